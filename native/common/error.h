@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace bulkhead {
+
+// Each maps to one of the codes in src/common/errors.ts.
+enum class ErrorKind { kCancelled, kMemoryLimit, kLimitExceeded, kOutOfRange, kBadData, kStorage, kInvalid, kInternal };
+
+// Ends one query. Its message is written for the user.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  [[nodiscard]] ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace bulkhead

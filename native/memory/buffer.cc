@@ -1,0 +1,34 @@
+#include "memory/buffer.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "common/error.h"
+
+namespace bulkhead {
+
+Buffer::Buffer(MemoryAccountPtr account, size_t size, Fill fill) : account_(std::move(account)), size_(size) {
+  account_->Reserve(size);
+  data_ = static_cast<uint8_t*>(fill == Fill::kZero ? std::calloc(size + kSlack, 1) : std::malloc(size + kSlack));
+  if (data_ == nullptr) {
+    account_->Release(size);
+    throw Error(ErrorKind::kMemoryLimit, "The system refused " + std::to_string(size) + " bytes of memory");
+  }
+}
+
+Buffer::Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+
+Buffer& Buffer::operator=(Buffer&& other) noexcept {
+  std::swap(account_, other.account_);
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  if (data_ == nullptr) return;
+  std::free(data_);
+  account_->Release(size_);
+}
+
+}  // namespace bulkhead

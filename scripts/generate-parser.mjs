@@ -1,0 +1,21 @@
+// Joins the grammar files into one parser. A file named `*.statement.peggy` starts with a rule for a family of statements.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import peggy from 'peggy';
+
+const folder = 'src/fe/sql/grammar';
+const files = readdirSync(folder)
+  .sort()
+  .map((name) => ({ source: name, text: readFileSync(`${folder}/${name}`, 'utf8') }));
+const families = files
+  .filter((file) => file.source.endsWith('.statement.peggy'))
+  .map((file) => /^[A-Z]\w*/m.exec(file.text)[0]);
+const sources = [...files, { source: 'families', text: `Statement = ${families.join(' / ')}` }];
+
+try {
+  const parser = peggy.generate(sources, { output: 'source', format: 'es', allowedStartRules: ['Script'] });
+  mkdirSync('src/generated', { recursive: true });
+  writeFileSync('src/generated/parser.ts', `// @ts-nocheck\n${parser}`);
+} catch (error) {
+  console.error(error.format?.(sources) ?? error);
+  process.exit(1);
+}

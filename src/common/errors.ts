@@ -1,0 +1,49 @@
+/** Each kind of failure, with the error number and SQLSTATE that a MySQL client sees. */
+export const ERROR_CODES = {
+  ACCESS_DENIED: [1045, '28000'],
+  AMBIGUOUS_COLUMN: [1052, '23000'],
+  BAD_DATA: [1105, 'HY000'],
+  BAD_VALUE: [1366, 'HY000'],
+  CANCELLED: [1317, '70100'],
+  DATABASE_EXISTS: [1007, 'HY000'],
+  INTERNAL: [1815, 'HY000'],
+  INVALID: [1105, 'HY000'],
+  LIMIT_EXCEEDED: [1105, 'HY000'],
+  MEMORY_LIMIT: [1041, 'HY000'],
+  NO_DATABASE: [1046, '3D000'],
+  NOT_SUPPORTED: [1235, '42000'],
+  OUT_OF_RANGE: [1690, '22003'],
+  PRIVILEGE_DENIED: [1227, '42000'],
+  STORAGE: [1105, 'HY000'],
+  SYNTAX: [1064, '42000'],
+  TABLE_EXISTS: [1050, '42S01'],
+  TIMEOUT: [3024, 'HY000'],
+  UNAVAILABLE: [1105, 'HY000'],
+  UNKNOWN_COLUMN: [1054, '42S22'],
+  UNKNOWN_DATABASE: [1049, '42000'],
+  UNKNOWN_FUNCTION: [1305, '42000'],
+  UNKNOWN_TABLE: [1146, '42S02'],
+  UNKNOWN_VARIABLE: [1193, 'HY000'],
+} as const satisfies Record<string, readonly [number, string]>;
+
+export type ErrorCode = keyof typeof ERROR_CODES;
+
+/** A failure whose message is written for the user. It ends one statement or request, never a process. */
+export class BulkheadError extends Error {
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = 'BulkheadError';
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Anything that is not already a BulkheadError is a bug of ours. */
+export function toBulkheadError(error: unknown): BulkheadError {
+  return error instanceof BulkheadError ? error : new BulkheadError('INTERNAL', messageOf(error), { cause: error });
+}

@@ -1,0 +1,1 @@
+QueryStatement = "SELECT"i __

@@ -1,0 +1,92 @@
+/**
+ * A bound query: names are resolved, every value has its MySQL type and every conversion is explicit. It is plain data.
+ * Column ids are unique in a statement, so a correlated reference is just the id of an outer column.
+ */
+import type { Type, Value } from '../../common/types.ts';
+import type { Expr_Op } from '../../generated/plan.ts';
+import type { TableSource } from './table-source.ts';
+
+export interface Column {
+  id: number;
+  /** For EXPLAIN only; never sent to DuckDB. */
+  name: string;
+  type: Type;
+}
+
+export type Operator = Exclude<Expr_Op, 'COLUMN' | 'LITERAL'>;
+
+export type Scalar =
+  | { kind: 'column'; type: Type; id: number }
+  | { kind: 'literal'; type: Type; value: Value }
+  /** Runs in either engine. Its operands meet the contract in plan.proto. */
+  | { kind: 'operator'; type: Type; op: Operator; args: Scalar[] }
+  /** Runs only in DuckDB. `template` is our own SQL, in which $1, $2, ... stand for the arguments. */
+  | { kind: 'function'; type: Type; name: string; template: string; args: Scalar[]; volatile?: boolean }
+  /** `args` are the left side of IN, and empty otherwise. */
+  | { kind: 'subquery'; type: Type; test: 'scalar' | 'exists' | 'in'; args: Scalar[]; query: Relation };
+
+export interface Computed {
+  column: Column;
+  value: Scalar;
+}
+
+export interface SortKey {
+  value: Scalar;
+  descending: boolean;
+  nullsFirst: boolean;
+}
+
+/** AVG is bound as SUM divided by COUNT. */
+export interface AggregateCall {
+  column: Column;
+  /** In lower case. `count` (no argument or one), `sum`, `min` and `max` mean what plan.proto says. */
+  name: string;
+  /** The DuckDB form of any other aggregate. */
+  template?: string;
+  args: Scalar[];
+  distinct: boolean;
+  orderBy: SortKey[];
+}
+
+export interface WindowCall {
+  column: Column;
+  name: string;
+  template: string;
+  args: Scalar[];
+  partitionBy: Scalar[];
+  orderBy: SortKey[];
+  /** The frame clause in DuckDB's dialect. */
+  frame?: string;
+}
+
+export type JoinType = 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti';
+
+export type Relation =
+  /** `positions[i]` is the place of `columns[i]` in the source. */
+  | { kind: 'scan'; source: TableSource; columns: Column[]; positions: number[] }
+  /** A SELECT without FROM reads one row of no columns. */
+  | { kind: 'values'; columns: Column[]; rows: Scalar[][] }
+  | { kind: 'filter'; input: Relation; predicate: Scalar }
+  /** Gives only `items`. An item that passes a column through may keep its id. */
+  | { kind: 'project'; input: Relation; items: Computed[] }
+  /** A cross join is an inner join with no condition. Semi and anti joins give the left columns. */
+  | { kind: 'join'; type: JoinType; left: Relation; right: Relation; condition?: Scalar }
+  /** Gives the keys, then the calls. `groupingSets` hold positions in `keys`. DISTINCT is one with no calls. */
+  | { kind: 'aggregate'; input: Relation; keys: Computed[]; calls: AggregateCall[]; groupingSets?: number[][] }
+  /** Gives the input's columns, then the calls. */
+  | { kind: 'window'; input: Relation; calls: WindowCall[] }
+  /** The order survives only `limit` and `project` above it. */
+  | { kind: 'sort'; input: Relation; keys: SortKey[] }
+  | { kind: 'limit'; input: Relation; offset: number; count: number }
+  /** Inputs match `columns` by position and type. */
+  | { kind: 'set'; op: 'union' | 'intersect' | 'except'; all: boolean; inputs: Relation[]; columns: Column[] }
+  /** The output of one of the fragment's native stages. Only the planner makes these. */
+  | { kind: 'stage'; index: number; columns: Column[] };
+
+export interface BoundQuery {
+  root: Relation;
+  /** What the client sees, one for each column of `root`. */
+  outputs: { name: string; type: Type }[];
+  /** The lowest column id not yet used. */
+  nextColumnId: number;
+}

@@ -1,0 +1,43 @@
+import type { Type, Value } from '../../common/types.ts';
+import type { ExternalStore } from '../../generated/table.ts';
+
+/** One unchanging snapshot of stored rows: a version of a table, or the files that a table function found. */
+export interface TableSource {
+  /** As shown in EXPLAIN and in messages. */
+  name: string;
+  columns: readonly SourceColumn[];
+  files: readonly DataFile[];
+  external?: ExternalStore;
+  /** The gRPC address of the only BE that can read the files. */
+  pinnedTo?: string;
+}
+
+export interface SourceColumn {
+  name: string;
+  /** 0 in external files. */
+  fieldId: number;
+  type: Type;
+  nullable: boolean;
+  /** Why the column cannot be read, such as a nested type. Only a query that uses it fails. */
+  unreadable?: string;
+}
+
+export interface DataFile {
+  key: string;
+  sizeBytes: number;
+  version: string;
+  rowGroups: readonly RowGroup[];
+}
+
+export interface RowGroup {
+  rowCount: number;
+  /** By field id. Empty for external files, whose statistics can be wrong. */
+  stats: Readonly<Record<number, ColumnStats>>;
+}
+
+export interface ColumnStats {
+  /** Inclusive bounds of the values that are not NULL, though not always attained. Null when unknown. */
+  min: Value;
+  max: Value;
+  nullCount: number;
+}
