@@ -9,10 +9,11 @@ const files = readdirSync(folder)
 const families = files
   .filter((file) => file.source.endsWith('.statement.peggy'))
   .map((file) => /^[A-Z]\w*/m.exec(file.text)[0]);
+const allowedStartRules = ['Script', 'WholeQuery', 'WholeExpressions', 'WholeColumnType'];
 const sources = [...files, { source: 'families', text: `Statement = ${families.join(' / ')}` }];
 
 try {
-  const parser = peggy.generate(sources, { output: 'source', format: 'es', allowedStartRules: ['Script'] });
+  const parser = peggy.generate(sources, { output: 'source', format: 'es', allowedStartRules });
   mkdirSync('src/generated', { recursive: true });
   writeFileSync('src/generated/parser.ts', `// @ts-nocheck\n${parser}`);
 } catch (error) {

@@ -1,15 +1,13 @@
 // Keywords are written `"SELECT"i __`. Every token rule also consumes the blanks after it.
 
-Script = _ head:Statement tail:(";" _ @Statement)* (";" _)* { return [head, ...tail]; }
-
-_ "blank" = ([ \t\r\n\f]+ / Comment)*
+_ "blank" = [ \t\r\n\f]* (&[#/-] Comment [ \t\r\n\f]*)*
 
 // The end of a keyword.
 __ = !WordCharacter _
 
 Comment
   = ("#" / "--" &([ \t\r\n] / !.)) [^\n]*
-  / "/*" !"+" (!"*/" .)* "*/"
+  / "/*" ("+" HintBlank (SetVarHint HintBlank / !"SET_VAR"i !"*/" .)* / ([^*]+ / "*" !"/")*) "*/"
 
 WordCharacter = [A-Za-z0-9_$\u0080-\uffff]
 
@@ -21,6 +19,11 @@ Close = ")" _
 Name "name"
   = "`" text:$([^`] / "``")+ "`" _ { return text.replaceAll('``', '`'); }
   / !([0-9]+ !WordCharacter) @$WordCharacter+ _
+
+// A name that is quoted or not reserved.
+Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WORDS.has(name.toLowerCase()); }
+
+Identifiers = Open @Name|1.., Comma| Close
 
 TableName = first:Name second:("." _ @Name)? {
   return second === null ? { name: first } : { database: first, name: second };
@@ -36,6 +39,8 @@ String "string" = text:("'" @$([^'\\]+ / "\\" . / "''")* "'" / '"' @$([^"\\]+ / 
 }
 
 NameOrString = Name / String
+
+Number "number" = @$(([0-9]+ ("." [0-9]*)? / "." [0-9]+) ([eE] [+-]? [0-9]+)?) __
 
 Integer "integer" = digits:$[0-9]+ __ { return Number(digits); }
 

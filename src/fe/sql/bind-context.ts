@@ -1,0 +1,39 @@
+import type { Type, Value } from '../../common/types.ts';
+import type { VariableScope } from './ast.ts';
+import type { TableSource } from './table-source.ts';
+
+export interface Constant {
+  type: Type;
+  value: Value;
+}
+
+/** What a name in FROM stands for. */
+export type ResolvedTable =
+  | { kind: 'stored'; source: TableSource }
+  /** Unqualified tables in `sql` belong to `database`. `columns` rename its results. */
+  | { kind: 'view'; sql: string; database: string | undefined; columns: string[] }
+  /** Rows made on the FE, such as those of information_schema. */
+  | { kind: 'rows'; columns: readonly { name: string; type: Type }[]; rows: readonly (readonly Value[])[] };
+
+/** What expressions can see of one execution of a statement. */
+export interface ExpressionContext {
+  database: string | undefined;
+  /** `name@host` as the client connected, for USER(), and the account that matched, for CURRENT_USER(). */
+  user: string;
+  currentUser: string;
+  connectionId: number;
+  /** Milliseconds since 1970, read once for the execution. */
+  nowMs: number;
+  /** An offset such as `+08:00` or a name such as `Asia/Shanghai`. */
+  timeZone: string;
+  parameters: readonly Constant[];
+  /** `name` is in lower case. An unset user variable is NULL; an unknown system variable throws. */
+  variable(scope: VariableScope, name: string): Constant;
+}
+
+export interface BindContext extends ExpressionContext {
+  /** Called once for each table of a statement. Throws when the table is missing or the user may not read it. */
+  table(database: string, name: string): Promise<ResolvedTable>;
+  /** `name` is in lower case. */
+  tableFunction(name: string, properties: [string, string][]): Promise<ResolvedTable>;
+}

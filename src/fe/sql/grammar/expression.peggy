@@ -1,0 +1,143 @@
+// No rule here may read a nested expression, fail, and have another rule read it again: that takes exponential time.
+
+Expression = PlainLiteral / Enter @value:Logical? Leave &{ return value; }
+
+Expressions = Expression|1.., Comma|
+
+// A short cut for the items of long IN and VALUES lists.
+PlainLiteral
+  = digits:$("-"? [0-9]+ ("." [0-9]+)?) &[,)] { return { kind: 'number', text: digits }; }
+  / "'" value:$[^'\\]* "'" &[,)] { return { kind: 'string', value }; }
+
+Logical = head:Negation tail:(LogicalOperator Negation)* { return syntax.foldInfix(head, tail); }
+
+LogicalOperator = &[AaOoXx&|] @(
+    ("AND"i __ / "&&" _) { return 'and'; }
+  / ("OR"i __ / "||" _) { return 'or'; }
+  / "XOR"i __ { return 'xor'; })
+
+Negation = nots:Not* operand:Predicate { return nots.reduce((inner) => syntax.negatedIf(true, inner), operand); }
+
+Not = &[Nn] "NOT"i __
+
+// Each test is a function of the operand to its left.
+Predicate = head:Arithmetic tests:(&[=<>!IiNnBbLlRr] @Test)* { return tests.reduce((operand, test) => test(operand), head); }
+
+Test
+  = op:ComparisonOperator @(
+      word:("ANY"i / "SOME"i / "ALL"i) __ Open query:Query Close {
+        return (operand) => ({ kind: 'quantified', op, all: word.toLowerCase() === 'all', operand, query });
+      }
+    / !(("ANY"i / "SOME"i) __ "(") right:Arithmetic { return (left) => ({ kind: 'binary', op, left, right }); })
+  / "IS"i __ not:Not? value:(("NULL"i / "UNKNOWN"i) { return null; } / "TRUE"i { return true; } / "FALSE"i { return false; }) __ {
+    return (operand) => syntax.negatedIf(not, { kind: 'is', operand, value });
+  }
+  / "IS"i __ not:Not? "DISTINCT"i __ "FROM"i __ right:Arithmetic {
+    return (left) => syntax.negatedIf(!not, { kind: 'binary', op: '<=>', left, right });
+  }
+  / not:Not? test:NegatableTest { return (operand) => syntax.negatedIf(not, test(operand)); }
+
+ComparisonOperator = op:("=" / "<=>" / "<=" / ">=" / "<>" / "!=" / "<" / ">") _ { return op === '!=' ? '<>' : op; }
+
+NegatableTest
+  = "IN"i __ inner:Parenthesized {
+    if (inner.query) return (operand) => ({ kind: 'quantified', op: '=', all: false, operand, query: inner.query });
+    return (operand) => ({ kind: 'in', operand, list: inner.items });
+  }
+  / "BETWEEN"i __ low:Arithmetic "AND"i __ high:Arithmetic { return (operand) => ({ kind: 'between', operand, low, high }); }
+  / "LIKE"i __ pattern:Arithmetic escape:("ESCAPE"i __ @String)? {
+    return (operand) => syntax.call('like', operand, pattern, ...(escape === null ? [] : [syntax.text(escape)]));
+  }
+  / ("REGEXP"i / "RLIKE"i) __ pattern:Arithmetic { return (operand) => syntax.call('regexp', operand, pattern); }
+
+Arithmetic = head:Unary tail:(ArithmeticOperator Unary)* { return syntax.foldInfix(head, tail); }
+
+ArithmeticOperator
+  = @[-+*/%^] _
+  / &[|&<>DdMm] @(@$("|" !"|" / "&" !"&" / "<<" / ">>") _ / "DIV"i __ { return 'div'; } / "MOD"i __ { return '%'; })
+
+Unary = prefixes:(@[-+~!] _)* primary:Primary suffixes:(&[-Cc] @Suffix)* {
+  if (prefixes.length + suffixes.length === 0) return primary;
+  return prefixes.reduceRight(syntax.applyPrefix, suffixes.reduce((operand, suffix) => suffix(operand), primary));
+}
+
+Suffix
+  = "->" unquote:">"? _ path:String {
+    return (operand) => syntax.call(unquote ? 'json_extract_string' : 'json_extract', operand, syntax.text(path));
+  }
+  / "COLLATE"i __ name:NameOrString { return (operand) => syntax.call('collate', operand, syntax.text(name)); }
+
+Primary
+  = &[0-9.] @(Hexadecimal / digits:Number { return { kind: 'number', text: digits }; })
+  / &['"] @StringLiteral
+  / inner:Parenthesized {
+    if (inner.query) return { kind: 'subquery', query: inner.query };
+    return inner.items.length === 1 ? inner.items[0] : { kind: 'row', items: inner.items };
+  }
+  / Parameter
+  / Variable
+  / &{ return syntax.startsSpecialForm(input, offset()); } @SpecialForm
+  / !{ return syntax.startsSpecialCall(input, offset()); } @(Call / ColumnName)
+  / "{" _ @("fn"i __ @Expression / name:("d"i { return 'DATE'; } / "ts"i { return 'DATETIME'; }) __ value:String { return syntax.typedLiteral(name, value); }) "}" _
+
+// `((SELECT ...) UNION ...)` starts like an expression. It is read as one, then continued.
+Parenthesized = Open @(
+    &QueryStart query:Query { return { query }; }
+  / !QueryStart items:Expressions tail:(&{ return items.length === 1 && items[0].kind === 'subquery'; } @QueryTail)? {
+      return tail ? { query: syntax.finishQuery(items[0].query, tail) } : { items };
+    }) Close
+
+StringLiteral = parts:String+ { return syntax.text(parts.join('')); }
+
+Hexadecimal = digits:("0x" @$[0-9A-Fa-f]+ __ / [Xx] "'" @$([0-9A-Fa-f]|2|)* "'" _) { return { kind: 'hex', digits }; }
+
+Parameter = "?" _ {
+  if (!parameters.has(offset())) parameters.set(offset(), parameters.size);
+  return { kind: 'parameter', index: parameters.get(offset()) };
+}
+
+Variable
+  = "@@" scope:(@("GLOBAL"i / "SESSION"i / "LOCAL"i) ".")? name:Name {
+    return { kind: 'variable', scope: scope?.toLowerCase() === 'global' ? 'global' : 'session', name: name.toLowerCase() };
+  }
+  / "@" name:NameOrString { return { kind: 'variable', scope: 'user', name: name.toLowerCase() }; }
+
+ColumnName = first:Identifier rest:("." _ @Name)|..2| {
+  const qualifier = [first, ...rest];
+  return { kind: 'name', name: qualifier.pop(), qualifier };
+}
+
+Call = name:$WordCharacter+ _ "(" !{ return syntax.cannotNameFunction(name); } _ inside:CallArguments Close nulls:NullTreatment? over:Over? {
+  return { kind: 'call', name: name.toLowerCase(), ...inside, ...nulls, ...over };
+}
+
+CallArguments
+  = "*" _ { return { args: [] }; }
+  / distinct:SelectQuantifier? args:Expression|.., Comma| rest:(!")" @CallOptions)? { return { args, distinct: distinct ?? false, ...rest }; }
+
+CallOptions = nulls:NullTreatment? orderBy:OrderBy? separator:("SEPARATOR"i __ @String)? {
+  return { ...nulls, orderBy: orderBy ?? undefined, separator: separator ?? undefined };
+}
+
+NullTreatment = &[IiRr] word:("IGNORE"i / "RESPECT"i) __ "NULLS"i __ { return { ignoreNulls: word.toLowerCase() === 'ignore' }; }
+
+Over = "OVER"i __ over:(WindowSpecification / base:Identifier { return { base, partitionBy: [], orderBy: [], frame: null }; }) {
+  return { over };
+}
+
+WindowSpecification
+  = Open base:(!FrameUnit @Identifier)? partitionBy:("PARTITION"i __ "BY"i __ @Expressions)? orderBy:OrderBy? frame:Frame? Close {
+    return { base, partitionBy: partitionBy ?? [], orderBy: orderBy ?? [], frame };
+  }
+
+FrameUnit = word:("ROWS"i / "RANGE"i) __ { return word.toLowerCase(); }
+
+Frame
+  = unit:FrameUnit "BETWEEN"i __ start:FrameBound "AND"i __ end:FrameBound { return { unit, start, end }; }
+  / unit:FrameUnit start:FrameBound { return { unit, start, end: { side: 'current', offset: null } }; }
+
+FrameBound
+  = "CURRENT"i __ "ROW"i __ { return { side: 'current', offset: null }; }
+  / distance:("UNBOUNDED"i __ { return null; } / Expression) side:("PRECEDING"i / "FOLLOWING"i) __ {
+    return { side: side.toLowerCase(), offset: distance };
+  }

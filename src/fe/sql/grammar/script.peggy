@@ -1,0 +1,33 @@
+{{
+import * as syntax from '../fe/sql/syntax.ts';
+}}
+
+{
+  // Keyed by offset, because backtracking reads the same text again.
+  const parameters = new Map();
+  const hints = new Map();
+  let nesting = 0;
+}
+
+Script = _ (";" _)* @ScriptStatement|.., (";" _)+| (";" _)*
+
+ScriptStatement = statement:Statement {
+  const parsed = { statement, text: text().trimEnd(), parameterCount: parameters.size, hints: [...hints.values()] };
+  parameters.clear();
+  hints.clear();
+  return parsed;
+}
+
+WholeQuery = _ @Query
+WholeExpressions = _ @Expressions
+WholeColumnType = _ @ColumnType
+
+// Every recursive rule is written `Enter @x:Rule? Leave &{ return x; }`.
+Enter = &{ syntax.checkNesting(++nesting); return true; }
+Leave = &{ nesting--; return true; }
+
+// Hints other than SET_VAR only advise an optimizer, and are skipped.
+SetVarHint = "SET_VAR"i HintBlank "(" HintBlank HintAssignment|1.., "," HintBlank| ")"
+HintAssignment = name:HintWord "=" HintBlank value:HintWord { hints.set(offset(), [name.toLowerCase(), value]); }
+HintWord = @($[A-Za-z0-9_.+-]+ / "'" @$[^']* "'" / '"' @$[^"]* '"' / "`" @$[^`]* "`") HintBlank
+HintBlank = [ \t\r\n]*

@@ -1,0 +1,155 @@
+/** Ways to walk and rebuild a bound query. Nothing here changes its argument. */
+import { sameType } from '../../common/types.ts';
+import type { Column, Computed, Relation, Scalar, SortKey } from './relation.ts';
+
+export function columnRef(column: Column): Scalar {
+  return { kind: 'column', type: column.type, id: column.id };
+}
+
+export function passThrough(column: Column): Computed {
+  return { column, value: columnRef(column) };
+}
+
+export function outputColumns(relation: Relation): Column[] {
+  switch (relation.kind) {
+    case 'scan':
+    case 'values':
+    case 'set':
+    case 'stage':
+      return relation.columns;
+    case 'filter':
+    case 'sort':
+    case 'limit':
+      return outputColumns(relation.input);
+    case 'project':
+      return relation.items.map((item) => item.column);
+    case 'aggregate':
+      return [...relation.keys, ...relation.calls].map((item) => item.column);
+    case 'window':
+      return [...outputColumns(relation.input), ...relation.calls.map((call) => call.column)];
+    case 'join':
+      if (relation.type === 'semi' || relation.type === 'anti') return outputColumns(relation.left);
+      return [...outputColumns(relation.left), ...outputColumns(relation.right)];
+  }
+}
+
+/** The direct inputs. Subqueries are reached through `scalarsOf`. */
+export function inputsOf(relation: Relation): Relation[] {
+  if (relation.kind === 'join') return [relation.left, relation.right];
+  if (relation.kind === 'set') return relation.inputs;
+  return 'input' in relation ? [relation.input] : [];
+}
+
+export function mapInputs(relation: Relation, map: (input: Relation) => Relation): Relation {
+  if (relation.kind === 'join') return { ...relation, left: map(relation.left), right: map(relation.right) };
+  if (relation.kind === 'set') return { ...relation, inputs: relation.inputs.map((input) => map(input)) };
+  return 'input' in relation ? { ...relation, input: map(relation.input) } : relation;
+}
+
+/** Maps the expressions that this one node holds. */
+export function mapScalars(relation: Relation, map: (scalar: Scalar) => Scalar): Relation {
+  const all = (scalars: Scalar[]): Scalar[] => scalars.map((scalar) => map(scalar));
+  const values = <T extends Computed | SortKey>(items: T[]): T[] =>
+    items.map((item) => ({ ...item, value: map(item.value) }));
+  switch (relation.kind) {
+    case 'values':
+      return { ...relation, rows: relation.rows.map(all) };
+    case 'filter':
+      return { ...relation, predicate: map(relation.predicate) };
+    case 'project':
+      return { ...relation, items: values(relation.items) };
+    case 'join':
+      return relation.condition ? { ...relation, condition: map(relation.condition) } : relation;
+    case 'sort':
+      return { ...relation, keys: values(relation.keys) };
+    case 'aggregate':
+      return {
+        ...relation,
+        keys: values(relation.keys),
+        calls: relation.calls.map((call) => ({ ...call, args: all(call.args), orderBy: values(call.orderBy) })),
+      };
+    case 'window':
+      return {
+        ...relation,
+        calls: relation.calls.map((call) => ({
+          ...call,
+          args: all(call.args),
+          partitionBy: all(call.partitionBy),
+          orderBy: values(call.orderBy),
+        })),
+      };
+    default:
+      return relation;
+  }
+}
+
+/** The expressions that this one node holds. */
+export function scalarsOf(relation: Relation): Scalar[] {
+  const found: Scalar[] = [];
+  mapScalars(relation, (scalar) => {
+    found.push(scalar);
+    return scalar;
+  });
+  return found;
+}
+
+export function argsOf(scalar: Scalar): Scalar[] {
+  return 'args' in scalar ? scalar.args : [];
+}
+
+export function mapArgs(scalar: Scalar, map: (arg: Scalar) => Scalar): Scalar {
+  return 'args' in scalar ? { ...scalar, args: scalar.args.map((arg) => map(arg)) } : scalar;
+}
+
+/** Visits an expression and everything in it, inside subqueries too. */
+export function visitScalar(scalar: Scalar, visit: (scalar: Scalar) => void): void {
+  visit(scalar);
+  for (const arg of argsOf(scalar)) visitScalar(arg, visit);
+  if (scalar.kind === 'subquery') visitScalars(scalar.query, visit);
+}
+
+/** Visits every expression in and beneath a relation, inside subqueries too. */
+export function visitScalars(relation: Relation, visit: (scalar: Scalar) => void): void {
+  for (const scalar of scalarsOf(relation)) visitScalar(scalar, visit);
+  for (const input of inputsOf(relation)) visitScalars(input, visit);
+}
+
+/** Rebuilds from the top, inside subqueries too. What `replace` returns is not searched further. */
+export function replaceScalar(scalar: Scalar, replace: (scalar: Scalar) => Scalar | undefined): Scalar {
+  const replacement = replace(scalar);
+  if (replacement) return replacement;
+  const rebuilt = mapArgs(scalar, (arg) => replaceScalar(arg, replace));
+  return rebuilt.kind === 'subquery' ? { ...rebuilt, query: replaceScalars(rebuilt.query, replace) } : rebuilt;
+}
+
+export function replaceScalars(relation: Relation, replace: (scalar: Scalar) => Scalar | undefined): Relation {
+  const rebuilt = mapInputs(relation, (input) => replaceScalars(input, replace));
+  return mapScalars(rebuilt, (scalar) => replaceScalar(scalar, replace));
+}
+
+/** The ids of the columns that an expression reads, those of its subqueries' own tables included. */
+export function columnsRead(scalar: Scalar, ids = new Set<number>()): Set<number> {
+  visitScalar(scalar, (part) => {
+    if (part.kind === 'column') ids.add(part.id);
+  });
+  return ids;
+}
+
+/** Whether two expressions always have the same value. A subquery or volatile call equals only itself. */
+export function sameScalar(left: Scalar, right: Scalar): boolean {
+  if (left === right) return true;
+  if (left.kind === 'column') return right.kind === 'column' && left.id === right.id;
+  if (left.kind !== right.kind || !sameType(left.type, right.type)) return false;
+  if (left.kind === 'literal' && right.kind === 'literal') {
+    if (Buffer.isBuffer(left.value) && Buffer.isBuffer(right.value)) return left.value.equals(right.value);
+    return Object.is(left.value, right.value);
+  }
+  const sameHead =
+    (left.kind === 'operator' && right.kind === 'operator' && left.op === right.op) ||
+    (left.kind === 'function' && right.kind === 'function' && !left.volatile && left.template === right.template);
+  return sameHead && sameScalars(argsOf(left), argsOf(right));
+}
+
+export function sameScalars(left: Scalar[], right: Scalar[]): boolean {
+  return left.length === right.length && left.every((scalar, i) => sameScalar(scalar, right[i] as Scalar));
+}
