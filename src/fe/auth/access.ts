@@ -1,0 +1,70 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { type Account, ALL, type Grant, grantsOf, type Privilege, quoteAccount } from './directory.ts';
+
+export type GroupScope = Exclude<Grant['scope'], 'data'>;
+
+const covers = (granted: string, wanted: string): boolean => granted === ALL || granted === wanted;
+
+/** What one account may do, as of the start of a statement. A denial names the account and the GRANT that lifts it. */
+export class Access {
+  readonly account: Account;
+  /** Admins may do everything except change the cluster's membership, which needs NODE. */
+  readonly isAdmin: boolean;
+  readonly #grants: readonly Grant[];
+
+  constructor(account: Account) {
+    this.account = account;
+    this.#grants = grantsOf(account);
+    this.isAdmin = this.#grants.some((grant) => grant.privilege === 'ADMIN');
+  }
+
+  /** With no table, asks about the whole database; with neither, about all databases. */
+  has(privilege: Privilege, database = ALL, table = ALL): boolean {
+    if (this.isAdmin && privilege !== 'NODE') return true;
+    return this.#grants.some(
+      (grant) =>
+        grant.scope === 'data' &&
+        grant.privilege === privilege &&
+        covers(grant.object, database) &&
+        covers(grant.member, table),
+    );
+  }
+
+  require(privilege: Privilege, database = ALL, table = ALL): void {
+    if (this.has(privilege, database, table)) return;
+    throw this.#denial(`${privilege}_PRIV ON ${database}.${table}`, table === ALL ? 'PRIVILEGE_DENIED' : 'TABLE_DENIED');
+  }
+
+  /** Whether a database or table is listed for this account: any privilege on it, or on a table in it, is enough. */
+  canSee(database: string, table?: string): boolean {
+    if (this.isAdmin) return true;
+    return this.#grants.some(
+      (grant) =>
+        grant.scope === 'data' &&
+        grant.privilege !== 'NODE' &&
+        covers(grant.object, database) &&
+        (table === undefined || covers(grant.member, table)),
+    );
+  }
+
+  requireVisible(database: string, table?: string): void {
+    if (this.canSee(database, table)) return;
+    throw this.#denial(`SELECT_PRIV ON ${database}.${table ?? ALL}`, table ? 'TABLE_DENIED' : 'DATABASE_DENIED');
+  }
+
+  canUse(scope: GroupScope, name: string): boolean {
+    return this.isAdmin || this.#grants.some((grant) => grant.scope === scope && covers(grant.object, name));
+  }
+
+  /** `why` says how the group came to be chosen, when the statement did not name it. */
+  requireUsage(scope: GroupScope, name: string, why = ''): void {
+    if (this.canUse(scope, name)) return;
+    throw this.#denial(`USAGE_PRIV ON ${scope.toUpperCase()} '${name}'`, 'PRIVILEGE_DENIED', why && ` (${why})`);
+  }
+
+  #denial(needed: string, code: BulkheadError['code'], note = ''): BulkheadError {
+    const who = quoteAccount(this.account);
+    const remedy = `An administrator can run: GRANT ${needed} TO ${who}`;
+    return new BulkheadError(code, `Access denied for user ${who}: this needs ${needed}${note}. ${remedy}`);
+  }
+}

@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import { type CompiledQuery, type Kysely, sql, type Transaction } from 'kysely';
+import { coalesce } from '../../common/coalesce.ts';
+import { BulkheadError, messageOf } from '../../common/errors.ts';
+import { migrate } from './migrate.ts';
+import type { CatalogSchema } from './schema.ts';
+
+export type CatalogTransaction = Transaction<CatalogSchema>;
+
+/** A part of the catalog held in memory. `current` is replaced, never changed, when its topic is written. */
+export interface Mirror<T> {
+  readonly current: T;
+  onChange(listener: () => void): void;
+}
+
+/** A number that no other call has returned or will return. */
+export async function nextId(tx: CatalogTransaction): Promise<number> {
+  const { counter } = await tx
+    .updateTable('cluster')
+    .set({ counter: sql`counter + 1` })
+    .returning('counter')
+    .executeTakeFirstOrThrow();
+  return counter;
+}
+
+function unavailable(error: unknown): BulkheadError {
+  if (error instanceof BulkheadError) return error;
+  return new BulkheadError('UNAVAILABLE', `The catalog database failed: ${messageOf(error)}`, { cause: error });
+}
+
+/**
+ * The durable state that all FEs share. Every write names the topics it changes. Every statement starts with `refresh`,
+ * one indexed read that finds the changed topics, so it sees all that any FE committed before it began.
+ */
+export class Catalog {
+  readonly clusterId: string;
+  readonly refresh = coalesce(() => this.#applyChanges());
+  readonly #db: Kysely<CatalogSchema>;
+  readonly #changesSince: CompiledQuery<CatalogSchema['revisions']>;
+  readonly #revisions = new Map<string, number>();
+  readonly #reloads: { topic: string; reload: () => Promise<void> }[] = [];
+  #seenRevision = 0;
+
+  private constructor(db: Kysely<CatalogSchema>, clusterId: string) {
+    this.#db = db;
+    this.clusterId = clusterId;
+    this.#changesSince = db.selectFrom('revisions').selectAll().where('revision', '>', 0).compile();
+  }
+
+  static async open(db: Kysely<CatalogSchema>): Promise<Catalog> {
+    await migrate(db);
+    await db
+      .insertInto('cluster')
+      .values({ singleton: 1, cluster_id: randomUUID(), counter: 10_000 })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    const cluster = await db.selectFrom('cluster').selectAll().executeTakeFirstOrThrow();
+    const catalog = new Catalog(db, cluster.cluster_id);
+    await catalog.refresh();
+    return catalog;
+  }
+
+  /** Grows whenever the topic is written. */
+  revisionOf(topic: string): number {
+    return this.#revisions.get(topic) ?? 0;
+  }
+
+  async mirror<T>(topic: string, load: (tx: CatalogTransaction, previous?: T) => Promise<T>): Promise<Mirror<T>> {
+    const listeners: (() => void)[] = [];
+    const mirror = { current: await this.read(load), onChange: (listener: () => void) => void listeners.push(listener) };
+    const reload = async (): Promise<void> => {
+      mirror.current = await this.read((tx) => load(tx, mirror.current));
+      for (const listener of listeners) listener();
+    };
+    this.#reloads.push({ topic, reload });
+    return mirror;
+  }
+
+  /** Runs `work` on one consistent snapshot. Use only `tx` inside it: SQLite has a single connection. */
+  async read<T>(work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
+    try {
+      return await this.#db.transaction().setIsolationLevel('repeatable read').execute(work);
+    } catch (error) {
+      throw unavailable(error);
+    }
+  }
+
+  /**
+   * Runs `work` atomically, with no other writer on any FE, and returns once the topics' mirrors show the change.
+   * Checks that guard the change must read `tx`, since a mirror may be a moment behind.
+   */
+  async write<T>(topics: readonly string[], work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
+    const transaction = async (tx: CatalogTransaction): Promise<T> => {
+      const revision = await nextId(tx);
+      for (const topic of topics) {
+        await tx
+          .insertInto('revisions')
+          .values({ topic, revision })
+          .onConflict((conflict) => conflict.column('topic').doUpdateSet({ revision }))
+          .execute();
+      }
+      return work(tx);
+    };
+    const result = await this.#db
+      .transaction()
+      .execute(transaction)
+      .catch((error: unknown) => Promise.reject(unavailable(error)));
+    // The write is durable, so it must not be reported as failed; the next statement refreshes again.
+    await this.refresh().catch(() => {});
+    return result;
+  }
+
+  async close(): Promise<void> {
+    await this.#db.destroy();
+  }
+
+  async #applyChanges(): Promise<void> {
+    const { rows } = await this.#db
+      .executeQuery({ ...this.#changesSince, parameters: [this.#seenRevision] })
+      .catch((error: unknown) => Promise.reject(unavailable(error)));
+    for (const { topic, reload } of this.#reloads) {
+      if (rows.some((row) => row.topic === topic)) await reload();
+    }
+    for (const { topic, revision } of rows) {
+      this.#revisions.set(topic, revision);
+      this.#seenRevision = Math.max(this.#seenRevision, revision);
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { isDeepStrictEqual } from 'node:util';
+import { BulkheadError } from '../../common/errors.ts';
+import { type Catalog, type CatalogTransaction, type Mirror, nextId } from './catalog.ts';
+import type { Table, TableDefinition } from './table.ts';
+
+const TOPIC = 'databases';
+
+type TablesByDatabase = ReadonlyMap<string, ReadonlyMap<string, Table>>;
+
+/** A table that has not changed keeps its object, and with it whatever is cached under it. */
+async function load(tx: CatalogTransaction, previous?: TablesByDatabase): Promise<TablesByDatabase> {
+  const databases = await tx.selectFrom('databases').select('name').execute();
+  const result = new Map(databases.map(({ name }) => [name, new Map<string, Table>()]));
+  const rows = await tx
+    .selectFrom('tables')
+    .innerJoin('databases', 'databases.id', 'tables.database_id')
+    .select(['tables.id', 'tables.name', 'definition', 'created_at_ms', 'databases.name as database'])
+    .execute();
+  for (const { id, name, database, definition, created_at_ms } of rows) {
+    const parsed: TableDefinition = JSON.parse(definition);
+    const table = { ...parsed, id, name, database, createdAtMs: created_at_ms };
+    const known = previous?.get(database)?.get(name);
+    result.get(database)?.set(name, known && isDeepStrictEqual(known, table) ? known : table);
+  }
+  return result;
+}
+
+function unknownDatabase(name: string): BulkheadError {
+  return new BulkheadError('UNKNOWN_DATABASE', `Unknown database '${name}'`);
+}
+
+function unknownTable(database: string, name: string): BulkheadError {
+  return new BulkheadError('UNKNOWN_TABLE', `Table '${database}.${name}' doesn't exist`);
+}
+
+async function databaseId(tx: CatalogTransaction, name: string): Promise<number | undefined> {
+  return (await tx.selectFrom('databases').select('id').where('name', '=', name).executeTakeFirst())?.id;
+}
+
+function dropTablesOf(tx: CatalogTransaction, id: number) {
+  return tx.updateTable('tables').set({ database_id: null, dropped_at_ms: Date.now() }).where('database_id', '=', id);
+}
+
+/** The databases and the definitions of their tables. It checks no privileges. */
+export class Databases {
+  readonly #catalog: Catalog;
+  readonly #mirror: Mirror<TablesByDatabase>;
+
+  private constructor(catalog: Catalog, mirror: Mirror<TablesByDatabase>) {
+    this.#catalog = catalog;
+    this.#mirror = mirror;
+  }
+
+  static async open(catalog: Catalog): Promise<Databases> {
+    return new Databases(catalog, await catalog.mirror(TOPIC, load));
+  }
+
+  names(): string[] {
+    return [...this.#mirror.current.keys()].sort();
+  }
+
+  has(database: string): boolean {
+    return this.#mirror.current.has(database);
+  }
+
+  /** Sorted by name. */
+  tablesOf(database: string): Table[] {
+    return [...this.#tables(database).values()].sort((left, right) => (left.name < right.name ? -1 : 1));
+  }
+
+  table(database: string, name: string): Table {
+    const table = this.#tables(database).get(name);
+    if (!table) throw unknownTable(database, name);
+    return table;
+  }
+
+  createDatabase(name: string, ifNotExists: boolean): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      if ((await databaseId(tx, name)) === undefined) {
+        const id = await nextId(tx);
+        await tx.insertInto('databases').values({ id, name }).execute();
+      } else if (!ifNotExists) {
+        throw new BulkheadError('DATABASE_EXISTS', `Can't create database '${name}'; database exists`);
+      }
+    });
+  }
+
+  dropDatabase(name: string, ifExists: boolean): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const id = await databaseId(tx, name);
+      if (id === undefined && ifExists) return;
+      if (id === undefined) throw unknownDatabase(name);
+      await dropTablesOf(tx, id).execute();
+      await tx.deleteFrom('databases').where('id', '=', id).execute();
+    });
+  }
+
+  /** False when `ifNotExists` left an existing table alone. */
+  createTable(database: string, name: string, definition: TableDefinition, ifNotExists: boolean): Promise<boolean> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const database_id = await databaseId(tx, database);
+      if (database_id === undefined) throw unknownDatabase(database);
+      const row = { database_id, name, definition: JSON.stringify(definition), version: 0, created_at_ms: Date.now() };
+      const created = await tx
+        .insertInto('tables')
+        .values({ id: await nextId(tx), ...row })
+        .onConflict((conflict) => conflict.doNothing())
+        .returning('id')
+        .executeTakeFirst();
+      if (!created && !ifNotExists) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
+      return created !== undefined;
+    });
+  }
+
+  /** Drops all of the tables or none. Their files stay, for queries that are still reading them. */
+  dropTables(tables: readonly { database: string; name: string }[], ifExists: boolean): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      for (const { database, name } of tables) {
+        const id = await databaseId(tx, database);
+        const dropped = id && (await dropTablesOf(tx, id).where('name', '=', name).returning('id').executeTakeFirst());
+        if (!dropped && !ifExists) throw unknownTable(database, name);
+      }
+    });
+  }
+
+  #tables(database: string): ReadonlyMap<string, Table> {
+    const tables = this.#mirror.current.get(database);
+    if (!tables) throw unknownDatabase(database);
+    return tables;
+  }
+}

@@ -1,0 +1,69 @@
+import type { Kysely } from 'kysely';
+
+declare module '../schema.ts' {
+  interface CatalogSchema {
+    databases: { id: number; name: string };
+    /** `definition` is a TableDefinition in JSON. A dropped table keeps its row, and so its files, with no database. */
+    tables: {
+      id: number;
+      database_id: number | null;
+      name: string;
+      definition: string;
+      version: number;
+      created_at_ms: number;
+      dropped_at_ms: number | null;
+    };
+    files: {
+      key: string;
+      table_id: number;
+      state: 'registered' | 'live' | 'replaced';
+      changed_at_ms: number;
+      /** The table version that added the file, or that replaced it. */
+      version: number | null;
+      size_bytes: number | null;
+      row_groups: string | null;
+    };
+  }
+}
+
+export async function up(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('cluster')
+    .addColumn('singleton', 'bigint', (column) => column.primaryKey())
+    .addColumn('cluster_id', 'text', (column) => column.notNull())
+    .addColumn('counter', 'bigint', (column) => column.notNull())
+    .execute();
+  await db.schema
+    .createTable('revisions')
+    .addColumn('topic', 'text', (column) => column.primaryKey())
+    .addColumn('revision', 'bigint', (column) => column.notNull())
+    .execute();
+  await db.schema.createIndex('revisions_in_order').on('revisions').column('revision').execute();
+  await db.schema
+    .createTable('databases')
+    .addColumn('id', 'bigint', (column) => column.primaryKey())
+    .addColumn('name', 'text', (column) => column.notNull().unique())
+    .execute();
+  await db.schema
+    .createTable('tables')
+    .addColumn('id', 'bigint', (column) => column.primaryKey())
+    .addColumn('database_id', 'bigint', (column) => column.references('databases.id'))
+    .addColumn('name', 'text', (column) => column.notNull())
+    .addColumn('definition', 'text', (column) => column.notNull())
+    .addColumn('version', 'bigint', (column) => column.notNull())
+    .addColumn('created_at_ms', 'bigint', (column) => column.notNull())
+    .addColumn('dropped_at_ms', 'bigint')
+    .addUniqueConstraint('table_names', ['database_id', 'name'])
+    .execute();
+  await db.schema
+    .createTable('files')
+    .addColumn('key', 'text', (column) => column.primaryKey())
+    .addColumn('table_id', 'bigint', (column) => column.notNull().references('tables.id'))
+    .addColumn('state', 'text', (column) => column.notNull())
+    .addColumn('changed_at_ms', 'bigint', (column) => column.notNull())
+    .addColumn('version', 'bigint')
+    .addColumn('size_bytes', 'bigint')
+    .addColumn('row_groups', 'text')
+    .execute();
+  await db.schema.createIndex('files_of_table').on('files').columns(['table_id', 'state', 'version']).execute();
+}

@@ -1,0 +1,31 @@
+/** The stored form of a file's row groups: JSON, with a letter before each bound to say what it is. */
+import type { Value } from '../../common/types.ts';
+import type { RowGroup } from '../sql/table-source.ts';
+
+const isBound = (key: string): boolean => key === 'min' || key === 'max';
+
+function encodeBound(value: Value): string | null {
+  if (value === null) return null;
+  if (typeof value === 'bigint') return `i${value}`;
+  if (typeof value === 'number') return `f${value}`;
+  return typeof value === 'string' ? `s${value}` : `b${value.toString('base64')}`;
+}
+
+function decodeBound(stored: string | null): Value {
+  if (stored === null) return null;
+  const text = stored.slice(1);
+  if (stored[0] === 'i') return BigInt(text);
+  if (stored[0] === 'f') return Number(text);
+  return stored[0] === 's' ? text : Buffer.from(text, 'base64');
+}
+
+export function encodeRowGroups(rowGroups: readonly RowGroup[]): string {
+  // `this[key]` is the value before a Buffer's own toJSON has changed it.
+  return JSON.stringify(rowGroups, function (this: Record<string, Value>, key, value) {
+    return isBound(key) ? encodeBound(this[key] ?? null) : value;
+  });
+}
+
+export function decodeRowGroups(stored: string): RowGroup[] {
+  return JSON.parse(stored, (key, value) => (isBound(key) ? decodeBound(value) : value));
+}

@@ -1,0 +1,67 @@
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type Driver,
+  SqliteAdapter,
+  SqliteDialect,
+  SqliteDriver,
+} from 'kysely';
+import Database from 'libsql';
+
+// Statements differ only by the length of their lists, so a few hundred cover everything in regular use.
+const CACHED_STATEMENTS = 500;
+
+function openDatabase(path: string) {
+  const database = new Database(path);
+  database.exec('PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
+  database.exec('PRAGMA foreign_keys = ON');
+  const statements = new Map<string, ReturnType<typeof prepare>>();
+  function prepare(sql: string) {
+    const statement = database.prepare(sql);
+    return {
+      reader: statement.columns().length > 0,
+      all: (parameters: readonly unknown[]) => statement.all(parameters),
+      run: (parameters: readonly unknown[]) => statement.run(parameters),
+      iterate: (parameters: readonly unknown[]) => statement.iterate(parameters),
+    };
+  }
+  return {
+    close: () => void database.close(),
+    prepare(sql: string) {
+      if (statements.size >= CACHED_STATEMENTS) statements.clear();
+      const statement = statements.get(sql) ?? prepare(sql);
+      statements.set(sql, statement);
+      return statement;
+    },
+  };
+}
+
+class ImmediateDriver extends SqliteDriver {
+  // A deferred transaction that meets another process's write fails at once instead of waiting.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+class TransactionalAdapter extends SqliteAdapter {
+  override get supportsTransactionalDdl(): boolean {
+    return true;
+  }
+}
+
+export class LibsqlDialect extends SqliteDialect {
+  readonly #path: string;
+
+  constructor(path: string) {
+    super({ database: async () => openDatabase(path) });
+    this.#path = path;
+  }
+
+  override createDriver(): Driver {
+    return new ImmediateDriver({ database: async () => openDatabase(this.#path) });
+  }
+
+  override createAdapter(): SqliteAdapter {
+    return new TransactionalAdapter();
+  }
+}

@@ -1,0 +1,35 @@
+import type { Account } from '../auth/directory.ts';
+import type { ComputeGroup } from '../cluster/view.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import type { Variables } from './variables.ts';
+
+export interface RunningStatement {
+  queryId: string;
+  sql: string;
+  startedAtMs: number;
+  cancel(reason: Error): void;
+}
+
+/** One login: a MySQL connection, or one HTTP request. It runs one statement at a time. */
+export interface Session {
+  readonly id: number;
+  /** The account that matched at login. Its grants are looked up again for each statement. */
+  readonly account: Pick<Account, 'id' | 'name' | 'host'>;
+  /** The client's IP address. */
+  readonly clientHost: string;
+  readonly openedAtMs: number;
+  /** The user's default at login, so that a changed default applies at reconnect. */
+  readonly defaultComputeGroup?: Pick<ComputeGroup, 'name'> & Partial<ComputeGroup>;
+  /** The values at login, to which SET ... = DEFAULT returns. */
+  readonly initialVariables: Variables;
+  /** Closes the client's connection. */
+  readonly disconnect: () => void;
+  database?: string;
+  /** Chosen by USE, or else by the first statement that needed one. */
+  computeGroup?: ComputeGroup;
+  variables: Variables;
+  /** `@name` values, by lower-case name. */
+  userVariables: Map<string, Constant>;
+  running?: RunningStatement;
+  idleSinceMs: number;
+}

@@ -1,0 +1,39 @@
+export type VariableValue = string | number | boolean;
+
+export interface Variable<T extends VariableValue> {
+  initial: T;
+  /** Completes "expected ..." in an error. */
+  expected: string;
+  /** Undefined for a value that is refused. */
+  parse(text: string): T | undefined;
+}
+
+const SWITCHES: Record<string, boolean> = { 1: true, on: true, true: true, 0: false, off: false, false: false };
+
+export function flag(initial: boolean): Variable<boolean> {
+  const parse = (text: string): boolean | undefined =>
+    Object.hasOwn(SWITCHES, text.toLowerCase()) ? SWITCHES[text.toLowerCase()] : undefined;
+  return { initial, expected: 'true or false', parse };
+}
+
+export function integer(initial: number, min: number, max: number): Variable<number> {
+  const parse = (text: string): number | undefined =>
+    /^-?\d+$/.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : undefined;
+  return { initial, expected: `an integer from ${min} to ${max}`, parse };
+}
+
+export function text(initial: string): Variable<string> {
+  return { initial, expected: 'text', parse: (value) => value };
+}
+
+/** The first choice is the initial one. */
+export function oneOf<const T extends string>(...choices: [T, ...T[]]): Variable<T> {
+  const parse = (value: string): T | undefined => choices.find((name) => name.toLowerCase() === value.toLowerCase());
+  return { initial: choices[0], expected: choices.join(' or '), parse };
+}
+
+/** Describes the server to clients. It can be set only to the value it has. */
+export function fixed<T extends string | number>(initial: T): Variable<T> {
+  const parse = (value: string): T | undefined => (value === String(initial) ? initial : undefined);
+  return { initial, expected: `'${initial}', which cannot be changed`, parse };
+}

@@ -1,0 +1,111 @@
+import { MAX_PACKET_BYTES } from '../../common/limits.ts';
+import { fixed, flag, integer, oneOf, type Variable } from './variable-kinds.ts';
+
+/** Drivers choose features by this number; 5.7 is what Doris reports too. */
+export const SERVER_VERSION = '5.7.99';
+
+// Node's timers hold 31 bits of milliseconds.
+const MAX_SECONDS = 2_147_483;
+
+const seconds = (initial: number): Variable<number> => integer(initial, 1, MAX_SECONDS);
+
+const characterSet = oneOf('utf8mb4', 'utf8', 'utf8mb3');
+
+const resultCharacterSet = oneOf('utf8mb4', 'utf8', 'utf8mb3', 'binary', 'NULL');
+
+// Drivers name their favourite at connect. It has no say over stored columns in MySQL either.
+const collation: Variable<string> = {
+  initial: 'utf8mb4_bin',
+  expected: 'a utf8 or utf8mb4 collation',
+  parse: (name) => (/^utf8(mb[34])?_\w+$/i.test(name) ? name.toLowerCase() : undefined),
+};
+
+function isNamedZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const SYSTEM_TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+const timeZone: Variable<string> = {
+  initial: SYSTEM_TIME_ZONE,
+  expected: "an offset such as '+08:00' or a name such as 'Asia/Shanghai'",
+  parse(zone) {
+    if (zone.toUpperCase() === 'SYSTEM') return SYSTEM_TIME_ZONE;
+    if (!/^[+-]/.test(zone)) return isNamedZone(zone) ? zone : undefined;
+    return /^[+-](0?\d|1[0-4]):[0-5]\d$/.test(zone) ? zone.replace(/^(.)(\d):/, '$10$2:') : undefined;
+  },
+};
+
+// Bulkhead is always strict. These are the modes that ask for nothing else.
+const STRICT_MODES = [
+  'ONLY_FULL_GROUP_BY',
+  'STRICT_TRANS_TABLES',
+  'STRICT_ALL_TABLES',
+  'NO_ZERO_IN_DATE',
+  'NO_ZERO_DATE',
+  'NO_ENGINE_SUBSTITUTION',
+  'NO_AUTO_CREATE_USER',
+];
+
+const sqlMode: Variable<string> = {
+  initial: 'ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES',
+  expected: `a list drawn from ${STRICT_MODES.join(', ')}`,
+  parse(list) {
+    const modes = [...new Set(list.toUpperCase().match(/[^,\s]+/g))];
+    return modes.every((mode) => STRICT_MODES.includes(mode)) ? modes.join(',') : undefined;
+  },
+};
+
+// A statement is its own transaction and reads one snapshot of each table, which meets every level.
+const isolation = oneOf('REPEATABLE-READ', 'READ-COMMITTED', 'READ-UNCOMMITTED', 'SERIALIZABLE');
+
+/** Every session variable. A new one is a line here, read with `context.variables.get(name)`. */
+export const VARIABLES = {
+  enable_native_engine: flag(true),
+  query_timeout: seconds(900),
+  insert_timeout: seconds(14_400),
+  time_zone: timeZone,
+  wait_timeout: seconds(28_800),
+  net_write_timeout: seconds(60),
+  sql_mode: sqlMode,
+
+  // What drivers read and set when they connect.
+  auto_increment_increment: fixed(1),
+  autocommit: flag(true),
+  character_set_client: characterSet,
+  character_set_connection: characterSet,
+  character_set_database: fixed('utf8mb4'),
+  character_set_results: resultCharacterSet,
+  character_set_server: fixed('utf8mb4'),
+  character_set_system: fixed('utf8mb4'),
+  collation_connection: collation,
+  collation_database: fixed('utf8mb4_bin'),
+  collation_server: fixed('utf8mb4_bin'),
+  init_connect: fixed(''),
+  interactive_timeout: fixed(28_800),
+  license: fixed(''),
+  lower_case_table_names: fixed(0),
+  max_allowed_packet: fixed(MAX_PACKET_BYTES),
+  net_buffer_length: fixed(16_384),
+  performance_schema: fixed(0),
+  query_cache_size: fixed(0),
+  query_cache_type: fixed('OFF'),
+  sql_auto_is_null: fixed(0),
+  system_time_zone: fixed(SYSTEM_TIME_ZONE),
+  transaction_isolation: isolation,
+  transaction_read_only: flag(false),
+  version: fixed(SERVER_VERSION),
+  version_comment: fixed('Bulkhead'),
+};
+
+export type VariableName = keyof typeof VARIABLES;
+
+/** Other spellings of the same variables. */
+export const VARIABLE_ALIASES: Readonly<Record<string, VariableName>> = {
+  tx_isolation: 'transaction_isolation',
+  tx_read_only: 'transaction_read_only',
+};

@@ -1,0 +1,52 @@
+import { BulkheadError } from '../../common/errors.ts';
+import type { Access } from '../auth/access.ts';
+import type { Privilege } from '../auth/directory.ts';
+import type { Table } from '../catalog/table.ts';
+import type { Services } from '../services.ts';
+import type { Session } from '../session/session.ts';
+import type { Variables } from '../session/variables.ts';
+import type { TableName } from '../sql/ast.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import type { ResultColumn, StatementResult } from './result.ts';
+
+/** All that one execution of one statement may use. The catalog was refreshed just before it was made. */
+export interface StatementContext {
+  readonly services: Services;
+  readonly session: Session;
+  readonly access: Access;
+  /** The session's values, with the statement's SET_VAR hints applied. */
+  readonly variables: Variables;
+  /** The values of a prepared statement's placeholders. */
+  readonly parameters: readonly Constant[];
+  readonly queryId: string;
+  readonly startedAtMs: number;
+  /** Aborted by KILL, the timeout, a closed socket or the statement's end. Its reason is the error to throw. */
+  readonly signal: AbortSignal;
+}
+
+export interface StatementHandler<S> {
+  /** Checks privileges through `context.access`, then acts. */
+  run(statement: S, context: StatementContext): StatementResult | Promise<StatementResult>;
+  /** The result's columns, for a client that prepares the statement. */
+  describe?(statement: S, context: StatementContext): Promise<readonly ResultColumn[]>;
+  /** Set for statements that change rows: they run under insert_timeout, and not in a read-only session. */
+  writesRows?: boolean;
+}
+
+/** The handlers of a family of statements, by the `kind` that its grammar gives them. */
+export type StatementFamily<S extends { kind: string }> = {
+  [Kind in S['kind']]: StatementHandler<S & { kind: Kind }>;
+};
+
+export function databaseOf({ session }: StatementContext, named?: string): string {
+  const database = named ?? session.database;
+  if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
+  return database;
+}
+
+/** The privilege is checked first, so that an error does not reveal which tables exist. */
+export function resolveTable(context: StatementContext, table: TableName, privilege: Privilege): Table {
+  const database = databaseOf(context, table.database);
+  context.access.require(privilege, database, table.name);
+  return context.services.databases.table(database, table.name);
+}

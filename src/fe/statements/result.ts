@@ -1,0 +1,41 @@
+import { simpleType, type Type } from '../../common/types.ts';
+import type { Rows } from '../../generated/fragment.ts';
+
+export interface ResultColumn {
+  name: string;
+  type: Type;
+}
+
+/** A value as the text protocol shows it, such as '2024-05-01' or '12.50'. */
+export type Cell = string | number | bigint | Buffer | null;
+
+export type RowFormat = 'MYSQL_TEXT' | 'MYSQL_BINARY';
+
+export type StatementResult =
+  | { kind: 'ok'; affectedRows?: number; info?: string }
+  /** A small result made on the FE. */
+  | { kind: 'rows'; columns: readonly ResultColumn[]; rows: readonly (readonly Cell[])[] }
+  /**
+   * Packets encoded by a BE. `open` is called once and read at the client's pace. Nothing reaches the client before the
+   * first batch arrives, and the statement's signal stays in force until the last.
+   */
+  | {
+      kind: 'packets';
+      columns: readonly ResultColumn[];
+      open(format: RowFormat, firstSequenceId: number): AsyncIterable<Rows>;
+    };
+
+export const OK: StatementResult = { kind: 'ok' };
+
+/** The result of a SHOW statement. A column given only by name holds strings. */
+export function listing(
+  columns: readonly (string | ResultColumn)[],
+  rows: readonly (readonly Cell[])[],
+): StatementResult {
+  const typed = columns.map((name) => (typeof name === 'string' ? { name, type: simpleType('STRING') } : name));
+  return { kind: 'rows', columns: typed, rows };
+}
+
+export function integerColumn(name: string): ResultColumn {
+  return { name, type: simpleType('BIGINT') };
+}
