@@ -20,3 +20,21 @@ export const MAX_GROUPING_SETS = 1024;
 
 /** Bytes that REPEAT, LPAD and the like may make. DuckDB neither counts nor interrupts that work. */
 export const MAX_GENERATED_STRING_BYTES = 65_536;
+
+/** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
+export const MAX_PACKET_BYTES = 32 * 1024 * 1024;
+
+/** Bytes of a MySQL packet before login, so that strangers can hold little memory. Connection attributes are the bulk. */
+export const MAX_LOGIN_PACKET_BYTES = 64 * 1024;
+
+/** Time for a MySQL client to log in; MySQL's own connect_timeout. */
+export const LOGIN_TIMEOUT_MS = 10_000;
+
+/** Prepared statements that one connection keeps. mysql2 caches up to 16,000, the most of any driver. */
+export const MAX_PREPARED_STATEMENTS = 16_382;
+
+/** Bytes of prepared SQL, long parameters or user variables that one connection keeps, each. */
+export const MAX_SESSION_BYTES = 32 * 1024 * 1024;
+
+/** Characters in the name of a database, table, column, user, role or group, as in MySQL. */
+export const MAX_NAME_LENGTH = 64;

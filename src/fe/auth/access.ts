@@ -32,7 +32,10 @@ export class Access {
 
   require(privilege: Privilege, database = ALL, table = ALL): void {
     if (this.has(privilege, database, table)) return;
-    throw this.#denial(`${privilege}_PRIV ON ${database}.${table}`, table === ALL ? 'PRIVILEGE_DENIED' : 'TABLE_DENIED');
+    throw this.#denial(
+      `${privilege}_PRIV ON ${database}.${table}`,
+      table === ALL ? 'PRIVILEGE_DENIED' : 'TABLE_DENIED',
+    );
   }
 
   /** Whether a database or table is listed for this account: any privilege on it, or on a table in it, is enough. */

@@ -67,7 +67,10 @@ export class Catalog {
 
   async mirror<T>(topic: string, load: (tx: CatalogTransaction, previous?: T) => Promise<T>): Promise<Mirror<T>> {
     const listeners: (() => void)[] = [];
-    const mirror = { current: await this.read(load), onChange: (listener: () => void) => void listeners.push(listener) };
+    const mirror = {
+      current: await this.read(load),
+      onChange: (listener: () => void) => void listeners.push(listener),
+    };
     const reload = async (): Promise<void> => {
       mirror.current = await this.read((tx) => load(tx, mirror.current));
       for (const listener of listeners) listener();
@@ -116,7 +119,7 @@ export class Catalog {
 
   async #applyChanges(): Promise<void> {
     const { rows } = await this.#db
-      .executeQuery({ ...this.#changesSince, parameters: [this.#seenRevision] })
+      .executeQuery<CatalogSchema['revisions']>({ ...this.#changesSince, parameters: [this.#seenRevision] })
       .catch((error: unknown) => Promise.reject(unavailable(error)));
     for (const { topic, reload } of this.#reloads) {
       if (rows.some((row) => row.topic === topic)) await reload();
