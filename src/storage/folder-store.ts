@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { BulkheadError, messageOf } from '../common/errors.ts';
+import { readFileRange, unlessMissing } from './local-file.ts';
+import {
+  type ByteRange,
+  type ObjectInfo,
+  type ObjectStore,
+  paced,
+  type ReadOptions,
+  splitRange,
+  type TransferOptions,
+} from './object-store.ts';
+
+/** Files are written here and then renamed, so no reader or listing meets half an object. */
+const STAGING_FOLDER = '.staging';
+/** A writer touches its file with every piece, so one this old was left by a crash. */
+const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
+
+/** An object store in a local or shared folder. */
+export class FolderStore implements ObjectStore {
+  readonly url: string;
+  readonly #root: string;
+  #sweep: Promise<void> | undefined;
+
+  constructor(root: string) {
+    this.#root = resolve(root);
+    this.url = pathToFileURL(this.#root).href;
+  }
+
+  read(key: string, range: ByteRange, options: ReadOptions = {}): Promise<Buffer> {
+    return this.#attempt('read', key, options, async () => {
+      const data = await paced(options, 'read', range.length, () => readFileRange(this.#pathOf(key), range));
+      options.meter?.({ kind: 'first', readBytes: data.length, writtenBytes: 0, cpuMicros: 0 });
+      if (options.version && (await this.stat(key))?.version !== options.version) {
+        throw new Error('it was overwritten while being read');
+      }
+      return data;
+    });
+  }
+
+  stat(key: string, options: TransferOptions = {}): Promise<ObjectInfo | undefined> {
+    return this.#attempt('read', key, options, async () => {
+      const found = await unlessMissing(stat(this.#pathOf(key), { bigint: true }));
+      if (!found?.isFile()) return undefined;
+      return { key, sizeBytes: Number(found.size), version: `${found.ino}-${found.mtimeNs}` };
+    });
+  }
+
+  putFile(key: string, localPath: string, options: TransferOptions = {}): Promise<void> {
+    return this.#attempt('write', key, options, async () => {
+      const path = this.#pathOf(key);
+      const staged = join(this.#root, STAGING_FOLDER, randomUUID());
+      await mkdir(dirname(staged), { recursive: true });
+      this.#sweep ??= removeAbandoned(dirname(staged));
+      await this.#sweep;
+      try {
+        await copyDurably(localPath, staged, options);
+        await mkdir(dirname(path), { recursive: true });
+        await rename(staged, path);
+      } catch (error) {
+        await rm(staged, { force: true });
+        throw error;
+      }
+      // Any folder on the way may be new, made by this call or by one that has not synced it yet.
+      for (let folder = dirname(path); ; folder = dirname(folder)) {
+        await syncFolder(folder);
+        if (folder === this.#root) break;
+      }
+    });
+  }
+
+  async *list(prefix: string, options: TransferOptions = {}): AsyncIterable<ObjectInfo> {
+    yield* this.#walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, options);
+  }
+
+  delete(key: string, options: TransferOptions = {}): Promise<void> {
+    return this.#attempt('delete', key, options, () => rm(this.#pathOf(key), { force: true }));
+  }
+
+  async *#walk(folder: string, prefix: string, options: TransferOptions): AsyncIterable<ObjectInfo> {
+    const entries = await this.#attempt('list', folder, options, () =>
+      unlessMissing(readdir(folder ? this.#pathOf(folder.slice(0, -1)) : this.#root, { withFileTypes: true })),
+    );
+    const keys = (entries ?? []).map((entry) => `${folder}${entry.name}${entry.isDirectory() ? '/' : ''}`);
+    for (const key of keys.sort()) {
+      if (!key.startsWith(prefix) || key === `${STAGING_FOLDER}/`) continue;
+      if (key.endsWith('/')) {
+        yield* this.#walk(key, prefix, options);
+      } else {
+        const info = await this.stat(key, options);
+        if (info) yield info;
+      }
+    }
+  }
+
+  #pathOf(key: string): string {
+    const parts = key.split('/');
+    if (parts[0] === STAGING_FOLDER || parts.some((part) => part === '' || part === '.' || part === '..')) {
+      throw new Error('that is not a valid key');
+    }
+    return join(this.#root, key);
+  }
+
+  async #attempt<T>(action: string, key: string, { signal }: TransferOptions, run: () => Promise<T>): Promise<T> {
+    signal?.throwIfAborted();
+    try {
+      return await run();
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof BulkheadError) throw error;
+      throw new BulkheadError('STORAGE', `Cannot ${action} ${this.url}/${key}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+}
+
+async function copyDurably(from: string, to: string, options: TransferOptions): Promise<void> {
+  const { size } = await stat(from);
+  const file = await open(to, 'wx');
+  try {
+    for (const piece of splitRange({ offset: 0, length: size })) {
+      options.signal?.throwIfAborted();
+      await paced(options, 'write', piece.length, async () => file.appendFile(await readFileRange(from, piece)));
+      options.meter?.({ kind: 'first', readBytes: 0, writtenBytes: piece.length, cpuMicros: 0 });
+    }
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path);
+  await folder.sync().finally(() => folder.close());
+}
+
+async function removeAbandoned(folder: string): Promise<void> {
+  const sweep = async (name: string): Promise<void> => {
+    const path = join(folder, name);
+    if (Date.now() - (await stat(path)).mtimeMs > ABANDONED_AFTER_MS) await rm(path);
+  };
+  // Other processes write and sweep here too, and a failed sweep is no reason to fail a write.
+  await Promise.allSettled((await readdir(folder).catch(() => [])).map(sweep));
+}

@@ -1,0 +1,26 @@
+import { open } from 'node:fs/promises';
+import type { ByteRange } from './object-store.ts';
+
+/** Reads exactly the range, into a buffer that shares its memory with no other. */
+export async function readFileRange(path: string, { offset, length }: ByteRange): Promise<Buffer> {
+  const file = await open(path);
+  try {
+    const data = Buffer.allocUnsafeSlow(length);
+    for (let filled = 0; filled < length; ) {
+      const { bytesRead } = await file.read(data, filled, length - filled, offset + filled);
+      if (bytesRead === 0) throw new Error(`it ends before byte ${offset + length}`);
+      filled += bytesRead;
+    }
+    return data;
+  } finally {
+    await file.close();
+  }
+}
+
+/** Turns "no such file" into undefined. */
+export function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
+  return operation.catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,49 @@
+import type { S3Bucket } from '../generated/table.ts';
+import type { ByteRange, ObjectInfo } from './object-store.ts';
+
+/** Whose endpoint and keys a request uses. */
+export type S3Access = 'cluster' | S3Bucket;
+
+/** The single HTTP requests that a transfer thread makes, with their arguments and results. */
+export interface S3Operations {
+  get: (args: { range: ByteRange; version: string }) => Uint8Array;
+  head: (args: object) => Omit<ObjectInfo, 'key'>;
+  put: (args: { localPath: string; range: ByteRange }) => undefined;
+  startUpload: (args: object) => string;
+  putPart: (args: { uploadId: string; partNumber: number; localPath: string; range: ByteRange }) => string;
+  finishUpload: (args: { uploadId: string; partTags: string[] }) => undefined;
+  abortUpload: (args: { uploadId: string }) => undefined;
+  list: (args: { pageToken: string | undefined }) => { objects: ObjectInfo[]; nextPageToken: string | undefined };
+  delete: (args: object) => undefined;
+}
+
+export type Operation = keyof S3Operations;
+export type ArgsOf<Op extends Operation> = Parameters<S3Operations[Op]>[0];
+export type ResultOf<Op extends Operation> = ReturnType<S3Operations[Op]>;
+
+export interface S3Request<Op extends Operation = Operation> {
+  access: S3Access;
+  bucket: string;
+  /** For a listing, the prefix. */
+  key: string;
+  operation: Op;
+  args: ArgsOf<Op>;
+  /** The request fails when the store has sent or taken nothing for this long. */
+  silenceMs: number;
+}
+
+export interface S3Failure {
+  cause: string;
+  /** Whether trying again may succeed. */
+  transient: boolean;
+  httpStatus?: number;
+}
+
+export interface S3Reply<Op extends Operation = Operation> {
+  outcome: { result: ResultOf<Op> } | { failure: S3Failure };
+  receivedBytes: number;
+  cpuMicros: number;
+}
+
+export type ToWorker = { id: number; request: S3Request } | { id: number; abort: true };
+export type FromWorker = { id: number; reply: S3Reply };

@@ -1,0 +1,198 @@
+import { stat } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { forEachConcurrently } from '../common/concurrency.ts';
+import { BulkheadError } from '../common/errors.ts';
+import { Hedger } from './hedging.ts';
+import {
+  type ByteRange,
+  type ObjectInfo,
+  type ObjectStore,
+  PIECE_BYTES,
+  paced,
+  type ReadOptions,
+  type RequestUsage,
+  splitRange,
+  type TransferOptions,
+} from './object-store.ts';
+import type { ArgsOf, Operation, ResultOf, S3Access, S3Failure } from './s3-protocol.ts';
+import type { TransferPool } from './transfer-pool.ts';
+
+export interface S3Location {
+  access: S3Access;
+  bucket: string;
+  /** With no slash at either end. May be empty. */
+  prefix: string;
+}
+
+export interface RetryPolicy {
+  maxAttempts: number;
+  /** The pause doubles from here with each attempt, up to `maxPauseMs`, and is jittered. */
+  firstPauseMs: number;
+  maxPauseMs: number;
+  silenceMs: number;
+  /** No attempt starts later than this after the first. */
+  giveUpAfterMs: number;
+}
+
+/** Rides out about 4 s of refusals or 30 s of silence. With one request in ten failing, one read in 10^9 fails. */
+const DEFAULT_RETRIES: RetryPolicy = {
+  maxAttempts: 9,
+  firstPauseMs: 25,
+  maxPauseMs: 2000,
+  silenceMs: 10_000,
+  giveUpAfterMs: 25_000,
+};
+/** S3's own limit. */
+const MAX_PARTS = 10_000;
+/** Each part under way is held in memory. */
+const CONCURRENT_PARTS = 4;
+
+const VERBS: Partial<Record<Operation, string>> = { get: 'read', head: 'read', list: 'list', delete: 'delete' };
+
+class RequestFailed extends Error {
+  readonly failure: S3Failure;
+
+  constructor(failure: S3Failure) {
+    super(failure.cause);
+    this.failure = failure;
+  }
+}
+
+const isNotFound = (error: unknown): boolean =>
+  error instanceof BulkheadError && error.cause instanceof RequestFailed && error.cause.failure.httpStatus === 404;
+
+export class S3Store implements ObjectStore {
+  readonly url: string;
+  readonly #transfers: TransferPool;
+  readonly #location: S3Location;
+  readonly #keyPrefix: string;
+  readonly #retries: RetryPolicy;
+  readonly #hedger = new Hedger();
+
+  constructor(transfers: TransferPool, location: S3Location, retries: RetryPolicy = DEFAULT_RETRIES) {
+    this.#transfers = transfers;
+    this.#location = location;
+    this.#retries = retries;
+    this.#keyPrefix = location.prefix && `${location.prefix}/`;
+    this.url = `s3://${location.bucket}${location.prefix && `/${location.prefix}`}`;
+  }
+
+  async read(key: string, range: ByteRange, options: ReadOptions = {}): Promise<Buffer> {
+    if (range.length === 0) return Buffer.alloc(0);
+    const args = { range, version: options.version ?? '' };
+    const data = await paced(options, 'read', range.length, () =>
+      this.#retrying('get', key, options, (kind) =>
+        this.#hedger.run(
+          range.length,
+          (signal, isHedge) => this.#attempt('get', key, args, { ...options, signal }, isHedge ? 'hedge' : kind),
+          options.signal,
+        ),
+      ),
+    );
+    return Buffer.from(data.buffer, data.byteOffset, data.length);
+  }
+
+  async stat(key: string, options: TransferOptions = {}): Promise<ObjectInfo | undefined> {
+    try {
+      return { key, ...(await this.#request('head', key, {}, options)) };
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  async putFile(key: string, localPath: string, options: TransferOptions = {}): Promise<void> {
+    const range = { offset: 0, length: (await stat(localPath)).size };
+    if (range.length > PIECE_BYTES) return this.#putInParts(key, localPath, range, options);
+    await paced(options, 'write', range.length, () => this.#request('put', key, { localPath, range }, options));
+  }
+
+  async *list(prefix: string, options: TransferOptions = {}): AsyncIterable<ObjectInfo> {
+    let pageToken: string | undefined;
+    do {
+      const page = await this.#request('list', prefix, { pageToken }, options);
+      for (const object of page.objects) yield { ...object, key: object.key.slice(this.#keyPrefix.length) };
+      pageToken = page.nextPageToken;
+    } while (pageToken !== undefined);
+  }
+
+  delete(key: string, options: TransferOptions = {}): Promise<void> {
+    return this.#request('delete', key, {}, options);
+  }
+
+  async #putInParts(key: string, localPath: string, whole: ByteRange, options: TransferOptions): Promise<void> {
+    const parts = splitRange(whole, Math.max(PIECE_BYTES, Math.ceil(whole.length / MAX_PARTS)));
+    const before = await this.stat(key, options);
+    const uploadId = await this.#request('startUpload', key, {}, options);
+    try {
+      const partTags: string[] = [];
+      await forEachConcurrently(parts, CONCURRENT_PARTS, async (range, index) => {
+        const part = { uploadId, partNumber: index + 1, localPath, range };
+        const send = (): Promise<string> => this.#request('putPart', key, part, options);
+        partTags[index] = await paced(options, 'write', range.length, send);
+      });
+      await this.#request('finishUpload', key, { uploadId, partTags }, options).catch(async (error: unknown) => {
+        // When the reply to a successful attempt was lost, the next attempt finds the upload gone.
+        const after = isNotFound(error) ? await this.stat(key, options) : undefined;
+        if (after?.sizeBytes !== whole.length || after.version === before?.version) throw error;
+      });
+    } catch (error) {
+      // Parts are billed until aborted. One attempt, because the first failure is the one to report, and soon.
+      await this.#attempt('abortUpload', key, { uploadId }, { meter: options.meter }, 'first').catch(() => {});
+      throw error;
+    }
+  }
+
+  #request<Op extends Operation>(
+    operation: Op,
+    key: string,
+    args: ArgsOf<Op>,
+    options: TransferOptions,
+  ): Promise<ResultOf<Op>> {
+    return this.#retrying(operation, key, options, (kind) => this.#attempt(operation, key, args, options, kind));
+  }
+
+  async #retrying<T>(
+    operation: Operation,
+    key: string,
+    { signal }: TransferOptions,
+    attempt: (kind: RequestUsage['kind']) => Promise<T>,
+  ): Promise<T> {
+    const { maxAttempts, firstPauseMs, maxPauseMs, giveUpAfterMs } = this.#retries;
+    const deadline = performance.now() + giveUpAfterMs;
+    for (let attempts = 1; ; attempts++) {
+      signal?.throwIfAborted();
+      try {
+        return await attempt(attempts === 1 ? 'first' : 'retry');
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!(error instanceof RequestFailed)) throw error;
+        if (!error.failure.transient || attempts === maxAttempts || performance.now() > deadline) {
+          const tries = attempts > 1 ? ` (after ${attempts} attempts)` : '';
+          const message = `Cannot ${VERBS[operation] ?? 'write'} ${this.url}/${key}: ${error.message}${tries}`;
+          throw new BulkheadError('STORAGE', message, { cause: error });
+        }
+      }
+      const pauseMs = Math.min(maxPauseMs, firstPauseMs * 2 ** (attempts - 1)) * (0.5 + Math.random() / 2);
+      await sleep(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    }
+  }
+
+  async #attempt<Op extends Operation>(
+    operation: Op,
+    key: string,
+    args: ArgsOf<Op>,
+    { signal, meter }: TransferOptions,
+    kind: RequestUsage['kind'],
+  ): Promise<ResultOf<Op>> {
+    const { access, bucket } = this.#location;
+    const { outcome, receivedBytes, cpuMicros } = await this.#transfers.send(
+      { access, bucket, key: this.#keyPrefix + key, operation, args, silenceMs: this.#retries.silenceMs },
+      signal,
+    );
+    const writtenBytes = 'result' in outcome && 'localPath' in args ? (args as ArgsOf<'put'>).range.length : 0;
+    meter?.({ kind, readBytes: receivedBytes, writtenBytes, cpuMicros });
+    if ('failure' in outcome) throw new RequestFailed(outcome.failure);
+    return outcome.result;
+  }
+}
