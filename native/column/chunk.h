@@ -13,6 +13,7 @@
 namespace bulkhead {
 
 struct Block;
+class BlockEncoder;
 
 // One column of one row group, as consecutive encoded blocks. Immutable, so any thread may read it.
 struct Chunk {
@@ -21,6 +22,8 @@ struct Chunk {
   // What its blocks have charged to their account.
   size_t memory_bytes = 0;
   std::vector<std::shared_ptr<const Block>> blocks;
+
+  void Add(std::shared_ptr<const Block> block);
 };
 
 using ChunkPtr = std::shared_ptr<const Chunk>;
@@ -32,7 +35,7 @@ class ChunkBuilder {
   ChunkBuilder(Type type, MemoryAccountPtr scratch, MemoryAccountPtr owner);
   ~ChunkBuilder();
 
-  // At most kBatchRows rows a call.
+  // Throws Error(kOutOfRange), here or in Finish, for a value that the type cannot hold.
   void Append(FlatColumn column, uint32_t rows);
   // Roughly the encoded size of what has been appended.
   [[nodiscard]] size_t bytes() const;
@@ -40,8 +43,10 @@ class ChunkBuilder {
   ChunkPtr Finish();
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  MemoryAccountPtr scratch_;
+  MemoryAccountPtr owner_;
+  std::unique_ptr<BlockEncoder> encoder_;
+  Chunk chunk_;
 };
 
 // The versioned, checksummed form of a chunk, for the disk cache and for exchanges.

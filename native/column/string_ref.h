@@ -4,6 +4,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "common/hash.h"
+
 namespace bulkhead {
 
 // A string in DuckDB's layout: up to 12 bytes inline and zero-padded, else 4 leading bytes and a borrowed pointer.
@@ -38,6 +40,13 @@ class alignas(8) StringRef {
     std::memcpy(&value, reinterpret_cast<const char*>(this) + sizeof value * index, sizeof value);
     return value;
   }
+
+  [[nodiscard]] uint64_t Hash() const {
+    return is_inline() ? HashWord(HashPair(word(0), word(1), kHashSeed), kHashSeed) : HashBytes(data(), size_);
+  }
+
+  // Of a string that is not inline. Serialized blocks keep an offset there.
+  void SetAddress(uint64_t address) { StoreUnaligned(bytes_ + 4, address); }
 
   bool operator==(const StringRef& other) const {
     if (word(0) != other.word(0)) return false;

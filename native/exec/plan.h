@@ -57,6 +57,10 @@ enum class Function : uint8_t { kCount, kSum, kMin, kMax };
 // From their names in plan.proto. Both throw Error(kInvalid).
 Op ParseOp(std::string_view name);
 Function ParseFunction(std::string_view name);
+std::string_view OpName(Op op);
+
+// Throws Error(kInvalid) unless the rule holds.
+void Require(bool holds, std::string_view fault);
 
 using Literal = std::variant<std::monostate, Int128, double, std::string>;
 

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cstring>
+
+#include "column/block_encoder.h"
+#include "column/lanes.h"
+#include "column/string_arena.h"
+#include "common/simd.h"
+#include "memory/array.h"
+
+namespace bulkhead {
+namespace {
+
+class StringEncoder final : public BlockEncoder {
+ public:
+  StringEncoder(Type type, uint32_t max_rows, size_t max_bytes, const MemoryAccountPtr& scratch)
+      : type_(type),
+        max_rows_(max_rows),
+        max_bytes_(max_bytes),
+        scratch_(scratch),
+        codes_(scratch),
+        entries_(scratch),
+        slots_(scratch),
+        arena_(scratch) {
+    slots_.Assign(kFirstSlots, {});
+  }
+
+  uint32_t Append(FlatColumn column, Lane /*lane*/, uint32_t rows) override {
+    rows = std::min(rows, max_rows_ - this->rows());
+    const auto* strings = ValuesOf<StringRef>(column);
+    uint32_t* codes = codes_.Extend(rows);
+    uint32_t taken = 0;
+    for (; taken < rows && heap_bytes_ < max_bytes_; ++taken) {
+      const bool is_null = column.valid != nullptr && column.valid[taken] == 0;
+      has_nulls_ |= is_null;
+      codes[taken] = is_null ? kNullCode : CodeOf(strings[taken]);
+    }
+    codes_.Resize(codes_.size() - (rows - taken));
+    return taken;
+  }
+
+  [[nodiscard]] uint32_t rows() const override { return static_cast<uint32_t>(codes_.size()); }
+  [[nodiscard]] size_t bytes() const override {
+    return codes_.size() * sizeof(uint32_t) + entries_.size() * sizeof(StringRef) + heap_bytes_;
+  }
+
+  std::shared_ptr<const Block> Finish(const MemoryAccountPtr& owner) override {
+    if (has_nulls_) *entries_.Extend(1) = StringRef();
+    BlockHeader header;
+    header.rows = rows();
+    header.domain = static_cast<uint32_t>(entries_.size());
+    header.has_nulls = has_nulls_ ? 1 : 0;
+    header.heap_bytes = heap_bytes_;
+    auto block = std::make_shared<Block>(type_, header, owner);
+    WithCodeBytes(block->coding.code_bytes, [&]<class Code>(Code) {
+      const auto narrow = [last = header.domain - 1](uint32_t code) { return code < last ? code : last; };
+      Map(header.rows, block->storage.as<Code>(), narrow, codes_.data());
+    });
+    WriteDictionary(*block);
+
+    codes_.Resize(0);
+    entries_.Resize(0);
+    slots_.Assign(slots_.size(), {});
+    arena_.Clear();
+    heap_bytes_ = 0;
+    has_nulls_ = false;
+    return block;
+  }
+
+ private:
+  static constexpr uint32_t kNullCode = ~0U;
+  static constexpr size_t kFirstSlots = 256;
+
+  struct Slot {
+    uint32_t hash = 0;
+    uint32_t code = kNullCode;
+  };
+
+  uint32_t CodeOf(const StringRef& text) {
+    const auto hash = static_cast<uint32_t>(text.Hash());
+    const size_t mask = slots_.size() - 1;
+    size_t at = hash & mask;
+    for (; slots_[at].code != kNullCode; at = (at + 1) & mask) {
+      if (slots_[at].hash == hash && entries_[slots_[at].code] == text) return slots_[at].code;
+    }
+    const auto code = static_cast<uint32_t>(entries_.size());
+    slots_[at] = {hash, code};
+    *entries_.Extend(1) = arena_.Copy(text);
+    if (!text.is_inline()) heap_bytes_ += text.size();
+    if (entries_.size() * 2 > slots_.size()) Grow();
+    return code;
+  }
+
+  void Grow() {
+    Array<Slot> larger(scratch_);
+    larger.Assign(slots_.size() * 4, {});
+    const size_t mask = larger.size() - 1;
+    for (const Slot slot : slots_) {
+      if (slot.code == kNullCode) continue;
+      size_t at = slot.hash & mask;
+      while (larger[at].code != kNullCode) at = (at + 1) & mask;
+      larger[at] = slot;
+    }
+    slots_ = std::move(larger);
+  }
+
+  void WriteDictionary(Block& block) const {
+    auto* entry = reinterpret_cast<StringRef*>(block.storage.data() + block.layout.extra_offset);
+    uint8_t* heap = block.storage.data() + block.layout.heap_offset;
+    for (StringRef text : entries_) {
+      if (!text.is_inline()) {
+        text.SetAddress(reinterpret_cast<uintptr_t>(std::memcpy(heap, text.data(), text.size())));
+        heap += text.size();
+      }
+      *entry++ = text;
+    }
+  }
+
+  Type type_;
+  uint32_t max_rows_;
+  size_t max_bytes_;
+  MemoryAccountPtr scratch_;
+  Array<uint32_t> codes_;
+  Array<StringRef> entries_;
+  Array<Slot> slots_;
+  StringArena arena_;
+  size_t heap_bytes_ = 0;
+  bool has_nulls_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BlockEncoder> NewStringEncoder(Type type, uint32_t max_rows, size_t max_bytes,
+                                               const MemoryAccountPtr& scratch) {
+  return std::make_unique<StringEncoder>(type, max_rows, max_bytes, scratch);
+}
+
+}  // namespace bulkhead
