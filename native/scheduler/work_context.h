@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -22,6 +23,14 @@ class WorkContext {
   // Calls that have not started by the time this thread's own returns are dropped, so `work` must pull from a shared
   // queue. An exception fails the query and is rethrown here.
   virtual void RunParallel(uint32_t max_threads, const std::function<void()>& work) = 0;
+
+  // For code that may run long without a checkpoint, as DuckDB does. Calls `step` until it returns false, with a
+  // checkpoint between calls. Calls never overlap, but may be made on different threads: one that overruns while
+  // another group waits is demoted for good, and replaced after that step. Rethrows what `step` throws.
+  virtual void RunSteps(const std::function<bool()>& step) = 0;
+
+  // Passes a short time without a CPU slot, for code that can only poll.
+  virtual void Sleep(std::chrono::microseconds duration) = 0;
 
   // Waits for `ready` without a CPU slot, and never waits for a slot while holding `lock`. Returns with `lock` held
   // and `ready` true. Throws once the query is cancelled or has failed.

@@ -1,0 +1,91 @@
+#include "host/thread_control.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <fstream>
+
+namespace bulkhead::host {
+namespace {
+
+// Room for 8192 CPUs, the most that Linux can be built for.
+using CpuMask = std::array<cpu_set_t, 8192 / CPU_SETSIZE>;
+
+// sched_setattr(2), for which older C libraries have no declaration.
+struct SchedulingAttributes {
+  uint32_t size = sizeof(SchedulingAttributes);
+  uint32_t policy = SCHED_OTHER;
+  uint64_t flags = 0;
+  int32_t nice = 0;
+  uint32_t priority = 0;
+  uint64_t runtime_ns = 0;
+  uint64_t deadline_ns = 0;
+  uint64_t period_ns = 0;
+};
+
+std::chrono::nanoseconds ReadClock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+CpuMask MainThreadMask() {
+  CpuMask mask{};
+  sched_getaffinity(getpid(), sizeof mask, mask.data());
+  return mask;
+}
+
+}  // namespace
+
+ThreadHandle::ThreadHandle() : id_(gettid()) { pthread_getcpuclockid(pthread_self(), &clock_); }
+
+std::chrono::nanoseconds ThreadHandle::CpuTime() const { return ReadClock(clock_); }
+
+void ThreadHandle::Bind(const std::vector<int>& cpus) const {
+  CpuMask mask = cpus.empty() ? MainThreadMask() : CpuMask{};
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
+  sched_setaffinity(id_, sizeof mask, mask.data());
+}
+
+void ThreadHandle::Demote() const {
+  const sched_param no_priority{};
+  sched_setscheduler(id_, SCHED_IDLE, &no_priority);
+}
+
+std::vector<int> AllowedCpus() {
+  const CpuMask mask = MainThreadMask();
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof mask); ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::chrono::nanoseconds ProcessCpuTime() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }
+
+void NameThisThread(const std::string& name) {
+  constexpr size_t kLongestName = 15;
+  pthread_setname_np(pthread_self(), name.substr(0, kLongestName).c_str());
+}
+
+void LowerThisThread() {
+  SchedulingAttributes attributes;
+  // Ten steps of nice are a ninth of the weight.
+  attributes.nice = std::min(getpriority(PRIO_PROCESS, 0) + 10, PRIO_MAX - 1);
+  // Since Linux 6.12 this is the thread's time slice, and a waking thread with a shorter one preempts it at once.
+  attributes.runtime_ns = 10'000'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+bool JoinCgroup(const std::string& threads_file) {
+  // 0 means the writer, and spares the kernel a global lock that a thread id would need.
+  return static_cast<bool>(std::ofstream(threads_file) << 0 << std::flush);
+}
+
+}  // namespace bulkhead::host

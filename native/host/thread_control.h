@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <ctime>
+#include <string>
+#include <vector>
+
+// What the kernel lets any process do to its own threads. A seccomp filter may refuse some of it, which costs only
+// latency, so failures are not reported.
+namespace bulkhead::host {
+
+// Usable from any thread, for as long as the thread that made it lives.
+class ThreadHandle {
+ public:
+  // Of the calling thread.
+  ThreadHandle();
+
+  [[nodiscard]] std::chrono::nanoseconds CpuTime() const;
+  // An empty list stands for all of AllowedCpus().
+  void Bind(const std::vector<int>& cpus) const;
+  // From now on it runs only where nothing else wants to. Without privileges this cannot be undone.
+  void Demote() const;
+
+ private:
+  pid_t id_;
+  clockid_t clock_{};
+};
+
+// The online CPUs that the process's main thread may run on.
+std::vector<int> AllowedCpus();
+
+std::chrono::nanoseconds ProcessCpuTime();
+
+// Names the calling thread, as top and perf show it.
+void NameThisThread(const std::string& name);
+
+// Lets the process's other threads, the event loop above all, take the CPU from the calling thread when they wake.
+void LowerThisThread();
+
+// Moves the calling thread into the cgroup that owns this `tasks` or `cgroup.threads` file.
+[[nodiscard]] bool JoinCgroup(const std::string& threads_file);
+
+}  // namespace bulkhead::host

@@ -1,0 +1,201 @@
+#include "scheduler/dispatcher.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace bulkhead {
+
+using State = Ticket::State;
+
+Dispatcher::Lock::Lock(Dispatcher& dispatcher) : dispatcher_(dispatcher) {
+  dispatcher_.mutex_.lock();
+  dispatcher_.now_ = Now();
+}
+
+Dispatcher::Lock::~Lock() {
+  dispatcher_.SetAlarm();
+  const auto unparked = std::exchange(dispatcher_.unparked_, {});
+  dispatcher_.mutex_.unlock();
+  for (const auto& worker : unparked) worker->wakeup.Post();
+}
+
+Dispatcher::Dispatcher() : monitor_([this] { RunMonitor(); }) {}
+
+Dispatcher::~Dispatcher() {
+  std::unique_lock lock(mutex_);
+  drained_.wait(lock, [&] { return unfinished_tasks_ == 0; });
+  stopping_ = true;
+  for (const auto& worker : workers_) worker->wakeup.Post();
+  alarm_.Set(Now());
+  drained_.wait(lock, [&] { return workers_.empty(); });
+  lock.unlock();
+  monitor_.join();
+}
+
+void Dispatcher::Configure(const CpuPlan& plan, const std::vector<std::shared_ptr<Group>>& groups) {
+  const Lock lock(*this);
+  std::vector<GroupShare*> shares;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    groups[i]->cgroup_threads_file = plan.groups[i].cgroup_threads_file;
+    shares.push_back(groups[i].get());
+  }
+  // The kernel rewrites masks when a cpuset changes, so those we remember may be stale.
+  for (const auto& worker : workers_) worker->cpus.reset();
+  policy_.Configure(plan, shares, lock.now());
+  planned_groups_ = groups;
+  process_cpu_ = host::ProcessCpuTime();
+  for (const auto& worker : workers_) Bind(*worker);
+}
+
+GroupLoad Dispatcher::LoadOf(const Group& group) {
+  const Lock lock(*this);
+  return {group.usage, group.running, static_cast<uint32_t>(group.queue.size())};
+}
+
+uint32_t Dispatcher::SlotLimit(const Group& group) {
+  const Lock lock(*this);
+  return policy_.SlotLimit(group);
+}
+
+void Dispatcher::Submit(Task& task) {
+  const Lock lock(*this);
+  ++unfinished_tasks_;
+  policy_.Request(task, lock.now());
+}
+
+bool Dispatcher::Withdraw(Task& task) {
+  const Lock lock(*this);
+  if (task.worker != nullptr || task.state == State::kIdle) return false;
+  --unfinished_tasks_;
+  policy_.Release(task, lock.now());
+  return true;
+}
+
+void Dispatcher::Charge(Task& task, Nanos cpu) {
+  const Lock lock(*this);
+  policy_.Charge(task, cpu, lock.now());
+}
+
+void Dispatcher::Offer() {
+  Task& task = *current_task_;
+  bool parked = false;
+  {
+    const Lock lock(*this);
+    ChargeWorker(*task.worker);
+    if (task.state == State::kIdle) {
+      policy_.Request(task, lock.now());
+    } else {
+      policy_.Offer(task, lock.now());
+    }
+    parked = ParkUnlessRunning(task);
+  }
+  if (parked) current_worker_->wakeup.Wait();
+  StartSlice(task);
+}
+
+void Dispatcher::GiveUpSlot() {
+  Task& task = *current_task_;
+  const Lock lock(*this);
+  ChargeWorker(*task.worker);
+  task.executing = false;
+  std::erase(overruns_, &task);
+  policy_.Release(task, lock.now());
+}
+
+void Dispatcher::Lend(const std::function<void()>& steps) {
+  Task& task = *current_task_;
+  Worker& lender = *current_worker_;
+  {
+    const Lock lock(*this);
+    ChargeWorker(lender);
+    Worker& borrower = Hire(task);
+    borrower.steps = &steps;
+    borrower.lender = &lender;
+    lender.parked = true;
+    Unpark(borrower);
+  }
+  lender.wakeup.Wait();
+}
+
+void Dispatcher::OnGranted(Ticket& ticket) {
+  auto& task = static_cast<Task&>(ticket);
+  std::erase(overruns_, &task);
+  task.executing = true;
+  task.interrupted = false;
+  Unpark(task.worker != nullptr ? *task.worker : Hire(task));
+}
+
+void Dispatcher::OnOusted(Ticket& ticket) {
+  auto& task = static_cast<Task&>(ticket);
+  task.interrupted = true;
+  overruns_.push_back(&task);
+}
+
+Worker& Dispatcher::Hire(Task& task) {
+  auto& group = static_cast<Group&>(task.group);
+  if (group.idle_workers.empty()) {
+    workers_.push_back(std::make_shared<Worker>(group.shared_from_this()));
+    unstarted_.push_back(workers_.back());
+    task.worker = workers_.back().get();
+  } else {
+    task.worker = group.idle_workers.back();
+    group.idle_workers.pop_back();
+  }
+  task.worker->task = &task;
+  return *task.worker;
+}
+
+void Dispatcher::Unpark(Worker& worker) {
+  Bind(worker);
+  worker.progressed_at = now_;
+  if (std::exchange(worker.parked, false)) unparked_.push_back(worker.shared_from_this());
+}
+
+bool Dispatcher::ParkUnlessRunning(Task& task) {
+  if (task.state == State::kRunning) return false;
+  std::erase(overruns_, &task);
+  task.executing = false;
+  task.worker->parked = true;
+  return true;
+}
+
+// Puts a worker on the CPUs of the slot it holds, or else on its group's own.
+void Dispatcher::Bind(Worker& worker) {
+  const bool holds_slot = worker.task != nullptr && worker.task->pool != nullptr;
+  const std::vector<int>& cpus = (holds_slot ? *worker.task->pool : policy_.HomeOf(*worker.group)).cpus;
+  if (!worker.thread || worker.cpus == cpus) return;
+  worker.thread->Bind(cpus);
+  worker.cpus = cpus;
+}
+
+Nanos Dispatcher::ChargeWorker(Worker& worker) {
+  const Nanos clock = worker.thread->CpuTime();
+  const Nanos cpu = clock - std::exchange(worker.charged_cpu, clock);
+  if (cpu > Nanos{}) worker.progressed_at = now_;
+  policy_.Charge(*worker.task, cpu, now_);
+  return cpu;
+}
+
+// Parts a worker from its task. A demoted one is of no further use, so it is left to end.
+void Dispatcher::Dismiss(Worker& worker) {
+  worker.task = nullptr;
+  worker.parked = true;
+  if (!worker.demoted) worker.group->idle_workers.push_back(&worker);
+}
+
+// Wakes the monitor for whatever it has to do first.
+void Dispatcher::SetAlarm() {
+  if (next_tick_ == Nanos::max() && !policy_.idle()) {
+    next_tick_ = now_ + kTick;
+    // What the daemon used while the engine was idle has long been paid for.
+    if (policy_.has_quota()) process_cpu_ = host::ProcessCpuTime();
+  }
+  Nanos due = next_tick_;
+  if (!overruns_.empty()) due = std::min(due, overruns_.front()->since + kGrace);
+  if (!unstarted_.empty()) due = now_;
+  if (due == alarm_at_ || due == Nanos::max() || stopping_) return;
+  alarm_at_ = due;
+  alarm_.Set(due);
+}
+
+}  // namespace bulkhead

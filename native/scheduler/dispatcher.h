@@ -1,0 +1,119 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "host/wakeups.h"
+#include "scheduler/policy.h"
+#include "scheduler/task.h"
+
+namespace bulkhead {
+
+struct GroupLoad {
+  CpuUsage usage;
+  uint32_t running_threads = 0;
+  uint32_t waiting_threads = 0;
+};
+
+// Carries out Policy's decisions with real threads. Safe from any thread.
+//
+// A monitor thread, which sleeps while nothing runs, deals with threads that do not reach their checkpoints. It also
+// starts every worker, since a thread inherits its creator's priority and cannot raise its own.
+class Dispatcher : private Policy::Listener {
+ public:
+  Dispatcher();
+  // Waits for every task to finish.
+  ~Dispatcher() override;
+
+  void Configure(const CpuPlan& plan, const std::vector<std::shared_ptr<Group>>& groups);
+  [[nodiscard]] GroupLoad LoadOf(const Group& group);
+  [[nodiscard]] uint32_t SlotLimit(const Group& group);
+
+  // The task must live until its `finished` is called or it is withdrawn.
+  void Submit(Task& task);
+  // False if it has a thread already, and so will run.
+  [[nodiscard]] bool Withdraw(Task& task);
+  // Counts CPU time that was spent elsewhere on behalf of an idle task.
+  void Charge(Task& task, Nanos cpu);
+
+  // The rest are for the calling thread's task, which is null outside a task's body.
+  [[nodiscard]] static Task* current_task() { return current_task_; }
+  // Returns when the task holds a slot, which it may first have had to give up.
+  void Offer();
+  // Goes before a wait, and Offer after it.
+  void GiveUpSlot();
+  // Runs `steps`, which must not throw, on another thread that can be demoted. The task and its slot go with it.
+  void Lend(const std::function<void()>& steps);
+  // Whether the calling thread, running lent steps, should return from them.
+  [[nodiscard]] static bool IsDemoted() { return current_worker_->demoted; }
+
+ private:
+  // Holds the mutex, and afterwards wakes the workers that were unparked: woken sooner, they would only block on it.
+  class Lock {
+   public:
+    explicit Lock(Dispatcher& dispatcher);
+    ~Lock();
+    [[nodiscard]] Nanos now() const { return dispatcher_.now_; }
+
+   private:
+    Dispatcher& dispatcher_;
+  };
+
+  void OnGranted(Ticket& ticket) override;
+  void OnOusted(Ticket& ticket) override;
+
+  // These need the mutex.
+  Worker& Hire(Task& task);
+  void Unpark(Worker& worker);
+  [[nodiscard]] bool ParkUnlessRunning(Task& task);
+  void Bind(Worker& worker);
+  Nanos ChargeWorker(Worker& worker);
+  void Dismiss(Worker& worker);
+  void SetAlarm();
+
+  // In worker_thread.cc.
+  void RunWorker(const std::shared_ptr<Worker>& worker);
+  [[nodiscard]] bool AwaitTask(Worker& worker);
+  void RunTask(Worker& worker);
+  void RunLentSteps(Worker& worker);
+  static void StartSlice(Task& task);
+
+  // In monitor_thread.cc.
+  void RunMonitor();
+  void Tick();
+  void Watch(Worker& worker);
+  void MoveAsideOverruns();
+  void StartThreads(const std::vector<std::shared_ptr<Worker>>& workers);
+
+  static inline thread_local Worker* current_worker_ = nullptr;
+  static inline thread_local Task* current_task_ = nullptr;
+
+  std::mutex mutex_;
+  // When the mutex was last taken.
+  Nanos now_{};
+  Policy policy_{*this};
+  // Kept alive for the policy's sake.
+  std::vector<std::shared_ptr<Group>> planned_groups_;
+  size_t unfinished_tasks_ = 0;
+  std::vector<std::shared_ptr<Worker>> workers_;
+  // Those of them that have no thread yet, and that are due a post.
+  std::vector<std::shared_ptr<Worker>> unstarted_;
+  std::vector<std::shared_ptr<Worker>> unparked_;
+  // Ousted tasks whose threads have not been moved aside.
+  std::vector<Task*> overruns_;
+
+  host::Alarm alarm_;
+  Nanos alarm_at_ = Nanos::max();
+  Nanos next_tick_ = Nanos::max();
+  Nanos process_cpu_{};
+  std::atomic<bool> stopping_ = false;
+  std::condition_variable drained_;
+  std::thread monitor_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,103 @@
+// The part of Dispatcher that is the life of the monitor's thread.
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "scheduler/dispatcher.h"
+
+namespace bulkhead {
+namespace {
+
+using State = Ticket::State;
+
+// A thread that uses no CPU for this long is in a wait that we were not told of: on a disk, or on a lock of DuckDB's
+// whose holder may need this very slot.
+constexpr Nanos kBlockedAfter = 4 * kTick;
+
+bool IsExecuting(const Worker& worker) {
+  return worker.thread && worker.task != nullptr && worker.task->worker == &worker && worker.task->executing;
+}
+
+}  // namespace
+
+void Dispatcher::RunMonitor() {
+  host::NameThisThread("scheduler");
+  while (!stopping_) {
+    alarm_.Wait();
+    std::vector<std::shared_ptr<Worker>> unstarted;
+    {
+      const Lock lock(*this);
+      alarm_at_ = Nanos::max();
+      if (lock.now() >= next_tick_) Tick();
+      MoveAsideOverruns();
+      unstarted.swap(unstarted_);
+    }
+    StartThreads(unstarted);
+  }
+}
+
+void Dispatcher::Tick() {
+  if (policy_.has_quota()) {
+    const Nanos total = host::ProcessCpuTime();
+    policy_.ChargeQuota(total - std::exchange(process_cpu_, total), now_);
+  }
+  // By index, since a slot that is freed here may hire a new worker.
+  for (size_t i = 0; i < workers_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    if (IsExecuting(*workers_[i])) Watch(*workers_[i]);
+  }
+  policy_.Tick(now_);
+  const bool executing = std::any_of(workers_.begin(), workers_.end(), [](const auto& w) { return IsExecuting(*w); });
+  next_tick_ = executing || !policy_.idle() ? now_ + kTick : Nanos::max();
+}
+
+// Keeps the books of a thread that has missed the end of its slice.
+void Dispatcher::Watch(Worker& worker) {
+  Task& task = *worker.task;
+  if (task.state == State::kRunning && now_ - task.offered_at < 2 * kSlice) return;
+  task.interrupted = true;
+  const bool progressed = ChargeWorker(worker) > Nanos{};
+  if (task.state == State::kIdle) {
+    if (progressed) policy_.Request(task, now_, /*already_running=*/true);
+  } else if (now_ - worker.progressed_at >= kBlockedAfter) {
+    std::erase(overruns_, &task);
+    policy_.Release(task, now_);
+    Bind(worker);
+  }
+  // Another group may have started since this one was ousted by its own.
+  if (task.state == State::kOusted && !worker.demoted && std::count(overruns_.begin(), overruns_.end(), &task) == 0) {
+    overruns_.insert(overruns_.begin(), &task);
+  }
+}
+
+// A thread cannot be stopped from outside, but it can be sent off a borrowed core and made to run last.
+void Dispatcher::MoveAsideOverruns() {
+  while (!overruns_.empty() && now_ >= overruns_.front()->since + kGrace) {
+    Worker& worker = *overruns_.front()->worker;
+    overruns_.erase(overruns_.begin());
+    if (!worker.thread) continue;
+    const auto is_rival = [&](const auto& other) { return other->group != worker.group && IsExecuting(*other); };
+    // Between cgroups the kernel's weights decide, whatever a thread's own priority.
+    if (worker.steps != nullptr && !worker.demoted && !worker.in_cgroup &&
+        std::any_of(workers_.begin(), workers_.end(), is_rival)) {
+      worker.demoted = true;
+      worker.thread->Demote();
+    }
+    Bind(worker);
+  }
+}
+
+void Dispatcher::StartThreads(const std::vector<std::shared_ptr<Worker>>& workers) {
+  for (auto next = workers.begin(); next != workers.end(); ++next) {
+    try {
+      std::thread([this, worker = *next] { RunWorker(worker); }).detach();
+    } catch (const std::system_error&) {
+      // The process is at its limit of threads. Others will end.
+      std::this_thread::sleep_for(kTick);
+      const Lock lock(*this);
+      unstarted_.insert(unstarted_.end(), next, workers.end());
+      return;
+    }
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,182 @@
+#include "scheduler/query.h"
+
+#include <algorithm>
+#include <deque>
+#include <new>
+#include <thread>
+#include <utility>
+
+#include "scheduler/dispatcher.h"
+
+namespace bulkhead {
+namespace {
+
+// Reading the clock would be most of a checkpoint's cost, so a thread that comes often does it only now and then.
+bool SliceHasEnded(Task& task) {
+  constexpr uint32_t kLongestStride = 16;
+  if (--task.countdown > 0) return false;
+  const Nanos now = Now();
+  const bool frequent = now - std::exchange(task.clock_read_at, now) < kSlice / 8;
+  task.stride = frequent ? std::min(2 * task.stride, kLongestStride) : 1;
+  task.countdown = task.stride;
+  return now >= task.slice_end;
+}
+
+// Has no CPU slot while it lives.
+class WithoutSlot {
+ public:
+  explicit WithoutSlot(Dispatcher& dispatcher) : dispatcher_(dispatcher) { dispatcher_.GiveUpSlot(); }
+  WithoutSlot(const WithoutSlot&) = delete;
+  WithoutSlot& operator=(const WithoutSlot&) = delete;
+  ~WithoutSlot() { dispatcher_.Offer(); }
+
+ private:
+  Dispatcher& dispatcher_;
+};
+
+// Counts the helpers that have yet to finish.
+class Join {
+ public:
+  explicit Join(size_t count) : count_(count) {}
+
+  void Arrive() {
+    const std::lock_guard lock(mutex_);
+    if (--count_ == 0) emptied_.notify_one();
+  }
+
+  void Wait(Dispatcher& dispatcher) {
+    if (const std::lock_guard lock(mutex_); count_ == 0) return;
+    const WithoutSlot waiting(dispatcher);
+    std::unique_lock lock(mutex_);
+    emptied_.wait(lock, [&] { return count_ == 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  size_t count_;
+};
+
+}  // namespace
+
+Query::CancelHook::CancelHook(Query& query, std::function<void()> callback) : query_(query) {
+  const std::lock_guard lock(query_.mutex_);
+  if (query_.failed()) callback();
+  position_ = query_.hooks_.insert(query_.hooks_.end(), std::move(callback));
+}
+
+Query::CancelHook::~CancelHook() {
+  const std::lock_guard lock(query_.mutex_);
+  query_.hooks_.erase(position_);
+}
+
+Query::Query(Dispatcher& dispatcher, std::shared_ptr<Group> group)
+    : dispatcher_(dispatcher),
+      group_(std::move(group)),
+      account_(std::make_shared<LedgerAccount>("the query", group_->memory)),
+      memory_(account_),
+      parallelism_(dispatcher.SlotLimit(*group_)) {}
+
+void Query::Run(std::function<void()> task, std::function<void(std::exception_ptr)> done) {
+  const auto root = std::make_shared<Task>(*group_, cpu_time_);
+  root->body = [this, task = std::move(task)] { Attempt(task); };
+  root->finished = [root, self = shared_from_this(), done = std::move(done)] {
+    done(self->failed() ? self->error_ : nullptr);
+  };
+  dispatcher_.Submit(*root);
+}
+
+void Query::Fail(std::exception_ptr error) {
+  const std::lock_guard lock(mutex_);
+  if (failed()) return;
+  error_ = std::move(error);
+  failed_.store(true, std::memory_order_release);
+  for (const auto& hook : hooks_) hook();
+}
+
+void Query::Attempt(const std::function<void()>& work) noexcept {
+  try {
+    if (!failed()) work();
+  } catch (const std::bad_alloc&) {
+    Cancel(Error(ErrorKind::kMemoryLimit, "The backend's host is out of memory"));
+  } catch (...) {
+    Fail(std::current_exception());
+  }
+}
+
+void Query::ChargeCpu(Nanos cpu) {
+  Task elsewhere(*group_, cpu_time_);
+  dispatcher_.Charge(elsewhere, cpu);
+}
+
+void Query::Checkpoint() {
+  ThrowIfFailed();
+  Task& task = *Dispatcher::current_task();
+  if (task.interrupted.load(std::memory_order_relaxed) || SliceHasEnded(task)) {
+    dispatcher_.Offer();
+    ThrowIfFailed();
+  }
+}
+
+void Query::RunParallel(uint32_t max_threads, const std::function<void()>& work) {
+  const uint32_t helper_count = std::clamp(max_threads, 1U, parallelism_) - 1;
+  Join join(helper_count);
+  std::deque<Task> helpers;
+  for (uint32_t i = 0; i < helper_count; ++i) {
+    Task& helper = helpers.emplace_back(*group_, cpu_time_);
+    helper.body = [this, &work] { Attempt(work); };
+    helper.finished = [&join] { join.Arrive(); };
+  }
+  for (Task& helper : helpers) dispatcher_.Submit(helper);
+  Attempt(work);
+  for (Task& helper : helpers) {
+    if (dispatcher_.Withdraw(helper)) join.Arrive();
+  }
+  join.Wait(dispatcher_);
+  ThrowIfFailed();
+}
+
+void Query::RunSteps(const std::function<bool()>& step) {
+  bool more = true;
+  std::exception_ptr error;
+  const std::function<void()> steps = [&] {
+    try {
+      do {
+        Checkpoint();
+        more = step();
+      } while (more && !Dispatcher::IsDemoted());
+    } catch (...) {
+      error = std::current_exception();
+    }
+  };
+  while (more && !error) dispatcher_.Lend(steps);
+  if (error) std::rethrow_exception(error);
+}
+
+void Query::Sleep(std::chrono::microseconds duration) {
+  {
+    const WithoutSlot waiting(dispatcher_);
+    std::this_thread::sleep_for(duration);
+  }
+  ThrowIfFailed();
+}
+
+void Query::Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed,
+                 const std::function<bool()>& ready) {
+  // Whoever cancels cannot take the caller's mutex, so on rare occasions its notification is missed.
+  constexpr auto kRecheckEvery = std::chrono::milliseconds(250);
+  ThrowIfFailed();
+  while (!ready()) {
+    lock.unlock();
+    {
+      const WithoutSlot waiting(dispatcher_);
+      const CancelHook hook = OnCancel([&] { changed.notify_all(); });
+      std::unique_lock relocked(*lock.mutex());
+      while (!failed() && !ready()) changed.wait_for(relocked, kRecheckEvery);
+    }
+    lock.lock();
+    ThrowIfFailed();
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "common/error.h"
+#include "memory/ledger.h"
+#include "scheduler/timing.h"
+#include "scheduler/work_context.h"
+
+namespace bulkhead {
+
+class Dispatcher;
+struct Group;
+
+// One query's work on this BE: its threads, its memory account and its first error. Made by Scheduler::StartQuery.
+// Apart from WorkContext's, its methods are safe from any thread. It may outlive the scheduler, but not run then.
+class Query final : public WorkContext, public std::enable_shared_from_this<Query> {
+ public:
+  // Removes its callback when destroyed; after that the callback is not running and never will be.
+  class CancelHook {
+   public:
+    CancelHook(Query& query, std::function<void()> callback);
+    CancelHook(const CancelHook&) = delete;
+    CancelHook& operator=(const CancelHook&) = delete;
+    ~CancelHook();
+
+   private:
+    Query& query_;
+    std::list<std::function<void()>>::iterator position_;
+  };
+
+  Query(Dispatcher& dispatcher, std::shared_ptr<Group> group);
+
+  // Runs `task` on one of the group's threads once it has a slot, unless the query has failed by then. An exception
+  // fails the query. Then calls `done`, which must not throw or block, with the query's error or null.
+  // A query may run any number of tasks.
+  void Run(std::function<void()> task, std::function<void(std::exception_ptr)> done);
+
+  // Fails the query, unless it has failed already. Its threads throw `error` at their next checkpoint or wait.
+  void Cancel(const Error& error) { Fail(std::make_exception_ptr(error)); }
+  // Calls `callback` when the query fails, or at once if it has. It must be quick, and must not call the query.
+  [[nodiscard]] CancelHook OnCancel(std::function<void()> callback) { return {*this, std::move(callback)}; }
+  [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
+  void ThrowIfFailed() const {
+    if (failed()) std::rethrow_exception(error_);
+  }
+
+  // Counts CPU time that a thread outside the engine spent on this query.
+  void ChargeCpu(Nanos cpu);
+
+  // Up to each running thread's last slice.
+  [[nodiscard]] Nanos cpu_time() const { return cpu_time_; }
+  [[nodiscard]] size_t peak_memory_bytes() const { return account_->peak_bytes(); }
+  [[nodiscard]] uint64_t scanned_rows() const { return scanned_rows_; }
+
+  void Checkpoint() override;
+  void RunParallel(uint32_t max_threads, const std::function<void()>& work) override;
+  void RunSteps(const std::function<bool()>& step) override;
+  void Sleep(std::chrono::microseconds duration) override;
+  void Wait(std::unique_lock<std::mutex>& lock, std::condition_variable& changed,
+            const std::function<bool()>& ready) override;
+  [[nodiscard]] uint32_t parallelism() const override { return parallelism_; }
+  [[nodiscard]] const MemoryAccountPtr& memory() const override { return memory_; }
+  void CountScannedRows(uint64_t rows) override { scanned_rows_.fetch_add(rows, std::memory_order_relaxed); }
+
+ private:
+  void Fail(std::exception_ptr error);
+  // Skips `work` if the query has failed, and fails the query if `work` throws.
+  void Attempt(const std::function<void()>& work) noexcept;
+
+  Dispatcher& dispatcher_;
+  const std::shared_ptr<Group> group_;
+  const LedgerAccountPtr account_;
+  const MemoryAccountPtr memory_;
+  // Fixed, since operators size their state by it.
+  const uint32_t parallelism_;
+
+  // `error_` is written once, before `failed_`.
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr error_;
+  // Guards that write, and `hooks_`.
+  std::mutex mutex_;
+  std::list<std::function<void()>> hooks_;
+
+  // Written often, so kept off the cache line that every checkpoint reads.
+  alignas(64) std::atomic<Nanos> cpu_time_{};
+  std::atomic<uint64_t> scanned_rows_ = 0;
+};
+
+}  // namespace bulkhead

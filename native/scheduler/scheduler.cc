@@ -1,0 +1,65 @@
+#include "scheduler/scheduler.h"
+
+#include <algorithm>
+
+namespace bulkhead {
+
+Scheduler::Scheduler(MemoryLedger& ledger, uint32_t slots) : ledger_(ledger) {
+  CpuPlan plan;
+  plan.shared_slots = slots;
+  Configure(plan);
+}
+
+Scheduler::~Scheduler() {
+  for (const auto& [name, entry] : groups_) {
+    for (const auto& weak : entry.queries) {
+      if (const auto query = weak.lock()) query->Cancel(Error(ErrorKind::kCancelled, "The backend is shutting down"));
+    }
+  }
+}
+
+void Scheduler::Configure(const CpuPlan& plan) {
+  const auto is_valid = [](const GroupPlan& group) {
+    return group.weight > 0 && group.floor_cores >= 0 && group.cap_cores >= 0;
+  };
+  if (plan.shared_slots == 0 || !std::all_of(plan.groups.begin(), plan.groups.end(), is_valid)) {
+    throw Error(ErrorKind::kInvalid, "A CPU plan needs a shared slot, and a weight above 0 for each group");
+  }
+
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Group>> planned;
+  planned.reserve(plan.groups.size());
+  for (const GroupPlan& group : plan.groups) planned.push_back(EntryOf(group.name).group);
+  dispatcher_.Configure(plan, planned);
+  std::erase_if(groups_, [&](const auto& item) {
+    const Entry& entry = EntryOf(item.first);
+    return entry.queries.empty() && std::find(planned.begin(), planned.end(), entry.group) == planned.end();
+  });
+}
+
+std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = EntryOf(group);
+  auto query = std::make_shared<Query>(dispatcher_, entry.group);
+  entry.queries.push_back(query);
+  return query;
+}
+
+std::vector<GroupStats> Scheduler::Stats() {
+  const std::lock_guard lock(mutex_);
+  std::vector<GroupStats> stats;
+  for (const auto& [name, entry] : groups_) {
+    const auto queries = static_cast<uint32_t>(EntryOf(name).queries.size());
+    stats.push_back({name, dispatcher_.LoadOf(*entry.group), entry.group->memory->used_bytes(), queries});
+  }
+  return stats;
+}
+
+Scheduler::Entry& Scheduler::EntryOf(const std::string& group) {
+  Entry& entry = groups_[group];
+  if (!entry.group) entry.group = std::make_shared<Group>(group, ledger_.OpenGroupAccount(group));
+  std::erase_if(entry.queries, [](const auto& query) { return query.expired(); });
+  return entry;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "memory/ledger.h"
+#include "scheduler/cpu_plan.h"
+#include "scheduler/dispatcher.h"
+#include "scheduler/query.h"
+
+namespace bulkhead {
+
+struct GroupStats {
+  std::string name;
+  GroupLoad load;
+  size_t memory_bytes = 0;
+  uint32_t queries = 0;
+};
+
+// One BE's workload groups and the threads that run their queries. Safe from any thread but its own.
+class Scheduler {
+ public:
+  // Until it is configured, all `slots` are shared. The ledger must outlive it.
+  Scheduler(MemoryLedger& ledger, uint32_t slots);
+  // Cancels the queries that remain, and waits for their tasks.
+  ~Scheduler();
+
+  // Takes effect on running queries too. Those of a group that the plan lacks finish on the shared slots.
+  void Configure(const CpuPlan& plan);
+
+  // A group that the plan lacks, having just been created or dropped, gets the default weight.
+  [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group);
+
+  [[nodiscard]] std::vector<GroupStats> Stats();
+
+ private:
+  struct Entry {
+    std::shared_ptr<Group> group;
+    std::vector<std::weak_ptr<Query>> queries;
+  };
+
+  // Needs the mutex. Creates the entry if need be, and forgets its queries that are gone.
+  Entry& EntryOf(const std::string& group);
+
+  MemoryLedger& ledger_;
+  std::mutex mutex_;
+  std::map<std::string, Entry> groups_;
+  Dispatcher dispatcher_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "host/thread_control.h"
+#include "host/wakeups.h"
+#include "memory/ledger.h"
+#include "scheduler/policy.h"
+
+// The records that Dispatcher keeps. Its mutex guards every field that is neither const nor atomic, unless noted.
+namespace bulkhead {
+
+struct Task;
+struct Worker;
+
+struct Group : GroupShare, std::enable_shared_from_this<Group> {
+  Group(std::string name, LedgerAccountPtr memory) : name(std::move(name)), memory(std::move(memory)) {}
+
+  const std::string name;
+  const LedgerAccountPtr memory;
+  std::string cgroup_threads_file;
+  // The last has the warmest caches.
+  std::vector<Worker*> idle_workers;
+};
+
+// One thread, which serves one group for life.
+struct Worker : std::enable_shared_from_this<Worker> {
+  explicit Worker(std::shared_ptr<Group> group) : group(std::move(group)) {}
+
+  const std::shared_ptr<Group> group;
+  // Posted once each time `parked` is cleared.
+  host::Semaphore wakeup;
+  bool parked = true;
+  // Empty until the thread has started.
+  std::optional<host::ThreadHandle> thread;
+
+  // Null when it is idle.
+  Task* task = nullptr;
+  // While it runs steps for another worker's task: those, and the worker to hand the task back to.
+  const std::function<void()>* steps = nullptr;
+  Worker* lender = nullptr;
+
+  // Its CPU clock when it was last charged, and when that last showed progress.
+  Nanos charged_cpu{};
+  Nanos progressed_at{};
+  // Empty until it is first bound.
+  std::optional<std::vector<int>> cpus;
+  // Its own thread uses these without the mutex.
+  std::atomic<bool> in_cgroup = false;
+  std::atomic<bool> demoted = false;
+};
+
+// One line of a query's work. It gets a worker with its first slot.
+struct Task : Ticket {
+  using Ticket::Ticket;
+
+  // Neither may throw. `finished` runs after the slot is given up, and may destroy the task.
+  std::function<void()> body;
+  std::function<void()> finished;
+
+  Worker* worker = nullptr;
+  // Whether its thread is, as far as we know, on a CPU or wanting one from the kernel.
+  bool executing = false;
+  // Sends its next checkpoint to the dispatcher.
+  std::atomic<bool> interrupted = false;
+
+  // The running thread's own: the slice's end, and how many checkpoints go by between looks at the clock.
+  Nanos slice_end{};
+  Nanos clock_read_at{};
+  uint32_t stride = 1;
+  uint32_t countdown = 1;
+};
+
+}  // namespace bulkhead
