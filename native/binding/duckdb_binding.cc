@@ -1,0 +1,25 @@
+#include "binding/exports.h"
+#include "binding/handle.h"
+#include "binding/values.h"
+#include "duckdb/instance_pool.h"
+
+namespace bulkhead::binding {
+namespace {
+
+Napi::Value CreateDuckdbPool(const Napi::CallbackInfo& info) {
+  duck::InstanceOptions options{
+      .settings = ToVector(
+          info[1], [](Napi::Value entry) { return std::pair(ToText(Field(entry, "0")), ToText(Field(entry, "1"))); }),
+      .allowed_directory = ToText(info[2]),
+      .threads = ToUint32(Field(info[0], "threads")),
+      .memory_limit_bytes = ToUint64(Field(info[0], "memoryLimitBytes")),
+  };
+  auto pool = std::make_shared<duck::InstancePool>(std::move(options));
+  pool->Warm();
+  return Wrap(info.Env(), std::move(pool));
+}
+
+const Exports kExports{{"createDuckdbPool", CreateDuckdbPool}};
+
+}  // namespace
+}  // namespace bulkhead::binding

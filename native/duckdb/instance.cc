@@ -1,0 +1,96 @@
+#include "duckdb/instance.h"
+
+#include <memory>
+#include <numeric>
+
+#include "duckdb/stage_function.h"
+
+namespace bulkhead::duck {
+namespace {
+
+OwnedDatabase Open(const InstanceOptions& options, const std::string& memory_limit) {
+  auto settings = options.settings;
+  const std::string threads = std::to_string(options.threads);
+  settings.insert(settings.end(), {{"threads", threads},
+                                   {"external_threads", threads},
+                                   {"async_threads", "0"},
+                                   {"memory_limit", memory_limit},
+                                   {"temp_directory", ""},
+                                   {"enable_external_file_cache", "false"},
+                                   {"autoinstall_known_extensions", "false"},
+                                   {"autoload_known_extensions", "false"}});
+  OwnedConfig config;
+  duckdb_create_config(config.address());
+  for (const auto& [name, value] : settings) {
+    if (duckdb_set_config(config.get(), name.c_str(), value.c_str()) != DuckDBSuccess) {
+      throw Error(ErrorKind::kInternal, "DuckDB refused its setting " + name);
+    }
+  }
+  OwnedDatabase database;
+  char* message = nullptr;
+  if (duckdb_open_ext(nullptr, database.address(), config.get(), &message) != DuckDBSuccess) {
+    const std::unique_ptr<char, void (*)(void*)> owner(message, duckdb_free);
+    throw DuckdbError(message);
+  }
+  return database;
+}
+
+}  // namespace
+
+Error DuckdbError(const char* message) {
+  const std::string text = message == nullptr ? "DuckDB failed without a message" : message;
+  if (!text.starts_with("Out of Memory Error")) return {ErrorKind::kDuckdb, text};
+  return {ErrorKind::kMemoryLimit, "The query needs more memory than the backend's limit (--mem-limit)"};
+}
+
+std::string QuoteText(std::string_view text) {
+  std::string quoted = "'";
+  for (const char character : text) quoted.append(character == '\'' ? 2 : 1, character);
+  return quoted + "'";
+}
+
+Instance::Instance(const InstanceOptions& options)
+    : memory_limit_(std::to_string(options.memory_limit_bytes) + "B"),
+      database_(Open(options, memory_limit_)),
+      housekeeping_(Connect()) {
+  RegisterStageFunction(housekeeping_.get(), &stages_);
+  if (!options.allowed_directory.empty()) {
+    Execute("SET allowed_directories = [" + QuoteText(options.allowed_directory) + "]");
+  }
+  Execute("SET enable_external_access = false; SET allowed_configs = ['memory_limit']; SET lock_configuration = true");
+  tasks_ = duckdb_create_task_state(database_.get());
+}
+
+Instance::~Instance() { duckdb_destroy_task_state(tasks_); }
+
+OwnedConnection Instance::Connect() const {
+  OwnedConnection connection;
+  if (duckdb_connect(database_.get(), connection.address()) != DuckDBSuccess) throw DuckdbError(nullptr);
+  return connection;
+}
+
+bool Instance::RunTask() const { return duckdb_execute_n_tasks_state(tasks_, 1) > 0; }
+
+std::optional<size_t> Instance::MeasureMemory() {
+  try {
+    // Summed here, because an aggregate would itself need memory.
+    const OwnedResult result = Execute("SELECT memory_usage_bytes FROM duckdb_memory()");
+    const OwnedChunk chunk(duckdb_fetch_chunk(result.get()));
+    const auto* bytes = static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), 0)));
+    return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void Instance::ReturnFreedMemory() { Execute("SET memory_limit = " + QuoteText(memory_limit_)); }
+
+OwnedResult Instance::Execute(const std::string& sql) {
+  OwnedResult result;
+  if (duckdb_query(housekeeping_.get(), sql.c_str(), result.address()) != DuckDBSuccess) {
+    throw DuckdbError(duckdb_result_error(result.address()));
+  }
+  return result;
+}
+
+}  // namespace bulkhead::duck

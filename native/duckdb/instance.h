@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/error.h"
+#include "duckdb/owned.h"
+
+namespace bulkhead::duck {
+
+class StageSet;
+
+struct InstanceOptions {
+  // DuckDB's own settings, by name.
+  std::vector<std::pair<std::string, std::string>> settings;
+  // The one folder whose files SQL may read and write. Empty for none.
+  std::string allowed_directory;
+  // How many ways a query's work is divided. DuckDB starts no threads of its own.
+  uint32_t threads = 1;
+  size_t memory_limit_bytes = 0;
+};
+
+// Error(kMemoryLimit) if DuckDB ran out of memory, and otherwise Error(kDuckdb) with DuckDB's own words.
+Error DuckdbError(const char* message);
+
+// `text` as a SQL string literal.
+std::string QuoteText(std::string_view text);
+
+// An empty, in-memory database whose settings are locked, and which can load no extension.
+class Instance {
+ public:
+  explicit Instance(const InstanceOptions& options);
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance();
+
+  [[nodiscard]] OwnedConnection Connect() const;
+  // What stage(i) reads from now on.
+  void set_stages(StageSet* stages) { stages_ = stages; }
+  // Runs one queued task on this thread. False if there is none. Safe from any thread.
+  [[nodiscard]] bool RunTask() const;
+
+  // These two may be called while a query runs, by one thread at a time.
+  // Empty when DuckDB is too short of memory to answer.
+  std::optional<size_t> MeasureMemory();
+  // Hands back to the system what finished queries have freed.
+  void ReturnFreedMemory();
+
+ private:
+  OwnedResult Execute(const std::string& sql);
+
+  const std::string memory_limit_;
+  StageSet* stages_ = nullptr;
+  OwnedDatabase database_;
+  OwnedConnection housekeeping_;
+  duckdb_task_state tasks_ = nullptr;
+};
+
+}  // namespace bulkhead::duck

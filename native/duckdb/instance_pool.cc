@@ -1,0 +1,135 @@
+#include "duckdb/instance_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace bulkhead::duck {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A measurement takes about 0.2 ms, and in this time a thread can touch little more than 20 MB.
+constexpr auto kMeterPeriod = std::chrono::milliseconds(10);
+// What an instance holds beyond what it reports.
+constexpr size_t kBaseBytes = size_t{4} << 20;
+// An instance that grew past this is made to give its memory back before it idles.
+constexpr size_t kKeptBytes = size_t{16} << 20;
+// Idle instances are charged to nobody, so few are kept.
+constexpr size_t kMinIdle = 8;
+
+}  // namespace
+
+struct InstancePool::Loan {
+  // Held while measuring, and guards what follows.
+  std::mutex mutex;
+  // Null once the lease has ended.
+  std::unique_ptr<Instance> instance;
+  MemoryAccountPtr account;
+  std::function<void(std::exception_ptr)> refused;
+  Clock::time_point start = Clock::now();
+  size_t charged_bytes = 0;
+  size_t peak_bytes = 0;
+
+  void Charge(size_t bytes) {
+    peak_bytes = std::max(peak_bytes, bytes);
+    if (bytes > charged_bytes) account->Reserve(bytes - charged_bytes);
+    if (bytes < charged_bytes) account->Release(charged_bytes - bytes);
+    charged_bytes = bytes;
+  }
+
+  void Meter() {
+    const std::lock_guard lock(mutex);
+    if (!instance || Clock::now() - start < kMeterPeriod / 2) return;
+    try {
+      if (const auto bytes = instance->MeasureMemory()) Charge(kBaseBytes + *bytes);
+    } catch (...) {
+      refused(std::current_exception());
+    }
+  }
+};
+
+InstancePool::InstancePool(InstanceOptions options) : options_(std::move(options)), meter_([this] { MeterLoans(); }) {}
+
+InstancePool::~InstancePool() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_one();
+  meter_.join();
+}
+
+void InstancePool::Warm() { KeepInstance(TakeInstance()); }
+
+std::unique_ptr<Instance> InstancePool::TakeInstance() {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    lock.unlock();
+    return std::make_unique<Instance>(options_);
+  }
+  std::unique_ptr<Instance> instance = std::move(idle_.back());
+  idle_.pop_back();
+  return instance;
+}
+
+void InstancePool::KeepInstance(std::unique_ptr<Instance> instance) {
+  const std::lock_guard lock(mutex_);
+  if (idle_.size() < std::max<size_t>(kMinIdle, options_.threads)) idle_.push_back(std::move(instance));
+}
+
+void InstancePool::MeterLoans() {
+  pthread_setname_np(pthread_self(), "duckdb-meter");
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return closing_ || !loans_.empty(); });
+    if (closing_) return;
+    lock.unlock();
+    std::this_thread::sleep_for(kMeterPeriod);
+    lock.lock();
+    const auto loans = loans_;
+    lock.unlock();
+    for (const auto& loan : loans) loan->Meter();
+    lock.lock();
+  }
+}
+
+InstancePool::Lease::Lease(InstancePool& pool, MemoryAccountPtr account,
+                           std::function<void(std::exception_ptr)> refused)
+    : pool_(pool), loan_(std::make_shared<Loan>()) {
+  loan_->account = std::move(account);
+  loan_->refused = std::move(refused);
+  loan_->Charge(kBaseBytes);
+  try {
+    loan_->instance = pool.TakeInstance();
+  } catch (...) {
+    loan_->Charge(0);
+    throw;
+  }
+  const std::lock_guard lock(pool.mutex_);
+  pool.loans_.push_back(loan_);
+  pool.changed_.notify_one();
+}
+
+InstancePool::Lease::~Lease() {
+  {
+    const std::lock_guard lock(pool_.mutex_);
+    pool_.loans_.remove(loan_);
+  }
+  const std::lock_guard lock(loan_->mutex);
+  try {
+    if (loan_->peak_bytes > kKeptBytes) loan_->instance->ReturnFreedMemory();
+    if (reusable_) pool_.KeepInstance(std::move(loan_->instance));
+  } catch (const Error&) {
+    reusable_ = false;
+  }
+  loan_->instance.reset();
+  loan_->Charge(0);
+  loan_->account.reset();
+}
+
+Instance& InstancePool::Lease::instance() const { return *loan_->instance; }
+
+}  // namespace bulkhead::duck

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# lint-native.sh [FILE...]: checks the format of the given C++ files, or of all, and runs clang-tidy over them.
+set -euo pipefail
+if (($# == 0)); then
+  mapfile -t files < <(find native -name '*.h' -o -name '*.cc')
+else
+  files=("$@")
+fi
+clang-format --dry-run --Werror "${files[@]}"
+cmake-js configure --log-level error --debug --out build-asan >/dev/null
+printf '%s\n' "${files[@]}" | sed -n '/^native\/test\//d; /\.cc$/p' |
+  xargs --no-run-if-empty -P "$(nproc)" -n 1 clang-tidy --quiet -p build-asan

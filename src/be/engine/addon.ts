@@ -1,0 +1,39 @@
+import { createRequire } from 'node:module';
+import { fromDuckdbError } from '../../common/duckdb-errors.ts';
+import { BulkheadError, type ErrorCode, messageOf } from '../../common/errors.ts';
+
+declare const handleKind: unique symbol;
+
+/** An opaque native object. */
+export type Handle<Kind extends string> = { readonly [handleKind]: Kind };
+
+interface CoreFunctions {
+  setErrorFactory(factory: typeof makeError): void;
+}
+
+let loaded: CoreFunctions | undefined;
+
+function makeError(code: ErrorCode | 'DUCKDB', message: string): BulkheadError {
+  return code === 'DUCKDB' ? fromDuckdbError(message) : new BulkheadError(code, message);
+}
+
+function load(): CoreFunctions {
+  const require = createRequire(import.meta.url);
+  try {
+    // This brings in libduckdb.so, where the dynamic linker then finds it for our addon.
+    require('@duckdb/node-bindings');
+    const core: CoreFunctions = require('../../../build/Release/bulkhead.node');
+    core.setErrorFactory(makeError);
+    return core;
+  } catch (error) {
+    const remedy = 'Build it with `npm run build:addon`, which needs Python 3, make and g++ 12 or later';
+    const cause = messageOf(error).split('\n')[0];
+    throw new BulkheadError('UNAVAILABLE', `Cannot load the native engine (${cause}). ${remedy}`, { cause: error });
+  }
+}
+
+/** The addon, as the functions that one file of native/binding exports. They throw BulkheadError. */
+export function addon<Functions>(): Functions {
+  loaded ??= load();
+  return loaded as Functions;
+}

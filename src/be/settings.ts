@@ -1,0 +1,19 @@
+/** An amount in bytes, or as a part of what the host allows the process. */
+export type Amount = { bytes: number } | { percent: number };
+
+export interface BackendSettings {
+  dataDir: string;
+  /** The gRPC addresses of FEs to register with. With none, the BE waits for an FE's heartbeat. */
+  frontends: string[];
+  computeGroup?: string;
+  /** Where it listens. */
+  host: string;
+  /** How others reach it; `host` by default. */
+  advertiseHost?: string;
+  /** 0 lets the system choose either port. */
+  port: number;
+  httpPort: number;
+  cacheSizeBytes: number;
+  memLimit: Amount;
+  clusterToken: string;
+}

@@ -1,0 +1,122 @@
+import {
+  type ChannelOptions,
+  Client,
+  type ClientReadableStream,
+  connectivityState,
+  credentials,
+  Metadata,
+  type MethodDefinition,
+  type ServiceError,
+} from '@grpc/grpc-js';
+import { CHANNEL_OPTIONS, fromStatus } from './wire.ts';
+
+export interface CallOptions {
+  /** Cancels the call, which then throws the signal's reason. */
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+const CLIENT_OPTIONS: ChannelOptions = {
+  ...CHANNEL_OPTIONS,
+  'grpc.enable_retries': 0,
+  // Cluster traffic never goes through the proxy that the environment names for the object store.
+  'grpc.enable_http_proxy': 0,
+  'grpc.service_config_disable_resolution': 1,
+  // Otherwise a new channel would inherit the old one's failed connection.
+  'grpc.use_local_subchannel_pool': 1,
+};
+
+/**
+ * Calls other processes of the cluster, over one connection for each. Calls throw the BulkheadError that the handler
+ * threw, or PeerUnavailableError. A `method` is generated, like `BackendService.heartbeat`.
+ */
+export class RpcClient {
+  readonly #clients = new Map<string, Client>();
+  readonly #metadata = new Metadata();
+
+  constructor(clusterToken: string) {
+    this.#metadata.set('authorization', `Bearer ${clusterToken}`);
+  }
+
+  async call<Request, Reply>(
+    address: string,
+    method: MethodDefinition<Request, Reply>,
+    request: Request,
+    options: CallOptions = {},
+  ): Promise<Reply> {
+    const { signal } = options;
+    signal?.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const cancel = (): void => call.cancel();
+      const call = this.#client(address).makeUnaryRequest(
+        method.path,
+        method.requestSerialize,
+        method.responseDeserialize,
+        request,
+        this.#metadata,
+        deadline(options),
+        (error, reply) => {
+          signal?.removeEventListener('abort', cancel);
+          if (error === null) resolve(reply as Reply);
+          else reject(signal?.aborted ? signal.reason : fromStatus(error, address));
+        },
+      );
+      signal?.addEventListener('abort', cancel);
+    });
+  }
+
+  /** Starts when first read. Reading slowly slows the sender, and leaving the loop early cancels the call. */
+  async *stream<Request, Reply>(
+    address: string,
+    method: MethodDefinition<Request, Reply>,
+    request: Request,
+    options: CallOptions = {},
+  ): AsyncGenerator<Reply, void, undefined> {
+    const { signal } = options;
+    signal?.throwIfAborted();
+    const call: ClientReadableStream<Reply> = this.#client(address).makeServerStreamRequest(
+      method.path,
+      method.requestSerialize,
+      method.responseDeserialize,
+      request,
+      this.#metadata,
+      deadline(options),
+    );
+    let ended = false;
+    call.once('status', () => {
+      ended = true;
+    });
+    // Cancelling reports an error after the loop has gone.
+    call.on('error', () => {});
+    const cancel = (): void => call.cancel();
+    signal?.addEventListener('abort', cancel);
+    try {
+      yield* call;
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : fromStatus(error as ServiceError, address);
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+      if (!ended) cancel();
+    }
+  }
+
+  close(): void {
+    for (const client of this.#clients.values()) client.close();
+    this.#clients.clear();
+  }
+
+  #client(address: string): Client {
+    const known = this.#clients.get(address);
+    // A failed channel refuses calls until its back-off ends, even when the peer is already back.
+    if (known && known.getChannel().getConnectivityState(false) !== connectivityState.TRANSIENT_FAILURE) return known;
+    known?.close();
+    // The scheme is spelled out, so that no address can name another, such as a Unix socket.
+    const client = new Client(`dns:${address}`, credentials.createInsecure(), CLIENT_OPTIONS);
+    this.#clients.set(address, client);
+    return client;
+  }
+}
+
+function deadline({ timeoutMs }: CallOptions): { deadline?: number } {
+  return timeoutMs === undefined ? {} : { deadline: Date.now() + timeoutMs };
+}
