@@ -49,6 +49,10 @@ void LedgerAccount::Release(size_t bytes) noexcept {
   if (parent_) parent_->Release(bytes);
 }
 
+size_t LedgerAccount::room_bytes() const {
+  return std::min(Room(limit_bytes_, used_bytes_), parent_ ? parent_->room_bytes() : kNoLimit);
+}
+
 // Stands between the groups and the total, and makes room there.
 class MemoryLedger::Reclaiming : public MemoryAccount {
  public:
@@ -67,6 +71,7 @@ class MemoryLedger::Reclaiming : public MemoryAccount {
   }
 
   void Release(size_t bytes) noexcept override { total_->Release(bytes); }
+  [[nodiscard]] size_t room_bytes() const override { return total_->room_bytes() + pool_->used_bytes(); }
 
   void SetReclaimer(Reclaimer reclaimer) {
     const std::lock_guard lock(mutex_);

@@ -22,6 +22,7 @@ class LedgerAccount : public MemoryAccount {
 
   void Reserve(size_t bytes) override;
   void Release(size_t bytes) noexcept override;
+  [[nodiscard]] size_t room_bytes() const override;
 
   // Affects later charges only.
   void SetLimit(size_t bytes) { limit_bytes_ = bytes; }

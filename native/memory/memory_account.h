@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace bulkhead {
@@ -13,6 +14,8 @@ class MemoryAccount {
   // Throws Error(kMemoryLimit), having charged nothing, when there is no room.
   virtual void Reserve(size_t bytes) = 0;
   virtual void Release(size_t bytes) noexcept = 0;
+  // How much more could be reserved now at no other query's cost. For work that can make do with less.
+  [[nodiscard]] virtual size_t room_bytes() const { return SIZE_MAX; }
 };
 
 using MemoryAccountPtr = std::shared_ptr<MemoryAccount>;
