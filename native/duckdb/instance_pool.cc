@@ -27,16 +27,15 @@ struct InstancePool::Loan {
   std::mutex mutex;
   // Null once the lease has ended.
   std::unique_ptr<Instance> instance;
-  MemoryAccountPtr account;
-  std::function<void(std::exception_ptr)> refused;
+  Query* query = nullptr;
   Clock::time_point start = Clock::now();
   size_t charged_bytes = 0;
   size_t peak_bytes = 0;
 
   void Charge(size_t bytes) {
     peak_bytes = std::max(peak_bytes, bytes);
-    if (bytes > charged_bytes) account->Reserve(bytes - charged_bytes);
-    if (bytes < charged_bytes) account->Release(charged_bytes - bytes);
+    if (bytes > charged_bytes) query->memory()->Reserve(bytes - charged_bytes);
+    if (bytes < charged_bytes) query->memory()->Release(charged_bytes - bytes);
     charged_bytes = bytes;
   }
 
@@ -46,7 +45,7 @@ struct InstancePool::Loan {
     try {
       if (const auto bytes = instance->MeasureMemory()) Charge(kBaseBytes + *bytes);
     } catch (...) {
-      refused(std::current_exception());
+      query->Fail(std::current_exception());
     }
   }
 };
@@ -96,11 +95,8 @@ void InstancePool::MeterLoans() {
   }
 }
 
-InstancePool::Lease::Lease(InstancePool& pool, MemoryAccountPtr account,
-                           std::function<void(std::exception_ptr)> refused)
-    : pool_(pool), loan_(std::make_shared<Loan>()) {
-  loan_->account = std::move(account);
-  loan_->refused = std::move(refused);
+InstancePool::Lease::Lease(InstancePool& pool, Query& query) : pool_(pool), loan_(std::make_shared<Loan>()) {
+  loan_->query = &query;
   loan_->Charge(kBaseBytes);
   try {
     loan_->instance = pool.TakeInstance();
@@ -127,7 +123,6 @@ InstancePool::Lease::~Lease() {
   }
   loan_->instance.reset();
   loan_->Charge(0);
-  loan_->account.reset();
 }
 
 Instance& InstancePool::Lease::instance() const { return *loan_->instance; }

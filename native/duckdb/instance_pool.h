@@ -1,8 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <exception>
-#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -10,7 +8,7 @@
 #include <vector>
 
 #include "duckdb/instance.h"
-#include "memory/memory_account.h"
+#include "scheduler/query.h"
 
 namespace bulkhead::duck {
 
@@ -48,8 +46,8 @@ class InstancePool {
 
 class InstancePool::Lease {
  public:
-  // `refused` is called, on another thread, when the account has no room for what the instance has grown to.
-  Lease(InstancePool& pool, MemoryAccountPtr account, std::function<void(std::exception_ptr)> refused);
+  // Fails the query once its account has no room for what the instance has grown to.
+  Lease(InstancePool& pool, Query& query);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
-#include <mutex>
+#include <deque>
 #include <optional>
 #include <string>
 
 #include "duckdb/instance_pool.h"
 #include "duckdb/stage_function.h"
 #include "duckdb/vectors.h"
-#include "scheduler/work_context.h"
+#include "scheduler/query.h"
 
 namespace bulkhead::duck {
 
@@ -23,22 +22,25 @@ class Result {
   [[nodiscard]] OwnedType ColumnType(uint32_t index);
   // Empty at the end, and from then on. Calls Checkpoint.
   std::optional<DataChunk> Next();
+  // Whether DuckDB has given its last row, though Next may not have yet.
+  [[nodiscard]] bool is_computed() const { return computed_; }
 
  private:
   friend class Session;
   explicit Result(Session& session) : session_(&session) {}
+  void Fetch();
 
   Session* session_;
   OwnedResult result_;
-  bool ended_ = false;
+  std::deque<OwnedChunk> fetched_;
+  bool computed_ = false;
 };
 
 // A DuckDB instance at the service of one query: it works on the query's threads, is charged to its memory account
 // and stops when it is cancelled. Use it on those threads, one at a time, and for one result at a time.
 class Session {
  public:
-  Session(InstancePool& pool, WorkContext& context, OpenStage stages = nullptr);
-  ~Session();
+  Session(InstancePool& pool, Query& query, OpenStage stages = nullptr);
 
   // Runs until the first rows are ready. Throws Error(kInvalid) unless `sql` is exactly one statement of that type.
   Result Run(const std::string& sql, duckdb_statement_type type = DUCKDB_STATEMENT_TYPE_SELECT);
@@ -47,22 +49,14 @@ class Session {
   friend class Result;
 
   OwnedPrepared Prepare(const std::string& sql, duckdb_statement_type type);
-  void RunUntilReady(duckdb_pending_result pending);
-  // Stops the statement for a reason that arose outside DuckDB. Safe from any thread.
-  void Fail(const std::exception_ptr& failure);
-  void Interrupt();
-  void ThrowIfFailed();
-  // Throws the reason why DuckDB gave up, which is `message` unless we stopped it.
+  // Throws the reason why DuckDB gave up, which is `message` unless the query has failed.
   [[noreturn]] void Throw(const char* message);
 
-  WorkContext& context_;
-  std::mutex mutex_;
-  // Both are guarded by mutex_ where other threads use them.
-  std::exception_ptr failure_;
-  OwnedConnection connection_;
+  Query& query_;
   StageSet stages_;
   InstancePool::Lease lease_;
-  CancelHook cancel_hook_;
+  OwnedConnection connection_;
+  Query::CancelHook interrupt_;
 };
 
 }  // namespace bulkhead::duck

@@ -36,7 +36,8 @@ void Guarded(Info info, void* (*extra_info)(Info), void (*set_error)(Info, const
   try {
     body(stages);
   } catch (...) {
-    stages.Fail(std::current_exception());
+    // Only a message can pass through DuckDB, so the error itself goes by way of the query.
+    stages.query().Fail(std::current_exception());
     set_error(info, "A stage failed");
   }
 }
@@ -98,9 +99,6 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
 }
 
 }  // namespace
-
-StageSet::StageSet(OpenStage open, std::function<void(std::exception_ptr)> fail)
-    : open_(std::move(open)), fail_(std::move(fail)) {}
 
 const Stream& StageSet::Peek(uint32_t stage) {
   const std::lock_guard lock(mutex_);

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "duckdb/c_api.h"
 #include "exec/stream.h"
+#include "scheduler/query.h"
 
 // The table function stage(i), through which SQL reads our streams as columns c0, c1, ...
 namespace bulkhead::duck {
@@ -19,19 +20,18 @@ using OpenStage = std::function<std::unique_ptr<Stream>(uint32_t stage)>;
 // One session's stages. Safe from any of the query's threads.
 class StageSet {
  public:
-  // `fail` is given what a stream throws, since only a message can pass through DuckDB.
-  StageSet(OpenStage open, std::function<void(std::exception_ptr)> fail);
+  StageSet(OpenStage open, Query& query) : open_(std::move(open)), query_(query) {}
 
   // The stream that the next Take will give.
   const Stream& Peek(uint32_t stage);
   std::unique_ptr<Stream> Take(uint32_t stage);
-  void Fail(const std::exception_ptr& failure) const { fail_(failure); }
+  [[nodiscard]] Query& query() const { return query_; }
 
  private:
   std::unique_ptr<Stream>& Unread(uint32_t stage);
 
   const OpenStage open_;
-  const std::function<void(std::exception_ptr)> fail_;
+  Query& query_;
   std::mutex mutex_;
   std::map<uint32_t, std::unique_ptr<Stream>> unread_;
 };

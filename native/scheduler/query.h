@@ -43,6 +43,7 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
 
   // Fails the query, unless it has failed already. Its threads throw `error` at their next checkpoint or wait.
   void Cancel(const Error& error) { Fail(std::make_exception_ptr(error)); }
+  void Fail(std::exception_ptr error);
   // Calls `callback` when the query fails, or at once if it has. It must be quick, and must not call the query.
   [[nodiscard]] CancelHook OnCancel(std::function<void()> callback) { return {*this, std::move(callback)}; }
   [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
@@ -69,7 +70,6 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
   void CountScannedRows(uint64_t rows) override { scanned_rows_.fetch_add(rows, std::memory_order_relaxed); }
 
  private:
-  void Fail(std::exception_ptr error);
   // Skips `work` if the query has failed, and fails the query if `work` throws.
   void Attempt(const std::function<void()>& work) noexcept;
 

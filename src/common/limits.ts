@@ -42,8 +42,5 @@ export const MAX_NAME_LENGTH = 64;
 /** Bytes of one gRPC message: a fragment that carries its senders' plans and splits, or a reply with the longest row. */
 export const MAX_RPC_MESSAGE_BYTES = 256 * 1024 * 1024;
 
-/** Levels of fragments that send to one another. The planner uses two or three. */
-export const MAX_EXCHANGE_NESTING = 8;
-
 /** Senders under one fragment, at all levels: several exchanges over the largest group of BEs. */
 export const MAX_SENDERS = 10_000;

@@ -1,0 +1,83 @@
+#include "duckdb/sql_stream.h"
+
+#include <condition_variable>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace bulkhead::duck {
+namespace {
+
+class SqlStream final : public Stream {
+ public:
+  SqlStream(Result result, std::vector<Type> types, uint32_t max_readers, WorkContext& context)
+      : result_(std::move(result)), types_(std::move(types)), max_readers_(max_readers), context_(context) {}
+
+  [[nodiscard]] const std::vector<Type>& types() const override { return types_; }
+  [[nodiscard]] std::optional<uint64_t> max_rows() const override { return std::nullopt; }
+  [[nodiscard]] uint32_t max_readers() const override { return max_readers_; }
+  std::unique_ptr<StreamReader> NewReader() override { return std::make_unique<Reader>(*this); }
+
+ private:
+  class Reader final : public StreamReader {
+   public:
+    explicit Reader(SqlStream& stream) : stream_(stream) {}
+    uint32_t Next() override {
+      chunk_ = stream_.NextChunk();
+      return chunk_ ? chunk_->rows() : 0;
+    }
+    FlatColumn Column(uint32_t index) override { return chunk_->Column(index, stream_.types_[index]); }
+
+   private:
+    SqlStream& stream_;
+    std::optional<DataChunk> chunk_;
+  };
+
+  // Readers take turns. A fetch can wait for a CPU slot, so the turn is a flag and not a held mutex.
+  // One that throws keeps its turn: that fails the query, which ends the others' waits.
+  std::optional<DataChunk> NextChunk() {
+    std::unique_lock lock(mutex_);
+    context_.Wait(lock, turn_ended_, [&] { return !fetching_; });
+    fetching_ = true;
+    lock.unlock();
+    std::optional<DataChunk> chunk = result_.Next();
+    lock.lock();
+    fetching_ = false;
+    turn_ended_.notify_all();
+    return chunk;
+  }
+
+  Result result_;
+  const std::vector<Type> types_;
+  const uint32_t max_readers_;
+  WorkContext& context_;
+  std::mutex mutex_;
+  std::condition_variable turn_ended_;
+  bool fetching_ = false;
+};
+
+void CheckTypes(Result& result, const std::vector<Type>& types) {
+  if (result.column_count() != types.size()) {
+    throw Error(ErrorKind::kInvalid, "The fragment's SQL and its result types differ in their number of columns");
+  }
+  for (uint32_t i = 0; i < types.size(); ++i) {
+    if (Holds(result.ColumnType(i).get(), types[i])) continue;
+    throw Error(ErrorKind::kInvalid,
+                "Column " + std::to_string(i + 1) + " of the fragment's SQL is not of type " + TypeName(types[i]));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Stream> OpenSqlStream(Session& session, const std::string& sql, std::vector<Type> types,
+                                      WorkContext& context) {
+  Result result = session.Run(sql);
+  CheckTypes(result, types);
+  // DuckDB does not tell whether a result is sorted, but it cannot be unless the word occurs.
+  const bool may_be_sorted = strcasestr(sql.c_str(), "order") != nullptr;
+  const uint32_t max_readers = may_be_sorted || result.is_computed() ? 1 : context.parallelism();
+  return std::make_unique<SqlStream>(std::move(result), std::move(types), max_readers, context);
+}
+
+}  // namespace bulkhead::duck
