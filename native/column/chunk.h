@@ -52,11 +52,12 @@ class ChunkBuilder {
 // The versioned, checksummed form of a chunk, for the disk cache and for exchanges.
 size_t SerializedBytes(const Chunk& chunk);
 // Passes the serialized form to `write` in pieces, which are valid only during the call.
-void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const uint8_t>)>& write);
+// It can be read back only under the same `seed`, which ties it to its key.
+void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const uint8_t>)>& write, uint64_t seed = 0);
 // `read` fills its argument with the next bytes or throws; `available_bytes` is how many there are at most.
 // Throws Error(kBadData) for anything damaged, of another format or of another type.
 ChunkPtr DeserializeChunk(Type type, size_t available_bytes, const std::function<void(std::span<uint8_t>)>& read,
-                          const MemoryAccountPtr& owner);
+                          const MemoryAccountPtr& owner, uint64_t seed = 0);
 
 // `rows` copies of the first row of `value`.
 ChunkPtr ConstantChunk(Type type, FlatColumn value, uint64_t rows, const MemoryAccountPtr& owner);

@@ -92,8 +92,8 @@ size_t SerializedBytes(const Chunk& chunk) {
   return sizeof(ChunkHeader) + chunk.blocks.size() * sizeof(BlockHeader) + chunk.memory_bytes + sizeof(uint64_t);
 }
 
-void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const uint8_t>)>& write) {
-  uint64_t checksum = kHashSeed;
+void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const uint8_t>)>& write, uint64_t seed) {
+  uint64_t checksum = kHashSeed ^ seed;
   const auto put = [&](std::span<const uint8_t> bytes) {
     if (bytes.empty()) return;
     checksum = HashBytes(bytes.data(), bytes.size(), checksum);
@@ -124,8 +124,8 @@ void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const
 }
 
 ChunkPtr DeserializeChunk(Type type, size_t available_bytes, const std::function<void(std::span<uint8_t>)>& read,
-                          const MemoryAccountPtr& owner) {
-  uint64_t checksum = kHashSeed;
+                          const MemoryAccountPtr& owner, uint64_t seed) {
+  uint64_t checksum = kHashSeed ^ seed;
   const auto take = [&](std::span<uint8_t> bytes) {
     if (bytes.empty()) return;
     Require(bytes.size() <= available_bytes, "cut short");
