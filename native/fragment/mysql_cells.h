@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "column/type.h"
+#include "fragment/value_text.h"
+
+// One value of a row in MySQL's text or binary protocol.
+namespace bulkhead::mysql {
+
+enum class Protocol : uint8_t { kText, kBinary };
+
+// The most that a cell takes, not counting a string's own bytes.
+inline constexpr size_t kMaxCellBytes = 1 + kMaxValueTextBytes;
+
+// Writes `values[row]`, which is not NULL, and returns the end of what it wrote.
+using CellWriter = char* (*)(char* out, const void* values, uint32_t row, uint32_t scale);
+
+// Binary cells match the field types of src/fe/mysql/replies.ts.
+CellWriter CellWriterFor(Type type, Protocol protocol);
+
+}  // namespace bulkhead::mysql

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "fragment/piece.h"
+#include "scheduler/work_context.h"
+
+namespace bulkhead {
+
+// Carries a fragment's pieces to a reader that may be slow. A piece stays charged until it is acknowledged.
+class Outbox {
+ public:
+  // Must not block. The piece is valid until it is acknowledged.
+  using Deliver = std::function<void(const Piece&)>;
+
+  // `first_sequence_id` is given when the pieces are MySQL packets, which are numbered in the order of delivery.
+  Outbox(std::optional<uint8_t> first_sequence_id, Deliver deliver);
+
+  // Waits, without a CPU slot, while too much is unacknowledged.
+  void Send(Piece piece, WorkContext& context);
+  // Keeps a thread's last piece for TakeHeld, so that a small result travels with the news that it is complete.
+  void Hold(Piece piece);
+
+  // These are safe from any thread.
+  // Frees the oldest piece that was delivered.
+  void Acknowledge();
+  // They follow all that were delivered.
+  std::vector<Piece> TakeHeld();
+
+ private:
+  void Number(Piece& piece);
+
+  const Deliver deliver_;
+  std::mutex mutex_;
+  std::condition_variable acknowledged_;
+  // These are guarded by mutex_.
+  std::optional<uint8_t> sequence_id_;
+  std::deque<Piece> delivered_;
+  size_t delivered_bytes_ = 0;
+  std::vector<Piece> held_;
+};
+
+}  // namespace bulkhead
