@@ -44,3 +44,9 @@ export const MAX_RPC_MESSAGE_BYTES = 256 * 1024 * 1024;
 
 /** Senders under one fragment, at all levels: several exchanges over the largest group of BEs. */
 export const MAX_SENDERS = 10_000;
+
+/** A Parquet footer is held in memory whole. This fits about half a million column chunks. */
+export const MAX_PARQUET_FOOTER_BYTES = 64 * 1024 * 1024;
+
+/** One column of one row group is fetched and decoded whole. Writers aim at 128 MiB to 1 GiB for all its columns. */
+export const MAX_PARQUET_CHUNK_BYTES = 2 * 1024 * 1024 * 1024;

@@ -27,6 +27,8 @@ export interface DataFile {
   sizeBytes: number;
   version: string;
   rowGroups: readonly RowGroup[];
+  /** When its table's `file_cache_ttl_seconds` runs out for it. */
+  cacheUntilMs?: number;
 }
 
 export interface RowGroup {
