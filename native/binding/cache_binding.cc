@@ -1,0 +1,94 @@
+// The block pool and the disk cache's files. src/be/engine/cache-addon.ts documents these functions.
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "binding/exports.h"
+#include "binding/handle.h"
+#include "binding/run_on_query.h"
+#include "binding/values.h"
+#include "cache/block_pool.h"
+#include "cache/chunk_file.h"
+#include "cache/file.h"
+#include "scheduler/scheduler.h"
+
+namespace bulkhead::binding {
+namespace {
+
+using cache::BlockPool;
+using cache::File;
+
+Napi::Value CreateBlockPool(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), BlockPool::Create(*Unwrap<MemoryLedger>(info[0]), ToUint64(info[1])));
+}
+
+Napi::Value BlockPoolStats(const Napi::CallbackInfo& info) {
+  const cache::PoolStats stats = Unwrap<BlockPool>(info[0])->stats();
+  auto result = Napi::Object::New(info.Env());
+  result["capacityBytes"] = static_cast<double>(stats.capacity_bytes);
+  result["usedBytes"] = static_cast<double>(stats.used_bytes);
+  result["chunks"] = static_cast<double>(stats.chunks);
+  result["evictions"] = static_cast<double>(stats.evictions);
+  return result;
+}
+
+Napi::Value TakeTouches(const Napi::CallbackInfo& info) {
+  auto result = Napi::Array::New(info.Env());
+  uint32_t count = 0;
+  for (const cache::Touch& touch : Unwrap<BlockPool>(info[0])->TakeTouches(ToUint32(info[1]))) {
+    auto item = Napi::Object::New(info.Env());
+    item["key"] = touch.key;
+    item["group"] = touch.group;
+    item["reader"] = static_cast<double>(touch.reader);
+    item["keepUntilMs"] = touch.keep_until_ms;
+    result[count++] = item;
+  }
+  return result;
+}
+
+Napi::Value ClearBlockPool(const Napi::CallbackInfo& info) {
+  Unwrap<BlockPool>(info[0])->Shrink(SIZE_MAX);
+  return info.Env().Undefined();
+}
+
+Napi::Value WriteChunk(const Napi::CallbackInfo& info) {
+  const auto query = Unwrap<Scheduler>(info[0])->StartQuery(ToText(info[1]));
+  const auto write = [&query = *query, chunk = Unwrap<Chunk>(info[2]), key = ToText(info[3]), path = ToText(info[4])] {
+    try {
+      cache::WriteChunkFile(path, key, *chunk, query);
+    } catch (const std::system_error& error) {
+      throw Error(ErrorKind::kStorage, "Cannot write " + path + ": " + error.what());
+    }
+    return true;
+  };
+  return RunOnQuery(info.Env(), *query, write, [](Napi::Env env, bool) { return env.Undefined(); });
+}
+
+Napi::Value ReleaseChunk(const Napi::CallbackInfo& info) {
+  Close<Chunk>(info[0]);
+  return info.Env().Undefined();
+}
+
+// The kernel drops the lock when the process ends, however it ends.
+Napi::Value LockFolder(const Napi::CallbackInfo& info) {
+  try {
+    auto folder = std::make_shared<File>(open(ToText(info[0]).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    File::Check(flock(folder->descriptor(), LOCK_EX | LOCK_NB));
+    return Wrap(info.Env(), std::move(folder));
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::operation_would_block) return info.Env().Undefined();
+    throw Error(ErrorKind::kStorage, "Cannot lock " + ToText(info[0]) + ": " + error.what());
+  }
+}
+
+Napi::Value UnlockFolder(const Napi::CallbackInfo& info) {
+  Close<File>(info[0]);
+  return info.Env().Undefined();
+}
+
+const Exports kExports{{"createBlockPool", CreateBlockPool}, {"blockPoolStats", BlockPoolStats},
+                       {"takeTouches", TakeTouches},         {"clearBlockPool", ClearBlockPool},
+                       {"writeChunk", WriteChunk},           {"releaseChunk", ReleaseChunk},
+                       {"lockFolder", LockFolder},           {"unlockFolder", UnlockFolder}};
+
+}  // namespace
+}  // namespace bulkhead::binding

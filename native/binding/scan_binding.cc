@@ -1,0 +1,110 @@
+// Scans of stored tables. src/be/engine/cache-addon.ts documents these functions.
+#include <numeric>
+
+#include "binding/errors.h"
+#include "binding/exports.h"
+#include "binding/handle.h"
+#include "binding/js_supplier.h"
+#include "binding/run_on_query.h"
+#include "binding/values.h"
+#include "cache/table_scans.h"
+#include "scheduler/scheduler.h"
+
+namespace bulkhead::binding {
+namespace {
+
+using cache::ScanServices;
+using cache::TableScans;
+
+JsSupplier& SupplierOf(Napi::Value services) {
+  return dynamic_cast<JsSupplier&>(*Unwrap<ScanServices>(services)->supplier);
+}
+
+cache::Fill ToFill(Napi::Value fill) {
+  const std::string name = ToText(fill);
+  if (name == "none") return cache::Fill::kNone;
+  return name == "warmUp" ? cache::Fill::kWarmUp : cache::Fill::kNormal;
+}
+
+cache::StoredTable ToTable(Napi::Value value) {
+  cache::StoredTable table;
+  table.fill = ToFill(Field(value, "fill"));
+  table.columns = ToVector(Field(value, "columns"), [](Napi::Value column) {
+    return cache::StoredColumn{ToType(Field(column, "type")), ToText(Field(column, "keySuffix"))};
+  });
+  for (std::string& prefix : ToVector(Field(value, "keyPrefixes"), ToText))
+    table.objects.push_back({std::move(prefix)});
+  // A typed array, because a call into JavaScript for each number would be most of a warm split's cost.
+  const auto numbers = Field(value, "splits").As<Napi::Float64Array>();
+  constexpr size_t kSplitNumbers = 4;
+  for (size_t at = 0; at + kSplitNumbers <= numbers.ElementLength(); at += kSplitNumbers) {
+    const cache::Split split{static_cast<uint32_t>(numbers[at]), static_cast<uint32_t>(numbers[at + 1]),
+                             static_cast<uint64_t>(numbers[at + 2])};
+    table.objects.at(split.object).keep_until_ms = numbers[at + 3];
+    if (split.rows > 0) table.splits.push_back(split);
+  }
+  return table;
+}
+
+Napi::Value CreateScanServices(const Napi::CallbackInfo& info) {
+  ScanServices services{Unwrap<cache::BlockPool>(info[0]), Unwrap<duck::InstancePool>(info[1]),
+                        std::make_shared<JsSupplier>(info[2].As<Napi::Function>())};
+  return Wrap(info.Env(), std::make_shared<ScanServices>(std::move(services)));
+}
+
+Napi::Value CloseScanServices(const Napi::CallbackInfo& info) {
+  Close<ScanServices>(info[0]);
+  return info.Env().Undefined();
+}
+
+Napi::Value TakeScanEvents(const Napi::CallbackInfo& info) { return SupplierOf(info[0]).TakeEvents(info.Env()); }
+
+Napi::Value OpenScans(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<TableScans>(*Unwrap<ScanServices>(info[0]), ToVector(info[1], ToTable),
+                                                       ToText(info[2]), ToUint64(info[3])));
+}
+
+Napi::Value Deliver(const Napi::CallbackInfo& info) {
+  Unwrap<TableScans>(info[1])->Deliver(ToUint64(info[2]), SupplierOf(info[0]).ToSupply(info[3]));
+  return info.Env().Undefined();
+}
+
+Napi::Value Refuse(const Napi::CallbackInfo& info) {
+  Unwrap<TableScans>(info[0])->Refuse(ToUint64(info[1]), ErrorFromJs(info[2]));
+  return info.Env().Undefined();
+}
+
+Napi::Value CloseScans(const Napi::CallbackInfo& info) {
+  const auto scans = Unwrap<TableScans>(info[0]);
+  Close<TableScans>(info[0]);
+  auto result = Napi::Object::New(info.Env());
+  result["hits"] = static_cast<double>(scans->memory_hits());
+  result["bytes"] = static_cast<double>(scans->memory_hit_bytes());
+  return result;
+}
+
+Napi::Value DrainScan(const Napi::CallbackInfo& info) {
+  const auto query = Unwrap<Scheduler>(info[0])->StartQuery(ToText(info[1]));
+  plan::Scan scan{0, std::vector<uint32_t>(ToUint32(info[3]))};
+  std::iota(scan.columns.begin(), scan.columns.end(), 0);
+  const auto drain = [&query = *query, scans = Unwrap<TableScans>(info[2]), scan] {
+    const auto source = scans->Open(scan, query);
+    query.RunParallel(query.parallelism(), [&] {
+      while (source->Next()) query.Checkpoint();
+    });
+    return true;
+  };
+  return RunOnQuery(info.Env(), *query, drain, [](Napi::Env env, bool) { return env.Undefined(); });
+}
+
+const Exports kExports{{"createScanServices", CreateScanServices},
+                       {"closeScanServices", CloseScanServices},
+                       {"takeScanEvents", TakeScanEvents},
+                       {"openScans", OpenScans},
+                       {"deliver", Deliver},
+                       {"refuse", Refuse},
+                       {"closeScans", CloseScans},
+                       {"drainScan", DrainScan}};
+
+}  // namespace
+}  // namespace bulkhead::binding

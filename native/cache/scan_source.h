@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "cache/table_scans.h"
+
+namespace bulkhead::cache {
+
+// One scan's splits. After its first miss it asks for later splits ahead of time, and for more of them the longer it
+// runs, so that a LIMIT fetches little and a full scan never waits for the network.
+class ScanSource final : public RowGroupSource {
+ public:
+  ScanSource(TableScans& scans, plan::Scan scan, Query& query);
+
+  std::optional<RowGroup> Next() override;
+
+ private:
+  std::unique_ptr<Request> TakeRequestFor(size_t split);
+  void ReadAhead();
+
+  TableScans& scans_;
+  const plan::Scan scan_;
+  const size_t split_count_;
+  Query& query_;
+  std::atomic<size_t> next_split_ = 0;
+  std::atomic<size_t> cold_splits_ = 0;
+
+  // Guards the rest.
+  std::mutex mutex_;
+  std::map<size_t, std::unique_ptr<Request>> ahead_;
+  // Splits before this one have been considered for read-ahead.
+  size_t horizon_ = 0;
+  // A guess at the bytes that one row of a split needs fetched.
+  double row_bytes_ = 0;
+};
+
+}  // namespace bulkhead::cache

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "column/type.h"
+
+// A fragment's tables, as far as finding their chunks needs. src/be/cache/chunk-key.ts makes the parts of the keys.
+namespace bulkhead::cache {
+
+struct StoredColumn {
+  Type type;
+  std::string key_suffix;
+};
+
+struct StoredObject {
+  std::string key_prefix;
+  // Until then, in ms since 1970, its chunks are the last to leave the disk.
+  double keep_until_ms = 0;
+};
+
+struct Split {
+  uint32_t object = 0;
+  uint32_t row_group = 0;
+  uint64_t rows = 0;
+};
+
+// What reading a table does to the cache.
+enum class Fill : uint8_t {
+  // Misses are kept and hits count towards being hot.
+  kNormal,
+  // Misses are kept on disk, but in memory only while there is room. Hits do not count.
+  kWarmUp,
+  // The cache is left as it was.
+  kNone,
+};
+
+struct StoredTable {
+  std::vector<StoredColumn> columns;
+  std::vector<StoredObject> objects;
+  std::vector<Split> splits;
+  Fill fill = Fill::kNormal;
+
+  [[nodiscard]] std::string KeyOf(const Split& split, uint32_t column) const {
+    return objects[split.object].key_prefix + std::to_string(split.row_group) + ',' + std::to_string(split.rows) +
+           columns[column].key_suffix;
+  }
+};
+
+}  // namespace bulkhead::cache
