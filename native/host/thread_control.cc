@@ -35,36 +35,22 @@ std::chrono::nanoseconds ReadClock(clockid_t clock) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-CpuMask MainThreadMask() {
-  CpuMask mask{};
-  sched_getaffinity(getpid(), sizeof mask, mask.data());
-  return mask;
-}
-
 }  // namespace
+
+void BindThread(pid_t thread, const std::vector<int>& cpus) {
+  CpuMask mask{};
+  if (cpus.empty()) sched_getaffinity(getpid(), sizeof mask, mask.data());
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
+  sched_setaffinity(thread, sizeof mask, mask.data());
+}
 
 ThreadHandle::ThreadHandle() : id_(gettid()) { pthread_getcpuclockid(pthread_self(), &clock_); }
 
 std::chrono::nanoseconds ThreadHandle::CpuTime() const { return ReadClock(clock_); }
 
-void ThreadHandle::Bind(const std::vector<int>& cpus) const {
-  CpuMask mask = cpus.empty() ? MainThreadMask() : CpuMask{};
-  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
-  sched_setaffinity(id_, sizeof mask, mask.data());
-}
-
 void ThreadHandle::Demote() const {
   const sched_param no_priority{};
   sched_setscheduler(id_, SCHED_IDLE, &no_priority);
-}
-
-std::vector<int> AllowedCpus() {
-  const CpuMask mask = MainThreadMask();
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof mask); ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
-  }
-  return cpus;
 }
 
 std::chrono::nanoseconds ProcessCpuTime() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }

@@ -11,6 +11,9 @@
 // latency, so failures are not reported.
 namespace bulkhead::host {
 
+// An empty list stands for all the CPUs that the process's main thread may run on.
+void BindThread(pid_t thread, const std::vector<int>& cpus);
+
 // Usable from any thread, for as long as the thread that made it lives.
 class ThreadHandle {
  public:
@@ -18,8 +21,7 @@ class ThreadHandle {
   ThreadHandle();
 
   [[nodiscard]] std::chrono::nanoseconds CpuTime() const;
-  // An empty list stands for all of AllowedCpus().
-  void Bind(const std::vector<int>& cpus) const;
+  void Bind(const std::vector<int>& cpus) const { BindThread(id_, cpus); }
   // From now on it runs only where nothing else wants to. Without privileges this cannot be undone.
   void Demote() const;
 
@@ -27,9 +29,6 @@ class ThreadHandle {
   pid_t id_;
   clockid_t clock_{};
 };
-
-// The online CPUs that the process's main thread may run on.
-std::vector<int> AllowedCpus();
 
 std::chrono::nanoseconds ProcessCpuTime();
 

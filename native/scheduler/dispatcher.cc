@@ -21,7 +21,8 @@ Dispatcher::Lock::~Lock() {
 
 Dispatcher::Dispatcher() : monitor_([this] { RunMonitor(); }) {}
 
-Dispatcher::~Dispatcher() {
+void Dispatcher::Stop() {
+  if (stopping_) return;
   std::unique_lock lock(mutex_);
   drained_.wait(lock, [&] { return unfinished_tasks_ == 0; });
   stopping_ = true;
@@ -57,10 +58,12 @@ uint32_t Dispatcher::SlotLimit(const Group& group) {
   return policy_.SlotLimit(group);
 }
 
-void Dispatcher::Submit(Task& task) {
+bool Dispatcher::Submit(Task& task) {
   const Lock lock(*this);
+  if (stopping_) return false;
   ++unfinished_tasks_;
   policy_.Request(task, lock.now());
+  return true;
 }
 
 bool Dispatcher::Withdraw(Task& task) {
@@ -71,9 +74,12 @@ bool Dispatcher::Withdraw(Task& task) {
   return true;
 }
 
-void Dispatcher::Charge(Task& task, Nanos cpu) {
+void Dispatcher::Charge(Group& group, Nanos cpu) {
+  // It counts as a long query's, so that it does not delay the group's short ones.
+  std::atomic<Nanos> query_cpu{std::chrono::hours(1)};
+  Ticket elsewhere(group, query_cpu);
   const Lock lock(*this);
-  policy_.Charge(task, cpu, lock.now());
+  policy_.Charge(elsewhere, cpu, lock.now());
 }
 
 void Dispatcher::Offer() {

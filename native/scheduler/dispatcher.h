@@ -27,19 +27,22 @@ struct GroupLoad {
 class Dispatcher : private Policy::Listener {
  public:
   Dispatcher();
-  // Waits for every task to finish.
-  ~Dispatcher() override;
+  ~Dispatcher() override { Stop(); }
+
+  // Waits for every task to finish, and ends the threads. Only one thread may call it.
+  void Stop();
 
   void Configure(const CpuPlan& plan, const std::vector<std::shared_ptr<Group>>& groups);
   [[nodiscard]] GroupLoad LoadOf(const Group& group);
   [[nodiscard]] uint32_t SlotLimit(const Group& group);
 
-  // The task must live until its `finished` is called or it is withdrawn.
-  void Submit(Task& task);
+  // The task must live until its `finished` is called or it is withdrawn. False once stopped, which cannot be while
+  // any task runs.
+  bool Submit(Task& task);
   // False if it has a thread already, and so will run.
   [[nodiscard]] bool Withdraw(Task& task);
-  // Counts CPU time that was spent elsewhere on behalf of an idle task.
-  void Charge(Task& task, Nanos cpu);
+  // Counts CPU time that was spent elsewhere on a group's behalf.
+  void Charge(Group& group, Nanos cpu);
 
   // The rest are for the calling thread's task, which is null outside a task's body.
   [[nodiscard]] static Task* current_task() { return current_task_; }

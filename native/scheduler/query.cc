@@ -81,9 +81,13 @@ void Query::Run(std::function<void()> task, std::function<void(std::exception_pt
   const auto root = std::make_shared<Task>(*group_, cpu_time_);
   root->body = [this, task = std::move(task)] { Attempt(task); };
   root->finished = [root, self = shared_from_this(), done = std::move(done)] {
+    --self->unfinished_tasks_;
     done(self->failed() ? self->error_ : nullptr);
   };
-  dispatcher_.Submit(*root);
+  ++unfinished_tasks_;
+  if (dispatcher_.Submit(*root)) return;
+  Cancel(Error(ErrorKind::kUnavailable, "The backend is shutting down"));
+  std::exchange(root->finished, nullptr)();
 }
 
 void Query::Fail(std::exception_ptr error) {
@@ -102,11 +106,6 @@ void Query::Attempt(const std::function<void()>& work) noexcept {
   } catch (...) {
     Fail(std::current_exception());
   }
-}
-
-void Query::ChargeCpu(Nanos cpu) {
-  Task elsewhere(*group_, cpu_time_);
-  dispatcher_.Charge(elsewhere, cpu);
 }
 
 void Query::Checkpoint() {

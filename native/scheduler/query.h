@@ -51,9 +51,8 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
     if (failed()) std::rethrow_exception(error_);
   }
 
-  // Counts CPU time that a thread outside the engine spent on this query.
-  void ChargeCpu(Nanos cpu);
-
+  // Whether any task is unfinished.
+  [[nodiscard]] bool running() const { return unfinished_tasks_ > 0; }
   // Up to each running thread's last slice.
   [[nodiscard]] Nanos cpu_time() const { return cpu_time_; }
   [[nodiscard]] size_t peak_memory_bytes() const { return account_->peak_bytes(); }
@@ -90,6 +89,7 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
   // Written often, so kept off the cache line that every checkpoint reads.
   alignas(64) std::atomic<Nanos> cpu_time_{};
   std::atomic<uint64_t> scanned_rows_ = 0;
+  std::atomic<uint32_t> unfinished_tasks_ = 0;
 };
 
 }  // namespace bulkhead

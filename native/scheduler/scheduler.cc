@@ -10,12 +10,15 @@ Scheduler::Scheduler(MemoryLedger& ledger, uint32_t slots) : ledger_(ledger) {
   Configure(plan);
 }
 
-Scheduler::~Scheduler() {
-  for (const auto& [name, entry] : groups_) {
-    for (const auto& weak : entry.queries) {
-      if (const auto query = weak.lock()) query->Cancel(Error(ErrorKind::kCancelled, "The backend is shutting down"));
+void Scheduler::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    const Error error(ErrorKind::kUnavailable, "The backend is shutting down");
+    for (const auto& [name, entry] : groups_) {
+      for (const auto& query : RunningQueries(entry)) query->Cancel(error);
     }
   }
+  dispatcher_.Stop();
 }
 
 void Scheduler::Configure(const CpuPlan& plan) {
@@ -45,14 +48,27 @@ std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group) {
   return query;
 }
 
+void Scheduler::ChargeCpu(const std::string& group, Nanos cpu) {
+  const std::lock_guard lock(mutex_);
+  dispatcher_.Charge(*EntryOf(group).group, cpu);
+}
+
 std::vector<GroupStats> Scheduler::Stats() {
   const std::lock_guard lock(mutex_);
   std::vector<GroupStats> stats;
   for (const auto& [name, entry] : groups_) {
-    const auto queries = static_cast<uint32_t>(EntryOf(name).queries.size());
+    const auto queries = static_cast<uint32_t>(RunningQueries(entry).size());
     stats.push_back({name, dispatcher_.LoadOf(*entry.group), entry.group->memory->used_bytes(), queries});
   }
   return stats;
+}
+
+std::vector<std::shared_ptr<Query>> Scheduler::RunningQueries(const Entry& entry) {
+  std::vector<std::shared_ptr<Query>> running;
+  for (const auto& weak : entry.queries) {
+    if (auto query = weak.lock(); query && query->running()) running.push_back(std::move(query));
+  }
+  return running;
 }
 
 Scheduler::Entry& Scheduler::EntryOf(const std::string& group) {

@@ -18,7 +18,7 @@ struct GroupStats {
   std::string name;
   GroupLoad load;
   size_t memory_bytes = 0;
-  uint32_t queries = 0;
+  uint32_t running_queries = 0;
 };
 
 // One BE's workload groups and the threads that run their queries. Safe from any thread but its own.
@@ -26,14 +26,19 @@ class Scheduler {
  public:
   // Until it is configured, all `slots` are shared. The ledger must outlive it.
   Scheduler(MemoryLedger& ledger, uint32_t slots);
-  // Cancels the queries that remain, and waits for their tasks.
-  ~Scheduler();
+  ~Scheduler() { Stop(); }
+
+  // Cancels the queries that remain, waits for their tasks and ends the threads. Later tasks fail at once.
+  void Stop();
 
   // Takes effect on running queries too. Those of a group that the plan lacks finish on the shared slots.
   void Configure(const CpuPlan& plan);
 
   // A group that the plan lacks, having just been created or dropped, gets the default weight.
   [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group);
+
+  // Counts CPU time that a thread outside the engine spent for a group.
+  void ChargeCpu(const std::string& group, Nanos cpu);
 
   [[nodiscard]] std::vector<GroupStats> Stats();
 
@@ -43,6 +48,7 @@ class Scheduler {
     std::vector<std::weak_ptr<Query>> queries;
   };
 
+  static std::vector<std::shared_ptr<Query>> RunningQueries(const Entry& entry);
   // Needs the mutex. Creates the entry if need be, and forgets its queries that are gone.
   Entry& EntryOf(const std::string& group);
 

@@ -1,0 +1,97 @@
+#include <chrono>
+
+#include "binding/exports.h"
+#include "binding/handle.h"
+#include "binding/values.h"
+#include "host/thread_control.h"
+#include "scheduler/scheduler.h"
+
+namespace bulkhead::binding {
+namespace {
+
+double ToDouble(Napi::Value value) { return value.As<Napi::Number>().DoubleValue(); }
+
+std::vector<int> ToCpus(Napi::Value value) {
+  return ToVector(value, [](Napi::Value cpu) { return cpu.As<Napi::Number>().Int32Value(); });
+}
+
+GroupPlan ToGroupPlan(Napi::Value group) {
+  return {
+      .name = ToText(Field(group, "name")),
+      .weight = ToDouble(Field(group, "weight")),
+      .floor_cores = ToDouble(Field(group, "floorCores")),
+      .cap_cores = ToDouble(Field(group, "capCores")),
+      .exclusive_slots = ToUint32(Field(group, "exclusiveSlots")),
+      .cpus = ToCpus(Field(group, "cpus")),
+      .cgroup_threads_file = ToText(Field(group, "cgroupThreadsFile")),
+  };
+}
+
+double Seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
+
+Napi::Value CreateLedger(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<MemoryLedger>(ToUint64(info[0])));
+}
+
+Napi::Value LedgerUsedBytes(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), static_cast<double>(Unwrap<MemoryLedger>(info[0])->used_bytes()));
+}
+
+Napi::Value CreateScheduler(const Napi::CallbackInfo& info) {
+  const auto ledger = Unwrap<MemoryLedger>(info[0]);
+  const auto destroy_before_ledger = [ledger](Scheduler* scheduler) { delete scheduler; };
+  return Wrap(info.Env(), std::shared_ptr<Scheduler>(new Scheduler(*ledger, ToUint32(info[1])), destroy_before_ledger));
+}
+
+Napi::Value ConfigureScheduler(const Napi::CallbackInfo& info) {
+  Unwrap<Scheduler>(info[0])->Configure({
+      .shared_slots = ToUint32(Field(info[1], "sharedSlots")),
+      .shared_cpus = ToCpus(Field(info[1], "sharedCpus")),
+      .borrowing = ToBool(Field(info[1], "borrowing")),
+      .quota_cores = ToDouble(Field(info[1], "quotaCores")),
+      .groups = ToVector(Field(info[1], "groups"), ToGroupPlan),
+  });
+  return info.Env().Undefined();
+}
+
+Napi::Value SchedulerStats(const Napi::CallbackInfo& info) {
+  auto list = Napi::Array::New(info.Env());
+  for (const GroupStats& group : Unwrap<Scheduler>(info[0])->Stats()) {
+    auto item = Napi::Object::New(info.Env());
+    item["name"] = group.name;
+    item["cpuSeconds"] = Seconds(group.load.usage.cpu);
+    item["borrowedSeconds"] = Seconds(group.load.usage.borrowed);
+    item["queueWaitSeconds"] = Seconds(group.load.usage.queue_wait);
+    item["runningThreads"] = group.load.running_threads;
+    item["waitingThreads"] = group.load.waiting_threads;
+    item["memoryBytes"] = static_cast<double>(group.memory_bytes);
+    item["runningQueries"] = group.running_queries;
+    list[list.Length()] = item;
+  }
+  return list;
+}
+
+Napi::Value ChargeCpu(const Napi::CallbackInfo& info) {
+  Unwrap<Scheduler>(info[0])->ChargeCpu(ToText(info[1]), std::chrono::microseconds(ToUint64(info[2])));
+  return info.Env().Undefined();
+}
+
+Napi::Value StopScheduler(const Napi::CallbackInfo& info) {
+  Unwrap<Scheduler>(info[0])->Stop();
+  return info.Env().Undefined();
+}
+
+Napi::Value BindThread(const Napi::CallbackInfo& info) {
+  host::BindThread(info[0].As<Napi::Number>().Int32Value(), ToCpus(info[1]));
+  return info.Env().Undefined();
+}
+
+const Exports kExports{
+    {"createLedger", CreateLedger},       {"ledgerUsedBytes", LedgerUsedBytes},
+    {"createScheduler", CreateScheduler}, {"configureScheduler", ConfigureScheduler},
+    {"schedulerStats", SchedulerStats},   {"chargeCpu", ChargeCpu},
+    {"stopScheduler", StopScheduler},     {"bindThread", BindThread},
+};
+
+}  // namespace
+}  // namespace bulkhead::binding

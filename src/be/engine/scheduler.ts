@@ -1,0 +1,50 @@
+import { addon, type Handle } from './addon.ts';
+
+/** A MemoryLedger. */
+export type Ledger = Handle<'ledger'>;
+export type Scheduler = Handle<'scheduler'>;
+
+/** This and CpuPlan are documented in native/scheduler/cpu_plan.h. */
+export interface GroupPlan {
+  name: string;
+  weight: number;
+  floorCores: number;
+  capCores: number;
+  exclusiveSlots: number;
+  cpus: number[];
+  cgroupThreadsFile: string;
+}
+
+export interface CpuPlan {
+  sharedSlots: number;
+  sharedCpus: number[];
+  borrowing: boolean;
+  quotaCores: number;
+  groups: GroupPlan[];
+}
+
+export interface GroupStats {
+  name: string;
+  cpuSeconds: number;
+  borrowedSeconds: number;
+  queueWaitSeconds: number;
+  runningThreads: number;
+  waitingThreads: number;
+  memoryBytes: number;
+  runningQueries: number;
+}
+
+interface Functions {
+  createLedger(limitBytes: number): Ledger;
+  ledgerUsedBytes(ledger: Ledger): number;
+  createScheduler(ledger: Ledger, slots: number): Scheduler;
+  configureScheduler(scheduler: Scheduler, plan: CpuPlan): void;
+  schedulerStats(scheduler: Scheduler): GroupStats[];
+  chargeCpu(scheduler: Scheduler, group: string, micros: number): void;
+  /** Cancels what still runs, and blocks until it has ended. */
+  stopScheduler(scheduler: Scheduler): void;
+  /** No CPUs stands for all that the main thread may use. */
+  bindThread(threadId: number, cpus: number[]): void;
+}
+
+export const scheduling = addon<Functions>;
