@@ -57,7 +57,8 @@ Instance::Instance(const InstanceOptions& options)
   if (!options.allowed_directory.empty()) {
     Execute("SET allowed_directories = [" + QuoteText(options.allowed_directory) + "]");
   }
-  Execute("SET enable_external_access = false; SET allowed_configs = ['memory_limit']; SET lock_configuration = true");
+  Execute("SET enable_external_access = false");
+  Execute("SET allowed_configs = ['memory_limit', 'preserve_insertion_order']; SET lock_configuration = true");
   tasks_ = duckdb_create_task_state(database_.get());
 }
 
@@ -67,6 +68,11 @@ OwnedConnection Instance::Connect() const {
   OwnedConnection connection;
   if (duckdb_connect(database_.get(), connection.address()) != DuckDBSuccess) throw DuckdbError(nullptr);
   return connection;
+}
+
+void Instance::KeepRowOrder(bool keep) {
+  if (keeps_row_order_ != keep) Execute(std::string("SET preserve_insertion_order = ") + (keep ? "true" : "false"));
+  keeps_row_order_ = keep;
 }
 
 bool Instance::RunTask() const { return duckdb_execute_n_tasks_state(tasks_, 1) > 0; }

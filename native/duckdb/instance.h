@@ -42,11 +42,12 @@ class Instance {
   [[nodiscard]] OwnedConnection Connect() const;
   // What stage(i) reads from now on.
   void set_stages(StageSet* stages) { stages_ = stages; }
+  // DuckDB's preserve_insertion_order, for the statements that follow.
+  void KeepRowOrder(bool keep);
   // Runs one queued task on this thread. False if there is none. Safe from any thread.
   [[nodiscard]] bool RunTask() const;
 
-  // These two may be called while a query runs, by one thread at a time.
-  // Empty when DuckDB is too short of memory to answer.
+  // Safe from any thread, while a query runs. Empty when DuckDB is too short of memory to answer.
   std::optional<size_t> MeasureMemory();
   // Hands back to the system what finished queries have freed.
   void ReturnFreedMemory();
@@ -56,7 +57,9 @@ class Instance {
 
   const std::string memory_limit_;
   StageSet* stages_ = nullptr;
+  std::optional<bool> keeps_row_order_;
   OwnedDatabase database_;
+  // DuckDB serializes the statements of one connection.
   OwnedConnection housekeeping_;
   duckdb_task_state tasks_ = nullptr;
 };

@@ -62,7 +62,8 @@ Session::Session(InstancePool& pool, Query& query, OpenStage stages)
   lease_.instance().set_stages(&stages_);
 }
 
-Result Session::Run(const std::string& sql, duckdb_statement_type type) {
+Result Session::Run(const std::string& sql, duckdb_statement_type type, RowOrder order) {
+  lease_.instance().KeepRowOrder(order == RowOrder::kKept);
   OwnedPrepared statement;
   OwnedPending pending;
   RunStep(query_, [&] {

@@ -14,6 +14,9 @@ namespace bulkhead::duck {
 
 class Session;
 
+// kAny lets a statement's last pipeline run in parallel. DuckDB 2.0 then streams even an ORDER BY out of order.
+enum class RowOrder : uint8_t { kKept, kAny };
+
 // A statement's rows, computed as they are read. One thread at a time. It must not outlive its session.
 class Result {
  public:
@@ -27,6 +30,9 @@ class Result {
 
  private:
   friend class Session;
+
+  // kAny lets a statement's last pipeline run in parallel. DuckDB 2.0 then streams even an ORDER BY out of order.
+  enum class RowOrder : uint8_t { kKept, kAny };
   explicit Result(Session& session) : session_(&session) {}
   void Fetch();
 
@@ -43,7 +49,8 @@ class Session {
   Session(InstancePool& pool, Query& query, OpenStage stages = nullptr);
 
   // Runs until the first rows are ready. Throws Error(kInvalid) unless `sql` is exactly one statement of that type.
-  Result Run(const std::string& sql, duckdb_statement_type type = DUCKDB_STATEMENT_TYPE_SELECT);
+  Result Run(const std::string& sql, duckdb_statement_type type = DUCKDB_STATEMENT_TYPE_SELECT,
+             RowOrder order = RowOrder::kKept);
 
  private:
   friend class Result;

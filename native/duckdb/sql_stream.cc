@@ -72,10 +72,10 @@ void CheckTypes(Result& result, const std::vector<Type>& types) {
 
 std::unique_ptr<Stream> OpenSqlStream(Session& session, const std::string& sql, std::vector<Type> types,
                                       WorkContext& context) {
-  Result result = session.Run(sql);
-  CheckTypes(result, types);
   // DuckDB does not tell whether a result is sorted, but it cannot be unless the word occurs.
   const bool may_be_sorted = strcasestr(sql.c_str(), "order") != nullptr;
+  Result result = session.Run(sql, DUCKDB_STATEMENT_TYPE_SELECT, may_be_sorted ? RowOrder::kKept : RowOrder::kAny);
+  CheckTypes(result, types);
   const uint32_t max_readers = may_be_sorted || result.is_computed() ? 1 : context.parallelism();
   return std::make_unique<SqlStream>(std::move(result), std::move(types), max_readers, context);
 }
