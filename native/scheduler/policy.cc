@@ -100,20 +100,22 @@ void Policy::Charge(Ticket& ticket, Nanos cpu, Nanos now) {
   group.queue.Charge(ticket, cpu);
   ticket.query_cpu.store(ticket.query_cpu.load(std::memory_order_relaxed) + cpu, std::memory_order_relaxed);
   group.cap.Spend(cpu, now);
-  if (group.own_pool == nullptr) AdvancePass(group, cpu, now);
+  if (group.own_pool == nullptr) AdvancePass(ticket, cpu, now);
 }
 
-void Policy::AdvancePass(GroupShare& group, Nanos cpu, Nanos now) {
+void Policy::AdvancePass(const Ticket& ticket, Nanos cpu, Nanos now) {
+  GroupShare& group = ticket.group;
   const double before = PassOf(group);
   group.pass = before + PerWeight(cpu, group);
-  if (group.floor.HasCredit(now)) {
+  if (group.floor.MayOverdraw(now)) {
     group.floor.Spend(cpu, now);
     // What the floor gives beyond the weight's share is no debt.
     group.pass = std::min(group.pass, std::max(before, clock_ + PerWeight(kCarryOver, group)));
   }
+  if (ticket.state != State::kRunning) return;
 
-  // The clock follows whoever runs, but never past a group that is kept waiting. It gains on a debtor only as fast as
-  // the debtor runs unopposed, so a debt outlives a creditor's short pauses and fades in its long ones.
+  // The clock follows whoever holds a slot, but never past a group that is kept waiting. It gains on a debtor only as
+  // fast as the debtor runs unopposed, so a debt outlives a creditor's short pauses and fades in its long ones.
   double reached = std::min(group.pass, clock_ + 2 * PerWeight(cpu, group));
   for (const GroupShare* other : backlogged_) {
     if (other->own_pool == nullptr && MayGrow(*other, now)) reached = std::min(reached, PassOf(*other));

@@ -96,7 +96,7 @@ class Policy {
   [[nodiscard]] GroupShare* Challenger(const Ticket& holder, Nanos now) const;
   Ticket* Victim(GroupShare& group, Nanos now);
 
-  void AdvancePass(GroupShare& group, Nanos cpu, Nanos now);
+  void AdvancePass(const Ticket& ticket, Nanos cpu, Nanos now);
   void FillFreeSlots(Nanos now);
   // Gives `holder`'s slot to the head of `group`, and queues `holder` in the state `left`.
   void Replace(Ticket& holder, Ticket::State left, GroupShare& group, Nanos now);

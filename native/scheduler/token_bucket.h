@@ -25,6 +25,11 @@ class TokenBucket {
 
   [[nodiscard]] bool HasCredit(Nanos now) const { return Balance(now) > 0; }
 
+  // Whether its debt is no more than threads run up by finishing their turns.
+  [[nodiscard]] bool MayOverdraw(Nanos now) const {
+    return cores_ > 0 && Balance(now) > -std::max(cores_, 1.0) * static_cast<double>(kCarryOver.count());
+  }
+
  private:
   [[nodiscard]] double Balance(Nanos now) const {
     return std::min(balance_ + cores_ * static_cast<double>((now - updated_).count()),

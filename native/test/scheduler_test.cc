@@ -1,0 +1,225 @@
+#include "scheduler/scheduler.h"
+
+#include <doctest/doctest.h>
+#include <sched.h>
+
+#include <future>
+#include <random>
+#include <thread>
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::future<void> Start(Query& query, std::function<void()> task) {
+  auto promise = std::make_shared<std::promise<void>>();
+  query.Run(std::move(task), [promise](const std::exception_ptr& error) {
+    if (error) {
+      promise->set_exception(error);
+    } else {
+      promise->set_value();
+    }
+  });
+  return promise->get_future();
+}
+
+void Await(const std::function<bool()>& condition) {
+  while (!condition()) std::this_thread::sleep_for(1ms);
+}
+
+void SpinUntil(const std::atomic<bool>& done) {
+  while (!done) {
+  }
+}
+
+std::vector<int> CpusOf(pid_t thread) {
+  cpu_set_t mask;
+  sched_getaffinity(thread, sizeof mask, &mask);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+GroupPlan Named(const std::string& name, double weight) {
+  GroupPlan group;
+  group.name = name;
+  group.weight = weight;
+  return group;
+}
+
+struct OneSlot {
+  MemoryLedger ledger{size_t{1} << 20};
+  Scheduler scheduler{ledger, 1};
+  std::shared_ptr<Query> query = scheduler.StartQuery("a");
+  std::shared_ptr<Query> other = scheduler.StartQuery("b");
+  std::mutex mutex;
+  std::condition_variable changed;
+};
+
+TEST_CASE_FIXTURE(OneSlot, "a wait gives its slot to the task it waits for") {
+  bool ready = false;
+  auto waiter = Start(*query, [&] {
+    std::unique_lock lock(mutex);
+    query->Wait(lock, changed, [&] { return ready; });
+  });
+  Start(*query, [&] {
+    const std::lock_guard lock(mutex);
+    ready = true;
+    changed.notify_all();
+  }).get();
+  CHECK_NOTHROW(waiter.get());
+  CHECK(query->cpu_time() > 0ns);
+}
+
+TEST_CASE_FIXTURE(OneSlot, "a thread that blocks without saying so loses its slot") {
+  std::promise<void> signal;
+  auto blocked = Start(*query, [&] { signal.get_future().wait(); });
+  Start(*query, [&] { signal.set_value(); }).get();
+  CHECK_NOTHROW(blocked.get());
+}
+
+TEST_CASE_FIXTURE(OneSlot, "cancelling ends waits, loops and queued tasks with the first error") {
+  std::atomic<int> started = 0;
+  int hook_calls = 0;
+  const auto hook = query->OnCancel([&] { ++hook_calls; });
+  auto waiting = Start(*query, [&] {
+    ++started;
+    std::unique_lock lock(mutex);
+    query->Wait(lock, changed, [] { return false; });
+  });
+  auto stepping = Start(*query, [&] {
+    ++started;
+    query->RunSteps([] { return true; });
+  });
+  Await([&] { return started == 2; });
+  query->Cancel(Error(ErrorKind::kCancelled, "first"));
+  query->Cancel(Error(ErrorKind::kCancelled, "second"));
+  CHECK_THROWS_WITH(waiting.get(), "first");
+  CHECK_THROWS_WITH(stepping.get(), "first");
+  CHECK_THROWS_WITH(Start(*query, [&] { ++started; }).get(), "first");
+  CHECK(started == 2);
+  CHECK(hook_calls == 1);
+  CHECK_NOTHROW(Start(*other, [] {}).get());
+}
+
+TEST_CASE_FIXTURE(OneSlot, "stopping cancels what runs, and refuses more") {
+  auto endless = Start(*query, [&] {
+    for (;;) query->Checkpoint();
+  });
+  scheduler.Stop();
+  CHECK_THROWS_WITH(endless.get(), "The backend is shutting down");
+  CHECK_THROWS_WITH(Start(*other, [] {}).get(), "The backend is shutting down");
+}
+
+TEST_CASE_FIXTURE(OneSlot, "a step that overruns is demoted, and its thread replaced") {
+  std::atomic<pid_t> first_thread = 0;
+  std::atomic<bool> served = false;
+  int next_policy = -1;
+  auto batch = Start(*query, [&] {
+    query->RunSteps([&] {
+      if (first_thread != 0) {
+        next_policy = sched_getscheduler(0);
+        return false;
+      }
+      first_thread = gettid();
+      while (!served) std::this_thread::sleep_for(100us);
+      return true;
+    });
+  });
+  Await([&] { return first_thread != 0; });
+  Start(*other, [&] {
+    while (sched_getscheduler(first_thread) != SCHED_IDLE) other->Checkpoint();
+    served = true;
+  }).get();
+  batch.get();
+  CHECK(next_policy == SCHED_OTHER);
+}
+
+TEST_CASE("an owner takes its core back from a borrower that never yields" * doctest::skip(CpusOf(0).size() < 2)) {
+  const std::vector<int> cpus = CpusOf(0);
+  MemoryLedger ledger(1);
+  Scheduler scheduler(ledger, 2);
+  CpuPlan plan;
+  plan.shared_cpus = {cpus[0]};
+  plan.groups = {Named("service", 10), Named("batch", 10)};
+  plan.groups[0].exclusive_slots = 1;
+  plan.groups[0].cpus = {cpus[1]};
+  scheduler.Configure(plan);
+
+  const auto batch = scheduler.StartQuery("batch");
+  std::atomic<bool> done = false;
+  std::atomic<pid_t> borrower = 0;
+  auto running = Start(*batch, [&] {
+    batch->RunParallel(2, [&] {
+      if (CpusOf(0) == std::vector{cpus[1]}) borrower = gettid();
+      SpinUntil(done);
+    });
+  });
+  Await([&] { return borrower != 0; });
+
+  const auto service = scheduler.StartQuery("service");
+  std::vector<int> service_cpus;
+  Start(*service, [&] {
+    service_cpus = CpusOf(0);
+    while (CpusOf(borrower) != std::vector{cpus[0]}) service->Checkpoint();
+  }).get();
+  done = true;
+  running.get();
+  CHECK(service_cpus == std::vector{cpus[1]});
+}
+
+TEST_CASE("a helper's exception fails the query and stops the other threads") {
+  MemoryLedger ledger(1);
+  Scheduler scheduler(ledger, 4);
+  const auto query = scheduler.StartQuery("a");
+  std::atomic<int> entered = 0;
+  auto result = Start(*query, [&] {
+    query->RunParallel(3, [&] {
+      if (++entered == 3) throw Error(ErrorKind::kBadData, "bad row");
+      for (;;) query->Checkpoint();
+    });
+  });
+  CHECK_THROWS_WITH(result.get(), "bad row");
+  CHECK(entered == 3);
+}
+
+TEST_CASE("all work is done once while groups come, change and go") {
+  constexpr int kItems = 60;
+  std::mt19937 random(11);
+  MemoryLedger ledger(1);
+  Scheduler scheduler(ledger, 3);
+  std::atomic<int> done = 0;
+  std::vector<std::future<void>> results;
+  for (int round = 0; round < 60; ++round) {
+    const auto query = scheduler.StartQuery(std::to_string(random() % 4));
+    results.push_back(Start(*query, [query, &done] {
+      std::atomic<int> next = 0;
+      query->RunParallel(3, [&] {
+        query->RunSteps([&] {
+          const int item = next++;
+          if (item >= kItems) return false;
+          if (item % 20 == 0) query->Sleep(200us);
+          query->RunParallel(2, [&] { query->Checkpoint(); });
+          ++done;
+          return true;
+        });
+      });
+    }));
+    CpuPlan plan;
+    plan.shared_slots = 1 + random() % 3;
+    plan.borrowing = random() % 2 == 0;
+    plan.groups = {Named(std::to_string(random() % 4), static_cast<double>(1 + random() % 100))};
+    plan.groups[0].exclusive_slots = random() % 2;
+    scheduler.Configure(plan);
+    std::this_thread::sleep_for(500us);
+  }
+  for (auto& result : results) result.get();
+  CHECK(done == 60 * kItems);
+  for (const GroupStats& group : scheduler.Stats()) CHECK(group.load.running_threads + group.load.waiting_threads == 0);
+}
+
+}  // namespace
+}  // namespace bulkhead
