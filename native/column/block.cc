@@ -1,15 +1,11 @@
 #include "column/block.h"
 
-#include "column/string_ref.h"
+#include <cstring>
+
+#include "column/lanes.h"
 
 namespace bulkhead {
 namespace {
-
-Lane PlainLane(Type type, Range range) {
-  if (type.is_string()) return Lane::kString;
-  if (type.is_real()) return Lane::kF64;
-  return std::max(LaneFor(range), Lane::kI64);
-}
 
 uint32_t CodeBytes(uint32_t domain) {
   if (domain <= 1U << 8) return 1;
@@ -22,6 +18,22 @@ size_t ExtraBytes(Type type, const BlockHeader& header) {
 }
 
 }  // namespace
+
+Lane PlainLane(Type type, Range range) {
+  if (type.is_string()) return Lane::kString;
+  if (type.is_real()) return Lane::kF64;
+  return std::max(LaneFor(range), Lane::kI64);
+}
+
+BlockView ViewOfPlain(FlatColumn column, Lane lane, uint32_t rows) {
+  BlockView view;
+  view.data = column.values;
+  view.lane = lane;
+  view.has_nulls = column.valid != nullptr && std::memchr(column.valid, 0, rows) != nullptr;
+  if (view.has_nulls) view.valid = column.valid;
+  if (IsIntegerLane(lane)) view.range = MeasureRange(lane, column.values, rows);
+  return view;
+}
 
 BlockLayout::BlockLayout(Type type, const BlockHeader& header)
     : lane(PlainLane(type, header.range)),

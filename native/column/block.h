@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "column/coding.h"
+#include "column/flat_column.h"
 #include "column/range.h"
 #include "memory/buffer.h"
 
@@ -23,6 +24,12 @@ struct BlockView {
 
   [[nodiscard]] size_t row_bytes() const { return coding.domain > 0 ? coding.code_bytes : LaneBytes(lane); }
 };
+
+// The lane of values that are kept without codes.
+Lane PlainLane(Type type, Range range);
+
+// A view of at least one plain value, with measured bounds. NULL rows must hold readable values too.
+BlockView ViewOfPlain(FlatColumn column, Lane lane, uint32_t rows);
 
 // Everything about a stored block but its contents. It is written to disk as it is.
 struct BlockHeader {

@@ -22,6 +22,8 @@ inline constexpr Lane kLaneOf = std::is_same_v<T, StringRef> ? Lane::kString
                                 : std::is_same_v<T, float>   ? Lane::kF32
                                                              : static_cast<Lane>(__builtin_ctz(sizeof(T)));
 
+inline constexpr size_t kLaneCount = static_cast<size_t>(Lane::kString) + 1;
+
 inline bool IsIntegerLane(Lane lane) { return lane <= Lane::kI128; }
 
 // The lanes of arithmetic: 32, 64 and 128 bits.

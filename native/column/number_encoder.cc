@@ -3,14 +3,13 @@
 
 #include "column/block_encoder.h"
 #include "column/lanes.h"
+#include "common/calendar.h"
 #include "common/error.h"
 #include "common/simd.h"
 #include "memory/array.h"
 
 namespace bulkhead {
 namespace {
-
-constexpr int64_t kMicrosPerSecond = 1000000;
 
 template <class T>
 class NumberEncoder final : public BlockEncoder {

@@ -1,0 +1,185 @@
+// GROUP BY: runs the workers, brings their groups together and hands them out as morsels.
+#include <algorithm>
+#include <atomic>
+
+#include "common/simd.h"
+#include "exec/aggregate/aggregate_worker.h"
+#include "exec/once.h"
+#include "exec/operators.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kSlotsPerPart = size_t{16} * kBatchRows;
+// Up to here, one thread merges the threads' own tables sooner than all could share them.
+constexpr size_t kSerialMergeGroups = 65536;
+
+// Slots that one cursor reads. A table is freed when its last part has been read.
+struct Part {
+  std::shared_ptr<GroupTable> table;
+  size_t slot = 0;
+  size_t end = 0;
+};
+
+class AggregateSource final : public MorselSource {
+ public:
+  AggregateSource(const plan::Aggregate& aggregate, Flow input, WorkContext& context)
+      : grouping_(aggregate, std::move(input), context), built_(context) {}
+
+  [[nodiscard]] const Grouping& grouping() const { return grouping_; }
+  std::unique_ptr<MorselCursor> NewCursor() override { return std::make_unique<Cursor>(*this); }
+
+ private:
+  class Cursor final : public MorselCursor {
+   public:
+    explicit Cursor(AggregateSource& source)
+        : source_(source),
+          grouping_(source.grouping_),
+          width_(grouping_.keys.size() + grouping_.measures.columns().size()),
+          morsel_(width_),
+          groups_(grouping_.format.memory),
+          values_(grouping_.format.memory),
+          valid_(grouping_.format.memory) {}
+
+    const Morsel* Next() override {
+      source_.built_.Run([&] { source_.Build(); });
+      while (part_.slot < part_.end || TakePart()) {
+        const uint32_t count = part_.table->Read(part_.slot, part_.end, groups_.data());
+        // With no keys there is a row even for no input: the empty slot, which Read has copied all the same.
+        if (count > 0 || grouping_.keys.empty()) return Unpack(std::max(count, 1U));
+        grouping_.context.Checkpoint();
+      }
+      return nullptr;
+    }
+
+   private:
+    bool TakePart() {
+      const size_t index = source_.next_part_++;
+      part_ = index < source_.parts_.size() ? std::move(source_.parts_[index]) : Part{};
+      if (!part_.table) return false;
+      groups_.Resize(std::min<size_t>(kBatchRows, part_.end - part_.slot) * grouping_.format.stride());
+      for (const GroupTable* other : source_.other_direct_tables_) {
+        for (size_t slot = part_.slot; slot < part_.end;) {
+          part_.table->Merge(groups_.data(), other->Read(slot, part_.end, groups_.data()));
+        }
+      }
+      return true;
+    }
+
+    const Morsel* Unpack(uint32_t count) {
+      values_.Resize(width_ * count);
+      valid_.Resize(width_ * count);
+      const GroupRows groups{groups_.data(), grouping_.format.stride(), count};
+      const GroupRows keys{groups.words + grouping_.format.key_offset(), groups.stride, count};
+      for (size_t column = 0; column < width_; ++column) {
+        Int128* values = &values_[column * count];
+        uint8_t* valid = &valid_[column * count];
+        BlockView& view = morsel_.view(column);
+        if (column >= grouping_.keys.size()) {
+          view = grouping_.measures.Read(column - grouping_.keys.size(), groups, values, valid);
+          continue;
+        }
+        view = grouping_.layout.Unpack(column, keys, values, valid);
+        if (grouping_.interners[column]) ToStrings(column, reinterpret_cast<uint32_t*>(values), count, view);
+      }
+      return morsel_.WithRows(count);
+    }
+
+    void ToStrings(size_t key, uint32_t* ids, uint32_t count, BlockView& view) const {
+      view.coding = grouping_.interners[key]->coding();
+      view.lane = Lane::kString;
+      view.has_nulls = view.coding.last_is_null = view.range.min == 0;
+      Map(
+          count, ids, [null = view.coding.domain - 1](uint32_t id) { return std::min(id - 1, null); }, ids);
+    }
+
+    AggregateSource& source_;
+    const Grouping& grouping_;
+    size_t width_;
+    ComputedMorsel morsel_;
+    Part part_;
+    Array<uint64_t> groups_;
+    Array<Int128> values_;
+    Array<uint8_t> valid_;
+  };
+
+  void Build() {
+    WorkContext& context = grouping_.context;
+    context.RunParallel(grouping_.threads, [&] {
+      auto groups = std::make_unique<ThreadGroups>(grouping_);
+      AggregateInto(grouping_, *groups);
+      const std::lock_guard lock(grouping_.mutex);
+      threads_.push_back(std::move(groups));
+    });
+    size_t own_groups = 0;
+    for (const auto& groups : threads_) own_groups += groups->table().groups();
+    const bool are_many = threads_.size() > 1 && own_groups > kSerialMergeGroups && !grouping_.direct_slots;
+    if (grouping_.shared || are_many) {
+      GatherShared();
+    } else {
+      GatherOwn();
+    }
+    for (const auto& interner : grouping_.interners) {
+      if (interner) interner->Freeze();
+    }
+  }
+
+  void GatherShared() {
+    std::atomic<size_t> next = 0;
+    grouping_.context.RunParallel(grouping_.threads, [&] {
+      for (size_t index = next++; index < threads_.size(); index = next++) threads_[index]->MoveToShared();
+    });
+    for (const auto& table : grouping_.Shared().TakeTables()) AddParts(table);
+  }
+
+  // Hashed tables are merged here; direct ones slot by slot, by the cursors.
+  void GatherOwn() {
+    std::ranges::sort(threads_, std::greater{}, [](const auto& groups) {
+      return std::pair(groups->table().is_direct(), groups->table().groups());
+    });
+    auto main = std::make_shared<GroupTable>(std::move(threads_.front()->table()));
+    if (grouping_.keys.empty() && !main->is_direct()) *main = GroupTable::Direct(grouping_.format, 1);
+    Array<uint64_t> scratch(grouping_.format.memory);
+    for (const auto& groups : std::span(threads_).subspan(1)) {
+      const GroupTable& table = groups->table();
+      if (table.is_direct()) {
+        other_direct_tables_.push_back(&table);
+        continue;
+      }
+      scratch.Resize(std::min<size_t>(kBatchRows, table.slots()) * grouping_.format.stride());
+      table.ReadAll(scratch.data(), [&](const uint64_t* batch, uint32_t count) {
+        grouping_.context.Checkpoint();
+        main->Merge(batch, count);
+      });
+    }
+    AddParts(main);
+  }
+
+  void AddParts(const std::shared_ptr<GroupTable>& table) {
+    for (size_t slot = 0; slot < table->slots(); slot += kSlotsPerPart) {
+      parts_.push_back({table, slot, std::min(table->slots(), slot + kSlotsPerPart)});
+    }
+  }
+
+  Grouping grouping_;
+  Once built_;
+  // Kept for the strings that groups point to.
+  std::vector<std::unique_ptr<ThreadGroups>> threads_;
+  std::vector<const GroupTable*> other_direct_tables_;
+  std::vector<Part> parts_;
+  std::atomic<size_t> next_part_ = 0;
+};
+
+}  // namespace
+
+Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& context) {
+  auto source = std::make_shared<AggregateSource>(aggregate, std::move(input), context);
+  const Grouping& grouping = source->grouping();
+  std::vector<plan::ColumnInfo> columns = grouping.keys;
+  std::ranges::copy(grouping.measures.columns(), std::back_inserter(columns));
+  std::optional<uint64_t> rows = grouping.keys.empty() ? 1 : grouping.input.max_rows;
+  if (const auto domain = grouping.layout.domain()) rows = std::min(*domain, rows.value_or(*domain));
+  return {std::move(source), std::move(columns), rows};
+}
+
+}  // namespace bulkhead

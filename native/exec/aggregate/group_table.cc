@@ -1,0 +1,140 @@
+#include "exec/aggregate/group_table.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "common/error.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kLeastSlots = 64;
+// A table of this size stays in the L2 cache, where a mispredicted probe costs more than a sparse table does.
+constexpr size_t kCachedBytes = size_t{512} << 10;
+constexpr uint32_t kPrefetchRows = 24;
+
+// Takes the hash's high bits, so growing a table writes it in order.
+size_t SlotOf(uint64_t hash, size_t slots) { return static_cast<size_t>((UInt128{hash} * slots) >> 64); }
+
+}  // namespace
+
+GroupTable::GroupTable(const GroupFormat& format, size_t slots, uint64_t seed, bool direct)
+    : format_(&format), seed_(seed), direct_(direct), stride_(direct ? format.key_offset() : format.stride()) {
+  if (slots > 0) Allocate(slots);
+}
+
+void GroupTable::Allocate(size_t slots) {
+  if (slots * stride_ > std::numeric_limits<uint32_t>::max()) {
+    throw Error(ErrorKind::kMemoryLimit, "A GROUP BY has too many groups to hold in memory");
+  }
+  words_ = Buffer(format_->memory, slots * stride_ * sizeof(uint64_t), Buffer::Fill::kZero);
+  slots_ = slots;
+}
+
+void GroupTable::Clear() {
+  if (slots_ > 0) std::memset(words(), 0, bytes());
+  groups_ = 0;
+}
+
+bool GroupTable::HasRoomFor(size_t more) const {
+  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 3 : 5);
+}
+
+void GroupTable::Grow(size_t more) {
+  const size_t old_slots = slots_;
+  const Buffer old = std::move(words_);
+  Allocate(std::max({old_slots * 2, (groups_ + more) * 8 / 3 + 1, kLeastSlots}));
+  const uint32_t stride = stride_;
+  const uint32_t key_offset = format_->key_offset();
+  uint64_t* table = words();
+  for (size_t from = 0; from < old_slots; ++from) {
+    const uint64_t* group = old.as<uint64_t>() + from * stride;
+    if (group[0] == 0) continue;
+    size_t slot = SlotOf(HashKey(group + key_offset, 1, stride - key_offset, seed_), slots_);
+    while (table[slot * stride] != 0) slot = slot + 1 == slots_ ? 0 : slot + 1;
+    for (uint32_t word = 0; word < stride; ++word) table[slot * stride + word] = group[word];
+  }
+}
+
+template <uint32_t kKeyWords>
+void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) {
+  const uint32_t key_words = kKeyWords > 0 ? kKeyWords : format_->key_words;
+  const size_t key_offset = format_->key_offset();
+  const size_t stride = stride_;
+  const size_t slots = slots_;
+  const uint64_t seed = seed_;
+  uint64_t* __restrict table = words();
+  for (size_t row = 0; row < count; ++row) {
+    const uint64_t hash = HashKey(keys.first + row * keys.row_stride, keys.word_stride, key_words, seed);
+    offsets[row] = static_cast<uint32_t>(SlotOf(hash, slots) * stride);
+  }
+  const size_t prefetched = bytes() > kCachedBytes && count > kPrefetchRows ? count - kPrefetchRows : 0;
+  size_t added = 0;
+  for (size_t row = 0; row < count; ++row) {
+    if (row < prefetched) {
+      __builtin_prefetch(table + offsets[row + kPrefetchRows], 1);
+      __builtin_prefetch(table + offsets[row + kPrefetchRows] + stride + 1, 1);
+    }
+    const uint64_t* key = keys.first + row * keys.row_stride;
+    size_t at = offsets[row];
+    for (;; at = at + stride == slots * stride ? 0 : at + stride) {
+      uint64_t difference = 0;
+      for (size_t word = 0; word < key_words; ++word)
+        difference |= table[at + key_offset + word] ^ key[word * keys.word_stride];
+      // One test for "mine or free", since which of the two it is cannot be predicted.
+      if (std::min(difference, table[at]) == 0) break;
+    }
+    for (size_t word = 0; word < key_words; ++word) table[at + key_offset + word] = key[word * keys.word_stride];
+    added += table[at] == 0 ? 1 : 0;
+    table[at] += keys.counts == nullptr ? 1 : keys.counts[row * keys.row_stride];
+    offsets[row] = static_cast<uint32_t>(at);
+  }
+  groups_ += added;
+}
+
+void GroupTable::Locate(Keys keys, uint32_t count, uint32_t* offsets) {
+  if (direct_) {
+    uint64_t* table = words();
+    for (size_t row = 0, stride = stride_; row < count; ++row) {
+      const size_t at = keys.first[row * keys.row_stride] * stride;
+      table[at] += keys.counts == nullptr ? 1 : keys.counts[row * keys.row_stride];
+      offsets[row] = static_cast<uint32_t>(at);
+    }
+    return;
+  }
+  if (!HasRoomFor(count)) Grow(count);
+  if (format_->key_words == 1) return Probe<1>(keys, count, offsets);
+  if (format_->key_words == 2) return Probe<2>(keys, count, offsets);
+  Probe<0>(keys, count, offsets);
+}
+
+void GroupTable::Count(const uint64_t* packed_keys, uint32_t count, uint32_t* offsets) {
+  Locate({packed_keys, 1, kBatchRows, nullptr}, count, offsets);
+}
+
+void GroupTable::Merge(const uint64_t* groups, uint32_t count) {
+  std::array<uint32_t, kBatchRows> offsets;
+  Locate({groups + format_->key_offset(), format_->stride(), 1, groups}, count, offsets.data());
+  format_->measures.Merge({groups, format_->stride(), count}, words(), offsets.data());
+}
+
+uint32_t GroupTable::Read(size_t& slot, size_t end, uint64_t* out) const {
+  const size_t out_stride = format_->stride();
+  const uint32_t stride = stride_;
+  const uint64_t* table = words();
+  const bool direct = direct_;
+  size_t at = slot;
+  // Bounded, so that a call on a sparse table is short too.
+  end = std::min(end, at + size_t{16} * kBatchRows);
+  uint32_t count = 0;
+  for (; at < end && count < kBatchRows; ++at) {
+    uint64_t* copy = out + count * out_stride;
+    CopyGroup(copy, table + at * stride, stride);
+    if (direct) copy[stride] = at;
+    count += table[at * stride] != 0 ? 1 : 0;
+  }
+  slot = at;
+  return count;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,160 @@
+#include "exec/aggregate/string_interner.h"
+
+#include <array>
+
+#include "column/lanes.h"
+#include "common/error.h"
+#include "common/limits.h"
+#include "common/simd.h"
+#include "exec/aggregate/sharding.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr uint32_t kMostShards = 512;
+// The id of a string whose slot has just been taken.
+constexpr uint32_t kUnnumbered = ~0U;
+
+size_t HomeOf(uint32_t hash, size_t slots) { return (uint64_t{hash} * slots) >> 32; }
+
+}  // namespace
+
+StringInterner::StringInterner(WorkContext& context) : context_(context), by_code_(context.memory()) {
+  for (uint32_t shard = ShardCount(context.parallelism(), 32); shard > 0; --shard)
+    shards_.emplace_back(context.memory());
+}
+
+void StringInterner::Intern(FlatColumn strings, uint32_t count, uint32_t* ids) {
+  const auto* texts = ValuesOf<StringRef>(strings);
+  const auto shard_count = static_cast<uint32_t>(shards_.size());
+  std::array<uint32_t, kBatchRows> hashes;
+  std::array<uint16_t, kBatchRows> shard_of;
+  // A counting sort by shard, with NULLs after the last.
+  std::array<uint16_t, kMostShards + 2> starts{};
+  for (uint32_t row = 0; row < count; ++row) {
+    const uint64_t hash = texts[row].Hash();
+    hashes[row] = static_cast<uint32_t>(hash >> 32);
+    const bool is_null = strings.valid != nullptr && strings.valid[row] == 0;
+    shard_of[row] = static_cast<uint16_t>(is_null ? shard_count : hash & (shard_count - 1));
+    ++starts[shard_of[row]];
+    ids[row] = 0;
+  }
+  for (uint32_t shard = 1; shard <= shard_count; ++shard) starts[shard] += starts[shard - 1];
+  std::array<uint16_t, kBatchRows> rows;
+  for (uint32_t row = count; row-- > 0;) rows[--starts[shard_of[row]]] = static_cast<uint16_t>(row);
+
+  // Shards that are in use are left for a second round, or threads would follow each other from lock to lock.
+  std::array<bool, kMostShards> done{};
+  for (const bool waits : {false, true}) {
+    for (uint32_t shard = 0; shard < shard_count; ++shard) {
+      if (done[shard] || starts[shard] == starts[shard + 1]) continue;
+      std::unique_lock lock(shards_[shard].mutex, std::try_to_lock);
+      if (!lock && !waits) continue;
+      if (!lock) lock.lock();
+      InternInto(shards_[shard], {&rows[starts[shard]], rows.data() + starts[shard + 1]}, texts, hashes.data(), ids);
+      done[shard] = true;
+    }
+  }
+}
+
+void StringInterner::InternInto(Shard& shard, std::span<const uint16_t> rows, const StringRef* strings,
+                                const uint32_t* hashes, uint32_t* ids) {
+  if ((shard.size + rows.size()) * 8 > shard.slots().size() * 5) Grow(shard, rows.size());
+  const std::span<Slot> slots = shard.slots();
+  const auto next = [&](size_t at) { return at + 1 == slots.size() ? 0 : at + 1; };
+  // In passes, so that the cache misses of many rows overlap: first for slots, then for the bytes they point to.
+  for (const uint16_t row : rows) __builtin_prefetch(&slots[HomeOf(hashes[row], slots.size())]);
+  for (const uint16_t row : rows) {
+    size_t at = HomeOf(hashes[row], slots.size());
+    while (slots[at].id != 0 && slots[at].hash != hashes[row]) at = next(at);
+    __builtin_prefetch(slots[at].text.data());
+    ids[row] = static_cast<uint32_t>(at);
+  }
+  const size_t size_before = shard.size;
+  for (const uint16_t row : rows) {
+    size_t at = ids[row];
+    while (slots[at].id != 0 && (slots[at].hash != hashes[row] || slots[at].text != strings[row])) at = next(at);
+    if (slots[at].id == 0) {
+      slots[at] = {shard.arena.Copy(strings[row]), hashes[row], kUnnumbered};
+      ++shard.size;
+    }
+    ids[row] = static_cast<uint32_t>(at);
+  }
+  const size_t added = shard.size - size_before;
+  uint64_t last_id = added == 0 ? 0 : count_.fetch_add(added);
+  if (last_id + added >= Coding::kMaxDomain)
+    throw Error(ErrorKind::kMemoryLimit, "A query has too many distinct strings");
+  for (const uint16_t row : rows) {
+    Slot& slot = slots[ids[row]];
+    if (slot.id == kUnnumbered) slot.id = static_cast<uint32_t>(++last_id);
+    ids[row] = slot.id;
+  }
+}
+
+void StringInterner::Grow(Shard& shard, size_t more) const {
+  const size_t count = std::max(shard.slots().size() * 2, (shard.size + more) * 2 + 1);
+  Buffer larger(context_.memory(), count * sizeof(Slot), Buffer::Fill::kZero);
+  auto* slots = larger.as<Slot>();
+  for (const Slot& slot : shard.slots()) {
+    if (slot.id == 0) continue;
+    size_t at = HomeOf(slot.hash, count);
+    while (slots[at].id != 0) at = at + 1 == count ? 0 : at + 1;
+    slots[at] = slot;
+  }
+  shard.buffer = std::move(larger);
+}
+
+void StringInterner::Freeze() {
+  const size_t count = count_;
+  by_code_.Resize(count + 1);
+  by_code_[count] = StringRef();
+  std::atomic<size_t> next = 0;
+  context_.RunParallel(count > kBlockRows ? context_.parallelism() : 1, [&] {
+    for (size_t shard = next++; shard < shards_.size(); shard = next++) {
+      context_.Checkpoint();
+      for (const Slot& slot : shards_[shard].slots()) {
+        if (slot.id != 0) by_code_[slot.id - 1] = slot.text;
+      }
+      shards_[shard].buffer = Buffer();
+    }
+  });
+}
+
+Coding StringInterner::coding() const {
+  Coding coding{.domain = static_cast<uint32_t>(by_code_.size()), .code_bytes = sizeof(uint32_t), .last_is_null = true};
+  coding.table = by_code_.data();
+  coding.table_is_permanent = true;
+  return coding;
+}
+
+void StringIds::Bind(const Coding& coding) {
+  if (!coding.table_is_permanent || coding.table != coding_.table) by_code_.Assign(coding.domain, 0);
+  coding_ = coding;
+}
+
+void StringIds::OfCodes(const void* codes, uint32_t count, uint32_t* ids) {
+  std::array<uint32_t, kBatchRows> fresh;
+  uint32_t fresh_count = 0;
+  uint32_t* by_code = by_code_.data();
+  WithCodeBytes(coding_.code_bytes, [&]<class Code>(Code) {
+    for (const Code code : std::span(static_cast<const Code*>(codes), count)) {
+      fresh[fresh_count] = code;
+      fresh_count += by_code[code] == 0 ? 1 : 0;
+      by_code[code] = std::max(by_code[code], 1U);
+    }
+  });
+  if (fresh_count > 0) {
+    Coding wide = coding_;
+    wide.code_bytes = sizeof(uint32_t);
+    std::array<StringRef, kBatchRows> strings;
+    std::array<uint8_t, kBatchRows> valid;
+    DecodeValues(wide, fresh.data(), fresh_count, Lane::kString, strings.data());
+    interner_.Intern({strings.data(), DecodeValidity(wide, fresh.data(), fresh_count, valid.data())}, fresh_count, ids);
+    for (uint32_t i = 0; i < fresh_count; ++i) by_code[fresh[i]] = ids[i] + 1;
+  }
+  Gather(by_code, sizeof(uint32_t), codes, coding_.code_bytes, count, ids);
+  Map(
+      count, ids, [](uint32_t known) { return known - 1; }, ids);
+}
+
+}  // namespace bulkhead

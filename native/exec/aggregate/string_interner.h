@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <span>
+
+#include "column/coding.h"
+#include "column/flat_column.h"
+#include "column/string_arena.h"
+#include "memory/array.h"
+#include "scheduler/work_context.h"
+
+namespace bulkhead {
+
+// Numbers the distinct strings of one query from 1, so that everything after it works on integers. Keeps its own
+// copy of each. Safe from any thread.
+class StringInterner {
+ public:
+  explicit StringInterner(WorkContext& context);
+
+  // At most kBatchRows strings. NULL gets 0.
+  void Intern(FlatColumn strings, uint32_t count, uint32_t* ids);
+
+  // Ends interning. Afterwards the code of id n is n - 1, and that of NULL the last one.
+  void Freeze();
+  [[nodiscard]] Coding coding() const;
+
+ private:
+  struct Slot {
+    StringRef text;
+    uint32_t hash;
+    // 0 in a free slot.
+    uint32_t id;
+  };
+  struct alignas(128) Shard {
+    explicit Shard(const MemoryAccountPtr& memory) : arena(memory) {}
+    [[nodiscard]] std::span<Slot> slots() const { return {buffer.as<Slot>(), buffer.size() / sizeof(Slot)}; }
+
+    std::mutex mutex;
+    Buffer buffer;
+    size_t size = 0;
+    StringArena arena;
+  };
+
+  void Grow(Shard& shard, size_t more) const;
+  void InternInto(Shard& shard, std::span<const uint16_t> rows, const StringRef* strings, const uint32_t* hashes,
+                  uint32_t* ids);
+
+  WorkContext& context_;
+  std::deque<Shard> shards_;
+  std::atomic<uint64_t> count_ = 0;
+  Array<StringRef> by_code_;
+};
+
+// One thread's way to the ids of a column, which interns each dictionary entry once rather than each row.
+class StringIds {
+ public:
+  StringIds(StringInterner& interner, const MemoryAccountPtr& memory) : interner_(interner), by_code_(memory) {}
+
+  // Call for each morsel.
+  void Bind(const Coding& coding);
+  void OfCodes(const void* codes, uint32_t count, uint32_t* ids);
+
+ private:
+  StringInterner& interner_;
+  Coding coding_;
+  // One more than the id, and 0 until it is known.
+  Array<uint32_t> by_code_;
+};
+
+}  // namespace bulkhead

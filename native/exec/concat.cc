@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "exec/describe.h"
+#include "exec/operators.h"
+
+namespace bulkhead {
+namespace {
+
+// Each cursor runs its own pipeline of one input after another, and passes every batch on as a morsel.
+class ConcatSource final : public MorselSource {
+ public:
+  ConcatSource(std::vector<Flow> inputs, WorkContext& context) : inputs_(std::move(inputs)), context_(context) {}
+
+  std::unique_ptr<MorselCursor> NewCursor() override { return std::make_unique<Cursor>(*this); }
+
+ private:
+  class Cursor final : public MorselCursor {
+   public:
+    explicit Cursor(ConcatSource& source) : source_(source), morsel_(source.inputs_.front().columns.size()) {}
+
+    const Morsel* Next() override {
+      while (!pipeline_ || !pipeline_->NextBatchOfAnyMorsel()) {
+        pipeline_.reset();
+        if (next_input_ == source_.inputs_.size()) return nullptr;
+        pipeline_.emplace(source_.inputs_[next_input_++], source_.context_);
+        pipeline_->OutputAllColumns();
+      }
+      Batch& batch = pipeline_->batch();
+      batch.Compact();
+      for (size_t column = 0; column < pipeline_->columns().size(); ++column) {
+        morsel_.view(column) = ViewOf(*pipeline_->columns()[column], batch);
+      }
+      return morsel_.WithRows(batch.live_count());
+    }
+
+   private:
+    static BlockView ViewOf(Node& node, const Batch& batch) {
+      if (!node.coding().table_is_permanent) {
+        return ViewOfPlain(batch.Eval(node, node.shape().lane), node.shape().lane, batch.live_count());
+      }
+      BlockView view;
+      view.data = node.Codes(batch.rows());
+      view.coding = node.coding();
+      view.lane = node.shape().lane;
+      view.has_nulls = node.shape().nullable;
+      return view;
+    }
+
+    ConcatSource& source_;
+    ComputedMorsel morsel_;
+    size_t next_input_ = 0;
+    std::optional<Pipeline> pipeline_;
+  };
+
+  std::vector<Flow> inputs_;
+  WorkContext& context_;
+};
+
+std::optional<uint64_t> Sum(std::optional<uint64_t> left, std::optional<uint64_t> right) {
+  uint64_t sum = 0;
+  if (!left || !right || __builtin_add_overflow(*left, *right, &sum)) return std::nullopt;
+  return sum;
+}
+
+}  // namespace
+
+Flow OpenConcat(std::vector<Flow> inputs, WorkContext& context) {
+  plan::Require(!inputs.empty(), "a concatenation needs an input");
+  std::vector<plan::ColumnInfo> columns = inputs.front().columns;
+  std::optional<uint64_t> max_rows = 0;
+  std::optional<uint64_t> source_rows = 0;
+  for (const Flow& input : inputs) {
+    plan::Require(std::ranges::equal(columns, input.columns, {}, &plan::ColumnInfo::type, &plan::ColumnInfo::type),
+                  "concatenated inputs differ in their types");
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const plan::ColumnInfo& other = input.columns[i];
+      const Range hull = other.type.is_integral() ? BoundsOf(columns[i]).Hull(BoundsOf(other)) : Range{};
+      columns[i] = Bounded(other.type, hull, columns[i].may_have_nulls || other.may_have_nulls);
+    }
+    max_rows = Sum(max_rows, input.max_rows);
+    source_rows = Sum(source_rows, input.source_rows);
+  }
+  Flow flow(std::make_shared<ConcatSource>(std::move(inputs), context), columns, source_rows);
+  flow.max_rows = max_rows;
+  return flow;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,98 @@
+// CASE and COALESCE.
+#include <cstring>
+
+#include "common/simd.h"
+#include "exec/expr/builders.h"
+#include "exec/expr/mask.h"
+
+namespace bulkhead {
+namespace {
+
+// Computes every branch for every row and blends them, which SIMD makes cheaper than selecting rows.
+class Case final : public Node {
+ public:
+  Case(Scope& scope, const Nodes& args) : Node(scope, args, static_cast<uint32_t>(args.size() / 2)) {}
+
+  void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
+    uint8_t* open = Reserve(open_, 1);
+    std::memcpy(open, counted == nullptr ? UniformMask(true) : counted, rows.count);
+    const auto raise = [&](Node& node, const uint8_t* reached) {
+      if (node.shape().may_fail) node.RaiseFailures(rows, reached);
+    };
+    for (size_t branch = 0; branch < branches(); ++branch) {
+      raise(condition(branch), open);
+      const uint8_t* taken = IntersectMasks(Holds(rows, branch), open, rows.count, Reserve(taken_, 1));
+      raise(result(branch), taken);
+      Map(
+          rows.count, open, [](uint8_t is_open, uint8_t is_taken) { return is_open ^ is_taken; }, open, taken);
+    }
+    raise(otherwise(), open);
+  }
+
+ private:
+  [[nodiscard]] size_t branches() const { return args_.size() / 2; }
+  [[nodiscard]] Node& condition(size_t branch) const { return arg(2 * branch); }
+  [[nodiscard]] Node& result(size_t branch) const { return arg(2 * branch + 1); }
+  [[nodiscard]] Node& otherwise() const { return *args_.back(); }
+
+  void Prepare() override {
+    Range range = otherwise().shape().range;
+    shape_.nullable = otherwise().shape().nullable;
+    for (size_t branch = 0; branch < branches(); ++branch) {
+      range = range.Hull(result(branch).shape().range);
+      shape_.nullable |= result(branch).shape().nullable;
+    }
+    shape_.range = range;
+    shape_.lane = IsIntegerLane(otherwise().shape().lane) ? LaneFor(range) : otherwise().shape().lane;
+  }
+
+  const uint8_t* Holds(const Rows& rows, size_t branch) {
+    const FlatColumn value = condition(branch).Eval(rows, Lane::kI8);
+    if (value.valid == nullptr) return MaskOf(value);
+    return IntersectMasks(MaskOf(value), value.valid, rows.count, Reserve(taken_, 1));
+  }
+
+  template <class T>
+  static void Blend(uint32_t count, const uint8_t* holds, const T* chosen, const T* other, T* out) {
+    if constexpr (sizeof(T) > sizeof(uint64_t)) {
+      // Choosing an address needs no branch.
+      for (uint32_t row = 0; row < count; ++row) out[row] = (holds[row] != 0 ? chosen : other)[row];
+    } else {
+      Map(
+          count, out, [](uint8_t take, T a, T b) { return take != 0 ? a : b; }, holds, chosen, other);
+    }
+  }
+
+  FlatColumn Compute(const Rows& rows) override {
+    const auto validity = [](FlatColumn column) { return column.valid == nullptr ? UniformMask(true) : column.valid; };
+    FlatColumn blended = otherwise().Eval(rows, shape_.lane);
+    for (size_t branch = branches(); branch-- > 0;) {
+      const FlatColumn chosen = result(branch).Eval(rows, shape_.lane);
+      const uint8_t* holds = Holds(rows, branch);
+      WithValueLane(shape_.lane, [&]<class T>(T) {
+        Blend(rows.count, holds, ValuesOf<T>(chosen), ValuesOf<T>(blended), Output<T>());
+      });
+      if (shape_.nullable) Blend(rows.count, holds, validity(chosen), validity(blended), OutputValidity());
+      blended = {Output(shape_.lane), shape_.nullable ? OutputValidity() : nullptr};
+    }
+    return blended;
+  }
+
+  Buffer open_;
+  Buffer taken_;
+};
+
+}  // namespace
+
+Node* BuildCase(Program& program, const plan::Expr& expr, const Nodes& args) {
+  if (expr.op == plan::Op::kCase) return program.Make<Case>(args);
+  Nodes branches;
+  for (Node* operand : std::span(args).first(args.size() - 1)) {
+    branches.push_back(BuildLogic(program, plan::Op::kNot, {BuildLogic(program, plan::Op::kIsNull, {operand})}));
+    branches.push_back(operand);
+  }
+  branches.push_back(args.back());
+  return program.Make<Case>(branches);
+}
+
+}  // namespace bulkhead

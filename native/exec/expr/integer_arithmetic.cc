@@ -1,0 +1,131 @@
+// Exact arithmetic, in the narrowest lane that the morsel's bounds allow, and checked only when they may overflow.
+#include "common/simd.h"
+#include "exec/expr/builders.h"
+#include "exec/expr/checked_node.h"
+#include "exec/expr/integer_operators.h"
+#include "exec/expr/mask.h"
+
+namespace bulkhead {
+namespace {
+
+using plan::Op;
+
+constexpr Type kWidest{.kind = TypeKind::kLargeInt};
+
+template <class Operator>
+class Arithmetic final : public CheckedNode {
+ public:
+  Arithmetic(Scope& scope, Node* left, Node* right, Type type)
+      : CheckedNode(scope, {left, right}, Operator::kDivides ? 6 : 1, type) {}
+
+ private:
+  void Prepare() override {
+    const Range right = arg(1).shape().range;
+    const std::optional<Range> bounds = Operator::Bounds(arg(0).shape().range, right);
+    checked_ = !bounds || !limit().Contains(*bounds);
+    const Range fitting = bounds.value_or(limit()).Intersect(limit());
+    SetIntegerShape(fitting.empty() ? limit() : fitting);
+    operand_lane_ = CommonLane({&arg(0), &arg(1)});
+    shape_.lane = std::max({shape_.lane, operand_lane_, checked_ ? Lane::kI64 : Lane::kI32});
+    const bool widens = !checked_ && !Operator::kDivides && LaneBytes(shape_.lane) == 2 * LaneBytes(operand_lane_);
+    if (!widens) operand_lane_ = shape_.lane;
+    shape_.may_fail |= checked_;
+    divisor_may_be_zero_ = Operator::kDivides && right.Contains(Int128{0});
+    shape_.nullable |= divisor_may_be_zero_;
+    if constexpr (std::is_same_v<Operator, integer::Multiply>) ScaleCoding();
+  }
+
+  // A multiple of a small integer has as few values as it, however far apart they are.
+  void ScaleCoding() {
+    const Shape& factor = arg(1).shape();
+    Coding scaled = arg(0).coding();
+    scales_codes_ = scaled.domain > 0 && scaled.table == nullptr && !shape_.may_fail && shape_.lane <= Lane::kI64 &&
+                    !factor.nullable && factor.range.width() == 0 && factor.range.min > 0 &&
+                    !__builtin_mul_overflow(scaled.base, factor.range.min, &scaled.base) &&
+                    !__builtin_mul_overflow(scaled.step, factor.range.min, &scaled.step);
+    if (scales_codes_) coding_ = scaled;
+  }
+
+  const void* ComputeCodes(const Rows& rows) override {
+    return scales_codes_ ? arg(0).Codes(rows) : Node::ComputeCodes(rows);
+  }
+
+  FlatColumn Compute(const Rows& rows) override {
+    return WithNumberLane(shape_.lane, [&]<class T>(T) {
+      if constexpr (sizeof(T) > sizeof(int32_t) && !Operator::kDivides) {
+        using Half = std::conditional_t<sizeof(T) == sizeof(int64_t), int32_t, int64_t>;
+        if (operand_lane_ != shape_.lane) return ComputeTyped<Half, T>(rows);
+      }
+      return ComputeTyped<T, T>(rows);
+    });
+  }
+
+  template <class In, class Out>
+  FlatColumn ComputeTyped(const Rows& rows) {
+    const FlatColumn left = arg(0).Eval(rows, operand_lane_);
+    const FlatColumn right = arg(1).Eval(rows, operand_lane_);
+    const uint8_t* valid = nullptr;
+    if (shape_.nullable) valid = IntersectMasks(left.valid, right.valid, rows.count, OutputValidity());
+    if (divisor_may_be_zero_) {
+      const auto usable = [](In divisor, uint8_t is_valid) { return is_valid & (divisor != 0 ? 1 : 0); };
+      Map(rows.count, OutputValidity(), usable, ValuesOf<In>(right), valid == nullptr ? UniformMask(true) : valid);
+      valid = OutputValidity();
+    }
+    if constexpr (std::is_same_v<In, Out> && sizeof(In) > sizeof(int32_t)) {
+      const auto checked = [](Out& out, In a, In b) { return Operator::Checked(out, a, b); };
+      if (checked_) return {MapChecked<Out>(rows, valid, checked, ValuesOf<In>(left), ValuesOf<In>(right)), valid};
+    }
+    const auto apply = [](In a, In b) { return Operator::Apply(Out{a}, Out{b}); };
+    Map(rows.count, Output<Out>(), apply, ValuesOf<In>(left), ValuesOf<In>(right));
+    return {Output<Out>(), valid};
+  }
+
+  Lane operand_lane_ = Lane::kI32;
+  bool checked_ = false;
+  bool divisor_may_be_zero_ = false;
+  bool scales_codes_ = false;
+};
+
+Node* Shifted(Program& program, Node* node, int digits) {
+  return digits > 0 ? BuildScaleUp(program, node, PowerOfTen(digits), kWidest) : node;
+}
+
+}  // namespace
+
+Node* BuildScaleUp(Program& program, Node* node, Int128 factor, Type type) {
+  return program.Make<Arithmetic<integer::Multiply>>(node, BuildInteger(program, factor), type);
+}
+
+Node* BuildScaleDown(Program& program, Node* node, Int128 divisor, Type type) {
+  return program.Make<Arithmetic<integer::Divide<true>>>(node, BuildInteger(program, divisor), type);
+}
+
+Node* BuildIntegerArithmetic(Program& program, const plan::Expr& expr, const Nodes& args) {
+  const auto make = [&]<class Operator>(Operator, Node* left, Node* right) {
+    return program.Make<Arithmetic<Operator>>(left, right, expr.type);
+  };
+  switch (expr.op) {
+    case Op::kAdd:
+      return make(integer::Add{}, args[0], args[1]);
+    case Op::kSubtract:
+      return make(integer::Subtract{}, args[0], args[1]);
+    case Op::kMultiply:
+      return make(integer::Multiply{}, args[0], args[1]);
+    case Op::kDivide: {
+      const int shift = expr.type.scale - expr.args[0].type.scale + expr.args[1].type.scale;
+      // No power of ten above 10^38 fits, so a larger shift takes two steps.
+      Node* dividend = Shifted(program, Shifted(program, args[0], std::min(shift, 38)), shift - 38);
+      return make(integer::Divide<true>{}, dividend, Shifted(program, args[1], -shift));
+    }
+    case Op::kIntegerDivide:
+      return make(integer::Divide<false>{}, args[0], args[1]);
+    case Op::kModulo:
+      return make(integer::Modulo{}, args[0], args[1]);
+    case Op::kNegate:
+      return make(integer::Subtract{}, BuildInteger(program, 0), args[0]);
+    default:
+      return make(integer::Absolute{}, args[0], args[0]);
+  }
+}
+
+}  // namespace bulkhead

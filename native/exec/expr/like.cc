@@ -1,0 +1,99 @@
+#include "exec/expr/like.h"
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "common/hash.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+using Bytes = char __attribute__((vector_size(16)));
+
+// Tests 16 places at once for the needle's first and last byte. Library searches are slow to start on short texts.
+size_t Find(std::string_view text, std::string_view needle, size_t from) {
+  if (needle.empty() || text.size() < needle.size() + sizeof(Bytes) - 1) return text.find(needle, from);
+  const size_t last_window = text.size() - (needle.size() - 1) - sizeof(Bytes);
+  for (size_t next = from; next < last_window + sizeof(Bytes);) {
+    const size_t window = std::min(next, last_window);
+    const char* at = text.data() + window;
+    const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
+        (LoadUnaligned<Bytes>(at) == needle.front()) & (LoadUnaligned<Bytes>(at + needle.size() - 1) == needle.back()));
+    next = window + sizeof(Bytes);
+    if ((hits[0] | hits[1]) == 0) continue;
+    for (size_t half = 0; half < hits.size(); ++half) {
+      for (uint64_t bits = hits[half] & 0x0101010101010101; bits != 0; bits &= bits - 1) {
+        const size_t place = window + half * 8 + std::countr_zero(bits) / 8;
+        if (place >= from && std::memcmp(text.data() + place, needle.data(), needle.size()) == 0) return place;
+      }
+    }
+  }
+  return kNowhere;
+}
+
+// Where a match that starts at `at` ends.
+size_t MatchAt(const std::vector<std::string>& pieces, std::string_view text, size_t at) {
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) {
+      if (at++ == text.size()) return kNowhere;
+      while (at < text.size() && IsUtf8Continuation(text[at])) ++at;
+    }
+    if (!piece.empty() && !text.substr(at).starts_with(piece)) return kNowhere;
+    at += piece.size();
+  }
+  return at;
+}
+
+// Where the first match that starts at `from` or later ends.
+size_t MatchFrom(const std::vector<std::string>& pieces, std::string_view text, size_t from) {
+  for (size_t at = Find(text, pieces.front(), from); at != kNowhere; at = Find(text, pieces.front(), at + 1)) {
+    if (pieces.size() == 1) return at + pieces.front().size();
+    if (at < text.size() && IsUtf8Continuation(text[at])) continue;
+    if (const size_t end = MatchAt(pieces, text, at); end != kNowhere) return end;
+  }
+  return kNowhere;
+}
+
+// Where a match that ends with the text starts.
+size_t MatchAtEnd(const std::vector<std::string>& pieces, std::string_view text) {
+  for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
+    if (piece != pieces.rbegin()) {
+      while (!text.empty() && IsUtf8Continuation(text.back())) text.remove_suffix(1);
+      if (text.empty()) return kNowhere;
+      text.remove_suffix(1);
+    }
+    if (!piece->empty() && !text.ends_with(*piece)) return kNowhere;
+    text.remove_suffix(piece->size());
+  }
+  return text.size();
+}
+
+}  // namespace
+
+LikePattern::LikePattern(std::string_view pattern) : segments_(1, Segment(1)) {
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '%') {
+      segments_.emplace_back(1);
+    } else if (pattern[at] == '_') {
+      segments_.back().emplace_back();
+    } else {
+      if (pattern[at] == '\\' && at + 1 < pattern.size()) ++at;
+      segments_.back().back() += pattern[at];
+    }
+  }
+}
+
+bool LikePattern::Matches(std::string_view text) const {
+  size_t at = MatchAt(segments_.front(), text, 0);
+  if (segments_.size() == 1) return at == text.size();
+  for (size_t middle = 1; middle + 1 < segments_.size() && at != kNowhere; ++middle) {
+    at = MatchFrom(segments_[middle], text, at);
+  }
+  return at != kNowhere && MatchAtEnd(segments_.back(), text.substr(at)) != kNowhere;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,120 @@
+// String functions. None makes new text, so results borrow from their operand.
+#include <algorithm>
+
+#include "exec/expr/builders.h"
+#include "exec/expr/like.h"
+#include "exec/expr/mask.h"
+
+namespace bulkhead {
+namespace {
+
+using plan::Op;
+
+constexpr uint32_t kPerByteCost = 30;
+
+// Work grows with the text's length, so a batch of long strings needs checkpoints of its own.
+class StringNode : public Node {
+ protected:
+  StringNode(Scope& scope, const Nodes& args, uint32_t cost) : Node(scope, args, cost) {}
+
+  template <class Out, class Function>
+  void MapStrings(const Rows& rows, FlatColumn operand, Out* out, Function function) {
+    constexpr uint32_t kLongBytes = 4096;
+    const auto* strings = ValuesOf<StringRef>(operand);
+    for (uint32_t row = 0, count = rows.count; row < count; ++row) {
+      if (strings[row].size() > kLongBytes) scope_.context.Checkpoint();
+      out[row] = static_cast<Out>(function(strings[row].view(), row));
+    }
+  }
+};
+
+class Like final : public StringNode {
+ public:
+  Like(Scope& scope, Node* operand, std::string_view pattern)
+      : StringNode(scope, {operand}, kPerByteCost), pattern_(pattern) {}
+
+ private:
+  void Prepare() override {}
+
+  FlatColumn Compute(const Rows& rows) override {
+    const FlatColumn operand = arg(0).Eval(rows);
+    MapStrings(rows, operand, OutputMask(), [&](std::string_view text, uint32_t) { return pattern_.Matches(text); });
+    return {OutputMask(), operand.valid};
+  }
+
+  LikePattern pattern_;
+};
+
+int64_t CountCodePoints(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return !IsUtf8Continuation(byte); });
+}
+
+class Length final : public StringNode {
+ public:
+  Length(Scope& scope, Node* operand, bool in_bytes)
+      : StringNode(scope, {operand}, in_bytes ? 4 : kPerByteCost), in_bytes_(in_bytes) {}
+
+ private:
+  void Prepare() override { SetIntegerShape({0, Range::Of<int32_t>().max}); }
+
+  FlatColumn Compute(const Rows& rows) override {
+    const FlatColumn operand = arg(0).Eval(rows);
+    if (in_bytes_) {
+      MapStrings(rows, operand, Output<int32_t>(), [](std::string_view text, uint32_t) { return text.size(); });
+    } else {
+      MapStrings(rows, operand, Output<int32_t>(),
+                 [](std::string_view text, uint32_t) { return CountCodePoints(text); });
+    }
+    return {Output<int32_t>(), operand.valid};
+  }
+
+  bool in_bytes_;
+};
+
+// The byte offset after `count` code points, or the end.
+size_t SkipCodePoints(std::string_view text, Int128 count) {
+  if (count >= static_cast<Int128>(text.size())) return text.size();
+  size_t at = 0;
+  for (auto left = static_cast<int64_t>(std::max<Int128>(count, 0)); left > 0 && at < text.size(); --left) {
+    ++at;
+    while (at < text.size() && IsUtf8Continuation(text[at])) ++at;
+  }
+  return at;
+}
+
+std::string_view Cut(std::string_view text, Int128 position, Int128 length) {
+  const Int128 skipped = position < 0 ? CountCodePoints(text) + position : position - 1;
+  if (skipped < 0) return {};
+  text.remove_prefix(SkipCodePoints(text, skipped));
+  return text.substr(0, SkipCodePoints(text, length));
+}
+
+class Substring final : public StringNode {
+ public:
+  Substring(Scope& scope, const Nodes& args) : StringNode(scope, args, kPerByteCost) {}
+
+ private:
+  void Prepare() override { shape_.lane = Lane::kString; }
+
+  FlatColumn Compute(const Rows& rows) override {
+    const FlatColumn operand = arg(0).Eval(rows);
+    const FlatColumn position = arg(1).Eval(rows, Lane::kI128);
+    const FlatColumn length = arg(2).Eval(rows, Lane::kI128);
+    MapStrings(rows, operand, Output<StringRef>(), [&](std::string_view text, uint32_t row) {
+      return Cut(text, ValuesOf<Int128>(position)[row], ValuesOf<Int128>(length)[row]);
+    });
+    const uint8_t* valid = IntersectMasks(operand.valid, position.valid, rows.count, OutputValidity());
+    return {Output<StringRef>(), IntersectMasks(valid, length.valid, rows.count, OutputValidity())};
+  }
+};
+
+}  // namespace
+
+Node* BuildStringFunction(Program& program, const plan::Expr& expr, const Nodes& args) {
+  if (expr.op == Op::kLike) return program.Make<Like>(args[0], std::get<std::string>(expr.args[1].literal));
+  if (expr.op != Op::kSubstring) return program.Make<Length>(args[0], expr.op == Op::kLength);
+  return program.Make<Substring>(
+      Nodes{args[0], args[1], args.size() > 2 ? args[2] : BuildInteger(program, kInt128Max)});
+}
+
+}  // namespace bulkhead

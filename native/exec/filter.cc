@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "exec/expr/check.h"
+#include "exec/operators.h"
+
+namespace bulkhead {
+namespace {
+
+// Tests conjuncts in order of cost per row dropped, as measured so far.
+class FilterStep final : public Step {
+ public:
+  explicit FilterStep(const std::vector<Node*>& nodes) {
+    for (Node* node : nodes) conjuncts_.push_back({node, conjuncts_.size()});
+  }
+
+  bool BindMorsel() override {
+    std::sort(conjuncts_.begin(), conjuncts_.end(),
+              [](const Conjunct& a, const Conjunct& b) { return a.Rank() < b.Rank(); });
+    active_.clear();
+    for (Conjunct& conjunct : conjuncts_) {
+      conjunct.node->Bind();
+      conjunct.tested /= 2;
+      conjunct.dropped /= 2;
+      const Shape& shape = conjunct.node->shape();
+      if (!shape.may_fail && shape.range.max == 0) return false;
+      if (shape.may_fail || shape.nullable || shape.range.min == 0) active_.push_back(&conjunct);
+    }
+    // Those that can overflow come last and as written, so that their guards have run.
+    const auto fallible = std::stable_partition(
+        active_.begin(), active_.end(), [](const Conjunct* conjunct) { return !conjunct->node->shape().may_fail; });
+    std::sort(fallible, active_.end(), [](const Conjunct* a, const Conjunct* b) { return a->position < b->position; });
+    return true;
+  }
+
+  void Apply(Batch& batch) override {
+    for (Conjunct* conjunct : active_) {
+      const uint32_t before = batch.live_count();
+      if (before == 0) return;
+      batch.CompactForCost(conjunct->node->shape().cost);
+      batch.Keep(batch.Eval(*conjunct->node, Lane::kI8));
+      conjunct->tested += before;
+      conjunct->dropped += before - batch.live_count();
+    }
+  }
+
+ private:
+  struct Conjunct {
+    Node* node;
+    size_t position;
+    double tested = 0;
+    double dropped = 0;
+
+    [[nodiscard]] double Rank() const {
+      const uint32_t cost = node->shape().cost == 0 ? node->full_cost() : node->shape().cost;
+      return (cost + 0.5) * (tested + 2) / (dropped + 1);
+    }
+  };
+
+  std::vector<Conjunct> conjuncts_;
+  std::vector<Conjunct*> active_;
+};
+
+}  // namespace
+
+Flow OpenFilter(const plan::Filter& filter, Flow input) {
+  CheckExpr(filter.predicate, input.columns);
+  plan::Require(filter.predicate.type.kind <= TypeKind::kBoolean, "a filter needs a BOOLEAN");
+  input.operators.emplace_back([&filter](Pipeline& pipeline) {
+    pipeline.AddStep(
+        std::make_unique<FilterStep>(pipeline.program().CompileConjuncts(filter.predicate, pipeline.columns())));
+  });
+  return input;
+}
+
+}  // namespace bulkhead

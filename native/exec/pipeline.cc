@@ -1,0 +1,87 @@
+#include "exec/pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/expr/builders.h"
+
+namespace bulkhead {
+namespace {
+
+// Waking a thread takes about as long as the cheapest work on this many rows.
+constexpr uint64_t kRowsPerThread = 32768;
+
+}  // namespace
+
+Flow::Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> source_columns,
+           std::optional<uint64_t> rows)
+    : source(std::move(morsels)),
+      source_width(source_columns.size()),
+      source_rows(rows),
+      columns(std::move(source_columns)),
+      max_rows(rows) {}
+
+uint32_t Flow::UsefulThreads(const WorkContext& context) const {
+  if (ordered) return 1;
+  const uint64_t threads = source_rows ? *source_rows / kRowsPerThread : context.parallelism();
+  return static_cast<uint32_t>(std::max<uint64_t>(1, std::min<uint64_t>(threads, context.parallelism())));
+}
+
+Pipeline::Pipeline(const Flow& flow, WorkContext& context)
+    : flow_(flow), program_(context), batch_(program_.scope()), cursor_(flow.source->NewCursor()) {
+  for (uint32_t column = 0; column < flow.source_width; ++column) columns_.push_back(BuildColumn(program_, column));
+  for (const auto& attach : flow.operators) attach(*this);
+}
+
+Node* Pipeline::AddOutput(const plan::Expr& expr) { return outputs_.emplace_back(program_.Compile(expr, columns_)); }
+
+bool Pipeline::finished() const {
+  return std::any_of(steps_.begin(), steps_.end(), [](const auto& step) { return step->finished(); });
+}
+
+bool Pipeline::NextMorsel() {
+  Scope& scope = program_.scope();
+  ReportScannedRows();
+  morsel_rows_ = rows_done_ = 0;
+  do {
+    scope.context.Checkpoint();
+    scope.morsel = finished() ? nullptr : cursor_->Next();
+    if (scope.morsel == nullptr) return false;
+    ++scope.morsel_serial;
+  } while (!std::all_of(steps_.begin(), steps_.end(), [](const auto& step) { return step->BindMorsel(); }));
+  for (Node* output : outputs_) output->Bind();
+  morsel_rows_ = scope.morsel->rows;
+  return true;
+}
+
+bool Pipeline::NextBatch() {
+  while (rows_done_ < morsel_rows_ && !finished()) {
+    program_.scope().context.Checkpoint();
+    const uint32_t count = std::min(kBatchRows, morsel_rows_ - rows_done_);
+    batch_.Reset(reversed_ ? morsel_rows_ - rows_done_ - count : rows_done_, count);
+    rows_done_ += count;
+    rows_unreported_ += count;
+    // The counter is shared between threads, so it is touched less often as the scan goes on.
+    if (rows_unreported_ > rows_reported_ / 16) ReportScannedRows();
+    for (const auto& step : steps_) {
+      if (batch_.live_count() > 0) step->Apply(batch_);
+    }
+    if (batch_.live_count() > 0) return true;
+  }
+  return false;
+}
+
+bool Pipeline::NextBatchOfAnyMorsel() {
+  while (!NextBatch()) {
+    if (!NextMorsel()) return false;
+  }
+  return true;
+}
+
+void Pipeline::ReportScannedRows() {
+  const uint64_t rows = std::exchange(rows_unreported_, 0);
+  rows_reported_ += rows;
+  if (flow_.source_is_table && rows > 0) program_.scope().context.CountScannedRows(rows);
+}
+
+}  // namespace bulkhead

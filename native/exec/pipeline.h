@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "exec/batch.h"
+#include "exec/expr/program.h"
+#include "exec/morsel.h"
+#include "exec/plan.h"
+
+namespace bulkhead {
+
+class Pipeline;
+
+// A part of a plan as all threads share it: a source, and the operators that its rows stream through.
+struct Flow {
+  Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> source_columns,
+       std::optional<uint64_t> rows);
+
+  // How many threads can share its rows with profit.
+  [[nodiscard]] uint32_t UsefulThreads(const WorkContext& context) const;
+
+  std::shared_ptr<MorselSource> source;
+  size_t source_width;
+  std::optional<uint64_t> source_rows;
+  bool source_is_table = false;
+  // Each adds its part to one thread's pipeline.
+  std::vector<std::function<void(Pipeline&)>> operators;
+
+  // Of the output. Bounds here cover only the values that are not NULL.
+  std::vector<plan::ColumnInfo> columns;
+  std::optional<uint64_t> max_rows;
+  bool ordered = false;
+};
+
+// An operator that drops rows, as one thread runs it.
+class Step {
+ public:
+  virtual ~Step() = default;
+  // Returns false when no row of the morsel can pass.
+  virtual bool BindMorsel() = 0;
+  virtual void Apply(Batch& batch) = 0;
+  // Whether no more rows will ever pass.
+  [[nodiscard]] virtual bool finished() const { return false; }
+};
+
+// One thread's run of a flow, which must outlive it. Columns are computed only for the rows and when they are asked
+// for.
+class Pipeline {
+ public:
+  Pipeline(const Flow& flow, WorkContext& context);
+
+  Program& program() { return program_; }
+  std::vector<Node*>& columns() { return columns_; }
+  void AddStep(std::unique_ptr<Step> step) { steps_.push_back(std::move(step)); }
+  // Compiles an expression over the current columns, to be bound along with each morsel.
+  Node* AddOutput(const plan::Expr& expr);
+  void OutputAllColumns() { outputs_ = columns_; }
+  // Takes each morsel's batches last to first.
+  void Reverse() { reversed_ = true; }
+
+  bool NextMorsel();
+  [[nodiscard]] uint32_t morsel_rows() const { return morsel_rows_; }
+  // Within the morsel, the next batch that has live rows.
+  bool NextBatch();
+  // Moves on to further morsels as needed.
+  bool NextBatchOfAnyMorsel();
+  Batch& batch() { return batch_; }
+
+ private:
+  [[nodiscard]] bool finished() const;
+  void ReportScannedRows();
+
+  const Flow& flow_;
+  Program program_;
+  Batch batch_;
+  std::unique_ptr<MorselCursor> cursor_;
+  std::vector<Node*> columns_;
+  std::vector<Node*> outputs_;
+  std::vector<std::unique_ptr<Step>> steps_;
+  bool reversed_ = false;
+  uint32_t morsel_rows_ = 0;
+  uint32_t rows_done_ = 0;
+  uint64_t rows_reported_ = 0;
+  uint64_t rows_unreported_ = 0;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,114 @@
+// ORDER BY and top-N: every thread sorts a run, and the runs are merged.
+#include <algorithm>
+#include <mutex>
+
+#include "exec/once.h"
+#include "exec/operators.h"
+#include "exec/sort/sorted_run.h"
+
+namespace bulkhead {
+namespace {
+
+class SortSource final : public MorselSource {
+ public:
+  SortSource(const plan::Sort& sort, Flow input, WorkContext& context)
+      : limit_(sort.limit),
+        input_(std::move(input)),
+        order_(sort.keys, input_.columns),
+        context_(context),
+        sorted_(context),
+        entries_(context.memory()) {}
+
+  std::unique_ptr<MorselCursor> NewCursor() override { return std::make_unique<Cursor>(*this); }
+
+ private:
+  class Cursor final : public MorselCursor {
+   public:
+    explicit Cursor(SortSource& source)
+        : source_(source), morsel_(source.order_.columns()), storage_(source.context_.memory()) {}
+
+    const Morsel* Next() override {
+      source_.sorted_.Run([&] { source_.Sort(); });
+      const size_t first = source_.next_entry_.fetch_add(kBatchRows);
+      if (first >= source_.entries_.size()) return nullptr;
+      const std::span entries(&source_.entries_[first], std::min<size_t>(kBatchRows, source_.entries_.size() - first));
+      const size_t column_bytes = (entries.size() * (SortOrder::kCellBytes + 1) + 15) / 16 * 16;
+      storage_.Resize(column_bytes * source_.order_.columns());
+      for (size_t column = 0; column < source_.order_.columns(); ++column) {
+        morsel_.view(column) = ReadColumn(entries, column, &storage_[column * column_bytes]);
+      }
+      return morsel_.WithRows(static_cast<uint32_t>(entries.size()));
+    }
+
+   private:
+    BlockView ReadColumn(std::span<const SortEntry> entries, size_t column, uint8_t* values) const {
+      const Lane lane = source_.order_.lane(column);
+      uint8_t* valid = values + entries.size() * SortOrder::kCellBytes;
+      WithOrderedLane(lane, [&]<class T>(T) {
+        for (size_t row = 0; row < entries.size(); ++row) {
+          StoreUnaligned(values + row * sizeof(T), SortOrder::Cell<T>(entries[row].row, column));
+          valid[row] = source_.order_.IsValid(entries[row].row, column) ? 1 : 0;
+        }
+      });
+      return ViewOfPlain({values, valid}, lane, static_cast<uint32_t>(entries.size()));
+    }
+
+    SortSource& source_;
+    ComputedMorsel morsel_;
+    Array<uint8_t> storage_;
+  };
+
+  void Sort() {
+    std::mutex mutex;
+    std::optional<Array<SortEntry>> waiting;
+    context_.RunParallel(input_.UsefulThreads(context_), [&] {
+      auto run = std::make_unique<SortedRun>(order_, limit_, context_);
+      Pipeline pipeline(input_, context_);
+      run->Consume(pipeline);
+      Array<SortEntry> mine = run->Finish();
+      std::unique_lock lock(mutex);
+      runs_.push_back(std::move(run));
+      // Each thread merges whatever another has left, so merging is parallel too.
+      while (waiting) {
+        const Array<SortEntry> other = std::move(*waiting);
+        waiting.reset();
+        lock.unlock();
+        mine = Merge(mine, other);
+        lock.lock();
+      }
+      waiting = std::move(mine);
+    });
+    if (waiting) entries_ = std::move(*waiting);
+  }
+
+  [[nodiscard]] Array<SortEntry> Merge(const Array<SortEntry>& left, const Array<SortEntry>& right) const {
+    Array<SortEntry> merged(context_.memory(), left.size() + right.size());
+    uint32_t comparisons = 0;
+    std::merge(left.begin(), left.end(), right.begin(), right.end(), merged.begin(),
+               order_.Comparator(context_, comparisons));
+    merged.Resize(std::min<uint64_t>(merged.size(), limit_.value_or(merged.size())));
+    return merged;
+  }
+
+  std::optional<uint64_t> limit_;
+  Flow input_;
+  SortOrder order_;
+  WorkContext& context_;
+  Once sorted_;
+  std::vector<std::unique_ptr<SortedRun>> runs_;
+  Array<SortEntry> entries_;
+  std::atomic<size_t> next_entry_ = 0;
+};
+
+}  // namespace
+
+Flow OpenSort(const plan::Sort& sort, Flow input, WorkContext& context) {
+  std::vector<plan::ColumnInfo> columns = input.columns;
+  const std::optional<uint64_t> rows =
+      sort.limit ? std::min(*sort.limit, input.max_rows.value_or(*sort.limit)) : input.max_rows;
+  Flow flow(std::make_shared<SortSource>(sort, std::move(input), context), std::move(columns), rows);
+  flow.ordered = true;
+  return flow;
+}
+
+}  // namespace bulkhead
