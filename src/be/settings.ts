@@ -1,3 +1,5 @@
+import type { Tls } from '../common/tls.ts';
+
 /** An amount in bytes, or as a part of what the host allows the process. */
 export type Amount = { bytes: number } | { percent: number };
 
@@ -16,4 +18,5 @@ export interface BackendSettings {
   cacheSizeBytes: number;
   memLimit: Amount;
   clusterToken: string;
+  tls?: Tls;
 }

@@ -50,3 +50,6 @@ export const MAX_PARQUET_FOOTER_BYTES = 64 * 1024 * 1024;
 
 /** One column of one row group is fetched and decoded whole. Writers aim at 128 MiB to 1 GiB for all its columns. */
 export const MAX_PARQUET_CHUNK_BYTES = 2 * 1024 * 1024 * 1024;
+
+/** MySQL sockets that have not logged in yet. A pool opening all of its connections at once stays well below it. */
+export const MAX_PENDING_LOGINS = 2048;

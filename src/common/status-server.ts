@@ -1,5 +1,6 @@
 import { type FastifyInstance, fastify } from 'fastify';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import type { Tls } from './tls.ts';
 
 /** A registry that already holds the process's own metrics. */
 export function createMetricsRegistry(): Registry {
@@ -12,8 +13,12 @@ export function createMetricsRegistry(): Registry {
  * An HTTP server with the routes that every process has, and that need no login. Add others, then listen.
  * `whyNotReady` gives undefined when the process can take work.
  */
-export function createStatusServer(metrics: Registry, whyNotReady: () => string | undefined): FastifyInstance {
-  const server = fastify({ forceCloseConnections: true });
+export function createStatusServer(
+  metrics: Registry,
+  whyNotReady: () => string | undefined,
+  tls?: Tls,
+): FastifyInstance {
+  const server = fastify({ forceCloseConnections: true, https: tls ?? null });
   server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
   server.get('/healthz', async () => 'ok\n');
   server.get('/readyz', async (_request, reply) => {

@@ -1,4 +1,5 @@
 import {
+  type ChannelCredentials,
   type ChannelOptions,
   Client,
   type ClientReadableStream,
@@ -8,6 +9,7 @@ import {
   type MethodDefinition,
   type ServiceError,
 } from '@grpc/grpc-js';
+import type { Tls } from '../tls.ts';
 import { CHANNEL_OPTIONS, fromStatus } from './wire.ts';
 
 export interface CallOptions {
@@ -33,8 +35,10 @@ const CLIENT_OPTIONS: ChannelOptions = {
 export class RpcClient {
   readonly #clients = new Map<string, Client>();
   readonly #metadata = new Metadata();
+  readonly #credentials: ChannelCredentials;
 
-  constructor(clusterToken: string) {
+  constructor(clusterToken: string, tls?: Tls) {
+    this.#credentials = tls ? credentials.createSsl(tls.ca) : credentials.createInsecure();
     this.#metadata.set('authorization', `Bearer ${clusterToken}`);
   }
 
@@ -111,7 +115,7 @@ export class RpcClient {
     if (known && known.getChannel().getConnectivityState(false) !== connectivityState.TRANSIENT_FAILURE) return known;
     known?.close();
     // The scheme is spelled out, so that no address can name another, such as a Unix socket.
-    const client = new Client(`dns:${address}`, credentials.createInsecure(), CLIENT_OPTIONS);
+    const client = new Client(`dns:${address}`, this.#credentials, CLIENT_OPTIONS);
     this.#clients.set(address, client);
     return client;
   }

@@ -10,6 +10,7 @@ import {
 } from '@grpc/grpc-js';
 import { BulkheadError, toBulkheadError } from '../errors.ts';
 import type { Logger } from '../log.ts';
+import type { Tls } from '../tls.ts';
 import { CHANNEL_OPTIONS, formatAddress, toStatus } from './wire.ts';
 
 /** The sending side of a streamed reply. */
@@ -60,10 +61,13 @@ export class RpcServer {
   }
 
   /** Gives the port, which the system picks if `port` is 0. */
-  async listen(host: string, port: number): Promise<number> {
+  async listen(host: string, port: number, tls?: Tls): Promise<number> {
     const address = formatAddress(host, port);
     const bind = promisify(this.#server.bindAsync.bind(this.#server));
-    return bind(address, ServerCredentials.createInsecure()).catch((error: Error) => {
+    const credentials = tls
+      ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
+      : ServerCredentials.createInsecure();
+    return bind(address, credentials).catch((error: Error) => {
       throw new BulkheadError('UNAVAILABLE', `Cannot listen on ${address}: ${error.message}`);
     });
   }
