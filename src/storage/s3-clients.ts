@@ -33,6 +33,8 @@ function externalConfig(bucket: S3Bucket): S3ClientConfig {
   return {
     endpoint: bucket.endpoint || undefined,
     ignoreConfiguredEndpointUrls: true,
+    useFipsEndpoint: false,
+    useDualstackEndpoint: false,
     region: bucket.region || DEFAULT_REGION,
     forcePathStyle: bucket.pathStyle,
     // Always given, even when empty, so that the SDK never looks for credentials of its own.

@@ -1,0 +1,137 @@
+import { Counter, type Registry } from 'prom-client';
+import { BulkheadError } from '../../common/errors.ts';
+import type { ExternalStore } from '../../generated/table.ts';
+import type { ObjectStore, RequestUsage, TransferOptions } from '../../storage/object-store.ts';
+import { StoreOpener } from '../../storage/open-store.ts';
+import { StoreLane } from './bandwidth.ts';
+import { scopeOf } from './chunk-key.ts';
+
+/** In bytes a second on this BE. Undefined for no limit. */
+export interface Bandwidth {
+  read: number | undefined;
+  write: number | undefined;
+}
+
+export interface BackendStoresOptions {
+  cores: number;
+  metrics: Registry;
+  /** Counts what the transfer threads used against a workload group. */
+  chargeCpu: (group: string, micros: number) => void;
+}
+
+/** A store, with the part of a chunk's key that stands for it. */
+export interface ScopedStore {
+  store: ObjectStore;
+  scope: string;
+  /** An upload: it is read once, from this BE's own disk, and nothing of it is cached. */
+  isLocal?: boolean;
+}
+
+/** A transfer thread moves about 1 GB a second, which is what this many cores can decode. */
+const CORES_PER_TRANSFER_THREAD = 8;
+/** Requests under way for each workload group: enough to hide a distant store's latency from every core. */
+const MIN_REQUESTS = 32;
+const REQUESTS_PER_CORE = 4;
+
+/** The stores that a BE reaches, and each workload group's limits on using them. */
+export class BackendStores {
+  readonly #opener: StoreOpener;
+  readonly #options: BackendStoresOptions;
+  readonly #uploads = new Map<string, ObjectStore>();
+  readonly #lanes = new Map<string, StoreLane>();
+  readonly #requests: Counter<'workload_group' | 'kind'>;
+  readonly #bytes: Counter<'workload_group' | 'direction'>;
+  #cluster: (ScopedStore & { clusterId: string; storageUrl: string }) | undefined;
+
+  constructor(options: BackendStoresOptions) {
+    this.#options = options;
+    this.#opener = new StoreOpener(Math.ceil(options.cores / CORES_PER_TRANSFER_THREAD));
+    const registers = [options.metrics];
+    this.#requests = new Counter({
+      name: 'bulkhead_store_requests_total',
+      help: 'Requests to object stores: first attempts, retries and hedges',
+      labelNames: ['workload_group', 'kind'],
+      registers,
+    });
+    this.#bytes = new Counter({
+      name: 'bulkhead_store_bytes_total',
+      help: 'Bytes read from and written to object stores',
+      labelNames: ['workload_group', 'direction'],
+      registers,
+    });
+  }
+
+  /** Call with every view of the cluster. */
+  join({ clusterId, storageUrl }: { clusterId: string; storageUrl: string }): void {
+    if (this.#cluster?.clusterId === clusterId && this.#cluster.storageUrl === storageUrl) return;
+    const store = this.#opener.open(storageUrl);
+    this.#cluster = { clusterId, storageUrl, store, scope: scopeOf(clusterId, store.url) };
+  }
+
+  /** Undefined stands for the cluster's own store. */
+  resolve(external: ExternalStore | undefined): ObjectStore {
+    return this.resolveScoped(external).store;
+  }
+
+  resolveScoped(external: ExternalStore | undefined): ScopedStore {
+    if (external === undefined) {
+      if (this.#cluster) return this.#cluster;
+      throw new BulkheadError('UNAVAILABLE', 'This backend has not heard from a frontend yet');
+    }
+    if (external.s3) {
+      const { endpoint, region, bucket, pathStyle, accessKey, secretKey, sessionToken } = external.s3;
+      // The keys are part of the scope, so what one user fetched is never served to another's credentials.
+      const scope = scopeOf(endpoint, region, bucket, `${pathStyle}`, accessKey, secretKey, sessionToken);
+      return { store: this.#opener.openExternal(external.s3), scope };
+    }
+    const store = this.#uploads.get(external.uploadId ?? '');
+    if (store === undefined) throw new BulkheadError('CANCELLED', 'The body of the load is no longer on this backend');
+    return { store, scope: scopeOf('upload', external.uploadId ?? ''), isLocal: true };
+  }
+
+  /** Makes `ExternalStore.upload_id` name a local store, until the result is called. */
+  addUpload(uploadId: string, store: ObjectStore): () => void {
+    this.#uploads.set(uploadId, store);
+    return () => void this.#uploads.delete(uploadId);
+  }
+
+  /** Replaces the limits of all groups, for running transfers too. */
+  setBandwidth(byGroup: ReadonlyMap<string, Bandwidth>): void {
+    for (const group of new Set([...this.#lanes.keys(), ...byGroup.keys()])) {
+      this.#lane(group).read.setRate(byGroup.get(group)?.read);
+      this.#lane(group).write.setRate(byGroup.get(group)?.write);
+    }
+  }
+
+  limitsReads(group: string): boolean {
+    return this.#lane(group).read.limited;
+  }
+
+  /** Pass these to every call on a remote store, so that the group's limits hold and it is charged. */
+  transferOptions(group: string, signal?: AbortSignal, meter?: TransferOptions['meter']): TransferOptions {
+    const lane = this.#lane(group);
+    const count = (usage: RequestUsage): void => {
+      const { kind, readBytes, writtenBytes, cpuMicros } = usage;
+      this.#requests.inc({ workload_group: group, kind });
+      if (readBytes > 0) this.#bytes.inc({ workload_group: group, direction: 'read' }, readBytes);
+      if (writtenBytes > 0) this.#bytes.inc({ workload_group: group, direction: 'write' }, writtenBytes);
+      if (cpuMicros > 0) this.#options.chargeCpu(group, cpuMicros);
+      if (kind !== 'first') lane.read.charge(readBytes);
+      meter?.(usage);
+    };
+    return { signal, pace: lane.pacer(signal), meter: count };
+  }
+
+  close(): Promise<void> {
+    return this.#opener.close();
+  }
+
+  #lane(group: string): StoreLane {
+    let lane = this.#lanes.get(group);
+    if (lane === undefined) {
+      lane = new StoreLane(Math.max(MIN_REQUESTS, REQUESTS_PER_CORE * this.#options.cores));
+      this.#lanes.set(group, lane);
+    }
+    return lane;
+  }
+}

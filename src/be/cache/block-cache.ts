@@ -1,0 +1,149 @@
+import type { Registry } from 'prom-client';
+import type { Logger } from '../../common/log.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
+import type { Type } from '../../common/types.ts';
+import type { ExternalStore } from '../../generated/table.ts';
+import type { ObjectInfo, TransferOptions } from '../../storage/object-store.ts';
+import { type BlockPool, cacheAddon, type PoolStats } from '../engine/cache-addon.ts';
+import { createDuckdbPool } from '../engine/duckdb-pool.ts';
+import type { Ledger, Scheduler } from '../engine/scheduler.ts';
+import type { BackendStores } from './backend-stores.ts';
+import type { FolderSettings } from './disk/cache-folder.ts';
+import { DiskCache } from './disk/disk-cache.ts';
+import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
+import { PeerReader } from './peer-reader.ts';
+import { ScanCounters } from './scan-counters.ts';
+import { StoreReader } from './store-reader.ts';
+
+export interface BlockCacheOptions {
+  ledger: Ledger;
+  scheduler: Scheduler;
+  stores: BackendStores;
+  folders: readonly FolderSettings[];
+  /** The most that decoded chunks may take. They give way to queries. */
+  memoryBytes: number;
+  /** The BE's whole limit. */
+  memoryLimitBytes: number;
+  rpc: RpcClient;
+  metrics: Registry;
+  log: Logger;
+}
+
+export interface ParquetLayout {
+  columns: { name: string; type: Type; unreadable: string }[];
+  /** By row group. */
+  rowCounts: number[];
+}
+
+/** Hits in memory reach the disk's policy in batches, which keeps them off a warm query's path. */
+const TOUCH_EVERY_MS = 500;
+const TOUCHES_PER_BATCH = 2000;
+/** The part of the BE's memory that chunks waiting for a slow disk may hold. */
+const BACKLOG_SHARE = 1 / 8;
+
+/** The way from the object store to a scan: decoded chunks in memory, the same on disk, and the fetching of misses. */
+export class BlockCache {
+  readonly environment: ScanEnvironment;
+  readonly #pool: BlockPool;
+  readonly #open = new Map<number, FragmentScans>();
+  readonly #timer: NodeJS.Timeout;
+  #nextReader = 0;
+  #closed = false;
+
+  private constructor(options: BlockCacheOptions, disk: DiskCache) {
+    this.#pool = cacheAddon().createBlockPool(options.ledger, options.memoryBytes);
+    const decoders = createDuckdbPool({
+      threads: 1,
+      memoryLimitBytes: options.memoryLimitBytes,
+      allowedDirectory: '/proc/self/fd/',
+    });
+    this.environment = {
+      services: cacheAddon().createScanServices(this.#pool, decoders, () => this.#dispatch()),
+      scheduler: options.scheduler,
+      stores: options.stores,
+      disk,
+      storeReader: new StoreReader(),
+      peers: new PeerReader(options.rpc, options.log),
+      counters: new ScanCounters(options.metrics),
+    };
+    this.#timer = setInterval(() => {
+      this.applyTouches();
+      this.environment.counters.sample();
+    }, TOUCH_EVERY_MS).unref();
+  }
+
+  /** Resolves before the folders' contents have been read. Throws if another BE uses one of them. */
+  static async open(options: BlockCacheOptions): Promise<BlockCache> {
+    const { folders, log, memoryLimitBytes } = options;
+    const disk = await DiskCache.open({ folders, log, maxBacklogBytes: BACKLOG_SHARE * memoryLimitBytes });
+    return new BlockCache(options, disk);
+  }
+
+  /** For one fragment. The caller must close the result. */
+  openScans(request: ScanRequest): FragmentScans {
+    const reader = this.#nextReader++;
+    const scans = new FragmentScans(this.environment, request, reader, () => {
+      this.#dispatch();
+      this.#open.delete(reader);
+    });
+    this.#open.set(reader, scans);
+    return scans;
+  }
+
+  /** Reads a file's footer from the store, so it also proves that the caller's credentials can read the file. */
+  async inspect(external: ExternalStore, object: ObjectInfo, options: TransferOptions): Promise<ParquetLayout> {
+    const { stores, storeReader } = this.environment;
+    const { store, scope } = stores.resolveScoped(external);
+    const { columns, rowCounts } = await storeReader.fetchFooter({ store, scope, object }, options);
+    return { columns: columns.map(({ name, type, unreadable }) => ({ name, type, unreadable })), rowCounts };
+  }
+
+  /** Of the disks. */
+  usage(): { capacityBytes: number; usedBytes: number } {
+    const policies = this.environment.disk.folders.map((folder) => folder.policy);
+    return {
+      capacityBytes: policies.reduce((sum, policy) => sum + policy.capacityBytes, 0),
+      usedBytes: policies.reduce((sum, policy) => sum + policy.usedBytes, 0),
+    };
+  }
+
+  memory(): PoolStats {
+    return cacheAddon().blockPoolStats(this.#pool);
+  }
+
+  /** Tells the disk's policy of recent hits in memory. */
+  applyTouches(): void {
+    for (const { key, ...visit } of cacheAddon().takeTouches(this.#pool, TOUCHES_PER_BATCH)) {
+      this.environment.disk.use(key, visit);
+    }
+  }
+
+  /** Running queries keep the chunks that they hold. Resolves once the files are gone. */
+  async clear(): Promise<void> {
+    cacheAddon().clearBlockPool(this.#pool);
+    this.environment.storeReader.clear();
+    await Promise.all(this.environment.disk.folders.map((folder) => folder.clear()));
+  }
+
+  /** Call before the scheduler stops, so that the last chunks reach the disk. */
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.applyTouches();
+    await this.environment.disk.close();
+    cacheAddon().clearBlockPool(this.#pool);
+    this.#closed = true;
+    cacheAddon().closeScanServices(this.environment.services);
+  }
+
+  #dispatch(): void {
+    const events = this.#closed ? [] : cacheAddon().takeScanEvents(this.environment.services);
+    // What is hot must be known before anything is evicted.
+    if (events.some((event) => 'outcomes' in event && event.outcomes.some(({ fresh }) => fresh))) this.applyTouches();
+    for (const event of events) {
+      const scans = this.#open.get(event.reader);
+      if (!('outcomes' in event)) void scans?.serve(event);
+      else if (scans) scans.finish(event.id, event.outcomes);
+      else for (const { fresh } of event.outcomes) if (fresh) cacheAddon().releaseChunk(fresh);
+    }
+  }
+}

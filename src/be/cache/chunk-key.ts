@@ -1,0 +1,51 @@
+// A chunk's key is a JSON array that says all there is to know about it, so two chunks can never share one:
+//   [scope, object key, version, object size, row group, rows, field id, name, kind, precision, scale, default]
+// The engine joins a prefix, the row group and its rows, and a suffix.
+import { createHash } from 'node:crypto';
+import type { TypeKind } from '../../common/types.ts';
+import { Literal } from '../../generated/plan.ts';
+import type { DataObject, TableColumn } from '../../generated/table.ts';
+
+type ObjectIdentity = Pick<DataObject, 'key' | 'version' | 'sizeBytes'>;
+
+export interface ChunkIdentity {
+  scope: string;
+  object: ObjectIdentity;
+  rowGroup: number;
+  rows: number;
+  column: TableColumn;
+}
+
+type KeyParts = [string, string, string, number, number, number, number, string, TypeKind, number, number, string];
+
+/** Names a store together with whatever grants access to it, and reveals neither. */
+export function scopeOf(...identity: string[]): string {
+  return createHash('sha256').update(JSON.stringify(identity)).digest('base64url').slice(0, 22);
+}
+
+export function keyPrefix(scope: string, { key, version, sizeBytes }: ObjectIdentity): string {
+  return `["${scope}",${JSON.stringify(key)},${JSON.stringify(version)},${sizeBytes},`;
+}
+
+export function keySuffix({ fieldId, name, type, missing }: TableColumn): string {
+  // A column with a field id keeps its chunks when it is renamed.
+  const column = `${fieldId},${JSON.stringify(fieldId === 0 ? name : '')}`;
+  const fallback = missing ? Buffer.from(Literal.encode(missing).finish()).toString('base64') : '';
+  return `,${column},"${type?.kind}",${type?.precision},${type?.scale},"${fallback}"]`;
+}
+
+export function chunkKey({ scope, object, rowGroup, rows, column }: ChunkIdentity): string {
+  return `${keyPrefix(scope, object)}${rowGroup},${rows}${keySuffix(column)}`;
+}
+
+export function isInScope(key: string, scope: string): boolean {
+  return key.startsWith(scope, 2);
+}
+
+export function parseChunkKey(text: string): ChunkIdentity {
+  const [scope, key, version, sizeBytes, rowGroup, rows, fieldId, name, kind, precision, scale, fallback]: KeyParts =
+    JSON.parse(text);
+  const missing = fallback ? Literal.decode(Buffer.from(fallback, 'base64')) : undefined;
+  const column = { fieldId, name, type: { kind, precision, scale }, missing, bounds: undefined };
+  return { scope, object: { key, version, sizeBytes }, rowGroup, rows, column };
+}

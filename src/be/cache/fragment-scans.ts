@@ -1,0 +1,228 @@
+import { type BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
+import type { RequestUsage } from '../../storage/object-store.ts';
+import {
+  type ChunkHandle,
+  cacheAddon,
+  type Fill,
+  type Outcome,
+  type ScanServices,
+  type StoredTable,
+  type Supply,
+  type TableScans,
+  type Want,
+} from '../engine/cache-addon.ts';
+import type { Scheduler } from '../engine/scheduler.ts';
+import type { BackendStores, ScopedStore } from './backend-stores.ts';
+import { keyPrefix, keySuffix } from './chunk-key.ts';
+import type { DiskCache, Location } from './disk/disk-cache.ts';
+import { NO_GROUP } from './disk/eviction-policy.ts';
+import { abandon, type Holder, sharedController } from './flights.ts';
+import type { PeerReader } from './peer-reader.ts';
+import { emptyScanStats, type ScanCounters, type ScanStats } from './scan-counters.ts';
+import type { ObjectSource, StoreReader, WantedChunk } from './store-reader.ts';
+
+/** What all of a BE's scans share. */
+export interface ScanEnvironment {
+  services: ScanServices;
+  scheduler: Scheduler;
+  stores: BackendStores;
+  disk: DiskCache;
+  storeReader: StoreReader;
+  peers: PeerReader;
+  counters: ScanCounters;
+}
+
+export interface ScanRequest {
+  tables: readonly TableInput[];
+  workloadGroup: string;
+  /** Set when this is a warm-up and no query. It gives how many readers a chunk has had elsewhere. */
+  warmUpUses?: (key: string) => number;
+}
+
+interface Table extends ScopedStore {
+  input: TableInput;
+  fill: Fill;
+}
+
+interface OpenWant {
+  want: Want;
+  controller: AbortController;
+  /** By slot, for the chunks that this BE already had. */
+  cached: Map<number, Location | 'unwritten'>;
+}
+
+function toStoredTable(table: Table | undefined): StoredTable {
+  if (table === undefined) return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array() };
+  const { columns, objects } = table.input;
+  const splits: number[] = [];
+  for (const [index, { rowGroups, rowCounts, cacheUntilMs }] of objects.entries()) {
+    for (const [at, rowGroup] of rowGroups.entries()) splits.push(index, rowGroup, rowCounts[at] ?? 0, cacheUntilMs);
+  }
+  return {
+    fill: table.fill,
+    columns: columns.map((column) => ({ type: column.type, keySuffix: keySuffix(column) })),
+    keyPrefixes: objects.map((object) => keyPrefix(table.scope, object)),
+    splits: new Float64Array(splits),
+  };
+}
+
+/** Serves the misses of one fragment's scans: from the disk, else from a peer that offers them, else from the store. */
+export class FragmentScans {
+  readonly handle: TableScans;
+  readonly #environment: ScanEnvironment;
+  readonly #request: ScanRequest;
+  readonly #reader: number;
+  /** Undefined for text files, which the loader reads. */
+  readonly #tables: (Table | undefined)[];
+  readonly #open = new Map<number, OpenWant>();
+  readonly #writes = new Set<Promise<void>>();
+  readonly #stats = emptyScanStats();
+  readonly #onClose: () => void;
+  #failure: BulkheadError | undefined;
+
+  constructor(environment: ScanEnvironment, request: ScanRequest, reader: number, onClose: () => void) {
+    this.#environment = environment;
+    this.#request = request;
+    this.#reader = reader;
+    this.#onClose = onClose;
+    this.#tables = request.tables.map((input) => (input.external?.text ? undefined : this.#resolve(input)));
+    const tables = this.#tables.map(toStoredTable);
+    this.handle = cacheAddon().openScans(environment.services, tables, request.workloadGroup, reader);
+  }
+
+  /** Call once, when the fragment has ended. */
+  close(): ScanStats {
+    this.#onClose();
+    for (const { controller } of this.#open.values()) abandon(controller);
+    this.#open.clear();
+    const { hits, bytes } = cacheAddon().closeScans(this.handle);
+    this.#countLookups('cacheHits', hits, bytes);
+    return { ...this.#stats };
+  }
+
+  /** Resolves once what has been fetched so far is on disk, or has been refused by it. */
+  async written(): Promise<void> {
+    await Promise.all(this.#writes);
+  }
+
+  /** Fails the scans at their next miss. */
+  fail(reason: unknown): void {
+    this.#failure = toBulkheadError(reason);
+    for (const id of this.#open.keys()) cacheAddon().refuse(this.handle, id, this.#failure);
+  }
+
+  async serve(want: Want): Promise<void> {
+    const open: OpenWant = { want, controller: sharedController(), cached: new Map() };
+    this.#open.set(want.id, open);
+    try {
+      if (this.#failure) throw this.#failure;
+      const supply = await this.#gather(open);
+      // A chunk that is still being written has no file yet. Its handle may be released at any await.
+      for (const item of supply.encoded) {
+        const unwritten =
+          open.cached.has(item.slot) && this.#environment.disk.unwritten(want.chunks[item.slot]?.key ?? '');
+        if (unwritten) item.source = unwritten;
+      }
+      if (this.#open.has(want.id)) cacheAddon().deliver(this.#environment.services, this.handle, want.id, supply);
+    } catch (error) {
+      if (this.#open.has(want.id)) cacheAddon().refuse(this.handle, want.id, toBulkheadError(error));
+    }
+  }
+
+  finish(wantId: number, outcomes: readonly Outcome[]): void {
+    const { want, controller, cached } = this.#open.get(wantId) as OpenWant;
+    this.#open.delete(wantId);
+    const { input, fill, isLocal } = this.#tables[want.table] as Table;
+    const keepUntilMs = input.objects[want.object]?.cacheUntilMs ?? 0;
+    const visit = { group: this.#request.workloadGroup, reader: this.#reader, keepUntilMs };
+    for (const { slot, kind, fileBytes, fresh } of isLocal ? [] : outcomes) {
+      const key = want.chunks[slot]?.key ?? '';
+      const location = cached.get(slot);
+      if (kind !== 'loaded') {
+        this.#distrust(key, location, kind);
+      } else if (location) {
+        this.#countLookups('cacheHits', 1, fileBytes);
+        if (fill === 'normal') this.#environment.disk.use(key, visit);
+      } else {
+        this.#countLookups('cacheMisses', 1, 0);
+        if (fresh) this.#admit(key, fresh, fileBytes, keepUntilMs);
+      }
+    }
+    abandon(controller);
+  }
+
+  #resolve(input: TableInput): Table {
+    const { store, scope, isLocal } = this.#environment.stores.resolveScoped(input.external);
+    const fill = isLocal || input.disableFileCache ? 'none' : this.#request.warmUpUses ? 'warmUp' : 'normal';
+    return { input, store, scope, fill, isLocal };
+  }
+
+  async #gather({ want, controller, cached }: OpenWant): Promise<Supply> {
+    const { disk, peers, stores, storeReader } = this.#environment;
+    const { input, store, scope, isLocal } = this.#tables[want.table] as Table;
+    const group = this.#request.workloadGroup;
+    const holder: Holder = { signal: controller.signal, lane: stores.limitsReads(group) ? group : '' };
+    const encoded: Supply['encoded'] = [];
+    let lacking: WantedChunk[] = want.chunks.map(({ key, column }, slot) => {
+      return { slot, key, column: input.columns[column] as TableColumn };
+    });
+    if (!want.fromStore && !isLocal) {
+      for (const { slot, key } of lacking) {
+        const location = await disk.locate(key);
+        if (location || disk.unwritten(key)) {
+          cached.set(slot, location ?? 'unwritten');
+          encoded.push({ slot, source: location?.path ?? '' });
+        }
+      }
+      lacking = lacking.filter(({ slot }) => !cached.has(slot));
+      const copies = await peers.fetch(lacking, holder, (bytes) => this.#count('peerBytes', bytes));
+      lacking = lacking.filter(({ slot }, index) => {
+        const source = copies[index];
+        if (source) encoded.push({ slot, source });
+        return source === undefined;
+      });
+    }
+    if (lacking.length === 0) return { encoded, parquet: [] };
+    const meter = ({ readBytes }: RequestUsage): void => {
+      this.#count('storeRequests', 1);
+      this.#count('storeBytes', readBytes);
+    };
+    const object = input.objects[want.object] as DataObject;
+    const options: ObjectSource['options'] = (signal) =>
+      isLocal ? { signal } : stores.transferOptions(group, signal, meter);
+    return { encoded, parquet: await storeReader.fetch({ store, scope, object, options }, want, lacking, holder) };
+  }
+
+  /** A file that was evicted after it was promised is no fault, and one that has been rewritten is left alone. */
+  #distrust(key: string, location: Location | 'unwritten' | undefined, kind: Outcome['kind']): void {
+    if (location === 'unwritten') return;
+    const current = location?.folder.policy.get(key);
+    const isListed = current !== undefined && current === (location?.entry ?? current);
+    if (isListed) location?.folder.drop(current);
+    if (isListed || (kind === 'damaged' && location?.entry === undefined)) this.#count('cacheCorruptions', 1);
+  }
+
+  #admit(key: string, handle: ChunkHandle, fileBytes: number, keepUntilMs: number): void {
+    const { workloadGroup, warmUpUses } = this.#request;
+    const { disk, scheduler } = this.#environment;
+    const write = (path: string): Promise<void> => cacheAddon().writeChunk(scheduler, workloadGroup, handle, key, path);
+    const owner = warmUpUses ? { group: NO_GROUP, uses: warmUpUses(key), mustWrite: true } : { group: workloadGroup };
+    const admission = { ...owner, reader: this.#reader, keepUntilMs };
+    const written = disk.admit(key, { handle, fileBytes, write }, admission, (n) => this.#count('cacheEvictions', n));
+    this.#writes.add(written);
+    void written.then(() => this.#writes.delete(written));
+  }
+
+  /** Warm-up is left out, so that the hit ratio is the one that queries see. */
+  #countLookups(field: 'cacheHits' | 'cacheMisses', chunks: number, cacheBytes: number): void {
+    if (this.#request.warmUpUses) return;
+    this.#count(field, chunks);
+    this.#count('cacheBytes', cacheBytes);
+  }
+
+  #count(field: keyof ScanStats, amount: number): void {
+    this.#stats[field] += amount;
+    this.#environment.counters.of(this.#request.workloadGroup)[field] += amount;
+  }
+}

@@ -1,0 +1,124 @@
+import { duckdbTypeName, type Type, typeName } from '../../../common/types.ts';
+import type { Literal } from '../../../generated/plan.ts';
+import { badParquet, CHUNK, CHUNK_METADATA, type ColumnChunk, FILE, MAGIC, ROW_GROUP } from './footer.ts';
+import { ELEMENT, type FileColumn } from './schema.ts';
+import { encodeStruct, type Field, i32, i64, list, numberIn, struct, text } from './thrift.ts';
+
+export interface FetchedChunk extends ColumnChunk {
+  /** Its bytes, in order. */
+  pieces: Buffer[];
+}
+
+export interface WantedColumn {
+  type: Type;
+  /** Undefined when the file lacks the column, which then has the value `missing` throughout. */
+  chunk: FetchedChunk | undefined;
+  missing?: Literal | undefined;
+}
+
+/**
+ * A small Parquet file made of a few column chunks of one row group. DuckDB decodes it without parsing the whole
+ * footer again, and sees neither the writer's statistics nor its column names.
+ */
+export interface Excerpt {
+  pieces: Buffer[];
+  /** One SQL expression for each wanted column, over the excerpt's columns. */
+  expressions: string[];
+}
+
+const OPTIONAL = 1;
+const PLAIN = 0;
+const RANGES: Partial<Record<Type['kind'], string>> = {
+  DATE: "DATE '0000-01-01' AND DATE '9999-12-31'",
+  DATETIME: "TIMESTAMP '0000-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'",
+};
+
+function schemaElement({ element, annotations }: FileColumn, name: string): Field {
+  const copied = (id: number): Field | undefined => {
+    const value = numberIn(element, id);
+    return value === undefined ? undefined : i32(value);
+  };
+  return struct({
+    [ELEMENT.type]: copied(ELEMENT.type),
+    [ELEMENT.typeLength]: copied(ELEMENT.typeLength),
+    [ELEMENT.repetition]: copied(ELEMENT.repetition) ?? i32(OPTIONAL),
+    [ELEMENT.name]: text(name),
+    ...annotations,
+  });
+}
+
+function chunkMetadata(chunk: ColumnChunk, name: string, offset: number, rows: number): Field {
+  // The reader takes the pages as they come, so the first may be a dictionary.
+  const metadata = struct({
+    [CHUNK_METADATA.type]: i32(numberIn(chunk.column.element, ELEMENT.type) ?? 0),
+    [CHUNK_METADATA.encodings]: list([i32(PLAIN)]),
+    [CHUNK_METADATA.path]: list([text(name)]),
+    [CHUNK_METADATA.codec]: i32(chunk.codec),
+    [CHUNK_METADATA.valueCount]: i64(rows),
+    [CHUNK_METADATA.uncompressedBytes]: i64(chunk.uncompressedBytes),
+    [CHUNK_METADATA.compressedBytes]: i64(chunk.range.length),
+    [CHUNK_METADATA.dataOffset]: i64(offset),
+  });
+  return struct({ [CHUNK.fileOffset]: i64(0), [CHUNK.metadata]: metadata });
+}
+
+/** Our own files hold TIME as plain microseconds. In any other pairing a cast would change the meaning. */
+export function checkReadableAs(url: string, column: FileColumn, type: Type): void {
+  if (column.type.kind === 'TIME' && type.kind !== 'TIME') {
+    throw badParquet(url, `column ${column.name} is TIME there, but ${typeName(type)} in other files`);
+  }
+}
+
+function expression(name: string, column: FileColumn, type: Type): string {
+  const value = `CAST(${name}${column.rescale ?? ''} AS ${duckdbTypeName(type)})`;
+  const range = RANGES[type.kind];
+  if (range === undefined) return value;
+  return `CASE WHEN ${value} NOT BETWEEN ${range} THEN error('a date is outside the years 0 to 9999') ELSE ${value} END`;
+}
+
+function constant({ exact, real, text: bytes }: Literal, type: Type): string {
+  if (bytes !== undefined) return `${type.kind === 'STRING' ? 'decode' : ''}(unhex('${bytes.toString('hex')}'))`;
+  if (exact === undefined) return real === undefined ? 'NULL' : `'${real}'`;
+  const digits = BigInt(exact);
+  if (type.kind === 'DATE') return `DATE '1970-01-01' + ${digits}`;
+  if (type.kind === 'DATETIME') return `make_timestamp(${digits})`;
+  return type.kind === 'DECIMAL' ? `'${digits}e-${type.scale}'` : `'${digits}'`;
+}
+
+/** With no chunks at all, there are no pieces. */
+export function makeExcerpt(wanted: readonly WantedColumn[], rows: number): Excerpt {
+  const pieces: Buffer[] = [MAGIC];
+  const elements: Field[] = [];
+  const chunks: Field[] = [];
+  let offset = MAGIC.length;
+  let uncompressedBytes = 0;
+  const expressions = wanted.map(({ type, chunk, missing = {} }) => {
+    if (chunk === undefined) return `CAST(${constant(missing, type)} AS ${duckdbTypeName(type)})`;
+    const name = `c${chunks.length}`;
+    elements.push(schemaElement(chunk.column, name));
+    chunks.push(chunkMetadata(chunk, name, offset, rows));
+    pieces.push(...chunk.pieces);
+    offset += chunk.range.length;
+    uncompressedBytes += chunk.uncompressedBytes;
+    return expression(name, chunk.column, type);
+  });
+  if (chunks.length === 0) return { pieces: [], expressions };
+
+  const root = struct({ [ELEMENT.name]: text('excerpt'), [ELEMENT.childCount]: i32(elements.length) });
+  const rowGroup = struct({
+    [ROW_GROUP.columns]: list(chunks),
+    [ROW_GROUP.totalBytes]: i64(uncompressedBytes),
+    [ROW_GROUP.rowCount]: i64(rows),
+  });
+  const footer = encodeStruct(
+    struct({
+      [FILE.version]: i32(1),
+      [FILE.schema]: list([root, ...elements]),
+      [FILE.rowCount]: i64(rows),
+      [FILE.rowGroups]: list([rowGroup]),
+    }).value,
+  );
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(footer.length);
+  return { pieces: [...pieces, footer, length, MAGIC], expressions };
+}

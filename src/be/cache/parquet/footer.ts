@@ -1,0 +1,197 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { BulkheadError, messageOf } from '../../../common/errors.ts';
+import { MAX_PARQUET_CHUNK_BYTES, MAX_PARQUET_FOOTER_BYTES } from '../../../common/limits.ts';
+import type { ByteRange } from '../../../storage/object-store.ts';
+import { columnsOf, type FileColumn } from './schema.ts';
+import { numberIn, type Struct, structIn, ThriftReader, WIRE } from './thrift.ts';
+
+export const MAGIC = Buffer.from('PAR1');
+/** The footer's length, then the magic. */
+const TRAILER_BYTES = 8;
+/** About a millisecond of parsing. */
+const BYTES_BETWEEN_YIELDS = 128 * 1024;
+
+export const FILE = { version: 1, schema: 2, rowCount: 3, rowGroups: 4 } as const;
+export const ROW_GROUP = { columns: 1, totalBytes: 2, rowCount: 3 } as const;
+export const CHUNK = { filePath: 1, fileOffset: 2, metadata: 3, crypto: 8 } as const;
+export const CHUNK_METADATA = {
+  type: 1,
+  encodings: 2,
+  path: 3,
+  codec: 4,
+  valueCount: 5,
+  uncompressedBytes: 6,
+  compressedBytes: 7,
+  dataOffset: 9,
+  dictionaryOffset: 11,
+} as const;
+
+export function badParquet(url: string, why: string): BulkheadError {
+  return new BulkheadError('BAD_DATA', `Cannot read ${url} as Parquet: ${why}`);
+}
+
+/** One column of one row group, as the file stores it. */
+export interface ColumnChunk {
+  column: FileColumn;
+  range: ByteRange;
+  codec: number;
+  uncompressedBytes: number;
+}
+
+interface RowGroupIndex {
+  rowCount: number;
+  /** Where each column chunk's metadata starts in the footer. It is parsed only if a query needs it. */
+  chunkOffsets: Uint32Array;
+}
+
+/** Reads a range of the object. */
+type ReadRange = (range: ByteRange) => Promise<Buffer>;
+
+/** What a Parquet file says of itself. Statistics are ignored, because other writers' can be wrong. */
+export class Footer {
+  readonly url: string;
+  readonly columns: readonly FileColumn[];
+  readonly #rowGroups: readonly RowGroupIndex[];
+  readonly #data: Buffer;
+  readonly #dataEnd: number;
+  readonly #byFieldId = new Map<number | undefined, FileColumn>();
+  readonly #byName = new Map<string, FileColumn>();
+
+  private constructor(url: string, data: Buffer, dataEnd: number, schema: Struct[], rowGroups: RowGroupIndex[]) {
+    const { columns, leafCount } = columnsOf(schema);
+    if (rowGroups.some((group) => group.chunkOffsets.length !== leafCount)) {
+      throw new Error('a row group does not match the schema');
+    }
+    this.url = url;
+    this.columns = columns;
+    this.#rowGroups = rowGroups;
+    this.#data = data;
+    this.#dataEnd = dataEnd;
+    // Later entries win: an exact name beats one in another case, and the first of two equal names beats the second.
+    for (const column of columns.toReversed()) this.#byName.set(column.name.toLowerCase(), column);
+    for (const column of columns.toReversed()) this.#byName.set(column.name, column);
+    for (const column of columns) this.#byFieldId.set(column.fieldId, column);
+  }
+
+  static async fetch(url: string, sizeBytes: number, read: ReadRange): Promise<Footer> {
+    const data = await fetchFooterBytes(url, sizeBytes, read);
+    try {
+      const { schema, rowGroups } = await parse(data);
+      return new Footer(url, data, sizeBytes - TRAILER_BYTES - data.length, schema, rowGroups);
+    } catch (error) {
+      throw badParquet(url, `its footer is damaged (${messageOf(error)})`);
+    }
+  }
+
+  /** Roughly what it keeps in memory. */
+  get memoryBytes(): number {
+    return this.#data.buffer.byteLength + 1024 * this.columns.length + 256 * this.#rowGroups.length;
+  }
+
+  get rowCounts(): number[] {
+    return this.#rowGroups.map((group) => group.rowCount);
+  }
+
+  rowCount(rowGroup: number): number | undefined {
+    return this.#rowGroups[rowGroup]?.rowCount;
+  }
+
+  /** By field id, or by name when that is 0. */
+  find({ fieldId, name }: { fieldId: number; name: string }): FileColumn | undefined {
+    if (fieldId !== 0) return this.#byFieldId.get(fieldId);
+    return this.#byName.get(name) ?? this.#byName.get(name.toLowerCase());
+  }
+
+  chunk(rowGroup: number, column: FileColumn): ColumnChunk {
+    const fail = (why: string): BulkheadError => badParquet(this.url, `column ${column.name} ${why}`);
+    if (column.unreadable) throw fail(`cannot be read: ${column.unreadable}`);
+    const chunk = new ThriftReader(this.#data, this.#rowGroups[rowGroup]?.chunkOffsets[column.leaf]).struct();
+    if (chunk.has(CHUNK.crypto)) throw fail('is encrypted');
+    if ((chunk.get(CHUNK.filePath)?.value as Buffer | undefined)?.length) throw fail('is stored in another file');
+    const number = (id: number): number => numberIn(structIn(chunk, CHUNK.metadata), id) ?? -1;
+    // Writers put 0 in either offset when there is no such page.
+    const starts = [number(CHUNK_METADATA.dictionaryOffset), number(CHUNK_METADATA.dataOffset)];
+    const offset = Math.min(...starts.filter((start) => start >= MAGIC.length));
+    const length = number(CHUNK_METADATA.compressedBytes);
+    if (length <= 0 || offset + length > this.#dataEnd) throw fail(`of row group ${rowGroup} lies outside the file`);
+    const uncompressedBytes = Math.max(length, number(CHUNK_METADATA.uncompressedBytes));
+    if (uncompressedBytes > MAX_PARQUET_CHUNK_BYTES) {
+      const limit = `${MAX_PARQUET_CHUNK_BYTES / 2 ** 30} GiB`;
+      throw fail(`holds more than ${limit} in one row group; write the file with smaller row groups`);
+    }
+    return { column, range: { offset, length }, codec: number(CHUNK_METADATA.codec), uncompressedBytes };
+  }
+}
+
+async function fetchFooterBytes(url: string, sizeBytes: number, read: ReadRange): Promise<Buffer> {
+  if (sizeBytes < MAGIC.length + TRAILER_BYTES) throw badParquet(url, `it is only ${sizeBytes} bytes long`);
+  // Enough for most footers in one request, yet small beside even one column of the file.
+  const guess = Math.min(sizeBytes, 256 * 1024, Math.max(8 * 1024, Math.floor(sizeBytes / 1024)));
+  const tail = await read({ offset: sizeBytes - guess, length: guess });
+  const magic = tail.subarray(-MAGIC.length);
+  if (magic.toString() === 'PARE') throw badParquet(url, 'it is encrypted');
+  if (!magic.equals(MAGIC)) throw badParquet(url, 'it does not end with PAR1, so it is cut short or of another format');
+  const length = tail.readUInt32LE(guess - TRAILER_BYTES);
+  if (length > sizeBytes - MAGIC.length - TRAILER_BYTES) throw badParquet(url, 'its footer is longer than the file');
+  if (length > MAX_PARQUET_FOOTER_BYTES) {
+    throw badParquet(url, `its footer is over the limit of ${MAX_PARQUET_FOOTER_BYTES / 2 ** 20} MiB`);
+  }
+  const lacking = length + TRAILER_BYTES - guess;
+  if (lacking <= 0) return tail.subarray(-lacking, -TRAILER_BYTES);
+  const head = await read({ offset: sizeBytes - guess - lacking, length: lacking });
+  return Buffer.concat([head, tail], length);
+}
+
+function indexRowGroup(reader: ThriftReader): RowGroupIndex {
+  const group = { rowCount: -1, chunkOffsets: new Uint32Array() };
+  for (const [id, wire] of reader.fields()) {
+    if (id === ROW_GROUP.columns) {
+      group.chunkOffsets = new Uint32Array(reader.structCount(wire)).map(() => {
+        const start = reader.offset;
+        reader.skip(WIRE.struct);
+        return start;
+      });
+    } else if (id === ROW_GROUP.rowCount && wire === WIRE.i64) {
+      group.rowCount = reader.field(wire).value as number;
+    } else {
+      reader.skip(wire);
+    }
+  }
+  if (!Number.isSafeInteger(group.rowCount) || group.rowCount < 0) throw new Error('a row count is not valid');
+  return group;
+}
+
+async function parse(data: Buffer): Promise<{ schema: Struct[]; rowGroups: RowGroupIndex[] }> {
+  const reader = new ThriftReader(data);
+  let yieldedAt = 0;
+  async function readList<T>(wire: number, readItem: () => T): Promise<T[]> {
+    const items: T[] = [];
+    for (let remaining = reader.structCount(wire); remaining > 0; remaining--) {
+      items.push(readItem());
+      if (reader.offset - yieldedAt < BYTES_BETWEEN_YIELDS) continue;
+      yieldedAt = reader.offset;
+      await yieldToEventLoop();
+    }
+    return items;
+  }
+  const readElement = (): Struct => {
+    const element = reader.struct();
+    if (element.size === 0) throw new Error('the schema is malformed');
+    return element;
+  };
+  let schema: Struct[] = [];
+  let rowGroups: RowGroupIndex[] | undefined;
+  let rowCount: unknown;
+  for (const [id, wire] of reader.fields()) {
+    if (id === FILE.schema) schema = await readList(wire, readElement);
+    else if (id === FILE.rowGroups) rowGroups = await readList(wire, () => indexRowGroup(reader));
+    else if (id === FILE.rowCount) rowCount = reader.field(wire).value;
+    else reader.skip(wire);
+  }
+  if (rowGroups === undefined) throw new Error('it lists no row groups');
+  // COUNT(*) is answered from these counts alone. Some writers leave the total at 0.
+  if (rowCount !== 0 && rowCount !== rowGroups.reduce((sum, group) => sum + group.rowCount, 0)) {
+    throw new Error('its row counts disagree');
+  }
+  return { schema, rowGroups };
+}

@@ -1,0 +1,131 @@
+import type { Type } from '../../common/types.ts';
+import type { DataObject, TableColumn } from '../../generated/table.ts';
+import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
+import type { Supply } from '../engine/cache-addon.ts';
+import type { ScopedStore } from './backend-stores.ts';
+import { keyPrefix } from './chunk-key.ts';
+import { Flights, type Holder } from './flights.ts';
+import { checkReadableAs, makeExcerpt, type WantedColumn } from './parquet/excerpt.ts';
+import { badParquet, Footer } from './parquet/footer.ts';
+import { readRanges } from './read-ranges.ts';
+
+/** Footers are needed only on a miss, so they are kept just long enough to serve a cold scan. */
+const FOOTER_CACHE_BYTES = 64 * 1024 * 1024;
+/** Each excerpt has a fixed cost, but each of its columns takes working memory, and only excerpts run in parallel. */
+const MAX_EXCERPT_COLUMNS = 8;
+const MAX_EXCERPT_BYTES = 4 * 1024 * 1024;
+
+/** One object, and the means to read it on someone's behalf. */
+export interface ObjectSource extends ScopedStore {
+  object: Pick<DataObject, 'key' | 'version' | 'sizeBytes'>;
+  options: (signal: AbortSignal) => TransferOptions;
+}
+
+export interface WantedChunk {
+  slot: number;
+  key: string;
+  column: TableColumn;
+}
+
+function rangeReader(
+  source: Omit<ObjectSource, 'options'>,
+  options: TransferOptions,
+): (range: ByteRange) => Promise<Buffer> {
+  const { store, object } = source;
+  return (range) => store.read(object.key, range, { ...options, version: object.version });
+}
+
+/** Fetches the column chunks that scans lack, and no other part of a file but its footer. */
+export class StoreReader {
+  /** The least recently used comes first. */
+  readonly #footers = new Map<string, Footer>();
+  #footerBytes = 0;
+  readonly #footerFlights = new Flights<Footer>();
+  readonly #chunkFlights = new Flights<Buffer[]>();
+
+  async fetch(
+    source: ObjectSource,
+    { rowGroup, rows }: { rowGroup: number; rows: number },
+    wanted: readonly WantedChunk[],
+    holder: Holder,
+  ): Promise<Supply['parquet']> {
+    const footer = await this.#footer(source, holder);
+    if (footer.rowCount(rowGroup) !== rows) {
+      throw badParquet(footer.url, `row group ${rowGroup} does not have the ${rows} rows that were expected`);
+    }
+    const located = wanted.map(({ slot, key, column }) => {
+      const stored = footer.find(column);
+      if (stored) checkReadableAs(footer.url, stored, column.type as Type);
+      return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
+    });
+    const present = located.flatMap(({ key, chunk }) => (chunk ? [{ key, range: chunk.range }] : []));
+    const fetched = await this.#chunkFlights.get(present, holder, (items, signal) => {
+      const ranges = items.map((item) => item.range);
+      return readRanges(ranges, rangeReader(source, source.options(signal)));
+    });
+    let next = 0;
+    const columns = located.map(({ slot, column: { type, missing }, chunk }) => {
+      return { slot, type: type as Type, missing, chunk: chunk && { ...chunk, pieces: fetched[next++] ?? [] } };
+    });
+    return intoBatches(columns).map((batch) => {
+      const names = batch.flatMap(({ chunk }) => chunk?.column.name ?? []).join(', ');
+      const description = `${footer.url} (row group ${rowGroup}, column ${names})`;
+      return { slots: batch.map(({ slot }) => slot), description, ...makeExcerpt(batch, rows) };
+    });
+  }
+
+  /** Always asks the store, which is what checks a user's credentials. */
+  async fetchFooter(source: Omit<ObjectSource, 'options'>, options: TransferOptions): Promise<Footer> {
+    const { store, object, scope } = source;
+    const footer = await Footer.fetch(`${store.url}/${object.key}`, object.sizeBytes, rangeReader(source, options));
+    this.#remember(keyPrefix(scope, object), footer);
+    return footer;
+  }
+
+  clear(): void {
+    this.#footers.clear();
+    this.#footerBytes = 0;
+  }
+
+  async #footer(source: ObjectSource, holder: Holder): Promise<Footer> {
+    const key = keyPrefix(source.scope, source.object);
+    const known = this.#footers.get(key);
+    if (known) return this.#remember(key, known);
+    const [footer] = await this.#footerFlights.get([{ key }], holder, async (_, signal) => [
+      await this.fetchFooter(source, source.options(signal)),
+    ]);
+    return footer as Footer;
+  }
+
+  #remember(key: string, footer: Footer): Footer {
+    this.#forget(key);
+    while (this.#footers.size > 0 && this.#footerBytes + footer.memoryBytes > FOOTER_CACHE_BYTES) {
+      this.#forget(this.#footers.keys().next().value as string);
+    }
+    this.#footers.set(key, footer);
+    this.#footerBytes += footer.memoryBytes;
+    return footer;
+  }
+
+  #forget(key: string): void {
+    this.#footerBytes -= this.#footers.get(key)?.memoryBytes ?? 0;
+    this.#footers.delete(key);
+  }
+}
+
+function intoBatches<Column extends WantedColumn>(columns: readonly Column[]): Column[][] {
+  const batches: Column[][] = [];
+  let bytes = 0;
+  for (const column of columns) {
+    const last = batches.at(-1);
+    const columnBytes = column.chunk?.uncompressedBytes ?? 0;
+    bytes += columnBytes;
+    if (last && last.length < MAX_EXCERPT_COLUMNS && bytes <= MAX_EXCERPT_BYTES) {
+      last.push(column);
+    } else {
+      batches.push([column]);
+      bytes = columnBytes;
+    }
+  }
+  return batches;
+}

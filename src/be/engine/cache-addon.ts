@@ -1,0 +1,86 @@
+import type { BulkheadError } from '../../common/errors.ts';
+import type { Type } from '../../common/types.ts';
+import { addon, type Handle } from './addon.ts';
+import type { DuckdbPool } from './duckdb-pool.ts';
+import type { Ledger, Scheduler } from './scheduler.ts';
+
+export type BlockPool = Handle<'block pool'>;
+export type ScanServices = Handle<'scan services'>;
+/** A cache::TableScans. */
+export type TableScans = Handle<'table scans'>;
+/** A decoded chunk. Its memory stays charged until it is released. */
+export type ChunkHandle = Handle<'chunk'>;
+export type FolderLock = Handle<'folder lock'>;
+
+/** As cache::Fill in native/cache/stored_table.h. */
+export type Fill = 'normal' | 'warmUp' | 'none';
+
+export interface StoredTable {
+  fill: Fill;
+  columns: { type: Type | undefined; keySuffix: string }[];
+  keyPrefixes: string[];
+  /** Four numbers a split: its object's position, its row group, its rows, and its object's `cacheUntilMs`. */
+  splits: Float64Array;
+}
+
+/** The next three are documented in native/cache/supply.h. */
+export interface Want {
+  id: number;
+  table: number;
+  object: number;
+  rowGroup: number;
+  rows: number;
+  chunks: { column: number; key: string }[];
+  fromStore: boolean;
+}
+
+/** Its buffers must not change once delivered. */
+export interface Supply {
+  encoded: { slot: number; source: string | Buffer[] | ChunkHandle }[];
+  parquet: { slots: number[]; expressions: string[]; pieces: Buffer[]; description: string }[];
+}
+
+export interface Outcome {
+  slot: number;
+  kind: 'loaded' | 'unreadable' | 'damaged';
+  fileBytes: number;
+  fresh?: ChunkHandle;
+}
+
+export type ScanEvent = { reader: number } & (Want | { id: number; outcomes: Outcome[] });
+
+export interface PoolStats {
+  capacityBytes: number;
+  usedBytes: number;
+  chunks: number;
+  evictions: number;
+}
+
+interface CacheFunctions {
+  createBlockPool(ledger: Ledger, capacityBytes: number): BlockPool;
+  blockPoolStats(pool: BlockPool): PoolStats;
+  /** The oldest hits that have not been reported, each chunk once. */
+  takeTouches(pool: BlockPool, maxCount: number): { key: string; group: string; reader: number; keepUntilMs: number }[];
+  clearBlockPool(pool: BlockPool): void;
+
+  /** Writes a cache file on the group's threads. */
+  writeChunk(scheduler: Scheduler, group: string, chunk: ChunkHandle, key: string, path: string): Promise<void>;
+  releaseChunk(chunk: ChunkHandle): void;
+  /** Undefined when someone else holds the lock. */
+  lockFolder(path: string): FolderLock | undefined;
+  unlockFolder(lock: FolderLock): void;
+
+  /** `wake` is called when there are events to take. */
+  createScanServices(pool: BlockPool, decoders: DuckdbPool, wake: () => void): ScanServices;
+  closeScanServices(services: ScanServices): void;
+  takeScanEvents(services: ScanServices): ScanEvent[];
+  openScans(services: ScanServices, tables: StoredTable[], group: string, reader: number): TableScans;
+  deliver(services: ScanServices, scans: TableScans, wantId: number, supply: Supply): void;
+  refuse(scans: TableScans, wantId: number, error: BulkheadError): void;
+  /** Gives what the pool served without asking. */
+  closeScans(scans: TableScans): { hits: number; bytes: number };
+  /** Loads every chunk of the first table on the group's threads, and discards the rows. */
+  drainScan(scheduler: Scheduler, group: string, scans: TableScans, columnCount: number): Promise<void>;
+}
+
+export const cacheAddon = (): CacheFunctions => addon<CacheFunctions>();
