@@ -1,0 +1,85 @@
+import { existsSync } from 'node:fs';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { startCluster, type TestCluster } from '../../test/support/cluster.ts';
+import { DATA_FOLDER, fingerprint, generatedParquet, loadParquet } from '../support/data.ts';
+import { duckdbRows, openDuckdb, quoted } from '../support/duckdb.ts';
+import { progress } from '../support/report.ts';
+import type { BenchQuery, Suite } from './suite.ts';
+
+export type Contender = (query: BenchQuery) => Promise<unknown[][]>;
+
+export const RIVALS = {
+  memory: 'DuckDB, in-memory tables',
+  parquet: 'DuckDB, Parquet',
+  off: 'Native engine off',
+} as const;
+export type Rival = keyof typeof RIVALS;
+
+export interface Arena {
+  cluster: TestCluster;
+  bulkhead: Contender;
+  rival(name: Rival): Promise<Contender>;
+  close(): Promise<void>;
+}
+
+/** By table name, the Parquet files that Bulkhead wrote. */
+type StoredFiles = Record<string, string[]>;
+
+async function load(cluster: TestCluster, suite: Suite): Promise<StoredFiles> {
+  const storage = fileURLToPath(cluster.storageUrl);
+  const stored: StoredFiles = {};
+  await cluster.query(`CREATE DATABASE ${suite.name}`);
+  for (const table of suite.tables) {
+    const source = await generatedParquet(table.name, table.rows);
+    progress(`Loading ${table.name}`);
+    await cluster.query(`CREATE TABLE ${suite.name}.${table.name} ${table.definition}`);
+    await loadParquet(cluster, `${suite.name}.${table.name}`, source);
+    const earlier = Object.values(stored).flat();
+    const paths = (await readdir(storage, { recursive: true })).map((name) => join(storage, name));
+    stored[table.name] = paths.filter((path) => path.endsWith('.parquet') && !earlier.includes(path));
+  }
+  return stored;
+}
+
+async function throughMysql(cluster: TestCluster, database: string, native: boolean): Promise<Contender> {
+  const connection = await cluster.connect({ database, rowsAsArray: true });
+  await connection.query(`SET enable_native_engine = ${native}`);
+  return async ({ sql }) => (await connection.query(sql))[0] as unknown[][];
+}
+
+/** With `keep`, the loaded tables stay for the next run that asks to keep them. */
+export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
+  const folder = join(DATA_FOLDER, `cluster-${suite.name}-${fingerprint(JSON.stringify(suite.tables))}`);
+  const manifest = join(folder, 'stored-files.json');
+  if (!keep || !existsSync(manifest)) await rm(folder, { recursive: true, force: true });
+  const cluster = await startCluster({ folder });
+  const closers: (() => void)[] = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers) closer();
+    await cluster.stop();
+    if (!keep) await rm(folder, { recursive: true, force: true });
+  };
+  const duckdbOver = async (kind: 'TABLE' | 'VIEW'): Promise<Contender> => {
+    // A long-lived DuckDB would keep the files' footers.
+    const instance = await openDuckdb({ parquet_metadata_cache: 'true' });
+    closers.push(() => instance.closeSync());
+    const connection = await instance.connect();
+    await connection.run("SET default_null_order = 'nulls_first_on_asc_last_on_desc'");
+    const stored: StoredFiles = JSON.parse(await readFile(manifest, 'utf8'));
+    for (const [table, paths] of Object.entries(stored)) {
+      await connection.run(`CREATE ${kind} ${table} AS FROM read_parquet([${paths.map(quoted).join(', ')}])`);
+    }
+    return (query) => duckdbRows(connection, query.duckdb ?? query.sql);
+  };
+  try {
+    if (!existsSync(manifest)) await writeFile(manifest, JSON.stringify(await load(cluster, suite)));
+    const rival = (name: Rival): Promise<Contender> =>
+      name === 'off' ? throughMysql(cluster, suite.name, false) : duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW');
+    return { cluster, bulkhead: await throughMysql(cluster, suite.name, true), rival, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
