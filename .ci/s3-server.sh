@@ -44,6 +44,9 @@ mon_data_avail_crit = 0
 
 rgw_frontends = beast endpoint=127.0.0.1:$s3_port tcp_nodelay=1
 rgw_thread_pool_size = 32
+
+[mon]
+public_addrv = v2:127.0.0.1:$monitor_port
 SETTINGS
 
 # Their state is thrown away, so they are not given time to save it.
