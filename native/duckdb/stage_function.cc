@@ -5,6 +5,10 @@
 #include <utility>
 #include <vector>
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include "common/error.h"
 #include "duckdb/vectors.h"
 
@@ -13,6 +17,15 @@ namespace {
 
 // The guess for an exchange. It is large, so that joins build on a side whose size is known to be small.
 constexpr uint64_t kUnknownRows = 1'000'000;
+
+// DuckDB passes scan states between threads under locks of its own, which ThreadSanitizer cannot see.
+#ifdef __SANITIZE_THREAD__
+void HandOver(void* state) { __tsan_release(state); }
+void TakeOver(void* state) { __tsan_acquire(state); }
+#else
+void HandOver(void* /*state*/) {}
+void TakeOver(void* /*state*/) {}
+#endif
 
 struct SharedScan {
   std::shared_ptr<Stream> stream;
@@ -27,6 +40,7 @@ struct ThreadScan {
 
 template <class T>
 void Delete(void* object) {
+  TakeOver(object);
   delete static_cast<T*>(object);
 }
 
@@ -65,37 +79,48 @@ void InitShared(duckdb_init_info info) {
       scan->columns.push_back(duckdb_init_get_column_index(info, i));
     }
     duckdb_init_set_max_threads(info, scan->stream->max_readers());
+    HandOver(scan.get());
     duckdb_init_set_init_data(info, scan.release(), Delete<SharedScan>);
   });
 }
 
-void InitThread(duckdb_init_info info) { duckdb_init_set_init_data(info, new ThreadScan, Delete<ThreadScan>); }
+void InitThread(duckdb_init_info info) {
+  auto* scan = new ThreadScan;
+  HandOver(scan);
+  duckdb_init_set_init_data(info, scan, Delete<ThreadScan>);
+}
 
 void FillWithNulls(duckdb_vector vector, uint32_t rows) {
   duckdb_vector_ensure_validity_writable(vector);
   std::fill_n(duckdb_vector_get_validity(vector), (rows + 63) / 64, 0);
 }
 
-void Scan(duckdb_function_info info, duckdb_data_chunk output) {
-  Guarded(info, duckdb_function_get_extra_info, duckdb_function_set_error, [&](StageSet&) {
-    const auto& shared = *static_cast<SharedScan*>(duckdb_function_get_init_data(info));
-    auto& own = *static_cast<ThreadScan*>(duckdb_function_get_local_init_data(info));
-    if (!own.reader) own = {shared.stream, shared.stream->NewReader()};
-
-    // DuckDB is done with a batch before it asks for the next, and copies the strings that it keeps.
-    const uint32_t rows = own.reader->Next();
-    const std::vector<Type>& types = shared.stream->types();
-    for (size_t i = 0; rows > 0 && i < shared.columns.size(); ++i) {
-      duckdb_vector vector = duckdb_data_chunk_get_vector(output, i);
-      const idx_t column = shared.columns[i];
-      if (column < types.size()) {
-        FillVector(vector, types[column], own.reader->Column(column), rows);
-      } else {
-        FillWithNulls(vector, rows);
-      }
+void ScanBatch(const SharedScan& shared, ThreadScan& own, duckdb_data_chunk output) {
+  if (!own.reader) own = {shared.stream, shared.stream->NewReader()};
+  // DuckDB is done with a batch before it asks for the next, and copies the strings that it keeps.
+  const uint32_t rows = own.reader->Next();
+  const std::vector<Type>& types = shared.stream->types();
+  for (size_t i = 0; rows > 0 && i < shared.columns.size(); ++i) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(output, i);
+    const idx_t column = shared.columns[i];
+    if (column < types.size()) {
+      FillVector(vector, types[column], own.reader->Column(column), rows);
+    } else {
+      FillWithNulls(vector, rows);
     }
-    duckdb_data_chunk_set_size(output, rows);
-  });
+  }
+  duckdb_data_chunk_set_size(output, rows);
+}
+
+void Scan(duckdb_function_info info, duckdb_data_chunk output) {
+  auto* shared = static_cast<SharedScan*>(duckdb_function_get_init_data(info));
+  auto* own = static_cast<ThreadScan*>(duckdb_function_get_local_init_data(info));
+  TakeOver(shared);
+  TakeOver(own);
+  Guarded(info, duckdb_function_get_extra_info, duckdb_function_set_error,
+          [&](StageSet&) { ScanBatch(*shared, *own, output); });
+  HandOver(own);
+  HandOver(shared);
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ char* NumberText(char* out, T value, uint32_t scale) {
   }
 }
 
-char* DateText(char* out, int32_t days, uint32_t /*scale*/) { return WriteDate(out, SplitDate(days)); }
+char* DateText(char* out, int32_t days, uint32_t /*scale*/) { return WriteDate(out, ToCivil(days)); }
 
 char* DateTimeText(char* out, int64_t micros, uint32_t scale) {
   const auto [date, time] = SplitDateTime(micros, scale);
@@ -66,7 +66,7 @@ char* TimeText(char* out, int64_t micros, uint32_t scale) {
   return WriteDuration(out, SplitDuration(micros, scale), scale);
 }
 
-char* PutDate(char* out, Date date) {
+char* PutDate(char* out, CivilDate date) {
   if (date.year < 0 || date.year > UINT16_MAX) {
     throw Error(ErrorKind::kOutOfRange,
                 "A prepared statement cannot return a date in the year " + std::to_string(date.year));
@@ -79,7 +79,7 @@ char* PutClock(char* out, const Duration& time) {
   return time.micros == 0 ? out : Put(out, time.micros, 4);
 }
 
-char* DateFields(char* out, int32_t days, uint32_t /*scale*/) { return PutDate(out, SplitDate(days)); }
+char* DateFields(char* out, int32_t days, uint32_t /*scale*/) { return PutDate(out, ToCivil(days)); }
 
 char* DateTimeFields(char* out, int64_t micros, uint32_t scale) {
   const auto [date, time] = SplitDateTime(micros, scale);

@@ -10,14 +10,10 @@
 namespace bulkhead::mysql {
 namespace {
 
-constexpr int64_t kMicrosPerSecond = 1'000'000;
-constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
 // By scale.
 constexpr std::array<uint32_t, 7> kMicrosPerUnit = {1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
 // MySQL writes an exponent for 1e15 and above, and below 1e-15.
 constexpr int kMostPlainDigits = 15;
-
-int64_t FloorDivide(int64_t value, int64_t divisor) { return value / divisor - (value % divisor < 0 ? 1 : 0); }
 
 char* Append(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
 
@@ -71,23 +67,6 @@ char* WriteShortest(char* out, Real value) {
 
 }  // namespace
 
-// Counts in years that start in March, so that a leap day comes last, within the calendar's 400-year cycle.
-Date SplitDate(int64_t days) {
-  constexpr int64_t kDaysFromYearZero = 719'468;
-  constexpr int64_t kCycleDays = 146'097;
-  const int64_t cycle = FloorDivide(days + kDaysFromYearZero, kCycleDays);
-  auto day = static_cast<uint32_t>(days + kDaysFromYearZero - cycle * kCycleDays);
-  const uint32_t century = (4 * day + 3) / kCycleDays;
-  day -= century * 36'524;
-  const uint32_t year = (4 * day + 3) / 1461;
-  day -= year * 1461 / 4;
-  const uint32_t month = (5 * day + 2) / 153;
-  day -= (153 * month + 2) / 5;
-  const bool next_year = month >= 10;
-  return {static_cast<int32_t>(cycle * 400 + century * 100 + year + (next_year ? 1 : 0)),
-          next_year ? month - 9 : month + 3, day + 1};
-}
-
 Duration SplitDuration(int64_t micros, uint32_t scale) {
   const uint64_t magnitude = micros < 0 ? 0 - static_cast<uint64_t>(micros) : micros;
   const uint64_t seconds = magnitude / kMicrosPerSecond;
@@ -98,8 +77,7 @@ Duration SplitDuration(int64_t micros, uint32_t scale) {
 }
 
 DateTime SplitDateTime(int64_t micros, uint32_t scale) {
-  const int64_t time = micros % kMicrosPerDay;
-  return {SplitDate(FloorDivide(micros, kMicrosPerDay)), SplitDuration(time < 0 ? time + kMicrosPerDay : time, scale)};
+  return {ToCivil(FloorDivide(micros, kMicrosPerDay)), SplitDuration(FloorModulo(micros, kMicrosPerDay), scale)};
 }
 
 char* WriteExact(char* out, int64_t value, uint32_t scale) {
@@ -122,9 +100,9 @@ char* WriteReal(char* out, float value) { return WriteShortest(out, value); }
 
 char* WriteReal(char* out, double value) { return WriteShortest(out, value); }
 
-char* WriteDate(char* out, Date date) {
+char* WriteDate(char* out, CivilDate date) {
   if (date.year < 0) *out++ = '-';
-  const uint32_t year = std::abs(date.year);
+  const int64_t year = std::abs(date.year);
   out = year > 9999 ? WriteUnsigned(out, year) : WritePadded(out, year, 4);
   out = WritePadded(Append(out, "-"), date.month, 2);
   return WritePadded(Append(out, "-"), date.day, 2);

@@ -4,18 +4,13 @@
 #include <cstdint>
 
 #include "column/type.h"
+#include "common/calendar.h"
 
 // Values as MySQL shows them. Each function writes at `out`, and returns the end of what it wrote.
 namespace bulkhead::mysql {
 
 // The longest is a DECIMAL: a sign, a zero, a point and 38 digits.
 inline constexpr size_t kMaxValueTextBytes = 48;
-
-struct Date {
-  int32_t year;
-  uint32_t month;
-  uint32_t day;
-};
 
 struct Duration {
   bool negative;
@@ -26,11 +21,10 @@ struct Duration {
 };
 
 struct DateTime {
-  Date date;
+  CivilDate date;
   Duration time;
 };
 
-Date SplitDate(int64_t days);
 // Both drop the fraction digits beyond `scale`.
 Duration SplitDuration(int64_t micros, uint32_t scale);
 DateTime SplitDateTime(int64_t micros, uint32_t scale);
@@ -41,7 +35,7 @@ char* WriteExact(char* out, Int128 value, uint32_t scale);
 // The fewest digits that read back as the same value.
 char* WriteReal(char* out, float value);
 char* WriteReal(char* out, double value);
-char* WriteDate(char* out, Date date);
+char* WriteDate(char* out, CivilDate date);
 char* WriteDuration(char* out, const Duration& duration, uint32_t scale);
 
 }  // namespace bulkhead::mysql

@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "binding/errors.h"
+#include "binding/exports.h"
+#include "binding/handle.h"
+#include "binding/plan_reader.h"
+#include "binding/running_fragment.h"
+#include "binding/values.h"
+
+namespace bulkhead::binding {
+namespace {
+
+Napi::Value StartFragment(const Napi::CallbackInfo& info) {
+  auto fragment = std::make_shared<RunningFragment>(info[0]);
+  const Output output = ToOutput(Field(Field(info[0], "fragment"), "output"));
+  fragment->Start([&run = *fragment, output](Stream& rows) { SendRows(rows, output, run.outbox(), run.query()); });
+  return Wrap(info.Env(), std::move(fragment));
+}
+
+Napi::Value AcknowledgeRows(const Napi::CallbackInfo& info) {
+  Unwrap<RunningFragment>(info[0])->outbox().Acknowledge();
+  return info.Env().Undefined();
+}
+
+Napi::Value PushRows(const Napi::CallbackInfo& info) {
+  const auto fragment = Unwrap<RunningFragment>(info[0]);
+  const auto data = Field(info[2], "data").As<Napi::Buffer<char>>();
+  Piece piece{Array<char>(fragment->query().memory(), data.Length()), ToUint32(Field(info[2], "rowCount"))};
+  std::copy_n(data.Data(), data.Length(), piece.data.data());
+  return Napi::Boolean::New(info.Env(), fragment->inbox(ToUint32(info[1])).Push(std::move(piece)));
+}
+
+Napi::Value EndExchange(const Napi::CallbackInfo& info) {
+  Unwrap<RunningFragment>(info[0])->inbox(ToUint32(info[1])).End();
+  return info.Env().Undefined();
+}
+
+Napi::Value CancelFragment(const Napi::CallbackInfo& info) {
+  Unwrap<RunningFragment>(info[0])->query().Cancel(ErrorFromJs(info[1]));
+  return info.Env().Undefined();
+}
+
+Napi::Value CloseFragment(const Napi::CallbackInfo& info) {
+  Close<RunningFragment>(info[0]);
+  return info.Env().Undefined();
+}
+
+const Exports kExports{
+    {"startFragment", StartFragment}, {"acknowledgeRows", AcknowledgeRows}, {"pushRows", PushRows},
+    {"endExchange", EndExchange},     {"cancelFragment", CancelFragment},   {"closeFragment", CloseFragment}};
+
+}  // namespace
+}  // namespace bulkhead::binding

@@ -1,0 +1,82 @@
+#include "binding/running_fragment.h"
+
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "binding/errors.h"
+#include "binding/handle.h"
+#include "binding/plan_reader.h"
+#include "binding/values.h"
+#include "scheduler/scheduler.h"
+
+namespace bulkhead::binding {
+namespace {
+
+std::optional<uint8_t> FirstSequenceId(Napi::Value fragment) {
+  if (ToOutput(Field(fragment, "output")) == Output::kBlocks) return std::nullopt;
+  return static_cast<uint8_t>(ToUint32(Field(fragment, "firstSequenceId")));
+}
+
+// The bytes are copied: an external buffer would stay charged until some later garbage collection.
+Napi::Object ToRows(Napi::Env env, const Piece& piece) {
+  auto rows = Napi::Object::New(env);
+  rows.Set("data", Napi::Buffer<char>::Copy(env, piece.data.data(), piece.data.size()));
+  rows.Set("rowCount", piece.rows);
+  rows.Set("nextSequenceId", piece.next_sequence_id);
+  return rows;
+}
+
+}  // namespace
+
+RunningFragment::RunningFragment(Napi::Value setup)
+    : fragment_(ToFragment(Field(setup, "fragment"))),
+      duckdb_(Unwrap<duck::InstancePool>(Field(setup, "duckdb"))),
+      scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
+      query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
+                 ->StartQuery(ToText(Field(Field(setup, "fragment"), "workloadGroup")))),
+      listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
+      outbox_(FirstSequenceId(Field(setup, "fragment")), [this](const Piece& piece) {
+        Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
+      }) {
+  for (uint32_t exchange = 0; exchange < fragment_.inputs.exchanges.size(); ++exchange) {
+    inboxes_.emplace_back(fragment_.inputs.exchanges[exchange], [this, exchange] {
+      Tell("room", [exchange](Napi::Object event) { event.Set("exchange", exchange); });
+    });
+  }
+}
+
+void RunningFragment::Start(std::function<void(Stream&)> consume) {
+  query_->Run([this, consume = std::move(consume)] { RunFragment(fragment_, *this, *duckdb_, *query_, consume); },
+              [self = shared_from_this()](const std::exception_ptr& failure) {
+                self->Tell("done", [&run = *self, failure](Napi::Object event) { run.DescribeEnd(event, failure); });
+              });
+}
+
+Inbox& RunningFragment::inbox(uint32_t exchange) {
+  if (exchange >= inboxes_.size()) throw Error(ErrorKind::kInvalid, "The fragment has no such exchange");
+  return inboxes_[exchange];
+}
+
+void RunningFragment::Tell(const char* kind, std::function<void(Napi::Object)> describe) {
+  listener_.Post(
+      [self = shared_from_this(), kind, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
+        auto event = Napi::Object::New(env);
+        event.Set("kind", kind);
+        describe(event);
+        listener.Call({event});
+      });
+}
+
+void RunningFragment::DescribeEnd(Napi::Object event, const std::exception_ptr& failure) {
+  const Napi::Env env = event.Env();
+  if (failure) event.Set("error", ToJs(env, failure).Value());
+  auto last_rows = Napi::Array::New(env);
+  for (const Piece& piece : outbox_.TakeHeld()) last_rows.Set(last_rows.Length(), ToRows(env, piece));
+  event.Set("lastRows", last_rows);
+  event.Set("cpuMicros", std::chrono::duration_cast<std::chrono::microseconds>(query_->cpu_time()).count());
+  event.Set("peakMemoryBytes", query_->peak_memory_bytes());
+  event.Set("scannedRows", query_->scanned_rows());
+}
+
+}  // namespace bulkhead::binding

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <napi.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "binding/js_thread.h"
+#include "cache/table_scans.h"
+#include "fragment/fragment.h"
+#include "fragment/inbox.h"
+#include "fragment/outbox.h"
+#include "scheduler/query.h"
+
+namespace bulkhead::binding {
+
+// A fragment between the event loop and its query's threads. src/be/fragments/native-fragment.ts is the other side.
+class RunningFragment final : public SourceFactory, public std::enable_shared_from_this<RunningFragment> {
+ public:
+  // From a FragmentSetup.
+  explicit RunningFragment(Napi::Value setup);
+
+  // Runs the fragment, and then tells the listener that it is done. `consume` is called on one of the query's threads.
+  void Start(std::function<void(Stream&)> consume);
+
+  [[nodiscard]] Query& query() const { return *query_; }
+  [[nodiscard]] Outbox& outbox() { return outbox_; }
+  [[nodiscard]] Inbox& inbox(uint32_t exchange);
+
+  std::unique_ptr<RowGroupSource> OpenScan(const plan::Scan& scan) override { return scans_->Open(scan, *query_); }
+  std::unique_ptr<RowGroupSource> OpenExchange(uint32_t exchange) override { return inbox(exchange).Open(*query_); }
+
+ private:
+  // Calls the listener with `{kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
+  void Tell(const char* kind, std::function<void(Napi::Object event)> describe);
+  void DescribeEnd(Napi::Object event, const std::exception_ptr& failure);
+
+  const Fragment fragment_;
+  const std::shared_ptr<duck::InstancePool> duckdb_;
+  const std::shared_ptr<cache::TableScans> scans_;
+  const std::shared_ptr<Query> query_;
+  const JsThread listener_;
+  Outbox outbox_;
+  std::deque<Inbox> inboxes_;
+};
+
+}  // namespace bulkhead::binding
