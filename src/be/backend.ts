@@ -1,0 +1,65 @@
+import type { AddressInfo } from 'node:net';
+import { BulkheadError } from '../common/errors.ts';
+import type { Logger } from '../common/log.ts';
+import { RpcServer } from '../common/rpc/server.ts';
+import { createStatusServer } from '../common/status-server.ts';
+import { serveCache } from './cache/cache-service.ts';
+import { createReporter } from './report.ts';
+import { serveBackend } from './rpc/backend-service.ts';
+import { type BackendServices, type OnStop, openServices } from './services.ts';
+import type { BackendSettings } from './settings.ts';
+
+/** Inside the 30 s that Kubernetes allows by default between SIGTERM and SIGKILL. */
+const DRAIN_MS = 25_000;
+
+export interface Backend {
+  port: number;
+  httpPort: number;
+  /** Lets running fragments finish, then closes everything. The FEs keep the BE on their list. */
+  stop(): Promise<void>;
+}
+
+/** Resolves once the BE listens. It registers in the background, for as long as that takes. */
+export async function startBackend(settings: BackendSettings, log: Logger): Promise<Backend> {
+  if (settings.frontends.length > 0 && ['0.0.0.0', '::'].includes(settings.advertiseHost ?? settings.host)) {
+    throw new BulkheadError('INVALID', `Others cannot reach a backend at ${settings.host}; give --advertise-host`);
+  }
+  const closers: (() => unknown)[] = [];
+  const stop = async (): Promise<void> => {
+    for (const close of closers.splice(0).reverse()) await close();
+  };
+  const onStop: OnStop = (close) => closers.push(close);
+  try {
+    return { ...(await serve(await openServices(settings, log, onStop), onStop)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function serve(services: BackendServices, onStop: OnStop): Promise<{ port: number; httpPort: number }> {
+  const { settings, log, metrics, rpc, fragments, membership } = services;
+  const { host, frontends, computeGroup = '', advertiseHost = host } = settings;
+
+  const whyNotReady = (): string | undefined => {
+    if (fragments.draining) return 'draining';
+    return membership.view ? undefined : 'waiting for a frontend';
+  };
+  const http = createStatusServer(metrics, whyNotReady, settings.tls);
+  onStop(() => http.close());
+  await http.listen({ host, port: settings.httpPort });
+  const httpPort = (http.server.address() as AddressInfo).port;
+
+  const report = await createReporter(services, httpPort);
+  const server = new RpcServer(settings.clusterToken, log);
+  onStop(() => server.close());
+  serveBackend(server, { fragments, membership, report });
+  serveCache(server, services.cache);
+  const port = await server.listen(host, settings.port, settings.tls);
+
+  onStop(() => fragments.drain(DRAIN_MS));
+  onStop(() => membership.stop());
+  void membership.keepRegistered(frontends, rpc, () => ({ host: advertiseHost, port, computeGroup, report: report() }));
+  log.info({ host, port, httpPort, memoryLimitBytes: services.memory.limitBytes }, 'listening');
+  return { port, httpPort };
+}

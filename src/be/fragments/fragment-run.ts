@@ -1,0 +1,137 @@
+import { setMaxListeners } from 'node:events';
+import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { ReplyStream } from '../../common/rpc/server.ts';
+import {
+  type Exchange,
+  type Exchange_Sender,
+  type Fragment,
+  type FragmentReply,
+  FragmentStats,
+  type Rows,
+} from '../../generated/fragment.ts';
+import {
+  type FragmentEnd,
+  type FragmentEvent,
+  type FragmentHandle,
+  type FragmentSetup,
+  fragmentFunctions,
+  withRowCounts,
+} from './native-fragment.ts';
+import { addStats } from './stats.ts';
+
+/** Settles when the sender has ended, having given all its replies to `replies`. */
+export type RunSender = (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>) => Promise<void>;
+
+const ENDED = new BulkheadError('CANCELLED', 'The fragment that reads these rows has ended');
+
+/** One fragment in the engine, with the senders that feed its exchanges. It starts when it is made. */
+export class FragmentRun {
+  /** Resolves once the engine's threads have left the fragment, whether or not it failed. */
+  readonly ended: Promise<FragmentEnd>;
+  /** Of the senders that have finished. */
+  readonly senderStats = FragmentStats.create();
+
+  readonly #native = fragmentFunctions();
+  readonly #handle: FragmentHandle;
+  readonly #replies: ReplyStream<FragmentReply>;
+  /** Absent when there are no senders. */
+  readonly #stopSenders: AbortController | undefined;
+  /** For each full exchange, the senders that wait for room in it. */
+  readonly #waiting = new Map<number, (() => void)[]>();
+  #state: 'running' | 'ended' | 'closed' = 'running';
+  #cancelReason: BulkheadError | undefined;
+  #unacknowledged = 0;
+  #abandon: ((reason: BulkheadError) => void) | undefined;
+  #settle: (end: FragmentEnd) => void = () => {};
+
+  constructor(
+    fragment: Fragment,
+    resources: Omit<FragmentSetup, 'fragment' | 'listener'>,
+    runSender: RunSender,
+    replies: ReplyStream<FragmentReply>,
+  ) {
+    this.#replies = replies;
+    this.ended = new Promise((resolve) => {
+      this.#settle = resolve;
+    });
+    const listener = (event: FragmentEvent): void => this.#onEvent(event);
+    this.#handle = this.#native.startFragment({ ...resources, fragment: withRowCounts(fragment), listener });
+    if (fragment.exchanges.length === 0) return;
+
+    this.#stopSenders = new AbortController();
+    const { signal } = this.#stopSenders;
+    setMaxListeners(0, signal);
+    for (const [index, exchange] of fragment.exchanges.entries()) {
+      this.#feed(index, exchange, runSender, signal).catch((error) => this.cancel(toBulkheadError(error)));
+    }
+  }
+
+  cancel(reason: BulkheadError): void {
+    this.#abandon?.(reason);
+    if (this.#state !== 'running' || this.#cancelReason !== undefined) return;
+    this.#cancelReason = reason;
+    this.#native.cancelFragment(this.#handle, reason);
+    this.#stopSenders?.abort(ENDED);
+  }
+
+  /** Sends the last replies. If the reader is behind, it waits for it, so that what is queued stays charged. */
+  async finish(lastRows: Rows[], stats: FragmentStats): Promise<void> {
+    for (const rows of lastRows.slice(0, -1)) void this.#replies.send({ rows });
+    const sent = this.#replies.send({ rows: lastRows.at(-1), stats });
+    if (this.#unacknowledged === 0) return;
+    await new Promise((resolve, reject) => {
+      this.#abandon = reject;
+      void sent.then(resolve);
+    });
+  }
+
+  /** Frees the rows that the reader has not taken yet from the query's account. */
+  close(): void {
+    this.#state = 'closed';
+    this.#native.closeFragment(this.#handle);
+  }
+
+  #onEvent(event: FragmentEvent): void {
+    if (event.kind === 'rows') {
+      this.#unacknowledged++;
+      void this.#replies.send({ rows: event.rows }).then(() => {
+        this.#unacknowledged--;
+        if (this.#state !== 'closed') this.#native.acknowledgeRows(this.#handle);
+      });
+    } else if (event.kind === 'room') {
+      this.#resumeSenders(event.exchange);
+    } else {
+      this.#state = 'ended';
+      this.#stopSenders?.abort(ENDED);
+      for (const exchange of this.#waiting.keys()) this.#resumeSenders(exchange);
+      // The reason that was given has more in it than the engine's copy, such as which BE was lost.
+      this.#settle({ ...event, error: event.error && (this.#cancelReason ?? event.error) });
+    }
+  }
+
+  async #feed(index: number, { senders }: Exchange, runSender: RunSender, signal: AbortSignal): Promise<void> {
+    const send = async ({ rows, stats }: FragmentReply): Promise<void> => {
+      if (stats) addStats(this.senderStats, stats);
+      if (rows && !signal.aborted) await this.#push(index, rows);
+    };
+    await Promise.all(senders.map((sender) => runSender(sender, { signal, send })));
+    if (!signal.aborted) this.#native.endExchange(this.#handle, index);
+  }
+
+  #push(exchange: number, rows: Rows): Promise<void> | undefined {
+    try {
+      if (this.#native.pushRows(this.#handle, exchange, rows)) return;
+    } catch (error) {
+      this.cancel(toBulkheadError(error));
+      return;
+    }
+    const waiting = this.#waiting.get(exchange) ?? [];
+    this.#waiting.set(exchange, waiting);
+    return new Promise((resume) => waiting.push(resume));
+  }
+
+  #resumeSenders(exchange: number): void {
+    for (const resume of this.#waiting.get(exchange) ?? []) resume();
+    this.#waiting.delete(exchange);
+  }
+}

@@ -1,0 +1,138 @@
+import { EventEmitter, once } from 'node:events';
+import type { Registry } from 'prom-client';
+import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { Logger } from '../../common/log.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
+import type { ReplyStream } from '../../common/rpc/server.ts';
+import { BackendService } from '../../generated/backend.ts';
+import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats } from '../../generated/fragment.ts';
+import type { BlockCache } from '../cache/block-cache.ts';
+import type { DuckdbPool } from '../engine/duckdb-pool.ts';
+import type { Scheduler } from '../engine/scheduler.ts';
+import { checkSenders } from './check.ts';
+import { FragmentRun } from './fragment-run.ts';
+import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
+import { addStats } from './stats.ts';
+
+export interface RunnerServices {
+  scheduler: Scheduler;
+  duckdb: DuckdbPool;
+  cache: BlockCache;
+  rpc: RpcClient;
+  metrics: Registry;
+  log: Logger;
+}
+
+const SHUTTING_DOWN = new BulkheadError('UNAVAILABLE', 'The backend is shutting down');
+
+/** All the fragments that run on this BE. */
+export class FragmentRunner {
+  readonly #services: RunnerServices;
+  readonly #metrics: FragmentMetrics;
+  /** Each with the id of its query. */
+  readonly #running = new Map<FragmentRun, string>();
+  readonly #events = new EventEmitter();
+  #draining = false;
+
+  constructor(services: RunnerServices) {
+    this.#services = services;
+    this.#metrics = createFragmentMetrics(services.metrics, () => this.#running.size);
+  }
+
+  get runningCount(): number {
+    return this.#running.size;
+  }
+
+  get draining(): boolean {
+    return this.#draining;
+  }
+
+  /** Settles once the fragment has stopped working and its memory is free. */
+  async run(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+    if (this.#draining) throw SHUTTING_DOWN;
+    checkSenders(fragment);
+    await this.#runCounted(fragment, replies);
+  }
+
+  /** Gives how many of the query's fragments were running here. */
+  cancel(queryId: string, reason: BulkheadError): number {
+    const runs = [...this.#running].filter(([, id]) => id === queryId);
+    for (const [run] of runs) run.cancel(reason);
+    return runs.length;
+  }
+
+  /** Refuses new fragments and waits for the running ones, which it cancels after `graceMs`. */
+  async drain(graceMs: number): Promise<void> {
+    this.#draining = true;
+    const timer = setTimeout(() => {
+      for (const run of this.#running.keys()) run.cancel(SHUTTING_DOWN);
+    }, graceMs);
+    if (this.#running.size > 0) await once(this.#events, 'idle');
+    clearTimeout(timer);
+  }
+
+  async #runCounted(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+    const { queryId, workloadGroup } = fragment;
+    const stopTimer = this.#metrics.seconds.startTimer({ engine: fragment.sql === '' ? 'native' : 'duckdb' });
+    let outcome = 'OK';
+    try {
+      await this.#execute(fragment, replies);
+    } catch (error) {
+      outcome = toBulkheadError(error).code;
+      throw error;
+    } finally {
+      const seconds = stopTimer();
+      this.#metrics.fragments.inc({ workload_group: workloadGroup, outcome });
+      this.#services.log.debug({ queryId, workloadGroup, outcome, seconds }, 'fragment ended');
+    }
+  }
+
+  async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+    const { scheduler, duckdb, cache } = this.#services;
+    const { tables, workloadGroup } = fragment;
+    replies.signal.throwIfAborted();
+    const scans = cache.openScans({ tables, workloadGroup });
+    let run: FragmentRun;
+    try {
+      run = new FragmentRun(fragment, { scheduler, duckdb, scans: scans.handle }, this.#runSender, replies);
+    } catch (error) {
+      scans.close();
+      throw error;
+    }
+
+    const cancel = (): void => run.cancel(toBulkheadError(replies.signal.reason));
+    replies.signal.addEventListener('abort', cancel);
+    this.#running.set(run, fragment.queryId);
+    try {
+      const end = await run.ended;
+      const stats = FragmentStats.create({ ...scans.close(), ...end });
+      this.#metrics.scannedRows.inc({ workload_group: workloadGroup }, end.scannedRows);
+      if (end.error) throw end.error;
+      addStats(stats, run.senderStats);
+      await run.finish(end.lastRows, stats);
+    } finally {
+      replies.signal.removeEventListener('abort', cancel);
+      run.close();
+      this.#running.delete(run);
+      if (this.#running.size === 0) this.#events.emit('idle');
+    }
+  }
+
+  readonly #runSender = async (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>): Promise<void> => {
+    const fragment = sender.fragment as Fragment;
+    if (sender.address === '') return this.#runCounted(fragment, replies);
+
+    const options = { signal: replies.signal };
+    let complete = false;
+    for await (const reply of this.#services.rpc.stream(
+      sender.address,
+      BackendService.runFragment,
+      fragment,
+      options,
+    )) {
+      complete = reply.stats !== undefined;
+      await replies.send(reply);
+    }
+    if (!complete) throw new BulkheadError('INTERNAL', `${sender.address} ended its rows early`);
+  };
+}

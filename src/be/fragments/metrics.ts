@@ -1,0 +1,40 @@
+import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from 'prom-client';
+
+export interface FragmentMetrics {
+  fragments: Counter<'workload_group' | 'outcome'>;
+  seconds: Histogram<'engine'>;
+  scannedRows: Counter<'workload_group'>;
+}
+
+export function createFragmentMetrics(registry: Registry, countRunning: () => number): FragmentMetrics {
+  const registers = [registry];
+  new Gauge({
+    name: 'bulkhead_be_running_fragments',
+    help: 'Fragments that are running, or whose rows have not all been read',
+    registers,
+    collect() {
+      this.set(countRunning());
+    },
+  });
+  return {
+    fragments: new Counter({
+      name: 'bulkhead_be_fragments_total',
+      help: 'Fragments that have ended, by outcome: OK or an error code',
+      labelNames: ['workload_group', 'outcome'],
+      registers,
+    }),
+    seconds: new Histogram({
+      name: 'bulkhead_be_fragment_seconds',
+      help: 'Time from the arrival of a fragment to its end, by whether it ran natively or also needed DuckDB',
+      labelNames: ['engine'],
+      buckets: exponentialBuckets(0.001, 4, 10),
+      registers,
+    }),
+    scannedRows: new Counter({
+      name: 'bulkhead_be_scanned_rows_total',
+      help: 'Rows that scans have read',
+      labelNames: ['workload_group'],
+      registers,
+    }),
+  };
+}

@@ -1,0 +1,52 @@
+import type { BulkheadError } from '../../common/errors.ts';
+import type { Fragment, Rows } from '../../generated/fragment.ts';
+import type { TableInput } from '../../generated/table.ts';
+import { addon, type Handle } from '../engine/addon.ts';
+import type { DuckdbPool } from '../engine/duckdb-pool.ts';
+import type { Scheduler } from '../engine/scheduler.ts';
+
+export type FragmentHandle = Handle<'fragment'>;
+
+export interface FragmentEnd {
+  error?: BulkheadError;
+  /** These follow all the rows that came as events, and need no acknowledgement. */
+  lastRows: Rows[];
+  cpuMicros: number;
+  peakMemoryBytes: number;
+  scannedRows: number;
+}
+
+export type FragmentEvent =
+  { kind: 'rows'; rows: Rows } | { kind: 'room'; exchange: number } | ({ kind: 'done' } & FragmentEnd);
+
+/** What native/binding/running_fragment.cc reads. */
+export interface FragmentSetup {
+  scheduler: Scheduler;
+  duckdb: DuckdbPool;
+  scans: Handle<string>;
+  fragment: Fragment & { tables: (TableInput & { rows: number })[] };
+  listener(event: FragmentEvent): void;
+}
+
+export interface FragmentFunctions {
+  startFragment(setup: FragmentSetup): FragmentHandle;
+  /** Once for each `rows` event, when those rows have left the process. The fragment pauses without it. */
+  acknowledgeRows(fragment: FragmentHandle): void;
+  /** False asks for no more until a `room` event. */
+  pushRows(fragment: FragmentHandle, exchange: number, rows: Rows): boolean;
+  endExchange(fragment: FragmentHandle, exchange: number): void;
+  cancelFragment(fragment: FragmentHandle, reason: BulkheadError): void;
+  /** Frees what it still holds. Call it after `done`. */
+  closeFragment(fragment: FragmentHandle): void;
+}
+
+export const fragmentFunctions = (): FragmentFunctions => addon();
+
+export function withRowCounts(fragment: Fragment): FragmentSetup['fragment'] {
+  const countRows = ({ objects }: TableInput): number => {
+    let rows = 0;
+    for (const { rowCounts } of objects) for (const count of rowCounts) rows += count;
+    return rows;
+  };
+  return { ...fragment, tables: fragment.tables.map((table) => ({ ...table, rows: countRows(table) })) };
+}

@@ -1,0 +1,94 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Gauge, type Registry } from 'prom-client';
+import type { Logger } from '../common/log.ts';
+import { RpcClient } from '../common/rpc/client.ts';
+import { createMetricsRegistry } from '../common/status-server.ts';
+import { BackendStores } from './cache/backend-stores.ts';
+import { BlockCache } from './cache/block-cache.ts';
+import { registerCacheMetrics } from './cache/statistics.ts';
+import { createDuckdbPool } from './engine/duckdb-pool.ts';
+import { type Ledger, scheduling } from './engine/scheduler.ts';
+import { FragmentRunner } from './fragments/fragment-runner.ts';
+import { Host } from './host/host.ts';
+import { Membership } from './membership.ts';
+import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
+import type { BackendSettings } from './settings.ts';
+import { Workload } from './workload/workload.ts';
+
+/** The parts of one BE, which its gRPC services and HTTP routes work with. */
+export interface BackendServices {
+  settings: BackendSettings;
+  log: Logger;
+  metrics: Registry;
+  host: Host;
+  memory: MemoryBudget;
+  ledger: Ledger;
+  workload: Workload;
+  rpc: RpcClient;
+  stores: BackendStores;
+  cache: BlockCache;
+  fragments: FragmentRunner;
+  membership: Membership;
+}
+
+/** Takes what must be done when the BE stops. These run in reverse order. */
+export type OnStop = (close: () => unknown) => void;
+
+export async function openServices(settings: BackendSettings, log: Logger, onStop: OnStop): Promise<BackendServices> {
+  await mkdir(settings.dataDir, { recursive: true });
+  const metrics = createMetricsRegistry();
+  const host = await Host.detect();
+  const memory = budgetMemory(settings.memLimit, host.memoryBytes);
+  const ledger = scheduling().createLedger(memory.ledgerBytes);
+  exportMemory(metrics, ledger, memory);
+
+  const cpuSettings = { bindCpus: true, cpuBorrowing: true, useCgroup: false };
+  const workload = new Workload({ host, ledger, settings: cpuSettings, log, registry: metrics });
+  onStop(() => workload.close());
+  const { scheduler } = workload;
+
+  const rpc = new RpcClient(settings.clusterToken, settings.tls);
+  onStop(() => rpc.close());
+  const chargeCpu = (group: string, micros: number): void => workload.chargeCpu(group, micros);
+  const stores = new BackendStores({ cores: host.cores, metrics, chargeCpu });
+  onStop(() => stores.close());
+  const cache = await BlockCache.open({
+    ledger,
+    scheduler,
+    stores,
+    folders: [{ path: join(settings.dataDir, 'cache'), capacityBytes: settings.cacheSizeBytes }],
+    memoryBytes: memory.poolBytes,
+    memoryLimitBytes: memory.ledgerBytes,
+    rpc,
+    metrics,
+    log,
+  });
+  onStop(() => cache.close());
+  registerCacheMetrics(cache, metrics);
+
+  const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.ledgerBytes });
+  const fragments = new FragmentRunner({ scheduler, duckdb, cache, rpc, metrics, log });
+  const membership = new Membership(log, (view) => {
+    stores.join(view);
+    workload.applyView(view.workload);
+  });
+  return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, fragments, membership };
+}
+
+function exportMemory(metrics: Registry, ledger: Ledger, memory: MemoryBudget): void {
+  const registers = [metrics];
+  new Gauge({
+    name: 'bulkhead_be_memory_limit_bytes',
+    help: 'What queries and the block pool may hold together',
+    registers,
+  }).set(memory.ledgerBytes);
+  new Gauge({
+    name: 'bulkhead_be_memory_used_bytes',
+    help: 'What queries and the block pool hold',
+    registers,
+    collect() {
+      this.set(scheduling().ledgerUsedBytes(ledger));
+    },
+  });
+}
