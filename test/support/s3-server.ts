@@ -2,10 +2,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { freePorts } from './free-ports.ts';
 
 /** Owns the bucket. */
 export const OWNER = { accessKeyId: 'owner', secretAccessKey: 'secret-of-the-owner' };
@@ -30,14 +30,6 @@ export function s3Environment(endpoint: string): Record<string, string> {
     AWS_SECRET_ACCESS_KEY: OWNER.secretAccessKey,
     AWS_EC2_METADATA_DISABLED: 'true',
   };
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }
 
 export async function startS3(): Promise<S3Server> {
