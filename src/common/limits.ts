@@ -21,6 +21,9 @@ export const MAX_GROUPING_SETS = 1024;
 /** Bytes that REPEAT, LPAD and the like may make. DuckDB neither counts nor interrupts that work. */
 export const MAX_GENERATED_STRING_BYTES = 65_536;
 
+/** Input to HEX, TO_BASE64 and the like, above any stored string. Nested, they would double a string at each call. */
+export const MAX_ENCODED_STRING_BYTES = 4 * 1024 * 1024;
+
 /** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
 export const MAX_PACKET_BYTES = 32 * 1024 * 1024;
 

@@ -1,0 +1,32 @@
+/** From the syntax tree to the typed tree of relation.ts. */
+import type { Expression, Query } from '../ast.ts';
+import type { BindContext, ExpressionContext } from '../bind-context.ts';
+import type { BoundQuery, Column, Scalar } from '../relation.ts';
+import { asBoolean } from '../typing/conditional.ts';
+import { type Environment, Statement } from './environment.ts';
+import { bindExpression } from './expression.ts';
+import { bindQueryNode } from './query.ts';
+import { resolveTables } from './resolve-tables.ts';
+import { columnField, Scope } from './scope.ts';
+
+export async function bindQuery(query: Query, context: BindContext): Promise<BoundQuery> {
+  const statement = new Statement(context, await resolveTables(query, context));
+  const { relation, columns } = bindQueryNode(query, { statement, commonTables: undefined, outer: undefined });
+  const outputs = columns.map(({ name, type }) => ({ name, type }));
+  return { root: relation, outputs, nextColumnId: statement.nextColumnId };
+}
+
+/** An expression that stands outside a query and may name `columns`. It can hold no subquery or aggregate. */
+export function bindScalar(expression: Expression, context: ExpressionContext, columns: Column[] = []): Scalar {
+  const environment: Environment = {
+    statement: new Statement(context),
+    commonTables: undefined,
+    scope: new Scope(columns.map((column) => columnField(column))),
+    clause: 'field list',
+  };
+  return bindExpression(expression, environment);
+}
+
+export function bindPredicate(expression: Expression, context: ExpressionContext, columns: Column[]): Scalar {
+  return asBoolean(bindScalar(expression, context, columns));
+}

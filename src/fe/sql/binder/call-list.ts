@@ -1,0 +1,45 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
+import { sameType } from '../../../common/types.ts';
+import type { AggregateCall, Scalar, SortKey, WindowCall } from '../relation.ts';
+import { columnRef, sameScalar, sameScalars } from '../tree.ts';
+
+function sameOrder(left: SortKey[], right: SortKey[]): boolean {
+  const same = (a: SortKey, b: SortKey): boolean =>
+    a.descending === b.descending && a.nullsFirst === b.nullsFirst && sameScalar(a.value, b.value);
+  return left.length === right.length && left.every((key, i) => same(key, right[i] as SortKey));
+}
+
+type AnyCall = Omit<AggregateCall, 'distinct'> & Partial<AggregateCall & WindowCall>;
+
+function sameCall(left: AnyCall, right: AnyCall): boolean {
+  return (
+    left.name === right.name &&
+    left.template === right.template &&
+    left.distinct === right.distinct &&
+    left.frame === right.frame &&
+    sameType(left.column.type, right.column.type) &&
+    sameScalars(left.args, right.args) &&
+    sameScalars(left.partitionBy ?? [], right.partitionBy ?? []) &&
+    sameOrder(left.orderBy, right.orderBy)
+  );
+}
+
+/** The aggregate or window calls of one SELECT. A call written twice is computed once. */
+export class CallList<Call extends AggregateCall | WindowCall> {
+  readonly calls: Call[] = [];
+  readonly columnIds = new Set<number>();
+
+  add(call: Call): Scalar {
+    const known = this.calls.find((other) => sameCall(other, call));
+    if (known) return columnRef(known.column);
+    if (this.calls.push(call) > MAX_SELECT_COLUMNS) {
+      throw new BulkheadError(
+        'LIMIT_EXCEEDED',
+        `A SELECT can have at most ${MAX_SELECT_COLUMNS} aggregate or window calls`,
+      );
+    }
+    this.columnIds.add(call.column.id);
+    return columnRef(call.column);
+  }
+}

@@ -1,0 +1,94 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Call, Expression, OrderItem } from '../ast.ts';
+import type { Accumulate, Accumulation, AggregateDefinition, Signature } from '../functions/definition.ts';
+import { convertArgument, parameterAt } from '../functions/definition.ts';
+import { findFunction } from '../functions/registry.ts';
+import type { Scalar, SortKey } from '../relation.ts';
+import { columnsRead } from '../tree.ts';
+import { stringLiteral } from '../typing/literals.ts';
+import type { Environment } from './environment.ts';
+import { bindExpression } from './expression.ts';
+import { bindWindow } from './window.ts';
+
+export function bindCall(call: Call, environment: Environment): Scalar {
+  const definition = findFunction(call.name, call.args.length);
+  const refuse = (what: string): never => {
+    throw new BulkheadError('INVALID', `${call.name.toUpperCase()} does not take ${what}`);
+  };
+  const options = definition.kind === 'scalar' ? [] : definition.options;
+  if (call.distinct && !options.includes('distinct')) refuse('DISTINCT');
+  if ((call.orderBy || call.separator !== undefined) && !options.includes('ordered')) refuse('ORDER BY or SEPARATOR');
+  if (call.ignoreNulls && !options.includes('ignore nulls')) refuse('IGNORE NULLS');
+  if (call.over && (definition.kind === 'scalar' || call.name.startsWith('grouping'))) refuse('OVER');
+  if (call.over && call.orderBy) refuse('both ORDER BY and OVER');
+  if (definition.kind === 'scalar') {
+    return definition.bind(environment.statement.context, ...bindArguments(call.args, definition, environment));
+  }
+  if (call.over) return bindWindowCall(call, definition, environment);
+  if (definition.kind === 'window')
+    throw new BulkheadError('INVALID', `${call.name.toUpperCase()} needs an OVER clause`);
+  return bindAggregateCall(call, definition, environment);
+}
+
+/** An `interval` parameter becomes two values, the amount and the name of its unit. A plain number counts days. */
+function bindArguments(args: Expression[], signature: Signature, environment: Environment): Scalar[] {
+  return args.flatMap((arg, i) => {
+    const parameter = parameterAt(signature, i);
+    if (parameter !== 'interval') return convertArgument(parameter, bindExpression(arg, environment));
+    const { amount, unit } = arg.kind === 'interval' ? arg : { amount: arg, unit: 'day' };
+    return [bindExpression(amount, environment), stringLiteral(unit)];
+  });
+}
+
+export function bindOrderItems(items: OrderItem[], environment: Environment): SortKey[] {
+  return items.map((item) => ({ ...item, value: bindExpression(item.value, environment) }));
+}
+
+function misplaced(call: Call, { clause }: Environment): BulkheadError {
+  const kind = call.over ? 'window' : 'group';
+  return new BulkheadError(
+    'MISPLACED_AGGREGATE',
+    `Invalid use of ${kind} function ${call.name.toUpperCase()} in ${clause}`,
+  );
+}
+
+function bindAggregateCall(call: Call, definition: AggregateDefinition, environment: Environment): Scalar {
+  const { aggregates, windows, statement } = environment;
+  if (!aggregates) throw misplaced(call, environment);
+  const inner = {
+    ...environment,
+    aggregates: undefined,
+    windows: undefined,
+    withinAggregate: !call.name.startsWith('grouping'),
+  };
+  const args = bindArguments(call.args, definition, inner);
+  const orderBy = bindOrderItems(call.orderBy ?? [], inner);
+  if (environment.alias) {
+    const read = [...args, ...orderBy.map((key) => key.value)].flatMap((arg) => [...columnsRead(arg)]);
+    if (read.some((id) => aggregates.columnIds.has(id) || windows?.calls.columnIds.has(id)))
+      throw misplaced(call, environment);
+  }
+  const accumulate: Accumulate = ({ type, distinct = call.distinct ?? false, ...accumulation }) =>
+    aggregates.add({ ...accumulation, column: statement.column(accumulation.name, type), distinct, orderBy });
+  return definition.bind({ accumulate, call }, ...args);
+}
+
+function bindWindowCall(call: Call, definition: AggregateDefinition, environment: Environment): Scalar {
+  const { windows, statement } = environment;
+  if (!windows || !call.over) throw misplaced(call, environment);
+  const inner = { ...environment, windows: undefined };
+  const args = bindArguments(call.args, definition, inner);
+  const window = bindWindow(call.over, windows.named, inner);
+  const accumulate = ({ name, type, distinct = call.distinct, template, args: values }: Accumulation): Scalar => {
+    const form = template ?? `${name}(${values.length > 0 ? '$1' : ''})`;
+    const column = statement.column(name, type);
+    return windows.calls.add({
+      ...window,
+      column,
+      name,
+      args: values,
+      template: distinct ? form.replace('(', '(DISTINCT ') : form,
+    });
+  };
+  return definition.bind({ accumulate, call }, ...args);
+}

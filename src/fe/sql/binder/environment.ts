@@ -1,0 +1,110 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_EXPANDED_EXPRESSIONS, MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
+import type { Type } from '../../../common/types.ts';
+import type { CommonTable, Window } from '../ast.ts';
+import type { ExpressionContext } from '../bind-context.ts';
+import type { AggregateCall, Column, Relation, Scalar, WindowCall } from '../relation.ts';
+import { checkNesting } from '../syntax.ts';
+import type { CallList } from './call-list.ts';
+import type { TableMap } from './resolve-tables.ts';
+import type { Scope } from './scope.ts';
+
+/** The state of binding one statement. It counts the work, since a short text can expand without bound. */
+export class Statement {
+  readonly context: ExpressionContext;
+  /** Undefined where subqueries are not allowed. */
+  readonly tables: TableMap | undefined;
+  nextColumnId = 0;
+  #depth = 0;
+  #expansions = 0;
+  #tableCount = 0;
+  #copiedWeight = 0;
+
+  constructor(context: ExpressionContext, tables?: TableMap) {
+    this.context = context;
+    this.tables = tables;
+  }
+
+  column(name: string, type: Type): Column {
+    return { id: this.nextColumnId++, name, type };
+  }
+
+  nested<T>(bind: () => T): T {
+    checkNesting(++this.#depth);
+    const result = bind();
+    this.#depth--;
+    return result;
+  }
+
+  /** Binds the text of a view or WITH clause, which happens again for each mention. */
+  expand<T>(bind: () => T): T {
+    this.#expansions++;
+    const result = bind();
+    this.#expansions--;
+    return result;
+  }
+
+  get expanding(): boolean {
+    return this.#expansions > 0;
+  }
+
+  countTable(): void {
+    if (++this.#tableCount > MAX_EXPANDED_TABLES) {
+      throw new BulkheadError(
+        'LIMIT_EXCEEDED',
+        `With views and WITH expanded, the statement reads more than ${MAX_EXPANDED_TABLES} tables`,
+      );
+    }
+  }
+
+  countCopied(weight: number): void {
+    this.#copiedWeight += weight;
+    if (this.#copiedWeight > MAX_EXPANDED_EXPRESSIONS) {
+      throw new BulkheadError(
+        'LIMIT_EXCEEDED',
+        `The statement expands to more than ${MAX_EXPANDED_EXPRESSIONS} expressions`,
+      );
+    }
+  }
+}
+
+/** The tables of the enclosing WITH clauses, innermost first. */
+export interface CommonTables {
+  table: CommonTable;
+  /** What its own query sees. */
+  surroundings: Surroundings;
+}
+
+export function findCommonTable(tables: CommonTables | undefined, name: string): CommonTables | undefined {
+  let found = tables;
+  while (found && found.table.alias.name.toLowerCase() !== name.toLowerCase()) found = found.surroundings.commonTables;
+  return found;
+}
+
+/** What a query sees around it. */
+export interface Surroundings {
+  statement: Statement;
+  commonTables: CommonTables | undefined;
+  outer: Scope | undefined;
+}
+
+/** What an expression sees. */
+export interface Environment {
+  statement: Statement;
+  commonTables: CommonTables | undefined;
+  scope: Scope;
+  /** As MySQL names it in messages. */
+  clause: string;
+  /** Gives the select item that a bare name means here, if any. */
+  alias?: (name: string, withinAggregate: boolean) => Scalar | undefined;
+  /** Present where such calls are allowed. */
+  aggregates?: CallList<AggregateCall>;
+  windows?: { calls: CallList<WindowCall>; named: [string, Window][] };
+  withinAggregate?: boolean;
+}
+
+/** `columns` are the relation's output, under the names that its readers use. */
+export interface BoundRelation {
+  relation: Relation;
+  columns: Column[];
+}

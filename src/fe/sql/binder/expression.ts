@@ -1,0 +1,177 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { BinaryOperator, Comparison, Expression } from '../ast.ts';
+import type { Constant } from '../bind-context.ts';
+import { addInterval } from '../functions/intervals.ts';
+import { parseJson } from '../functions/json.ts';
+import type { Scalar } from '../relation.ts';
+import { type Arithmetic, arithmetic, bitwise, signChange } from '../typing/arithmetic.ts';
+import { connect, isNull, not, operator } from '../typing/build.ts';
+import { castTo } from '../typing/cast.ts';
+import { asNumber } from '../typing/coercion.ts';
+import { resolveType } from '../typing/column-type.ts';
+import { between, compare, compareRows, inList } from '../typing/comparison.ts';
+import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
+import { BINARY, BOOLEAN, isNumeric, STRING } from '../typing/kinds.ts';
+import {
+  FALSE,
+  integerLiteral,
+  isNullLiteral,
+  literal,
+  NULL,
+  numberLiteral,
+  stringLiteral,
+  TRUE,
+} from '../typing/literals.ts';
+import { once, weightOf } from '../typing/once.ts';
+import { bindCall } from './call.ts';
+import type { Environment } from './environment.ts';
+import { bindExists, bindQuantified, bindScalarSubquery, operandCountError } from './subquery.ts';
+
+type Node<Kind> = Extract<Expression, { kind: Kind }>;
+
+export function bindExpression(node: Expression, environment: Environment): Scalar {
+  const { statement } = environment;
+  const bound = statement.nested(() => bindNode(node, environment));
+  if (statement.expanding || node.kind === 'variable') statement.countCopied(weightOf(bound));
+  return bound;
+}
+
+/** The items of a row constructor, or a lone value. */
+export function bindRow(node: Expression, environment: Environment): Scalar[] {
+  return (node.kind === 'row' ? node.items : [node]).map((item) => bindExpression(item, environment));
+}
+
+function bindNode(node: Expression, environment: Environment): Scalar {
+  const bind = (child: Expression): Scalar => bindExpression(child, environment);
+  const { context } = environment.statement;
+  switch (node.kind) {
+    case 'null':
+      return NULL;
+    case 'boolean':
+      return node.value ? TRUE : FALSE;
+    case 'number':
+      return numberLiteral(node.text);
+    case 'string':
+      return stringLiteral(node.value);
+    case 'hex':
+      return literal(BINARY, Buffer.from(node.digits.length % 2 === 0 ? node.digits : `0${node.digits}`, 'hex'));
+    case 'parameter':
+      return constant(context.parameters[node.index]);
+    case 'variable':
+      return constant(context.variable(node.scope, node.name));
+    case 'name':
+      return bindName(node, environment);
+    case 'unary':
+      if (node.op === 'not') return not(asBoolean(bind(node.operand)));
+      return node.op === '-' ? signChange('NEGATE', bind(node.operand)) : bitwise('~', bind(node.operand));
+    case 'binary':
+      return bindBinary(node, environment);
+    case 'logical':
+      return connect(
+        node.op === 'and' ? 'AND' : 'OR',
+        node.operands.map((operand) => asBoolean(bind(operand))),
+      );
+    case 'is': {
+      if (node.value === null) return isNull(bind(node.operand));
+      const truth = asBoolean(bind(node.operand));
+      return coalesce(node.value ? truth : not(truth), FALSE);
+    }
+    case 'between':
+      return between(bind(node.operand), bind(node.low), bind(node.high));
+    case 'in':
+      return node.operand.kind === 'row'
+        ? bindRowIn(node, environment)
+        : inList(bind(node.operand), node.list.map(bind));
+    case 'quantified':
+      return bindQuantified(node.op, node.all, bindRow(node.operand, environment), node.query, environment);
+    case 'exists':
+      return bindExists(node.query, environment);
+    case 'subquery':
+      return bindScalarSubquery(node.query, environment);
+    case 'case':
+      return bindCase(node, bind);
+    case 'cast':
+      return bindCast(node, bind(node.operand));
+    case 'call':
+      return bindCall(node, environment);
+    case 'row':
+      throw operandCountError(1);
+    case 'interval':
+      throw new BulkheadError('INVALID', 'An INTERVAL can only be added to or subtracted from a date');
+  }
+}
+
+function constant(given: Constant | undefined): Scalar {
+  if (!given) throw new BulkheadError('INVALID', 'Only a prepared statement can have ? parameters');
+  return literal(given.type, given.value);
+}
+
+function bindName(
+  { qualifier, name }: Node<'name'>,
+  { alias, scope, clause, withinAggregate = false }: Environment,
+): Scalar {
+  const selected = qualifier.length === 0 ? alias?.(name, withinAggregate) : undefined;
+  return selected ?? scope.resolve(qualifier, name, clause).use();
+}
+
+const ARITHMETIC: Partial<Record<BinaryOperator, Arithmetic>> = {
+  '+': 'ADD',
+  '-': 'SUBTRACT',
+  '*': 'MULTIPLY',
+  '/': 'DIVIDE',
+  div: 'INTEGER_DIVIDE',
+  '%': 'MODULO',
+};
+
+function bindBinary({ op, left, right }: Node<'binary'>, environment: Environment): Scalar {
+  const bind = (child: Expression): Scalar => bindExpression(child, environment);
+  if (right.kind === 'interval' && (op === '+' || op === '-'))
+    return addInterval(bind(left), bind(right.amount), right.unit, op);
+  if (left.kind === 'interval' && op === '+') return addInterval(bind(right), bind(left.amount), left.unit, op);
+  const operation = ARITHMETIC[op];
+  if (operation) return arithmetic(operation, bind(left), bind(right));
+  if (op === 'xor') return operator('NOT_EQUAL', BOOLEAN, asBoolean(bind(left)), asBoolean(bind(right)));
+  if (op === '&' || op === '|' || op === '^' || op === '<<' || op === '>>') return bitwise(op, bind(left), bind(right));
+  if (left.kind !== 'row') return compare(op as Comparison, bind(left), bind(right));
+  return compareRows(op as Comparison, bindRow(left, environment), rowOfWidth(right, left.items.length, environment));
+}
+
+function rowOfWidth(node: Expression, width: number, environment: Environment): Scalar[] {
+  if (node.kind !== 'row' || node.items.length !== width) throw operandCountError(width);
+  return bindRow(node, environment);
+}
+
+function bindRowIn({ operand, list }: Node<'in'>, environment: Environment): Scalar {
+  const subject = bindRow(operand, environment);
+  const width = subject.length;
+  const cells = list.flatMap((item) => rowOfWidth(item, width, environment));
+  const anyEqual = (args: Scalar[]): Scalar =>
+    connect(
+      'OR',
+      list.map((_, i) => compareRows('=', args.slice(0, width), args.slice((i + 1) * width, (i + 2) * width))),
+    );
+  return once('in', [...subject, ...cells], anyEqual, subject);
+}
+
+function bindCase({ operand, branches, otherwise }: Node<'case'>, bind: (child: Expression) => Scalar): Scalar {
+  const subject = operand && bind(operand);
+  const bound = branches.map(([test, result]): [Scalar, Scalar] => [bind(test), bind(result)]);
+  const fallback = otherwise ? bind(otherwise) : NULL;
+  if (!subject) return caseWhen(bound, fallback);
+  const build = ([value, last, ...pairs]: [Scalar, Scalar, ...Scalar[]]): Scalar =>
+    caseWhen(
+      bound.map((_, i) => [compare('=', value, pairs[2 * i] as Scalar), pairs[2 * i + 1] as Scalar]),
+      last,
+    );
+  return once('case', [subject, fallback, ...bound.flat()], build, [subject]);
+}
+
+function bindCast({ type: written, strict }: Node<'cast'>, value: Scalar): Scalar {
+  const type = resolveType(written);
+  const result = castTo(isNumeric(type) && value.type.kind === 'BINARY' ? asNumber(value) : value, type);
+  if (strict && isNullLiteral(result)) throw new BulkheadError('BAD_VALUE', `Incorrect ${written.name} value`);
+  if (written.name.startsWith('JSON')) return parseJson(result);
+  const [length] = written.args;
+  if (type.kind !== 'STRING' || length === undefined) return result;
+  return operator('SUBSTRING', STRING, result, integerLiteral(1), integerLiteral(Math.min(length, 2 ** 31)));
+}

@@ -1,0 +1,152 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Type } from '../../../common/types.ts';
+import type { Alias, Join, TableReference } from '../ast.ts';
+import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
+import { columnRef } from '../tree.ts';
+import { connect } from '../typing/build.ts';
+import { compare } from '../typing/comparison.ts';
+import { asBoolean, coalesce } from '../typing/conditional.ts';
+import { literal } from '../typing/literals.ts';
+import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
+import { bindExpression } from './expression.ts';
+import { bindQueryNode } from './query.ts';
+import type { FoundTable, NamedTable } from './resolve-tables.ts';
+import { columnField, type Field, Scope } from './scope.ts';
+
+export interface BoundFrom {
+  relation: Relation;
+  fields: Field[];
+}
+
+/** `taken` holds the names of the tables bound so far in this FROM clause. */
+export function bindFrom(node: TableReference, around: Surroundings, taken = new Set<string>()): BoundFrom {
+  if (node.kind === 'join') return around.statement.nested(() => bindJoin(node, around, taken));
+  around.statement.countTable();
+  const name = node.alias?.name ?? (node.kind === 'table' ? node.table.name : undefined);
+  const database = node.kind === 'table' && !node.alias ? around.statement.tables?.get(node)?.database : undefined;
+  const qualifier = [database, name].flatMap((part) => (part === undefined ? [] : [part.toLowerCase()]));
+  if (name !== undefined && taken.size === taken.add(qualifier.join('.')).size) {
+    throw new BulkheadError('DUPLICATE_ALIAS', `Not unique table/alias: '${name}'`);
+  }
+  const { relation, fields } =
+    node.kind === 'derived'
+      ? fromQuery(bindQueryNode(node.query, around), qualifier)
+      : bindNamed(node, around, qualifier);
+  around.statement.countCopied(fields.length / FIELDS_PER_WEIGHT);
+  return { relation, fields: renamed(fields, node.alias) };
+}
+
+/** A column that is never used costs far less than an expression. */
+const FIELDS_PER_WEIGHT = 4;
+
+function fromQuery({ relation, columns }: BoundRelation, qualifier: string[]): BoundFrom {
+  return { relation, fields: columns.map((column) => columnField(column, qualifier)) };
+}
+
+function renamed(fields: Field[], alias: Alias | null): Field[] {
+  if (!alias?.columns) return fields;
+  const names = alias.columns;
+  if (names.length !== fields.length) {
+    throw new BulkheadError('INVALID', `'${alias.name}' has ${fields.length} columns, but ${names.length} are named`);
+  }
+  return fields.map((field, i) => ({ ...field, name: names[i] as string }));
+}
+
+function bindNamed(node: NamedTable, around: Surroundings, qualifier: string[]): BoundFrom {
+  const { statement } = around;
+  const found = statement.tables?.get(node);
+  if (found && found.kind !== 'view') return bindTable(found, statement, qualifier);
+  const name = node.kind === 'table' ? node.table.name : node.name;
+  const definition = found
+    ? {
+        table: { query: found.query, alias: { name, columns: found.columns.length > 0 ? found.columns : null } },
+        surroundings: { statement, commonTables: undefined, outer: undefined },
+      }
+    : findCommonTable(around.commonTables, name);
+  if (!definition) throw new BulkheadError('INTERNAL', `Table '${name}' was not looked up`);
+  const bound = statement.expand(() => bindQueryNode(definition.table.query, definition.surroundings));
+  const { relation, fields } = fromQuery(bound, qualifier);
+  return { relation, fields: renamed(fields, definition.table.alias) };
+}
+
+function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Statement, qualifier: string[]): BoundFrom {
+  const columns: Column[] = [];
+  const fieldsOf = (declared: readonly { name: string; type: Type }[], add: (position: number) => void): Field[] =>
+    declared.map(({ name, type }, position) => {
+      let column: Column | undefined;
+      const use = (): Scalar => {
+        if (!column) {
+          column = statement.column(name, type);
+          columns.push(column);
+          add(position);
+        }
+        return columnRef(column);
+      };
+      return { name, qualifier, use };
+    });
+  if (table.kind === 'rows') {
+    const rows = table.rows.map((): Scalar[] => []);
+    const fields = fieldsOf(table.columns, (position) => {
+      const { type } = columns.at(-1) as Column;
+      for (const [i, row] of rows.entries()) row.push(literal(type, table.rows[i]?.[position] ?? null));
+    });
+    return { relation: { kind: 'values', columns, rows }, fields };
+  }
+  const { source } = table;
+  const positions: number[] = [];
+  const fields = fieldsOf(source.columns, (position) => {
+    const { name, unreadable } = source.columns[position] ?? {};
+    if (unreadable)
+      throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
+    positions.push(position);
+  });
+  return { relation: { kind: 'scan', source, columns, positions }, fields };
+}
+
+function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFrom {
+  const { statement, commonTables, outer } = around;
+  const [left, right] = [bindFrom(node.left, around, taken), bindFrom(node.right, around, taken)];
+  let fields = left.fields.concat(right.fields);
+  statement.countCopied(fields.length / FIELDS_PER_WEIGHT);
+  let condition: Scalar | undefined;
+  if (node.on) {
+    condition = asBoolean(
+      bindExpression(node.on, { statement, commonTables, scope: new Scope(fields, outer), clause: 'on clause' }),
+    );
+  } else if (node.using || node.natural) {
+    ({ fields, condition } = joinByNames(node, new Scope(left.fields), new Scope(right.fields)));
+  }
+  const [side, test] = node.type.split(' ') as [JoinType, JoinType?];
+  if (!test)
+    return { relation: { kind: 'join', type: side, left: left.relation, right: right.relation, condition }, fields };
+  const [kept, probed] = side === 'left' ? [left, right] : [right, left];
+  return {
+    relation: { kind: 'join', type: test, left: kept.relation, right: probed.relation, condition },
+    fields: kept.fields,
+  };
+}
+
+/** USING and NATURAL: each shared name becomes one column, and those come first. */
+function joinByNames(node: Join, left: Scope, right: Scope): { fields: Field[]; condition: Scalar | undefined } {
+  const [first, second] = node.type === 'right' ? [right, left] : [left, right];
+  const named = new Set(node.using?.map((name) => name.toLowerCase()));
+  for (const name of node.using ?? []) first.resolve([], name, 'from clause');
+  const isShared = ({ name, qualifiedOnly }: Field): boolean =>
+    !qualifiedOnly && (node.natural ? second.matches([], name).length > 0 : named.has(name.toLowerCase()));
+  const pairs = first.fields
+    .filter(isShared)
+    .map(({ name }) => [first.resolve([], name, 'from clause'), second.resolve([], name, 'from clause')] as const);
+  const merged = pairs.map(
+    ([a, b]): Field => ({
+      name: a.name,
+      qualifier: [],
+      use: node.type === 'full' ? () => coalesce(a.use(), b.use()) : a.use,
+    }),
+  );
+  const paired = new Set(pairs.flat());
+  const rest = [...first.fields, ...second.fields].map((field) =>
+    paired.has(field) ? { ...field, qualifiedOnly: true } : field,
+  );
+  const equalities = pairs.map(([a, b]) => compare('=', a.use(), b.use()));
+  return { fields: [...merged, ...rest], condition: pairs.length > 0 ? connect('AND', equalities) : undefined };
+}

@@ -1,0 +1,84 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_GROUPING_SETS, MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
+import type { Expression, GroupingElement } from '../ast.ts';
+import type { AggregateCall, Column, Computed, Scalar } from '../relation.ts';
+import { columnRef, sameScalar } from '../tree.ts';
+import { integerLiteral } from '../typing/literals.ts';
+
+export interface Grouping {
+  keys: Scalar[];
+  /** Positions in `keys`. Undefined for a plain GROUP BY. */
+  sets: number[][] | undefined;
+}
+
+function checkSetCount(count: number): void {
+  if (count > MAX_GROUPING_SETS) {
+    throw new BulkheadError('LIMIT_EXCEEDED', `GROUP BY can have at most ${MAX_GROUPING_SETS} grouping sets`);
+  }
+}
+
+export function bindGrouping(elements: GroupingElement[], bindKey: (node: Expression) => Scalar): Grouping {
+  const keys: Scalar[] = [];
+  let written = 0;
+  const position = (node: Expression): number => {
+    if (++written > MAX_SELECT_COLUMNS) {
+      throw new BulkheadError('LIMIT_EXCEEDED', `GROUP BY can have at most ${MAX_SELECT_COLUMNS} keys`);
+    }
+    const key = bindKey(node);
+    const known = keys.findIndex((other) => sameScalar(other, key));
+    return known >= 0 ? known : keys.push(key) - 1;
+  };
+  const always: number[] = [];
+  let sets: number[][] = [[]];
+  for (const element of elements) {
+    if (element.kind === 'key') {
+      always.push(position(element.value));
+      continue;
+    }
+    const choices = setsOf(element, position);
+    checkSetCount(sets.length * choices.length);
+    sets = sets.flatMap((set) => choices.map((choice) => [...set, ...choice]));
+  }
+  return { keys, sets: sets.length > 1 ? sets.map((set) => [...new Set([...always, ...set])]) : undefined };
+}
+
+function setsOf(
+  element: Exclude<GroupingElement, { kind: 'key' }>,
+  position: (node: Expression) => number,
+): number[][] {
+  if (element.kind === 'sets') return element.sets.map((set) => set.map(position));
+  const keys = element.values.map(position);
+  const length = element.kind === 'cube' ? 2 ** keys.length : keys.length + 1;
+  checkSetCount(length);
+  return Array.from({ length }, (_, n) =>
+    element.kind === 'cube' ? keys.filter((_, i) => ((n >> i) & 1) === 0) : keys.slice(0, keys.length - n),
+  );
+}
+
+/** In the bound tree, the arguments of GROUPING are the positions of keys. */
+export function withKeyPositions(call: AggregateCall, keys: Scalar[]): AggregateCall {
+  if (call.name !== 'grouping') return call;
+  const args = call.args.map((arg) => {
+    const position = keys.findIndex((key) => sameScalar(key, arg));
+    if (position < 0) throw new BulkheadError('INVALID', 'The arguments of GROUPING must be in GROUP BY');
+    return integerLiteral(position);
+  });
+  return { ...call, args };
+}
+
+/** Restates expressions in terms of `keys`. One that still needs a column of `inputs` is refused. */
+export function overKeys(
+  keys: Computed[],
+  inputs: Column[],
+  refuse: (column: Column) => BulkheadError,
+): (scalar: Scalar) => Scalar | undefined {
+  const hidden = new Map(inputs.map((column) => [column.id, column]));
+  return (scalar) => {
+    // A literal is a key only where GROUP BY names its select item.
+    const key = keys.find(({ value }) => (scalar.kind === 'literal' ? value === scalar : sameScalar(value, scalar)));
+    if (key) return columnRef(key.column);
+    const column = scalar.kind === 'column' ? hidden.get(scalar.id) : undefined;
+    if (column) throw refuse(column);
+    return undefined;
+  };
+}

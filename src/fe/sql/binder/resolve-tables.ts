@@ -1,0 +1,85 @@
+/** Looks up every table of a statement ahead of binding, which then never waits. */
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
+import type { Query, TableReference } from '../ast.ts';
+import type { BindContext, ResolvedTable } from '../bind-context.ts';
+import { parseQuery } from '../parse.ts';
+
+export type NamedTable = Extract<TableReference, { kind: 'table' | 'function' }>;
+
+export type FoundTable = { database?: string } & (
+  | Exclude<ResolvedTable, { kind: 'view' }>
+  | { kind: 'view'; query: Query; columns: string[] }
+);
+
+/** Mentions of WITH tables are absent. */
+export type TableMap = ReadonlyMap<NamedTable, FoundTable>;
+
+interface CommonNames {
+  name: string;
+  earlier: CommonNames | undefined;
+}
+
+/** The walk keeps its own stack, because chains of operators and joins have not been checked for depth yet. */
+function namedTables(root: Query): NamedTable[] {
+  const found: NamedTable[] = [];
+  const pending: [object, CommonNames | undefined][] = [[root, undefined]];
+  let mentions = 0;
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const node = next[0] as Query | NamedTable;
+    let common = next[1];
+    if (node.kind === 'table' || node.kind === 'function') {
+      if (node.kind === 'function' || node.table.database || !includes(common, node.table.name)) found.push(node);
+      checkCount(++mentions);
+      continue;
+    }
+    for (const table of node.kind === 'query' ? node.with : []) {
+      checkCount(++mentions);
+      pending.push([table.query, common]);
+      common = { name: table.alias.name.toLowerCase(), earlier: common };
+    }
+    for (const child of node.kind === 'query' ? [node.body, node.orderBy] : Object.values(node)) {
+      if (typeof child === 'object' && child !== null) pending.push([child, common]);
+    }
+  }
+  return found.reverse();
+}
+
+function includes(names: CommonNames | undefined, name: string): boolean {
+  let found = names;
+  while (found && found.name !== name.toLowerCase()) found = found.earlier;
+  return found !== undefined;
+}
+
+function checkCount(tables: number): void {
+  if (tables > MAX_EXPANDED_TABLES) {
+    throw new BulkheadError('LIMIT_EXCEEDED', `The statement names more than ${MAX_EXPANDED_TABLES} tables`);
+  }
+}
+
+export async function resolveTables(root: Query, context: BindContext): Promise<TableMap> {
+  const tables = new Map<NamedTable, FoundTable>();
+  const byName = new Map<string, FoundTable>();
+  const queries: [Query, string | undefined][] = [[root, context.database]];
+  for (const [query, defaultDatabase] of queries) {
+    for (const node of namedTables(query)) {
+      const database = node.kind === 'table' ? (node.table.database ?? defaultDatabase) : undefined;
+      const key = JSON.stringify(node.kind === 'table' ? [database, node.table.name] : [node.name, node.properties]);
+      let found = byName.get(key);
+      if (!found) {
+        const table = await lookUp(node, database, context);
+        found = table.kind === 'view' ? { ...table, database, query: parseQuery(table.sql) } : { ...table, database };
+        if (found.kind === 'view' && table.kind === 'view') queries.push([found.query, table.database]);
+        byName.set(key, found);
+      }
+      checkCount(tables.set(node, found).size);
+    }
+  }
+  return tables;
+}
+
+function lookUp(node: NamedTable, database: string | undefined, context: BindContext): Promise<ResolvedTable> {
+  if (node.kind === 'function') return context.tableFunction(node.name, node.properties);
+  if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
+  return context.table(database, node.table.name);
+}

@@ -1,0 +1,66 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Column, Scalar } from '../relation.ts';
+import { columnRef } from '../tree.ts';
+
+/** A column as a query can name it. */
+export interface Field {
+  name: string;
+  /** The database, if any, and the table or alias, in lower case. */
+  qualifier: string[];
+  /** Set on the two sides of a USING column, which only a qualified name reaches. */
+  qualifiedOnly?: boolean;
+  /** A table gains a column when it is first used. */
+  use(): Scalar;
+}
+
+export function columnField(column: Column, qualifier: string[] = [], name = column.name): Field {
+  return { name, qualifier, use: () => columnRef(column) };
+}
+
+export function isReachedBy(field: Field, qualifier: string[]): boolean {
+  if (qualifier.length === 0) return !field.qualifiedOnly;
+  const skipped = field.qualifier.length - qualifier.length;
+  return qualifier.every((part, i) => field.qualifier[skipped + i] === part.toLowerCase());
+}
+
+export function groupByName<T>(items: T[], nameOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const name = nameOf(item).toLowerCase();
+    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
+  }
+  return groups;
+}
+
+export function ambiguous(name: string, clause: string): BulkheadError {
+  return new BulkheadError('AMBIGUOUS_COLUMN', `Column '${name}' in ${clause} is ambiguous`);
+}
+
+export function unknownColumn(name: string, clause: string): BulkheadError {
+  return new BulkheadError('UNKNOWN_COLUMN', `Unknown column '${name}' in '${clause}'`);
+}
+
+/** The columns of one FROM clause. Names match in any case. */
+export class Scope {
+  readonly fields: Field[];
+  readonly outer: Scope | undefined;
+  #byName: Map<string, Field[]> | undefined;
+
+  constructor(fields: Field[], outer?: Scope) {
+    this.fields = fields;
+    this.outer = outer;
+  }
+
+  matches(qualifier: string[], name: string): Field[] {
+    this.#byName ??= groupByName(this.fields, (field) => field.name);
+    return this.#byName.get(name.toLowerCase())?.filter((field) => isReachedBy(field, qualifier)) ?? [];
+  }
+
+  /** Looks here, then in the enclosing queries. */
+  resolve(qualifier: string[], name: string, clause: string): Field {
+    const [field, another] = this.matches(qualifier, name);
+    if (field && !another) return field;
+    if (!field && this.outer) return this.outer.resolve(qualifier, name, clause);
+    throw (field ? ambiguous : unknownColumn)([...qualifier, name].join('.'), clause);
+  }
+}

@@ -1,0 +1,91 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
+import type { Expression, SelectItem } from '../ast.ts';
+import type { Scalar } from '../relation.ts';
+import { sameScalar, visitScalar } from '../tree.ts';
+import { isRepeatable, weightOf } from '../typing/once.ts';
+import type { Environment } from './environment.ts';
+import { bindExpression } from './expression.ts';
+import { ambiguous, groupByName, isReachedBy, unknownColumn } from './scope.ts';
+
+export interface Item {
+  name: string;
+  value: Scalar;
+}
+
+/** MySQL's limit on a result column's name. */
+const MAX_NAME_LENGTH = 256;
+
+/** The entry that an unsigned integer in GROUP BY or ORDER BY counts to. */
+export function byPosition<T>(node: Expression, entries: T[], clause: string): T | undefined {
+  if (node.kind !== 'number' || !/^\d+$/.test(node.text)) return undefined;
+  const entry = entries[Number(node.text) - 1];
+  if (entry === undefined) throw unknownColumn(node.text, clause);
+  return entry;
+}
+
+/** The items of a SELECT, as its later clauses see them. */
+export class SelectList {
+  readonly items: Item[] = [];
+  /** Items that a later clause also uses and that must not be computed twice. */
+  readonly shared = new Set<Scalar>();
+  readonly #environment: Environment;
+  #byName: Map<string, Item[]> | undefined;
+
+  constructor(written: SelectItem[], environment: Environment) {
+    this.#environment = environment;
+    for (const item of written) {
+      if (item.kind === 'star') this.#addStar(item.qualifier, item.except);
+      else this.items.push({ name: nameOf(item), value: bindExpression(item.value, environment) });
+      if (this.items.length > MAX_SELECT_COLUMNS) {
+        throw new BulkheadError('LIMIT_EXCEEDED', `A SELECT can have at most ${MAX_SELECT_COLUMNS} columns`);
+      }
+    }
+  }
+
+  #addStar(qualifier: string[], except: string[]): void {
+    const { scope, statement, clause } = this.#environment;
+    const reached = scope.fields.filter((field) => isReachedBy(field, qualifier));
+    if (reached.length === 0) {
+      if (qualifier.length === 0) throw new BulkheadError('INVALID', 'No tables used');
+      throw new BulkheadError('UNKNOWN_TABLE', `Unknown table '${qualifier.join('.')}'`);
+    }
+    const missing = except.find((name) => scope.matches(qualifier, name).length === 0);
+    if (missing !== undefined) throw unknownColumn(missing, clause);
+    const excluded = new Set(except.map((name) => name.toLowerCase()));
+    const fields = reached.filter((field) => !excluded.has(field.name.toLowerCase()));
+    if (fields.length === 0) throw new BulkheadError('INVALID', 'EXCEPT leaves no columns to select');
+    statement.countCopied(reached.length);
+    for (const field of fields) this.items.push({ name: field.name, value: field.use() });
+  }
+
+  named(name: string, clause: string): Scalar | undefined {
+    this.#byName ??= groupByName(this.items, (item) => item.name);
+    const [first, ...others] = this.#byName.get(name.toLowerCase()) ?? [];
+    if (first && others.some((other) => !sameScalar(first.value, other.value))) throw ambiguous(name, clause);
+    return first?.value;
+  }
+
+  /** Lets a clause use aliases. A name that FROM also has means that column, unless `prefersAlias` says otherwise. */
+  environment(base: Environment, prefersAlias: (column: Scalar) => boolean, shares = true): Environment {
+    const alias = (name: string, withinAggregate: boolean): Scalar | undefined => {
+      const fields = base.scope.matches([], name);
+      const [only] = fields.length === 1 ? fields : [];
+      if (withinAggregate ? fields.length > 0 : only && !prefersAlias(only.use())) return undefined;
+      const value = this.named(name, base.clause);
+      if (!value) return undefined;
+      visitScalar(value, (part) => base.statement.countCopied(weightOf(part)));
+      if (shares && !withinAggregate && !isRepeatable(value)) this.shared.add(value);
+      return value;
+    };
+    return { ...base, alias };
+  }
+}
+
+function nameOf({ value, alias, text }: Extract<SelectItem, { kind: 'expression' }>): string {
+  if (alias !== null) return alias;
+  if (value.kind === 'name') return value.name;
+  if (value.kind === 'string') return value.value.slice(0, MAX_NAME_LENGTH);
+  // The text runs on to the next token, so it may end in a comment.
+  return text.slice(0, MAX_NAME_LENGTH).replace(/\s*(\/\*((?!\*\/).)*\*\/|(--\s|#)[^'"`\n]*)$/s, '');
+}

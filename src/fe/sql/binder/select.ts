@@ -1,0 +1,199 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
+import type { Expression, OrderItem, Select } from '../ast.ts';
+import type { AggregateCall, Computed, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
+import { columnRef, columnsRead, mapScalars, outputColumns, passThrough, replaceScalar, sameScalar } from '../tree.ts';
+import { asBoolean } from '../typing/conditional.ts';
+import { CallList } from './call-list.ts';
+import type { BoundRelation, Environment, Statement, Surroundings } from './environment.ts';
+import { bindExpression } from './expression.ts';
+import { type BoundFrom, bindFrom } from './from.ts';
+import { bindGrouping, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
+import { Scope } from './scope.ts';
+import { byPosition, SelectList } from './select-list.ts';
+
+/** A SELECT whose expressions still read the columns of FROM and of its aggregate and window calls. */
+interface Clauses {
+  input: Relation;
+  list: SelectList;
+  aggregates: CallList<AggregateCall>;
+  windows: CallList<WindowCall>;
+  grouping: Grouping | undefined;
+  having: Scalar | undefined;
+  qualify: Scalar | undefined;
+  order: SortKey[];
+}
+
+type Rewrite = (scalar: Scalar) => Scalar;
+
+export function bindSelect(
+  select: Select,
+  orderBy: OrderItem[],
+  limited: (relation: Relation) => Relation,
+  around: Surroundings,
+): BoundRelation {
+  const { statement } = around;
+  const clauses = bindClauses(select, orderBy, around);
+  const [input, rewrite] = beforeProjection(clauses, statement);
+  const written = clauses.list.items.map(({ name, value }) => ({ column: statement.column(name, value.type), value }));
+  const items = written.map(({ column, value }) => ({ column, value: rewrite(value) }));
+  const columns = items.map((item) => item.column);
+  const sorted = (relation: Relation, keys: SortKey[]): Relation =>
+    limited(keys.length > 0 ? { kind: 'sort', input: relation, keys } : relation);
+  const order = clauses.order.filter((key) => key.value.kind !== 'literal');
+
+  if (select.distinct) {
+    const below = [
+      ...outputColumns(clauses.input),
+      ...outputColumns(input),
+      ...clauses.aggregates.calls.map((call) => call.column),
+    ];
+    const toItems = overKeys(
+      written,
+      below,
+      ({ name }) =>
+        new BulkheadError('INVALID', `With DISTINCT, ORDER BY can use only selected values, and '${name}' is not one`),
+    );
+    const keys = order.map((key) => ({ ...key, value: replaceScalar(key.value, toItems) }));
+    return { relation: sorted({ kind: 'aggregate', input, keys: items, calls: [] }, keys), columns };
+  }
+  const hidden: Computed[] = [];
+  const keys = order.map((key) => {
+    const item = written.find(({ value }) => sameScalar(value, key.value));
+    const column = item?.column ?? statement.column('sort key', key.value.type);
+    if (!item) hidden.push({ column, value: rewrite(key.value) });
+    return { ...key, value: columnRef(column) };
+  });
+  const relation = sorted({ kind: 'project', input, items: [...items, ...hidden] }, keys);
+  return {
+    relation: hidden.length > 0 ? { kind: 'project', input: relation, items: columns.map(passThrough) } : relation,
+    columns,
+  };
+}
+
+function filtered(input: Relation, predicate: Scalar | undefined): Relation {
+  return predicate ? { kind: 'filter', input, predicate } : input;
+}
+
+function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings): Clauses {
+  const { statement, commonTables, outer } = around;
+  const from: BoundFrom = select.from
+    ? bindFrom(select.from, around)
+    : { relation: { kind: 'values', columns: [], rows: [[]] }, fields: [] };
+  const plain: Environment = { statement, commonTables, scope: new Scope(from.fields, outer), clause: 'where clause' };
+  const condition = (node: Expression | null, environment: Environment): Scalar | undefined =>
+    node ? asBoolean(bindExpression(node, environment)) : undefined;
+  const input = filtered(from.relation, condition(select.where, plain));
+
+  const aggregates = new CallList<AggregateCall>();
+  const windows = new CallList<WindowCall>();
+  const full: Environment = {
+    ...plain,
+    clause: 'field list',
+    aggregates,
+    windows: { calls: windows, named: select.windows },
+  };
+  const list = new SelectList(select.items, full);
+  const grouping = select.groupBy.length > 0 ? bindGroupBy(select, list, plain, [aggregates, windows]) : undefined;
+
+  // Once rows are grouped, a column that is no key has no single value, so its name can only mean the alias.
+  const isGrouped = (): boolean => grouping !== undefined || aggregates.calls.length > 0;
+  const notKey = (column: Scalar): boolean => !grouping?.keys.some((key) => sameScalar(key, column));
+  const having = condition(select.having, list.environment({ ...plain, clause: 'having clause', aggregates }, notKey));
+  if (having && reads(having, windows))
+    throw new BulkheadError('INVALID', 'HAVING cannot use a window function; use QUALIFY');
+  const late = (clause: string): Environment =>
+    list.environment({ ...full, clause }, (column) => isGrouped() && notKey(column));
+  const qualify = select.qualify ? condition(select.qualify, late('qualify clause')) : undefined;
+  const order = orderBy.length > 0 ? bindOrder(orderBy, list, late('order clause')) : [];
+  return {
+    input,
+    list,
+    aggregates,
+    windows,
+    having,
+    qualify,
+    order,
+    grouping: isGrouped() ? (grouping ?? { keys: [], sets: undefined }) : undefined,
+  };
+}
+
+function reads(scalar: Scalar, list: CallList<AggregateCall> | CallList<WindowCall>): boolean {
+  return list.calls.length > 0 && [...columnsRead(scalar)].some((id) => list.columnIds.has(id));
+}
+
+function bindGroupBy(
+  select: Select,
+  list: SelectList,
+  plain: Environment,
+  calls: (CallList<AggregateCall> | CallList<WindowCall>)[],
+): Grouping {
+  const environment = list.environment({ ...plain, clause: 'group statement' }, () => false, false);
+  return bindGrouping(select.groupBy, (node) => {
+    const key = byPosition(node, list.items, environment.clause)?.value ?? bindExpression(node, environment);
+    if (calls.some((made) => reads(key, made))) {
+      throw new BulkheadError('INVALID_GROUPING', "Can't group on an aggregate or window function");
+    }
+    return key;
+  });
+}
+
+function bindOrder(orderBy: OrderItem[], list: SelectList, environment: Environment): SortKey[] {
+  if (orderBy.length > MAX_SELECT_COLUMNS) {
+    throw new BulkheadError('LIMIT_EXCEEDED', `ORDER BY can have at most ${MAX_SELECT_COLUMNS} keys`);
+  }
+  return orderBy.map((item) => {
+    const node = item.value;
+    const selected =
+      node.kind === 'name' && node.qualifier.length === 0
+        ? list.named(node.name, environment.clause)
+        : byPosition(node, list.items, environment.clause)?.value;
+    return { ...item, value: selected ?? bindExpression(node, environment) };
+  });
+}
+
+/** Groups, filters and computes windows. The function restates a clause's expression over the result. */
+function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Rewrite] {
+  const { grouping, aggregates, windows, list, having, qualify } = clauses;
+  let relation = clauses.input;
+  let toKeys: (scalar: Scalar) => Scalar | undefined = () => undefined;
+  if (grouping) {
+    const inputs = outputColumns(relation);
+    const nameOf = (key: Scalar): string =>
+      (
+        inputs.find((column) => key.kind === 'column' && column.id === key.id) ??
+        list.items.find((item) => item.value === key)
+      )?.name ?? 'key';
+    const keys = grouping.keys.map((value) => ({ column: statement.column(nameOf(value), value.type), value }));
+    const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping.keys));
+    const needsSets = calls.some((call) => call.name === 'grouping');
+    const groupingSets = grouping.sets ?? (needsSets ? [keys.map((_, i) => i)] : undefined);
+    relation = { kind: 'aggregate', input: relation, keys, calls, ...(groupingSets && { groupingSets }) };
+    toKeys = overKeys(
+      keys,
+      inputs,
+      ({ name }) => new BulkheadError('INVALID_GROUPING', `'${name}' isn't in GROUP BY or in an aggregate function`),
+    );
+  }
+  const shared = new Map<Scalar, Computed>();
+  for (const value of list.shared) {
+    if (!reads(value, windows))
+      shared.set(value, { column: statement.column('shared', value.type), value: replaceScalar(value, toKeys) });
+  }
+  if (shared.size > 0)
+    relation = {
+      kind: 'project',
+      input: relation,
+      items: [...outputColumns(relation).map(passThrough), ...shared.values()],
+    };
+  const replace = (scalar: Scalar): Scalar | undefined => {
+    const computed = shared.get(scalar);
+    return computed ? columnRef(computed.column) : toKeys(scalar);
+  };
+  const rewrite: Rewrite =
+    grouping || shared.size > 0 ? (scalar) => replaceScalar(scalar, replace) : (scalar) => scalar;
+  relation = filtered(relation, having && rewrite(having));
+  if (windows.calls.length > 0)
+    relation = mapScalars({ kind: 'window', input: relation, calls: windows.calls }, rewrite);
+  return [filtered(relation, qualify && rewrite(qualify)), rewrite];
+}

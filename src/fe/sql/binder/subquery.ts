@@ -1,0 +1,90 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Comparison, Query } from '../ast.ts';
+import type { AggregateCall, Column, Relation, Scalar } from '../relation.ts';
+import { columnRef } from '../tree.ts';
+import { not, or } from '../typing/build.ts';
+import { castTo } from '../typing/cast.ts';
+import { commonType } from '../typing/coercion.ts';
+import { comparable, compare } from '../typing/comparison.ts';
+import { caseWhen } from '../typing/conditional.ts';
+import { BIGINT, BOOLEAN } from '../typing/kinds.ts';
+import { FALSE, integerLiteral, NULL } from '../typing/literals.ts';
+import { isRepeatable } from '../typing/once.ts';
+import type { BoundRelation, Environment, Statement } from './environment.ts';
+import { bindQueryNode, withValues } from './query.ts';
+
+export function operandCountError(expected: number): BulkheadError {
+  return new BulkheadError('OPERAND_COLUMNS', `Operand should contain ${expected} column(s)`);
+}
+
+function bindInner(query: Query, { statement, commonTables, scope }: Environment, width?: number): BoundRelation {
+  if (!statement.tables) throw new BulkheadError('NOT_SUPPORTED', 'A subquery is not supported here');
+  statement.countTable();
+  const bound = bindQueryNode(query, { statement, commonTables, outer: scope });
+  if (width !== undefined && bound.columns.length !== width) throw operandCountError(width);
+  return bound;
+}
+
+export function bindScalarSubquery(query: Query, environment: Environment): Scalar {
+  const { relation, columns } = bindInner(query, environment, 1);
+  return { kind: 'subquery', type: (columns[0] as Column).type, test: 'scalar', args: [], query: relation };
+}
+
+export function bindExists(query: Query, environment: Environment): Scalar {
+  return { kind: 'subquery', type: BOOLEAN, test: 'exists', args: [], query: bindInner(query, environment).relation };
+}
+
+const OPPOSITE = { '=': '<>', '<>': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' } as const;
+
+/** `x op ALL (...)` is `NOT (x opposite ANY (...))`. */
+export function bindQuantified(
+  op: Comparison,
+  all: boolean,
+  left: Scalar[],
+  query: Query,
+  environment: Environment,
+): Scalar {
+  if (op === '<=>') throw new BulkheadError('INVALID', '<=> cannot be used with ANY or ALL');
+  if (all) return not(bindQuantified(OPPOSITE[op], false, left, query, environment));
+  if (op !== '=' && left.length !== 1) throw operandCountError(1);
+  const { statement } = environment;
+  const inner = bindInner(query, environment, left.length);
+  const pairs = inner.columns.map((column, i) => {
+    const alike = comparable([left[i] as Scalar, columnRef(column)]);
+    const type = commonType(alike);
+    return alike.map((value) => castTo(value, type)) as [Scalar, Scalar];
+  });
+  if (op !== '=') return anyByExtremes(op, pairs[0] as [Scalar, Scalar], inner.relation, statement);
+  const converted = withValues(
+    inner,
+    pairs.map(([, value]) => value),
+    statement,
+  );
+  return { kind: 'subquery', type: BOOLEAN, test: 'in', args: pairs.map(([value]) => value), query: converted };
+}
+
+/** Some value passes an inequality exactly when the least or the greatest does. */
+function anyByExtremes(
+  op: Comparison,
+  [subject, value]: [Scalar, Scalar],
+  input: Relation,
+  statement: Statement,
+): Scalar {
+  if (!isRepeatable(subject)) {
+    throw new BulkheadError('NOT_SUPPORTED', `The left side of ${op} ANY or ALL must be a simple expression`);
+  }
+  const calls: AggregateCall[] = [];
+  const aggregate = (name: string, ...args: Scalar[]): Scalar => {
+    const column = statement.column(name, name === 'count' ? BIGINT : value.type);
+    calls.push({ column, name, args, distinct: false, orderBy: [] });
+    return columnRef(column);
+  };
+  const extremes = op === '<>' ? ['min', 'max'] : [op.startsWith('<') ? 'max' : 'min'];
+  const passes = or(...extremes.map((name) => compare(op, subject, aggregate(name, value))));
+  const rows = aggregate('count');
+  const unlessNulls = caseWhen([[compare('=', rows, aggregate('count', value)), FALSE]], NULL);
+  const result = caseWhen([[compare('=', rows, integerLiteral(0)), FALSE]], or(passes, unlessNulls));
+  const items = [{ column: statement.column('any', BOOLEAN), value: result }];
+  const query: Relation = { kind: 'project', input: { kind: 'aggregate', input, keys: [], calls }, items };
+  return { kind: 'subquery', type: BOOLEAN, test: 'scalar', args: [], query };
+}

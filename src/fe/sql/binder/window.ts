@@ -1,0 +1,80 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { FrameBound, Window } from '../ast.ts';
+import { literalSql } from '../duckdb/literal-sql.ts';
+import { intervalSql } from '../functions/intervals.ts';
+import type { SortKey, WindowCall } from '../relation.ts';
+import { hasDate, isInteger, isNumeric } from '../typing/kinds.ts';
+import { bindOrderItems } from './call.ts';
+import type { Environment } from './environment.ts';
+import { bindExpression } from './expression.ts';
+
+type Frame = NonNullable<Window['frame']>;
+
+const invalid = (message: string): BulkheadError => new BulkheadError('INVALID', message);
+
+export function bindWindow(
+  written: Window,
+  named: [string, Window][],
+  environment: Environment,
+): Pick<WindowCall, 'partitionBy' | 'orderBy' | 'frame'> {
+  const { statement } = environment;
+  const bind = (): ReturnType<typeof bindWindow> => {
+    const window = inherit(written, named, environment);
+    const orderBy = bindOrderItems(window.orderBy, environment);
+    const partitionBy = window.partitionBy.map((key) => bindExpression(key, environment));
+    return { partitionBy, orderBy, ...(window.frame && { frame: frameSql(window.frame, orderBy, environment) }) };
+  };
+  return written.base === null ? bind() : statement.expand(bind);
+}
+
+function inherit(window: Window, named: [string, Window][], environment: Environment): Window {
+  if (window.base === null) return window;
+  const name = window.base.toLowerCase();
+  environment.statement.countCopied(named.length);
+  const definition = named.find(([candidate]) => candidate.toLowerCase() === name);
+  if (!definition) throw invalid(`Window name '${window.base}' is not defined`);
+  const base = environment.statement.nested(() => inherit(definition[1], named, environment));
+  const orders = window.orderBy.length > 0;
+  if (
+    window.partitionBy.length > 0 ||
+    (orders && base.orderBy.length > 0) ||
+    (base.frame && (orders || window.frame))
+  ) {
+    throw invalid(`A window that extends '${window.base}' cannot override its clauses`);
+  }
+  return { ...base, orderBy: orders ? window.orderBy : base.orderBy, frame: window.frame ?? base.frame };
+}
+
+const SIDES = ['preceding', 'current', 'following'];
+
+function frameSql({ unit, start, end }: Frame, orderBy: SortKey[], environment: Environment): string {
+  const unbounded = (bound: FrameBound, side: string): boolean => bound.side === side && !bound.offset;
+  if (
+    SIDES.indexOf(start.side) > SIDES.indexOf(end.side) ||
+    unbounded(start, 'following') ||
+    unbounded(end, 'preceding')
+  ) {
+    throw invalid('A window frame cannot start after its end');
+  }
+  const boundSql = ({ side, offset }: FrameBound): string => {
+    if (side === 'current') return 'CURRENT ROW';
+    if (!offset) return `UNBOUNDED ${side.toUpperCase()}`;
+    const isInterval = offset.kind === 'interval';
+    const amount = bindExpression(isInterval ? offset.amount : offset, environment);
+    const countsWhole = unit === 'rows' || isInterval;
+    if (
+      amount.kind !== 'literal' ||
+      !(countsWhole ? isInteger : isNumeric)(amount.type) ||
+      !(Number(amount.value ?? -1) >= 0)
+    ) {
+      throw invalid('A window frame takes constant offsets from 0 up');
+    }
+    const [key] = orderBy.length === 1 ? orderBy : [];
+    if (unit === 'rows' ? isInterval : !key || !(isInterval ? hasDate : isNumeric)(key.value.type)) {
+      throw invalid('RANGE with an offset needs one ORDER BY key: a number, or a date with an INTERVAL');
+    }
+    const distance = literalSql(amount.value, amount.type);
+    return `${isInterval ? intervalSql(distance, offset.unit) : distance} ${side.toUpperCase()}`;
+  };
+  return `${unit.toUpperCase()} BETWEEN ${boundSql(start)} AND ${boundSql(end)}`;
+}

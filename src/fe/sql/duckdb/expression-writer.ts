@@ -1,0 +1,105 @@
+import { decimalType, duckdbTypeName, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import type { AggregateCall, Column, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
+import { BIGINT, DOUBLE, isExact, isInteger, LARGEINT } from '../typing/kinds.ts';
+import { exactValue } from '../typing/literals.ts';
+import { type OrderTerm, orderSql } from './block.ts';
+import { exactConstant } from './exact-sql.ts';
+import { literalSql } from './literal-sql.ts';
+import { operatorSql } from './operator-sql.ts';
+import { expand, holdAs, type Term, term } from './term.ts';
+
+type ColumnId = Pick<Column, 'id' | 'type'>;
+
+/** More rows than one query can aggregate. Were it wrong, a narrowing cast would fail rather than mislead. */
+const MAX_ROWS = 10n ** 13n;
+
+export class ExpressionWriter {
+  readonly #columns = new Map<number, Term>();
+  readonly #subquery: (query: Relation) => string;
+  readonly #name: (column: ColumnId) => string;
+
+  constructor(subquery: (query: Relation) => string, name: (column: ColumnId) => string) {
+    this.#subquery = subquery;
+    this.#name = name;
+  }
+
+  /** Records how a column is held, for those who read it. */
+  declare(column: ColumnId, { held, magnitude }: Term): void {
+    this.#columns.set(column.id, { text: this.#name(column), held, magnitude, unrepeatable: false });
+  }
+
+  column(column: ColumnId): Term {
+    return this.#columns.get(column.id) ?? term(this.#name(column), column.type);
+  }
+
+  exactly(scalar: Scalar): Term {
+    if (scalar.kind === 'literal') return term(literalSql(scalar.value, scalar.type), scalar.type);
+    return holdAs(this.write(scalar), scalar.type);
+  }
+
+  write(scalar: Scalar): Term {
+    const { type } = scalar;
+    switch (scalar.kind) {
+      case 'column':
+        return this.column(scalar);
+      case 'literal':
+        if (typeof scalar.value === 'bigint' && isExact(type)) return exactConstant(scalar.value, type);
+        return term(literalSql(scalar.value, type), type, [], 0n);
+      case 'operator':
+        return operatorSql(scalar, (arg) => this.write(arg));
+      case 'function': {
+        const args = scalar.args.map((arg) => this.exactly(arg));
+        const call = term(`${expand(scalar.template, args)}::${duckdbTypeName(type)}`, type, args);
+        return scalar.volatile ? { ...call, unrepeatable: true } : call;
+      }
+      case 'subquery': {
+        const left = scalar.args.map((arg) => this.exactly(arg).text).join(', ');
+        const test = { scalar: '', exists: 'EXISTS ', in: `(${left}) IN ` }[scalar.test];
+        return { ...term(`(${test}(${this.#subquery(scalar.query)}))`, type), unrepeatable: true };
+      }
+    }
+  }
+
+  /** Constants order nothing, and DuckDB would take an integer for a position. */
+  order(keys: SortKey[]): OrderTerm[] {
+    return keys
+      .filter((key) => key.value.kind !== 'literal')
+      .map(({ value, descending, nullsFirst }) => ({
+        key: this.write(value).text,
+        direction: `${descending ? 'DESC' : 'ASC'} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`,
+      }));
+  }
+
+  aggregate(call: AggregateCall, keyNames: string[]): Term {
+    if (call.name === 'grouping') {
+      const keys = call.args.map((position) => keyNames[Number(exactValue(position))]);
+      return term(`GROUPING(${keys.join(', ')})::BIGINT`, BIGINT);
+    }
+    const order = orderSql(this.order(call.orderBy));
+    return this.#call(call, (name, args) => `${name}(${call.distinct ? 'DISTINCT ' : ''}${args}${order})`);
+  }
+
+  window(call: WindowCall): Term {
+    const keys = call.partitionBy.map((key) => this.write(key).text);
+    const partition = keys.length > 0 ? `PARTITION BY ${keys.join(', ')}` : '';
+    const order = call.orderBy.length > 0 ? orderSql(this.order(call.orderBy)) || ' ORDER BY NULL' : '';
+    return this.#call(call, (name, args) => `${name}(${args}) OVER (${partition}${order} ${call.frame ?? ''})`);
+  }
+
+  /** A template is one call, `name(arguments)`. */
+  #call(call: AggregateCall | WindowCall, finish: (name: string, args: string) => string): Term {
+    const { name, template, column } = call;
+    const basic = name === 'count' || name === 'sum' || name === 'min' || name === 'max';
+    const args = call.args.map((arg) => (basic ? this.write(arg) : this.exactly(arg)));
+    const form = template ?? `${name}(${args.length > 0 ? '$1' : ''})`;
+    const open = form.indexOf('(');
+    const text = finish(form.slice(0, open), expand(form.slice(open + 1, -1), args).slice(1, -1));
+    const [first] = args as [Term];
+    if (!basic) return term(`(${text})::${duckdbTypeName(column.type)}`, column.type);
+    if (name === 'count') return term(`(${text})`, BIGINT, [], MAX_ROWS);
+    if (name !== 'sum') return { ...first, text: `(${text})` };
+    if (!isExact(first.held)) return term(`(${text})`, DOUBLE);
+    const held = isInteger(first.held) ? LARGEINT : decimalType(MAX_DECIMAL_PRECISION, first.held.scale);
+    return term(`(${text})`, held, [], first.magnitude * MAX_ROWS);
+  }
+}

@@ -1,0 +1,60 @@
+import { duckdbTypeName, type Type } from '../../../common/types.ts';
+import { exactRange, isExact, larger } from '../typing/kinds.ts';
+
+/**
+ * A generated expression. DuckDB is many times slower on numbers of more than 18 digits, so an exact number is held in
+ * a type just wide enough for its `magnitude`, and takes its bound type only where that shows.
+ */
+export interface Term {
+  /** Needs no parentheses around it. */
+  text: string;
+  /** Its type in DuckDB. The scale is always the bound one. */
+  held: Type;
+  /** For exact numbers, a bound on the absolute unscaled value. */
+  magnitude: bigint;
+  /** It holds a subquery or a volatile call. */
+  unrepeatable: boolean;
+}
+
+export function typeMagnitude(type: Type): bigint {
+  if (!isExact(type)) return 0n;
+  const [min, max] = exactRange(type);
+  return larger(-min, max);
+}
+
+export function term(text: string, held: Type, parts: Term[] = [], magnitude?: bigint): Term {
+  const limit = typeMagnitude(held);
+  const unrepeatable = parts.some((part) => part.unrepeatable);
+  return { text, held, magnitude: magnitude === undefined || magnitude > limit ? limit : magnitude, unrepeatable };
+}
+
+/** Changes how a value is held, never its scale. */
+export function holdAs(value: Term, type: Type): Term {
+  const name = duckdbTypeName(type);
+  return name === duckdbTypeName(value.held) ? value : term(`${value.text}::${name}`, type, [value], value.magnitude);
+}
+
+const PLACEHOLDER = /'[^']*'|\$(\d+)/g;
+const MAX_REPEATED_LENGTH = 120;
+
+/** Fills in $1, $2, ... An argument that must not be written twice is computed once, as the argument of a lambda. */
+export function expand(template: string, args: Term[]): string {
+  const uses = args.map(() => 0);
+  for (const [, place] of template.matchAll(PLACEHOLDER)) {
+    if (place) uses[Number(place) - 1] = (uses[Number(place) - 1] ?? 0) + 1;
+  }
+  const fill = (text: (index: number) => string): string =>
+    template.replace(PLACEHOLDER, (match, place) => (place ? text(Number(place) - 1) : match));
+  // DuckDB allows no subquery in a lambda, and neither that nor a volatile call in TRY.
+  const restricted = /lambda|try\(/.test(template);
+  const needsName = (arg: Term, i: number): boolean =>
+    (arg.unrepeatable && restricted) ||
+    ((uses[i] ?? 0) > 1 && (arg.unrepeatable || arg.text.length > MAX_REPEATED_LENGTH));
+  if (!args.some(needsName)) return `(${fill((i) => (args[i] as Term).text)})`;
+  const named = new Set(args.flatMap((arg, i) => (arg.unrepeatable || needsName(arg, i) ? [i] : [])));
+  // A template within a template is shorter, so their names differ.
+  const name = (i: number): string => `a${i}_${template.length}`;
+  const body = fill((i) => (named.has(i) ? name(i) : (args[i] as Term).text));
+  const places = [...named];
+  return `invoke(lambda ${places.map(name).join(', ')}: ${body}, ${places.map((i) => args[i]?.text).join(', ')})`;
+}

@@ -1,0 +1,57 @@
+import type { Scalar } from '../relation.ts';
+import { isNull, not } from '../typing/build.ts';
+import { toCommonType } from '../typing/coercion.ts';
+import { comparable, compare } from '../typing/comparison.ts';
+import { caseWhen, coalesce } from '../typing/conditional.ts';
+import { integerLiteral, NULL } from '../typing/literals.ts';
+import { once } from '../typing/once.ts';
+import { placeholders, type ScalarDefinition, scalar } from './definition.ts';
+
+function extreme(name: 'greatest' | 'least', values: Scalar[]): Scalar {
+  const [type, args] = toCommonType(comparable(values));
+  const parts = placeholders(args);
+  // DuckDB's own skip NULLs.
+  const template = `CASE WHEN ${parts.map((part) => `${part} IS NOT NULL`).join(' AND ')} THEN ${name}(${parts.join(', ')}) END`;
+  return { kind: 'function', type, name, template, args };
+}
+
+export const CONDITIONAL_FUNCTIONS: ScalarDefinition[] = [
+  scalar(
+    'IF(boolean, any, any)',
+    'The second argument if the first is true, and otherwise the third.',
+    (test, yes, no) => caseWhen([[test, yes]], no),
+  ),
+  scalar('IFNULL|NVL(any, any)', 'The first argument, or the second if that is NULL.', coalesce),
+  scalar(
+    'NVL2(any, any, any)',
+    'The second argument if the first is not NULL, and otherwise the third.',
+    (value, yes, no) => caseWhen([[not(isNull(value)), yes]], no),
+  ),
+  scalar('COALESCE(any, ...)', 'The first argument that is not NULL.', coalesce),
+  scalar('NULLIF(any, any)', 'NULL if the two are equal, and otherwise the first.', (value, other) =>
+    once('nullif', [value, other], ([a, b]) => caseWhen([[compare('=', a, b), NULL]], a), [value]),
+  ),
+  scalar('ISNULL(any)', 'Whether the argument is NULL.', isNull),
+  scalar('GREATEST(any, ...)', 'The greatest argument; NULL if any is.', (...values) => extreme('greatest', values)),
+  scalar('LEAST(any, ...)', 'The least argument; NULL if any is.', (...values) => extreme('least', values)),
+  scalar('ELT(integer, string, ...)', 'The nth of the strings.', (place, ...choices) =>
+    once(
+      'elt',
+      [place, ...choices],
+      ([n, ...items]) => caseWhen(items.map((item, i) => [compare('=', n, integerLiteral(i + 1)), item])),
+      [place],
+    ),
+  ),
+  scalar('FIELD(any, any, ...)', 'The place of the first argument among the others, or 0.', (value, ...choices) =>
+    once(
+      'field',
+      [value, ...choices],
+      ([x, ...items]) =>
+        caseWhen(
+          items.map((item, i) => [compare('=', x, item), integerLiteral(i + 1)]),
+          integerLiteral(0),
+        ),
+      [value],
+    ),
+  ),
+];

@@ -1,0 +1,128 @@
+/**
+ * How a function is declared. Its signature, such as `LPAD|PAD_LEFT(string, integer[, string])`, gives its names, checks
+ * and converts its arguments, and goes into the reference with its summary. `...` repeats the last parameter.
+ */
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
+import type { Type } from '../../../common/types.ts';
+import type { Call } from '../ast.ts';
+import type { ExpressionContext } from '../bind-context.ts';
+import type { Scalar } from '../relation.ts';
+import { castTo } from '../typing/cast.ts';
+import { asDate, asDateTime, asNumber, asTime } from '../typing/coercion.ts';
+import { asBoolean } from '../typing/conditional.ts';
+import { BIGINT, BINARY, DOUBLE, STRING } from '../typing/kinds.ts';
+import { textValue } from '../typing/literals.ts';
+
+const CONVERSIONS = {
+  any: (value: Scalar) => value,
+  boolean: asBoolean,
+  integer: (value: Scalar) => castTo(value, BIGINT),
+  number: asNumber,
+  double: (value: Scalar) => castTo(asNumber(value), DOUBLE),
+  string: (value: Scalar) => castTo(value, STRING),
+  bytes: (value: Scalar) => castTo(value, BINARY),
+  date: asDate,
+  datetime: asDateTime,
+  time: asTime,
+};
+
+type Parameter = keyof typeof CONVERSIONS | 'interval';
+
+export interface Signature {
+  /** In lower case. */
+  names: string[];
+  /** The part in parentheses, as written. */
+  parameterText: string;
+  parameters: Parameter[];
+  minArgs: number;
+  maxArgs: number;
+  summary: string;
+}
+
+export interface ScalarDefinition extends Signature {
+  kind: 'scalar';
+  bind(context: ExpressionContext, ...args: Scalar[]): Scalar;
+}
+
+/** One call of a DuckDB aggregate or window function. `template` is that call alone; count, sum, min and max need none. */
+export interface Accumulation {
+  name: string;
+  type: Type;
+  args: Scalar[];
+  template?: string;
+  /** Overrides whether the call was written with DISTINCT. */
+  distinct?: boolean;
+}
+
+/** Gives the column that will hold the result, for a group or for a window. */
+export type Accumulate = (accumulation: Accumulation) => Scalar;
+
+export type CallOption = 'distinct' | 'ordered' | 'ignore nulls';
+
+export interface AggregateDefinition extends Signature {
+  kind: 'aggregate' | 'window';
+  options: CallOption[];
+  bind(site: { accumulate: Accumulate; call: Call }, ...args: Scalar[]): Scalar;
+}
+
+export type Definition = ScalarDefinition | AggregateDefinition;
+
+export function parseSignature(signature: string, summary: string): Signature {
+  const [names, parameterText] = signature.slice(0, -1).split('(') as [string, string];
+  const words = (text: string): Parameter[] => (text.match(/[a-z]+/g) ?? []) as Parameter[];
+  const parameters = words(parameterText);
+  return {
+    names: names.toLowerCase().split('|'),
+    parameterText,
+    parameters,
+    minArgs: words(parameterText.replace(/\[.*/, '')).length,
+    maxArgs: parameterText.includes('...') ? MAX_SELECT_COLUMNS : parameters.length,
+    summary,
+  };
+}
+
+export function parameterAt({ parameters }: Signature, position: number): Parameter {
+  return parameters[Math.min(position, parameters.length - 1)] as Parameter;
+}
+
+export function convertArgument(parameter: keyof typeof CONVERSIONS, value: Scalar): Scalar {
+  return CONVERSIONS[parameter](value);
+}
+
+/** A function that needs the session's clock, zone or identity. */
+export function inSession(signature: string, summary: string, bind: ScalarDefinition['bind']): ScalarDefinition {
+  return { ...parseSignature(signature, summary), kind: 'scalar', bind };
+}
+
+export function scalar(signature: string, summary: string, bind: (...args: Scalar[]) => Scalar): ScalarDefinition {
+  return inSession(signature, summary, (_, ...args) => bind(...args));
+}
+
+/** A function that is one piece of DuckDB SQL. `$*` stands for all its arguments. */
+export function mapped(signature: string, summary: string, type: Type, template: string): ScalarDefinition {
+  const definition = scalar(signature, summary, (...args) => ({
+    kind: 'function',
+    type,
+    name: definition.names[0] as string,
+    template: template.replaceAll('$*', () => placeholders(args).join(', ')),
+    args,
+  }));
+  return definition;
+}
+
+export function placeholders(args: Scalar[], first = 1): string[] {
+  return args.map((_, i) => `$${i + first}`);
+}
+
+export function constantText(value: Scalar, what: string): string {
+  const text = textValue(value);
+  if (text === undefined) throw new BulkheadError('NOT_SUPPORTED', `${what} must be a constant string`);
+  return text;
+}
+
+export function constantNumber(value: Scalar, what: string, min: number, max: number): number {
+  const number = value.kind === 'literal' && value.value !== null ? Number(value.value) : Number.NaN;
+  if (number >= min && number <= max) return number;
+  throw new BulkheadError('INVALID', `${what} must be a constant from ${min} to ${max}`);
+}

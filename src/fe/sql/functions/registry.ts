@@ -1,0 +1,45 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { AGGREGATE_FUNCTIONS } from './aggregate.ts';
+import { CONDITIONAL_FUNCTIONS } from './conditional.ts';
+import { DATE_ARITHMETIC_FUNCTIONS } from './date-arithmetic.ts';
+import { DATE_FORMAT_FUNCTIONS } from './date-format.ts';
+import { DATE_PART_FUNCTIONS } from './date-parts.ts';
+import type { Definition } from './definition.ts';
+import { ENCODING_FUNCTIONS } from './encoding.ts';
+import { JSON_FUNCTIONS } from './json.ts';
+import { MATH_FUNCTIONS } from './math.ts';
+import { PATTERN_FUNCTIONS } from './pattern.ts';
+import { CLOCK_FUNCTIONS, SESSION_FUNCTIONS } from './session.ts';
+import { STRING_FUNCTIONS } from './string.ts';
+import { WINDOW_FUNCTIONS } from './window.ts';
+
+/** Every function that SQL can call, under the headings of the reference. */
+export const FUNCTION_GROUPS: Record<string, Definition[]> = {
+  Strings: STRING_FUNCTIONS,
+  Patterns: PATTERN_FUNCTIONS,
+  'Encodings and hashes': ENCODING_FUNCTIONS,
+  Numbers: MATH_FUNCTIONS,
+  Conditions: CONDITIONAL_FUNCTIONS,
+  'The clock and time zones': CLOCK_FUNCTIONS,
+  'Parts of dates': DATE_PART_FUNCTIONS,
+  'Date arithmetic': DATE_ARITHMETIC_FUNCTIONS,
+  'Dates as text': DATE_FORMAT_FUNCTIONS,
+  JSON: JSON_FUNCTIONS,
+  Aggregates: AGGREGATE_FUNCTIONS,
+  Windows: WINDOW_FUNCTIONS,
+  'The session': SESSION_FUNCTIONS,
+};
+
+const BY_NAME = new Map<string, Definition[]>();
+for (const definition of Object.values(FUNCTION_GROUPS).flat()) {
+  for (const name of definition.names) BY_NAME.set(name, [...(BY_NAME.get(name) ?? []), definition]);
+}
+
+export function findFunction(name: string, argCount: number): Definition {
+  const overloads = BY_NAME.get(name);
+  if (!overloads) throw new BulkheadError('UNKNOWN_FUNCTION', `FUNCTION ${name} does not exist`);
+  const found = overloads.find(({ minArgs, maxArgs }) => argCount >= minArgs && argCount <= maxArgs);
+  if (found) return found;
+  const forms = overloads.map(({ parameterText }) => `${name.toUpperCase()}(${parameterText})`).join(' or ');
+  throw new BulkheadError('ARGUMENT_COUNT', `Incorrect parameter count in the call to '${name}': expected ${forms}`);
+}

@@ -1,0 +1,125 @@
+import { decimalType, simpleType } from '../../../common/types.ts';
+import type { ExpressionContext } from '../bind-context.ts';
+import type { Scalar } from '../relation.ts';
+import { duckdbCall } from '../typing/build.ts';
+import { LAST_MICROS, MICROS_PER_DAY, MICROS_PER_SECOND } from '../typing/calendar.ts';
+import { castTo } from '../typing/cast.ts';
+import { asDateTime } from '../typing/coercion.ts';
+import { BIGINT, DATE, isInteger, MAX_FRACTION_DIGITS, powerOfTen, STRING } from '../typing/kinds.ts';
+import { exactValue, integerLiteral, literal, stringLiteral } from '../typing/literals.ts';
+import {
+  findTimeZone,
+  localToUtcSql,
+  type TimeZone,
+  timeZoneNamed,
+  utcToLocalSql,
+  wallClock,
+} from '../typing/time-zone.ts';
+import { formatDate, parseDate } from './date-format.ts';
+import { constantNumber, constantText, inSession, type ScalarDefinition, scalar } from './definition.ts';
+import { withinCalendar } from './intervals.ts';
+
+const UTC: TimeZone = { offsetSeconds: 0 };
+
+const sessionZone = (context: ExpressionContext): TimeZone => timeZoneNamed(context.timeZone);
+
+function now(context: ExpressionContext, zone: TimeZone, digits: Scalar = integerLiteral(0)): Scalar {
+  const scale = constantNumber(digits, 'The number of fraction digits', 0, MAX_FRACTION_DIGITS);
+  const micros = wallClock(zone, BigInt(Math.floor(context.nowMs)) * 1000n);
+  return literal(simpleType('DATETIME', scale), micros - (micros % powerOfTen(MAX_FRACTION_DIGITS - scale)));
+}
+
+const timeOf = (instant: Scalar): Scalar => castTo(instant, simpleType('TIME', instant.type.scale));
+
+/** A day's margin keeps every zone's clock within the calendar. */
+const LAST_UNIX_SECOND = (LAST_MICROS - MICROS_PER_DAY) / MICROS_PER_SECOND;
+
+function fromUnixTime(context: ExpressionContext, seconds: Scalar, format?: Scalar): Scalar {
+  const zone = sessionZone(context);
+  const scale = isInteger(seconds.type)
+    ? 0
+    : seconds.type.kind === 'DECIMAL'
+      ? Math.min(seconds.type.scale, MAX_FRACTION_DIGITS)
+      : MAX_FRACTION_DIGITS;
+  const type = simpleType('DATETIME', scale);
+  const constant = scale === 0 ? exactValue(seconds) : undefined;
+  const micros = scale === 0 ? '$1::BIGINT * 1000000' : '($1::DECIMAL(18,6) * 1000000::DECIMAL(38,0))::BIGINT';
+  const template = `CASE WHEN $1 BETWEEN 0 AND ${LAST_UNIX_SECOND} THEN ${utcToLocalSql(zone, `make_timestamp(${micros})`)} END`;
+  const instant =
+    constant !== undefined && constant >= 0n && constant <= LAST_UNIX_SECOND
+      ? literal(type, wallClock(zone, constant * MICROS_PER_SECOND))
+      : duckdbCall('from_unixtime', type, template, seconds);
+  return format ? formatDate(instant, format) : instant;
+}
+
+function unixTimestamp(context: ExpressionContext, instant: Scalar): Scalar {
+  const micros = `invoke(lambda m: CASE WHEN m < 0 THEN 0 ELSE m END, epoch_us(${localToUtcSql(sessionZone(context), '$1')}))`;
+  const { scale } = instant.type;
+  if (scale === 0) return duckdbCall('unix_timestamp', BIGINT, `${micros} // 1000000`, instant);
+  return duckdbCall('unix_timestamp', decimalType(12 + scale, scale), `${micros}::DECIMAL(38,0) * 0.000001`, instant);
+}
+
+function convertZone(instant: Scalar, from: Scalar, to: Scalar): Scalar {
+  const [source, target] = [from, to].map((zone) =>
+    zone.kind === 'literal' && zone.value === null ? undefined : findTimeZone(constantText(zone, 'A time zone')),
+  );
+  if (!source || !target) return literal(instant.type, null);
+  return duckdbCall(
+    'convert_tz',
+    instant.type,
+    withinCalendar(utcToLocalSql(target, localToUtcSql(source, '$1'))),
+    instant,
+  );
+}
+
+export const CLOCK_FUNCTIONS: ScalarDefinition[] = [
+  inSession(
+    'NOW|CURRENT_TIMESTAMP|LOCALTIME|LOCALTIMESTAMP|SYSDATE([integer])',
+    "When the statement started, in the session's zone, with that many fraction digits.",
+    (context, digits) => now(context, sessionZone(context), digits),
+  ),
+  inSession('CURDATE|CURRENT_DATE()', 'The date of NOW().', (context) =>
+    castTo(now(context, sessionZone(context)), DATE),
+  ),
+  inSession('CURTIME|CURRENT_TIME([integer])', 'The time of NOW().', (context, digits) =>
+    timeOf(now(context, sessionZone(context), digits)),
+  ),
+  inSession('UTC_TIMESTAMP([integer])', 'NOW() in UTC.', (context, digits) => now(context, UTC, digits)),
+  inSession('UTC_DATE()', 'CURDATE() in UTC.', (context) => castTo(now(context, UTC), DATE)),
+  inSession('UTC_TIME([integer])', 'CURTIME() in UTC.', (context, digits) => timeOf(now(context, UTC, digits))),
+  inSession('UNIX_TIMESTAMP()', 'Seconds since 1970 UTC.', (context) =>
+    literal(BIGINT, BigInt(Math.floor(context.nowMs / 1000))),
+  ),
+  inSession('UNIX_TIMESTAMP(datetime)', "The same for a time in the session's zone; 0 before 1970.", unixTimestamp),
+  inSession('UNIX_TIMESTAMP(string, string)', 'The same for text, read as by STR_TO_DATE.', (context, text, format) =>
+    unixTimestamp(context, asDateTime(parseDate(text, format))),
+  ),
+  inSession(
+    'FROM_UNIXTIME(number[, string])',
+    "Seconds since 1970 UTC as a DATETIME in the session's zone, or formatted as by DATE_FORMAT.",
+    fromUnixTime,
+  ),
+  scalar(
+    'CONVERT_TZ(datetime, string, string)',
+    'A time moved from one constant zone to another; NULL for an unknown zone.',
+    convertZone,
+  ),
+];
+
+export const SESSION_FUNCTIONS: ScalarDefinition[] = [
+  inSession('DATABASE|SCHEMA()', 'The current database, or NULL.', (context) =>
+    literal(STRING, context.database ?? null),
+  ),
+  inSession('USER|SESSION_USER|SYSTEM_USER()', 'The user and the address they connected from.', (context) =>
+    stringLiteral(context.user),
+  ),
+  inSession('CURRENT_USER()', 'The account that the login matched.', (context) => stringLiteral(context.currentUser)),
+  inSession('CONNECTION_ID()', 'The number of this connection.', (context) =>
+    literal(BIGINT, BigInt(context.connectionId)),
+  ),
+  inSession('VERSION()', 'The value of `@@version`.', (context) => ({
+    kind: 'literal',
+    ...context.variable('global', 'version'),
+  })),
+  scalar('LAST_INSERT_ID()', '0, since no column increments itself.', () => literal(BIGINT, 0n)),
+];

@@ -1,0 +1,190 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Scalar } from '../relation.ts';
+import { arithmetic } from '../typing/arithmetic.ts';
+import { duckdbCall, operator } from '../typing/build.ts';
+import { castTo } from '../typing/cast.ts';
+import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
+import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
+import { bounded } from './bounded.ts';
+import { constantText, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
+import { startsOrEndsWith } from './pattern.ts';
+
+export function concatenate(...parts: Scalar[]): Scalar {
+  if (parts.length === 1) return parts[0] as Scalar;
+  const constants = parts.map(textValue);
+  if (constants.every((text) => text !== undefined)) return stringLiteral(constants.join(''));
+  // Halving keeps the expression shallow however many parts there are.
+  const join = (names: string[]): string =>
+    names.length === 1
+      ? (names[0] as string)
+      : `(${join(names.slice(0, names.length >> 1))} || ${join(names.slice(names.length >> 1))})`;
+  return duckdbCall('concat', STRING, join(placeholders(parts)), ...parts);
+}
+
+function byteLength(value: Scalar): Scalar {
+  if (value.type.kind === 'BINARY') return duckdbCall('length', INT, 'octet_length($1)', value);
+  return operator('LENGTH', INT, castTo(value, STRING));
+}
+
+function pad(side: 'l' | 'r'): string {
+  const padded = `CASE WHEN $2 < 0 THEN NULL WHEN $2 <= length($1) AND $3 IS NOT NULL THEN left($1, $2) WHEN $3 = '' THEN '' ELSE ${side}pad($1, $2::INTEGER, $3) END`;
+  return bounded(`${side.toUpperCase()}PAD`, '$2', padded, 'length($1)');
+}
+
+/** Removes whole copies of $2, where DuckDB's own would remove any of its characters. */
+const trimmed = (pattern: string): string => `regexp_replace($1, ${pattern}, '', 'g')`;
+const COPIES = `'(?:' || regexp_escape($2) || ')+'`;
+
+/** A position so far out that it is outside any string. */
+const clamped = (position: string): string => `CASE WHEN ${position} > 2000000000 THEN 2000000000 ELSE ${position} END`;
+
+function collate(value: Scalar, collation: Scalar): Scalar {
+  const name = constantText(collation, 'A collation');
+  if (/^(binary|utf8\w*_bin)$/i.test(name)) return value;
+  throw new BulkheadError('NOT_SUPPORTED', `The collation ${name} is not supported: strings compare by their bytes`);
+}
+
+export const STRING_FUNCTIONS: ScalarDefinition[] = [
+  scalar('CONCAT(string, ...)', 'Joins the strings; NULL if any is.', concatenate),
+  scalar(
+    'CONCAT_WS(string, string, ...)',
+    'Joins the strings that are not NULL, with the first between them.',
+    (...args) => duckdbCall('concat_ws', STRING, `concat_ws(${placeholders(args).join(', ')})`, ...args),
+  ),
+  scalar('LENGTH|OCTET_LENGTH(any)', 'The length in bytes.', byteLength),
+  scalar('CHAR_LENGTH|CHARACTER_LENGTH(string)', 'The length in characters.', (value) =>
+    operator('CHAR_LENGTH', INT, value),
+  ),
+  scalar('BIT_LENGTH(any)', 'The length in bits.', (value) =>
+    arithmetic('MULTIPLY', byteLength(value), integerLiteral(8)),
+  ),
+  mapped('UPPER|UCASE(string)', 'In upper case.', STRING, 'upper($1)'),
+  mapped('LOWER|LCASE(string)', 'In lower case.', STRING, 'lower($1)'),
+  mapped(
+    'INITCAP(string)',
+    'Each word with a capital first letter and the rest in lower case.',
+    STRING,
+    String.raw`CASE WHEN $1 IS NOT NULL THEN coalesce(array_to_string(list_transform(regexp_extract_all($1, '[\pL\pN]+|[^\pL\pN]+'), lambda w: upper(w[1]) || lower(w[2:])), ''), '') END`,
+  ),
+  scalar(
+    'SUBSTRING|SUBSTR|MID(string, integer[, integer])',
+    'Characters from a position, up to a length. Position 1 is the first and -1 the last.',
+    (...args) => operator('SUBSTRING', STRING, ...args),
+  ),
+  scalar('LEFT|STRLEFT(string, integer)', 'The first n characters.', (value, count) =>
+    operator('SUBSTRING', STRING, value, integerLiteral(1), count),
+  ),
+  mapped(
+    'RIGHT|STRRIGHT(string, integer)',
+    'The last n characters.',
+    STRING,
+    `right($1, CASE WHEN $2 < 0 THEN 0 ELSE ${clamped('$2')} END)`,
+  ),
+  mapped('TRIM(string)', 'Without leading and trailing spaces.', STRING, `trim($1, ' ')`),
+  mapped('LTRIM(string)', 'Without leading spaces.', STRING, `ltrim($1, ' ')`),
+  mapped('RTRIM(string)', 'Without trailing spaces.', STRING, `rtrim($1, ' ')`),
+  mapped(
+    'TRIM(string, string)',
+    'Without copies of the second string at either end. Also `TRIM([BOTH | LEADING | TRAILING] x FROM s)`.',
+    STRING,
+    trimmed(`'^' || ${COPIES} || '|' || ${COPIES} || '$'`),
+  ),
+  mapped('LTRIM(string, string)', 'Without leading copies of the second string.', STRING, trimmed(`'^' || ${COPIES}`)),
+  mapped('RTRIM(string, string)', 'Without trailing copies of the second string.', STRING, trimmed(`${COPIES} || '$'`)),
+  mapped('LPAD(string, integer, string)', 'Padded on the left, or cut, to that many characters.', STRING, pad('l')),
+  mapped('RPAD(string, integer, string)', 'Padded on the right, or cut, to that many characters.', STRING, pad('r')),
+  mapped(
+    'REPEAT(string, integer)',
+    'The string n times.',
+    STRING,
+    bounded(
+      'REPEAT',
+      'strlen($1) * $2::DOUBLE',
+      `repeat($1, CASE WHEN $1 = '' THEN sign($2) ELSE $2 END)`,
+      'strlen($1)',
+    ),
+  ),
+  mapped('SPACE(integer)', 'That many spaces.', STRING, bounded('SPACE', '$1', `repeat(' ', $1)`)),
+  scalar(
+    'REPLACE(string, string, string)',
+    'With every copy of the second string replaced by the third.',
+    (value, from, to) => {
+      const [old, replacement] = [textValue(from), textValue(to)];
+      const shrinks =
+        old !== undefined && replacement !== undefined && Buffer.byteLength(replacement) <= Buffer.byteLength(old);
+      const bytes = `strlen($1) + (strlen($1) - strlen(replace($1, $2, ''))) // strlen($2) * (strlen($3) - strlen($2))`;
+      return duckdbCall(
+        'replace',
+        STRING,
+        shrinks ? 'replace($1, $2, $3)' : bounded('REPLACE', bytes, 'replace($1, $2, $3)', '2 * strlen($1)'),
+        value,
+        from,
+        to,
+      );
+    },
+  ),
+  mapped(
+    'INSERT(string, integer, integer, string)',
+    'With the characters from a position, up to a length, replaced.',
+    STRING,
+    `CASE WHEN $3 IS NULL OR $4 IS NULL THEN NULL WHEN $2 < 1 OR $2 > length($1) THEN $1 ELSE left($1, $2 - 1) || $4 || CASE WHEN $3 BETWEEN 0 AND length($1) THEN substring($1, $2 + $3) ELSE '' END END`,
+  ),
+  mapped(
+    'TRANSLATE(string, string, string)',
+    'With each character of the second string replaced by its match in the third, or dropped.',
+    STRING,
+    'translate($1, $2, $3)',
+  ),
+  mapped('REVERSE(string)', 'The characters in reverse order.', STRING, 'reverse($1)'),
+  mapped('INSTR(string, string)', 'The position of the second string in the first, or 0.', INT, 'instr($1, $2)'),
+  mapped(
+    'LOCATE(string, string)',
+    'The position of the first string in the second, or 0. Also `POSITION(x IN s)`.',
+    INT,
+    'instr($2, $1)',
+  ),
+  mapped(
+    'LOCATE(string, string, integer)',
+    'The same, searching from a position.',
+    INT,
+    `CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 < 1 OR $3 > length($2) + 1 THEN 0 ELSE invoke(lambda p: if(p = 0, 0, p + $3 - 1), instr(substring($2, $3), $1)) END`,
+  ),
+  scalar('STARTS_WITH(string, string)', 'Whether the first string starts with the second.', (value, part) =>
+    startsOrEndsWith('starts', value, part),
+  ),
+  scalar('ENDS_WITH(string, string)', 'Whether the first string ends with the second.', (value, part) =>
+    startsOrEndsWith('ends', value, part),
+  ),
+  mapped(
+    'SUBSTRING_INDEX(string, string, integer)',
+    'What comes before the nth delimiter, or after the nth from the end when n is negative.',
+    STRING,
+    `CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 = 0 OR ($2 = '' AND $3 IS NOT NULL) THEN ''
+      ELSE invoke(lambda p: CASE WHEN $3 > 0 THEN array_to_string(p[1:least($3, len(p))], $2) WHEN $3 < 0 THEN array_to_string(p[greatest($3, -len(p)):], $2) END, string_split($1, $2)) END`,
+  ),
+  mapped(
+    'SPLIT_PART(string, string, integer)',
+    'The nth piece between delimiters, from the end when n is negative; NULL if there is none.',
+    STRING,
+    `CASE WHEN $2 = '' THEN left($1, 0) WHEN $2 <> '' THEN string_split($1, $2)[$3] END`,
+  ),
+  mapped(
+    'FIND_IN_SET(string, string)',
+    'The place of the first string in a comma-separated list, or 0.',
+    INT,
+    `CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $2 = '' THEN 0 ELSE coalesce(list_position(string_split($2, ','), $1), 0) END`,
+  ),
+  mapped(
+    'STRCMP(string, string)',
+    '-1, 0 or 1 as the first string sorts before, with or after the second.',
+    INT,
+    '($1 > $2)::INTEGER - ($1 < $2)::INTEGER',
+  ),
+  mapped('NULL_OR_EMPTY(string)', 'Whether the string is NULL or empty.', BOOLEAN, `coalesce($1, '') = ''`),
+  mapped('NOT_NULL_OR_EMPTY(string)', 'Whether the string has any characters.', BOOLEAN, `coalesce($1, '') <> ''`),
+  scalar(
+    'COLLATE(any, string)',
+    'Written `x COLLATE name` or `BINARY x`. Only binary collations are accepted.',
+    collate,
+  ),
+];

@@ -1,0 +1,80 @@
+import type { Type } from '../../../common/types.ts';
+import type { Scalar } from '../relation.ts';
+import { toCommonType } from '../typing/coercion.ts';
+import { BIGINT, DOUBLE } from '../typing/kinds.ts';
+import { integerLiteral, NULL } from '../typing/literals.ts';
+import { type AggregateDefinition, type CallOption, constantNumber, parseSignature } from './definition.ts';
+
+const MAX_OFFSET = 2 ** 31;
+
+function window(
+  signature: string,
+  summary: string,
+  bind: AggregateDefinition['bind'],
+  options: CallOption[] = [],
+): AggregateDefinition {
+  return { ...parseSignature(signature, summary), kind: 'window', options, bind };
+}
+
+function ranking(name: string, summary: string, type: Type): AggregateDefinition {
+  return window(`${name.toUpperCase()}()`, summary, ({ accumulate }) => accumulate({ name, type, args: [] }));
+}
+
+const nullTreatment = (ignores: boolean | undefined): string => (ignores ? ' IGNORE NULLS' : '');
+
+function neighbour(name: string, summary: string): AggregateDefinition {
+  const bind: AggregateDefinition['bind'] = (
+    { accumulate, call },
+    value,
+    offset = integerLiteral(1),
+    fallback = NULL,
+  ) => {
+    const [type, args] = toCommonType([value, fallback]);
+    const rows = constantNumber(offset, 'The offset', 0, MAX_OFFSET);
+    return accumulate({ name, type, args, template: `${name}($1, ${rows}, $2${nullTreatment(call.ignoreNulls)})` });
+  };
+  return window(`${name.toUpperCase()}(any[, integer[, any]])`, summary, bind, ['ignore nulls']);
+}
+
+function edge(name: string, summary: string): AggregateDefinition {
+  const bind: AggregateDefinition['bind'] = ({ accumulate, call }, value, ignoreNulls?: Scalar) => {
+    const ignores =
+      call.ignoreNulls || (ignoreNulls && constantNumber(ignoreNulls, 'Whether to skip NULLs', 0, 1) === 1);
+    return accumulate({ name, type: value.type, args: [value], template: `${name}($1${nullTreatment(ignores)})` });
+  };
+  return window(
+    `${name.toUpperCase()}(any[, boolean])`,
+    `${summary} A true second argument, or \`IGNORE NULLS\`, skips NULLs.`,
+    bind,
+    ['ignore nulls'],
+  );
+}
+
+export const WINDOW_FUNCTIONS: AggregateDefinition[] = [
+  ranking('row_number', "The row's place in its partition, from 1.", BIGINT),
+  ranking('rank', 'The rank, with gaps after ties.', BIGINT),
+  ranking('dense_rank', 'The rank, without gaps.', BIGINT),
+  ranking('percent_rank', '(rank - 1) / (rows - 1).', DOUBLE),
+  ranking('cume_dist', 'The share of rows up to and including this one and its ties.', DOUBLE),
+  window('NTILE(integer)', "The row's bucket, of that many of equal size.", ({ accumulate }, buckets) =>
+    accumulate({
+      name: 'ntile',
+      type: BIGINT,
+      args: [],
+      template: `ntile(${constantNumber(buckets, 'The number of buckets', 1, MAX_OFFSET)})`,
+    }),
+  ),
+  neighbour('lag', 'The value that many rows earlier (default 1), or else the third argument.'),
+  neighbour('lead', 'The value that many rows later (default 1), or else the third argument.'),
+  edge('first_value', "The value in the frame's first row."),
+  edge('last_value', "The value in the frame's last row."),
+  window(
+    'NTH_VALUE(any, integer)',
+    "The value in the frame's nth row.",
+    ({ accumulate, call }, value, place) => {
+      const template = `nth_value($1, ${constantNumber(place, 'The row', 1, MAX_OFFSET)}${nullTreatment(call.ignoreNulls)})`;
+      return accumulate({ name: 'nth_value', type: value.type, args: [value], template });
+    },
+    ['ignore nulls'],
+  ),
+];

@@ -1,0 +1,121 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { duckdbTypeName, sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
+import type { Scalar } from '../relation.ts';
+import { duckdbCall, operator } from './build.ts';
+import { COMPACT_DATETIME, DELIMITED_DATETIME, DELIMITED_TIME, LAST_MICROS } from './calendar.ts';
+import { castLiteral } from './cast-literal.ts';
+import {
+  BINARY,
+  BOOLEAN,
+  cappedDecimal,
+  DATETIME,
+  DOUBLE,
+  hasDate,
+  isExact,
+  isFloating,
+  isInteger,
+  isNumeric,
+  MAX_FRACTION_DIGITS,
+  powerOfTen,
+  STRING,
+} from './kinds.ts';
+import { literal } from './literals.ts';
+
+/** Text that does not spell a value of the type gives NULL; a number outside the type's range is an error. */
+export function castTo(value: Scalar, type: Type): Scalar {
+  const from = value.type;
+  if (sameType(from, type)) return value;
+  if (value.kind === 'literal') {
+    const folded = castLiteral(value, type);
+    if (folded !== undefined) return literal(type, folded);
+  }
+  if (from.kind === 'NULL') return operator('CAST', type, value);
+  if (type.kind === 'STRING') return toText(value);
+  if (type.kind === 'BINARY') return convert(BINARY, 'encode($1)', castTo(value, STRING));
+  if (from.kind === 'BINARY') return castTo(castTo(value, STRING), type);
+  if (from.kind === 'STRING') return fromText(value, type);
+  if (!isNumeric(type)) return isNumeric(from) ? temporalFromNumber(value, type) : betweenTemporal(value, type);
+  if (!isNumeric(from)) return castTo(temporalAsNumber(value), type);
+  if (type.kind === 'BOOLEAN') return operator('NOT_EQUAL', BOOLEAN, value, literal(from, isExact(from) ? 0n : 0));
+  return type.kind === 'FLOAT' ? convert(type, '$1', value) : operator('CAST', type, value);
+}
+
+function convert(type: Type, template: string, value: Scalar): Scalar {
+  return duckdbCall('cast', type, template, value);
+}
+
+function toText(value: Scalar): Scalar {
+  return convert(STRING, textTemplate(value.type), value);
+}
+
+function textTemplate(type: Type): string {
+  const { kind, scale } = type;
+  if (kind === 'BINARY') return `decode($1, 'replace')`;
+  if (kind === 'BOOLEAN') return '$1::TINYINT';
+  if (isFloating(type)) return String.raw`regexp_replace($1::VARCHAR, '\.0$|(e)\+?(-?)0?', '\1\2')`;
+  // DuckDB leaves out the zero before the point when the type has no digit there.
+  if (kind === 'DECIMAL' && type.precision === scale) return String.raw`regexp_replace($1::VARCHAR, '\.', '0.')`;
+  if (kind === 'DATE') return `strftime($1, '%Y-%m-%d')`;
+  if (kind === 'DATETIME') return `left(strftime($1, '%Y-%m-%d %H:%M:%S.%f'), ${scale > 0 ? 20 + scale : 19})`;
+  if (kind !== 'TIME') return '$1';
+  const clock = `printf('%02d:%02d:%02d.%06d', abs($1) // 3600000000, abs($1) // 60000000 % 60, abs($1) // 1000000 % 60, abs($1) % 1000000)`;
+  const unshown = MAX_FRACTION_DIGITS - scale + (scale > 0 ? 0 : 1);
+  return `if($1 < 0, '-', '') || ${unshown > 0 ? `left(${clock}, -${unshown})` : clock}`;
+}
+
+const TEXT_TO_DATETIME = `CASE WHEN regexp_full_match($1, '${DELIMITED_DATETIME}') THEN TRY_CAST(trim($1) AS TIMESTAMP)
+  WHEN regexp_full_match($1, '${COMPACT_DATETIME}') THEN try_strptime(rpad($1, 14, '0'), '%Y%m%d%H%M%S') END`;
+
+const TEXT_TO_TIME = `CASE WHEN regexp_full_match($1, '${DELIMITED_TIME}') THEN invoke(
+  lambda p: if(p.sign = '-', -1, 1) * (p.h::BIGINT * 3600000000 + p.m::BIGINT * 60000000 + ('0' || p.s)::BIGINT * 1000000 + rpad(p.f, 6, '0')::BIGINT),
+  regexp_extract($1, '${DELIMITED_TIME}', ['sign', 'h', 'm', 's', 'f']))
+  ELSE invoke(lambda t: epoch_us(t) - epoch_us(t::DATE), ${TEXT_TO_DATETIME}) END`;
+
+function fromText(value: Scalar, type: Type): Scalar {
+  if (hasDate(type)) return castTo(convert(simpleType('DATETIME', MAX_FRACTION_DIGITS), TEXT_TO_DATETIME, value), type);
+  if (type.kind === 'TIME') return castTo(convert(simpleType('TIME', MAX_FRACTION_DIGITS), TEXT_TO_TIME, value), type);
+  // DuckDB alone would also read 1_000 and 0x10 as numbers.
+  const attempt = (target: Type, text = `replace($1, '_', '?')`): string =>
+    `TRY_CAST(${text} AS ${duckdbTypeName(target)})`;
+  if (type.kind === 'BOOLEAN') {
+    return convert(
+      type,
+      `CASE lower(trim($1)) WHEN 'true' THEN true WHEN 'false' THEN false ELSE ${attempt(DOUBLE)} <> 0 END`,
+      value,
+    );
+  }
+  const wholePart = String.raw`regexp_extract($1, '^\s*([+-]?\d+)(?:\.\d*)?\s*$', 1)`;
+  return convert(type, isInteger(type) ? attempt(type, wholePart) : attempt(type), value);
+}
+
+/** The digits of a date or time as one number, such as 20240131. */
+export function temporalAsNumber(value: Scalar): Scalar {
+  const { kind, scale } = value.type;
+  const type = scale > 0 ? cappedDecimal(14, scale) : simpleType(kind === 'DATE' ? 'INT' : 'BIGINT');
+  return convert(type, `regexp_replace($1, '(\\d)[-: ]', '\\1', 'g')`, castTo(value, STRING));
+}
+
+function temporalFromNumber(value: Scalar, type: Type): Scalar {
+  const digits = castTo(value, simpleType('BIGINT'));
+  if (type.kind !== 'TIME') return castTo(castTo(digits, STRING), type);
+  const template = `CASE WHEN abs($1) % 100 < 60 AND abs($1) % 10000 < 6000 AND abs($1) < 10000000
+    THEN ($1 // 10000 * 3600 + $1 // 100 % 100 * 60 + $1 % 100) * 1000000 END`;
+  return convert(type, template, digits);
+}
+
+function betweenTemporal(value: Scalar, type: Type): Scalar {
+  const from = value.type;
+  if (type.kind === 'NULL' || (from.kind === 'TIME' && type.kind !== 'TIME')) {
+    throw new BulkheadError('INVALID', `Cannot convert ${typeName(from)} to ${typeName(type)}`);
+  }
+  const unit = powerOfTen(MAX_FRACTION_DIGITS - type.scale);
+  if (type.kind !== 'TIME') {
+    if (type.kind === 'DATE' || type.scale >= from.scale) return operator('CAST', type, value);
+    const halfUp = `epoch_us($1) + ${unit / 2n}`;
+    const template = `invoke(lambda t: CASE WHEN t <= ${LAST_MICROS} THEN make_timestamp(t - (t % ${unit} + ${unit}) % ${unit}) END, ${halfUp})`;
+    return convert(type, template, value);
+  }
+  if (from.kind === 'TIME') return convert(type, `($1 + sign($1) * ${unit / 2n}) // ${unit} * ${unit}`, value);
+  const instant = from.kind === 'DATE' ? castTo(value, DATETIME) : value;
+  return castTo(convert(simpleType('TIME', from.scale), 'epoch_us($1) - epoch_us($1::DATE)', instant), type);
+}

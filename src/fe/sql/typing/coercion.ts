@@ -1,0 +1,98 @@
+/** MySQL's implicit conversions. */
+import { sameType, simpleType, type Type } from '../../../common/types.ts';
+import type { Scalar } from '../relation.ts';
+import { parseDateTime, parseTime } from './calendar.ts';
+import { castTo, temporalAsNumber } from './cast.ts';
+import {
+  BIGINT,
+  BINARY,
+  cappedDecimal,
+  DATETIME,
+  DOUBLE,
+  digitCount,
+  exactRange,
+  hasDate,
+  isExact,
+  isInteger,
+  isNumeric,
+  isText,
+  MAX_FRACTION_DIGITS,
+  NULL_TYPE,
+  STRING,
+  wholeDigits,
+} from './kinds.ts';
+import { exactValue, literal, numberLiteral, textValue } from './literals.ts';
+
+const MAX_HEXADECIMAL_NUMBER_BYTES = 8;
+
+export function asNumber(value: Scalar): Scalar {
+  if (isNumeric(value.type)) return value;
+  if (value.type.kind === 'NULL') return castTo(value, BIGINT);
+  if (value.kind === 'literal' && Buffer.isBuffer(value.value) && value.value.length <= MAX_HEXADECIMAL_NUMBER_BYTES) {
+    return numberLiteral(BigInt(`0x0${value.value.toString('hex')}`).toString());
+  }
+  return isText(value.type) ? castTo(value, DOUBLE) : temporalAsNumber(value);
+}
+
+/** A DATE or a DATETIME, whichever keeps the whole value. */
+export function asDate(value: Scalar): Scalar {
+  if (hasDate(value.type)) return value;
+  const text = textValue(castTo(value, STRING));
+  const parsed = text === undefined ? undefined : parseDateTime(text);
+  if (parsed) return literal(parsed.type, parsed.value);
+  return castTo(value, isText(value.type) ? simpleType('DATETIME', MAX_FRACTION_DIGITS) : DATETIME);
+}
+
+export function asDateTime(value: Scalar): Scalar {
+  const date = asDate(value);
+  return castTo(date, simpleType('DATETIME', date.type.scale));
+}
+
+export function asTime(value: Scalar): Scalar {
+  const text = textValue(value);
+  const written = text === undefined ? undefined : (parseTime(text) ?? parseDateTime(text));
+  const scale = isText(value.type) ? (written?.type.scale ?? MAX_FRACTION_DIGITS) : value.type.scale;
+  return castTo(value, simpleType('TIME', isNumeric(value.type) ? 0 : scale));
+}
+
+/** Digits before the point that an exact expression can have. A literal has just those it needs. */
+export function wholeDigitsOf(value: Scalar): number {
+  const constant = exactValue(value);
+  return constant === undefined ? wholeDigits(value.type) : Math.max(0, digitCount(constant) - value.type.scale);
+}
+
+export function greatest<T>(items: T[], measure: (item: T) => number): number {
+  return items.reduce((most, item) => Math.max(most, measure(item)), 0);
+}
+
+/** Gives exact numbers the same scale, which makes them alike. */
+export function alignScales(values: Scalar[]): Scalar[] {
+  const scale = greatest(values, (value) => value.type.scale);
+  return values.map((value) =>
+    value.type.scale === scale ? value : castTo(value, cappedDecimal(wholeDigitsOf(value), scale)),
+  );
+}
+
+/** The type of a result that may be any of these values, as in CASE and UNION. */
+export function commonType(candidates: Scalar[]): Type {
+  const values = candidates.filter((value) => value.type.kind !== 'NULL');
+  const types = values.map((value) => value.type);
+  const [first] = types;
+  if (!first) return NULL_TYPE;
+  if (types.every((type) => sameType(type, first))) return first;
+  if (types.every(isInteger)) return types.reduce((a, b) => (exactRange(a)[1] >= exactRange(b)[1] ? a : b));
+  const scale = greatest(types, (type) => type.scale);
+  if (types.every(isExact)) return cappedDecimal(greatest(values, wholeDigitsOf), scale);
+  if (types.every(isNumeric)) return DOUBLE;
+  if (types.every(hasDate)) return simpleType('DATETIME', scale);
+  if (types.every((type) => type.kind === 'TIME')) return simpleType('TIME', scale);
+  if (types.some(hasDate) && values.every((value) => hasDate(value.type) || parseDateTime(textValue(value) ?? ''))) {
+    return commonType(values.map(asDate));
+  }
+  return types.some((type) => type.kind === 'BINARY') ? BINARY : STRING;
+}
+
+export function toCommonType(values: Scalar[]): [type: Type, values: Scalar[]] {
+  const type = commonType(values);
+  return [type, values.map((value) => castTo(value, type))];
+}

@@ -1,0 +1,54 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { decimalType, MAX_DECIMAL_PRECISION, simpleType, type Type, type TypeKind } from '../../../common/types.ts';
+import type { ColumnType } from '../ast.ts';
+import { MAX_FRACTION_DIGITS } from './kinds.ts';
+
+const SPELLINGS: Partial<Record<TypeKind, string>> = {
+  BOOLEAN: 'BOOLEAN BOOL',
+  TINYINT: 'TINYINT',
+  SMALLINT: 'SMALLINT',
+  INT: 'INT INTEGER MEDIUMINT',
+  BIGINT: 'BIGINT SIGNED',
+  LARGEINT: 'LARGEINT UNSIGNED',
+  DECIMAL: 'DECIMAL DECIMALV2 DECIMALV3 DECIMAL32 DECIMAL64 DECIMAL128 NUMERIC DEC',
+  FLOAT: 'FLOAT',
+  DOUBLE: 'DOUBLE REAL',
+  DATE: 'DATE DATEV2',
+  DATETIME: 'DATETIME DATETIMEV2 TIMESTAMP',
+  TIME: 'TIME',
+  STRING: 'STRING TEXT TINYTEXT MEDIUMTEXT LONGTEXT CHAR CHARACTER NCHAR VARCHAR JSON JSONB',
+  BINARY: 'BINARY VARBINARY BLOB',
+};
+
+const KINDS = new Map(
+  Object.entries(SPELLINGS).flatMap(([kind, names]) => names.split(' ').map((name) => [name, kind as TypeKind])),
+);
+
+/** The next wider type holds every value of an unsigned one. */
+const UNSIGNED: Partial<Record<TypeKind, TypeKind>> = {
+  TINYINT: 'SMALLINT',
+  SMALLINT: 'INT',
+  INT: 'BIGINT',
+  BIGINT: 'LARGEINT',
+};
+
+/** A string's length and an integer's display width are not part of the type. */
+export function resolveType({ name, args, unsigned }: ColumnType): Type {
+  const kind = KINDS.get(name);
+  if (!kind) throw new BulkheadError('NOT_SUPPORTED', `The type ${name} is not supported`);
+  if (kind === 'DECIMAL') {
+    const [precision, scale = 0] = args.length > 0 ? (args as [number, number?]) : [MAX_DECIMAL_PRECISION, 9];
+    if (precision >= 1 && precision <= MAX_DECIMAL_PRECISION && scale <= precision)
+      return decimalType(precision, scale);
+    throw new BulkheadError(
+      'INVALID',
+      `DECIMAL(${precision},${scale}) needs a precision of 1 to ${MAX_DECIMAL_PRECISION} and a scale no greater`,
+    );
+  }
+  if (kind === 'DATETIME' || kind === 'TIME') {
+    const [scale = 0] = args;
+    if (scale <= MAX_FRACTION_DIGITS) return simpleType(kind, scale);
+    throw new BulkheadError('INVALID', `${name} has at most ${MAX_FRACTION_DIGITS} fraction digits`);
+  }
+  return simpleType((unsigned && UNSIGNED[kind]) || kind);
+}

@@ -1,0 +1,164 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import type { Comparison } from '../ast.ts';
+import type { Operator, Scalar } from '../relation.ts';
+import { and, connect, isNull, operator } from './build.ts';
+import { MICROS_PER_DAY } from './calendar.ts';
+import { castTo } from './cast.ts';
+import { alignScales, asDate, asDateTime, asNumber, asTime } from './coercion.ts';
+import {
+  BINARY,
+  BOOLEAN,
+  cappedDecimal,
+  DATE,
+  DOUBLE,
+  digitCount,
+  fits,
+  floorDivide,
+  hasDate,
+  INT,
+  isExact,
+  isFloating,
+  isText,
+  powerOfTen,
+} from './kinds.ts';
+import {
+  exactValue,
+  FALSE,
+  formatValue,
+  isNullLiteral,
+  literal,
+  numberLiteral,
+  parseExact,
+  textValue,
+} from './literals.ts';
+import { once } from './once.ts';
+
+type Ordering = Exclude<Comparison, '<=>'>;
+
+const OPERATORS: Record<Ordering, Operator> = {
+  '=': 'EQUAL',
+  '<>': 'NOT_EQUAL',
+  '<': 'LESS',
+  '<=': 'LESS_EQUAL',
+  '>': 'GREATER',
+  '>=': 'GREATER_EQUAL',
+};
+
+const MIRRORED: Record<Ordering, Ordering> = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
+
+/** A literal ends up on the right, in the other operand's own type wherever that keeps the meaning. */
+export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
+  if (op === '<=>') return nullSafeEqual(left, right);
+  if (left.kind === 'literal' && right.kind !== 'literal') return compare(MIRRORED[op], right, left);
+  const [a, b] = toComparable([left, right]) as [Scalar, Scalar];
+  const bound = inTypeOf(a, b, op);
+  return operator(OPERATORS[op], BOOLEAN, ...(bound ? [a, bound] : makeAlike([a, b])));
+}
+
+function nullSafeEqual(left: Scalar, right: Scalar): Scalar {
+  if (isNullLiteral(left)) return isNull(right);
+  if (isNullLiteral(right)) return isNull(left);
+  if (left.kind === 'literal' || right.kind === 'literal') {
+    return operator('COALESCE', BOOLEAN, compare('=', left, right), FALSE);
+  }
+  return once('<=>', comparable([left, right]), (args) =>
+    operator('COALESCE', BOOLEAN, operator('EQUAL', BOOLEAN, ...args), and(...args.map(isNull))),
+  );
+}
+
+/** Converts values so that they can be compared with each other: they come back alike. */
+export function comparable(values: Scalar[]): Scalar[] {
+  return makeAlike(toComparable(values));
+}
+
+/** Brings values into one family: text, dates, times or numbers. */
+function toComparable(values: Scalar[]): Scalar[] {
+  const types = values.map((value) => value.type).filter((type) => type.kind !== 'NULL');
+  const [first = INT] = types;
+  let convert = asComparedNumber;
+  if (types.every(isText)) {
+    const type = types.some((candidate) => candidate.kind === 'BINARY') ? BINARY : first;
+    convert = (value) => castTo(value, type);
+  } else if (types.some(hasDate)) convert = (value) => checked(value, asDate(value), 'DATETIME');
+  else if (types.some((type) => type.kind === 'TIME')) convert = (value) => checked(value, asTime(value), 'TIME');
+  const converted = values.map((value) => (value.type.kind === 'NULL' ? value : convert(value)));
+  const known = converted.find((value) => value.type.kind !== 'NULL')?.type ?? INT;
+  return converted.map((value) => (value.type.kind === 'NULL' ? castTo(value, known) : value));
+}
+
+/** A quoted number is read exactly, so that `id = '9007199254740993'` finds just that id. */
+function asComparedNumber(value: Scalar): Scalar {
+  const text = textValue(value)?.trim();
+  return text !== undefined && parseExact(text) ? numberLiteral(text) : asNumber(value);
+}
+
+function checked(original: Scalar, converted: Scalar, typeName: string): Scalar {
+  if (original.kind !== 'literal' || original.value === null || !isNullLiteral(converted)) return converted;
+  const shown = formatValue(original.value, original.type).slice(0, 40);
+  throw new BulkheadError('BAD_VALUE', `Incorrect ${typeName} value: '${shown}'`);
+}
+
+function makeAlike(values: Scalar[]): Scalar[] {
+  const has = (kind: string): boolean => values.some((value) => value.type.kind === kind);
+  if (has('DATETIME')) return values.map(asDateTime);
+  if (has('DOUBLE') || has('FLOAT'))
+    return values.map((value) => (isFloating(value.type) ? value : castTo(value, DOUBLE)));
+  return values.every((value) => isExact(value.type)) ? alignScales(values) : values;
+}
+
+/**
+ * Restates a literal that is finer than `subject`, such as 1.5 against an integer or noon against a DATE, in the units
+ * of `subject`. Undefined when it is not finer, or when no such value keeps the meaning of `op`.
+ */
+function inTypeOf(subject: Scalar, bound: Scalar, op: Ordering): Scalar | undefined {
+  const value = exactValue(bound);
+  const { scale } = subject.type;
+  const byDay = subject.type.kind === 'DATE' && bound.type.kind === 'DATETIME';
+  if (value === undefined || !(byDay || (isExact(subject.type) && isExact(bound.type) && bound.type.scale > scale))) {
+    return undefined;
+  }
+  const unit = byDay ? MICROS_PER_DAY : powerOfTen(bound.type.scale - scale);
+  const between = value % unit !== 0n;
+  if (between && (op === '=' || op === '<>')) return undefined;
+  const rounded = floorDivide(value, unit) + (between && (op === '<' || op === '>=') ? 1n : 0n);
+  if (byDay) return literal(DATE, rounded);
+  return literal(fits(rounded, subject.type) ? subject.type : cappedDecimal(digitCount(rounded), scale), rounded);
+}
+
+export function between(value: Scalar, low: Scalar, high: Scalar): Scalar {
+  return once('between', [value, low, high], ([x, from, to]) => and(compare('>=', x, from), compare('<=', x, to)), [
+    value,
+  ]);
+}
+
+export function inList(value: Scalar, list: Scalar[]): Scalar {
+  if (list.length === 1) return compare('=', value, list[0] as Scalar);
+  const constants = list.filter((item) => item.kind === 'literal');
+  // Text is compared as text with text, and as a number with numbers.
+  const mixed = isText(value.type) && constants.some((item) => !isText(item.type) && item.value !== null);
+  if (constants.length === list.length && !(mixed && constants.some((item) => isText(item.type)))) {
+    const [subject, ...items] = toComparable([value, ...list]) as [Scalar, ...Scalar[]];
+    const args = makeAlike([subject, ...items.map((item) => inTypeOf(subject, item, '=') ?? item)]);
+    if (args.every((arg, i) => i === 0 || arg.kind === 'literal'))
+      return { kind: 'operator', type: BOOLEAN, op: 'IN', args };
+  }
+  const equalities = ([subject, ...items]: [Scalar, ...Scalar[]]): Scalar[] =>
+    items.map((item) => compare('=', subject, item));
+  return once('in', [value, ...list], (args) => connect('OR', equalities(args)), [value]);
+}
+
+/** Row comparison: equal in every place, or ordered by the first place that differs. */
+export function compareRows(op: Comparison, left: Scalar[], right: Scalar[]): Scalar {
+  const pairs = (test: Comparison): Scalar[] => left.map((value, i) => compare(test, value, right[i] as Scalar));
+  if (op === '=' || op === '<=>') return connect('AND', pairs(op));
+  if (op === '<>') return connect('OR', pairs(op));
+  return once('row', [...left, ...right], (args) => {
+    const test = (place: number, how: Comparison): Scalar =>
+      compare(how, args[place] as Scalar, args[left.length + place] as Scalar);
+    let result = test(left.length - 1, op);
+    for (let place = left.length - 2; place >= 0; place--) {
+      result = connect('OR', [test(place, op[0] as Comparison), and(test(place, '='), result)]);
+    }
+    return result;
+  });
+}

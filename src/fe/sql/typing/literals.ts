@@ -1,0 +1,81 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { decimalType, MAX_DECIMAL_PRECISION, type Type, type Value } from '../../../common/types.ts';
+import type { Scalar } from '../relation.ts';
+import { formatDate, formatDateTime, formatTime } from './calendar.ts';
+import { absolute, BIGINT, BOOLEAN, DOUBLE, digitCount, fits, INT, LARGEINT, NULL_TYPE, STRING } from './kinds.ts';
+
+export type Literal = Extract<Scalar, { kind: 'literal' }>;
+
+export function literal(type: Type, value: Value): Literal {
+  return { kind: 'literal', type, value };
+}
+
+export const NULL = literal(NULL_TYPE, null);
+export const TRUE = literal(BOOLEAN, 1n);
+export const FALSE = literal(BOOLEAN, 0n);
+
+export const integerLiteral = (value: number): Literal =>
+  literal(fits(BigInt(value), INT) ? INT : BIGINT, BigInt(value));
+export const stringLiteral = (value: string): Literal => literal(STRING, value);
+
+export function isNullLiteral(scalar: Scalar): boolean {
+  return scalar.kind === 'literal' && scalar.value === null;
+}
+
+/** The value of a literal of an exact, date or time type. */
+export function exactValue(scalar: Scalar): bigint | undefined {
+  return scalar.kind === 'literal' && typeof scalar.value === 'bigint' ? scalar.value : undefined;
+}
+
+export function textValue(scalar: Scalar): string | undefined {
+  return scalar.kind === 'literal' && typeof scalar.value === 'string' ? scalar.value : undefined;
+}
+
+const PLAIN_NUMBER = /^([+-]?)(?=\.?\d)(\d{0,80})(?:\.(\d{0,80}))?$/;
+
+/** Digits without an exponent, as an unscaled value and its scale. */
+export function parseExact(text: string): [value: bigint, scale: number] | undefined {
+  const [, sign, whole, fraction = ''] = PLAIN_NUMBER.exec(text) ?? [];
+  return whole === undefined ? undefined : [BigInt(`${sign}${whole}${fraction}`), fraction.length];
+}
+
+/** An integer or DECIMAL where one can hold the number, and otherwise a DOUBLE. */
+export function numberLiteral(text: string): Literal {
+  const exact = parseExact(text);
+  if (exact) {
+    const [value, scale] = exact;
+    const integerType = scale === 0 && [INT, BIGINT, LARGEINT].find((type) => fits(value, type));
+    if (integerType) return literal(integerType, value);
+    const precision = Math.max(digitCount(value), scale);
+    if (precision <= MAX_DECIMAL_PRECISION) return literal(decimalType(precision, scale), value);
+  }
+  const value = Number(text);
+  if (!Number.isFinite(value)) throw new BulkheadError('OUT_OF_RANGE', `${text.slice(0, 40)} is out of range`);
+  return literal(DOUBLE, value);
+}
+
+export function formatExact(value: bigint, scale: number): string {
+  if (scale === 0) return value.toString();
+  const digits = String(absolute(value)).padStart(scale + 1, '0');
+  return `${value < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+function formatFloating(value: number, type: Type): string {
+  if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf').toLowerCase();
+  let shortest = value;
+  for (let digits = 9; type.kind === 'FLOAT' && digits > 0; digits--) {
+    const candidate = Number(value.toPrecision(digits));
+    if (Math.fround(candidate) === value) shortest = candidate;
+  }
+  const size = Math.abs(shortest);
+  return size === 0 || (size >= 1e-4 && size < 1e16) ? String(shortest) : shortest.toExponential().replace('+', '');
+}
+
+/** The text that casting the value to a string gives. */
+export function formatValue(value: Exclude<Value, null>, type: Type): string {
+  if (typeof value === 'number') return formatFloating(value, type);
+  if (typeof value !== 'bigint') return value.toString();
+  if (type.kind === 'DATE') return formatDate(value);
+  if (type.kind === 'DATETIME') return formatDateTime(value, type.scale);
+  return type.kind === 'TIME' ? formatTime(value, type.scale) : formatExact(value, type.scale);
+}

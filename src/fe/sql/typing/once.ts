@@ -1,0 +1,43 @@
+import { toTemplate } from '../duckdb/generate.ts';
+import type { Scalar } from '../relation.ts';
+import { argsOf } from '../tree.ts';
+
+const MAX_REPEATED_WEIGHT = 32;
+const CHARACTERS_PER_WEIGHT = 16;
+
+/** What one node, without its arguments, costs to copy. */
+export function weightOf(scalar: Scalar): number {
+  const isLong = scalar.kind === 'literal' && (typeof scalar.value === 'string' || Buffer.isBuffer(scalar.value));
+  return isLong ? 1 + Math.floor((scalar.value as string | Buffer).length / CHARACTERS_PER_WEIGHT) : 1;
+}
+
+/** Whether an expression is small and gives the same value each time, so that it can be written more than once. */
+export function isRepeatable(scalar: Scalar): boolean {
+  let weight = 0;
+  const check = (part: Scalar): boolean => {
+    weight += weightOf(part);
+    if (weight > MAX_REPEATED_WEIGHT || part.kind === 'subquery') return false;
+    return !(part.kind === 'function' && part.volatile) && argsOf(part).every(check);
+  };
+  return check(scalar);
+}
+
+/**
+ * For a `build` that uses some of `args` more than once, and nothing else but literals. The result is what it builds
+ * when those are `repeated` safely, and otherwise a DuckDB call that computes each of them once.
+ */
+export function once<const Args extends Scalar[]>(
+  name: string,
+  args: Args,
+  build: (args: Args) => Scalar,
+  repeated: Scalar[] = args,
+): Scalar {
+  if (repeated.every(isRepeatable)) return build(args);
+  const passed: Scalar[] = [];
+  const standIns = args.map((arg): Scalar => {
+    if (arg.kind === 'literal' && isRepeatable(arg)) return arg;
+    return { kind: 'column', type: arg.type, id: passed.push(arg) };
+  });
+  const body = build(standIns as Args);
+  return { kind: 'function', type: body.type, name, template: toTemplate(body), args: passed };
+}
