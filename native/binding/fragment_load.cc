@@ -1,0 +1,160 @@
+#include "binding/fragment_load.h"
+
+#include <utility>
+#include <variant>
+
+#include "binding/exports.h"
+#include "binding/gzip_source.h"
+#include "binding/handle.h"
+#include "binding/load_messages.h"
+#include "binding/values.h"
+#include "load/table_writer.h"
+#include "memory/ledger.h"
+
+namespace bulkhead::binding {
+namespace {
+
+std::optional<plan::Scan> AsBareScan(const plan::Node& node) {
+  if (const auto* scan = std::get_if<plan::Scan>(&node.kind)) return *scan;
+  const auto* project = std::get_if<plan::Project>(&node.kind);
+  const std::optional<plan::Scan> input = project == nullptr ? std::nullopt : AsBareScan(node.inputs.at(0));
+  if (!input) return std::nullopt;
+  plan::Scan scan{input->table, {}};
+  for (const plan::Expr& expr : project->columns) {
+    if (expr.op != plan::Op::kColumn) return std::nullopt;
+    scan.columns.push_back(input->columns.at(expr.column));
+  }
+  return scan;
+}
+
+Napi::Value OpenLoad(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<FragmentLoad>(info[0]));
+}
+
+Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
+  const auto pieces = ToVector(info[2], [](Napi::Value piece) { return piece.As<Napi::Buffer<char>>(); });
+  size_t size = 0;
+  for (const auto& piece : pieces) size += piece.Length();
+  std::string bytes;
+  bytes.reserve(size);
+  for (const auto& piece : pieces) bytes.append(piece.Data(), piece.Length());
+  Unwrap<FragmentLoad>(info[0])->Answer(ToUint64(info[1]), std::move(bytes));
+  return info.Env().Undefined();
+}
+
+Napi::Value CloseLoad(const Napi::CallbackInfo& info) {
+  Close<FragmentLoad>(info[0]);
+  return info.Env().Undefined();
+}
+
+Napi::Value SampleFieldNames(const Napi::CallbackInfo& info) {
+  const auto start = info[1].As<Napi::Buffer<char>>();
+  const auto memory = std::make_shared<LedgerAccount>("a sample", nullptr);
+  auto names = Napi::Array::New(info.Env());
+  for (const std::string& name :
+       load::SampleFieldNames(ToTextFormat(info[0]), {start.Data(), start.Length()}, ToBool(info[2]), memory)) {
+    names.Set(names.Length(), name);
+  }
+  return names;
+}
+
+const Exports kExports{{"openLoad", OpenLoad},
+                       {"answerLoad", AnswerLoad},
+                       {"closeLoad", CloseLoad},
+                       {"sampleFieldNames", SampleFieldNames}};
+
+}  // namespace
+
+class FragmentLoad::RemoteFile final : public load::ByteSource {
+ public:
+  RemoteFile(FragmentLoad& load, uint32_t table, uint32_t file, Query& query)
+      : load_(load), query_(query), id_(++load.last_id_), table_(table), file_(file) {}
+
+  size_t Read(std::span<char> into) override {
+    if (used_ == piece_.size() && !ended_) {
+      piece_ = load_.Ask(query_, [id = id_, table = table_, file = file_](Napi::Object event) {
+        event.Set("reader", id);
+        event.Set("table", table);
+        event.Set("file", file);
+      });
+      used_ = 0;
+      ended_ = piece_.empty();
+    }
+    const size_t count = piece_.copy(into.data(), into.size(), used_);
+    used_ += count;
+    return count;
+  }
+
+ private:
+  FragmentLoad& load_;
+  Query& query_;
+  uint64_t id_;
+  uint32_t table_;
+  uint32_t file_;
+  std::string piece_;
+  size_t used_ = 0;
+  bool ended_ = false;
+};
+
+FragmentLoad::FragmentLoad(Napi::Value setup)
+    : listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
+      writers_(Unwrap<duck::InstancePool>(Field(setup, "writers"))),
+      path_prefix_(ToText(Field(setup, "pathPrefix"))) {
+  if (const Napi::Value sink = Field(setup, "sink"); !sink.IsUndefined()) sink_ = ToSinkSpec(sink);
+  for (const Napi::Value table : ToVector(Field(setup, "tables"), [](Napi::Value item) { return item; })) {
+    tables_[ToUint32(Field(table, "index"))] = {.format = ToTextFormat(Field(table, "format")),
+                                                .columns = ToVector(Field(table, "columns"), ToColumn),
+                                                .names = ToVector(Field(table, "names"), ToText),
+                                                .max_rows = ToUint64(Field(table, "maxRows"))};
+  }
+}
+
+load::OpenTextFile FragmentLoad::Opener(uint32_t table, Query& query) {
+  return [this, table, &query](uint32_t file) {
+    return Gunzipped(std::make_unique<RemoteFile>(*this, table, file, query), tables_.at(table).names[file], query);
+  };
+}
+
+std::unique_ptr<RowGroupSource> FragmentLoad::OpenScan(const plan::Scan& scan, Query& query) {
+  if (!tables_.contains(scan.table)) return nullptr;
+  return load::OpenTextScan(tables_.at(scan.table), scan, Opener(scan.table, query), query);
+}
+
+std::unique_ptr<Stream> FragmentLoad::OpenStage(const plan::Node& stage, Query& query) {
+  const std::optional<plan::Scan> scan = AsBareScan(stage);
+  if (!scan || !tables_.contains(scan->table)) return nullptr;
+  return load::OpenTextStream(tables_.at(scan->table), *scan, Opener(scan->table, query), query);
+}
+
+void FragmentLoad::Write(Stream& rows, Query& query) {
+  if (!sink_) throw Error(ErrorKind::kInternal, "The fragment has no sink");
+  const auto take = [&](load::LocalFile file) {
+    Ask(query, [file = std::move(file)](Napi::Object event) {
+      event.Set("path", file.path);
+      event.Set("rowGroups", RowGroupsToJs(event.Env(), file.row_groups));
+    });
+  };
+  const load::RowCounts counts = load::WriteTable(rows, *sink_, {*writers_, path_prefix_, take}, query);
+  Ask(query, [counts](Napi::Object event) { event.Set("counts", CountsToJs(event.Env(), counts)); });
+}
+
+std::string FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> describe) {
+  const uint64_t request = ++last_id_;
+  listener_.Post([request, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
+    auto event = Napi::Object::New(env);
+    event.Set("request", request);
+    describe(event);
+    listener.Call({event});
+  });
+  std::unique_lock lock(mutex_);
+  query.Wait(lock, answered_, [&] { return answers_.contains(request); });
+  return std::move(answers_.extract(request).mapped());
+}
+
+void FragmentLoad::Answer(uint64_t request, std::string bytes) {
+  const std::lock_guard lock(mutex_);
+  answers_[request] = std::move(bytes);
+  answered_.notify_all();
+}
+
+}  // namespace bulkhead::binding

@@ -1,0 +1,127 @@
+#include "binding/load_messages.h"
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "binding/values.h"
+#include "load/column_assigner.h"
+
+namespace bulkhead::binding {
+namespace {
+
+std::string ToBytes(Napi::Value value) {
+  const auto bytes = value.As<Napi::Buffer<char>>();
+  return {bytes.Data(), bytes.Length()};
+}
+
+template <class Read>
+auto ToOptional(Napi::Value value, const Read& read) {
+  return value.IsUndefined() ? std::nullopt : std::optional(read(value));
+}
+
+std::vector<load::JsonStep> ToPath(Napi::Value steps) {
+  return ToVector(steps, [](Napi::Value step) {
+    const Napi::Value key = Field(step, "key");
+    return key.IsUndefined() ? load::JsonStep(ToUint32(Field(step, "index"))) : load::JsonStep(ToText(key));
+  });
+}
+
+load::BadRows ToBadRows(const std::string& name) {
+  if (name == "FAIL") return load::BadRows::kFail;
+  return name == "SKIP" ? load::BadRows::kSkip : load::BadRows::kCount;
+}
+
+Napi::Value LiteralToJs(Napi::Env env, const plan::Literal& value) {
+  auto literal = Napi::Object::New(env);
+  if (const auto* exact = std::get_if<Int128>(&value)) literal.Set("exact", load::ExactText(*exact, 0));
+  if (const auto* real = std::get_if<double>(&value)) literal.Set("real", *real);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    literal.Set("text", Napi::Buffer<char>::Copy(env, text->data(), text->size()));
+  }
+  return literal;
+}
+
+}  // namespace
+
+load::SinkColumn ToColumn(Napi::Value column) {
+  return {ToUint32(Field(column, "fieldId")), ToText(Field(column, "name")), ToType(Field(column, "type"))};
+}
+
+load::SinkSpec ToSinkSpec(Napi::Value sink) {
+  const auto to_column = [](Napi::Value message) {
+    load::SinkColumn column = ToColumn(message);
+    column.nullable = ToBool(Field(message, "nullable"));
+    column.max_bytes = ToUint32(Field(message, "maxBytes"));
+    return column;
+  };
+  const auto to_partitioning = [](Napi::Value message) {
+    return load::Partitioning{ToUint32(Field(message, "column")), ToText(Field(message, "unit"))};
+  };
+  const auto to_period = [](Napi::Value message) {
+    return load::ZonePeriod{Field(message, "fromSeconds").As<Napi::Number>().Int64Value(),
+                            Field(message, "offsetSeconds").As<Napi::Number>().Int32Value()};
+  };
+  return {.columns = ToVector(Field(sink, "columns"), to_column),
+          .sort_columns = ToVector(Field(sink, "sortColumns"), ToUint32),
+          .partitioning = ToVector(Field(sink, "partitioning"), to_partitioning),
+          .selected_column = ToOptional(Field(sink, "selectedColumn"), ToUint32),
+          .origin_column = ToOptional(Field(sink, "originColumn"), ToUint32),
+          .defect_column = ToOptional(Field(sink, "defectColumn"), ToUint32),
+          .origin_names = ToVector(Field(sink, "originNames"), ToText),
+          .bad_rows = ToBadRows(ToText(Field(sink, "badRows"))),
+          .blank_is_null = ToBool(Field(sink, "blankIsNull")),
+          .time_zone = ToVector(Field(sink, "timeZone"), to_period),
+          .single_threaded = ToBool(Field(sink, "singleThreaded"))};
+}
+
+load::TextFormat ToTextFormat(Napi::Value format) {
+  auto fields = ToVector(Field(format, "fields"), [](Napi::Value field) {
+    return load::TextField{ToText(Field(field, "name")), ToPath(Field(field, "path")),
+                           ToOptional(Field(field, "missing"), ToText)};
+  });
+  if (const Napi::Value json = Field(format, "json"); !json.IsUndefined()) {
+    return {std::move(fields), load::JsonOptions{ToBool(Field(json, "byLine")), ToPath(Field(json, "root"))}};
+  }
+  const Napi::Value csv = Field(format, "csv");
+  return {std::move(fields), load::CsvOptions{.column_separator = ToBytes(Field(csv, "columnSeparator")),
+                                              .line_delimiter = ToBytes(Field(csv, "lineDelimiter")),
+                                              .enclose = ToBytes(Field(csv, "enclose")),
+                                              .escape = ToBytes(Field(csv, "escape")),
+                                              .trim_double_quotes = ToBool(Field(csv, "trimDoubleQuotes")),
+                                              .skip_lines = ToUint32(Field(csv, "skipLines")),
+                                              .header_lines = ToUint32(Field(csv, "headerLines")),
+                                              .match_header = ToBool(Field(csv, "matchHeader"))}};
+}
+
+Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<load::RowGroupStats>& row_groups) {
+  auto messages = Napi::Array::New(env);
+  for (const load::RowGroupStats& row_group : row_groups) {
+    auto columns = Napi::Array::New(env);
+    for (const load::ColumnStats& stats : row_group.columns) {
+      auto column = Napi::Object::New(env);
+      column.Set("min", LiteralToJs(env, stats.min));
+      column.Set("max", LiteralToJs(env, stats.max));
+      column.Set("nullCount", stats.null_count);
+      columns.Set(columns.Length(), column);
+    }
+    auto message = Napi::Object::New(env);
+    message.Set("rowCount", row_group.row_count);
+    message.Set("columns", columns);
+    messages.Set(messages.Length(), message);
+  }
+  return messages;
+}
+
+Napi::Value CountsToJs(Napi::Env env, const load::RowCounts& counts) {
+  auto messages = Napi::Array::New(env);
+  for (const auto& [origin, message] : counts.messages) messages.Set(messages.Length(), message);
+  auto progress = Napi::Object::New(env);
+  progress.Set("totalRows", counts.total_rows);
+  progress.Set("badRows", counts.bad_rows);
+  progress.Set("unselectedRows", counts.unselected_rows);
+  progress.Set("badRowMessages", messages);
+  return progress;
+}
+
+}  // namespace bulkhead::binding

@@ -1,0 +1,248 @@
+#include "load/column_assigner.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+#include <tuple>
+#include <utility>
+
+#include "common/calendar.h"
+#include "common/error.h"
+#include "common/limits.h"
+#include "fragment/value_text.h"
+#include "load/lanes.h"
+#include "load/load_limits.h"
+
+namespace bulkhead::load {
+namespace {
+
+// 0000-01-01 and 9999-12-31.
+constexpr int64_t kFirstDay = -719'528;
+constexpr int64_t kLastDay = 2'932'896;
+constexpr int64_t kMaxTimeMicros = 839 * kMicrosPerHour - 1;
+
+bool IsExactNumber(Type type) { return type.kind >= TypeKind::kBoolean && type.kind <= TypeKind::kDecimal; }
+bool HasClock(Type type) { return type.kind == TypeKind::kDateTime || type.kind == TypeKind::kTime; }
+
+bool CanAssign(Type given, Type stored) {
+  if (given.kind == stored.kind || given.is_string()) return true;
+  return IsExactNumber(stored) ? IsExactNumber(given) || given.is_real() : stored.is_real() && given.is_real();
+}
+
+std::pair<Int128, Int128> RangeOf(Type type) {
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      return {0, 1};
+    case TypeKind::kDecimal:
+      return {1 - PowerOfTen(type.precision), PowerOfTen(type.precision) - 1};
+    case TypeKind::kDate:
+      return {kFirstDay, kLastDay};
+    case TypeKind::kDateTime:
+      return {kFirstDay * kMicrosPerDay, (kLastDay + 1) * kMicrosPerDay - 1};
+    case TypeKind::kTime:
+      return {-kMaxTimeMicros, kMaxTimeMicros};
+    default: {
+      const auto max = static_cast<Int128>((UInt128{1} << (LaneBytes(LaneOf(type)) * 8 - 1)) - 1);
+      return {-max - 1, max};
+    }
+  }
+}
+
+Int128 DivideRounded(Int128 value, Int128 divisor) {
+  const Int128 rest = value % divisor;
+  return value / divisor + (rest >= divisor / 2 ? 1 : 0) - (rest <= -divisor / 2 ? 1 : 0);
+}
+
+// Halves go to the later time, or for a negative TIME to the longer one.
+int64_t RoundClock(int64_t micros, Type type) {
+  const auto step = static_cast<int64_t>(PowerOfTen(6 - type.scale));
+  if (type.kind == TypeKind::kTime && micros < 0 && micros >= -kMaxTimeMicros) return -RoundClock(-micros, type);
+  const int64_t rest = FloorModulo(micros, step);
+  int64_t rounded = 0;
+  return __builtin_add_overflow(micros, rest * 2 >= step ? step - rest : -rest, &rounded) ? micros : rounded;
+}
+
+template <class Real>
+std::string RealText(Real value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
+}
+
+std::string StoredText(Int128 value, Type type) {
+  if (type.kind == TypeKind::kDate || type.kind == TypeKind::kDateTime) {
+    const auto days = static_cast<double>(type.kind == TypeKind::kDate ? value : value / kMicrosPerDay);
+    return "a date in the year " + RealText(std::floor(1970 + days / 365.2425));
+  }
+  return type.kind == TypeKind::kTime ? ExactText(value, 6) + " seconds" : ExactText(value, type.scale);
+}
+
+std::string FormatHint(Type type) {
+  if (type.kind == TypeKind::kString) return " (expected UTF-8)";
+  if (type.kind == TypeKind::kDate) return " (expected YYYY-MM-DD)";
+  return type.kind == TypeKind::kDateTime ? " (expected YYYY-MM-DD hh:mm:ss)" : "";
+}
+
+}  // namespace
+
+std::string ExactText(Int128 value, uint32_t scale) {
+  std::array<char, mysql::kMaxValueTextBytes> text{};
+  return {text.data(), mysql::WriteExact(text.data(), value, scale)};
+}
+
+std::string QuoteValue(std::string_view text) {
+  const bool is_utf8 = IsUtf8(text);
+  std::string quoted = "'";
+  for (const char character : text) {
+    const auto byte = static_cast<uint8_t>(character);
+    if (quoted.size() > kQuotedValueBytes && ((byte & 0xC0) != 0x80 || quoted.size() > kQuotedValueBytes + 3)) {
+      return quoted + "...'";
+    }
+    std::array<char, 5> spelled{character};
+    if (byte < ' ' || (byte >= 0x80 && !is_utf8))
+      std::ignore = std::snprintf(spelled.data(), spelled.size(), "\\x%02x", byte);
+    quoted += spelled.data();
+  }
+  return quoted + "'";
+}
+
+ColumnAssigner::ColumnAssigner(const SinkSpec& spec, uint32_t column, Type given, const MemoryAccountPtr& memory)
+    : spec_(spec),
+      column_(spec.columns[column]),
+      given_(given),
+      values_(memory, kBatchRows * LaneBytes(LaneOf(column_.type))),
+      valid_(memory, kBatchRows) {
+  if (!CanAssign(given, column_.type)) {
+    throw Error(ErrorKind::kInvalid, TypeName(given) + " cannot be stored in column '" + column_.name + "'");
+  }
+  if (column_.type.is_integral()) std::tie(min_, max_) = RangeOf(column_.type);
+}
+
+template <class To>
+Verdict ColumnAssigner::Store(Int128 value, To& stored) const {
+  stored = static_cast<To>(value);
+  return value >= min_ && value <= max_ ? Verdict::kOk : Verdict::kOutOfRange;
+}
+
+Verdict ColumnAssigner::ExactFromText(std::string_view text, Int128& value) const {
+  const Type type = column_.type;
+  if (IsExactNumber(type)) {
+    const Verdict verdict = ParseExact(text, type.scale, type.kind == TypeKind::kDecimal, value);
+    if (verdict != Verdict::kMalformed || type.kind == TypeKind::kDecimal) return verdict;
+    value = EqualsIgnoringCase(text, "true") ? 1 : 0;
+    return value == 1 || EqualsIgnoringCase(text, "false") ? Verdict::kOk : verdict;
+  }
+  int64_t micros = 0;
+  const Verdict verdict =
+      type.kind == TypeKind::kTime ? ParseTime(text, micros) : ParseDateTime(text, spec_.time_zone, micros);
+  if (verdict != Verdict::kOk) return verdict;
+  value = HasClock(type) ? RoundClock(micros, type) : micros / kMicrosPerDay;
+  return HasClock(type) || micros % kMicrosPerDay == 0 ? Verdict::kOk : Verdict::kHasTime;
+}
+
+template <class To>
+Verdict ColumnAssigner::FromText(std::string_view text, To& stored) const {
+  text = TrimBlanks(text);
+  Verdict verdict = Verdict::kOk;
+  if constexpr (kIsInteger<To>) {
+    Int128 value = 0;
+    verdict = ExactFromText(text, value);
+    if (verdict == Verdict::kOk) return Store(value, stored);
+  } else {
+    verdict = ParseReal(text, stored);
+  }
+  const bool blank = verdict == Verdict::kMalformed && (text.empty() || EqualsIgnoringCase(text, "null"));
+  return blank && spec_.blank_is_null ? Verdict::kNull : verdict;
+}
+
+template <class From, class To>
+Verdict ColumnAssigner::FromNumber(From value, To& stored) const {
+  const Type type = column_.type;
+  if constexpr (!kIsInteger<To>) {
+    stored = static_cast<To>(value);
+    return std::isinf(stored) && !std::isinf(static_cast<double>(value)) ? Verdict::kOutOfRange : Verdict::kOk;
+  } else if constexpr (!kIsInteger<From>) {
+    // By its shortest text, so that 1.005 rounds as it reads.
+    Int128 exact = 0;
+    const Verdict verdict = ParseExact(RealText(value), type.scale, true, exact);
+    return verdict == Verdict::kOk ? Store(exact, stored) : Verdict::kOutOfRange;
+  } else {
+    if (HasClock(type)) return Store(RoundClock(static_cast<int64_t>(value), type), stored);
+    if (given_.scale == type.scale) return Store(value, stored);
+    if (given_.scale > type.scale) return Store(DivideRounded(value, PowerOfTen(given_.scale - type.scale)), stored);
+    const Int128 factor = PowerOfTen(type.scale - given_.scale);
+    return value > max_ / factor || value < min_ / factor ? Verdict::kOutOfRange : Store(value * factor, stored);
+  }
+}
+
+template <class From, class To>
+FlatColumn ColumnAssigner::Convert(uint32_t rows) {
+  constexpr bool kFromText = std::is_same_v<From, StringRef>;
+  constexpr bool kToText = std::is_same_v<To, StringRef>;
+  const auto* given = static_cast<const From*>(input_.values);
+  uint8_t* valid = valid_.data();
+  [[maybe_unused]] const bool checks_utf8 = given_.kind == TypeKind::kBinary && column_.type.kind == TypeKind::kString;
+  bool any_null = false;
+  for (uint32_t row = 0; row < rows; ++row) {
+    Verdict verdict = Verdict::kNull;
+    if (input_.valid == nullptr || input_.valid[row] != 0) {
+      if constexpr (kFromText && kToText) {
+        verdict = given[row].size() > column_.max_bytes ? Verdict::kTooLong : Verdict::kOk;
+        if (checks_utf8 && !IsUtf8(given[row].view())) verdict = Verdict::kMalformed;
+      } else if constexpr (kFromText) {
+        verdict = FromText(given[row].view(), values_.as<To>()[row]);
+      } else if constexpr (!kToText) {
+        verdict = FromNumber(given[row], values_.as<To>()[row]);
+      }
+    }
+    valid[row] = verdict == Verdict::kOk ? 1 : 0;
+    if (verdict == Verdict::kOk) continue;
+    any_null = true;
+    if (verdict != Verdict::kNull || !column_.nullable) faults_.push_back({row, verdict});
+  }
+  return {kToText ? input_.values : values_.data(), any_null ? valid : nullptr};
+}
+
+FlatColumn ColumnAssigner::Assign(FlatColumn input, uint32_t rows) {
+  input_ = input;
+  faults_.clear();
+  return VisitLane(given_, [&](auto from) {
+    return VisitLane(column_.type, [&](auto to) { return Convert<decltype(from), decltype(to)>(rows); });
+  });
+}
+
+std::string ColumnAssigner::ValueText(uint32_t row) const {
+  if (input_.valid != nullptr && input_.valid[row] == 0) return "NULL";
+  return VisitLane(given_, [&]<class From>(From) {
+    const From& value = static_cast<const From*>(input_.values)[row];
+    if constexpr (std::is_same_v<From, StringRef>) {
+      return QuoteValue(value.view());
+    } else if constexpr (kIsInteger<From>) {
+      return StoredText(value, given_);
+    } else {
+      return RealText(value);
+    }
+  });
+}
+
+std::string ColumnAssigner::Describe(const Fault& fault) const {
+  const std::string subject = "column '" + column_.name + "': " + ValueText(fault.row);
+  const std::string type = TypeName(column_.type);
+  switch (fault.verdict) {
+    case Verdict::kNull:
+      return subject + " cannot be stored, as the column is NOT NULL";
+    case Verdict::kTooLong:
+      return subject + " is " + std::to_string(static_cast<const StringRef*>(input_.values)[fault.row].size()) +
+             " bytes long, and the column holds " + std::to_string(column_.max_bytes);
+    case Verdict::kOutOfRange:
+      return subject + " is out of range for " + type;
+    case Verdict::kHasFraction:
+      return subject + " has a fraction, which " + type + " would lose";
+    case Verdict::kHasTime:
+      return subject + " has a time of day, which DATE would lose";
+    default:
+      return subject + " is not a valid " + type + FormatHint(column_.type);
+  }
+}
+
+}  // namespace bulkhead::load

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace bulkhead::load {
+
+// Rows are sorted in memory, a run at a time. A run this size makes a file of tens of megabytes.
+inline constexpr size_t kMaxRunBytes = size_t{64} << 20;
+// Below this, a file's fixed costs outweigh the memory saved.
+inline constexpr size_t kMinRunBytes = size_t{1} << 20;
+// DuckDB holds a whole row group while it encodes, and a cache miss fetches a whole column of one.
+inline constexpr size_t kMaxRowGroupBytes = size_t{32} << 20;
+// Each partition in a run gets its own file, up to this many. Beyond it, neighbouring partitions share files.
+inline constexpr uint32_t kMaxFilesPerRun = 64;
+// Enough of a string to prune by, without bloating the catalog.
+inline constexpr size_t kBoundBytes = 64;
+// Enough bad rows to see what is wrong with a file.
+inline constexpr size_t kMaxBadRowMessages = 10;
+// Enough of a bad value to find it.
+inline constexpr size_t kQuotedValueBytes = 80;
+// A record is held whole. An unclosed quote would otherwise swallow the rest of the file.
+inline constexpr size_t kMaxRecordBytes = size_t{100} << 20;
+// As many as a table may have columns.
+inline constexpr size_t kMaxTextFields = 4096;
+// JSON is checked recursively.
+inline constexpr uint32_t kMaxJsonDepth = 200;
+// An origin is a file's position in its table, shifted by this, plus a line number.
+inline constexpr uint32_t kOriginLineBits = 40;
+
+}  // namespace bulkhead::load

@@ -1,0 +1,206 @@
+#include "load/run_order.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <string_view>
+
+#include "common/calendar.h"
+#include "load/lanes.h"
+#include "load/load_limits.h"
+#include "load/run.h"
+
+namespace bulkhead::load {
+namespace {
+
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+constexpr uint32_t kRadixBits = 11;
+// Below this, clearing the radix counters costs more than comparing.
+constexpr size_t kMinRadixRows = 512;
+constexpr uint32_t kStepsPerCheckpoint = 16384;
+
+struct [[gnu::packed]] Entry {
+  uint64_t word;
+  uint32_t row;
+};
+static_assert(RunOrder::kBytesPerRow == 2 * sizeof(Entry) + sizeof(uint32_t));
+
+// Rows are ordered by one 64-bit word at a time; those that tie go on to the next.
+struct Key {
+  enum class Part : uint8_t { kValidity, kPeriod, kHigh, kLow, kWholeString };
+  uint32_t column;
+  Part part;
+  std::string_view unit = {};
+};
+
+int64_t PeriodOf(int64_t value, TypeKind kind, std::string_view unit) {
+  const int64_t hours = kind == TypeKind::kDate ? value * 24 : FloorDivide(value, kMicrosPerHour);
+  if (unit == "hour") return hours;
+  const int64_t days = FloorDivide(hours, 24);
+  if (unit == "day") return days;
+  // 1970 began on a Thursday.
+  if (unit == "week") return FloorDivide(days + 3, 7);
+  const CivilDate date = ToCivil(days);
+  const int64_t months = int64_t{date.year} * 12 + date.month - 1;
+  if (unit == "month") return months;
+  return months / (unit == "quarter" ? 3 : 12);
+}
+
+template <class T>
+uint64_t WordOf(const T& value, Key::Part part) {
+  if constexpr (std::is_same_v<T, StringRef>) {
+    const size_t start = part == Key::Part::kHigh ? 0 : 8;
+    uint64_t word = 0;
+    if (value.size() > start) std::memcpy(&word, value.data() + start, std::min<size_t>(8, value.size() - start));
+    return __builtin_bswap64(word);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const auto bits = std::bit_cast<uint64_t>(static_cast<double>(value));
+    if (std::isnan(value)) return ~uint64_t{0};
+    return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+  } else if constexpr (std::is_same_v<T, Int128>) {
+    return part == Key::Part::kHigh ? static_cast<uint64_t>(value >> 64) ^ kSignBit : static_cast<uint64_t>(value);
+  } else {
+    return static_cast<uint64_t>(int64_t{value}) ^ kSignBit;
+  }
+}
+
+class Sorter {
+ public:
+  Sorter(const Run& run, const SinkSpec& spec, WorkContext& context) : run_(run), spec_(spec), context_(context) {
+    for (const Partitioning& partitioning : spec.partitioning) AddKeys(partitioning.column, partitioning.unit);
+    partition_keys_ = keys_.size();
+    for (const uint32_t column : spec.sort_columns) AddKeys(column, {});
+  }
+
+  // Returns where each file ends.
+  std::vector<size_t> Sort(std::span<uint32_t> rows) {
+    const Buffer memory(context_.memory(), 2 * rows.size() * sizeof(Entry));
+    entries_ = {memory.as<Entry>(), rows.size()};
+    spare_ = memory.as<Entry>() + rows.size();
+    for (uint32_t row = 0; row < rows.size(); ++row) entries_[row].row = row;
+    Refine(entries_, 0);
+    for (size_t index = 0; index < rows.size(); ++index) rows[index] = entries_[index].row;
+    return partitions_ <= kMaxFilesPerRun ? partition_ends_ : shared_ends_;
+  }
+
+ private:
+  void AddKeys(uint32_t column, std::string_view unit) {
+    const Type type = run_.type(column);
+    if (spec_.columns[column].nullable) keys_.push_back({column, Key::Part::kValidity});
+    keys_.push_back({column, unit.empty() ? Key::Part::kHigh : Key::Part::kPeriod, unit});
+    if (LaneBytes(LaneOf(type)) > 8) keys_.push_back({column, Key::Part::kLow});
+    if (type.is_string()) keys_.push_back({column, Key::Part::kWholeString});
+  }
+
+  void Step() {
+    if (++steps_ % kStepsPerCheckpoint == 0) context_.Checkpoint();
+  }
+
+  void EndPartition(size_t end) {
+    if (++partitions_ <= kMaxFilesPerRun) partition_ends_.push_back(end);
+    const size_t start = shared_ends_.empty() ? 0 : shared_ends_.back();
+    if ((end - start) * kMaxFilesPerRun > entries_.size() || end == entries_.size()) shared_ends_.push_back(end);
+  }
+
+  // `range` ties on the keys before `level`.
+  void Refine(std::span<Entry> range, size_t level) {
+    if (level == partition_keys_ || (level < partition_keys_ && range.size() == 1)) {
+      EndPartition(range.data() + range.size() - entries_.data());
+    }
+    if (level == keys_.size() || range.size() == 1) return;
+    if (keys_[level].part == Key::Part::kWholeString) {
+      SortByString(range, keys_[level].column);
+    } else {
+      LoadWords(range, keys_[level]);
+      SortByWord(range);
+    }
+    for (size_t start = 0, end = 0; start < range.size(); start = end) {
+      for (const uint64_t word = range[start].word; end < range.size() && range[end].word == word;) ++end;
+      Refine(range.subspan(start, end - start), level + 1);
+    }
+  }
+
+  void LoadWords(std::span<Entry> range, Key key) {
+    const Type type = run_.type(key.column);
+    VisitLane(type, [&]<class T>(T) {
+      for (Entry& entry : range) {
+        Step();
+        const T value = run_.Get<T>(key.column, entry.row);
+        if (key.part == Key::Part::kValidity) {
+          entry.word = run_.IsValid(key.column, entry.row) ? 1 : 0;
+        } else if (key.part != Key::Part::kPeriod) {
+          entry.word = WordOf(value, key.part);
+        } else if constexpr (kIsInteger<T>) {
+          entry.word = WordOf(PeriodOf(static_cast<int64_t>(value), type.kind, key.unit), key.part);
+        }
+      }
+    });
+  }
+
+  // Leaves equal words on equal strings.
+  void SortByString(std::span<Entry> range, uint32_t column) {
+    const auto less = [&](Entry left, Entry right) {
+      Step();
+      return run_.Get<StringRef>(column, left.row) < run_.Get<StringRef>(column, right.row);
+    };
+    if (!std::ranges::is_sorted(range, less)) std::ranges::sort(range, less);
+    range[0].word = 0;
+    for (size_t index = 1; index < range.size(); ++index) {
+      range[index].word = range[index - 1].word + (less(range[index - 1], range[index]) ? 1 : 0);
+    }
+  }
+
+  void SortByWord(std::span<Entry> range) {
+    const auto less = [](Entry left, Entry right) { return left.word < right.word; };
+    if (std::ranges::is_sorted(range, less)) return;
+    if (range.size() < kMinRadixRows) {
+      std::ranges::sort(range, less);
+      return;
+    }
+    const uint64_t base = std::ranges::min(range, less).word;
+    uint64_t varying = 0;
+    for (const Entry entry : range) varying |= entry.word - base;
+    std::span<Entry> from = range;
+    std::span<Entry> to(spare_, range.size());
+    for (int shift = std::countr_zero(varying); shift < 64 && varying >> shift != 0; shift += kRadixBits) {
+      const auto digit = [&](Entry entry) { return (entry.word - base) >> shift & ((1U << kRadixBits) - 1); };
+      std::array<uint32_t, 1U << kRadixBits> starts{};
+      for (const Entry entry : from) ++starts[digit(entry)];
+      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+      for (const Entry entry : from) {
+        Step();
+        to[starts[digit(entry)]++] = entry;
+      }
+      std::swap(from, to);
+    }
+    if (from.data() != range.data()) std::ranges::copy(from, range.begin());
+  }
+
+  const Run& run_;
+  const SinkSpec& spec_;
+  WorkContext& context_;
+  std::vector<Key> keys_;
+  size_t partition_keys_ = 0;
+  std::span<Entry> entries_;
+  Entry* spare_ = nullptr;
+  uint32_t steps_ = 0;
+  size_t partitions_ = 0;
+  std::vector<size_t> partition_ends_;
+  std::vector<size_t> shared_ends_;
+};
+
+}  // namespace
+
+RunOrder::RunOrder(const Run& run, const SinkSpec& spec, WorkContext& context)
+    : rows_(context.memory(), run.rows() * sizeof(uint32_t)) {
+  const std::span<uint32_t> rows(rows_.as<uint32_t>(), run.rows());
+  size_t start = 0;
+  for (const size_t end : Sorter(run, spec, context).Sort(rows)) {
+    files_.emplace_back(rows.subspan(start, end - start));
+    start = end;
+  }
+}
+
+}  // namespace bulkhead::load

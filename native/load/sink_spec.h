@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "column/type.h"
+#include "exec/plan.h"
+
+// The messages of load.proto, which documents them.
+namespace bulkhead::load {
+
+struct SinkColumn {
+  uint32_t field_id = 0;
+  std::string name;
+  Type type;
+  bool nullable = true;
+  uint32_t max_bytes = 0;
+};
+
+struct Partitioning {
+  uint32_t column = 0;
+  std::string unit;
+};
+
+struct ZonePeriod {
+  int64_t from_seconds = 0;
+  int32_t offset_seconds = 0;
+};
+
+enum class BadRows : uint8_t { kFail, kSkip, kCount };
+
+struct SinkSpec {
+  std::vector<SinkColumn> columns;
+  std::vector<uint32_t> sort_columns;
+  std::vector<Partitioning> partitioning;
+  std::optional<uint32_t> selected_column;
+  std::optional<uint32_t> origin_column;
+  std::optional<uint32_t> defect_column;
+  std::vector<std::string> origin_names;
+  BadRows bad_rows = BadRows::kFail;
+  bool blank_is_null = false;
+  std::vector<ZonePeriod> time_zone;
+  bool single_threaded = false;
+};
+
+struct ColumnStats {
+  plan::Literal min;
+  plan::Literal max;
+  uint64_t null_count = 0;
+};
+
+struct RowGroupStats {
+  uint64_t row_count = 0;
+  std::vector<ColumnStats> columns;
+};
+
+struct LocalFile {
+  std::string path;
+  std::vector<RowGroupStats> row_groups;
+};
+
+struct RowCounts {
+  uint64_t total_rows = 0;
+  uint64_t bad_rows = 0;
+  uint64_t unselected_rows = 0;
+  // By origin.
+  std::multimap<uint64_t, std::string> messages;
+};
+
+}  // namespace bulkhead::load

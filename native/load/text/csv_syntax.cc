@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "common/error.h"
+#include "load/column_assigner.h"
+#include "load/load_limits.h"
+#include "load/text/record_syntax.h"
+#include "load/text_values.h"
+
+namespace bulkhead::load {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+size_t Find(std::string_view text, const std::string& mark, size_t from) {
+  return mark.size() == 1 ? text.find(mark[0], from) : text.find(mark, from);
+}
+
+class CsvSyntax final : public RecordSyntax {
+ public:
+  CsvSyntax(const std::vector<TextField>& fields, const CsvOptions& options, MemoryAccountPtr memory)
+      : fields_(fields), options_(options), memory_(std::move(memory)), targets_(fields.size()) {
+    if (options.column_separator.empty() || options.line_delimiter.empty()) {
+      throw Error(ErrorKind::kInvalid, "A CSV format lacks a separator");
+    }
+    std::iota(targets_.begin(), targets_.end(), 0);
+  }
+
+  std::optional<std::string_view> Cut(std::string_view& rest, bool at_end) override {
+    while (!rest.empty()) {
+      const bool skipped = skipped_lines_ < options_.skip_lines;
+      const size_t end = skipped ? Find(rest, options_.line_delimiter, 0) : RecordEnd(rest, at_end);
+      if (end == kNone && !at_end) break;
+      std::string_view record = rest.substr(0, end);
+      if (options_.line_delimiter == "\n" || end == kNone) record = WithoutLineEnd(record);
+      if (skipped) {
+        ++skipped_lines_;
+      } else if (!record.empty() && header_lines_ == 0 && options_.header_lines > 0) {
+        ReadHeader(record);
+      }
+      rest.remove_prefix(end == kNone ? rest.size() : end + options_.line_delimiter.size());
+      if (skipped || record.empty()) continue;
+      if (header_lines_ == options_.header_lines) return record;
+      ++header_lines_;
+    }
+    // A file with only a header still has columns.
+    const bool describes = fields_.empty() && at_end && header_lines_ > 0 && !std::exchange(described_, true);
+    return describes ? std::optional(rest) : std::nullopt;
+  }
+
+  std::optional<std::string> Parse(std::string_view record, std::span<FieldText> values,
+                                   StringArena& arena) const override {
+    size_t count = 0;
+    const bool well_quoted = Split(record, arena, [&](FieldText value) {
+      if (count < targets_.size() && targets_[count] != kNone) values[targets_[count]] = value;
+      ++count;
+    });
+    if (!well_quoted)
+      return "text follows the closing quote of field " + std::to_string(count + 1) + " in " + QuoteValue(record);
+    if (count == targets_.size()) return std::nullopt;
+    return "expected " + std::to_string(targets_.size()) + " fields separated by " +
+           QuoteValue(options_.column_separator) + " but found " + std::to_string(count) + " in " + QuoteValue(record) +
+           Remedy(record, count);
+  }
+
+  std::vector<std::string> FieldNames(std::string_view record, StringArena& arena) const override {
+    if (options_.header_lines > 0) return header_;
+    std::vector<std::string> names;
+    Split(record, arena, [&](FieldText) { names.push_back("c" + std::to_string(names.size() + 1)); });
+    return names;
+  }
+
+ private:
+  static std::string_view WithoutLineEnd(std::string_view record) {
+    if (record.ends_with('\n')) record.remove_suffix(1);
+    if (record.ends_with('\r')) record.remove_suffix(1);
+    return record;
+  }
+
+  [[nodiscard]] bool IsQuote(std::string_view text, size_t at) const {
+    return !options_.enclose.empty() && at < text.size() && text[at] == options_.enclose[0];
+  }
+
+  // Whether the two characters at `at`, inside quotes, stand for the second.
+  [[nodiscard]] bool IsPair(std::string_view text, size_t at) const {
+    const auto is_escape = [&](size_t index) {
+      return !options_.escape.empty() && index < text.size() && text[index] == options_.escape[0];
+    };
+    return is_escape(at) ? IsQuote(text, at + 1) || is_escape(at + 1) : IsQuote(text, at) && IsQuote(text, at + 1);
+  }
+
+  [[nodiscard]] size_t ClosingQuote(std::string_view text, size_t opening) const {
+    for (size_t at = opening + 1; at < text.size(); at += 2) {
+      at = options_.escape.empty() ? Find(text, options_.enclose, at) : at;
+      if (at == kNone) break;
+      if (IsPair(text, at)) continue;
+      if (IsQuote(text, at)) return at;
+      --at;
+    }
+    return kNone;
+  }
+
+  [[nodiscard]] size_t RecordEnd(std::string_view text, bool at_end) const {
+    size_t end = Find(text, options_.line_delimiter, 0);
+    if (options_.enclose.empty() || Find(text.substr(0, end), options_.enclose, 0) == kNone) return end;
+    for (size_t at = 0;; at += options_.column_separator.size()) {
+      if (IsQuote(text, at)) {
+        at = ClosingQuote(text, at);
+        if (at == kNone && at_end) throw Error(ErrorKind::kBadData, "a quote is never closed in " + QuoteValue(text));
+        if (at == kNone) return kNone;
+        if (end < at) end = Find(text, options_.line_delimiter, at);
+      }
+      at = Find(text.substr(0, end), options_.column_separator, at);
+      if (at == kNone) return end;
+    }
+  }
+
+  std::string_view Unescape(std::string_view quoted, StringArena& arena) const {
+    const bool plain = Find(quoted, options_.enclose, 0) == kNone &&
+                       (options_.escape.empty() || Find(quoted, options_.escape, 0) == kNone);
+    if (plain) return quoted;
+    char* text = arena.Allocate(quoted.size());
+    size_t size = 0;
+    for (size_t at = 0; at < quoted.size(); ++at) text[size++] = quoted[IsPair(quoted, at) ? ++at : at];
+    return {text, size};
+  }
+
+  [[nodiscard]] FieldText Bare(std::string_view text) const {
+    if (text.size() < 2) return text;
+    if (text == "\\N") return std::nullopt;
+    const bool trims = options_.trim_double_quotes && text.front() == '"' && text.back() == '"';
+    return trims ? text.substr(1, text.size() - 2) : text;
+  }
+
+  // False if it stopped at a badly quoted field.
+  template <class Take>
+  bool Split(std::string_view record, StringArena& arena, const Take& take) const {
+    for (size_t at = 0;;) {
+      size_t end = 0;
+      if (IsQuote(record, at)) {
+        const size_t closing = ClosingQuote(record, at);
+        if (closing == kNone) return false;
+        end = Find(record, options_.column_separator, closing + 1);
+        if (!TrimBlanks(record.substr(0, end).substr(closing + 1)).empty()) return false;
+        take(Unescape(record.substr(at + 1, closing - at - 1), arena));
+      } else {
+        end = Find(record, options_.column_separator, at);
+        take(Bare(record.substr(at, end - at)));
+      }
+      if (end == kNone) return true;
+      at = end + options_.column_separator.size();
+    }
+  }
+
+  void ReadHeader(std::string_view record) {
+    StringArena arena(memory_);
+    Split(record, arena, [&](FieldText text) {
+      if (header_.size() == kMaxTextFields) throw Error(ErrorKind::kBadData, "the header has too many fields");
+      std::string_view name = TrimBlanks(text.value_or(""));
+      if (name.size() > 1 && name.front() == '"' && name.back() == '"') name = name.substr(1, name.size() - 2);
+      header_.emplace_back(name);
+    });
+    if (options_.match_header) MatchHeader();
+  }
+
+  // Names that are all present decide. Otherwise position does, unless a name contradicts it.
+  void MatchHeader() {
+    std::unordered_map<std::string, size_t> wanted;
+    for (size_t field = 0; field < fields_.size(); ++field) wanted.emplace(ToLower(fields_[field].name), field);
+    std::vector<size_t> targets(header_.size(), kNone);
+    std::optional<size_t> misplaced;
+    for (size_t position = 0; position < header_.size(); ++position) {
+      const auto found = wanted.extract(ToLower(header_[position]));
+      if (found.empty()) continue;
+      targets[position] = found.mapped();
+      if (found.mapped() != position && !misplaced) misplaced = position;
+    }
+    if (wanted.empty()) {
+      targets_ = std::move(targets);
+    } else if (misplaced) {
+      throw Error(ErrorKind::kBadData, "the header has " + QuoteValue(header_[*misplaced]) +
+                                           " in another place and lacks " + QuoteValue(wanted.begin()->first) +
+                                           "; name the file's fields with `columns`");
+    }
+  }
+
+  [[nodiscard]] std::string Remedy(std::string_view record, size_t count) const {
+    if (record.find('\r') != kNone) return "; if lines end in a carriage return, set line_delimiter to \\r";
+    if (count == 1) return "; check column_separator, or pass over a title with skip_lines";
+    const bool has_quotes = options_.enclose.empty() && record.find('"') != kNone;
+    return has_quotes ? "; if fields are quoted, set enclose to \"" : "";
+  }
+
+  const std::vector<TextField>& fields_;
+  const CsvOptions& options_;
+  MemoryAccountPtr memory_;
+  // For each position in a record, its field, or kNone. Fixed before the first record is cut.
+  std::vector<size_t> targets_;
+  std::vector<std::string> header_;
+  uint32_t skipped_lines_ = 0;
+  uint32_t header_lines_ = 0;
+  bool described_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSyntax> NewCsvSyntax(const std::vector<TextField>& fields, const CsvOptions& options,
+                                           const MemoryAccountPtr& memory) {
+  return std::make_unique<CsvSyntax>(fields, options, memory);
+}
+
+}  // namespace bulkhead::load

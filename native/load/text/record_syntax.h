@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "column/string_arena.h"
+#include "load/text/text_format.h"
+
+namespace bulkhead::load {
+
+// A value, or NULL.
+using FieldText = std::optional<std::string_view>;
+
+// How one file's text makes rows. Cutting it into records is sequential, and so kept light; parsing them is not.
+class RecordSyntax {
+ public:
+  virtual ~RecordSyntax() = default;
+
+  // Takes the next record off `rest`. Empty when `rest` holds no whole one; call again with what is left and more.
+  // Throws Error(kBadData) when there is no telling where the record ends, with `rest` starting at it.
+  virtual std::optional<std::string_view> Cut(std::string_view& rest, bool at_end) = 0;
+
+  // Fills one value for each of the format's fields, or returns why the record is malformed. Values borrow from the
+  // record or from `arena`. Safe from any thread, also during Cut.
+  virtual std::optional<std::string> Parse(std::string_view record, std::span<FieldText> values,
+                                           StringArena& arena) const = 0;
+
+  // The names of the fields that a record holds.
+  virtual std::vector<std::string> FieldNames(std::string_view record, StringArena& arena) const = 0;
+};
+
+// `fields` and `options` must outlive the result.
+std::unique_ptr<RecordSyntax> NewCsvSyntax(const std::vector<TextField>& fields, const CsvOptions& options,
+                                           const MemoryAccountPtr& memory);
+std::unique_ptr<RecordSyntax> NewJsonSyntax(const std::vector<TextField>& fields, const JsonOptions& options);
+
+}  // namespace bulkhead::load

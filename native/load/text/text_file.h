@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "load/text/record_syntax.h"
+#include "memory/buffer.h"
+
+namespace bulkhead::load {
+
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+  // Gives at least one byte, or none at the end. A source that is cut short throws instead of ending.
+  virtual size_t Read(std::span<char> into) = 0;
+};
+
+struct Record {
+  std::string_view text;
+  uint64_t line;
+};
+
+// At most kBatchRows records, with what keeps them readable after their file has moved on.
+struct Records {
+  std::vector<Record> records;
+  std::shared_ptr<const Buffer> text;
+  std::shared_ptr<const RecordSyntax> syntax;
+};
+
+// Cuts one file into records, holding about a megabyte of it. One thread at a time.
+class TextFile {
+ public:
+  // `name` is for messages. `format` must outlive this and its records.
+  TextFile(const TextFormat& format, std::unique_ptr<ByteSource> source, std::string name, MemoryAccountPtr memory);
+
+  // False at the end.
+  bool Next(Records& batch);
+
+ private:
+  void Refill();
+  uint64_t LineAt(const char* position);
+  [[noreturn]] void Fail(const std::string& problem);
+
+  std::unique_ptr<ByteSource> source_;
+  std::string name_;
+  MemoryAccountPtr memory_;
+  std::shared_ptr<RecordSyntax> syntax_;
+  std::string line_end_ = "\n";
+  std::shared_ptr<Buffer> buffer_;
+  std::string_view rest_;
+  bool at_end_ = false;
+  // The line that `counted_` is on.
+  uint64_t line_ = 1;
+  const char* counted_ = nullptr;
+};
+
+// The distinct field names in the start of a file. `whole` says that nothing follows it.
+std::vector<std::string> SampleFieldNames(const TextFormat& format, std::string_view start, bool whole,
+                                          const MemoryAccountPtr& memory);
+
+}  // namespace bulkhead::load

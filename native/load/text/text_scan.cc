@@ -1,0 +1,194 @@
+#include "load/text/text_scan.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "common/error.h"
+#include "common/limits.h"
+#include "load/column_assigner.h"
+#include "load/load_limits.h"
+#include "load/turns.h"
+
+namespace bulkhead::load {
+namespace {
+
+// Enough for a dictionary to pay, while a scan's threads hold little.
+constexpr uint32_t kEncodedRows = 8 * kBatchRows;
+constexpr size_t kEncodedBytes = size_t{4} << 20;
+
+class TextStream final : public Stream {
+ public:
+  TextStream(const TextTable& table, const plan::Scan& scan, OpenTextFile open, WorkContext& context)
+      : table_(table), open_(std::move(open)), context_(context), turns_(context) {
+    scanned_.blank_is_null = true;
+    for (const uint32_t position : scan.columns) {
+      const SinkColumn& column = scanned_.columns.emplace_back(table.columns.at(position));
+      types_.push_back(column.type);
+      const bool fits = column.field_id == origin_id()   ? column.type.kind == TypeKind::kBigInt
+                        : column.field_id == defect_id() ? column.type.kind == TypeKind::kString
+                                                         : column.field_id > 0 && column.field_id < origin_id();
+      if (!fits) throw Error(ErrorKind::kInvalid, "A text file has no such column");
+    }
+  }
+
+  [[nodiscard]] const std::vector<Type>& types() const override { return types_; }
+  [[nodiscard]] std::optional<uint64_t> max_rows() const override { return table_.max_rows; }
+  [[nodiscard]] uint32_t max_readers() const override { return context_.parallelism(); }
+  std::unique_ptr<StreamReader> NewReader() override;
+
+ private:
+  class Reader;
+
+  [[nodiscard]] uint32_t origin_id() const { return static_cast<uint32_t>(table_.format.fields.size()) + 1; }
+  [[nodiscard]] uint32_t defect_id() const { return origin_id() + 1; }
+
+  // Gives the position of the file that the records are from.
+  std::optional<uint32_t> NextRecords(Records& batch) {
+    const Turns::Turn turn(turns_);
+    for (; next_file_ < table_.names.size(); ++next_file_, file_.reset()) {
+      if (!file_) file_.emplace(table_.format, open_(next_file_), table_.names[next_file_], context_.memory());
+      if (file_->Next(batch)) return next_file_;
+    }
+    return std::nullopt;
+  }
+
+  const TextTable& table_;
+  const OpenTextFile open_;
+  WorkContext& context_;
+  SinkSpec scanned_;
+  std::vector<Type> types_;
+  Turns turns_;
+  // Both guarded by turns_.
+  uint32_t next_file_ = 0;
+  std::optional<TextFile> file_;
+};
+
+class TextStream::Reader final : public StreamReader {
+ public:
+  explicit Reader(TextStream& stream)
+      : stream_(stream),
+        columns_(stream.scanned_.columns),
+        arena_(stream.context_.memory()),
+        texts_(stream.context_.memory(), columns_.size() * kBatchRows * sizeof(StringRef)),
+        valid_(stream.context_.memory(), columns_.size() * kBatchRows),
+        values_(stream.defect_id()),
+        assigners_(columns_.size()) {
+    for (uint32_t column = 0; column < columns_.size(); ++column) {
+      reports_defects_ |= columns_[column].field_id == stream.defect_id();
+      if (columns_[column].type.is_string() || columns_[column].field_id == stream.origin_id()) continue;
+      assigners_[column].emplace(stream.scanned_, column, Type{TypeKind::kString}, stream.context_.memory());
+    }
+  }
+
+  uint32_t Next() override {
+    stream_.context_.Checkpoint();
+    const std::optional<uint32_t> file = stream_.NextRecords(batch_);
+    if (!file) return 0;
+    file_ = *file;
+    arena_.Clear();
+    origins_.clear();
+    for (const Record& record : batch_.records) Add(record);
+    stream_.context_.CountScannedRows(origins_.size());
+    return static_cast<uint32_t>(origins_.size());
+  }
+
+  FlatColumn Column(uint32_t index) override {
+    if (columns_[index].field_id == stream_.origin_id()) return {origins_.data()};
+    const size_t start = size_t{index} * kBatchRows;
+    const FlatColumn texts{texts_.as<StringRef>() + start, valid_.data() + start};
+    std::optional<ColumnAssigner>& assigner = assigners_[index];
+    if (!assigner) return texts;
+    const FlatColumn typed = assigner->Assign(texts, static_cast<uint32_t>(origins_.size()));
+    if (assigner->faults().empty()) return typed;
+    const ColumnAssigner::Fault fault = assigner->faults().front();
+    throw Error(ErrorKind::kBadValue,
+                "Bad value at " + PlaceOf(batch_.records[fault.row]) + ", " + assigner->Describe(fault));
+  }
+
+ private:
+  [[nodiscard]] std::string PlaceOf(const Record& record) const {
+    return "line " + std::to_string(record.line) + " of " + stream_.table_.names[file_];
+  }
+
+  void Add(const Record& record) {
+    const std::span<FieldText> fields(values_.data(), stream_.table_.format.fields.size());
+    const std::optional<std::string> defect =
+        IsUtf8(record.text) ? batch_.syntax->Parse(record.text, fields, arena_)
+                            : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
+    values_.back().reset();
+    if (defect) {
+      if (!reports_defects_) throw Error(ErrorKind::kBadValue, "Bad row at " + PlaceOf(record) + ": " + *defect);
+      std::ranges::fill(fields, std::nullopt);
+      char* copy = arena_.Allocate(defect->size());
+      values_.back() = std::string_view(copy, defect->copy(copy, defect->size()));
+    }
+    size_t slot = origins_.size();
+    for (const SinkColumn& column : columns_) {
+      const FieldText& value = values_[column.field_id - 1];
+      texts_.as<StringRef>()[slot] = StringRef(value.value_or(""));
+      valid_.data()[slot] = value ? 1 : 0;
+      slot += kBatchRows;
+    }
+    origins_.push_back(uint64_t{file_} << kOriginLineBits | record.line);
+  }
+
+  TextStream& stream_;
+  const std::vector<SinkColumn>& columns_;
+  StringArena arena_;
+  Buffer texts_;
+  Buffer valid_;
+  // One row, by field id.
+  std::vector<FieldText> values_;
+  std::vector<std::optional<ColumnAssigner>> assigners_;
+  bool reports_defects_ = false;
+  Records batch_;
+  uint32_t file_ = 0;
+  std::vector<uint64_t> origins_;
+};
+
+std::unique_ptr<StreamReader> TextStream::NewReader() { return std::make_unique<Reader>(*this); }
+
+class EncodedText final : public RowGroupSource {
+ public:
+  EncodedText(const TextTable& table, const plan::Scan& scan, OpenTextFile open, WorkContext& context)
+      : stream_(table, scan, std::move(open), context), memory_(context.memory()) {}
+
+  std::optional<RowGroup> Next() override {
+    const std::unique_ptr<StreamReader> reader = stream_.NewReader();
+    std::vector<std::unique_ptr<ChunkBuilder>> builders;
+    for (const Type type : stream_.types()) builders.push_back(std::make_unique<ChunkBuilder>(type, memory_, memory_));
+    RowGroup group;
+    for (size_t bytes = 0; group.rows < kEncodedRows && bytes < kEncodedBytes;) {
+      const uint32_t rows = reader->Next();
+      if (rows == 0) break;
+      group.rows += rows;
+      bytes = 0;
+      for (uint32_t column = 0; column < builders.size(); ++column) {
+        builders[column]->Append(reader->Column(column), rows);
+        bytes += builders[column]->bytes();
+      }
+    }
+    if (group.rows == 0) return std::nullopt;
+    for (const auto& builder : builders) group.columns.push_back(builder->Finish());
+    return group;
+  }
+
+ private:
+  TextStream stream_;
+  MemoryAccountPtr memory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> OpenTextStream(const TextTable& table, const plan::Scan& scan, OpenTextFile open,
+                                       WorkContext& context) {
+  return std::make_unique<TextStream>(table, scan, std::move(open), context);
+}
+
+std::unique_ptr<RowGroupSource> OpenTextScan(const TextTable& table, const plan::Scan& scan, OpenTextFile open,
+                                             WorkContext& context) {
+  return std::make_unique<EncodedText>(table, scan, std::move(open), context);
+}
+
+}  // namespace bulkhead::load
