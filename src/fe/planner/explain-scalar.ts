@@ -1,0 +1,63 @@
+import { typeName } from '../../common/types.ts';
+import type { Operator, Scalar, SortKey } from '../sql/relation.ts';
+import { isNumeric } from '../sql/typing/kinds.ts';
+import { formatValue } from '../sql/typing/literals.ts';
+
+/** Names a column for the reader, by its id. */
+export type ColumnNamer = (id: number) => string;
+
+const INFIX: Partial<Record<Operator, string>> = {
+  ADD: '+',
+  SUBTRACT: '-',
+  MULTIPLY: '*',
+  DIVIDE: '/',
+  INTEGER_DIVIDE: 'DIV',
+  MODULO: '%',
+  EQUAL: '=',
+  NOT_EQUAL: '<>',
+  LESS: '<',
+  LESS_EQUAL: '<=',
+  GREATER: '>',
+  GREATER_EQUAL: '>=',
+  AND: 'AND',
+  OR: 'OR',
+  LIKE: 'LIKE',
+};
+
+function describeOperator(op: Operator, scalar: Scalar & { args: Scalar[] }, nameOf: ColumnNamer): string {
+  const args = scalar.args.map((arg) => describeScalar(arg, nameOf));
+  const operands = scalar.args.map((arg, i) => (arg.kind === 'operator' && INFIX[arg.op] ? `(${args[i]})` : args[i]));
+  if (INFIX[op]) return operands.join(` ${INFIX[op]} `);
+  if (op === 'CAST') return `CAST(${args[0]} AS ${typeName(scalar.type)})`;
+  if (op === 'IS_NULL') return `${operands[0]} IS NULL`;
+  if (op === 'IN') return `${operands[0]} IN (${args.slice(1).join(', ')})`;
+  return `${op}(${args.join(', ')})`;
+}
+
+export function describeScalar(scalar: Scalar, nameOf: ColumnNamer): string {
+  switch (scalar.kind) {
+    case 'column':
+      return nameOf(scalar.id);
+    case 'literal': {
+      if (scalar.value === null) return 'NULL';
+      if (Buffer.isBuffer(scalar.value)) return `x'${scalar.value.toString('hex')}'`;
+      const text = formatValue(scalar.value, scalar.type);
+      return isNumeric(scalar.type) ? text : `'${JSON.stringify(text).slice(1, -1)}'`;
+    }
+    case 'operator':
+      return describeOperator(scalar.op, scalar, nameOf);
+    case 'function':
+      return `${scalar.name}(${describeList(scalar.args, nameOf)})`;
+    case 'subquery':
+      if (scalar.test === 'in') return `${describeList(scalar.args, nameOf)} IN (subquery)`;
+      return scalar.test === 'exists' ? 'EXISTS (subquery)' : '(subquery)';
+  }
+}
+
+export function describeList(scalars: Scalar[], nameOf: ColumnNamer): string {
+  return scalars.map((scalar) => describeScalar(scalar, nameOf)).join(', ');
+}
+
+export function describeOrder(keys: SortKey[], nameOf: ColumnNamer): string {
+  return keys.map((key) => `${describeScalar(key.value, nameOf)}${key.descending ? ' DESC' : ''}`).join(', ');
+}

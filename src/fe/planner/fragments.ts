@@ -1,0 +1,89 @@
+/** Writes a placed query as the fragments that its root BE is sent. */
+import type { Type } from '../../common/types.ts';
+import { Fragment } from '../../generated/fragment.ts';
+import type { TableInput } from '../../generated/table.ts';
+import { toDuckdbSql } from '../sql/duckdb/generate.ts';
+import type { Relation } from '../sql/relation.ts';
+import type { ColumnStats, TableSource } from '../sql/table-source.ts';
+import { outputColumns } from '../sql/tree.ts';
+import { type ScanResolver, toNode } from './native-plan.ts';
+import type { PlacedQuery } from './placement/place.ts';
+import type { Share } from './placement/shares.ts';
+import { scansOf, storedColumn } from './relations.ts';
+import { splitsOf } from './splits.ts';
+import type { Program } from './stages.ts';
+import { dataObjects, tableColumn } from './table-input.ts';
+
+/** The fields that all of a query's fragments have in common. */
+export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'>;
+
+const BLANK = Fragment.create();
+
+function boundsOf(stages: Relation[]): (id: number) => { min: bigint; max: bigint } | undefined {
+  const known = new Map<number, ColumnStats | undefined>();
+  for (const scan of stages.flatMap(scansOf)) {
+    for (const { id } of scan.columns) {
+      const stored = storedColumn(scan, id);
+      known.set(id, stored && splitsOf(scan.source).stats(stored));
+    }
+  }
+  return (id) => {
+    const { min, max } = known.get(id) ?? {};
+    return typeof min === 'bigint' && typeof max === 'bigint' ? { min, max } : undefined;
+  };
+}
+
+export function sqlOf({ stages, residual }: Program): string {
+  if (!residual) return '';
+  return toDuckdbSql(residual, {
+    source: (node) => `stage(${node.kind === 'stage' ? node.index : 'none'})`,
+    bounds: boundsOf(stages),
+  });
+}
+
+function resultTypes({ stages, residual }: Program): Type[] {
+  return outputColumns(residual ?? (stages[0] as Relation)).map((column) => column.type);
+}
+
+/** Does once what is the same for every BE, and returns what makes each one's fragment. */
+function compile(program: Program, header: FragmentHeader, divided?: TableSource): (share: Share) => Fragment {
+  const tables = new Map<TableSource, { index: number; positions: number[] }>();
+  const resolve: ScanResolver = ({ source, positions }) => {
+    const table = tables.get(source) ?? { index: tables.size, positions: [] };
+    tables.set(source, table);
+    const columns = positions.map((position) => {
+      const known = table.positions.indexOf(position);
+      return known >= 0 ? known : table.positions.push(position) - 1;
+    });
+    return { table: table.index, columns };
+  };
+  const stages = program.stages.map((stage) => toNode(stage, resolve));
+  const inputs = [...tables].map(
+    ([source, { positions }]): TableInput => ({
+      name: source.name,
+      columns: positions.map((position) => tableColumn(source, position)),
+      objects: source === divided ? [] : dataObjects(splitsOf(source).splits),
+      external: source.external,
+      disableFileCache: false,
+    }),
+  );
+  const common = { ...BLANK, ...header, stages, sql: sqlOf(program), resultTypes: resultTypes(program) };
+  const dividedIndex = divided && tables.get(divided)?.index;
+  return ({ splits }) => ({
+    ...common,
+    output: 'BLOCKS',
+    tables: inputs.map((input, index) => (index === dividedIndex ? { ...input, objects: dataObjects(splits) } : input)),
+  });
+}
+
+/** The root's fragment, which holds the others. The caller chooses its output. */
+export function rootFragment({ root, own, others, senders, divided }: PlacedQuery, header: FragmentHeader): Fragment {
+  const exchanges = senders.map((program) => {
+    const fragmentFor = compile(program, header, divided);
+    return {
+      types: resultTypes(program),
+      senders: others.map((share) => ({ address: share.backend.address, fragment: fragmentFor(share) })),
+    };
+  });
+  return { ...compile(root, header, divided)(own), exchanges };
+}

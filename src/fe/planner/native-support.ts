@@ -1,0 +1,76 @@
+/** Which parts of a query plan.proto can express, and the kernels should run. */
+import type { Relation, Scalar } from '../sql/relation.ts';
+import { scalarsOf } from '../sql/tree.ts';
+import { outputIds } from './relations.ts';
+import { splitsOf } from './splits.ts';
+import { isBasic, needsDistinctValues } from './two-level-aggregate.ts';
+
+/** The kernels sort in memory. Larger sorts go to DuckDB, which can spill. */
+const MAX_NATIVE_SORT_ROWS = 100_000;
+
+/** Protobuf decoders refuse messages nested 100 deep, and a fragment takes a few levels itself. */
+const MAX_MESSAGE_LEVELS = 88;
+const LEVELS_PER_NODE = 2;
+
+/** A column that `input` lacks belongs to an outer query, which the kernels cannot see. */
+export function isNativeOver(input: Relation, scalars: Scalar[], levels = MAX_MESSAGE_LEVELS): boolean {
+  const ids = outputIds(input);
+  const fits = (scalar: Scalar, room: number): boolean => {
+    if (room <= 0) return false;
+    if (scalar.kind === 'operator') return scalar.args.every((arg) => fits(arg, room - 1));
+    return scalar.kind === 'column' ? ids.has(scalar.id) : scalar.kind === 'literal';
+  };
+  return scalars.every((scalar) => fits(scalar, levels));
+}
+
+function fitsNativeSort(relation: Relation): boolean {
+  switch (relation.kind) {
+    case 'filter':
+    case 'project':
+      return fitsNativeSort(relation.input);
+    case 'scan':
+      return splitsOf(relation.source).rowCount <= MAX_NATIVE_SORT_ROWS;
+    case 'limit':
+      return relation.count <= MAX_NATIVE_SORT_ROWS;
+    default:
+      // Groups are held in memory already.
+      return relation.kind === 'aggregate';
+  }
+}
+
+function hasNativeOperands(relation: Extract<Relation, { input: Relation }>, levels: number): boolean {
+  // A sort may need a projection on either side.
+  const room = relation.kind === 'sort' ? levels - 2 * LEVELS_PER_NODE : levels;
+  return isNativeOver(relation.input, scalarsOf(relation), room) && isNative(relation.input, room);
+}
+
+/** Whether the relation and everything beneath it can be one native stage. */
+export function isNative(relation: Relation, levels = MAX_MESSAGE_LEVELS): boolean {
+  const room = levels - LEVELS_PER_NODE;
+  if (room <= 0) return false;
+  switch (relation.kind) {
+    case 'scan':
+    case 'stage':
+      return true;
+    case 'filter':
+    case 'project':
+      return hasNativeOperands(relation, room);
+    case 'aggregate':
+      return (
+        !relation.groupingSets &&
+        relation.calls.every((call) => isBasic(call) && !needsDistinctValues(call)) &&
+        hasNativeOperands(relation, room)
+      );
+    case 'sort':
+      return fitsNativeSort(relation.input) && hasNativeOperands(relation, room);
+    case 'limit': {
+      const { input, offset, count } = relation;
+      const isTopN = input.kind === 'sort' && offset + count <= MAX_NATIVE_SORT_ROWS;
+      return isTopN ? hasNativeOperands(input, room - LEVELS_PER_NODE) : isNative(input, room);
+    }
+    case 'set':
+      return relation.op === 'union' && relation.all && relation.inputs.every((input) => isNative(input, room));
+    default:
+      return false;
+  }
+}

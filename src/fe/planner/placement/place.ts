@@ -1,0 +1,56 @@
+import { randomInt } from 'node:crypto';
+import { BulkheadError } from '../../../common/errors.ts';
+import type { LiveBackend } from '../../cluster/view.ts';
+import type { TableSource } from '../../sql/table-source.ts';
+import { divide } from '../divide.ts';
+import type { QueryPlan } from '../plan.ts';
+import { ColumnIds } from '../relations.ts';
+import { splitsOf } from '../splits.ts';
+import { cutStages, type Program } from '../stages.ts';
+import { type Share, shareOut } from './shares.ts';
+
+export interface PlacedQuery {
+  /** Runs on the BE of `own`, and gives the result. */
+  root: Program;
+  /** One for each of the root's exchanges. Each runs on the BE of every one of `others`. */
+  senders: Program[];
+  /** The table reference whose splits the shares hold. Absent when the query runs whole. */
+  divided?: TableSource;
+  own: Share;
+  others: Share[];
+}
+
+function pinnedBackend(address: string, backends: readonly LiveBackend[]): LiveBackend {
+  const backend = backends.find((candidate) => candidate.address === address);
+  if (backend) return backend;
+  throw new BulkheadError('UNAVAILABLE', `Backend ${address} holds the data, but takes no work in this compute group`);
+}
+
+/** The BE whose cache should hold most of what the query reads. */
+function bestBackend(sources: TableSource[], backends: readonly LiveBackend[]): LiveBackend {
+  if (backends.length === 1) return backends[0] as LiveBackend;
+  const rows = new Map<LiveBackend, number>();
+  for (const source of sources) {
+    for (const { backend, rowCount } of shareOut(splitsOf(source).splits, backends)) {
+      rows.set(backend, (rows.get(backend) ?? 0) + rowCount);
+    }
+  }
+  const [best] = [...rows].sort((left, right) => right[1] - left[1]);
+  return best?.[0] ?? (backends[randomInt(backends.length)] as LiveBackend);
+}
+
+/** Decides where a query runs. `backends` is not empty, and is best the same array while its members are the same. */
+export function place(plan: QueryPlan, backends: readonly LiveBackend[]): PlacedQuery {
+  const { nativeEngine, minDividedRows } = plan.options;
+  const ids = new ColumnIds(plan.nextColumnId);
+  const pinnedTo = plan.sources.find((source) => source.pinnedTo)?.pinnedTo;
+  const query = backends.length > 1 && !pinnedTo ? divide(plan.root, ids, minDividedRows) : undefined;
+  const [own, ...others] = query ? shareOut(splitsOf(query.divided).splits, backends) : [];
+  if (query && own && others.length > 0) {
+    const senders = query.senders.map((sender) => cutStages(sender, ids, nativeEngine));
+    return { root: cutStages(query.root, ids, nativeEngine), senders, divided: query.divided, own, others };
+  }
+  const backend = pinnedTo ? pinnedBackend(pinnedTo, backends) : bestBackend(plan.sources, backends);
+  const root = cutStages(plan.root, ids, nativeEngine);
+  return { root, senders: [], own: { backend, splits: [], rowCount: 0 }, others: [] };
+}

@@ -1,0 +1,29 @@
+import type { BoundQuery } from '../sql/relation.ts';
+import type { TableSource } from '../sql/table-source.ts';
+import { optimize } from './optimize.ts';
+import { ColumnIds, scansOf } from './relations.ts';
+import { type ConstantEvaluator, foldConstants, simplifyAll } from './rewrites/fold-constants.ts';
+
+export interface PlanOptions {
+  /** When false, the kernels only scan. */
+  nativeEngine: boolean;
+  /** A table with fewer rows to read is not divided between BEs. */
+  minDividedRows: number;
+}
+
+/** A rewritten query, not yet tied to any BE. */
+export interface QueryPlan extends BoundQuery {
+  options: PlanOptions;
+  /** The stored tables that it reads, once for each reference. */
+  sources: TableSource[];
+}
+
+export async function plan(query: BoundQuery, options: PlanOptions, evaluate: ConstantEvaluator): Promise<QueryPlan> {
+  const simplified = simplifyAll(query.root);
+  // With no table to prune or scan, DuckDB evaluates the whole query anyway.
+  const folded = scansOf(simplified).length > 0 ? await foldConstants(simplified, evaluate) : simplified;
+  const ids = new ColumnIds(query.nextColumnId);
+  const root = optimize(folded, ids, options.nativeEngine);
+  const sources = [...new Set(scansOf(root).map((scan) => scan.source))];
+  return { root, outputs: query.outputs, nextColumnId: ids.next, options, sources };
+}

@@ -1,0 +1,69 @@
+import type { AggregateCall, Column, Relation } from '../../sql/relation.ts';
+import { columnRef, passThrough, sameScalars, scalarsOf } from '../../sql/tree.ts';
+import { literal } from '../../sql/typing/literals.ts';
+import { isNative, isNativeOver } from '../native-support.ts';
+import { bottomUp, type ColumnIds, isDeterministic, unionAll } from '../relations.ts';
+import { partition } from '../scalars.ts';
+import { type Aggregate, basicCall, isBasic, needsDistinctValues, twoLevels } from '../two-level-aggregate.ts';
+
+/** Each branch scans the input again and carries every call's column, so past this DuckDB's one pass is better. */
+const MAX_BRANCHES = 16;
+
+/** One list for each DISTINCT argument. The other calls join the first. */
+function branchCalls(aggregate: Aggregate): AggregateCall[][] {
+  const [distinct, plain] = partition(aggregate.calls, needsDistinctValues);
+  const branches: AggregateCall[][] = [];
+  for (const call of distinct) {
+    const branch = branches.find(([first]) => first && sameScalars(first.args, call.args));
+    if (branch) branch.push(call);
+    else branches.push([call]);
+  }
+  branches[0]?.push(...plain);
+  return branches;
+}
+
+function expandOne(aggregate: Aggregate, ids: ColumnIds): Relation {
+  const { partial, merge } = twoLevels(aggregate, ids, { valuesAreDistinct: true });
+  return merge(partial);
+}
+
+/** Each branch gives one row a group, with NULL for the other branches' calls, and MAX then picks out the values. */
+function expandSeveral(aggregate: Aggregate, branches: AggregateCall[][], ids: ColumnIds): Relation {
+  const inputs = branches.map((calls): Relation => {
+    const items = [
+      ...aggregate.keys.map((key) => passThrough(key.column)),
+      ...aggregate.calls.map(({ column }) =>
+        calls.some((call) => call.column === column)
+          ? passThrough(column)
+          : { column, value: literal(column.type, null) },
+      ),
+    ];
+    return { kind: 'project', input: expandOne({ ...aggregate, calls }, ids), items };
+  });
+  const rename = (column: Column): Column => ids.column(column.name, column.type);
+  const keys = aggregate.keys.map(({ column }) => ({ column, from: rename(column) }));
+  const calls = aggregate.calls.map(({ column }) => ({ column, from: rename(column) }));
+  const columns = [...keys, ...calls].map(({ from }) => from);
+  return {
+    kind: 'aggregate',
+    input: unionAll(columns, inputs),
+    keys: keys.map(({ column, from }) => ({ column, value: columnRef(from) })),
+    calls: calls.map(({ column, from }) => basicCall(column, 'max', from)),
+  };
+}
+
+function expand(aggregate: Aggregate, ids: ColumnIds): Relation {
+  const { input, calls, groupingSets } = aggregate;
+  if (groupingSets || !calls.some(needsDistinctValues) || !calls.every(isBasic)) return aggregate;
+  if (!isNative(input) || !isNativeOver(input, scalarsOf(aggregate))) return aggregate;
+  const branches = branchCalls(aggregate);
+  if (branches.length === 1) return expandOne(aggregate, ids);
+  return branches.length <= MAX_BRANCHES && isDeterministic(input)
+    ? expandSeveral(aggregate, branches, ids)
+    : aggregate;
+}
+
+/** The kernels have no DISTINCT aggregates: they group by the value first. */
+export function expandDistinct(root: Relation, ids: ColumnIds): Relation {
+  return bottomUp(root, (node) => (node.kind === 'aggregate' ? expand(node, ids) : node));
+}
