@@ -1,4 +1,8 @@
-import type { Logger } from 'pino';
+import type { Logger } from '../common/log.ts';
+import type { RpcClient } from '../common/rpc/client.ts';
+import type { Logins } from './auth/logins.ts';
+import type { Sessions } from './session/sessions.ts';
+import type { StatementMetrics } from './statements/metrics.ts';
 import type { Registry } from 'prom-client';
 import type { Directory } from './auth/directory.ts';
 import type { Catalog, Mirror } from './catalog/catalog.ts';
@@ -7,15 +11,21 @@ import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
 import type { Variables } from './session/variables.ts';
 
-/** The long-lived parts of an FE. `startFrontend` makes them. */
+/** The long-lived parts of an FE. `openServices` makes them. */
 export interface Services {
   readonly log: Logger;
   readonly registry: Registry;
   readonly storageUrl: string;
+  /** Where BEs reach this FE's gRPC port. */
+  readonly frontendAddress: string;
+  readonly rpc: RpcClient;
   readonly catalog: Catalog;
   readonly databases: Databases;
   readonly tableFiles: TableFiles;
   readonly directory: Mirror<Directory>;
   readonly globalVariables: Mirror<Variables>;
   readonly cluster: Cluster;
+  readonly logins: Logins;
+  readonly sessions: Sessions;
+  readonly statementMetrics: StatementMetrics;
 }

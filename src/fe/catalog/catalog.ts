@@ -35,6 +35,8 @@ function unavailable(error: unknown): BulkheadError {
 export class Catalog {
   readonly clusterId: string;
   readonly refresh = coalesce(() => this.#applyChanges());
+  /** Whether the latest refresh succeeded. */
+  reachable = true;
   readonly #db: Kysely<CatalogSchema>;
   readonly #changesSince: CompiledQuery<CatalogSchema['revisions']>;
   readonly #revisions = new Map<string, number>();
@@ -120,7 +122,11 @@ export class Catalog {
   async #applyChanges(): Promise<void> {
     const { rows } = await this.#db
       .executeQuery<CatalogSchema['revisions']>({ ...this.#changesSince, parameters: [this.#seenRevision] })
-      .catch((error: unknown) => Promise.reject(unavailable(error)));
+      .catch((error: unknown) => {
+        this.reachable = false;
+        throw unavailable(error);
+      });
+    this.reachable = true;
     for (const { topic, reload } of this.#reloads) {
       if (rows.some((row) => row.topic === topic)) await reload();
     }

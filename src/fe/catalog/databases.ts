@@ -63,6 +63,10 @@ export class Databases {
     return this.#mirror.current.has(database);
   }
 
+  require(database: string): void {
+    this.#tables(database);
+  }
+
   /** Sorted by name. */
   tablesOf(database: string): Table[] {
     return [...this.#tables(database).values()].sort((left, right) => (left.name < right.name ? -1 : 1));

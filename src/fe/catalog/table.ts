@@ -38,3 +38,9 @@ export function findColumn(columns: readonly TableColumn[], name: string): Table
   const wanted = name.toLowerCase();
   return columns.find((column) => column.name.toLowerCase() === wanted);
 }
+
+export const INFORMATION_SCHEMA = 'information_schema';
+
+export function isInformationSchema(database: string): boolean {
+  return database.toLowerCase() === INFORMATION_SCHEMA;
+}

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { coalesce } from '../../common/coalesce.ts';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
+import { formatAddress } from '../../common/rpc/wire.ts';
 import { BackendReport } from '../../generated/backend.ts';
 import type { CatalogSchema } from '../catalog/schema.ts';
 import type { LiveBackend } from './view.ts';
@@ -8,10 +9,6 @@ import type { LiveBackend } from './view.ts';
 export type BackendRecord = CatalogSchema['backends'];
 
 export const HEARTBEAT_TIMEOUT_MS = 2500;
-
-export function addressOf({ host, port }: { host: string; port: number }): string {
-  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-}
 
 function newLostSignal(): AbortController {
   const controller = new AbortController();
@@ -40,7 +37,7 @@ export class Backend implements LiveBackend {
   constructor(record: BackendRecord, heartbeat: (backend: Backend) => Promise<BackendReport>, onChange: () => void) {
     this.id = record.id;
     this.host = record.host;
-    this.address = addressOf(record);
+    this.address = formatAddress(record.host, record.port);
     this.record = record;
     this.check = coalesce(async () => {
       const before = this.available;

@@ -1,5 +1,5 @@
-import type { Logger } from 'pino';
 import { BulkheadError } from '../../common/errors.ts';
+import type { Logger } from '../../common/log.ts';
 import { type BackendReport, ClusterView } from '../../generated/backend.ts';
 import type { Catalog, CatalogTransaction, Mirror } from '../catalog/catalog.ts';
 import { Backend, type BackendRecord } from './backend.ts';
@@ -73,9 +73,9 @@ export class Cluster {
     return [...this.#members.values()].filter(({ record }) => !group || record.compute_group_id === group.id);
   }
 
-  /** Whether a BE has belonged to the group other than by passing through on its way to another. */
-  wasUsed(group: ComputeGroup): boolean {
-    return this.#records.current.backends.some((record) => record.compute_group_id === group.id);
+  /** Removed BEs too. */
+  get records(): readonly BackendRecord[] {
+    return this.#records.current.backends;
   }
 
   /** The BEs that take work now, by id. It is the same array until the set changes. */
@@ -123,8 +123,9 @@ export class Cluster {
     this.#members = new Map();
     for (const record of this.#records.current.backends) {
       if (record.state === 'removed') continue;
-      const backend = known.get(record.id) ?? this.#newBackend(record);
-      const entering = !known.has(record.id) || backend.record.compute_group_id !== record.compute_group_id;
+      const previous = known.get(record.id);
+      const backend = previous?.record.port === record.port ? previous : this.#newBackend(record);
+      const entering = !previous || backend.record.compute_group_id !== record.compute_group_id;
       backend.record = record;
       this.#members.set(record.id, backend);
       const onItsWayOut = backend.phase === 'handing over' || backend.phase === 'leaving';

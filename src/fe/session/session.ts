@@ -30,6 +30,8 @@ export interface Session {
   variables: Variables;
   /** `@name` values, by lower-case name. */
   userVariables: Map<string, Constant>;
+  /** Between BEGIN, or a write with autocommit off, and COMMIT. Writes commit at once, so it only tracks them. */
+  transaction?: { wrote: boolean };
   running?: RunningStatement;
   idleSinceMs: number;
 }

@@ -1,0 +1,35 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createLogger } from '../common/log.ts';
+import { startFrontend } from '../fe/frontend.ts';
+import { endChild } from './child.ts';
+import { DEV_HOST, enrolDevBackends, startDevBackend } from './dev-backends.ts';
+import { serveUntilStopped } from './lifecycle.ts';
+import { SETTINGS, type SettingsOf } from './schema.ts';
+
+export async function run(given: SettingsOf<'dev'>): Promise<void> {
+  const settings = { ...given, clusterToken: given.clusterToken ?? randomUUID() };
+  const log = createLogger('fe', settings.logLevel);
+  // A cluster on other ports is probably not the only one here, so it leaves the usual internal ports alone too.
+  const usualPorts = settings.queryPort === Number(SETTINGS.dev.queryPort.default);
+  const storage = settings.storage ?? pathToFileURL(join(settings.dataDir, 'storage')).href;
+  const rpcPort = usualPorts ? Number(SETTINGS.fe.rpcPort.default) : 0;
+  const frontend = await startFrontend({ ...settings, storage, host: DEV_HOST, rpcPort, rootPassword: '' }, log);
+  const backends = await Promise.all(settings.backends.map((_, index) => startDevBackend(settings, index, usualPorts)));
+  await enrolDevBackends(frontend.services, backends);
+  for (const { child, port } of backends) {
+    child.once('exit', (code, signal) => code !== 0 && log.error({ port, code, signal }, 'a BE has died'));
+  }
+
+  const { queryPort, httpPort } = frontend;
+  console.log(`Bulkhead is ready. Its data is in ${settings.dataDir}; Ctrl-C stops it.
+
+  SQL      mysql -h ${DEV_HOST} -P ${queryPort} -u root${settings.sample ? ' demo' : ''}
+  Metrics  http://${DEV_HOST}:${httpPort}/metrics
+`);
+  serveUntilStopped(log, { queryPort, httpPort, rpcPort: frontend.rpcPort }, async () => {
+    await frontend.stop();
+    await Promise.all(backends.map(({ child }) => endChild(child, 'SIGTERM')));
+  });
+}

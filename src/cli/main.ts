@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { messageOf } from '../common/errors.ts';
+import { addFlags, readSettings } from './read-settings.ts';
+import type { CommandName, SettingsOf } from './schema.ts';
+
+const program = new Command('bulkhead').description('Analytic SQL over S3 that many tenants share');
+
+/** Each command's code is loaded only when it runs, so that an FE never loads the addon. */
+function addService<Name extends CommandName>(
+  name: Name,
+  description: string,
+  load: () => Promise<{ run(settings: SettingsOf<Name>): Promise<void> }>,
+): void {
+  addFlags(program.command(name).description(description), name).action(async (flags) => {
+    const settings = readSettings(name, flags, process.env);
+    await (await load()).run(settings);
+  });
+}
+
+addService('dev', 'Run a whole cluster on this machine, with sample data', () => import('./dev.ts'));
+addService('fe', 'Run a coordinator, which MySQL clients connect to', () => import('./fe.ts'));
+addService('be', 'Run a worker', () => import('./be.ts'));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.stderr.write(`bulkhead: ${messageOf(error)}\n`);
+  process.exit(1);
+}

@@ -1,0 +1,115 @@
+/** Every setting of every command. Flags, variables, config keys, --help and docs/settings.md all come from here. */
+import { LOG_LEVELS } from '../common/log.ts';
+import * as kinds from './value-kinds.ts';
+
+export interface Setting<T = unknown> {
+  kind: kinds.ValueKind<T>;
+  help: string;
+  /** As it would be typed. A setting with none is required, unless it is `optional`. */
+  default?: string;
+  optional?: true;
+  /** Never printed. */
+  secret?: true;
+  /** Any user of the host can read a command line, so what must stay secret has no flag. */
+  noFlag?: true;
+}
+
+const STORAGE = kinds.text('URL', 's3://bucket/prefix or file:///dir', /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|file:\/\/\/[^?#]+)$/);
+
+const logLevel = { kind: kinds.choice(LOG_LEVELS), default: 'info', help: 'The least severe lines to log.' } as const;
+
+const clusterToken = {
+  kind: kinds.text('TEXT', 'printable ASCII without spaces', /^[!-~]+$/),
+  secret: true,
+  noFlag: true,
+  help: 'The secret that FEs and BEs share. Whoever has it can read and write all data.',
+} as const;
+
+const network = {
+  host: { kind: kinds.host, default: '127.0.0.1', help: 'The address to listen on.' },
+  advertiseHost: { kind: kinds.host, optional: true, help: 'How other machines reach this one, if not by --host.' },
+} as const;
+
+const frontendPorts = {
+  queryPort: { kind: kinds.port, default: '9030', help: 'The port for MySQL clients.' },
+  httpPort: { kind: kinds.port, default: '8030', help: 'The port for Stream Load, metrics and health.' },
+  maxConnections: {
+    kind: kinds.integer(1, 100_000),
+    default: '1024',
+    help: 'Clients logged in at once. Admins get 8 more.',
+  },
+} as const;
+
+/** What `dev` passes on to each of its BEs. */
+export const BACKEND_RESOURCES = {
+  cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache." },
+  memLimit: { kind: kinds.amount, default: '80%', help: "Memory for a BE's whole process." },
+} as const;
+
+export const SETTINGS = {
+  dev: {
+    dataDir: { kind: kinds.path('DIR'), default: '.bulkhead', help: 'Holds the catalog, the data and the caches.' },
+    storage: { kind: STORAGE, optional: true, help: 'Where tables are stored, if not under --data-dir.' },
+    ...frontendPorts,
+    backends: { kind: kinds.groupNames, default: 'default_compute_group', help: 'The compute group of each BE to run.' },
+    sample: { kind: kinds.toggle, default: 'true', help: 'Create the demo database and run an example query.' },
+    ...BACKEND_RESOURCES,
+    memLimit: { kind: kinds.amount, optional: true, help: 'Memory for each BE. By default they share 80% equally.' },
+    logLevel: { ...logLevel, default: 'warn' },
+    clusterToken: { ...clusterToken, optional: true, help: 'Set it to attach BEs of your own. Random by default.' },
+  },
+  fe: {
+    dataDir: { kind: kinds.path('DIR'), help: 'Holds the SQLite catalog.' },
+    storage: { kind: STORAGE, help: 'Where tables are stored. The AWS_* variables give the endpoint and keys.' },
+    catalog: {
+      kind: kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//),
+      optional: true,
+      secret: true,
+      help: 'A PostgreSQL database to use in place of SQLite, which several FEs can share.',
+    },
+    ...network,
+    ...frontendPorts,
+    rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
+    logLevel,
+    clusterToken,
+    rootPassword: {
+      kind: kinds.text('TEXT', 'a password'),
+      optional: true,
+      secret: true,
+      noFlag: true,
+      help: "The password of root. Needed by the first start, and unused after it.",
+    },
+  },
+  be: {
+    dataDir: { kind: kinds.path('DIR'), help: 'Holds the block cache and temporary files.' },
+    fe: { kind: kinds.addresses, optional: true, help: 'FEs to register with. With none, it waits for ADD BACKEND.' },
+    computeGroup: { kind: kinds.groupName, optional: true, help: 'The group to join, unless the catalog has chosen.' },
+    ...network,
+    port: { kind: kinds.port, default: '9050', help: 'The gRPC port, which ADD BACKEND names.' },
+    httpPort: { kind: kinds.port, default: '8040', help: 'The port for Stream Load, metrics and health.' },
+    ...BACKEND_RESOURCES,
+    logLevel,
+    clusterToken,
+  },
+} as const satisfies Record<string, Record<string, Setting>>;
+
+export type CommandName = keyof typeof SETTINGS;
+
+type ValueOf<S> = S extends Setting<infer T> ? (S extends { optional: true } ? T | undefined : T) : never;
+
+export type SettingsOf<Command extends CommandName> = {
+  [Name in keyof (typeof SETTINGS)[Command]]: ValueOf<(typeof SETTINGS)[Command][Name]>;
+};
+
+export function settingsOf(command: CommandName): [name: string, setting: Setting][] {
+  return Object.entries(SETTINGS[command]);
+}
+
+/** Its key in a config file, and its flag once `--` is put before it. */
+export function keyOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+export function variableOf(name: string): string {
+  return `BULKHEAD_${keyOf(name).replaceAll('-', '_').toUpperCase()}`;
+}

@@ -1,0 +1,72 @@
+import { mkdir } from 'node:fs/promises';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import type { Logger } from '../common/log.ts';
+import { RpcServer } from '../common/rpc/server.ts';
+import { formatAddress } from '../common/rpc/wire.ts';
+import { createStatusServer } from '../common/status-server.ts';
+import { MembershipService } from '../generated/backend.ts';
+import { createRoot } from './auth/bootstrap.ts';
+import { Catalog } from './catalog/catalog.ts';
+import { connect } from './catalog/connect.ts';
+import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
+import { MysqlServer } from './mysql/server.ts';
+import { openServices } from './open-services.ts';
+import type { Services } from './services.ts';
+import type { FrontendSettings } from './settings.ts';
+
+// Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
+const DRAIN_MS = 25_000;
+
+export interface RunningFrontend {
+  services: Services;
+  queryPort: number;
+  httpPort: number;
+  rpcPort: number;
+  /** Lets running statements finish first. */
+  stop(): Promise<void>;
+}
+
+async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Catalog> {
+  // The catalog holds password hashes.
+  await mkdir(settings.dataDir, { recursive: true, mode: 0o700 });
+  const location = settings.catalog ?? join(settings.dataDir, 'catalog.db');
+  const catalog = await Catalog.open(connect(location, (err) => log.warn({ err }, 'lost a catalog connection')));
+  await createRoot(catalog, settings.rootPassword);
+  return catalog;
+}
+
+export async function startFrontend(settings: FrontendSettings, log: Logger): Promise<RunningFrontend> {
+  const { host } = settings;
+  const catalog = await openCatalog(settings, log);
+  const rpcServer = new RpcServer(settings.clusterToken, log);
+  const rpcPort = await rpcServer.listen(host, settings.rpcPort);
+  const frontendAddress = formatAddress(settings.advertiseHost ?? host, rpcPort);
+  const services = await openServices(settings, { catalog, log, frontendAddress });
+  let stopping = false;
+  const http = createStatusServer(services.registry, () => {
+    if (stopping) return 'stopping';
+    return catalog.reachable ? undefined : 'the catalog is out of reach';
+  });
+
+  rpcServer.unary(MembershipService.register, (request) => acceptRegistration(services, request));
+
+  // So that the first query after a restart finds its BEs alive.
+  await Promise.all(services.cluster.members().map((backend) => backend.check()));
+  const stopHeartbeats = startHeartbeats(services);
+  const mysql = new MysqlServer(services, undefined);
+  const queryPort = await mysql.listen(host, settings.queryPort);
+  await http.listen({ host, port: settings.httpPort });
+  const httpPort = (http.server.address() as AddressInfo).port;
+  log.info({ host, queryPort, httpPort, rpcPort }, 'listening');
+
+  const stop = async (): Promise<void> => {
+    stopping = true;
+    await mysql.stop(DRAIN_MS);
+    stopHeartbeats();
+    await Promise.all([http.close(), rpcServer.close()]);
+    services.rpc.close();
+    await catalog.close();
+  };
+  return { services, queryPort, httpPort, rpcPort, stop };
+}

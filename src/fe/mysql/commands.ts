@@ -1,0 +1,145 @@
+import { isUtf8 } from 'node:buffer';
+import { BulkheadError } from '../../common/errors.ts';
+import { simpleType } from '../../common/types.ts';
+import type { Services } from '../services.ts';
+import type { Session } from '../session/session.ts';
+import { resetSession } from '../session/sessions.ts';
+import { parseScript } from '../sql/parse.ts';
+import { resolveTable, type StatementContext } from '../statements/context.ts';
+import { describeStatement, executeStatement, runAsStatement } from '../statements/execute.ts';
+import type { Parsed, Statement } from '../statements/families.ts';
+import { useTarget } from '../statements/use.ts';
+import type { PacketChannel } from './channel.ts';
+import { NULL_PARAMETER } from './parameters.ts';
+import { type PayloadReader, PayloadWriter } from './payload.ts';
+import { PreparedStatements } from './prepared.ts';
+import { Command, NULL_CELL } from './protocol.ts';
+import { columnPacket, eofPacket, okPacket } from './replies.ts';
+import { sendResult, statusOf, writeColumns } from './send-result.ts';
+
+const PLACEHOLDER = { name: '?', type: simpleType('STRING') };
+
+/** The commands of a client that has logged in. Each queues its reply or throws. */
+export class Commands {
+  readonly #services: Services;
+  readonly #channel: PacketChannel;
+  readonly #session: Session;
+  #multiStatements: boolean;
+  #prepared = new PreparedStatements();
+
+  constructor(services: Services, channel: PacketChannel, session: Session, multiStatements: boolean) {
+    this.#services = services;
+    this.#channel = channel;
+    this.#session = session;
+    this.#multiStatements = multiStatements;
+  }
+
+  run(command: number, reader: PayloadReader): void | Promise<void> {
+    switch (command) {
+      case Command.QUERY:
+        return this.#query(reader.rest());
+      case Command.STMT_PREPARE:
+        return this.#prepare(reader.rest());
+      case Command.STMT_EXECUTE:
+        return this.#execute(reader);
+      case Command.STMT_SEND_LONG_DATA:
+        return this.#prepared.appendLongData(reader);
+      case Command.STMT_CLOSE:
+        return this.#prepared.close(reader);
+      case Command.STMT_RESET:
+        this.#prepared.reset(reader);
+        return this.#ok();
+      case Command.INIT_DB:
+        return this.use(reader.rest().toString()).then(() => this.#ok());
+      case Command.FIELD_LIST:
+        return this.#listFields(reader.terminatedBytes().toString());
+      case Command.PING:
+        return this.#ok();
+      case Command.SET_OPTION:
+        this.#multiStatements = reader.uint(2) === 0;
+        return this.#channel.write(eofPacket(statusOf(this.#session)));
+      case Command.RESET_CONNECTION:
+        this.#prepared = new PreparedStatements();
+        resetSession(this.#session);
+        return this.#ok();
+      case Command.STATISTICS: {
+        const threads = this.#services.sessions.all().length;
+        return this.#channel.write(Buffer.from(`Uptime: ${Math.floor(process.uptime())}  Threads: ${threads}`));
+      }
+      default:
+        throw new BulkheadError('UNKNOWN_COMMAND', `Unknown command ${command}`);
+    }
+  }
+
+  use(target: string): Promise<void> {
+    return this.#asStatement(`USE ${target}`, async (context) => useTarget(context, target));
+  }
+
+  #ok(): void {
+    this.#channel.write(okPacket(statusOf(this.#session)));
+  }
+
+  #asStatement<T>(sql: string, work: (context: StatementContext) => Promise<T>): Promise<T> {
+    return runAsStatement(this.#services, this.#session, { sql }, work);
+  }
+
+  async #parse(bytes: Buffer, multiStatements: boolean): Promise<Parsed[]> {
+    const sql = bytes.toString();
+    try {
+      if (!isUtf8(bytes)) throw new BulkheadError('SYNTAX', "The SQL is not valid UTF-8; write bytes as x'...'");
+      const script = parseScript<Statement>(sql);
+      if (script.length <= 1 || multiStatements) return script;
+      throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only one statement is allowed here');
+    } catch (error) {
+      // Text that does not parse is still a statement that failed, to be counted with the others.
+      return this.#asStatement(sql, () => Promise.reject(error));
+    }
+  }
+
+  async #query(sql: Buffer): Promise<void> {
+    const script = await this.#parse(sql, this.#multiStatements);
+    if (script.length === 0) this.#ok();
+    for (const [index, parsed] of script.entries()) {
+      const moreResults = index < script.length - 1;
+      await executeStatement(this.#services, this.#session, parsed, [], (result, context) =>
+        sendResult(this.#channel, result, context, { format: 'MYSQL_TEXT', moreResults }),
+      );
+      if (!moreResults) return;
+      await this.#channel.flush(this.#session.variables.get('net_write_timeout') * 1000);
+      // Statements that never wait would otherwise keep every other client out until the script ends.
+      await new Promise(setImmediate);
+    }
+  }
+
+  async #prepare(sql: Buffer): Promise<void> {
+    const [parsed] = await this.#parse(sql, false);
+    if (!parsed) throw new BulkheadError('SYNTAX', 'Query was empty');
+    const count = parsed.parameterCount;
+    const columns = await describeStatement(this.#services, this.#session, parsed, Array(count).fill(NULL_PARAMETER));
+    const id = this.#prepared.add(parsed);
+    const status = statusOf(this.#session);
+    const counts = new PayloadWriter().uint(1, 0).uint(4, id).uint(2, columns.length).uint(2, count);
+    // Padding, and no warnings.
+    this.#channel.write(counts.uint(3, 0).finish());
+    if (count > 0) writeColumns(this.#channel, Array(count).fill(PLACEHOLDER), status);
+    if (columns.length > 0) writeColumns(this.#channel, columns, status);
+  }
+
+  #execute(reader: PayloadReader): Promise<void> {
+    const { parsed, parameters } = this.#prepared.bind(reader);
+    return executeStatement(this.#services, this.#session, parsed, parameters, (result, context) =>
+      sendResult(this.#channel, result, context, { format: 'MYSQL_BINARY', moreResults: false }),
+    );
+  }
+
+  /** Command-line clients ask this of each table, to complete names. */
+  #listFields(name: string): Promise<void> {
+    return this.#asStatement(`SHOW COLUMNS FROM ${name}`, async (context) => {
+      const noDefault = Buffer.of(NULL_CELL);
+      for (const column of resolveTable(context, { name }, 'SELECT').columns) {
+        this.#channel.write(Buffer.concat([columnPacket(column, name), noDefault]));
+      }
+      this.#channel.write(eofPacket(statusOf(this.#session)));
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import type { Session } from '../session/session.ts';
+import type { StatementContext } from '../statements/context.ts';
+import type { ResultColumn, RowFormat, StatementResult } from '../statements/result.ts';
+import type { PacketChannel } from './channel.ts';
+import { PayloadWriter } from './payload.ts';
+import { Status } from './protocol.ts';
+import { columnPacket, eofPacket, okPacket } from './replies.ts';
+import { binaryRow, textRow } from './rows.ts';
+
+export function statusOf(session: Session): number {
+  const autocommit = session.variables.get('autocommit') ? Status.AUTOCOMMIT : 0;
+  return autocommit | (session.transaction ? Status.IN_TRANSACTION : 0);
+}
+
+export function writeColumns(channel: PacketChannel, columns: readonly ResultColumn[], status: number): void {
+  for (const column of columns) channel.write(columnPacket(column));
+  channel.write(eofPacket(status));
+}
+
+/** Queues a statement's whole reply, flushing only as much of it as a large result needs. */
+export async function sendResult(
+  channel: PacketChannel,
+  result: StatementResult,
+  { session, variables, signal }: StatementContext,
+  { format, moreResults }: { format: RowFormat; moreResults: boolean },
+): Promise<void> {
+  const status = statusOf(session) | (moreResults ? Status.MORE_RESULTS : 0);
+  if (result.kind === 'ok') return channel.write(okPacket(status, result.affectedRows, result.info));
+
+  const { columns } = result;
+  const flush = (): Promise<void> => channel.flush(variables.get('net_write_timeout') * 1000, signal);
+  let started = false;
+  const start = (): void => {
+    if (started) return;
+    started = true;
+    channel.write(new PayloadWriter().lengthEncoded(columns.length).finish());
+    writeColumns(channel, columns, status);
+  };
+  if (result.kind === 'rows') {
+    start();
+    for (const cells of result.rows) {
+      channel.write(format === 'MYSQL_TEXT' ? textRow(cells) : binaryRow(cells, columns));
+      if (channel.shouldFlush) await flush();
+    }
+  } else {
+    // The rows follow the column count, the columns and their EOF.
+    for await (const batch of result.open(format, (channel.sequenceId + columns.length + 2) & 0xff)) {
+      start();
+      channel.writeFramed(batch.data, batch.nextSequenceId);
+      if (channel.shouldFlush) await flush();
+    }
+    start();
+  }
+  channel.write(eofPacket(status));
+}

@@ -1,0 +1,50 @@
+import type { Logger } from '../common/log.ts';
+import { RpcClient } from '../common/rpc/client.ts';
+import { createMetricsRegistry } from '../common/status-server.ts';
+import { ACCOUNTS_TOPIC, loadDirectory } from './auth/directory.ts';
+import { Logins } from './auth/logins.ts';
+import type { Catalog } from './catalog/catalog.ts';
+import { Databases } from './catalog/databases.ts';
+import { TableFiles } from './catalog/table-files.ts';
+import { Cluster } from './cluster/cluster.ts';
+import { sendHeartbeat } from './cluster/heartbeats.ts';
+import { registerClusterMetrics } from './cluster/metrics.ts';
+import type { Services } from './services.ts';
+import { mirrorGlobalVariables } from './session/global-variables.ts';
+import { Sessions } from './session/sessions.ts';
+import type { FrontendSettings } from './settings.ts';
+import { StatementMetrics } from './statements/metrics.ts';
+
+export async function openServices(
+  settings: FrontendSettings,
+  { catalog, log, frontendAddress }: { catalog: Catalog; log: Logger; frontendAddress: string },
+): Promise<Services> {
+  const registry = createMetricsRegistry();
+  const storageUrl = settings.storage;
+  const rpc = new RpcClient(settings.clusterToken);
+  const directory = await catalog.mirror(ACCOUNTS_TOPIC, loadDirectory);
+  const globalVariables = await mirrorGlobalVariables(catalog);
+  const cluster = await Cluster.open({
+    catalog,
+    log,
+    view: { storageUrl, frontendAddress },
+    heartbeat: (address, view) => sendHeartbeat(rpc, address, view),
+  });
+  registerClusterMetrics(cluster, registry);
+  return {
+    log,
+    registry,
+    storageUrl,
+    frontendAddress,
+    rpc,
+    catalog,
+    directory,
+    globalVariables,
+    cluster,
+    databases: await Databases.open(catalog),
+    tableFiles: new TableFiles(catalog),
+    logins: new Logins({ catalog, directory, log, registry }),
+    sessions: new Sessions({ directory, globalVariables, cluster, registry }, settings.maxConnections),
+    statementMetrics: new StatementMetrics(registry),
+  };
+}

@@ -1,0 +1,19 @@
+export interface FrontendSettings {
+  dataDir: string;
+  /** s3://bucket/prefix or file:///dir. */
+  storage: string;
+  /** A postgres:// URL. Without one the catalog is a SQLite file in `dataDir`. */
+  catalog?: string;
+  /** Where it listens. */
+  host: string;
+  /** How others reach it; `host` by default. */
+  advertiseHost?: string;
+  /** 0 lets the system choose any of the ports. */
+  queryPort: number;
+  httpPort: number;
+  rpcPort: number;
+  maxConnections: number;
+  clusterToken: string;
+  /** Needed only by the start that creates the catalog. */
+  rootPassword?: string;
+}

@@ -1,0 +1,111 @@
+{{
+import { refuse } from '../fe/statements/refuse.ts';
+}}
+
+DefinitionStatement
+  = "CREATE"i __ @(
+      DatabaseWord ifNotExists:IfNotExists name:Name properties:TableProperties? {
+        return { kind: 'create database', name, ifNotExists, properties: properties ?? [] };
+      }
+    / "TABLE"i __ ifNotExists:IfNotExists table:TableName Open !QueryStart elements:TableElement|1.., Comma| Comma? Close
+      clauses:TableClauses !("AS"i __ / QueryStart) {
+        return { kind: 'create table', table, ifNotExists, columns: elements.filter(Boolean), ...clauses };
+      }
+    / what:$("EXTERNAL"i / "TEMPORARY"i) __ "TABLE"i __ { refuse(`A ${what.toUpperCase()} table`); }
+    / "ROUTINE"i __ "LOAD"i __ { refuse('Routine Load'); }
+  )
+  / "DROP"i __ @(
+      DatabaseWord ifExists:IfExists name:Name ("FORCE"i __)? { return { kind: 'drop database', name, ifExists }; }
+    / "TABLE"i __ ifExists:IfExists tables:TableName|1.., Comma| ("FORCE"i __)? {
+        return { kind: 'drop table', tables, ifExists };
+      }
+  )
+
+DatabaseWord = ("DATABASE"i / "SCHEMA"i) __
+
+TableElement
+  = ("PRIMARY"i __ "KEY"i / "UNIQUE"i / "FOREIGN"i __ "KEY"i / "CONSTRAINT"i / "CHECK"i) __ {
+    refuse('A PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK constraint');
+  }
+  // An index only speeds lookups up, so it is a layout hint.
+  / ("INDEX"i / "KEY"i) __ Name Open Identifier|1.., Comma| Close ("USING"i __ Name)? TableProperties? CommentClause? {
+    return null;
+  }
+  / ColumnDefinition
+
+ColumnDefinition = name:Name type:ColumnType options:ColumnOption* {
+  return Object.assign({ name, type, nullable: true, comment: '' }, ...options);
+}
+
+ColumnOption
+  = "NOT"i __ "NULL"i __ { return { nullable: false }; }
+  / "NULL"i __ { return { nullable: true }; }
+  / "KEY"i __ { return { isKey: true }; }
+  / "DEFAULT"i __ value:ColumnDefault { return { default: value }; }
+  / comment:CommentClause { return { comment }; }
+  / ("PRIMARY"i __ "KEY"i / "UNIQUE"i) __ { refuse('A PRIMARY KEY or UNIQUE constraint'); }
+  / "AUTO_INCREMENT"i __ { refuse('AUTO_INCREMENT'); }
+  / "ON"i __ "UPDATE"i __ { refuse('ON UPDATE'); }
+  / ("GENERATED"i / "AS"i) __ { refuse('A generated column'); }
+  / ("SUM"i / "MIN"i / "MAX"i / "REPLACE"i "_IF_NOT_NULL"i? / ("HLL"i / "BITMAP"i / "QUANTILE"i) "_UNION"i) __ {
+    refuse('An aggregated column, as in an AGGREGATE KEY table,');
+  }
+
+ColumnDefault
+  = "NULL"i __ { return { kind: 'null' }; }
+  / ("CURRENT_TIMESTAMP"i / "NOW"i) __ (Open Integer? Close)? { return { kind: 'current_timestamp' }; }
+  / "CURRENT_DATE"i __ (Open Close)? { return { kind: 'current_date' }; }
+  / text:(String / sign:$[+-]? digits:Number { return sign + digits; } / "TRUE"i __ { return '1'; } / "FALSE"i __ { return '0'; }) {
+    return { kind: 'text', text };
+  }
+
+CommentClause = "COMMENT"i __ ("=" _)? @String
+
+TableProperties = "PROPERTIES"i __ @Properties
+
+TableClauses = clauses:TableClause* {
+  const names = clauses.flatMap(Object.keys);
+  if (new Set(names).size < names.length) error('a table clause is repeated');
+  return Object.assign({ properties: [], comment: '' }, ...clauses);
+}
+
+TableClause
+  = "ENGINE"i __ ("=" _)? engine:Name {
+    if (engine.toUpperCase() !== 'OLAP') refuse(`ENGINE = ${engine}`);
+    return {};
+  }
+  / ("DUPLICATE"i __ "KEY"i / "ORDER"i __ "BY"i) __ keyColumns:Identifiers { return { keyColumns }; }
+  / model:$("UNIQUE"i / "AGGREGATE"i / "PRIMARY"i) __ "KEY"i __ { refuse(`The ${model.toUpperCase()} KEY table model`); }
+  / comment:CommentClause { return { comment }; }
+  / ("AUTO"i __)? "PARTITION"i __ "BY"i __ partitioning:Partitioning { return { partitioning }; }
+  / "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })
+    buckets:("BUCKETS"i __ @(Integer / "AUTO"i __ { return null; }))? {
+    return { distribution: { columns, buckets: buckets ?? undefined } };
+  }
+  / properties:TableProperties { return { properties }; }
+
+// Files are clustered by the partition columns whatever their values, so a list of partitions is only a layout hint.
+Partitioning
+  = method:$("RANGE"i / "LIST"i) __ Open columns:PartitionColumn|1.., Comma| Close
+    (Open NamedPartition|.., Comma| Comma? Close)? {
+    return { method: method.toUpperCase(), columns };
+  }
+  / columns:(Open @PartitionColumn|1.., Comma| Close / PartitionColumn|1.., Comma|) {
+    return { method: columns[0].unit ? 'RANGE' : 'LIST', columns };
+  }
+
+PartitionColumn
+  = "DATE_TRUNC"i __ Open @(name:Name Comma unit:String { return { name, unit }; } / unit:String Comma name:Name { return { name, unit }; }) Close
+  / name:Name { return { name }; }
+
+NamedPartition
+  = "PARTITION"i __ IfNotExists Name "VALUES"i __ (
+      "LESS"i __ "THAN"i __ PartitionValue
+    / "IN"i __ Open PartitionValue|1.., Comma| Close
+    / "[" _ PartitionValue Comma PartitionValue Close
+  ) Properties?
+  / ("FROM"i / "START"i) __ PartitionValue ("TO"i / "END"i) __ PartitionValue
+    ("INTERVAL"i __ Integer Name? / "EVERY"i __ Open ("INTERVAL"i __)? Integer Name? Close)
+
+PartitionValue = Open PartitionBound|1.., Comma| Close / PartitionBound
+PartitionBound = String / "-"? Number / ("MAXVALUE"i / "NULL"i) __

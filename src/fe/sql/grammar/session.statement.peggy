@@ -1,0 +1,29 @@
+SessionStatement
+  = "USE"i __ database:(("internal"i _ "." _)? @Name)? group:("@" _ @Name)? &{ return database ?? group; } {
+    return { kind: 'use', database, group };
+  }
+  / "SET"i __ !(("PROPERTY"i / "PASSWORD"i) __) assignments:(TransactionSettings / Assignment)|1.., Comma| {
+    return { kind: 'set', assignments: assignments.flat() };
+  }
+  / ("BEGIN"i __ ("WORK"i __)? / "START"i __ "TRANSACTION"i __) { return { kind: 'begin' }; }
+  / word:$("COMMIT"i / "ROLLBACK"i) __ ("WORK"i __)? { return { kind: word.toLowerCase() }; }
+
+// A value is an expression, or null for DEFAULT.
+Assignment
+  = ("NAMES"i / "CHARSET"i / "CHARACTER"i __ "SET"i) __ charset:NameOrString collation:("COLLATE"i __ @NameOrString)? {
+    const assign = (name, value) => ({ scope: 'session', name, value: /^default$/i.test(value) ? null : syntax.text(value) });
+    const assignments = ['client', 'connection', 'results'].map((side) => assign(`character_set_${side}`, charset));
+    return collation === null ? assignments : [...assignments, assign('collation_connection', collation)];
+  }
+  / target:(Variable / scope:Scope? name:Name { return { scope: scope ?? 'session', name }; }) ":"? "=" _
+    value:("DEFAULT"i __ { return null; } / word:Name &("," / ";" / !.) &{ return target.scope !== 'user'; } { return syntax.text(word); } / Expression) {
+    return { scope: target.scope, name: target.name, value };
+  }
+
+TransactionSettings = scope:Scope? "TRANSACTION"i __ settings:TransactionSetting|1.., Comma| {
+  return settings.map(([name, value]) => ({ scope: scope ?? 'session', name, value: syntax.text(value) }));
+}
+
+TransactionSetting
+  = "ISOLATION"i __ "LEVEL"i __ words:Name|1..2| { return ['transaction_isolation', words.join('-')]; }
+  / "READ"i __ mode:$("ONLY"i / "WRITE"i) __ { return ['transaction_read_only', String(/only/i.test(mode))]; }

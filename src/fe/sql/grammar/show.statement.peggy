@@ -1,0 +1,30 @@
+ShowStatement
+  = "SHOW"i __ @(
+      ("DATABASES"i / "SCHEMAS"i) __ filter:ShowFilter { return { kind: 'show databases', filter }; }
+    / full:Full "TABLES"i __ database:InDatabase? filter:ShowFilter { return { kind: 'show tables', full, database, filter }; }
+    / full:Full ("COLUMNS"i / "FIELDS"i) __ table:InTable filter:ShowFilter { return { kind: 'show columns', full, table, filter }; }
+    / ("INDEX"i "ES"i? / "KEYS"i) __ table:InTable { return { kind: 'show indexes', table }; }
+    / "TABLE"i __ "STATUS"i __ database:InDatabase? filter:ShowFilter { return { kind: 'show table status', database, filter }; }
+    / "CREATE"i __ "TABLE"i __ table:TableName { return { kind: 'show create table', table }; }
+    / "CREATE"i __ DatabaseWord name:Name { return { kind: 'show create database', name }; }
+    / scope:Scope? "VARIABLES"i __ filter:ShowFilter { return { kind: 'show variables', global: scope === 'global', filter }; }
+    / Scope? subject:FixedSubject __ filter:ShowFilter { return { kind: 'show fixed', subject, filter }; }
+  )
+  / ("DESCRIBE"i / "DESC"i) __ !("ANALYZE"i __ / "VERBOSE"i __) &Identifier table:TableName &(";" / !.) {
+    return { kind: 'show columns', full: false, table, filter: null };
+  }
+
+Full = found:("FULL"i __)? { return found !== null; }
+
+InDatabase = ("FROM"i / "IN"i) __ @Name
+
+InTable = ("FROM"i / "IN"i) __ table:TableName database:InDatabase? { return database === null ? table : { ...table, database }; }
+
+Scope = "GLOBAL"i __ { return 'global'; } / ("SESSION"i / "LOCAL"i) __ { return 'session'; }
+
+ShowFilter = ("LIKE"i __ like:String { return { like }; } / where:Where { return { where }; })?
+
+FixedSubject
+  = ("WARNINGS"i / "ERRORS"i) { return 'warnings'; }
+  / ("CHARSET"i / "CHARACTER"i __ "SET"i) { return 'charset'; }
+  / word:$("COLLATION"i / "ENGINES"i / "STATUS"i / "CATALOGS"i) { return word.toLowerCase(); }

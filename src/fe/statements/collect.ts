@@ -1,0 +1,51 @@
+/** Runs statements for the FE's own use, with the privileges of the session that they run in. */
+import { PayloadReader } from '../mysql/payload.ts';
+import { FULL_PAYLOAD_BYTES } from '../mysql/protocol.ts';
+import type { Services } from '../services.ts';
+import type { Session } from '../session/session.ts';
+import { parseScript } from '../sql/parse.ts';
+import { executeStatement } from './execute.ts';
+import type { Statement } from './families.ts';
+import type { Cell, ResultColumn, StatementResult } from './result.ts';
+
+export interface CollectedResult {
+  columns: readonly ResultColumn[];
+  /** Text, except in BINARY columns. */
+  rows: (string | Buffer | null)[][];
+}
+
+function* payloadsOf(packets: Buffer): Generator<Buffer> {
+  const reader = new PayloadReader(packets);
+  const parts: Buffer[] = [];
+  while (reader.remaining > 0) {
+    const length = reader.uint(3);
+    parts.push(reader.bytes(1 + length).subarray(1));
+    if (length < FULL_PAYLOAD_BYTES) yield Buffer.concat(parts.splice(0));
+  }
+}
+
+/** Holds the whole result in memory, so it is for results known to be small. */
+export async function collect(result: StatementResult): Promise<CollectedResult> {
+  if (result.kind === 'ok') return { columns: [], rows: [] };
+  const { columns } = result;
+  const rowOf = (cells: readonly Cell[]): CollectedResult['rows'][number] =>
+    cells.map((cell, index) =>
+      Buffer.isBuffer(cell) && columns[index]?.type.kind === 'BINARY' ? cell : (cell?.toString() ?? null),
+    );
+  if (result.kind === 'rows') return { columns, rows: result.rows.map(rowOf) };
+  const rows: CollectedResult['rows'] = [];
+  for await (const batch of result.open('MYSQL_TEXT', 0)) {
+    for (const payload of payloadsOf(batch.data)) {
+      const reader = new PayloadReader(payload);
+      rows.push(rowOf(columns.map(() => reader.cell())));
+    }
+  }
+  return { columns, rows };
+}
+
+/** Gives the result of the script's last statement. */
+export async function runSql(services: Services, session: Session, sql: string): Promise<CollectedResult> {
+  let last: CollectedResult = { columns: [], rows: [] };
+  for (const parsed of parseScript<Statement>(sql)) last = await executeStatement(services, session, parsed, [], collect);
+  return last;
+}

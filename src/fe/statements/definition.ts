@@ -1,0 +1,59 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { isInformationSchema } from '../catalog/table.ts';
+import type { TableName } from '../sql/ast.ts';
+import { databaseOf, type StatementFamily } from './context.ts';
+import { checkName } from './names.ts';
+import { OK } from './result.ts';
+import { type ColumnDefinition, defineColumn, defineTable, type TableClauses } from './table-definition.ts';
+import { checkTableProperties } from './table-properties.ts';
+
+type DefinitionStatement =
+  | { kind: 'create database'; name: string; ifNotExists: boolean; properties: [string, string][] }
+  | { kind: 'drop database'; name: string; ifExists: boolean }
+  | ({ kind: 'create table'; table: TableName; ifNotExists: boolean; columns: ColumnDefinition[] } & TableClauses)
+  | { kind: 'drop table'; tables: TableName[]; ifExists: boolean };
+
+export const definitionStatements: StatementFamily<DefinitionStatement> = {
+  'create database': {
+    async run({ name, ifNotExists, properties }, { access, services }) {
+      access.require('CREATE', name);
+      checkName('database', name);
+      if (isInformationSchema(name)) throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
+      checkTableProperties(properties);
+      await services.databases.createDatabase(name, ifNotExists);
+      return OK;
+    },
+  },
+
+  'drop database': {
+    async run({ name, ifExists }, { access, services, session }) {
+      access.require('DROP', name);
+      await services.databases.dropDatabase(name, ifExists);
+      if (session.database === name) session.database = undefined;
+      return OK;
+    },
+  },
+
+  'create table': {
+    async run(statement, context) {
+      const { table, ifNotExists } = statement;
+      const database = databaseOf(context, table.database);
+      context.access.require('CREATE', database, table.name);
+      checkName('table', table.name);
+      const columns = statement.columns.map((column, index) => defineColumn(column, index + 1));
+      const markedKeys = statement.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
+      const definition = defineTable(columns, { keyColumns: markedKeys, ...statement });
+      await context.services.databases.createTable(database, table.name, definition, ifNotExists);
+      return OK;
+    },
+  },
+
+  'drop table': {
+    async run({ tables, ifExists }, context) {
+      const qualified = tables.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
+      for (const { database, name } of qualified) context.access.require('DROP', database, name);
+      await context.services.databases.dropTables(qualified, ifExists);
+      return OK;
+    },
+  },
+};

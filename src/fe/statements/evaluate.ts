@@ -1,0 +1,52 @@
+/** Expressions in SET and SHOW are run as a SELECT, so that they mean just what they mean there. */
+import type { Expression, Query, Select } from '../sql/ast.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import { castTo } from '../sql/typing/cast.ts';
+import { type Literal, NULL, numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
+import { type CollectedResult, collect } from './collect.ts';
+import type { StatementContext } from './context.ts';
+import { handlerOf } from './families.ts';
+import type { Cell, ResultColumn } from './result.ts';
+
+const queryOf = (body: Query['body']): Query => ({ kind: 'query', with: [], body, orderBy: [], limit: null });
+
+async function select(
+  context: StatementContext,
+  value: Expression,
+  source?: Pick<Select, 'from' | 'where'>,
+): Promise<CollectedResult> {
+  const items: Select['items'] = [{ kind: 'expression', value, alias: null, text: 'value' }];
+  const unused = { distinct: false, from: null, where: null, groupBy: [], having: null, windows: [], qualify: null };
+  const statement = { kind: 'select', query: queryOf({ kind: 'select', ...unused, ...source, items }) };
+  return collect(await handlerOf(statement).run(statement, context));
+}
+
+export async function evaluate(context: StatementContext, expression: Expression): Promise<Constant> {
+  if (expression.kind === 'string') return stringLiteral(expression.value);
+  if (expression.kind === 'number') return numberLiteral(expression.text);
+  const { columns, rows } = await select(context, expression);
+  const { type } = columns[0] as ResultColumn;
+  const cell = rows[0]?.[0] ?? null;
+  if (type.kind === 'BINARY') return { type, value: cell };
+  return { type, value: (castTo(cell === null ? NULL : stringLiteral(cell.toString()), type) as Literal).value };
+}
+
+function cellExpression(cell: Cell): Expression {
+  if (cell === null) return { kind: 'null' };
+  return typeof cell === 'number' ? { kind: 'number', text: String(cell) } : { kind: 'string', value: String(cell) };
+}
+
+export async function rowsWhere<Row extends readonly Cell[]>(
+  context: StatementContext,
+  names: readonly string[],
+  rows: readonly Row[],
+  where: Expression,
+): Promise<Row[]> {
+  if (rows.length === 0) return [];
+  const position = 'row position';
+  const query = queryOf({ kind: 'values', rows: rows.map((row, index) => [index, ...row].map(cellExpression)) });
+  const from = { kind: 'derived', query, alias: { name: 'listing', columns: [position, ...names] } } as const;
+  const found = await select(context, { kind: 'name', qualifier: [], name: position }, { from: from as Select['from'], where });
+  const kept = new Set(found.rows.map(([index]) => Number(index)));
+  return rows.filter((_, index) => kept.has(index));
+}

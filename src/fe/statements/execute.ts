@@ -1,0 +1,110 @@
+/** Every statement, from MySQL or HTTP, begins and ends in `runAsStatement`. */
+import { randomUUID } from 'node:crypto';
+import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { Access } from '../auth/access.ts';
+import { quoteAccount } from '../auth/directory.ts';
+import type { Services } from '../services.ts';
+import type { Session } from '../session/session.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import type { StatementContext } from './context.ts';
+import { handlerOf, type Parsed } from './families.ts';
+import type { ResultColumn, StatementResult } from './result.ts';
+
+export interface StatementRequest {
+  /** For SHOW PROCESSLIST, which hides any secrets in it. */
+  sql: string;
+  hints?: Parsed['hints'];
+  parameters?: readonly Constant[];
+  writesRows?: boolean;
+}
+
+const ENDED = new BulkheadError('CANCELLED', 'The statement has ended');
+
+function newQueryId(): string {
+  const digits = randomUUID().replaceAll('-', '');
+  return `${digits.slice(0, 16)}-${digits.slice(16)}`;
+}
+
+function accessOf({ directory }: Services, session: Session): Access {
+  const account = directory.current.accounts.get(session.account.id);
+  if (account) return new Access(account);
+  throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} has been dropped`);
+}
+
+/** Runs `work`, which includes delivering its result, as the session's current statement. */
+export async function runAsStatement<T>(
+  services: Services,
+  session: Session,
+  { sql, hints = [], parameters = [], writesRows = false }: StatementRequest,
+  work: (context: StatementContext) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const { signal } = controller;
+  const queryId = newQueryId();
+  const startedAtMs = Date.now();
+  const stopClock = services.statementMetrics.start();
+  session.running = { queryId, sql, startedAtMs, cancel: (reason) => controller.abort(reason) };
+  let timer: NodeJS.Timeout | undefined;
+  let failure: BulkheadError | undefined;
+  try {
+    const variables = hints.reduce((changed, [name, value]) => changed.with(name, value), session.variables);
+    const limit = writesRows ? 'insert_timeout' : 'query_timeout';
+    const seconds = variables.get(limit);
+    const timedOut = (): void =>
+      controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${seconds} s (${limit})`));
+    timer = setTimeout(timedOut, seconds * 1000);
+    await services.catalog.refresh();
+    signal.throwIfAborted();
+    const access = accessOf(services, session);
+    return await work({ services, session, access, variables, parameters, queryId, startedAtMs, signal });
+  } catch (error) {
+    failure = toBulkheadError(signal.aborted ? signal.reason : error);
+    if (failure.code === 'INTERNAL') services.log.error({ queryId, err: failure.cause ?? failure }, 'statement failed');
+    throw failure;
+  } finally {
+    clearTimeout(timer);
+    controller.abort(ENDED);
+    session.running = undefined;
+    session.idleSinceMs = Date.now();
+    stopClock(failure);
+  }
+}
+
+export function executeStatement<T>(
+  services: Services,
+  session: Session,
+  { statement, text, hints, parameterCount }: Parsed,
+  parameters: readonly Constant[],
+  deliver: (result: StatementResult, context: StatementContext) => Promise<T>,
+): Promise<T> {
+  const handler = handlerOf(statement);
+  const { writesRows } = handler;
+  return runAsStatement(services, session, { sql: text, hints, parameters, writesRows }, async (context) => {
+    if (parameters.length !== parameterCount) {
+      throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only a prepared statement can have a ?');
+    }
+    if (writesRows && context.variables.get('transaction_read_only')) {
+      throw new BulkheadError('READ_ONLY', 'Cannot execute statement in a READ ONLY transaction');
+    }
+    const result = await handler.run(statement, context);
+    if (writesRows && (session.transaction || !context.variables.get('autocommit'))) {
+      session.transaction = { wrote: true };
+    }
+    return deliver(result, context);
+  });
+}
+
+/** Empty when the columns are known only once it runs. Clients take the execution's columns in any case. */
+export async function describeStatement(
+  services: Services,
+  session: Session,
+  { statement, text, hints }: Parsed,
+  parameters: readonly Constant[],
+): Promise<readonly ResultColumn[]> {
+  const { describe } = handlerOf(statement);
+  if (!describe) return [];
+  return runAsStatement(services, session, { sql: text, hints, parameters }, (context) =>
+    // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
+    describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
+  );
+}

@@ -1,0 +1,33 @@
+/** A family of statements is a `*.statement.peggy` grammar, a file of handlers, and a line here. */
+import { BulkheadError } from '../../common/errors.ts';
+import type { ParsedStatement } from '../sql/parse.ts';
+import { clusterStatements } from './cluster.ts';
+import type { StatementHandler } from './context.ts';
+import { definitionStatements } from './definition.ts';
+import { sessionStatements } from './session.ts';
+import { showStatements } from './show.ts';
+
+/** Only its own handler knows the other fields. */
+export interface Statement {
+  kind: string;
+}
+
+export type Parsed = ParsedStatement<Statement>;
+
+// A function, because some handlers run other statements and so import this file.
+const families = (): Record<string, StatementHandler<never>>[] => [
+  // One a line.
+  clusterStatements,
+  definitionStatements,
+  sessionStatements,
+  showStatements,
+];
+
+let handlers: Record<string, StatementHandler<Statement>> | undefined;
+
+export function handlerOf({ kind }: Statement): StatementHandler<Statement> {
+  handlers ??= Object.assign({}, ...families());
+  const handler = handlers?.[kind];
+  if (!handler) throw new BulkheadError('INTERNAL', `No family handles the statement '${kind}'`);
+  return handler;
+}

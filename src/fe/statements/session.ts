@@ -1,0 +1,103 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { MAX_SESSION_BYTES } from '../../common/limits.ts';
+import { storeGlobalVariables } from '../session/global-variables.ts';
+import { Variables, variableNamed } from '../session/variables.ts';
+import type { Expression, VariableScope } from '../sql/ast.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import { formatValue } from '../sql/typing/literals.ts';
+import type { StatementContext, StatementFamily } from './context.ts';
+import { evaluate } from './evaluate.ts';
+import { OK, type StatementResult } from './result.ts';
+import { use } from './use.ts';
+
+interface Assignment {
+  scope: VariableScope;
+  name: string;
+  /** Null for DEFAULT. */
+  value: Expression | null;
+}
+
+type SessionStatement =
+  | { kind: 'use'; database: string | null; group: string | null }
+  | { kind: 'set'; assignments: Assignment[] }
+  | { kind: 'begin' | 'commit' | 'rollback' };
+
+// Charged for each user variable beyond its name and value.
+const ENTRY_BYTES = 1024;
+
+function checkSize(userVariables: ReadonlyMap<string, Constant>): void {
+  let bytes = 0;
+  for (const [name, { value }] of userVariables) {
+    bytes += ENTRY_BYTES + name.length + (typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 0);
+  }
+  if (bytes <= MAX_SESSION_BYTES) return;
+  throw new BulkheadError('LIMIT_EXCEEDED', `A session's user variables hold at most ${MAX_SESSION_BYTES} bytes`);
+}
+
+async function textOf(context: StatementContext, { name, value }: Assignment, defaults: Variables): Promise<string> {
+  if (value === null) return String(defaults.get(variableNamed(name)));
+  const constant = await evaluate(context, value);
+  return constant.value === null ? 'NULL' : formatValue(constant.value, constant.type);
+}
+
+/** Makes all of the assignments or none. */
+async function set(assignments: readonly Assignment[], context: StatementContext): Promise<StatementResult> {
+  const { session, access, services } = context;
+  let { variables } = session;
+  const userVariables = new Map(session.userVariables);
+  const globals: [string, string][] = [];
+  const soFar = (): StatementContext => ({ ...context, variables, session: { ...session, userVariables } });
+  for (const assignment of assignments) {
+    const { scope, name, value } = assignment;
+    if (scope === 'user') {
+      userVariables.set(name, await evaluate(soFar(), value ?? { kind: 'null' }));
+      continue;
+    }
+    if (scope === 'global') access.require('ADMIN');
+    const text = await textOf(soFar(), assignment, scope === 'global' ? new Variables() : session.initialVariables);
+    // As in Doris, a global value applies to this session too.
+    variables = variables.with(name, text);
+    if (scope === 'global') globals.push([name, text]);
+  }
+  checkSize(userVariables);
+  if (globals.length > 0) await storeGlobalVariables(services.catalog, globals);
+  if (variables.get('autocommit') && !session.variables.get('autocommit')) session.transaction = undefined;
+  session.variables = variables;
+  session.userVariables = userVariables;
+  return OK;
+}
+
+export const sessionStatements: StatementFamily<SessionStatement> = {
+  use: {
+    run({ database, group }, context) {
+      use(context, database, group);
+      return OK;
+    },
+  },
+
+  set: { run: ({ assignments }, context) => set(assignments, context) },
+
+  // Drivers wrap their work in these. Each statement commits by itself, so only a ROLLBACK of a write can go unmet.
+  begin: {
+    run(_, { session }) {
+      session.transaction = { wrote: false };
+      return OK;
+    },
+  },
+
+  commit: {
+    run(_, { session }) {
+      session.transaction = undefined;
+      return OK;
+    },
+  },
+
+  rollback: {
+    run(_, { session }) {
+      const wrote = session.transaction?.wrote;
+      session.transaction = undefined;
+      if (!wrote) return OK;
+      throw new BulkheadError('NOT_SUPPORTED', 'Nothing was rolled back: each write commits when its statement ends');
+    },
+  },
+};

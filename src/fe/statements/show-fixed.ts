@@ -1,0 +1,29 @@
+/** Listings that clients ask for and that hold nothing particular to a cluster. */
+import { type Cell, integerColumn, type ResultColumn } from './result.ts';
+
+interface Listing {
+  columns: (string | ResultColumn)[];
+  rows(): Cell[][];
+}
+
+export const FIXED_LISTINGS = {
+  // What MySQL would warn about is an error here.
+  warnings: { columns: ['Level', integerColumn('Code'), 'Message'], rows: () => [] },
+  charset: {
+    columns: ['Charset', 'Description', 'Default collation', integerColumn('Maxlen')],
+    rows: () => [['utf8mb4', 'UTF-8 Unicode', 'utf8mb4_bin', 4]],
+  },
+  collation: {
+    columns: ['Collation', 'Charset', integerColumn('Id'), 'Default', 'Compiled', integerColumn('Sortlen')],
+    rows: () => [['utf8mb4_bin', 'utf8mb4', 46, 'Yes', 'Yes', 1]],
+  },
+  engines: {
+    columns: ['Engine', 'Support', 'Comment', 'Transactions', 'XA', 'Savepoints'],
+    rows: () => [['OLAP', 'DEFAULT', 'Parquet files in the object store', 'NO', 'NO', 'NO']],
+  },
+  status: { columns: ['Variable_name', 'Value'], rows: () => [['Uptime', String(Math.floor(process.uptime()))]] },
+  catalogs: {
+    columns: [integerColumn('CatalogId'), 'CatalogName', 'Type', 'IsCurrent'],
+    rows: () => [[0, 'internal', 'internal', 'Yes']],
+  },
+} satisfies Record<string, Listing>;

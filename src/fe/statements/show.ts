@@ -1,0 +1,114 @@
+import { INFORMATION_SCHEMA, type Table } from '../catalog/table.ts';
+import type { TableName } from '../sql/ast.ts';
+import { databaseOf, type StatementContext, type StatementFamily } from './context.ts';
+import { quoteName } from './names.ts';
+import { integerColumn, listing } from './result.ts';
+import { createTableSql, defaultText } from './show-create-table.ts';
+import { filteredListing, type ShowFilter, showTime } from './show-filter.ts';
+import { FIXED_LISTINGS } from './show-fixed.ts';
+
+type ShowStatement =
+  | { kind: 'show databases'; filter: ShowFilter }
+  | { kind: 'show tables'; full: boolean; database: string | null; filter: ShowFilter }
+  | { kind: 'show table status'; database: string | null; filter: ShowFilter }
+  | { kind: 'show columns'; full: boolean; table: TableName; filter: ShowFilter }
+  | { kind: 'show indexes' | 'show create table'; table: TableName }
+  | { kind: 'show create database'; name: string }
+  | { kind: 'show variables'; global: boolean; filter: ShowFilter }
+  | { kind: 'show fixed'; subject: keyof typeof FIXED_LISTINGS; filter: ShowFilter };
+
+function visibleTables({ access, services }: StatementContext, database: string): Table[] {
+  access.requireVisible(database);
+  return services.databases.tablesOf(database).filter((table) => access.canSee(database, table.name));
+}
+
+function visibleTable(context: StatementContext, table: TableName): Table {
+  const database = databaseOf(context, table.database);
+  context.access.requireVisible(database, table.name);
+  return context.services.databases.table(database, table.name);
+}
+
+const COLUMN_HEADINGS = ['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'];
+const FULL_COLUMN_HEADINGS = [...COLUMN_HEADINGS.toSpliced(2, 0, 'Collation'), 'Privileges', 'Comment'];
+const INDEX_HEADINGS = ['Table', 'Non_unique', 'Key_name', 'Seq_in_index', 'Column_name', 'Index_type', 'Comment'];
+
+export const showStatements: StatementFamily<ShowStatement> = {
+  'show databases': {
+    run({ filter }, context) {
+      const visible = context.services.databases.names().filter((name) => context.access.canSee(name));
+      const rows = [...visible, INFORMATION_SCHEMA].sort().map((name) => [name]);
+      return filteredListing(context, filter, ['Database'], rows);
+    },
+  },
+
+  'show tables': {
+    run({ full, database: named, filter }, context) {
+      const database = databaseOf(context, named ?? undefined);
+      const rows = visibleTables(context, database).map(({ name }) => (full ? [name, 'BASE TABLE'] : [name]));
+      return filteredListing(context, filter, [`Tables_in_${database}`, ...(full ? ['Table_type'] : [])], rows);
+    },
+  },
+
+  'show table status': {
+    async run({ database, filter }, context) {
+      const rows = [];
+      for (const table of visibleTables(context, databaseOf(context, database ?? undefined))) {
+        const { files } = await context.services.tableFiles.snapshot(table);
+        const rowCount = files.flatMap((file) => file.rowGroups).reduce((sum, group) => sum + group.rowCount, 0);
+        const bytes = files.reduce((sum, file) => sum + file.sizeBytes, 0);
+        const createdAt = showTime(context, table.createdAtMs);
+        rows.push([table.name, 'OLAP', rowCount, bytes, createdAt, 'utf8mb4_bin', table.comment]);
+      }
+      const sizes = [integerColumn('Rows'), integerColumn('Data_length')];
+      return filteredListing(context, filter, ['Name', 'Engine', ...sizes, 'Create_time', 'Collation', 'Comment'], rows);
+    },
+  },
+
+  'show columns': {
+    run({ full, table: name, filter }, context) {
+      const table = visibleTable(context, name);
+      const rows = table.columns.map((column) => {
+        const key = table.keyColumns.includes(column.name) ? 'MUL' : '';
+        const row = [column.name, column.declaredType, column.nullable ? 'YES' : 'NO', key, defaultText(column), ''];
+        const collation = column.type.kind === 'STRING' ? 'utf8mb4_bin' : null;
+        return full ? [...row.toSpliced(2, 0, collation), '', column.comment] : row;
+      });
+      return filteredListing(context, filter, full ? FULL_COLUMN_HEADINGS : COLUMN_HEADINGS, rows);
+    },
+  },
+
+  'show indexes': {
+    run({ table }, context) {
+      visibleTable(context, table);
+      return listing(INDEX_HEADINGS, []);
+    },
+  },
+
+  'show create table': {
+    run({ table }, context) {
+      return listing(['Table', 'Create Table'], [[table.name, createTableSql(visibleTable(context, table))]]);
+    },
+  },
+
+  'show create database': {
+    run({ name }, { access, services }) {
+      access.requireVisible(name);
+      services.databases.require(name);
+      return listing(['Database', 'Create Database'], [[name, `CREATE DATABASE ${quoteName(name)}`]]);
+    },
+  },
+
+  'show variables': {
+    run({ global, filter }, context) {
+      const variables = global ? context.services.globalVariables.current : context.variables;
+      return filteredListing(context, filter, ['Variable_name', 'Value'], variables.list());
+    },
+  },
+
+  'show fixed': {
+    run({ subject, filter }, context) {
+      const { columns, rows } = FIXED_LISTINGS[subject];
+      return filteredListing(context, filter, columns, rows());
+    },
+  },
+};
