@@ -5,7 +5,9 @@ export function portsOf<Ports>(child: ChildProcess): Promise<Ports> {
   return new Promise((resolve, reject) => {
     child.once('message', (ports) => resolve(ports as Ports));
     child.once('error', reject);
-    child.once('close', (code, signal) => reject(new Error(`The process ended before it was ready (${signal ?? code})`)));
+    child.once('close', (code, signal) =>
+      reject(new Error(`The process ended before it was ready (${signal ?? code})`)),
+    );
   });
 }
 

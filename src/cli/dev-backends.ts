@@ -1,7 +1,7 @@
 /** The BE processes of `bulkhead dev`. */
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
-import { type CatalogTransaction } from '../fe/catalog/catalog.ts';
+import type { CatalogTransaction } from '../fe/catalog/catalog.ts';
 import { CLUSTER_TOPIC } from '../fe/cluster/cluster.ts';
 import { groupIdFor } from '../fe/cluster/membership.ts';
 import type { Services } from '../fe/services.ts';
@@ -29,7 +29,10 @@ export async function startDevBackend(
   usualPorts: boolean,
 ): Promise<DevBackend> {
   const memLimit = settings.memLimit ?? { percent: Math.max(1, 80 / settings.backends.length) };
-  const resources = Object.keys(BACKEND_RESOURCES).map((name) => [name, settings[name as keyof typeof BACKEND_RESOURCES]]);
+  const resources = Object.keys(BACKEND_RESOURCES).map((name) => [
+    name,
+    settings[name as keyof typeof BACKEND_RESOURCES],
+  ]);
   const given = {
     ...Object.fromEntries(resources),
     memLimit,
@@ -41,7 +44,9 @@ export async function startDevBackend(
   };
   // Variables meant for `dev` itself, such as its HTTP port, must not reach the BE.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('BULKHEAD_'));
-  const own = Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[variableOf(name), asTyped(value)]]));
+  const own = Object.entries(given).flatMap(([name, value]) =>
+    value === undefined ? [] : [[variableOf(name), asTyped(value)]],
+  );
   const child = fork(new URL('main.js', import.meta.url), ['be'], { env: Object.fromEntries([...inherited, ...own]) });
   const { port } = await portsOf<{ port: number }>(child);
   return { child, port, group: settings.backends[index] as string };

@@ -37,7 +37,8 @@ function readConfig(file: string, command: CommandName): Map<string, string> {
   const keys = settingsOf(command).map(([name]) => keyOf(name));
   const entries = Object.entries(config).map(([written, value]) => {
     const key = keyOf(written).replaceAll('_', '-');
-    if (!keys.includes(key)) throw new Error(`${file}: '${written}' is not a setting; expected one of ${keys.join(', ')}`);
+    if (!keys.includes(key))
+      throw new Error(`${file}: '${written}' is not a setting; expected one of ${keys.join(', ')}`);
     return [key, String(value)] as const;
   });
   return new Map(entries);

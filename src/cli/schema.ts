@@ -14,7 +14,11 @@ export interface Setting<T = unknown> {
   noFlag?: true;
 }
 
-const STORAGE = kinds.text('URL', 's3://bucket/prefix or file:///dir', /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|file:\/\/\/[^?#]+)$/);
+const STORAGE = kinds.text(
+  'URL',
+  's3://bucket/prefix or file:///dir',
+  /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|file:\/\/\/[^?#]+)$/,
+);
 
 const logLevel = { kind: kinds.choice(LOG_LEVELS), default: 'info', help: 'The least severe lines to log.' } as const;
 
@@ -51,7 +55,11 @@ export const SETTINGS = {
     dataDir: { kind: kinds.path('DIR'), default: '.bulkhead', help: 'Holds the catalog, the data and the caches.' },
     storage: { kind: STORAGE, optional: true, help: 'Where tables are stored, if not under --data-dir.' },
     ...frontendPorts,
-    backends: { kind: kinds.groupNames, default: 'default_compute_group', help: 'The compute group of each BE to run.' },
+    backends: {
+      kind: kinds.groupNames,
+      default: 'default_compute_group',
+      help: 'The compute group of each BE to run.',
+    },
     sample: { kind: kinds.toggle, default: 'true', help: 'Create the demo database and run an example query.' },
     ...BACKEND_RESOURCES,
     memLimit: { kind: kinds.amount, optional: true, help: 'Memory for each BE. By default they share 80% equally.' },
@@ -77,7 +85,7 @@ export const SETTINGS = {
       optional: true,
       secret: true,
       noFlag: true,
-      help: "The password of root. Needed by the first start, and unused after it.",
+      help: 'The password of root. Needed by the first start, and unused after it.',
     },
   },
   be: {

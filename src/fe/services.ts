@@ -1,15 +1,15 @@
+import type { Registry } from 'prom-client';
 import type { Logger } from '../common/log.ts';
 import type { RpcClient } from '../common/rpc/client.ts';
-import type { Logins } from './auth/logins.ts';
-import type { Sessions } from './session/sessions.ts';
-import type { StatementMetrics } from './statements/metrics.ts';
-import type { Registry } from 'prom-client';
 import type { Directory } from './auth/directory.ts';
+import type { Logins } from './auth/logins.ts';
 import type { Catalog, Mirror } from './catalog/catalog.ts';
 import type { Databases } from './catalog/databases.ts';
 import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
+import type { Sessions } from './session/sessions.ts';
 import type { Variables } from './session/variables.ts';
+import type { StatementMetrics } from './statements/metrics.ts';
 
 /** The long-lived parts of an FE. `openServices` makes them. */
 export interface Services {

@@ -84,7 +84,12 @@ export class TestCluster {
     const command = ['be', ...(group ? ['--compute-group', group] : [])];
     if (register) command.push('--fe', this.frontends.map(({ address }) => address).join());
     const dataDir = join(this.folder, `be-${this.backends.length + 1}`);
-    const backend = new BackendProcess(command, dataDir, { port: 0, httpPort: 0 }, { ...spec, env: this.#env(spec.env) });
+    const backend = new BackendProcess(
+      command,
+      dataDir,
+      { port: 0, httpPort: 0 },
+      { ...spec, env: this.#env(spec.env) },
+    );
     this.backends.push(backend);
     await backend.start();
     if (register) await this.waitForBackend(backend);

@@ -65,6 +65,14 @@ export class Access {
     throw this.#denial(`USAGE_PRIV ON ${scope.toUpperCase()} '${name}'`, 'PRIVILEGE_DENIED', why && ` (${why})`);
   }
 
+  /** Nobody hands out, or takes over, more than they hold themselves. */
+  requireHolding(grants: readonly Grant[]): void {
+    for (const { scope, object, member, privilege } of grants) {
+      if (scope === 'data') this.require(privilege, object, member);
+      else this.requireUsage(scope, object);
+    }
+  }
+
   #denial(needed: string, code: BulkheadError['code'], note = ''): BulkheadError {
     const who = quoteAccount(this.account);
     const remedy = `An administrator can run: GRANT ${needed} TO ${who}`;

@@ -6,7 +6,7 @@ import type { Directory } from './directory.ts';
 
 export const DEFAULT_USER_CONNECTIONS = 100;
 
-interface Property {
+export interface Property {
   kind: Variable<string | number>;
   /** Set for a property that names a group. Users may set these for themselves; the rest need an admin. */
   group?: GroupScope;

@@ -28,6 +28,13 @@ export interface Rebalancer {
   beforeLeave(backend: LiveBackend, group: ComputeGroup): Promise<void>;
 }
 
+export function unknownComputeGroup(name: string): BulkheadError {
+  return new BulkheadError(
+    'INVALID',
+    `Compute group '${name}' does not exist; SHOW COMPUTE GROUPS lists those that do`,
+  );
+}
+
 async function loadRecords(tx: CatalogTransaction): Promise<Records> {
   return {
     groups: await tx.selectFrom('compute_groups').selectAll().orderBy('id').execute(),

@@ -5,7 +5,8 @@ import { ACCOUNTS_TOPIC } from '../auth/directory.ts';
 import { type Catalog, type CatalogTransaction, nextId } from '../catalog/catalog.ts';
 import { checkName } from '../statements/names.ts';
 import type { BackendRecord } from './backend.ts';
-import { CLUSTER_TOPIC } from './cluster.ts';
+import { CLUSTER_TOPIC, unknownComputeGroup } from './cluster.ts';
+import type { ComputeGroup } from './view.ts';
 
 export const DEFAULT_COMPUTE_GROUP = 'default_compute_group';
 
@@ -18,8 +19,10 @@ function findGroup(tx: CatalogTransaction, name: string) {
   return tx.selectFrom('compute_groups').selectAll().where('name', '=', name).executeTakeFirst();
 }
 
-function unknownGroup(name: string): BulkheadError {
-  return new BulkheadError('INVALID', `Compute group '${name}' does not exist`);
+export async function requireGroup(tx: CatalogTransaction, name: string): Promise<ComputeGroup> {
+  const group = await findGroup(tx, name);
+  if (!group) throw unknownComputeGroup(name);
+  return group;
 }
 
 /** The first BE that names a group brings it into being. */
@@ -36,7 +39,12 @@ function findBackend(tx: CatalogTransaction, { host, port }: Endpoint): Promise<
   return tx.selectFrom('backends').selectAll().where('host', '=', host).where('port', '=', port).executeTakeFirst();
 }
 
-async function assign(tx: CatalogTransaction, endpoint: Endpoint, known?: BackendRecord, tag?: string): Promise<number> {
+async function assign(
+  tx: CatalogTransaction,
+  endpoint: Endpoint,
+  known?: BackendRecord,
+  tag?: string,
+): Promise<number> {
   const compute_group_id = await groupIdFor(tx, tag ?? DEFAULT_COMPUTE_GROUP);
   const assignment = { compute_group_id, state: 'active', tagged: tag === undefined ? 0 : 1 } as const;
   const id = known?.id ?? (await nextId(tx));
@@ -91,8 +99,7 @@ export function setBackendState(
 export function renameComputeGroup(catalog: Catalog, from: string, to: string): Promise<void> {
   checkName('compute group', to);
   return catalog.write([CLUSTER_TOPIC, ACCOUNTS_TOPIC], async (tx) => {
-    const group = await findGroup(tx, from);
-    if (!group) throw unknownGroup(from);
+    const group = await requireGroup(tx, from);
     if (await findGroup(tx, to)) throw new BulkheadError('INVALID', `Compute group '${to}' already exists`);
     await tx.updateTable('compute_groups').set({ name: to }).where('id', '=', group.id).execute();
     await tx
@@ -111,9 +118,8 @@ export function renameComputeGroup(catalog: Catalog, from: string, to: string): 
 /** Its grants go with it. Defaults that name it stay, so that their users get an error and not some other group. */
 export function dropComputeGroup(catalog: Catalog, name: string, ifExists: boolean): Promise<void> {
   return catalog.write([CLUSTER_TOPIC, ACCOUNTS_TOPIC], async (tx) => {
-    const group = await findGroup(tx, name);
-    if (!group && ifExists) return;
-    if (!group) throw unknownGroup(name);
+    const group = await (ifExists ? findGroup : requireGroup)(tx, name);
+    if (!group) return;
     const members = tx.selectFrom('backends').select('id').where('compute_group_id', '=', group.id);
     if (await members.where('state', '!=', 'removed').executeTakeFirst()) {
       throw new BulkheadError('INVALID', `Compute group '${name}' still has backends; decommission or drop them first`);

@@ -22,7 +22,10 @@ interface Prepared {
 }
 
 function tooMuch(what: string): BulkheadError {
-  return new BulkheadError('LIMIT_EXCEEDED', `This connection holds too many prepared statements (${what}); close some`);
+  return new BulkheadError(
+    'LIMIT_EXCEEDED',
+    `This connection holds too many prepared statements (${what}); close some`,
+  );
 }
 
 /** One connection's prepared statements. Each method that takes a reader starts at the statement's id. */

@@ -1,5 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { quoteAccount } from '../auth/directory.ts';
+import { unknownComputeGroup } from '../cluster/cluster.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
 import type { StatementContext } from '../statements/context.ts';
 
@@ -9,8 +10,8 @@ type Chooser = Pick<StatementContext, 'services' | 'session' | 'access'>;
 export function namedComputeGroup({ services, access }: Omit<Chooser, 'session'>, name: string): ComputeGroup {
   access.requireUsage('compute group', name);
   const group = services.cluster.groupNamed(name);
-  if (group) return group;
-  throw new BulkheadError('INVALID', `Compute group '${name}' does not exist; SHOW COMPUTE GROUPS lists those that do`);
+  if (!group) throw unknownComputeGroup(name);
+  return group;
 }
 
 function firstUsableGroup({ services: { cluster }, access }: Chooser): ComputeGroup | undefined {

@@ -46,6 +46,7 @@ export async function collect(result: StatementResult): Promise<CollectedResult>
 /** Gives the result of the script's last statement. */
 export async function runSql(services: Services, session: Session, sql: string): Promise<CollectedResult> {
   let last: CollectedResult = { columns: [], rows: [] };
-  for (const parsed of parseScript<Statement>(sql)) last = await executeStatement(services, session, parsed, [], collect);
+  for (const parsed of parseScript<Statement>(sql))
+    last = await executeStatement(services, session, parsed, [], collect);
   return last;
 }

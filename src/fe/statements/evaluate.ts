@@ -45,8 +45,8 @@ export async function rowsWhere<Row extends readonly Cell[]>(
   if (rows.length === 0) return [];
   const position = 'row position';
   const query = queryOf({ kind: 'values', rows: rows.map((row, index) => [index, ...row].map(cellExpression)) });
-  const from = { kind: 'derived', query, alias: { name: 'listing', columns: [position, ...names] } } as const;
-  const found = await select(context, { kind: 'name', qualifier: [], name: position }, { from: from as Select['from'], where });
+  const from: Select['from'] = { kind: 'derived', query, alias: { name: 'listing', columns: [position, ...names] } };
+  const found = await select(context, { kind: 'name', qualifier: [], name: position }, { from, where });
   const kept = new Set(found.rows.map(([index]) => Number(index)));
   return rows.filter((_, index) => kept.has(index));
 }

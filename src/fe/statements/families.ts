@@ -1,11 +1,15 @@
 /** A family of statements is a `*.statement.peggy` grammar, a file of handlers, and a line here. */
 import { BulkheadError } from '../../common/errors.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
+import { accountStatements } from './accounts.ts';
 import { clusterStatements } from './cluster.ts';
 import type { StatementHandler } from './context.ts';
 import { definitionStatements } from './definition.ts';
+import { grantStatements } from './grants.ts';
 import { sessionStatements } from './session.ts';
 import { showStatements } from './show.ts';
+import { showGrantsStatements } from './show-grants.ts';
+import { propertyStatements } from './user-properties.ts';
 
 /** Only its own handler knows the other fields. */
 export interface Statement {
@@ -19,6 +23,10 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   // One a line.
   clusterStatements,
   definitionStatements,
+  accountStatements,
+  grantStatements,
+  propertyStatements,
+  showGrantsStatements,
   sessionStatements,
   showStatements,
 ];

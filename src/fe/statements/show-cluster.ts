@@ -1,5 +1,4 @@
-import { grantsOf } from '../auth/directory.ts';
-import { ALL } from '../auth/directory.ts';
+import { ALL, grantsOf } from '../auth/directory.ts';
 import type { Backend } from '../cluster/backend.ts';
 import { DEFAULT_COMPUTE_GROUP } from '../cluster/membership.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
@@ -43,7 +42,11 @@ const BACKEND_COLUMNS: BackendColumn[] = [
   ['AvailCapacity', ({ report }) => showSize(report.diskAvailableBytes)],
   ['TotalCapacity', ({ report }) => showSize(report.diskTotalBytes)],
   [integerColumn('RunningTasks'), ({ report }) => report.runningFragments],
-  ['Tag', ({ record }, _, group) => JSON.stringify({ compute_group_name: group, compute_group_id: String(record.compute_group_id) })],
+  [
+    'Tag',
+    ({ record }, _, group) =>
+      JSON.stringify({ compute_group_name: group, compute_group_id: String(record.compute_group_id) }),
+  ],
   ['Version', ({ report }) => report.version],
   [integerColumn('HeartbeatFailureCounter'), ({ failures }) => failures],
   ['ErrMsg', ({ error }) => error],

@@ -33,7 +33,9 @@ export function createTableSql(table: Table): string {
     const method = distribution.columns.length > 0 ? `HASH${nameList(distribution.columns)}` : 'RANDOM';
     lines.push(`DISTRIBUTED BY ${method} BUCKETS ${distribution.buckets ?? 'AUTO'}`);
   }
-  const properties = Object.entries(table.properties).map((pair) => pair.map((text) => quoteText(text, '"')).join(' = '));
+  const properties = Object.entries(table.properties).map((pair) =>
+    pair.map((text) => quoteText(text, '"')).join(' = '),
+  );
   if (properties.length > 0) lines.push('PROPERTIES (', properties.join(',\n'), ')');
   return lines.join('\n');
 }

@@ -60,7 +60,12 @@ export const showStatements: StatementFamily<ShowStatement> = {
         rows.push([table.name, 'OLAP', rowCount, bytes, createdAt, 'utf8mb4_bin', table.comment]);
       }
       const sizes = [integerColumn('Rows'), integerColumn('Data_length')];
-      return filteredListing(context, filter, ['Name', 'Engine', ...sizes, 'Create_time', 'Collation', 'Comment'], rows);
+      return filteredListing(
+        context,
+        filter,
+        ['Name', 'Engine', ...sizes, 'Create_time', 'Collation', 'Comment'],
+        rows,
+      );
     },
   },
 

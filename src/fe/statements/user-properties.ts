@@ -1,0 +1,75 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { Access } from '../auth/access.ts';
+import { ROOT } from '../auth/bootstrap.ts';
+import type { Account } from '../auth/directory.ts';
+import { PROPERTIES, type Property, type PropertyName, propertyOf } from '../auth/properties.ts';
+import { namedComputeGroup } from '../session/compute-group.ts';
+import { accountsNamed, changeAccounts } from './accounts.ts';
+import type { StatementContext, StatementFamily } from './context.ts';
+import { propertyMap } from './names.ts';
+import { filteredListing, type ShowFilter } from './show-filter.ts';
+
+/** A null user is the session's own. */
+type PropertyStatement =
+  | { kind: 'set property'; user: string | null; properties: [string, string][] }
+  | { kind: 'show property'; user: string | null; filter: ShowFilter };
+
+const NAMES = Object.keys(PROPERTIES) as PropertyName[];
+
+/** Properties belong to a name, which may have an account for each of several hosts. */
+function ownerOf(context: StatementContext, user: string | null): [Account, ...Account[]] {
+  const name = user ?? context.access.account.name;
+  if (name !== context.access.account.name) context.access.require('ADMIN');
+  const [first, ...others] = accountsNamed(context, name);
+  if (!first) throw new BulkheadError('BAD_ACCOUNT', `User '${name}' does not exist`);
+  return [first, ...others];
+}
+
+function checkProperty(context: StatementContext, accounts: [Account, ...Account[]], key: string, value: string): void {
+  const name = NAMES.find((known) => known === key);
+  if (!name)
+    throw new BulkheadError('NOT_SUPPORTED', `Unknown user property '${key}'; expected one of ${NAMES.join(', ')}`);
+  const { kind, group }: Property = PROPERTIES[name];
+  // Only the choice among compute groups is the user's own: the rest are limits that an admin put on the user.
+  if (group !== 'compute group' && (!group || value === '' || value === kind.initial)) context.access.require('ADMIN');
+  if (value === '') return;
+  if (kind.parse(value) === undefined) {
+    throw new BulkheadError('INVALID', `The property '${key}' cannot be '${value}': expected ${kind.expected}`);
+  }
+  if (name === 'max_user_connections' && accounts[0].name === ROOT.name) {
+    throw new BulkheadError('INVALID', 'The connections of root cannot be limited, so that it can always log in');
+  }
+  if (group === 'compute group') namedComputeGroup(context, value);
+  if (!group || value === kind.initial) return;
+  const user = accounts.find((account) => new Access(account).canUse(group, value)) ?? accounts[0];
+  new Access(user).requireUsage(group, value, 'to have it as the default');
+}
+
+export const propertyStatements: StatementFamily<PropertyStatement> = {
+  'set property': {
+    run({ user, properties }, context) {
+      const accounts = ownerOf(context, user);
+      const values = propertyMap(properties);
+      for (const [key, value] of values) checkProperty(context, accounts, key, value);
+      const user_name = accounts[0].name;
+      return changeAccounts(context, async (tx) => {
+        for (const [key, value] of values) {
+          await tx
+            .deleteFrom('user_properties')
+            .where((where) => where.and({ user_name, key }))
+            .execute();
+          if (value !== '') await tx.insertInto('user_properties').values({ user_name, key, value }).execute();
+        }
+      });
+    },
+  },
+
+  'show property': {
+    run({ user, filter }, context) {
+      const [{ name }] = ownerOf(context, user);
+      const directory = context.services.directory.current;
+      const rows = NAMES.map((key) => [key, propertyOf(directory, name, key) ?? String(PROPERTIES[key].kind.initial)]);
+      return filteredListing(context, filter, ['Key', 'Value'], rows);
+    },
+  },
+};
