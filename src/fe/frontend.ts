@@ -6,13 +6,16 @@ import { RpcServer } from '../common/rpc/server.ts';
 import { formatAddress } from '../common/rpc/wire.ts';
 import { createStatusServer } from '../common/status-server.ts';
 import { MembershipService } from '../generated/backend.ts';
+import { FrontendService } from '../generated/frontend.ts';
 import { createRoot } from './auth/bootstrap.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { connect } from './catalog/connect.ts';
+import { announceFrontend } from './cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
 import { MysqlServer } from './mysql/server.ts';
 import { openServices } from './open-services.ts';
 import type { Services } from './services.ts';
+import { killLocalSession, listLocalSessions } from './session/processes.ts';
 import type { FrontendSettings } from './settings.ts';
 
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
@@ -50,7 +53,10 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   });
 
   rpcServer.unary(MembershipService.register, (request) => acceptRegistration(services, request));
+  rpcServer.unary(FrontendService.listSessions, (scope) => ({ sessions: listLocalSessions(services, scope) }));
+  rpcServer.unary(FrontendService.kill, (request) => ({ found: killLocalSession(services, request) }));
 
+  const withdraw = settings.catalog ? await announceFrontend(services) : undefined;
   // So that the first query after a restart finds its BEs alive.
   await Promise.all(services.cluster.members().map((backend) => backend.check()));
   const stopHeartbeats = startHeartbeats(services);
@@ -64,6 +70,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     stopping = true;
     await mysql.stop(DRAIN_MS);
     stopHeartbeats();
+    await withdraw?.();
     await Promise.all([http.close(), rpcServer.close()]);
     services.rpc.close();
     await catalog.close();

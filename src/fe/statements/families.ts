@@ -6,6 +6,7 @@ import { clusterStatements } from './cluster.ts';
 import type { StatementHandler } from './context.ts';
 import { definitionStatements } from './definition.ts';
 import { grantStatements } from './grants.ts';
+import { processStatements } from './processes.ts';
 import { sessionStatements } from './session.ts';
 import { showStatements } from './show.ts';
 import { showGrantsStatements } from './show-grants.ts';
@@ -23,6 +24,7 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   // One a line.
   clusterStatements,
   definitionStatements,
+  processStatements,
   accountStatements,
   grantStatements,
   propertyStatements,

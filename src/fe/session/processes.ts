@@ -1,0 +1,71 @@
+/** Listing and killing sessions, on this FE and on the others. */
+import { BulkheadError } from '../../common/errors.ts';
+import { FrontendService, type KillRequest, type SessionInfo, type SessionScope } from '../../generated/frontend.ts';
+import { otherFrontends } from '../cluster/frontends.ts';
+import type { Services } from '../services.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { redactSql } from './redact.ts';
+import type { Session } from './session.ts';
+
+// An FE that has hung must not hold up a look at the others.
+const PEER_CALL = { timeoutMs: 2000 };
+
+function sessionsIn({ sessions }: Services, scope: SessionScope | undefined): Session[] {
+  return sessions.all().filter(({ account }) => scope?.user === undefined || account.name === scope.user);
+}
+
+function scopeOf({ access }: StatementContext): SessionScope {
+  return { user: access.isAdmin ? undefined : access.account.name };
+}
+
+export function listLocalSessions(services: Services, scope: SessionScope): SessionInfo[] {
+  return sessionsIn(services, scope).map(({ running, ...session }) => {
+    const group = session.computeGroup ?? session.defaultComputeGroup;
+    return {
+      id: session.id,
+      user: session.account.name,
+      clientHost: session.clientHost,
+      openedAtMs: session.openedAtMs,
+      database: session.database ?? '',
+      computeGroup: (services.cluster.groups.find(({ id }) => id === group?.id) ?? group)?.name ?? '',
+      elapsedMs: Math.max(0, Date.now() - (running?.startedAtMs ?? session.idleSinceMs)),
+      queryId: running?.queryId ?? '',
+      sql: running ? redactSql(running.sql) : '',
+      frontend: services.frontendAddress,
+    };
+  });
+}
+
+export function killLocalSession(services: Services, { scope, sessionId, queryId, disconnect }: KillRequest): boolean {
+  const session = sessionsIn(services, scope).find(({ id, running }) =>
+    queryId === undefined ? id === sessionId : running?.queryId === queryId,
+  );
+  session?.running?.cancel(new BulkheadError('CANCELLED', 'Query execution was interrupted by KILL'));
+  if (disconnect) session?.disconnect();
+  return session !== undefined;
+}
+
+/** The answers of the other FEs that can be reached. */
+async function askPeers<Reply>(services: Services, ask: (address: string) => Promise<Reply>): Promise<Reply[]> {
+  const outcomes = await Promise.allSettled((await otherFrontends(services)).map(({ address }) => ask(address)));
+  return outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+}
+
+/** Those that the statement's user may see: their own, or all for an admin. */
+export async function listSessions(context: StatementContext): Promise<SessionInfo[]> {
+  const { services } = context;
+  const scope = scopeOf(context);
+  const lists = await askPeers(services, (peer) =>
+    services.rpc.call(peer, FrontendService.listSessions, scope, PEER_CALL),
+  );
+  return [...listLocalSessions(services, scope), ...lists.flatMap((list) => list.sessions)];
+}
+
+/** False when the user can see no such session. */
+export async function killSession(context: StatementContext, target: Omit<KillRequest, 'scope'>): Promise<boolean> {
+  const { services } = context;
+  const request = { ...target, scope: scopeOf(context) };
+  if (killLocalSession(services, request)) return true;
+  const replies = await askPeers(services, (peer) => services.rpc.call(peer, FrontendService.kill, request, PEER_CALL));
+  return replies.some((reply) => reply.found);
+}

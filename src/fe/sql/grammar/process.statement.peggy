@@ -1,0 +1,10 @@
+ProcessStatement
+  = "SHOW"i __ @(
+      full:Full "PROCESSLIST"i __ { return { kind: 'show processlist', full }; }
+    / "FRONTENDS"i __ { return { kind: 'show frontends' }; }
+  )
+  / "KILL"i __ @(
+      "QUERY"i __ queryId:String { return { kind: 'kill', queryId, disconnect: false }; }
+    / "QUERY"i __ sessionId:Integer { return { kind: 'kill', sessionId, disconnect: false }; }
+    / ("CONNECTION"i __)? sessionId:Integer { return { kind: 'kill', sessionId, disconnect: true }; }
+  )

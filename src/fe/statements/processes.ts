@@ -1,0 +1,70 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { otherFrontends } from '../cluster/frontends.ts';
+import { killSession, listSessions } from '../session/processes.ts';
+import type { StatementFamily } from './context.ts';
+import { integerColumn, listing, OK } from './result.ts';
+import { showTime } from './show-filter.ts';
+
+type ProcessStatement =
+  | { kind: 'show processlist'; full: boolean }
+  | { kind: 'show frontends' }
+  | { kind: 'kill'; sessionId?: number; queryId?: string; disconnect: boolean };
+
+// Without FULL, as in MySQL.
+const SHORT_SQL_LENGTH = 100;
+
+const PROCESS_COLUMNS = [
+  'CurrentConnected',
+  integerColumn('Id'),
+  ...['User', 'Host', 'LoginTime', 'Catalog', 'Db', 'Command'],
+  integerColumn('Time'),
+  ...['State', 'QueryId', 'Info', 'FE', 'ComputeGroup'],
+];
+
+export const processStatements: StatementFamily<ProcessStatement> = {
+  'show processlist': {
+    async run({ full }, context) {
+      const rows = (await listSessions(context)).map((session) => [
+        session.queryId === context.queryId ? 'Yes' : 'No',
+        session.id,
+        session.user,
+        session.clientHost,
+        showTime(context, session.openedAtMs),
+        'internal',
+        session.database || null,
+        session.queryId ? 'Query' : 'Sleep',
+        Math.floor(session.elapsedMs / 1000),
+        session.queryId ? 'RUNNING' : '',
+        session.queryId || null,
+        (full ? session.sql : session.sql.slice(0, SHORT_SQL_LENGTH)) || null,
+        session.frontend,
+        session.computeGroup || null,
+      ]);
+      return listing(PROCESS_COLUMNS, rows);
+    },
+  },
+
+  'show frontends': {
+    async run(_, context) {
+      const { services } = context;
+      context.access.require('ADMIN');
+      const rows = [
+        [services.frontendAddress, 'Yes', showTime(context, performance.timeOrigin), showTime(context, Date.now())],
+      ];
+      for (const { address, started_at_ms, renewed_at_ms } of await otherFrontends(services)) {
+        rows.push([address, 'No', showTime(context, started_at_ms), showTime(context, renewed_at_ms)]);
+      }
+      return listing(['Name', 'CurrentConnected', 'LastStartTime', 'LastHeartbeat'], rows);
+    },
+  },
+
+  kill: {
+    async run({ sessionId, queryId, disconnect }, context) {
+      const fitsId = (sessionId ?? 0) < 2 ** 32;
+      if (fitsId && (await killSession(context, { sessionId, queryId, disconnect }))) return OK;
+      const what = queryId === undefined ? `thread id: ${sessionId}` : `query id: ${queryId}`;
+      const whose = context.access.isAdmin ? '' : '. Only an admin can kill what another user runs';
+      throw new BulkheadError('UNKNOWN_CONNECTION', `Unknown ${what}${whose}`);
+    },
+  },
+};
