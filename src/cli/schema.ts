@@ -48,6 +48,9 @@ const frontendPorts = {
 export const BACKEND_RESOURCES = {
   cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache." },
   memLimit: { kind: kinds.amount, default: '80%', help: "Memory for a BE's whole process." },
+  bindCpus: { kind: kinds.toggle, default: 'true', help: 'Bind exclusive cores to CPUs.' },
+  cpuBorrowing: { kind: kinds.toggle, default: 'true', help: 'Lend exclusive cores while they are idle.' },
+  useCgroup: { kind: kinds.toggle, default: 'true', help: 'Also enforce CPU limits through a delegated cgroup.' },
 } as const;
 
 export const SETTINGS = {

@@ -2,6 +2,8 @@ import type { Kysely } from 'kysely';
 
 declare module '../schema.ts' {
   interface CatalogSchema {
+    /** The FEs that share this catalog. Each renews its own row while it runs. */
+    frontends: { address: string; storage_url: string; started_at_ms: number; renewed_at_ms: number };
     compute_groups: { id: number; name: string };
     backends: {
       id: number;
@@ -31,5 +33,12 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     .addColumn('state', 'text', (column) => column.notNull())
     .addColumn('tagged', 'bigint', (column) => column.notNull())
     .addUniqueConstraint('backend_addresses', ['host', 'port'])
+    .execute();
+  await db.schema
+    .createTable('frontends')
+    .addColumn('address', 'text', (column) => column.primaryKey())
+    .addColumn('storage_url', 'text', (column) => column.notNull())
+    .addColumn('started_at_ms', 'bigint', (column) => column.notNull())
+    .addColumn('renewed_at_ms', 'bigint', (column) => column.notNull())
     .execute();
 }
