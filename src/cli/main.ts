@@ -21,6 +21,14 @@ function addService<Name extends CommandName>(
 addService('dev', 'Run a whole cluster on this machine, with sample data', () => import('./dev.ts'));
 addService('fe', 'Run a coordinator, which MySQL clients connect to', () => import('./fe.ts'));
 addService('be', 'Run a worker', () => import('./be.ts'));
+program
+  .command('doctor')
+  .description('Say which CPU and memory limits this host has, and how they can be enforced')
+  .action(async () => {
+    const { text, healthy } = await (await import('../be/host/doctor.ts')).runDoctor();
+    console.log(text);
+    process.exitCode = healthy ? 0 : 1;
+  });
 
 try {
   await program.parseAsync();

@@ -32,6 +32,18 @@ const clusterToken = {
 const network = {
   host: { kind: kinds.host, default: '127.0.0.1', help: 'The address to listen on.' },
   advertiseHost: { kind: kinds.host, optional: true, help: 'How other machines reach this one, if not by --host.' },
+  tlsCert: {
+    kind: kinds.path('FILE'),
+    optional: true,
+    help: 'A PEM certificate chain. It turns on TLS for every port.',
+  },
+  tlsKey: { kind: kinds.path('FILE'), optional: true, help: "The certificate's private key, in PEM." },
+  tlsCa: { kind: kinds.path('FILE'), optional: true, help: "Who signed the other FEs' and BEs' certificates, in PEM." },
+  allowPlaintext: {
+    kind: kinds.toggle,
+    default: 'false',
+    help: 'Leave loopback without TLS, and accept MySQL clients that do not ask for it.',
+  },
 } as const;
 
 const frontendPorts = {

@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { createSecureContext } from 'node:tls';
 import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
 import { formatAddress } from '../common/rpc/wire.ts';
@@ -40,17 +41,18 @@ async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Cat
 }
 
 export async function startFrontend(settings: FrontendSettings, log: Logger): Promise<RunningFrontend> {
-  const { host } = settings;
+  const { host, tls } = settings;
   const catalog = await openCatalog(settings, log);
   const rpcServer = new RpcServer(settings.clusterToken, log);
-  const rpcPort = await rpcServer.listen(host, settings.rpcPort);
+  const rpcPort = await rpcServer.listen(host, settings.rpcPort, tls);
   const frontendAddress = formatAddress(settings.advertiseHost ?? host, rpcPort);
   const services = await openServices(settings, { catalog, log, frontendAddress });
   let stopping = false;
-  const http = createStatusServer(services.registry, () => {
+  const whyNotReady = (): string | undefined => {
     if (stopping) return 'stopping';
     return catalog.reachable ? undefined : 'the catalog is out of reach';
-  });
+  };
+  const http = createStatusServer(services.registry, whyNotReady, tls);
 
   rpcServer.unary(MembershipService.register, (request) => acceptRegistration(services, request));
   rpcServer.unary(FrontendService.listSessions, (scope) => ({ sessions: listLocalSessions(services, scope) }));
@@ -60,7 +62,10 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   // So that the first query after a restart finds its BEs alive.
   await Promise.all(services.cluster.members().map((backend) => backend.check()));
   const stopHeartbeats = startHeartbeats(services);
-  const mysql = new MysqlServer(services, undefined);
+  const mysql = new MysqlServer(
+    services,
+    tls && { context: createSecureContext(tls), required: !settings.allowPlaintext },
+  );
   const queryPort = await mysql.listen(host, settings.queryPort);
   await http.listen({ host, port: settings.httpPort });
   const httpPort = (http.server.address() as AddressInfo).port;

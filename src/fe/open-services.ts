@@ -21,7 +21,7 @@ export async function openServices(
 ): Promise<Services> {
   const registry = createMetricsRegistry();
   const storageUrl = settings.storage;
-  const rpc = new RpcClient(settings.clusterToken);
+  const rpc = new RpcClient(settings.clusterToken, settings.tls);
   const directory = await catalog.mirror(ACCOUNTS_TOPIC, loadDirectory);
   const globalVariables = await mirrorGlobalVariables(catalog);
   const cluster = await Cluster.open({

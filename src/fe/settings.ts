@@ -1,3 +1,5 @@
+import type { Tls } from '../common/tls.ts';
+
 export interface FrontendSettings {
   dataDir: string;
   /** s3://bucket/prefix or file:///dir. */
@@ -13,6 +15,9 @@ export interface FrontendSettings {
   httpPort: number;
   rpcPort: number;
   maxConnections: number;
+  tls?: Tls;
+  /** Lets MySQL clients decline TLS. */
+  allowPlaintext?: boolean;
   clusterToken: string;
   /** Needed only by the start that creates the catalog. */
   rootPassword?: string;

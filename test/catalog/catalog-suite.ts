@@ -1,0 +1,131 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { simpleType } from '../../src/common/types.ts';
+import { Catalog, nextId } from '../../src/fe/catalog/catalog.ts';
+import { connect } from '../../src/fe/catalog/connect.ts';
+import { Databases } from '../../src/fe/catalog/databases.ts';
+import { TableFiles } from '../../src/fe/catalog/table-files.ts';
+
+const DEFINITION = {
+  columns: [{ name: 'a', fieldId: 1, type: simpleType('INT'), nullable: true, declaredType: 'int', comment: '' }],
+  keyColumns: [],
+  properties: {},
+  comment: '',
+};
+
+const file = (key: string, rowCount = 1) => ({ key, sizeBytes: 2 ** 40, rowGroups: [{ rowCount, stats: {} }] });
+
+/** What the catalog promises on any database. `concurrent` says that two FEs in one process can write at once. */
+export function catalogSuite(location: () => string, concurrent: boolean) {
+  async function openFrontend() {
+    const catalog = await Catalog.open(connect(location(), () => {}));
+    return { catalog, databases: await Databases.open(catalog), files: new TableFiles(catalog) };
+  }
+  let first: Awaited<ReturnType<typeof openFrontend>>;
+  let second: typeof first;
+
+  beforeAll(async () => {
+    [first, second] = concurrent
+      ? await Promise.all([openFrontend(), openFrontend()])
+      : [await openFrontend(), await openFrontend()];
+    await first.databases.createDatabase('d', false);
+  });
+  afterAll(() => Promise.all([first.catalog.close(), second.catalog.close()]));
+
+  async function newTable(name: string) {
+    await first.databases.createTable('d', name, DEFINITION, false);
+    return first.databases.table('d', name);
+  }
+
+  async function keysSeenBy({ catalog, databases, files }: typeof first, name: string) {
+    await catalog.refresh();
+    return (await files.snapshot(databases.table('d', name))).files.map(({ key }) => key);
+  }
+
+  test('two FEs that open it share one cluster', () => {
+    expect(second.catalog.clusterId).toBe(first.catalog.clusterId);
+  });
+
+  test('files appear at commit, on every FE at once', async () => {
+    const table = await newTable('visible');
+    const keys = await first.files.register(table, 2);
+    expect(await keysSeenBy(second, 'visible')).toEqual([]);
+    await first.files.commit(table, { added: keys.map((key) => file(key)) });
+    expect(await keysSeenBy(second, 'visible')).toEqual(keys.toSorted());
+  });
+
+  test('a snapshot is one object until its own table changes', async () => {
+    const table = await newTable('cached');
+    const [one, two] = await first.files.register(table, 2);
+    await first.files.commit(table, { added: [file(one)] });
+    const before = await first.files.snapshot(table);
+    await newTable('unrelated');
+    expect(await first.files.snapshot(first.databases.table('d', 'cached'))).toBe(before);
+    await first.files.commit(table, { added: [file(two)] });
+    const after = await first.files.snapshot(table);
+    expect([before.files.length, after.files.length]).toEqual([1, 2]);
+    expect(after.files[0]).toBe(before.files[0]);
+  });
+
+  test('bounds of every kind come back exactly', async () => {
+    const table = await newTable('bounds');
+    const stats = {
+      1: { min: -(10n ** 37n), max: null, nullCount: 3 },
+      2: { min: Number.NEGATIVE_INFINITY, max: Number.NaN, nullCount: 0 },
+      3: { min: '', max: 'i1\0"🐢', nullCount: 0 },
+      4: { min: Buffer.of(), max: Buffer.of(0, 255), nullCount: 0 },
+    };
+    const [key] = await first.files.register(table, 1);
+    await first.files.commit(table, { added: [{ ...file(key), rowGroups: [{ rowCount: 5, stats }] }] });
+    expect((await first.files.snapshot(table)).files).toEqual([
+      { key, sizeBytes: 2 ** 40, version: '', rowGroups: [{ rowCount: 5, stats }] },
+    ]);
+  });
+
+  test('a commit is all or nothing', async () => {
+    const table = await newTable('atomic');
+    const [old, winner, loser] = await first.files.register(table, 3);
+    await first.files.commit(table, { added: [file(old)] });
+    expect(await keysSeenBy(second, 'atomic')).toEqual([old]);
+    await first.files.commit(table, { added: [file(winner)], replaced: [old] });
+    for (const refused of [
+      { added: [file(loser)], replaced: [old] },
+      { added: [file(loser), file('never registered')] },
+      { added: [file(loser), file(winner)] },
+      { added: [file(loser)], alongside: () => Promise.reject(new Error('no')) },
+    ]) {
+      await expect(first.files.commit(table, refused)).rejects.toThrow();
+    }
+    expect(await keysSeenBy(second, 'atomic')).toEqual([winner]);
+  });
+
+  test('a table made again under the same name gets nothing of the old one', async () => {
+    const table = await newTable('reborn');
+    const [early, late] = await first.files.register(table, 2);
+    await first.files.commit(table, { added: [file(early)] });
+    await second.databases.dropTables([{ database: 'd', name: 'reborn' }], false);
+    await newTable('reborn');
+    await expect(first.files.commit(table, { added: [file(late)] })).rejects.toThrow('dropped');
+    expect(await keysSeenBy(first, 'reborn')).toEqual([]);
+  });
+
+  test('concurrent writers lose nothing, and each reads its own commit', async () => {
+    const table = await newTable('busy');
+    const writers = Array.from({ length: 20 }, async (_, index) => {
+      const [writer, reader] = concurrent && index % 2 ? [second, first] : [first, concurrent ? second : first];
+      const [key] = await writer.files.register(table, 1);
+      const version = await writer.files.commit(table, { added: [file(key)] });
+      expect(await keysSeenBy(reader, 'busy')).toContain(key);
+      return [version, await writer.catalog.write([], nextId)];
+    });
+    expect(new Set((await Promise.all(writers)).flat()).size).toBe(40);
+    expect(await keysSeenBy(second, 'busy')).toHaveLength(20);
+  });
+
+  test('an older FE refuses a newer catalog', async () => {
+    const future = { name: '999-future', timestamp: new Date().toISOString() };
+    await first.catalog.write([], (tx) => tx.insertInto('kysely_migration').values(future).execute());
+    const db = connect(location(), () => {});
+    await expect(Catalog.open(db)).rejects.toThrow('newer Bulkhead');
+    await db.destroy();
+  });
+}

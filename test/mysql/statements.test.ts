@@ -1,0 +1,124 @@
+import type { Connection } from 'mysql2/promise';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startCluster, type TestCluster } from '../support/cluster.ts';
+
+let cluster: TestCluster;
+let client: Connection;
+
+beforeAll(async () => {
+  cluster = await startCluster({ backends: [] });
+  await cluster.query('CREATE DATABASE d');
+  client = await cluster.connect({ database: 'd', rowsAsArray: true });
+});
+afterAll(() => cluster.stop());
+
+const rows = async (sql: string) => (await client.query(sql))[0];
+
+describe('tables', () => {
+  test("Doris's form is recorded, and SHOW CREATE TABLE makes the same table again", async () => {
+    await rows(`CREATE TABLE IF NOT EXISTS d.\`or\`\`ders\` (
+      id BIGINT(20) NOT NULL COMMENT "it's \\\\ the id", dt DATEV2 DEFAULT CURRENT_DATE, region VARCHAR(20) DEFAULT 'a"b',
+      amount DECIMAL(12, 2) DEFAULT -1.5, note STRING, INDEX by_note (note) USING INVERTED,
+    ) ENGINE=OLAP DUPLICATE KEY(ID, dt) COMMENT "OLAP" AUTO PARTITION BY RANGE (date_trunc(dt, 'month')) ()
+    DISTRIBUTED BY HASH(id) BUCKETS 16 PROPERTIES ("replication_num" = "1")`);
+    expect(await rows('DESCRIBE `or``ders`')).toEqual([
+      ['id', 'bigint', 'NO', 'MUL', null, ''],
+      ['dt', 'date', 'YES', 'MUL', 'CURRENT_DATE', ''],
+      ['region', 'varchar(20)', 'YES', '', 'a"b', ''],
+      ['amount', 'decimal(12,2)', 'YES', '', '-1.5', ''],
+      ['note', 'text', 'YES', '', null, ''],
+    ]);
+    const [[, created]] = await rows('SHOW CREATE TABLE `or``ders`');
+    expect(created).toContain("AUTO PARTITION BY RANGE (date_trunc(`dt`, 'month'))");
+    await rows('DROP TABLE `or``ders`');
+    await rows(created);
+    expect((await rows('SHOW CREATE TABLE `or``ders`'))[0][1]).toBe(created);
+  });
+
+  test('a list of partitions is accepted as a layout', async () => {
+    await rows(`CREATE TABLE parts (dt DATE, n INT) PARTITION BY RANGE (dt) (
+      PARTITION p1 VALUES LESS THAN ("2024-01-01"), PARTITION p2 VALUES [("2024-01-01"), ("2024-02-01")),
+      FROM ("2024-02-01") TO ("2025-01-01") INTERVAL 1 MONTH, PARTITION rest VALUES LESS THAN (MAXVALUE))`);
+    expect(await rows("SHOW TABLES LIKE 'par%'")).toEqual([['parts']]);
+    expect(await rows("SHOW FULL TABLES WHERE Tables_in_d = 'parts'")).toEqual([['parts', 'BASE TABLE']]);
+  });
+
+  test.each([
+    ['(a INT) UNIQUE KEY(a)', 1235, 'UNIQUE KEY'],
+    ['(a INT, b INT) AGGREGATE KEY(a)', 1235, 'AGGREGATE KEY'],
+    ['(a INT, b INT SUM) AGGREGATE KEY(a)', 1235, 'AGGREGATE KEY'],
+    ['(a INT PRIMARY KEY)', 1235, 'PRIMARY KEY'],
+    ['(a INT AUTO_INCREMENT)', 1235, 'AUTO_INCREMENT'],
+    ['(a BITMAP)', 1235, 'BITMAP'],
+    ['(a TIME)', 1235, 'TIME'],
+    ['(a INT) ENGINE = hive', 1235, 'hive'],
+    ['(a INT) PROPERTIES ("dynamic_partition.enable" = "true")', 1235, 'dynamic_partition.enable'],
+    ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1235, 'function_column.sequence_col'],
+    ['(a INT, A INT)', 1060, "'A'"],
+    ['(a INT) DUPLICATE KEY(b)', 1054, "'b'"],
+    ['(a INT DEFAULT "x")', 1366, "'a'"],
+    ['(a TINYINT DEFAULT 300)', 1366, "'a'"],
+    ['(a INT NOT NULL DEFAULT NULL)', 1366, "'a'"],
+    ['(a CHAR(2) DEFAULT "abc")', 1366, "'a'"],
+  ])('CREATE TABLE t %s is refused by name', async (rest, errno, mention) => {
+    await expect(rows(`CREATE TABLE t ${rest}`)).rejects.toMatchObject({
+      errno,
+      message: expect.stringContaining(mention),
+    });
+  });
+
+  test('existence is checked, and a DROP of several is all or nothing', async () => {
+    await rows('CREATE TABLE kept (a INT)');
+    await expect(rows('CREATE TABLE kept (b INT)')).rejects.toMatchObject({ errno: 1050 });
+    await rows('CREATE TABLE IF NOT EXISTS kept (b INT)');
+    await expect(rows('DROP TABLE kept, missing')).rejects.toMatchObject({ errno: 1146 });
+    expect((await rows('SHOW COLUMNS FROM kept'))[0][0]).toBe('a');
+    await expect(rows('CREATE DATABASE d')).rejects.toMatchObject({ errno: 1007 });
+    await expect(rows('DROP DATABASE missing')).rejects.toMatchObject({ errno: 1049 });
+    await expect((await cluster.connect()).query('SHOW TABLES')).rejects.toMatchObject({ errno: 1046 });
+  });
+});
+
+describe('variables', () => {
+  test("SET takes MySQL's forms", async () => {
+    await rows(
+      "SET NAMES utf8mb4 COLLATE utf8mb4_general_ci, @@session.time_zone = '+8:00', enable_native_engine = OFF",
+    );
+    await rows("SET sql_mode = CONCAT(@@sql_mode, ',NO_ZERO_DATE'), @next = 1 + 1, @after = @next * 1.5");
+    await rows('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+    expect(await rows('SELECT @@time_zone, @@enable_native_engine, @after, @@tx_isolation')).toEqual([
+      ['+08:00', 0, '3.0', 'READ-COMMITTED'],
+    ]);
+    await rows('SET enable_native_engine = DEFAULT');
+    expect(await rows("SHOW VARIABLES LIKE 'ENABLE\\_native%'")).toEqual([['enable_native_engine', 'true']]);
+  });
+
+  test('a value that would be ignored is refused, and the rest of its SET with it', async () => {
+    for (const bad of ['query_timeout = 0', "time_zone = 'Mars'", "sql_mode = 'ANSI_QUOTES'", 'NAMES latin1']) {
+      await expect(rows(`SET wait_timeout = 77, ${bad}`)).rejects.toMatchObject({ errno: 1231 });
+    }
+    await expect(rows('SET no_such = 1')).rejects.toMatchObject({ errno: 1193 });
+    expect(await rows('SELECT @@wait_timeout')).toEqual([[28_800]]);
+  });
+
+  test('a hint lasts for one statement', async () => {
+    expect(await rows('SELECT /*+ SET_VAR(query_timeout = 7) */ @@query_timeout')).toEqual([[7]]);
+    expect(await rows('SELECT @@query_timeout')).toEqual([[900]]);
+  });
+
+  test('wait_timeout closes an idle connection', async () => {
+    const idle = await cluster.connect();
+    await idle.query('SET wait_timeout = 1');
+    expect(await new Promise((resolve) => idle.on('error', resolve))).toMatchObject({
+      code: 'PROTOCOL_CONNECTION_LOST',
+    });
+  });
+});
+
+test('definitions and global variables survive a crash', async () => {
+  await cluster.query('CREATE DATABASE lasting; CREATE TABLE lasting.t (a INT); SET GLOBAL insert_timeout = 99');
+  await cluster.frontend.kill();
+  await cluster.frontend.start();
+  expect(await cluster.query('SHOW TABLES FROM lasting')).toEqual([{ Tables_in_lasting: 't' }]);
+  expect(await cluster.query('SELECT @@insert_timeout AS t')).toEqual([{ t: 99 }]);
+});
