@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { coalesce } from '../../common/coalesce.ts';
-import { BulkheadError, messageOf } from '../../common/errors.ts';
-import { formatAddress } from '../../common/rpc/wire.ts';
+import { messageOf } from '../../common/errors.ts';
+import { formatAddress, PeerUnavailableError } from '../../common/rpc/wire.ts';
 import { BackendReport } from '../../generated/backend.ts';
 import type { CatalogSchema } from '../catalog/schema.ts';
 import type { LiveBackend } from './view.ts';
@@ -58,6 +58,12 @@ export class Backend implements LiveBackend {
     return this.alive && !this.report.draining;
   }
 
+  /** It has left the cluster. One that was dropped, and not drained, takes its running work with it. */
+  forget(): void {
+    if (this.phase === 'leaving') return;
+    this.#lost.abort(new PeerUnavailableError(this.address, `Backend ${this.address} was dropped`));
+  }
+
   #answered(report: BackendReport): void {
     if (this.lost.aborted) this.#lost = newLostSignal();
     this.report = report;
@@ -73,6 +79,6 @@ export class Backend implements LiveBackend {
     // One late answer may be a pause of our own. A refusal is certain, and calls that it affects fail by themselves.
     if (timedOut && this.failures === 1) return;
     this.alive = false;
-    if (timedOut) this.#lost.abort(new BulkheadError('UNAVAILABLE', `Backend ${this.address} stopped answering`));
+    if (timedOut) this.#lost.abort(new PeerUnavailableError(this.address, `Backend ${this.address} stopped answering`));
   }
 }

@@ -145,6 +145,7 @@ export class Cluster {
       }
     }
     this.#regroup();
+    for (const [id, backend] of known) if (this.#members.get(id) !== backend) backend.forget();
   }
 
   #newBackend(record: BackendRecord): Backend {

@@ -14,7 +14,7 @@ export function redactSql(sql: string): string {
   return sql.slice(0, MAX_SHOWN_LENGTH).replace(TOKEN, (token) => {
     if (/^(?:\/\*|#|--\s)/.test(token)) return token;
     if (token === ';') inPassword = false;
-    const isPropertyValue = previous === '=' && /^['"`]/.test(beforePrevious) && SECRET_NAME.test(beforePrevious);
+    const isPropertyValue = previous === '=' && SECRET_NAME.test(beforePrevious);
     const hidden = isPropertyValue || (inPassword && !/^(?:by|for|password|[=()@])$/i.test(token));
     inPassword ||= /^identified$/i.test(token) || (/^set$/i.test(previous) && /^password$/i.test(token));
     [beforePrevious, previous] = [previous, token];
