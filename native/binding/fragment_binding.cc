@@ -13,7 +13,13 @@ namespace {
 Napi::Value StartFragment(const Napi::CallbackInfo& info) {
   auto fragment = std::make_shared<RunningFragment>(info[0]);
   const Output output = ToOutput(Field(Field(info[0], "fragment"), "output"));
-  fragment->Start([&run = *fragment, output](Stream& rows) { SendRows(rows, output, run.outbox(), run.query()); });
+  fragment->Start([&run = *fragment, output](Stream& rows) {
+    if (run.load() != nullptr && run.load()->has_sink()) {
+      run.load()->Write(rows, run.query());
+    } else {
+      SendRows(rows, output, run.outbox(), run.query());
+    }
+  });
   return Wrap(info.Env(), std::move(fragment));
 }
 

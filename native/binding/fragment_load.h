@@ -31,6 +31,7 @@ class FragmentLoad {
   std::unique_ptr<Stream> OpenStage(const plan::Node& stage, Query& query);
   void Write(Stream& rows, Query& query);
 
+  [[nodiscard]] bool has_sink() const { return sink_.has_value(); }
   void Answer(uint64_t request, std::string bytes);
 
  private:

@@ -33,6 +33,7 @@ RunningFragment::RunningFragment(Napi::Value setup)
     : fragment_(ToFragment(Field(setup, "fragment"))),
       duckdb_(Unwrap<duck::InstancePool>(Field(setup, "duckdb"))),
       scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
+      load_(Field(setup, "load").IsUndefined() ? nullptr : Unwrap<FragmentLoad>(Field(setup, "load"))),
       query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
                  ->StartQuery(ToText(Field(Field(setup, "fragment"), "workloadGroup")))),
       listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
@@ -47,10 +48,17 @@ RunningFragment::RunningFragment(Napi::Value setup)
 }
 
 void RunningFragment::Start(std::function<void(Stream&)> consume) {
-  query_->Run([this, consume = std::move(consume)] { RunFragment(fragment_, *this, *duckdb_, *query_, consume); },
+  const auto open_text = [this](const plan::Node& stage) { return load_ ? load_->OpenStage(stage, *query_) : nullptr; };
+  query_->Run([this, open_text,
+               consume = std::move(consume)] { RunFragment(fragment_, *this, *duckdb_, *query_, consume, open_text); },
               [self = shared_from_this()](const std::exception_ptr& failure) {
                 self->Tell("done", [&run = *self, failure](Napi::Object event) { run.DescribeEnd(event, failure); });
               });
+}
+
+std::unique_ptr<RowGroupSource> RunningFragment::OpenScan(const plan::Scan& scan) {
+  std::unique_ptr<RowGroupSource> text = load_ ? load_->OpenScan(scan, *query_) : nullptr;
+  return text ? std::move(text) : scans_->Open(scan, *query_);
 }
 
 Inbox& RunningFragment::inbox(uint32_t exchange) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 
+#include "binding/fragment_load.h"
 #include "binding/js_thread.h"
 #include "cache/table_scans.h"
 #include "fragment/fragment.h"
@@ -25,10 +26,12 @@ class RunningFragment final : public SourceFactory, public std::enable_shared_fr
   void Start(std::function<void(Stream&)> consume);
 
   [[nodiscard]] Query& query() const { return *query_; }
+  // Null unless the fragment reads text files or has a sink.
+  [[nodiscard]] FragmentLoad* load() const { return load_.get(); }
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] Inbox& inbox(uint32_t exchange);
 
-  std::unique_ptr<RowGroupSource> OpenScan(const plan::Scan& scan) override { return scans_->Open(scan, *query_); }
+  std::unique_ptr<RowGroupSource> OpenScan(const plan::Scan& scan) override;
   std::unique_ptr<RowGroupSource> OpenExchange(uint32_t exchange) override { return inbox(exchange).Open(*query_); }
 
  private:
@@ -39,6 +42,7 @@ class RunningFragment final : public SourceFactory, public std::enable_shared_fr
   const Fragment fragment_;
   const std::shared_ptr<duck::InstancePool> duckdb_;
   const std::shared_ptr<cache::TableScans> scans_;
+  const std::shared_ptr<FragmentLoad> load_;
   const std::shared_ptr<Query> query_;
   const JsThread listener_;
   Outbox outbox_;

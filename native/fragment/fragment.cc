@@ -20,10 +20,12 @@ std::unique_ptr<RowEncoder> NewEncoder(const std::vector<Type>& types, Output ou
 }  // namespace
 
 void RunFragment(const Fragment& fragment, SourceFactory& sources, duck::InstancePool& duckdb, Query& query,
-                 const std::function<void(Stream&)>& consume) {
+                 const std::function<void(Stream&)>& consume,
+                 const std::function<std::unique_ptr<Stream>(const plan::Node&)>& open_directly) {
   const auto open_stage = [&](uint32_t stage) {
     if (stage >= fragment.stages.size()) throw Error(ErrorKind::kInvalid, "The fragment has no such stage");
-    return OpenStream(fragment.stages[stage], fragment.inputs, sources, query);
+    std::unique_ptr<Stream> direct = open_directly ? open_directly(fragment.stages[stage]) : nullptr;
+    return direct ? std::move(direct) : OpenStream(fragment.stages[stage], fragment.inputs, sources, query);
   };
   if (!fragment.sql.empty()) {
     duck::Session session(duckdb, query, open_stage);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,9 +26,10 @@ struct Fragment {
 };
 
 // Gives `consume` the fragment's rows, which have its result types. Call it on one of the query's threads.
-// A fragment without SQL does not touch DuckDB.
+// A fragment without SQL does not touch DuckDB. A stage goes to the kernels unless `open_directly` gives its rows.
 void RunFragment(const Fragment& fragment, SourceFactory& sources, duck::InstancePool& duckdb, Query& query,
-                 const std::function<void(Stream&)>& consume);
+                 const std::function<void(Stream&)>& consume,
+                 const std::function<std::unique_ptr<Stream>(const plan::Node&)>& open_directly = nullptr);
 
 // Encodes all of a stream's rows, on several threads unless they are sorted.
 void SendRows(Stream& stream, Output output, Outbox& outbox, WorkContext& context);

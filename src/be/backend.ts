@@ -47,6 +47,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   };
   const http = createStatusServer(metrics, whyNotReady, settings.tls);
   onStop(() => http.close());
+  services.loads.serveHttp(http, () => membership.view);
   await http.listen({ host, port: settings.httpPort });
   const httpPort = (http.server.address() as AddressInfo).port;
 
@@ -55,6 +56,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   onStop(() => server.close());
   serveBackend(server, { fragments, membership, report });
   serveCache(server, services.cache);
+  services.loads.serveRpc(server);
   const port = await server.listen(host, settings.port, settings.tls);
 
   onStop(() => fragments.drain(DRAIN_MS));

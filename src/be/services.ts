@@ -11,6 +11,7 @@ import { createDuckdbPool } from './engine/duckdb-pool.ts';
 import { type Ledger, scheduling } from './engine/scheduler.ts';
 import { FragmentRunner } from './fragments/fragment-runner.ts';
 import { Host } from './host/host.ts';
+import { Loads } from './load/loads.ts';
 import { Membership } from './membership.ts';
 import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
 import type { BackendSettings } from './settings.ts';
@@ -28,6 +29,7 @@ export interface BackendServices {
   rpc: RpcClient;
   stores: BackendStores;
   cache: BlockCache;
+  loads: Loads;
   fragments: FragmentRunner;
   membership: Membership;
 }
@@ -68,12 +70,19 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   registerCacheMetrics(cache, metrics);
 
   const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.ledgerBytes });
-  const fragments = new FragmentRunner({ scheduler, duckdb, cache, rpc, metrics, log });
+  const loads = await Loads.open({
+    dataDir: settings.dataDir,
+    memoryLimitBytes: memory.ledgerBytes,
+    stores,
+    cache,
+    rpc,
+  });
+  const fragments = new FragmentRunner({ scheduler, duckdb, cache, loads, rpc, metrics, log });
   const membership = new Membership(log, (view) => {
     stores.join(view);
     workload.applyView(view.workload);
   });
-  return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, fragments, membership };
+  return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, loads, fragments, membership };
 }
 
 function exportMemory(metrics: Registry, ledger: Ledger, memory: MemoryBudget): void {

@@ -56,3 +56,24 @@ export const MAX_PARQUET_CHUNK_BYTES = 2 * 1024 * 1024 * 1024;
 
 /** MySQL sockets that have not logged in yet. A pool opening all of its connections at once stays well below it. */
 export const MAX_PENDING_LOGINS = 2048;
+
+/** Bytes of a STRING or BINARY value with no declared length. A row of one still fits a MySQL packet and a block. */
+export const MAX_STRING_BYTES = 10 * 1024 * 1024;
+
+/** Bytes of one Stream Load, as in Doris. A Parquet body is held whole on the BE's disk. */
+export const MAX_STREAM_LOAD_BYTES = 10 * 1024 * 1024 * 1024;
+
+/** Silence from a Stream Load's client, which holds a queue slot. Connectors pause for minutes between checkpoints. */
+export const STREAM_LOAD_IDLE_MS = 600_000;
+
+/** Characters of a load's label, as in Doris. */
+export const MAX_LABEL_LENGTH = 128;
+
+/** The latest loads of a database that SHOW LOAD considers. They are sorted on the FE's event loop. */
+export const MAX_LISTED_LOADS = 10_000;
+
+/** Files that one S3() or DATA INFILE reads. Their names travel in one gRPC message. */
+export const MAX_EXTERNAL_FILES = 50_000;
+
+/** Characters of a path with wildcards; S3's own limit for a key. */
+export const MAX_KEY_PATTERN_LENGTH = 1024;

@@ -9,6 +9,8 @@ import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats 
 import type { BlockCache } from '../cache/block-cache.ts';
 import type { DuckdbPool } from '../engine/duckdb-pool.ts';
 import type { Scheduler } from '../engine/scheduler.ts';
+import type { Loads } from '../load/loads.ts';
+import type { LoadHandle } from '../load/native-load.ts';
 import { checkSenders } from './check.ts';
 import { FragmentRun } from './fragment-run.ts';
 import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
@@ -18,6 +20,7 @@ export interface RunnerServices {
   scheduler: Scheduler;
   duckdb: DuckdbPool;
   cache: BlockCache;
+  loads: Loads;
   rpc: RpcClient;
   metrics: Registry;
   log: Logger;
@@ -76,7 +79,7 @@ export class FragmentRunner {
     const stopTimer = this.#metrics.seconds.startTimer({ engine: fragment.sql === '' ? 'native' : 'duckdb' });
     let outcome = 'OK';
     try {
-      await this.#execute(fragment, replies);
+      await this.#services.loads.during(fragment, replies, (own, load) => this.#execute(fragment, own, load));
     } catch (error) {
       outcome = toBulkheadError(error).code;
       throw error;
@@ -87,14 +90,14 @@ export class FragmentRunner {
     }
   }
 
-  async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+  async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>, load?: LoadHandle): Promise<void> {
     const { scheduler, duckdb, cache } = this.#services;
     const { tables, workloadGroup } = fragment;
     replies.signal.throwIfAborted();
     const scans = cache.openScans({ tables, workloadGroup });
     let run: FragmentRun;
     try {
-      run = new FragmentRun(fragment, { scheduler, duckdb, scans: scans.handle }, this.#runSender, replies);
+      run = new FragmentRun(fragment, { scheduler, duckdb, scans: scans.handle, load }, this.#runSender, replies);
     } catch (error) {
       scans.close();
       throw error;

@@ -23,6 +23,7 @@ export type FragmentEvent =
 export interface FragmentSetup {
   scheduler: Scheduler;
   duckdb: DuckdbPool;
+  load: Handle<'load'> | undefined;
   scans: Handle<string>;
   fragment: Fragment & { tables: (TableInput & { rows: number })[] };
   listener(event: FragmentEvent): void;
@@ -42,11 +43,12 @@ export interface FragmentFunctions {
 
 export const fragmentFunctions = (): FragmentFunctions => addon();
 
+export function countRows({ objects }: TableInput): number {
+  let rows = 0;
+  for (const { rowCounts } of objects) for (const count of rowCounts) rows += count;
+  return rows;
+}
+
 export function withRowCounts(fragment: Fragment): FragmentSetup['fragment'] {
-  const countRows = ({ objects }: TableInput): number => {
-    let rows = 0;
-    for (const { rowCounts } of objects) for (const count of rowCounts) rows += count;
-    return rows;
-  };
   return { ...fragment, tables: fragment.tables.map((table) => ({ ...table, rows: countRows(table) })) };
 }

@@ -1,0 +1,141 @@
+import { mkdirSync } from 'node:fs';
+import { rm, stat } from 'node:fs/promises';
+import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
+import type { Fragment } from '../../generated/fragment.ts';
+import { LoadCoordinatorService, type TableSink, WriteProgress } from '../../generated/load.ts';
+import type { DataObject, TableInput } from '../../generated/table.ts';
+import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
+import type { BackendStores } from '../cache/backend-stores.ts';
+import type { DuckdbPool } from '../engine/duckdb-pool.ts';
+import { countRows } from '../fragments/native-fragment.ts';
+import { type LoadHandle, type LoadRequest, type LocalFile, loadFunctions, type ReadRequest } from './native-load.ts';
+import type { Uploads } from './uploads.ts';
+
+export interface LoadEnvironment {
+  stores: BackendStores;
+  uploads: Uploads;
+  rpc: RpcClient;
+  writers: DuckdbPool;
+}
+
+export interface LoadListener {
+  send(written: WriteProgress): Promise<void>;
+  /** Must cancel the fragment. */
+  fail(error: BulkheadError): void;
+}
+
+/** With this many files on their way to the store, the writer waits. That bounds its use of the local disk. */
+const MAX_UPLOADS = 4;
+/** One piece is read ahead while the engine parses another. */
+const TEXT_PIECE_BYTES = 4 * 1024 * 1024;
+
+const ENDED = new BulkheadError('CANCELLED', 'The fragment has ended');
+
+/** Feeds a fragment its text files, and uploads the files that it writes. */
+export class FragmentLoad {
+  readonly handle: LoadHandle;
+  readonly #fragment: Fragment;
+  readonly #environment: LoadEnvironment;
+  readonly #listener: LoadListener;
+  readonly #folder: string;
+  readonly #stop = new AbortController();
+  readonly #transfer: TransferOptions;
+  readonly #readers = new Map<number, { pieces: AsyncIterator<Buffer[]>; next: Promise<IteratorResult<Buffer[]>> }>();
+  readonly #uploads = new Set<Promise<void>>();
+  #unreportedBytes = 0;
+
+  /** `folder` holds the files until they are uploaded. */
+  constructor(fragment: Fragment, folder: string, environment: LoadEnvironment, listener: LoadListener) {
+    this.#fragment = fragment;
+    this.#folder = folder;
+    this.#environment = environment;
+    this.#listener = listener;
+    this.#transfer = environment.stores.transferOptions(fragment.workloadGroup, this.#stop.signal);
+    const tables = fragment.tables.flatMap((table, index) => {
+      const { external, columns, objects, name } = table;
+      const names = objects.map(({ key }) => key || name);
+      return external?.text ? [{ index, format: external.text, columns, names, maxRows: countRows(table) }] : [];
+    });
+    if (fragment.sink) mkdirSync(folder);
+    this.handle = loadFunctions().openLoad({
+      tables,
+      sink: fragment.sink,
+      writers: environment.writers,
+      pathPrefix: `${folder}/`,
+      listener: (request) => void this.#serve(request).catch(this.#fail),
+    });
+  }
+
+  /** Call once the engine has left the fragment. */
+  async close(): Promise<void> {
+    this.#stop.abort(ENDED);
+    loadFunctions().closeLoad(this.handle);
+    await Promise.allSettled(this.#uploads);
+    await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  readonly #fail = (error: unknown): void => this.#listener.fail(toBulkheadError(error));
+
+  async #serve(request: LoadRequest): Promise<void> {
+    let bytes: Buffer[] = [];
+    if ('reader' in request) {
+      bytes = await this.#read(request);
+    } else if ('path' in request) {
+      while (this.#uploads.size >= MAX_UPLOADS) await Promise.race(this.#uploads);
+      // One that fails stays in the set, and so fails whatever waits for it.
+      const upload = this.#upload(request).then(() => void this.#uploads.delete(upload));
+      this.#uploads.add(upload);
+      upload.catch(this.#fail);
+    } else {
+      await Promise.all(this.#uploads);
+      void this.#report(request.counts);
+    }
+    if (!this.#stop.signal.aborted) loadFunctions().answerLoad(this.handle, request.request, bytes);
+  }
+
+  async #read({ reader: id, table, file }: ReadRequest): Promise<Buffer[]> {
+    const known = this.#readers.get(id);
+    const pieces = known?.pieces ?? this.#pieces(this.#fragment.tables[table] as TableInput, file);
+    const { done, value } = await (known?.next ?? pieces.next());
+    this.#readers.delete(id);
+    if (done) return [];
+    const next = pieces.next();
+    // It is awaited by the next request, if there is one.
+    next.catch(() => {});
+    this.#readers.set(id, { pieces, next });
+    for (const piece of value) this.#unreportedBytes += piece.length;
+    return value;
+  }
+
+  async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
+    const { stores, uploads } = this.#environment;
+    if (external?.contents) yield [external.contents];
+    else if (external?.uploadId) yield* uploads.named(external.uploadId).pieces();
+    else {
+      const { key, sizeBytes, version } = objects[file] as DataObject;
+      const store = stores.resolve(external);
+      for (const range of splitRange({ offset: 0, length: sizeBytes }, TEXT_PIECE_BYTES)) {
+        yield [await store.read(key, range, { ...this.#transfer, version })];
+      }
+    }
+  }
+
+  async #upload({ path, rowGroups }: LocalFile): Promise<void> {
+    const { stores, rpc } = this.#environment;
+    const { coordinatorAddress, writeId } = this.#fragment.sink as TableSink;
+    const [{ key }, { size }] = await Promise.all([
+      rpc.call(coordinatorAddress, LoadCoordinatorService.registerFile, { writeId }, { signal: this.#stop.signal }),
+      stat(path),
+    ]);
+    await stores.resolve(undefined).putFile(key, path, this.#transfer);
+    void this.#report({ file: { key, sizeBytes: size, rowGroups } });
+    await rm(path);
+  }
+
+  #report(progress: Partial<WriteProgress>): Promise<void> {
+    const readBytes = this.#unreportedBytes;
+    this.#unreportedBytes = 0;
+    return this.#listener.send({ ...WriteProgress.create(), ...progress, readBytes });
+  }
+}

@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { FastifyInstance } from 'fastify';
+import { BulkheadError, messageOf } from '../../common/errors.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
+import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
+import {
+  routeStreamLoad,
+  type StreamLoadHttpReply,
+  type StreamLoadHttpRequest,
+} from '../../common/stream-load-route.ts';
+import type { ClusterView } from '../../generated/backend.ts';
+import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
+import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
+import type { BackendStores } from '../cache/backend-stores.ts';
+import type { BlockCache } from '../cache/block-cache.ts';
+import { createDuckdbPool } from '../engine/duckdb-pool.ts';
+import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
+import { inspectFiles } from './inspect.ts';
+import type { LoadHandle } from './native-load.ts';
+import { Upload, Uploads } from './uploads.ts';
+
+export interface LoadsOptions {
+  dataDir: string;
+  memoryLimitBytes: number;
+  stores: BackendStores;
+  cache: BlockCache;
+  rpc: RpcClient;
+}
+
+/** The bad rows of this many loads are kept for their ErrorURL. */
+const KEPT_ERROR_LOGS = 1000;
+
+/** How data enters through this BE: Stream Load, external files, and the fragments that write tables. */
+export class Loads {
+  readonly #environment: LoadEnvironment & { cache: BlockCache };
+  readonly #folder: string;
+  readonly #errorLogs = new Map<string, string>();
+
+  private constructor({ stores, cache, rpc, memoryLimitBytes }: LoadsOptions, folder: string) {
+    const writers = createDuckdbPool({
+      threads: 1,
+      memoryLimitBytes,
+      allowedDirectory: `${folder}/`,
+    });
+    this.#environment = { stores, cache, rpc, writers, uploads: new Uploads() };
+    this.#folder = folder;
+  }
+
+  /** Removes what an earlier process left. Call it once the cache has shown that no other BE uses the folder. */
+  static async open(options: LoadsOptions): Promise<Loads> {
+    const folder = resolve(options.dataDir, 'load');
+    await rm(folder, { recursive: true, force: true });
+    await mkdir(folder, { recursive: true });
+    return new Loads(options, folder);
+  }
+
+  /** Runs a fragment. One that reads text files or has a sink gets a load, whose failures abort the replies' signal. */
+  async during(
+    fragment: Fragment,
+    replies: ReplyStream<FragmentReply>,
+    run: (replies: ReplyStream<FragmentReply>, load?: LoadHandle) => Promise<void>,
+  ): Promise<void> {
+    if (!fragment.sink && !fragment.tables.some(({ external }) => external?.text)) return run(replies);
+    const failure = new AbortController();
+    const load = new FragmentLoad(fragment, join(this.#folder, randomUUID()), this.#environment, {
+      send: (written) => replies.send({ written }),
+      fail: (error) => failure.abort(error),
+    });
+    try {
+      await run({ send: replies.send, signal: AbortSignal.any([replies.signal, failure.signal]) }, load.handle);
+    } finally {
+      await load.close();
+    }
+  }
+
+  serveRpc(server: RpcServer): void {
+    server.unary(ExternalFilesService.inspect, (request, signal) => inspectFiles(request, this.#environment, signal));
+  }
+
+  serveHttp(http: FastifyInstance, view: () => ClusterView | undefined): void {
+    routeStreamLoad(http, (request) => this.#streamLoad(request, view()));
+    // The name is unguessable, and only the load's own client is told it.
+    http.get<{ Querystring: { file?: string } }>('/api/_load_error_log', (request, reply) => {
+      const log = this.#errorLogs.get(request.query.file ?? '');
+      return reply
+        .code(log ? 200 : 404)
+        .header('x-content-type-options', 'nosniff')
+        .send(log ?? 'This backend no longer has that log\n');
+    });
+  }
+
+  async #streamLoad(request: StreamLoadHttpRequest, view: ClusterView | undefined): Promise<StreamLoadHttpReply> {
+    const { stores, uploads } = this.#environment;
+    const startMs = Date.now();
+    const upload = new Upload(request, stores, this.#folder);
+    const { httpStatus, json, badRowMessages } = await uploads.during(upload, () =>
+      this.#coordinate(request, upload, view),
+    );
+    const measures = {
+      LoadBytes: upload.bytes,
+      LoadTimeMs: Date.now() - startMs,
+      ReadDataTimeMs: Math.round(upload.readMs),
+    };
+    const reply = { ...JSON.parse(json), ...measures };
+    if (badRowMessages.length === 0) return { status: httpStatus, json: reply };
+    this.#errorLogs.set(upload.id, `${badRowMessages.join('\n')}\n`);
+    if (this.#errorLogs.size > KEPT_ERROR_LOGS) this.#errorLogs.delete(this.#errorLogs.keys().next().value as string);
+    const ErrorURL = `${request.scheme}://${request.headers.host}/api/_load_error_log?file=${upload.id}`;
+    return { status: httpStatus, json: { ...reply, FirstErrorMsg: badRowMessages[0], ErrorURL } };
+  }
+
+  async #coordinate(
+    request: StreamLoadHttpRequest,
+    upload: Upload,
+    view: ClusterView | undefined,
+  ): Promise<StreamLoadReply> {
+    try {
+      if (!view) throw new BulkheadError('UNAVAILABLE', 'This backend has not heard from a frontend yet');
+      const load = { ...request, uploadId: upload.id, backendId: view.backendId };
+      return await this.#environment.rpc.call(view.frontendAddress, LoadCoordinatorService.streamLoad, load, request);
+    } catch (error) {
+      const Message = `${messageOf(error)}. The load may have been committed: send it again with the same label`;
+      const json = JSON.stringify({ Label: request.headers.label ?? '', Status: 'Fail', Message });
+      return { httpStatus: 503, json, badRowMessages: [] };
+    }
+  }
+}

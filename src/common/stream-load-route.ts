@@ -1,0 +1,73 @@
+/** The HTTP side of Stream Load, which FEs and BEs both serve. */
+import type { Readable } from 'node:stream';
+import type { FastifyInstance } from 'fastify';
+
+export interface StreamLoadHttpRequest {
+  database: string;
+  table: string;
+  scheme: string;
+  /** As it was requested. */
+  path: string;
+  /** By lower-case name. */
+  headers: Record<string, string>;
+  clientHost: string;
+  /** Aborted if the client goes away. */
+  signal: AbortSignal;
+  /** A client that sent `Expect: 100-continue` holds the body back until this is called. */
+  acceptBody(): Readable;
+}
+
+export interface StreamLoadHttpReply {
+  status: number;
+  location?: string;
+  json?: object;
+}
+
+const ROUTE = '/api/:database/:table/_stream_load';
+
+export function routeStreamLoad(
+  http: FastifyInstance,
+  handle: (request: StreamLoadHttpRequest) => Promise<StreamLoadHttpReply>,
+): void {
+  // Without a listener, Node tells every client to go ahead at once.
+  http.server.on('checkContinue', (request, response) => {
+    if (!request.url?.includes('/_stream_load')) response.writeContinue();
+    http.server.emit('request', request, response);
+  });
+  // The route is answered before Fastify would parse a body, whatever its type.
+  http.route<{ Params: { database: string; table: string } }>({
+    method: ['PUT', 'POST'],
+    url: ROUTE,
+    handler: () => {},
+    async onRequest({ raw, params, url, ip, protocol }, reply) {
+      const gone = new AbortController();
+      reply.raw.once('close', () => gone.abort());
+      const acceptBody = (): Readable => {
+        if (raw.headers.expect) reply.raw.writeContinue();
+        return raw;
+      };
+      // Node reads header bytes as Latin-1.
+      const decoded = Object.entries(raw.headers).map(([name, value]) => [
+        name,
+        Buffer.from(`${value}`, 'latin1').toString(),
+      ]);
+      const request = {
+        ...params,
+        scheme: protocol,
+        path: url,
+        headers: Object.fromEntries(decoded),
+        clientHost: ip,
+        acceptBody,
+      };
+      const { status, location, json } = await handle({ ...request, signal: gone.signal });
+      // A client that is still sending reads no reply until it has finished.
+      raw.resume();
+      if (location) reply.header('location', location);
+      if (status === 401) reply.header('www-authenticate', 'Basic realm="Bulkhead"');
+      return reply
+        .code(status)
+        .type('application/json')
+        .send(json ? `${JSON.stringify(json, null, 4)}\n` : '');
+    },
+  });
+}
