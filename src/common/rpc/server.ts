@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
 import {
   type MethodDefinition,
@@ -11,6 +10,7 @@ import {
 import { BulkheadError, toBulkheadError } from '../errors.ts';
 import type { Logger } from '../log.ts';
 import type { Tls } from '../tls.ts';
+import { tokenChecker } from './token.ts';
 import { CHANNEL_OPTIONS, formatAddress, toStatus } from './wire.ts';
 
 /** The sending side of a streamed reply. */
@@ -21,16 +21,14 @@ export interface ReplyStream<Reply> {
   send(reply: Reply): Promise<void>;
 }
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-
 /** A gRPC server that demands the cluster token. What a handler throws reaches RpcClient as the same BulkheadError. */
 export class RpcServer {
   readonly #server = new Server(CHANNEL_OPTIONS);
-  readonly #authorization: Buffer;
+  readonly #isAuthorized: ReturnType<typeof tokenChecker>;
   readonly #log: Logger;
 
   constructor(clusterToken: string, log: Logger) {
-    this.#authorization = digest(`Bearer ${clusterToken}`);
+    this.#isAuthorized = tokenChecker(clusterToken);
     this.#log = log;
   }
 
@@ -92,8 +90,7 @@ export class RpcServer {
     call: ServerUnaryCall<Buffer, Reply> | ServerWritableStream<Buffer, Reply>,
     handle: (request: Request, signal: AbortSignal) => Outcome | Promise<Outcome>,
   ): Promise<Outcome> {
-    const given = call.metadata.get('authorization')[0]?.toString() ?? '';
-    if (!timingSafeEqual(digest(given), this.#authorization)) {
+    if (!this.#isAuthorized(call.metadata.get('authorization')[0]?.toString())) {
       throw new BulkheadError('ACCESS_DENIED', 'The cluster token is wrong; check BULKHEAD_CLUSTER_TOKEN');
     }
     const cancellation = new AbortController();

@@ -26,8 +26,8 @@ export function dataObjects(splits: readonly Split[]): DataObject[] {
   let current: { file: DataFile; object: DataObject } | undefined;
   for (const { file, rowGroup, rowCount } of splits) {
     if (current?.file !== file) {
-      const { key, sizeBytes, version } = file;
-      current = { file, object: { key, sizeBytes, version, cacheUntilMs: 0, rowGroups: [], rowCounts: [] } };
+      const { key, sizeBytes, version, cacheUntilMs = 0 } = file;
+      current = { file, object: { key, sizeBytes, version, cacheUntilMs, rowGroups: [], rowCounts: [] } };
       objects.push(current.object);
     }
     current.object.rowGroups.push(rowGroup);

@@ -66,6 +66,7 @@ const isolation = oneOf('REPEATABLE-READ', 'READ-COMMITTED', 'READ-UNCOMMITTED',
 /** Every session variable. A new one is a line here, read with `context.variables.get(name)`. */
 export const VARIABLES = {
   enable_native_engine: flag(true),
+  disable_file_cache: flag(false),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   time_zone: timeZone,

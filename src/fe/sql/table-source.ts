@@ -27,6 +27,9 @@ export interface DataFile {
   sizeBytes: number;
   version: string;
   rowGroups: readonly RowGroup[];
+  /** Both are known only of a table's files. */
+  committedAtMs?: number;
+  writtenByGroupId?: number;
   /** When its table's `file_cache_ttl_seconds` runs out for it. */
   cacheUntilMs?: number;
 }

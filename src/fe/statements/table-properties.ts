@@ -38,7 +38,7 @@ const LAYOUT_HINTS = new Set([
 const VALUES = new Map<string, RegExp>([
   ['disable_auto_compaction', /^false$/i],
   ['dynamic_partition.enable', /^false$/i],
-  ['file_cache_ttl_seconds', /^0$/],
+  ['file_cache_ttl_seconds', /^\d{1,10}$/],
 ]);
 
 export function checkTableProperties(pairs: readonly (readonly [string, string])[]): Record<string, string> {
