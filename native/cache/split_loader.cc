@@ -25,6 +25,8 @@ SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split
 bool SplitLoader::complete() const { return std::ranges::find(chunks_, nullptr) == chunks_.end(); }
 
 bool SplitLoader::TakeFromPool() {
+  // Warm-up asks only for what the disk lacks, and must bring that even if it is in memory.
+  if (table_.fill == Fill::kWarmUp) return complete();
   const auto held = [&] {
     std::pair<size_t, size_t> count_and_bytes;
     for (const ChunkPtr& chunk : chunks_) {
@@ -41,6 +43,7 @@ bool SplitLoader::TakeFromPool() {
 }
 
 std::unique_ptr<Request> SplitLoader::Ask(bool unless_pooled) {
+  unless_pooled = unless_pooled && table_.fill != Fill::kWarmUp;
   Want want{0, scan_.table, split_.object, split_.row_group, split_.rows, {}, was_let_down_};
   std::vector<uint32_t> positions;
   for (uint32_t position = 0; position < keys_.size(); ++position) {

@@ -15,6 +15,8 @@ const COMMON_CONFIG: S3ClientConfig = {
   requestChecksumCalculation: 'WHEN_REQUIRED',
   responseChecksumValidation: 'WHEN_REQUIRED',
   requestHandler: { httpAgent: AGENT, httpsAgent: AGENT },
+  // It would print a line for every failed write. Failures are reported by whoever gives up on them.
+  logger: { debug() {}, info() {}, warn() {}, error() {} },
   // The mode `auto` would ask the instance metadata service.
   defaultsMode: 'standard',
 };

@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { hottestFirst, slices } from '../../common/chunk-lists.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
 import { CacheService, type ChunkList, type ChunkPiece, type StoredChunk } from '../../generated/cache.ts';
-import { splitRange } from '../../storage/object-store.ts';
 import type { BlockCache } from './block-cache.ts';
-import { isInScope, parseChunkKey } from './chunk-key.ts';
+import { keyFilter, parseChunkKey } from './chunk-key.ts';
 import type { Entry } from './disk/eviction-policy.ts';
 import { cacheStatistics } from './statistics.ts';
 import { warmUp } from './warm-up.ts';
@@ -13,35 +13,36 @@ import { warmUp } from './warm-up.ts';
 const CHUNKS_PER_LIST = 250;
 const PIECE_BYTES = 512 * 1024;
 
-function describe({ key, uses, bytes, keepUntilMs, tier }: Entry): StoredChunk {
-  const { object, rowGroup, rows, column } = parseChunkKey(key);
+/** What has dropped back to probation is no longer hot, whatever its past. */
+const usesOf = ({ tier, uses }: Entry): number => (tier === 'probation' ? 1 : uses);
+
+function describe(entry: Entry): StoredChunk {
+  const { object, rowGroup, rows, column } = parseChunkKey(entry.key);
   const place = { objectKey: object.key, objectBytes: object.sizeBytes, rowGroup, rows, column };
-  // What has dropped back to probation is no longer hot, whatever its past.
-  return { ...place, uses: tier === 'probation' ? 1 : uses, bytes, cacheUntilMs: keepUntilMs, peers: [] };
+  return { ...place, uses: usesOf(entry), bytes: entry.bytes, cacheUntilMs: entry.keepUntilMs, peers: [] };
 }
 
-async function listChunks(cache: BlockCache, replies: ReplyStream<ChunkList>): Promise<void> {
+async function listChunks(cache: BlockCache, objectKeys: string[], replies: ReplyStream<ChunkList>): Promise<void> {
   const { disk, stores } = cache.environment;
   const { scope } = stores.resolveScoped(undefined);
   await disk.recovered;
   cache.applyTouches();
-  for (const folder of disk.folders) {
-    const entries = folder.policy.entries();
-    for (const { offset, length } of splitRange({ offset: 0, length: entries.length }, CHUNKS_PER_LIST)) {
-      if (replies.signal.aborted) return;
-      const own = entries.slice(offset, offset + length).filter(({ key }) => isInScope(key, scope));
-      await replies.send({ chunks: own.map(describe) });
-      await yieldToEventLoop();
-    }
+  const isWanted = keyFilter(scope, objectKeys);
+  const newestFirst = disk.folders.flatMap((folder) => folder.policy.entries().reverse());
+  for (const entries of slices(hottestFirst(newestFirst, usesOf), CHUNKS_PER_LIST)) {
+    if (replies.signal.aborted) return;
+    const chunks = entries.filter(({ key }) => isWanted(key)).map(describe);
+    if (chunks.length > 0) await replies.send({ chunks });
+    await yieldToEventLoop();
   }
 }
 
 async function readChunks(cache: BlockCache, keys: string[], replies: ReplyStream<ChunkPiece>): Promise<void> {
   const { disk, stores } = cache.environment;
-  const { scope } = stores.resolveScoped(undefined);
+  const isOwn = keyFilter(stores.resolveScoped(undefined).scope, []);
   for (const [index, key] of keys.entries()) {
     await disk.settled(key);
-    const location = isInScope(key, scope) ? await disk.locate(key) : undefined;
+    const location = isOwn(key) ? await disk.locate(key) : undefined;
     if (location === undefined) continue;
     try {
       for await (const data of createReadStream(location.path, {
@@ -58,7 +59,7 @@ async function readChunks(cache: BlockCache, keys: string[], replies: ReplyStrea
 }
 
 export function serveCache(server: RpcServer, cache: BlockCache): void {
-  server.stream(CacheService.listChunks, (_, replies) => listChunks(cache, replies));
+  server.stream(CacheService.listChunks, ({ objectKeys }, replies) => listChunks(cache, objectKeys, replies));
   server.stream(CacheService.readChunks, ({ keys }, replies) => readChunks(cache, keys, replies));
   server.stream(CacheService.warmUp, async ({ chunks }, replies) => {
     for await (const progress of warmUp(cache, chunks, replies.signal)) await replies.send(progress);
