@@ -45,8 +45,8 @@ export function expand(template: string, args: Term[]): string {
   }
   const fill = (text: (index: number) => string): string =>
     template.replace(PLACEHOLDER, (match, place) => (place ? text(Number(place) - 1) : match));
-  // DuckDB allows no subquery in a lambda, and neither that nor a volatile call in TRY.
-  const restricted = /lambda|try\(/.test(template);
+  // DuckDB allows no subquery in a lambda.
+  const restricted = template.includes('lambda');
   const needsName = (arg: Term, i: number): boolean =>
     (arg.unrepeatable && restricted) ||
     ((uses[i] ?? 0) > 1 && (arg.unrepeatable || arg.text.length > MAX_REPEATED_LENGTH));

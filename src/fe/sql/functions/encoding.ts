@@ -5,6 +5,9 @@ import { BIGINT, BINARY, INT, isNumeric, STRING } from '../typing/kinds.ts';
 import { encoded } from './bounded.ts';
 import { constantNumber, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 
+/** NULL where `attempt` fails on `input`, which it calls v. Errors in computing the input still count. */
+const orNull = (attempt: string, input: string): string => `invoke(lambda v: try(${attempt}), ${input})`;
+
 function hexadecimal(value: Scalar): Scalar {
   if (isNumeric(value.type)) return duckdbCall('hex', STRING, 'hex($1)', castTo(value, BIGINT));
   return duckdbCall('hex', STRING, encoded('HEX', 'octet_length($1)', 'hex($1)'), castTo(value, BINARY));
@@ -30,7 +33,7 @@ function convertBase(text: Scalar, fromBase: Scalar, toBase: Scalar): Scalar {
 function characters(...codes: Scalar[]): Scalar {
   const bytes = placeholders(codes).map((code) => `unhex(hex(${code} & 4294967295))`);
   const joined = `list_reduce([${bytes.map((part) => `coalesce(${part}, ''::BLOB)`).join(', ')}], lambda a, b: a || b)`;
-  return duckdbCall('char', STRING, `try(decode(${joined}))`, ...codes);
+  return duckdbCall('char', STRING, orNull('decode(v)', joined), ...codes);
 }
 
 const OCTET = String.raw`(25[0-5]|2[0-4]\d|1?\d?\d)`;
@@ -68,7 +71,7 @@ export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
     'FROM_BASE64(string)',
     'The text that Base64 spells; NULL unless it is valid and UTF-8.',
     STRING,
-    'try(decode(from_base64($1)))',
+    orNull('decode(from_base64(v))', '$1'),
   ),
   mapped(
     'URL_ENCODE(string)',
@@ -76,7 +79,7 @@ export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
     STRING,
     encoded('URL_ENCODE', 'strlen($1)', `replace(url_encode($1), '%20', '+')`),
   ),
-  mapped('URL_DECODE(string)', 'The reverse of URL_ENCODE.', STRING, `try(url_decode(replace($1, '+', ' ')))`),
+  mapped('URL_DECODE(string)', 'The reverse of URL_ENCODE.', STRING, orNull('url_decode(v)', `replace($1, '+', ' ')`)),
   mapped('MD5(bytes)', 'The MD5 digest in hexadecimal.', STRING, 'md5($1)'),
   mapped('SHA1|SHA(bytes)', 'The SHA-1 digest in hexadecimal.', STRING, 'sha1($1)'),
   scalar(

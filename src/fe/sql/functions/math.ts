@@ -86,7 +86,7 @@ function withThousands(value: Scalar, decimals: number): Scalar {
 }
 
 const finite = (result: string): string =>
-  `invoke(lambda r: CASE WHEN isinf(r) THEN error('DOUBLE value is out of range') WHEN NOT isnan(r) THEN r END, ${result})`;
+  `invoke(lambda r: CASE WHEN isinf(r) THEN error('OUT_OF_RANGE: DOUBLE value is out of range') WHEN NOT isnan(r) THEN r END, ${result})`;
 const ofFinite = (name: string): string => `CASE WHEN isfinite($1) THEN ${name}($1) END`;
 
 export const MATH_FUNCTIONS: ScalarDefinition[] = [

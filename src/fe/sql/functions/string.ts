@@ -38,6 +38,10 @@ const COPIES = `'(?:' || regexp_escape($2) || ')+'`;
 /** A position so far out that it is outside any string. */
 const clamped = (position: string): string => `CASE WHEN ${position} > 2000000000 THEN 2000000000 ELSE ${position} END`;
 
+/** The characters in a list of pieces, with the delimiters $2 between them. */
+const spanOf = (pieces: string): string =>
+  `(list_sum(list_transform(${pieces}, lambda p: length(p) + length($2))) - length($2))::BIGINT`;
+
 function collate(value: Scalar, collation: Scalar): Scalar {
   const name = constantText(collation, 'A collation');
   if (/^(binary|utf8\w*_bin)$/i.test(name)) return value;
@@ -159,8 +163,10 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     'SUBSTRING_INDEX(string, string, integer)',
     'What comes before the nth delimiter, or after the nth from the end when n is negative.',
     STRING,
-    `CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 = 0 OR ($2 = '' AND $3 IS NOT NULL) THEN ''
-      ELSE invoke(lambda p: CASE WHEN $3 > 0 THEN array_to_string(p[1:least($3, len(p))], $2) WHEN $3 < 0 THEN array_to_string(p[greatest($3, -len(p)):], $2) END, string_split($1, $2)) END`,
+    `CASE WHEN $1 IS NULL OR $2 IS NULL OR $3 IS NULL THEN NULL WHEN $3 = 0 OR $2 = '' THEN ''
+      WHEN $3 = 1 THEN split_part($1, $2, 1)
+      WHEN $3 > 0 THEN left($1, ${spanOf('string_split($1, $2)[1:$3]')})
+      ELSE right($1, ${spanOf('string_split($1, $2)[greatest($3, -1 - length($1)):]')}) END`,
   ),
   mapped(
     'SPLIT_PART(string, string, integer)',
