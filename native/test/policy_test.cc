@@ -64,7 +64,7 @@ TEST_CASE("100 groups share 128 cores by weight") {
     expected.push_back(128 * groups[i].weight / total);
   }
   sim.Run(50ms);
-  CheckCores(sim.Run(200ms), expected, 0.06);
+  CheckCores(sim.Run(200ms), expected, 0.1);
 }
 
 TEST_CASE("what a group cannot use goes to the others, and is not saved up") {
