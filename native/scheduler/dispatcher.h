@@ -83,7 +83,7 @@ class Dispatcher : private Policy::Listener {
   void RunWorker(const std::shared_ptr<Worker>& worker);
   [[nodiscard]] bool AwaitTask(Worker& worker);
   void RunTask(Worker& worker);
-  void RunLentSteps(Worker& worker);
+  [[nodiscard]] bool RunLentSteps(Worker& worker);
   static void StartSlice(Task& task);
 
   // In monitor_thread.cc.

@@ -24,11 +24,11 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
   host::LowerThisThread();
   worker->in_cgroup = !cgroup_threads_file.empty() && host::JoinCgroup(cgroup_threads_file);
 
-  while (!worker->demoted && AwaitTask(*worker)) {
-    if (worker->steps != nullptr) {
-      RunLentSteps(*worker);
-    } else {
+  while (AwaitTask(*worker)) {
+    if (worker->steps == nullptr) {
       RunTask(*worker);
+    } else if (!RunLentSteps(*worker)) {
+      break;
     }
   }
 
@@ -68,7 +68,8 @@ void Dispatcher::RunTask(Worker& worker) {
   finished();
 }
 
-void Dispatcher::RunLentSteps(Worker& worker) {
+// False when the thread was demoted meanwhile, and should end.
+bool Dispatcher::RunLentSteps(Worker& worker) {
   Task& task = *worker.task;
   current_task_ = &task;
   (*worker.steps)();
@@ -80,6 +81,7 @@ void Dispatcher::RunLentSteps(Worker& worker) {
   task.worker = std::exchange(worker.lender, nullptr);
   Dismiss(worker);
   Unpark(*task.worker);
+  return !worker.demoted;
 }
 
 void Dispatcher::StartSlice(Task& task) {
