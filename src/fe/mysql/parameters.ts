@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { BulkheadError } from '../../common/errors.ts';
 import { decimalType, MAX_DECIMAL_PRECISION, simpleType } from '../../common/types.ts';
 import type { Constant } from '../sql/bind-context.ts';
+import { MICROS_PER_DAY } from '../sql/typing/calendar.ts';
 import { PayloadReader } from './payload.ts';
 import { FieldType } from './protocol.ts';
 
@@ -21,7 +22,6 @@ const INTEGER_WIDTHS: Record<number, number> = {
   [FieldType.INT24]: 4,
   [FieldType.LONGLONG]: 8,
 };
-const MICROS_PER_DAY = 86_400_000_000n;
 // Long enough for any DECIMAL with padding zeros, and short enough that BigInt is instant.
 const DECIMAL_TEXT = /^([+-]?\d{0,80})(?:\.(\d{0,80}))?(?:e([+-]?\d{1,2}))?$/i;
 

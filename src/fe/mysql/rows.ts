@@ -1,6 +1,7 @@
 /** Encodes the small results that the FE makes itself. A BE encodes its own. */
 import type { TypeKind } from '../../common/types.ts';
 import type { Cell, ResultColumn } from '../statements/result.ts';
+import { parseReal } from '../statements/text-value.ts';
 import { PayloadWriter } from './payload.ts';
 import { NULL_CELL } from './protocol.ts';
 
@@ -60,10 +61,6 @@ const BINARY_WRITERS: Partial<Record<TypeKind, CellWriter>> = {
   DATETIME: writeDate,
   TIME: writeTime,
 };
-
-function parseReal(text: string): number {
-  return Number(text.replace(/inf$/i, 'Infinity'));
-}
 
 export function binaryRow(cells: readonly Cell[], columns: readonly ResultColumn[]): Buffer {
   const nulls = Buffer.alloc(Math.ceil((columns.length + NULL_MAP_OFFSET) / 8));

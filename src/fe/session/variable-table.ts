@@ -1,4 +1,5 @@
 import { MAX_PACKET_BYTES } from '../../common/limits.ts';
+import { findTimeZone } from '../sql/typing/time-zone.ts';
 import { fixed, flag, integer, oneOf, type Variable } from './variable-kinds.ts';
 
 /** Drivers choose features by this number; 5.7 is what Doris reports too. */
@@ -20,14 +21,6 @@ const collation: Variable<string> = {
   parse: (name) => (/^utf8(mb[34])?_\w+$/i.test(name) ? name.toLowerCase() : undefined),
 };
 
-function isNamedZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
 const SYSTEM_TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 const timeZone: Variable<string> = {
@@ -35,8 +28,7 @@ const timeZone: Variable<string> = {
   expected: "an offset such as '+08:00' or a name such as 'Asia/Shanghai'",
   parse(zone) {
     if (zone.toUpperCase() === 'SYSTEM') return SYSTEM_TIME_ZONE;
-    if (!/^[+-]/.test(zone)) return isNamedZone(zone) ? zone : undefined;
-    return /^[+-](0?\d|1[0-4]):[0-5]\d$/.test(zone) ? zone.replace(/^(.)(\d):/, '$10$2:') : undefined;
+    return findTimeZone(zone) && zone.replace(/^([+-])(\d):/, '$10$2:');
   },
 };
 

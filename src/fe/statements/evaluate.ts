@@ -1,12 +1,12 @@
 /** Expressions in SET and SHOW are run as a SELECT, so that they mean just what they mean there. */
 import type { Expression, Query, Select } from '../sql/ast.ts';
 import type { Constant } from '../sql/bind-context.ts';
-import { castTo } from '../sql/typing/cast.ts';
-import { type Literal, NULL, numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
+import { numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
 import { type CollectedResult, collect } from './collect.ts';
 import type { StatementContext } from './context.ts';
 import { handlerOf } from './families.ts';
 import type { Cell, ResultColumn } from './result.ts';
+import { valueFromText } from './text-value.ts';
 
 const queryOf = (body: Query['body']): Query => ({ kind: 'query', with: [], body, orderBy: [], limit: null });
 
@@ -27,8 +27,7 @@ export async function evaluate(context: StatementContext, expression: Expression
   const { columns, rows } = await select(context, expression);
   const { type } = columns[0] as ResultColumn;
   const cell = rows[0]?.[0] ?? null;
-  if (type.kind === 'BINARY') return { type, value: cell };
-  return { type, value: (castTo(cell === null ? NULL : stringLiteral(cell.toString()), type) as Literal).value };
+  return { type, value: typeof cell === 'string' ? valueFromText(cell, type) : cell };
 }
 
 function cellExpression(cell: Cell): Expression {

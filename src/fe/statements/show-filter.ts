@@ -1,5 +1,7 @@
 import { matchesLike } from '../../common/like.ts';
 import type { Expression } from '../sql/ast.ts';
+import { formatDateTime } from '../sql/typing/calendar.ts';
+import { timeZoneNamed, wallClock } from '../sql/typing/time-zone.ts';
 import type { StatementContext } from './context.ts';
 import { rowsWhere } from './evaluate.ts';
 import { type Cell, listing, type ResultColumn, type StatementResult } from './result.ts';
@@ -26,9 +28,8 @@ export async function filteredListing(
 /** A moment as SHOW statements print it, in the session's time zone. */
 export function showTime({ variables }: StatementContext, ms: number | undefined): string | null {
   if (ms === undefined) return null;
-  const zone = variables.get('time_zone');
-  const [, sign, hours, minutes] = /^([+-])(\d+):(\d+)$/.exec(zone) ?? [];
-  // Intl takes no offsets before Node 22. Swedish happens to write times as SQL does.
-  const offsetMs = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000 : 0;
-  return new Date(ms + offsetMs).toLocaleString('sv-SE', { timeZone: sign ? 'UTC' : zone });
+  return formatDateTime(
+    wallClock(timeZoneNamed(variables.get('time_zone')), BigInt(Math.floor(ms / 1000)) * 1_000_000n),
+    0,
+  );
 }

@@ -1,14 +1,13 @@
 /** Checks what CREATE TABLE says, and turns it into what the catalog stores. */
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../common/limits.ts';
-import { simpleType, type Type, typeName } from '../../common/types.ts';
+import { type Type, typeName } from '../../common/types.ts';
 import { findColumn, type TableColumn, type TableDefinition } from '../catalog/table.ts';
 import type { ColumnType } from '../sql/ast.ts';
-import { castTo } from '../sql/typing/cast.ts';
 import { resolveType } from '../sql/typing/column-type.ts';
-import { literal } from '../sql/typing/literals.ts';
 import { checkName } from './names.ts';
 import { checkTableProperties } from './table-properties.ts';
+import { valueFromText } from './text-value.ts';
 
 export interface ColumnDefinition {
   name: string;
@@ -54,8 +53,7 @@ function defaultFits(given: NonNullable<ColumnDefinition['default']>, column: Ta
   if (given.kind === 'null') return column.nullable;
   if (given.kind !== 'text') return column.type.kind === (given.kind === 'current_date' ? 'DATE' : 'DATETIME');
   if (Buffer.byteLength(given.text) > (column.maxBytes ?? Number.POSITIVE_INFINITY)) return false;
-  const converted = castTo(literal(simpleType('STRING'), given.text), column.type);
-  return converted.kind !== 'literal' || converted.value !== null;
+  return valueFromText(given.text, column.type) !== null;
 }
 
 export function defineColumn(written: ColumnDefinition, fieldId: number): TableColumn {

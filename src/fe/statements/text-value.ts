@@ -1,0 +1,17 @@
+import type { Type, Value } from '../../common/types.ts';
+import { castLiteral } from '../sql/typing/cast-literal.ts';
+import { isFloating } from '../sql/typing/kinds.ts';
+import { stringLiteral } from '../sql/typing/literals.ts';
+
+const REAL = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)$|^nan$/i;
+
+export function parseReal(text: string): number {
+  return Number(text.replace(/inf$/i, 'Infinity'));
+}
+
+/** Reads a value as a result shows it or a DEFAULT gives it. Null when the text spells no value of the type. */
+export function valueFromText(text: string, type: Type): Value {
+  if (isFloating(type)) return REAL.test(text) ? parseReal(text) : null;
+  if (type.kind === 'BOOLEAN' && /^(?:true|false)$/i.test(text)) return BigInt(/true/i.test(text));
+  return castLiteral(stringLiteral(text), type) ?? null;
+}
