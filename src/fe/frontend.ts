@@ -78,6 +78,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     await withdraw?.();
     await Promise.all([http.close(), rpcServer.close()]);
     services.rpc.close();
+    services.duckdb.close();
     await catalog.close();
   };
   return { services, queryPort, httpPort, rpcPort, stop };

@@ -9,6 +9,7 @@ import { TableFiles } from './catalog/table-files.ts';
 import { Cluster } from './cluster/cluster.ts';
 import { sendHeartbeat } from './cluster/heartbeats.ts';
 import { registerClusterMetrics } from './cluster/metrics.ts';
+import { LocalDuckdb } from './query/local-duckdb.ts';
 import type { Services } from './services.ts';
 import { mirrorGlobalVariables } from './session/global-variables.ts';
 import { Sessions } from './session/sessions.ts';
@@ -37,6 +38,7 @@ export async function openServices(
     storageUrl,
     frontendAddress,
     rpc,
+    duckdb: await LocalDuckdb.open(),
     catalog,
     directory,
     globalVariables,

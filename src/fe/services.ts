@@ -7,6 +7,7 @@ import type { Catalog, Mirror } from './catalog/catalog.ts';
 import type { Databases } from './catalog/databases.ts';
 import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
+import type { LocalDuckdb } from './query/local-duckdb.ts';
 import type { Sessions } from './session/sessions.ts';
 import type { Variables } from './session/variables.ts';
 import type { StatementMetrics } from './statements/metrics.ts';
@@ -19,6 +20,7 @@ export interface Services {
   /** Where BEs reach this FE's gRPC port. */
   readonly frontendAddress: string;
   readonly rpc: RpcClient;
+  readonly duckdb: LocalDuckdb;
   readonly catalog: Catalog;
   readonly databases: Databases;
   readonly tableFiles: TableFiles;

@@ -59,6 +59,8 @@ const isolation = oneOf('REPEATABLE-READ', 'READ-COMMITTED', 'READ-UNCOMMITTED',
 export const VARIABLES = {
   enable_native_engine: flag(true),
   disable_file_cache: flag(false),
+  // A query that reads fewer rows of a table takes less time than the calls to other BEs would.
+  min_rows_to_distribute: integer(1_000_000, 0, Number.MAX_SAFE_INTEGER),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   time_zone: timeZone,

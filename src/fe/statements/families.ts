@@ -1,5 +1,6 @@
 /** A family of statements is a `*.statement.peggy` grammar, a file of handlers, and a line here. */
 import { BulkheadError } from '../../common/errors.ts';
+import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
 import { accountStatements } from './accounts.ts';
 import { clusterStatements } from './cluster.ts';
@@ -22,6 +23,7 @@ export type Parsed = ParsedStatement<Statement>;
 // A function, because some handlers run other statements and so import this file.
 const families = (): Record<string, StatementHandler<never>>[] => [
   // One a line.
+  queryStatements,
   clusterStatements,
   definitionStatements,
   processStatements,

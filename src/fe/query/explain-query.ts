@@ -1,0 +1,52 @@
+import { FragmentStats } from '../../generated/fragment.ts';
+import { explain, explainProgram } from '../planner/explain.ts';
+import { type PlacedQuery, place } from '../planner/placement/place.ts';
+import type { QueryPlan } from '../planner/plan.ts';
+import { chooseComputeGroup } from '../session/compute-group.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { answerLocally } from './local-query.ts';
+import { runPlan } from './run-plan.ts';
+
+export type ExplainMode = 'plan' | 'verbose' | 'analyze';
+
+function describeOutcome(rowCount: number, startedAt: number): string[] {
+  return ['Execution', `  Result rows: ${rowCount}`, `  Time: ${(performance.now() - startedAt).toFixed(1)} ms`];
+}
+
+function describeStats(stats: FragmentStats): string[] {
+  return [
+    `  CPU time: ${(stats.cpuMicros / 1000).toFixed(1)} ms`,
+    `  Peak memory: ${stats.peakMemoryBytes} bytes`,
+    `  Scanned rows: ${stats.scannedRows}`,
+    `  Read from cache: ${stats.cacheBytes} bytes`,
+    `  Read from store: ${stats.storeBytes} bytes in ${stats.storeRequests} requests`,
+  ];
+}
+
+/** Runs the query as a client's would be, and drops the rows. */
+async function analyze(plan: QueryPlan, context: StatementContext): Promise<string[]> {
+  const startedAt = performance.now();
+  const placements: PlacedQuery[] = [];
+  let rowCount = 0;
+  let stats = FragmentStats.create();
+  for await (const reply of runPlan(plan, context, { output: 'MYSQL_TEXT' }, (placed) => placements.push(placed))) {
+    rowCount += reply.rows?.rowCount ?? 0;
+    stats = reply.stats ?? stats;
+  }
+  const outcome = describeOutcome(rowCount, startedAt);
+  return [...explain(placements.at(-1) as PlacedQuery, false), ...outcome, ...describeStats(stats)];
+}
+
+export async function explainQuery(plan: QueryPlan, mode: ExplainMode, context: StatementContext): Promise<string[]> {
+  if (plan.sources.length === 0) {
+    const lines = ['On the frontend', ...explainProgram({ stages: [], residual: plan.root }, mode === 'verbose')];
+    if (mode !== 'analyze') return lines;
+    const startedAt = performance.now();
+    const rows = await answerLocally(plan, context);
+    if (rows) return [...lines, ...describeOutcome(rows.length, startedAt)];
+  }
+  const group = chooseComputeGroup(context);
+  const heading = `Compute group ${group.name}`;
+  if (mode === 'analyze') return [heading, ...(await analyze(plan, context))];
+  return [heading, ...explain(place(plan, context.services.cluster.requireBackends(group)), mode === 'verbose')];
+}

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { BulkheadError } from '../../common/errors.ts';
+import type { PeerUnavailableError } from '../../common/rpc/wire.ts';
+import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
+import { memoize } from '../planner/memoize.ts';
+import type { Services } from '../services.ts';
+import type { StatementContext } from '../statements/context.ts';
+
+/** A statement that has lost a BE in this many attempts may be what is killing them. */
+const MAX_LOSSES = 2;
+
+/** How long such a statement is refused, so that a client's own retries cannot kill the rest of the group. */
+const QUARANTINE_MS = 60_000;
+
+const quarantineOf = memoize((_: Services) => new Set<string>());
+
+function fingerprint({ session, parameters }: StatementContext): string {
+  const parts = [session.account.id, session.database, session.running?.sql, ...parameters.map(({ value }) => value)];
+  return createHash('sha256').update(parts.join('\0')).digest('hex');
+}
+
+/** Decides, for one statement, whether and where to try again when a BE is lost. */
+export class Failover {
+  readonly #context: StatementContext;
+  readonly #group: ComputeGroup;
+  readonly #avoided = new Set<LiveBackend>();
+  #losses = 0;
+
+  constructor(context: StatementContext, group: ComputeGroup) {
+    this.#context = context;
+    this.#group = group;
+    const quarantine = quarantineOf(context.services);
+    if (quarantine.size > 0 && quarantine.has(fingerprint(context))) {
+      const reason = `${MAX_LOSSES} backends were lost while they ran it`;
+      throw new BulkheadError('UNAVAILABLE', `This query is refused for ${QUARANTINE_MS / 1000} s because ${reason}`);
+    }
+  }
+
+  backends(): readonly LiveBackend[] {
+    return this.#avoided.size === 0 ? this.#context.services.cluster.requireBackends(this.#group) : this.#remaining();
+  }
+
+  /** Returns if the statement may run again, and otherwise throws the error for its user. */
+  async recover(error: PeerUnavailableError, used: LiveBackend[], hasReplied: boolean): Promise<void> {
+    const { services, queryId } = this.#context;
+    const lost = used.find(({ address }) => address === error.address);
+    if (!lost) throw error;
+    // Others may have gone at the same moment, as when a machine fails or a pool is stopped.
+    await Promise.all(used.map((backend) => backend.lost.aborted || services.cluster.recheck(backend)));
+    this.#avoided.add(lost);
+    if (!lost.report.draining && ++this.#losses === MAX_LOSSES) this.#quarantine();
+    const obstacle = this.#obstacle(hasReplied);
+    if (obstacle) throw new BulkheadError('UNAVAILABLE', `${error.message}. The query was not retried: ${obstacle}`);
+    services.log.warn({ queryId, backend: lost.address, reason: error.message }, 'retrying on the other backends');
+  }
+
+  #remaining(): LiveBackend[] {
+    return this.#context.services.cluster.liveBackends(this.#group).filter((backend) => !this.#avoided.has(backend));
+  }
+
+  #obstacle(hasReplied: boolean): string | undefined {
+    if (hasReplied) return 'part of its result had been delivered';
+    if (this.#losses >= MAX_LOSSES) return `${this.#losses} backends were lost while they ran it`;
+    if (this.#remaining().length === 0) return `compute group '${this.#group.name}' has no other live backend`;
+    return undefined;
+  }
+
+  #quarantine(): void {
+    const quarantine = quarantineOf(this.#context.services);
+    const statement = fingerprint(this.#context);
+    quarantine.add(statement);
+    setTimeout(() => quarantine.delete(statement), QUARANTINE_MS).unref();
+  }
+}
