@@ -4,6 +4,7 @@ import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
 import { createStatusServer } from '../common/status-server.ts';
 import { serveCache } from './cache/cache-service.ts';
+import { serveCacheRoutes } from './cache/http-routes.ts';
 import { createReporter } from './report.ts';
 import { serveBackend } from './rpc/backend-service.ts';
 import { type BackendServices, type OnStop, openServices } from './services.ts';
@@ -48,6 +49,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   const http = createStatusServer(metrics, whyNotReady, settings.tls);
   onStop(() => http.close());
   services.loads.serveHttp(http, () => membership.view);
+  serveCacheRoutes(http, services.cache, settings.clusterToken);
   await http.listen({ host, port: settings.httpPort });
   const httpPort = (http.server.address() as AddressInfo).port;
 

@@ -6,6 +6,7 @@ import { RpcClient } from '../common/rpc/client.ts';
 import { createMetricsRegistry } from '../common/status-server.ts';
 import { BackendStores } from './cache/backend-stores.ts';
 import { BlockCache } from './cache/block-cache.ts';
+import type { FolderSettings } from './cache/disk/cache-folder.ts';
 import { registerCacheMetrics } from './cache/statistics.ts';
 import { createDuckdbPool } from './engine/duckdb-pool.ts';
 import { type Ledger, scheduling } from './engine/scheduler.ts';
@@ -59,8 +60,8 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     ledger,
     scheduler,
     stores,
-    folders: [{ path: join(settings.dataDir, 'cache'), capacityBytes: settings.cacheSizeBytes }],
-    memoryBytes: memory.poolBytes,
+    folders: cacheFolders(settings),
+    memoryBytes: Math.min(settings.cacheMemory ?? memory.poolBytes, memory.ledgerBytes),
     memoryLimitBytes: memory.ledgerBytes,
     rpc,
     metrics,
@@ -81,8 +82,14 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const membership = new Membership(log, (view) => {
     stores.join(view);
     workload.applyView(view.workload);
+    stores.setBandwidth(workload.groups);
   });
   return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, loads, fragments, membership };
+}
+
+function cacheFolders({ cacheDirs, dataDir, cacheSizeBytes }: BackendSettings): FolderSettings[] {
+  const folders = cacheDirs ?? [{ path: join(dataDir, 'cache') }];
+  return folders.map(({ path, capacityBytes = cacheSizeBytes }) => ({ path, capacityBytes }));
 }
 
 function exportMemory(metrics: Registry, ledger: Ledger, memory: MemoryBudget): void {

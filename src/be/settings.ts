@@ -15,7 +15,11 @@ export interface BackendSettings {
   /** 0 lets the system choose either port. */
   port: number;
   httpPort: number;
+  /** Of each cache folder that has no size of its own. */
   cacheSizeBytes: number;
+  cacheDirs?: { path: string; capacityBytes?: number }[];
+  /** In bytes. */
+  cacheMemory?: number;
   memLimit: Amount;
   clusterToken: string;
   tls?: Tls;

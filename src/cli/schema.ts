@@ -56,9 +56,20 @@ const frontendPorts = {
   },
 } as const;
 
+const warmUpTimeout = {
+  kind: kinds.integer(0, 86_400),
+  default: '300',
+  help: "Seconds that a BE's joining or leaving waits for cached blocks to be copied. With 0, none are.",
+} as const;
+
 /** What `dev` passes on to each of its BEs. */
 export const BACKEND_RESOURCES = {
-  cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache." },
+  cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache, in each of its folders." },
+  cacheMemory: {
+    kind: kinds.size,
+    optional: true,
+    help: 'The most memory for cached blocks, which give way to queries. By default 60% of what queries may use.',
+  },
   memLimit: { kind: kinds.amount, default: '80%', help: "Memory for a BE's whole process." },
   bindCpus: { kind: kinds.toggle, default: 'true', help: 'Bind exclusive cores to CPUs.' },
   cpuBorrowing: { kind: kinds.toggle, default: 'true', help: 'Lend exclusive cores while they are idle.' },
@@ -70,6 +81,7 @@ export const SETTINGS = {
     dataDir: { kind: kinds.path('DIR'), default: '.bulkhead', help: 'Holds the catalog, the data and the caches.' },
     storage: { kind: STORAGE, optional: true, help: 'Where tables are stored, if not under --data-dir.' },
     ...frontendPorts,
+    warmUpTimeout,
     backends: {
       kind: kinds.groupNames,
       default: 'default_compute_group',
@@ -93,6 +105,7 @@ export const SETTINGS = {
     ...network,
     ...frontendPorts,
     rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
+    warmUpTimeout,
     logLevel,
     clusterToken,
     rootPassword: {
@@ -110,6 +123,7 @@ export const SETTINGS = {
     ...network,
     port: { kind: kinds.port, default: '9050', help: 'The gRPC port, which ADD BACKEND names.' },
     httpPort: { kind: kinds.port, default: '8040', help: 'The port for Stream Load, metrics and health.' },
+    cacheDirs: { kind: kinds.sizedFolders, optional: true, help: 'Folders for the block cache, if not in --data-dir.' },
     ...BACKEND_RESOURCES,
     logLevel,
     clusterToken,

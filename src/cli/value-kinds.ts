@@ -50,6 +50,16 @@ export const toggle: ValueKind<boolean> = { expected: 'true or false', schema: z
 
 export const size: ValueKind<number> = { placeholder: 'SIZE', expected: 'a size such as 500MB or 20GB', schema: bytes };
 
+export const sizedFolders: ValueKind<{ path: string; capacityBytes?: number }[]> = {
+  placeholder: 'DIR[=SIZE],...',
+  expected: 'different folders with commas between them, each optionally with a size, such as /a,/b=500GB',
+  schema: list
+    .transform((items) => items.map((item) => item.split('=')))
+    .pipe(z.array(z.tuple([z.string().min(1)], bytes).refine((parts) => parts.length <= 2)))
+    .transform((items) => items.map(([folder, capacityBytes]) => ({ path: resolve(folder), capacityBytes })))
+    .refine((folders) => new Set(folders.map(({ path }) => path)).size === folders.length),
+};
+
 export const amount: ValueKind<Amount> = {
   placeholder: 'SIZE|%',
   expected: 'a size such as 8GB, or a percentage from 1% to 100%',

@@ -77,3 +77,9 @@ export const MAX_EXTERNAL_FILES = 50_000;
 
 /** Characters of a path with wildcards; S3's own limit for a key. */
 export const MAX_KEY_PATTERN_LENGTH = 1024;
+
+/** Column chunks that one warm-up moves: a few hundred gigabytes, for a list of about 500 MB on the FE. */
+export const MAX_WARM_UP_CHUNKS = 1_000_000;
+
+/** Unfinished warm-up jobs, and as many that have ended. Each unfinished one is looked at twice a second. */
+export const MAX_WARM_UP_JOBS = 500;

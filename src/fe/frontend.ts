@@ -18,6 +18,7 @@ import { openServices } from './open-services.ts';
 import type { Services } from './services.ts';
 import { killLocalSession, listLocalSessions } from './session/processes.ts';
 import type { FrontendSettings } from './settings.ts';
+import { startWarmUp } from './warm-up/runner.ts';
 
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
 const DRAIN_MS = 25_000;
@@ -62,6 +63,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   // So that the first query after a restart finds its BEs alive.
   await Promise.all(services.cluster.members().map((backend) => backend.check()));
   const stopHeartbeats = startHeartbeats(services);
+  const stopWarmUp = await startWarmUp(services, settings.warmUpTimeout * 1000);
   const mysql = new MysqlServer(
     services,
     tls && { context: createSecureContext(tls), required: !settings.allowPlaintext },
@@ -74,6 +76,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   const stop = async (): Promise<void> => {
     stopping = true;
     await mysql.stop(DRAIN_MS);
+    await stopWarmUp();
     stopHeartbeats();
     await withdraw?.();
     await Promise.all([http.close(), rpcServer.close()]);

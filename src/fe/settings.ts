@@ -15,6 +15,8 @@ export interface FrontendSettings {
   httpPort: number;
   rpcPort: number;
   maxConnections: number;
+  /** In seconds. */
+  warmUpTimeout: number;
   tls?: Tls;
   /** Lets MySQL clients decline TLS. */
   allowPlaintext?: boolean;

@@ -1,16 +1,11 @@
 import { Counter, type Registry } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
+import type { WorkloadLimits } from '../../common/workload/model.ts';
 import type { ExternalStore } from '../../generated/table.ts';
 import type { ObjectStore, RequestUsage, TransferOptions } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
 import { StoreLane } from './bandwidth.ts';
 import { scopeOf } from './chunk-key.ts';
-
-/** In bytes a second on this BE. Undefined for no limit. */
-export interface Bandwidth {
-  read: number | undefined;
-  write: number | undefined;
-}
 
 export interface BackendStoresOptions {
   cores: number;
@@ -96,10 +91,11 @@ export class BackendStores {
   }
 
   /** Replaces the limits of all groups, for running transfers too. */
-  setBandwidth(byGroup: ReadonlyMap<string, Bandwidth>): void {
-    for (const group of new Set([...this.#lanes.keys(), ...byGroup.keys()])) {
-      this.#lane(group).read.setRate(byGroup.get(group)?.read);
-      this.#lane(group).write.setRate(byGroup.get(group)?.write);
+  setBandwidth(groups: readonly { name: string; limits: WorkloadLimits }[]): void {
+    const limits = new Map(groups.map((group) => [group.name, group.limits]));
+    for (const group of new Set([...this.#lanes.keys(), ...limits.keys()])) {
+      this.#lane(group).read.setRate(limits.get(group)?.remoteReadBytesPerSecond || undefined);
+      this.#lane(group).write.setRate(limits.get(group)?.remoteWriteBytesPerSecond || undefined);
     }
   }
 

@@ -53,6 +53,10 @@ export class Workload {
     this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
   }
 
+  get groups(): readonly GroupDefinition[] {
+    return this.#groups;
+  }
+
   /** Running queries follow the new definitions by the time this returns. */
   applyView(view: WorkloadView | undefined): void {
     if (!view || this.#closed) return;

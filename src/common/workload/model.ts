@@ -13,6 +13,8 @@ export const DEFAULT_LIMITS: Readonly<WorkloadLimits> = {
   minCpuPercent: 0,
   maxCpuPercent: 100,
   exclusiveCpuCores: 0,
+  remoteReadBytesPerSecond: 0,
+  remoteWriteBytesPerSecond: 0,
 };
 
 /** Doris and cgroup v1 call the default weight 1024. */

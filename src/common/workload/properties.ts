@@ -40,6 +40,8 @@ function dividedBy({ expected, parse }: Range, divisor: number): Range {
   };
 }
 
+const bandwidth = orUnset(integer(1, Number.MAX_SAFE_INTEGER), 0);
+
 const PROPERTIES = new Map<string, Property>(
   Object.entries<Property>({
     cpu_share: {
@@ -53,6 +55,8 @@ const PROPERTIES = new Map<string, Property>(
     cpu_hard_limit: { field: 'maxCpuPercent', ...orUnset(percent(1, 100), DEFAULT_LIMITS.maxCpuPercent) },
     // Linux runs on at most 8192 CPUs. The backends that are present bound it further.
     exclusive_cpu_cores: { field: 'exclusiveCpuCores', ...integer(0, 8191) },
+    remote_read_bytes_per_second: { field: 'remoteReadBytesPerSecond', ...bandwidth },
+    remote_write_bytes_per_second: { field: 'remoteWriteBytesPerSecond', ...bandwidth },
   }),
 );
 

@@ -15,7 +15,7 @@ import type { Program } from './stages.ts';
 import { dataObjects, tableColumn } from './table-input.ts';
 
 /** The fields that all of a query's fragments have in common. */
-export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'>;
+export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'> & { disableFileCache?: boolean };
 
 const BLANK = Fragment.create();
 
@@ -64,7 +64,7 @@ function compile(program: Program, header: FragmentHeader, divided?: TableSource
       columns: positions.map((position) => tableColumn(source, position)),
       objects: source === divided ? [] : dataObjects(splitsOf(source).splits),
       external: source.external,
-      disableFileCache: false,
+      disableFileCache: header.disableFileCache ?? false,
     }),
   );
   const common = { ...BLANK, ...header, stages, sql: sqlOf(program), resultTypes: resultTypes(program) };

@@ -14,11 +14,17 @@ function describeOutcome(rowCount: number, startedAt: number): string[] {
 }
 
 function describeStats(stats: FragmentStats): string[] {
+  const lookups = stats.cacheHits + stats.cacheMisses;
+  const ratio = lookups === 0 ? '' : ` (${((100 * stats.cacheHits) / lookups).toFixed(1)}%)`;
   return [
     `  CPU time: ${(stats.cpuMicros / 1000).toFixed(1)} ms`,
     `  Peak memory: ${stats.peakMemoryBytes} bytes`,
     `  Scanned rows: ${stats.scannedRows}`,
+    `  Cache hits: ${stats.cacheHits} of ${lookups} column chunks${ratio}`,
+    `  Cache evictions: ${stats.cacheEvictions}`,
+    `  Cache corruptions: ${stats.cacheCorruptions}`,
     `  Read from cache: ${stats.cacheBytes} bytes`,
+    `  Read from peers: ${stats.peerBytes} bytes`,
     `  Read from store: ${stats.storeBytes} bytes in ${stats.storeRequests} requests`,
   ];
 }

@@ -20,11 +20,12 @@ function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
 /** One call to the root BE. It also ends when any BE that takes part stops answering heartbeats. */
 async function* attempt(
   placed: PlacedQuery,
-  { services, queryId, signal }: StatementContext,
+  { services, queryId, signal, variables }: StatementContext,
   delivery: Delivery,
 ): AsyncGenerator<FragmentReply> {
   signal.throwIfAborted();
-  const fragment = { ...rootFragment(placed, { queryId, workloadGroup: 'normal' }), ...delivery };
+  const header = { queryId, workloadGroup: 'normal', disableFileCache: variables.get('disable_file_cache') };
+  const fragment = { ...rootFragment(placed, header), ...delivery };
   const call = new AbortController();
   const watches = backendsOf(placed).map(({ address, lost }): [AbortSignal, () => void] => [
     lost,

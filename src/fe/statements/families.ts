@@ -2,6 +2,7 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
+import { warmUpStatements } from '../warm-up/statements.ts';
 import { accountStatements } from './accounts.ts';
 import { clusterStatements } from './cluster.ts';
 import type { StatementHandler } from './context.ts';
@@ -33,6 +34,7 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   showGrantsStatements,
   sessionStatements,
   showStatements,
+  warmUpStatements,
 ];
 
 let handlers: Record<string, StatementHandler<Statement>> | undefined;

@@ -1,0 +1,55 @@
+import { slices } from '../../common/chunk-lists.ts';
+import { forEachConcurrently } from '../../common/concurrency.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
+import { CacheService, type WarmUpProgress } from '../../generated/cache.ts';
+import type { LiveBackend } from '../cluster/view.ts';
+import type { Errand } from './assignment.ts';
+
+/** Bounds the lists that the FE's event loop handles at once. */
+export const CONCURRENT_BACKENDS = 32;
+/** A message of this many takes a few milliseconds to handle, and is far more than a BE fetches at a time. */
+const CHUNKS_PER_CALL = 2000;
+
+/** Aborts with `signal`, or when the BE stops answering. Node 20's AbortSignal.any leaks with long-lived signals. */
+export function callSignal(backend: LiveBackend, signal: AbortSignal): { signal: AbortSignal; release(): void } {
+  const controller = new AbortController();
+  const released = new AbortController();
+  for (const cause of [signal, backend.lost]) {
+    if (cause.aborted) controller.abort(cause.reason);
+    cause.addEventListener('abort', () => controller.abort(cause.reason), { signal: released.signal });
+  }
+  return { signal: controller.signal, release: () => released.abort() };
+}
+
+/** False when the BE's cache filled up first, which can happen when sizes were estimates. */
+async function runErrand(
+  rpc: RpcClient,
+  { backend, chunks }: Errand,
+  signal: AbortSignal,
+  report: (progress: WarmUpProgress) => void,
+): Promise<boolean> {
+  let heldBytes = 0;
+  for (const page of slices(chunks, CHUNKS_PER_CALL)) {
+    for await (const progress of rpc.stream(backend.address, CacheService.warmUp, { chunks: page }, { signal })) {
+      report(progress);
+      heldBytes += progress.heldBytes;
+      if (heldBytes > backend.report.cacheCapacityBytes) return false;
+    }
+  }
+  return true;
+}
+
+/** Has the BEs bring in their chunks. Gives the errands that did not fit. */
+export async function runErrands(
+  rpc: RpcClient,
+  errands: readonly Errand[],
+  signal: AbortSignal,
+  report: (progress: WarmUpProgress) => void = () => {},
+): Promise<Errand[]> {
+  const overflowed: Errand[] = [];
+  await forEachConcurrently(errands, CONCURRENT_BACKENDS, async (errand) => {
+    const call = callSignal(errand.backend, signal);
+    if (!(await runErrand(rpc, errand, call.signal, report).finally(call.release))) overflowed.push(errand);
+  });
+  return overflowed;
+}
