@@ -55,7 +55,11 @@ export class Cluster {
     this.#options = options;
     this.#records = records;
     this.#adoptRecords();
-    records.onChange(() => this.#adoptRecords());
+    records.onChange(() => {
+      this.#adoptRecords();
+      // A BE that another FE added should not wait for the next round of heartbeats.
+      for (const backend of this.members()) if (!backend.alive && backend.failures === 0) void backend.check();
+    });
   }
 
   static async open(options: ClusterOptions): Promise<Cluster> {
