@@ -46,8 +46,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const ledger = scheduling().createLedger(memory.ledgerBytes);
   exportMemory(metrics, ledger, memory);
 
-  const cpuSettings = { bindCpus: true, cpuBorrowing: true, useCgroup: false };
-  const workload = new Workload({ host, ledger, settings: cpuSettings, log, registry: metrics });
+  const workload = new Workload({ host, ledger, settings, log, registry: metrics });
   onStop(() => workload.close());
   const { scheduler } = workload;
 

@@ -1,9 +1,10 @@
 import type { Tls } from '../common/tls.ts';
+import type { CpuSettings } from './workload/cpu-plan.ts';
 
 /** An amount in bytes, or as a part of what the host allows the process. */
 export type Amount = { bytes: number } | { percent: number };
 
-export interface BackendSettings {
+export interface BackendSettings extends CpuSettings {
   dataDir: string;
   /** The gRPC addresses of FEs to register with. With none, the BE waits for an FE's heartbeat. */
   frontends: string[];

@@ -83,3 +83,6 @@ export const MAX_WARM_UP_CHUNKS = 1_000_000;
 
 /** Unfinished warm-up jobs, and as many that have ended. Each unfinished one is looked at twice a second. */
 export const MAX_WARM_UP_JOBS = 500;
+
+/** Workload groups in one compute group. Every heartbeat carries them all, and Doris allows 15. */
+export const MAX_WORKLOAD_GROUPS = 512;

@@ -15,6 +15,7 @@ import { mirrorGlobalVariables } from './session/global-variables.ts';
 import { Sessions } from './session/sessions.ts';
 import type { FrontendSettings } from './settings.ts';
 import { StatementMetrics } from './statements/metrics.ts';
+import { openWorkloadGroups } from './workload/delivery.ts';
 
 export async function openServices(
   settings: FrontendSettings,
@@ -43,6 +44,7 @@ export async function openServices(
     directory,
     globalVariables,
     cluster,
+    workloadGroups: await openWorkloadGroups(catalog, cluster),
     databases: await Databases.open(catalog),
     tableFiles: new TableFiles(catalog),
     logins: new Logins({ catalog, directory, log, registry }),

@@ -11,6 +11,7 @@ import type { LocalDuckdb } from './query/local-duckdb.ts';
 import type { Sessions } from './session/sessions.ts';
 import type { Variables } from './session/variables.ts';
 import type { StatementMetrics } from './statements/metrics.ts';
+import type { WorkloadGroups } from './workload/groups.ts';
 
 /** The long-lived parts of an FE. `openServices` makes them. */
 export interface Services {
@@ -27,6 +28,7 @@ export interface Services {
   readonly directory: Mirror<Directory>;
   readonly globalVariables: Mirror<Variables>;
   readonly cluster: Cluster;
+  readonly workloadGroups: Mirror<WorkloadGroups>;
   readonly logins: Logins;
   readonly sessions: Sessions;
   readonly statementMetrics: StatementMetrics;

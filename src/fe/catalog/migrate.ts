@@ -3,6 +3,7 @@ import * as tables from './migrations/001-tables.ts';
 import * as cluster from './migrations/002-cluster.ts';
 import * as accounts from './migrations/003-accounts.ts';
 import * as variables from './migrations/004-variables.ts';
+import * as workloadGroups from './migrations/005-workload-groups.ts';
 import * as warmUp from './migrations/030-warm-up.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -13,6 +14,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '003-accounts': accounts,
   '004-variables': variables,
   '030-warm-up': warmUp,
+  '005-workload-groups': workloadGroups,
 };
 
 /** Brings the catalog up to date in one transaction, under a lock that other FEs wait for. */

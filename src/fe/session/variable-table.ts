@@ -1,6 +1,6 @@
 import { MAX_PACKET_BYTES } from '../../common/limits.ts';
 import { findTimeZone } from '../sql/typing/time-zone.ts';
-import { fixed, flag, integer, oneOf, type Variable } from './variable-kinds.ts';
+import { fixed, flag, integer, oneOf, text, type Variable } from './variable-kinds.ts';
 
 /** Drivers choose features by this number; 5.7 is what Doris reports too. */
 export const SERVER_VERSION = '5.7.99';
@@ -61,6 +61,7 @@ export const VARIABLES = {
   disable_file_cache: flag(false),
   // A query that reads fewer rows of a table takes less time than the calls to other BEs would.
   min_rows_to_distribute: integer(1_000_000, 0, Number.MAX_SAFE_INTEGER),
+  workload_group: text(''),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   time_zone: timeZone,
@@ -101,6 +102,7 @@ export type VariableName = keyof typeof VARIABLES;
 
 /** Other spellings of the same variables. */
 export const VARIABLE_ALIASES: Readonly<Record<string, VariableName>> = {
+  resource_group: 'workload_group',
   tx_isolation: 'transaction_isolation',
   tx_read_only: 'transaction_read_only',
 };

@@ -3,6 +3,8 @@ import { BulkheadError } from '../../common/errors.ts';
 import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
 import { warmUpStatements } from '../warm-up/statements.ts';
+import { workloadDefinitions } from '../workload/define.ts';
+import { workloadListings } from '../workload/show.ts';
 import { accountStatements } from './accounts.ts';
 import { clusterStatements } from './cluster.ts';
 import type { StatementHandler } from './context.ts';
@@ -35,6 +37,8 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   sessionStatements,
   showStatements,
   warmUpStatements,
+  workloadDefinitions,
+  workloadListings,
 ];
 
 let handlers: Record<string, StatementHandler<Statement>> | undefined;

@@ -1,0 +1,114 @@
+import { rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type BackendProcess, startCluster, type TestCluster } from '../../test/support/cluster.ts';
+import { makeOpenFolder, UNPRIVILEGED } from '../../test/support/isolation.ts';
+import { waitFor } from '../../test/support/wait.ts';
+import { CREATE_SEED, createEvents, EVENT_ROWS, HEAVY_QUERIES, SHORT_QUERY } from './data.ts';
+import { type Connect, SETTLE_MS, startBatch } from './load.ts';
+
+const SHORT_QUERY_CPU_MS = 2.5;
+
+const flagsFor = (borrowing: boolean): string[] => ['--use-cgroup', 'false', '--cpu-borrowing', String(borrowing)];
+
+/** An FE and one unprivileged BE that hold the benchmark's tables. */
+export class Rig {
+  recentRows = 500_000;
+  shortQueryCpuMs = 0;
+  readonly #cluster: TestCluster;
+  #borrowing = true;
+  #groups: string[] = [];
+
+  private constructor(cluster: TestCluster) {
+    this.#cluster = cluster;
+  }
+
+  static async start(): Promise<Rig> {
+    const backends = [{ launcher: UNPRIVILEGED, flags: flagsFor(true) }];
+    return new Rig(await startCluster({ folder: makeOpenFolder(), backends }));
+  }
+
+  get backend(): BackendProcess {
+    return this.#cluster.backends[0] as BackendProcess;
+  }
+
+  async cores(): Promise<number> {
+    return Number((await this.#cluster.backendRow(this.backend))?.CpuCores);
+  }
+
+  /** Sizes the short query's table so that it costs the same on any machine. */
+  async loadTables(): Promise<void> {
+    await this.#run(['CREATE DATABASE bench', 'USE bench', ...CREATE_SEED, ...createEvents('events', EVENT_ROWS)]);
+    for (let attempt = 0; attempt < 5; attempt++) {
+      if (attempt > 0) this.recentRows = Math.round((this.recentRows * SHORT_QUERY_CPU_MS) / this.shortQueryCpuMs);
+      await this.#run([...createEvents('recent', this.recentRows), SHORT_QUERY]);
+      const before = await this.#cpuSeconds('normal');
+      await this.#run(Array(200).fill(SHORT_QUERY));
+      this.shortQueryCpuMs = (((await this.#cpuSeconds('normal')) - before) * 1000) / 200;
+      if (Math.abs(this.shortQueryCpuMs - SHORT_QUERY_CPU_MS) < 0.3) break;
+    }
+    await this.#warm();
+  }
+
+  /** Replaces the workload groups with these, given by name and property. */
+  async define(groups: Record<string, string>, borrowing = this.#borrowing): Promise<void> {
+    if (borrowing !== this.#borrowing) {
+      this.#borrowing = borrowing;
+      await this.backend.stop();
+      await this.#cluster.waitForBackend(this.backend, 'dead');
+      this.backend.spec = { ...this.backend.spec, flags: flagsFor(borrowing) };
+      await this.backend.start();
+      await this.#cluster.waitForBackend(this.backend);
+      await this.#warm();
+    }
+    await this.#run([
+      ...this.#groups.map((name) => `DROP RESOURCE GROUP ${name}`),
+      ...Object.entries(groups).map(([name, property]) => `CREATE RESOURCE GROUP ${name} WITH (${property})`),
+    ]);
+    this.#groups = Object.keys(groups);
+  }
+
+  connectTo(group: string): Connect {
+    return async () => {
+      const connection = await this.#cluster.connect({ database: 'bench' });
+      await connection.query(`SET resource_group = '${group}'`);
+      return { query: async (sql) => (await connection.query(sql))[0], close: () => connection.destroy() };
+    };
+  }
+
+  /** Runs `measure` while each group repeats its queries, and gives the cores that the groups used meanwhile. */
+  async underLoad<T>(
+    batches: Record<string, readonly string[]>,
+    measure: () => Promise<T>,
+  ): Promise<{ measured: T; cores: number[] }> {
+    const entries = Object.entries(batches);
+    const totals = (): Promise<number[]> => Promise.all(entries.map(([group]) => this.#cpuSeconds(group)));
+    const stops = await Promise.all(entries.map(([group, queries]) => startBatch(this.connectTo(group), queries)));
+    if (stops.length > 0) await sleep(SETTLE_MS);
+    const before = await totals();
+    const startedAtMs = performance.now();
+    const measured = await measure();
+    const after = await totals();
+    const seconds = (performance.now() - startedAtMs) / 1000;
+    for (const stop of stops) stop();
+    await waitFor('the load to end', async () => !(await this.backend.metric('bulkhead_be_workload_running_queries')));
+    return { measured, cores: after.map((total, index) => (total - (before[index] ?? 0)) / seconds) };
+  }
+
+  async stop(): Promise<void> {
+    await this.#cluster.stop();
+    rmSync(this.#cluster.folder, { recursive: true });
+  }
+
+  #cpuSeconds(group: string): Promise<number> {
+    return this.backend.metric('bulkhead_be_workload_cpu_seconds_total', { group });
+  }
+
+  /** Fills the cache, and lets V8 compile the short query's path. */
+  #warm(): Promise<void> {
+    return this.#run([...new Set(HEAVY_QUERIES), ...Array(500).fill(SHORT_QUERY)]);
+  }
+
+  async #run(statements: readonly string[]): Promise<void> {
+    for (const sql of statements) await this.#cluster.query(sql);
+  }
+}

@@ -1,0 +1,100 @@
+/** CREATE, ALTER and DROP of workload groups, in either spelling. */
+import { BulkheadError } from '../../common/errors.ts';
+import { NORMAL_GROUP } from '../../common/workload/model.ts';
+import { parseLimits } from '../../common/workload/properties.ts';
+import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { ComputeGroup } from '../cluster/view.ts';
+import { chooseComputeGroup, namedComputeGroup } from '../session/compute-group.ts';
+import type { StatementContext, StatementFamily } from '../statements/context.ts';
+import { OK, type StatementResult } from '../statements/result.ts';
+import { makeGroup, storeGroup, WORKLOAD_TOPIC, WorkloadGroups } from './groups.ts';
+import { checkGroup, checkGroupName } from './validate.ts';
+
+interface Target {
+  name: string;
+  computeGroup?: string;
+}
+
+type Properties = [key: string, value: string][];
+
+export type WorkloadDefinition = Target &
+  (
+    | { kind: 'create workload group'; ifNotExists: boolean; orReplace: boolean; properties: Properties }
+    | { kind: 'alter workload group'; properties: Properties }
+    | { kind: 'drop workload group'; ifExists: boolean }
+  );
+
+type Change = (tx: CatalogTransaction, groups: WorkloadGroups, computeGroup: ComputeGroup) => Promise<void>;
+
+/** Answers once the BEs enforce the change, and passes on what they say of the group's exclusive cores. */
+async function apply(target: Target, context: StatementContext, change: Change): Promise<StatementResult> {
+  const { catalog, cluster, workloadGroups } = context.services;
+  context.access.require('ADMIN');
+  const computeGroup =
+    target.computeGroup === undefined ? chooseComputeGroup(context) : namedComputeGroup(context, target.computeGroup);
+  await catalog.write([WORKLOAD_TOPIC], async (tx) => change(tx, await WorkloadGroups.load(tx), computeGroup));
+  await cluster.pushViews(computeGroup);
+
+  if (!workloadGroups.current.find(computeGroup, target.name)?.limits.exclusiveCpuCores) return OK;
+  const backend = cluster.liveBackends(computeGroup).find(({ report }) => report.workload?.cpuCaveat);
+  return backend ? { kind: 'ok', info: `Backend ${backend.address}: ${backend.report.workload?.cpuCaveat}` } : OK;
+}
+
+/** A default goes by name, so it is left with nothing only when the last group of that name goes. */
+async function refuseIfUsersDefault(tx: CatalogTransaction, name: string): Promise<void> {
+  const namesake = await tx.selectFrom('workload_groups').select('id').where('name', '=', name).executeTakeFirst();
+  const user = await tx
+    .selectFrom('user_properties')
+    .select('user_name')
+    .where('key', '=', 'default_workload_group')
+    .where('value', '=', name)
+    .executeTakeFirst();
+  if (namesake || !user) return;
+  const remedy = `SET PROPERTY FOR '${user.user_name}' 'default_workload_group' = '${NORMAL_GROUP}'`;
+  throw new BulkheadError('INVALID', `Workload group '${name}' is set for user '${user.user_name}'. First ${remedy}`);
+}
+
+export const workloadDefinitions: StatementFamily<WorkloadDefinition> = {
+  'create workload group': {
+    run: (statement, context) =>
+      apply(statement, context, async (tx, groups, computeGroup) => {
+        checkGroupName(statement.name);
+        const given = parseLimits(statement.properties);
+        const existing = groups.find(computeGroup, statement.name);
+        if (existing && !statement.orReplace) {
+          if (statement.ifNotExists) return;
+          const where = `in compute group '${computeGroup.name}'`;
+          throw new BulkheadError('INVALID', `Workload group '${statement.name}' already exists ${where}`);
+        }
+        const group = makeGroup(existing?.id ?? (await nextId(tx)), existing?.name ?? statement.name, given);
+        checkGroup(group, groups.in(computeGroup), context.services.cluster.members(computeGroup));
+        await storeGroup(tx, computeGroup, group);
+      }),
+  },
+
+  'alter workload group': {
+    run: (statement, context) =>
+      apply(statement, context, async (tx, groups, computeGroup) => {
+        const { id, name, given } = groups.require(computeGroup, statement.name);
+        const group = makeGroup(id, name, { ...given, ...parseLimits(statement.properties) });
+        checkGroup(group, groups.in(computeGroup), context.services.cluster.members(computeGroup));
+        await storeGroup(tx, computeGroup, group);
+      }),
+  },
+
+  'drop workload group': {
+    run: (statement, context) =>
+      apply(statement, context, async (tx, groups, computeGroup) => {
+        if (statement.ifExists && !groups.find(computeGroup, statement.name)) return;
+        const { id, name } = groups.require(computeGroup, statement.name);
+        if (name === NORMAL_GROUP) {
+          throw new BulkheadError(
+            'INVALID',
+            `Dropping workload group ${statement.name} is not allowed; ALTER it instead`,
+          );
+        }
+        await tx.deleteFrom('workload_groups').where('id', '=', id).execute();
+        await refuseIfUsersDefault(tx, name);
+      }),
+  },
+};

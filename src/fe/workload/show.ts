@@ -1,0 +1,113 @@
+/** SHOW WORKLOAD GROUPS, SHOW RESOURCE GROUPS and SHOW USAGE. */
+import { formatCpuList } from '../../common/cpu-list.ts';
+import { BulkheadError } from '../../common/errors.ts';
+import { matchesLike } from '../../common/like.ts';
+import { canonicalGroupName, NORMAL_GROUP, SHARES_PER_WEIGHT } from '../../common/workload/model.ts';
+import type { WorkloadReport_Group } from '../../generated/workload.ts';
+import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
+import { namedComputeGroup } from '../session/compute-group.ts';
+import type { StatementContext, StatementFamily } from '../statements/context.ts';
+import { type Cell, listing, type StatementResult } from '../statements/result.ts';
+import type { WorkloadGroup } from './groups.ts';
+
+export interface WorkloadListing {
+  kind: 'show workload groups' | 'show resource groups' | 'show workload usage';
+  name?: string;
+  computeGroup?: string;
+  like?: string;
+}
+
+interface Listed extends WorkloadGroup {
+  computeGroup: ComputeGroup;
+  backends: readonly LiveBackend[];
+}
+
+interface Usage {
+  group: Listed;
+  backend: LiveBackend;
+  used: WorkloadReport_Group;
+}
+
+type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+const rounded = (value: number): number => Number(value.toFixed(3));
+
+function usageOf(group: Listed): Usage[] {
+  return group.backends.flatMap((backend) => {
+    const used = backend.report.workload?.groups.find(({ name }) => name === group.name);
+    return used ? [{ group, backend, used }] : [];
+  });
+}
+
+/** On the BE that grants the fewest. */
+function grantedCores(group: Listed): number {
+  const grants = usageOf(group).map(({ used }) => used.grantedCores);
+  return grants.length > 0 ? Math.min(...grants) : 0;
+}
+
+const WORKLOAD_COLUMNS: Columns<Listed> = {
+  Id: ({ id }) => id,
+  Name: ({ name }) => name,
+  cpu_share: ({ limits }) => Math.round(limits.cpuWeight * SHARES_PER_WEIGHT),
+  min_cpu_percent: ({ limits }) => `${limits.minCpuPercent}%`,
+  max_cpu_percent: ({ limits }) => `${limits.maxCpuPercent}%`,
+  exclusive_cpu_cores: ({ limits }) => limits.exclusiveCpuCores,
+  granted_cpu_cores: grantedCores,
+  compute_group: ({ computeGroup }) => computeGroup.name,
+};
+
+const RESOURCE_COLUMNS: Columns<Listed> = {
+  name: ({ name }) => name,
+  id: ({ id }) => id,
+  cpu_weight: ({ limits }) => rounded(limits.cpuWeight),
+  exclusive_cpu_cores: ({ limits }) => limits.exclusiveCpuCores,
+  granted_cpu_cores: grantedCores,
+  min_cpu_percent: ({ limits }) => `${limits.minCpuPercent}%`,
+  max_cpu_percent: ({ limits }) => `${limits.maxCpuPercent}%`,
+  compute_group: ({ computeGroup }) => computeGroup.name,
+};
+
+const USAGE_COLUMNS: Columns<Usage> = {
+  Name: ({ group }) => group.name,
+  Id: ({ group }) => group.id,
+  Backend: ({ backend }) => backend.address,
+  BEInUseCpuCores: ({ used }) => (Math.floor(used.usedCores * 1000) / 1000).toFixed(3),
+  BEInUseMemBytes: ({ used }) => used.memoryBytes,
+  BERunningQueries: ({ used }) => used.runningQueries,
+  RequestedCores: ({ used }) => used.requestedCores,
+  GrantedCores: ({ used }) => used.grantedCores,
+  BoundCpus: ({ used }) => formatCpuList(used.boundCpus),
+  ComputeGroup: ({ group }) => group.computeGroup.name,
+};
+
+function table<Row>(columns: Columns<Row>, rows: readonly Row[]): StatementResult {
+  const cells = rows.map((row) => Object.values(columns).map((cell) => cell(row)));
+  return listing(Object.keys(columns), cells);
+}
+
+/** The groups that the statement asks for and the user may use; without FOR, in every compute group. */
+function select({ name, computeGroup, like }: WorkloadListing, context: StatementContext): Listed[] {
+  const { services, access } = context;
+  const computeGroups =
+    computeGroup === undefined
+      ? services.cluster.groups.filter((group) => access.canUse('compute group', group.name))
+      : [namedComputeGroup(context, computeGroup)];
+  const listed = computeGroups.flatMap((scope) =>
+    services.workloadGroups.current
+      .in(scope)
+      .filter((group) => group.name === NORMAL_GROUP || access.canUse('workload group', group.name))
+      .filter((group) => name === undefined || group.name === canonicalGroupName(name))
+      .filter((group) => like === undefined || matchesLike(group.name, like))
+      .map((group) => ({ ...group, computeGroup: scope, backends: services.cluster.liveBackends(scope) })),
+  );
+  if (name === undefined || listed.length > 0) return listed;
+  throw new BulkheadError('INVALID', `Workload group '${name}' does not exist, or you may not use it`);
+}
+
+export const workloadListings: StatementFamily<WorkloadListing> = {
+  'show workload groups': { run: (statement, context) => table(WORKLOAD_COLUMNS, select(statement, context)) },
+  'show resource groups': { run: (statement, context) => table(RESOURCE_COLUMNS, select(statement, context)) },
+  'show workload usage': {
+    run: (statement, context) => table(USAGE_COLUMNS, select(statement, context).flatMap(usageOf)),
+  },
+};
