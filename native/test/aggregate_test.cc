@@ -1,0 +1,139 @@
+#include <map>
+
+#include "test/table_fixtures.h"
+
+namespace bulkhead::testing {
+namespace {
+
+using plan::Function;
+
+struct Key {
+  Type type;
+  uint64_t values;
+  Int128 spacing = 1;
+};
+
+const std::vector<Type> kMeasured = {kBigInt, kDouble, kString};
+
+// Over the three measured columns, which come first: COUNT(*), then each function of each.
+std::vector<plan::Measure> AllMeasures() {
+  std::vector<plan::Measure> measures = {{Function::kCount, std::nullopt, kBigInt}};
+  for (uint32_t column = 0; column < kMeasured.size(); ++column) {
+    const Type type = kMeasured[column];
+    measures.push_back({Function::kCount, Col(column, type), kBigInt});
+    measures.push_back({Function::kMin, Col(column, type), type});
+    measures.push_back({Function::kMax, Col(column, type), type});
+    if (!type.is_string()) measures.push_back({Function::kSum, Col(column, type), type.is_real() ? type : kLargeInt});
+  }
+  return measures;
+}
+
+void Accumulate(const plan::Measure& measure, const Row& row, Value& total) {
+  const Value value = measure.argument ? row[measure.argument->column] : Exact(1);
+  if (measure.function == Function::kCount) {
+    total = (IsNull(total) ? 0 : std::get<Int128>(total)) + (IsNull(value) ? 0 : 1);
+  } else if (IsNull(value) || IsNull(total)) {
+    total = std::max(total, value);
+  } else if (measure.function != Function::kSum) {
+    total = measure.function == Function::kMin ? std::min(total, value) : std::max(total, value);
+  } else if (const auto* exact = std::get_if<Int128>(&value)) {
+    std::get<Int128>(total) += *exact;
+  } else {
+    std::get<double>(total) += std::get<double>(value);
+  }
+}
+
+void CheckGrouping(const std::vector<Key>& keys, size_t row_count, bool with_bounds,
+                   std::vector<plan::Measure> measures) {
+  std::mt19937_64 random(keys.size() + row_count);
+  std::vector<Type> types = kMeasured;
+  plan::Aggregate aggregate{{}, std::move(measures)};
+  for (const Key& key : keys) {
+    aggregate.keys.push_back(Col(types.size(), key.type));
+    types.push_back(key.type);
+  }
+  Table rows(row_count);
+  std::map<Row, Row> groups;
+  for (Row& row : rows) {
+    for (const Type type : kMeasured) row.push_back(Draw(random, type, 1000, 1, 20));
+    for (const Key& key : keys) row.push_back(Draw(random, key.type, key.values, key.spacing, 50));
+    if (row[0] < Exact(-300)) continue;
+    Row& totals = groups[Row(row.begin() + 3, row.end())];
+    totals.resize(aggregate.measures.size());
+    for (size_t i = 0; i < totals.size(); ++i) Accumulate(aggregate.measures[i], row, totals[i]);
+  }
+  Table expected;
+  for (const auto& [key, totals] : groups) {
+    Row& row = expected.emplace_back(key);
+    row.insert(row.end(), totals.begin(), totals.end());
+  }
+  Database database;
+  database.Add(types, rows, with_bounds);
+  const plan::Filter filter{Call(Op::kGreaterEqual, kBoolean, {Col(0, kBigInt), Lit(Exact(-300), kBigInt)})};
+  CHECK((Sorted(database.Run(Over(Over(database.Scan(), filter), aggregate))) == expected));
+}
+
+TEST_CASE("few groups, found by their codes, have every measure right") {
+  CheckGrouping({}, 100000, true, AllMeasures());
+  CheckGrouping({{kString, 5}, {kInt, 4}}, 100000, true, AllMeasures());
+  CheckGrouping({{kDateTime, 30, 1000000}}, 10000, false, AllMeasures());
+}
+
+TEST_CASE("keys of every width are packed and unpacked") {
+  CheckGrouping({{kDouble, 9}, {kLargeInt, 5, Int128{1} << 120}, {kBigInt, 3, Int128{1} << 61}}, 5000, false,
+                AllMeasures());
+  CheckGrouping({{kLargeInt, 50, Int128{1} << 60}, {kString, 5000}, {kInt, 1}}, 5000, true, AllMeasures());
+}
+
+TEST_CASE("many groups are right in direct, own and shared tables") {
+  const std::vector<plan::Measure> few = {{Function::kCount, std::nullopt, kBigInt},
+                                          {Function::kSum, Col(0, kBigInt), kLargeInt}};
+  CheckGrouping({{kInt, 40000}}, 100000, true, few);
+  CheckGrouping({{kBigInt, 20000, 1LL << 40}}, 100000, true, few);
+  CheckGrouping({{kString, 40000}}, 100000, true, few);
+  CheckGrouping({{kString, 300}, {kBigInt, 1 << 20, 1 << 20}}, 100000, false, AllMeasures());
+}
+
+TEST_CASE("a distinct count is a count over groups") {
+  Table rows;
+  for (int row = 0; row < 100000; ++row) rows.push_back({"key " + std::to_string(row % 3), Exact(row % 30011)});
+  Database database;
+  database.Add({kString, kInt}, rows, false);
+  const plan::Node pairs = Over(database.Scan(), plan::Aggregate{{Col(0, kString), Col(1, kInt)}, {}});
+  const plan::Aggregate count{{Col(0, kString)}, {{Function::kCount, Col(1, kInt), kBigInt}}};
+  const Table expected = {{"key 0", Exact(60022)}, {"key 1", Exact(60022)}, {"key 2", Exact(60022)}};
+  CHECK((Sorted(database.Run(Over({plan::Concat{}, {pairs, pairs}}, count))) == expected));
+}
+
+TEST_CASE("no rows give one group without keys, and none with") {
+  Database database;
+  database.Add({kInt}, {}, true);
+  const std::vector<plan::Measure> measures = {{Function::kCount, Col(0, kInt), kBigInt},
+                                               {Function::kMin, Col(0, kInt), kInt}};
+  CHECK((database.Run(Over(database.Scan(), plan::Aggregate{{}, measures})) == Table{{Exact(0), Value{}}}));
+  CHECK(database.Run(Over(database.Scan(), plan::Aggregate{{Col(0, kInt)}, measures})).empty());
+}
+
+TEST_CASE("a total that does not fit its type is an error") {
+  Database database;
+  database.Add({kLargeInt, kInt}, Table(3, {Exact(kInt128Max / 2), Exact(1 << 30)}), true);
+  for (const plan::Expr& column : {Col(0, kLargeInt), Col(1, kInt)}) {
+    const plan::Aggregate sum{{}, {{Function::kSum, column, column.type}}};
+    CHECK(ErrorOf([&] { database.Run(Over(database.Scan(), sum)); }).kind() == ErrorKind::kOutOfRange);
+  }
+}
+
+TEST_CASE("groups past the memory limit fail only their query") {
+  Table rows;
+  for (int64_t row = 0; row < 200000; ++row) rows.push_back({Exact(row << 30)});
+  Database database(3, size_t{2} << 20);
+  database.Add({kBigInt}, rows, true);
+  const auto grouped_by = [&](std::vector<plan::Expr> keys) {
+    return Over(database.Scan(), plan::Aggregate{std::move(keys), {}});
+  };
+  CHECK(ErrorOf([&] { database.Run(grouped_by({Col(0, kBigInt)})); }).kind() == ErrorKind::kMemoryLimit);
+  CHECK(database.Run(grouped_by({})).size() == 1);
+}
+
+}  // namespace
+}  // namespace bulkhead::testing
