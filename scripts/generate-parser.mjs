@@ -9,7 +9,7 @@ const files = readdirSync(folder)
 const families = files
   .filter((file) => file.source.endsWith('.statement.peggy'))
   .map((file) => /^[A-Z]\w*/m.exec(file.text)[0]);
-const allowedStartRules = ['Script', 'WholeQuery', 'WholeExpressions', 'WholeColumnType'];
+const allowedStartRules = ['Script', 'WholeQuery', 'WholeExpressions', 'WholeColumnType', 'WholeLoadColumns'];
 const sources = [...files, { source: 'families', text: `Statement = ${families.join(' / ')}` }];
 
 try {

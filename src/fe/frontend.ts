@@ -13,6 +13,7 @@ import { Catalog } from './catalog/catalog.ts';
 import { connect } from './catalog/connect.ts';
 import { announceFrontend } from './cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
+import { serveLoads } from './load/endpoints.ts';
 import { MysqlServer } from './mysql/server.ts';
 import { openServices } from './open-services.ts';
 import type { Services } from './services.ts';
@@ -59,6 +60,9 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   rpcServer.unary(FrontendService.listSessions, (scope) => ({ sessions: listLocalSessions(services, scope) }));
   rpcServer.unary(FrontendService.kill, (request) => ({ found: killLocalSession(services, request) }));
 
+  await services.upkeep.start(services, !settings.catalog);
+  serveLoads(services, rpcServer, http);
+
   const withdraw = settings.catalog ? await announceFrontend(services) : undefined;
   // So that the first query after a restart finds its BEs alive.
   await Promise.all(services.cluster.members().map((backend) => backend.check()));
@@ -77,6 +81,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     stopping = true;
     await mysql.stop(DRAIN_MS);
     await stopWarmUp();
+    await services.upkeep.stop(services);
     stopHeartbeats();
     await withdraw?.();
     await Promise.all([http.close(), rpcServer.close()]);

@@ -9,12 +9,14 @@ import { TableFiles } from './catalog/table-files.ts';
 import { Cluster } from './cluster/cluster.ts';
 import { sendHeartbeat } from './cluster/heartbeats.ts';
 import { registerClusterMetrics } from './cluster/metrics.ts';
+import { Writes } from './load/writes.ts';
 import { LocalDuckdb } from './query/local-duckdb.ts';
 import type { Services } from './services.ts';
 import { mirrorGlobalVariables } from './session/global-variables.ts';
 import { Sessions } from './session/sessions.ts';
 import type { FrontendSettings } from './settings.ts';
 import { StatementMetrics } from './statements/metrics.ts';
+import { Upkeep } from './upkeep/upkeep.ts';
 import { openWorkloadGroups } from './workload/delivery.ts';
 
 export async function openServices(
@@ -33,6 +35,7 @@ export async function openServices(
     heartbeat: (address, view) => sendHeartbeat(rpc, address, view),
   });
   registerClusterMetrics(cluster, registry);
+  const tableFiles = new TableFiles(catalog);
   return {
     log,
     registry,
@@ -46,7 +49,9 @@ export async function openServices(
     cluster,
     workloadGroups: await openWorkloadGroups(catalog, cluster),
     databases: await Databases.open(catalog),
-    tableFiles: new TableFiles(catalog),
+    tableFiles,
+    writes: new Writes(catalog, tableFiles),
+    upkeep: new Upkeep({ registry }),
     logins: new Logins({ catalog, directory, log, registry }),
     sessions: new Sessions({ directory, globalVariables, cluster, registry }, settings.maxConnections),
     statementMetrics: new StatementMetrics(registry),

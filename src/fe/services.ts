@@ -7,10 +7,12 @@ import type { Catalog, Mirror } from './catalog/catalog.ts';
 import type { Databases } from './catalog/databases.ts';
 import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
+import type { Writes } from './load/writes.ts';
 import type { LocalDuckdb } from './query/local-duckdb.ts';
 import type { Sessions } from './session/sessions.ts';
 import type { Variables } from './session/variables.ts';
 import type { StatementMetrics } from './statements/metrics.ts';
+import type { Upkeep } from './upkeep/upkeep.ts';
 import type { WorkloadGroups } from './workload/groups.ts';
 
 /** The long-lived parts of an FE. `openServices` makes them. */
@@ -29,6 +31,8 @@ export interface Services {
   readonly globalVariables: Mirror<Variables>;
   readonly cluster: Cluster;
   readonly workloadGroups: Mirror<WorkloadGroups>;
+  readonly writes: Writes;
+  readonly upkeep: Upkeep;
   readonly logins: Logins;
   readonly sessions: Sessions;
   readonly statementMetrics: StatementMetrics;

@@ -7,6 +7,7 @@ import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 
 const DEFINITION = {
   columns: [{ name: 'a', fieldId: 1, type: simpleType('INT'), nullable: true, declaredType: 'int', comment: '' }],
+  lastFieldId: 1,
   keyColumns: [],
   properties: {},
   comment: '',

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { BulkheadError } from '../../common/errors.ts';
 import { type Catalog, type CatalogTransaction, type Mirror, nextId } from './catalog.ts';
 import type { Table, TableDefinition } from './table.ts';
+import type { CommitOptions } from './table-files.ts';
 
 const TOPIC = 'databases';
 
@@ -37,8 +38,33 @@ async function databaseId(tx: CatalogTransaction, name: string): Promise<number 
   return (await tx.selectFrom('databases').select('id').where('name', '=', name).executeTakeFirst())?.id;
 }
 
-function dropTablesOf(tx: CatalogTransaction, id: number) {
-  return tx.updateTable('tables').set({ database_id: null, dropped_at_ms: Date.now() }).where('database_id', '=', id);
+export async function requireDatabaseId(tx: CatalogTransaction, name: string): Promise<number> {
+  const id = await databaseId(tx, name);
+  if (id === undefined) throw unknownDatabase(name);
+  return id;
+}
+
+function dropTablesOf(tx: CatalogTransaction, id: number, recoverable_in: string | null) {
+  return tx
+    .updateTable('tables')
+    .set({ database_id: null, dropped_at_ms: Date.now(), recoverable_in })
+    .where('database_id', '=', id);
+}
+
+/** Gives a table, dropped or not, this name. */
+async function placeTable(tx: CatalogTransaction, id: number, database: string, name: string): Promise<void> {
+  const database_id = await requireDatabaseId(tx, database);
+  const holder = await tx
+    .selectFrom('tables')
+    .select('id')
+    .where((where) => where.and({ database_id, name }))
+    .executeTakeFirst();
+  if (holder && holder.id !== id) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
+  await tx
+    .updateTable('tables')
+    .set({ database_id, name, dropped_at_ms: null, recoverable_in: null })
+    .where('id', '=', id)
+    .execute();
 }
 
 /** The databases and the definitions of their tables. It checks no privileges. */
@@ -89,12 +115,12 @@ export class Databases {
     });
   }
 
-  dropDatabase(name: string, ifExists: boolean): Promise<void> {
+  dropDatabase(name: string, ifExists: boolean, force = false): Promise<void> {
     return this.#catalog.write([TOPIC], async (tx) => {
       const id = await databaseId(tx, name);
       if (id === undefined && ifExists) return;
       if (id === undefined) throw unknownDatabase(name);
-      await dropTablesOf(tx, id).execute();
+      await dropTablesOf(tx, id, force ? null : name).execute();
       await tx.deleteFrom('databases').where('id', '=', id).execute();
     });
   }
@@ -102,8 +128,7 @@ export class Databases {
   /** False when `ifNotExists` left an existing table alone. */
   createTable(database: string, name: string, definition: TableDefinition, ifNotExists: boolean): Promise<boolean> {
     return this.#catalog.write([TOPIC], async (tx) => {
-      const database_id = await databaseId(tx, database);
-      if (database_id === undefined) throw unknownDatabase(database);
+      const database_id = await requireDatabaseId(tx, database);
       const row = { database_id, name, definition: JSON.stringify(definition), version: 0, created_at_ms: Date.now() };
       const created = await tx
         .insertInto('tables')
@@ -117,13 +142,70 @@ export class Databases {
   }
 
   /** Drops all of the tables or none. Their files stay, for queries that are still reading them. */
-  dropTables(tables: readonly { database: string; name: string }[], ifExists: boolean): Promise<void> {
+  dropTables(tables: readonly { database: string; name: string }[], ifExists: boolean, force = false): Promise<void> {
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const { database, name } of tables) {
         const id = await databaseId(tx, database);
-        const dropped = id && (await dropTablesOf(tx, id).where('name', '=', name).returning('id').executeTakeFirst());
+        const dropped =
+          id &&
+          (await dropTablesOf(tx, id, force ? null : database)
+            .where('name', '=', name)
+            .returning('id')
+            .executeTakeFirst());
         if (!dropped && !ifExists) throw unknownTable(database, name);
       }
+    });
+  }
+
+  /** A table that can be written, and that counts as dropped until a commit with `revealing` names it. */
+  createHidden(database: string, name: string, definition: TableDefinition): Promise<Table> {
+    return this.#catalog.write([], async (tx) => {
+      const [id, now] = [await nextId(tx), Date.now()];
+      const row = {
+        id,
+        name,
+        definition: JSON.stringify(definition),
+        version: 0,
+        created_at_ms: now,
+        dropped_at_ms: now,
+      };
+      await tx.insertInto('tables').values(row).execute();
+      return { ...definition, id, database, name, createdAtMs: now };
+    });
+  }
+
+  revealing({ id, database, name }: Table): CommitOptions {
+    return { topics: [TOPIC], alongside: (tx) => placeTable(tx, id, database, name) };
+  }
+
+  /** `change` is given the table as it is once no other writer can change it. */
+  alterTable(table: Table, change: (current: Table) => { name: string; definition: TableDefinition }): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const { id, database, name } = table;
+      const row = await tx.selectFrom('tables').selectAll().where('id', '=', id).executeTakeFirst();
+      if (!row?.database_id || row.name !== name) throw unknownTable(database, name);
+      const changed = change({ ...JSON.parse(row.definition), id, database, name, createdAtMs: row.created_at_ms });
+      await tx
+        .updateTable('tables')
+        .set({ definition: JSON.stringify(changed.definition) })
+        .where('id', '=', id)
+        .execute();
+      await placeTable(tx, id, database, changed.name);
+    });
+  }
+
+  /** Brings back the last table of that name that was dropped since `sinceMs`. */
+  recoverTable(database: string, name: string, newName: string, sinceMs: number): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const dropped = await tx
+        .selectFrom('tables')
+        .select('id')
+        .where((where) => where.and({ recoverable_in: database, name }))
+        .where('dropped_at_ms', '>=', sinceMs)
+        .orderBy('dropped_at_ms', 'desc')
+        .executeTakeFirst();
+      if (!dropped) throw new BulkheadError('UNKNOWN_TABLE', `No dropped table '${database}.${name}' can be recovered`);
+      await placeTable(tx, dropped.id, database, newName);
     });
   }
 

@@ -4,6 +4,7 @@ import * as cluster from './migrations/002-cluster.ts';
 import * as accounts from './migrations/003-accounts.ts';
 import * as variables from './migrations/004-variables.ts';
 import * as workloadGroups from './migrations/005-workload-groups.ts';
+import * as loads from './migrations/020-loads.ts';
 import * as warmUp from './migrations/030-warm-up.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -13,6 +14,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '002-cluster': cluster,
   '003-accounts': accounts,
   '004-variables': variables,
+  '020-loads': loads,
   '030-warm-up': warmUp,
   '005-workload-groups': workloadGroups,
 };

@@ -4,21 +4,38 @@ import { BulkheadError } from '../../common/errors.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { decodeRowGroups, encodeRowGroups } from './row-groups.ts';
-import type { Table } from './table.ts';
+import type { Table, TableDefinition } from './table.ts';
 
-export interface Commit {
+export interface Change {
   /** Registered files that have been uploaded in full. */
   added: readonly Omit<DataFile, 'version'>[];
   /** The keys of files that leave the table. The commit fails unless all are still live. */
-  replaced?: readonly string[];
+  replaced?: readonly string[] | 'all';
+}
+
+export interface CommitOptions {
   /** Further changes that must happen with the commit or not at all, such as recording a load's label. */
   alongside?: (tx: CatalogTransaction) => Promise<void>;
+  /** Those that `alongside` changes. */
+  topics?: readonly string[];
+}
+
+/** Another statement replaced a file first. The work may be done again from a new snapshot. */
+export class FilesReplacedError extends BulkheadError {
+  constructor(table: Table) {
+    super(
+      'INVALID',
+      `Nothing was written to '${table.database}.${table.name}': another statement replaced its files; try again`,
+    );
+  }
 }
 
 interface Snapshot {
   version: number;
   source: TableSource;
 }
+
+const KEYS_PER_STATEMENT = 500;
 
 const topicOf = (table: Table): string => `table ${table.id}`;
 
@@ -41,19 +58,52 @@ async function loadSnapshot(tx: CatalogTransaction, table: Table, previous?: Sna
     .orderBy('key')
     .$narrowType<{ size_bytes: number; row_groups: string }>()
     .execute();
-  const replaced = await tx
-    .selectFrom('files')
-    .select('key')
-    .where('table_id', '=', table.id)
-    .where('state', '=', 'replaced')
-    .where('version', '>', previous?.version ?? version)
-    .execute();
-  const gone = new Set(replaced.map(({ key }) => key));
-  const files = (previous?.source.files ?? []).filter((file) => !gone.has(file.key));
+  let files = [...(previous?.source.files ?? [])];
+  // Clean-up may have removed every trace of a replaced file, so only the count shows that one has gone.
+  const { count } = await live.select(sql<number>`count(*)`.as('count')).executeTakeFirstOrThrow();
+  if (count !== files.length + added.length) {
+    const kept = new Set((await live.select('key').execute()).map(({ key }) => key));
+    files = files.filter((file) => kept.has(file.key));
+  }
   for (const { key, size_bytes, row_groups } of added) {
     files.push({ key, sizeBytes: size_bytes, version: '', rowGroups: decodeRowGroups(row_groups) });
   }
   return { version, source: { name: `${table.database}.${table.name}`, columns: table.columns, files } };
+}
+
+async function applyChange(tx: CatalogTransaction, table: Table, { added, replaced = [] }: Change): Promise<number> {
+  const raised = await tx
+    .updateTable('tables')
+    .set({ version: sql`version + 1` })
+    .where('id', '=', table.id)
+    .where('dropped_at_ms', 'is', null)
+    .returning(['version', 'definition'])
+    .executeTakeFirst();
+  if (!raised) throw changedMeanwhile(table, 'the table was dropped');
+  const files = (state: 'registered' | 'live') =>
+    tx
+      .updateTable('files')
+      .set({ version: raised.version, changed_at_ms: Date.now() })
+      .where((where) => where.and({ state, table_id: table.id }));
+  const replace = files('live').set({ state: 'replaced' });
+  if (replaced === 'all') {
+    await replace.execute();
+  } else if (replaced.length > 0) {
+    // The new files would lack the values of a column that the old ones have.
+    const { lastFieldId }: TableDefinition = JSON.parse(raised.definition);
+    if (lastFieldId !== table.lastFieldId) throw changedMeanwhile(table, 'a column was added; try again');
+    for (let start = 0; start < replaced.length; start += KEYS_PER_STATEMENT) {
+      const keys = replaced.slice(start, start + KEYS_PER_STATEMENT);
+      const found = await replace.where('key', 'in', keys).returning('key').execute();
+      if (found.length < keys.length) throw new FilesReplacedError(table);
+    }
+  }
+  for (const { key, sizeBytes, rowGroups } of added) {
+    const contents = { state: 'live' as const, size_bytes: sizeBytes, row_groups: encodeRowGroups(rowGroups) };
+    const found = await files('registered').set(contents).where('key', '=', key).returning('key').executeTakeFirst();
+    if (!found) throw changedMeanwhile(table, `${key} is not a registered upload`);
+  }
+  return raised.version;
 }
 
 /** Which files make up each table. A writer registers keys, uploads to them, then commits. */
@@ -93,35 +143,19 @@ export class TableFiles {
   }
 
   /** Makes the change visible to every later statement on every FE, and gives the table's new version. */
-  commit(table: Table, { added, replaced = [], alongside }: Commit): Promise<number> {
-    return this.#catalog.write([topicOf(table)], async (tx) => {
-      const raised = await tx
-        .updateTable('tables')
-        .set({ version: sql`version + 1` })
-        .where('id', '=', table.id)
-        .where('dropped_at_ms', 'is', null)
-        .returning('version')
-        .executeTakeFirst();
-      if (!raised) throw changedMeanwhile(table, 'the table was dropped');
-      const file = (key: string, state: 'registered' | 'live') =>
-        tx
-          .updateTable('files')
-          .set({ version: raised.version, changed_at_ms: Date.now() })
-          .where((where) => where.and({ key, state, table_id: table.id }))
-          .returning('key');
-      for (const key of replaced) {
-        const found = await file(key, 'live').set({ state: 'replaced' }).executeTakeFirst();
-        if (!found) throw changedMeanwhile(table, `another statement replaced ${key}; try again`);
-      }
-      for (const { key, sizeBytes, rowGroups } of added) {
-        const contents = { size_bytes: sizeBytes, row_groups: encodeRowGroups(rowGroups) };
-        const found = await file(key, 'registered')
-          .set({ state: 'live', ...contents })
-          .executeTakeFirst();
-        if (!found) throw changedMeanwhile(table, `${key} is not a registered upload`);
-      }
+  async commit(table: Table, commit: Change & CommitOptions): Promise<number> {
+    return (await this.commitTogether([{ ...commit, table }], commit))[0] as number;
+  }
+
+  commitTogether(
+    changes: readonly (Change & { table: Table })[],
+    { alongside, topics = [] }: CommitOptions,
+  ): Promise<number[]> {
+    return this.#catalog.write([...changes.map(({ table }) => topicOf(table)), ...topics], async (tx) => {
       await alongside?.(tx);
-      return raised.version;
+      const versions: number[] = [];
+      for (const change of changes) versions.push(await applyChange(tx, change.table, change));
+      return versions;
     });
   }
 }

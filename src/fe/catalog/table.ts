@@ -11,11 +11,15 @@ export interface TableColumn {
   maxBytes?: number;
   /** Text is converted like a string literal. With no default, an omitted column is NULL. */
   default?: { kind: 'text'; text: string } | { kind: 'current_timestamp' } | { kind: 'current_date' };
+  /** As text, its value in files written before it was added. Absent for NULL. */
+  missing?: string;
   comment: string;
 }
 
 export interface TableDefinition {
   columns: TableColumn[];
+  /** Counts dropped columns too, whose ids are still in files. */
+  lastFieldId: number;
   /** The order of rows within a file. */
   keyColumns: string[];
   /** Columns by which files are clustered, each optionally cut to a DATE_TRUNC unit. */

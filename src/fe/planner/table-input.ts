@@ -3,6 +3,8 @@ import { toLiteral, type Value } from '../../common/types.ts';
 import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { DataFile, SourceColumn, TableSource } from '../sql/table-source.ts';
+import { castLiteral } from '../sql/typing/cast-literal.ts';
+import { stringLiteral } from '../sql/typing/literals.ts';
 import { type Split, splitsOf } from './splits.ts';
 
 function exactBound(value: Value): Literal | undefined {
@@ -17,7 +19,8 @@ export function tableColumn(source: TableSource, position: number): TableColumn 
   }
   const stats = splitsOf(source).stats(column);
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
-  return { fieldId, name, type, bounds, missing: undefined };
+  const missing = column.missing === undefined ? undefined : castLiteral(stringLiteral(column.missing), type);
+  return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
 }
 
 /** `splits` are in file order. */

@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { resolveS3 } from '../load/external/s3-function.ts';
 import { plan, type QueryPlan } from '../planner/plan.ts';
 import type { Query } from '../sql/ast.ts';
 import type { BindContext } from '../sql/bind-context.ts';
@@ -16,7 +17,8 @@ export function bindContext(context: StatementContext): BindContext {
       const table = resolveTable(context, { database, name }, 'SELECT');
       return { kind: 'stored', source: await context.services.tableFiles.snapshot(table) };
     },
-    async tableFunction(name) {
+    async tableFunction(name, properties) {
+      if (name === 's3') return { kind: 'stored', source: await resolveS3(properties, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);
     },
   };

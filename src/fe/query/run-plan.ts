@@ -11,7 +11,7 @@ import type { StatementContext } from '../statements/context.ts';
 import { Failover } from './failover.ts';
 
 /** What the root fragment does with its rows: encodes them for a client, or writes them to a table. */
-export type Delivery = Partial<Pick<Fragment, 'output' | 'firstSequenceId' | 'sink'>>;
+export type Delivery = Partial<Pick<Fragment, 'output' | 'firstSequenceId' | 'sink' | 'workloadGroup'>>;
 
 function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
   return [own, ...others].map((share) => share.backend);

@@ -6,6 +6,8 @@ export interface Variable<T extends VariableValue> {
   expected: string;
   /** Undefined for a value that is refused. */
   parse(text: string): T | undefined;
+  /** It governs the cluster, so only SET GLOBAL changes it. */
+  globalOnly?: boolean;
 }
 
 const SWITCHES: Record<string, boolean> = { 1: true, on: true, true: true, 0: false, off: false, false: false };
@@ -36,4 +38,8 @@ export function oneOf<const T extends string>(...choices: [T, ...T[]]): Variable
 export function fixed<T extends string | number>(initial: T): Variable<T> {
   const parse = (value: string): T | undefined => (value === String(initial) ? initial : undefined);
   return { initial, expected: `'${initial}', which cannot be changed`, parse };
+}
+
+export function globalOnly<T extends VariableValue>(variable: Variable<T>): Variable<T> {
+  return { ...variable, globalOnly: true };
 }

@@ -1,6 +1,7 @@
 import { MAX_PACKET_BYTES } from '../../common/limits.ts';
+import { endpointList } from '../load/external/endpoints.ts';
 import { findTimeZone } from '../sql/typing/time-zone.ts';
-import { fixed, flag, integer, oneOf, text, type Variable } from './variable-kinds.ts';
+import { fixed, flag, globalOnly, integer, oneOf, text, type Variable } from './variable-kinds.ts';
 
 /** Drivers choose features by this number; 5.7 is what Doris reports too. */
 export const SERVER_VERSION = '5.7.99';
@@ -68,6 +69,11 @@ export const VARIABLES = {
   wait_timeout: seconds(28_800),
   net_write_timeout: seconds(60),
   sql_mode: sqlMode,
+
+  s3_allowed_endpoints: globalOnly(endpointList),
+  disable_auto_compaction: globalOnly(flag(false)),
+  catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
+  label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),
 
   // What drivers read and set when they connect.
   auto_increment_increment: fixed(1),

@@ -30,6 +30,11 @@ export function parseColumnType(text: string): ColumnType {
   return parseFrom('WholeColumnType', text);
 }
 
+/** The `columns` header of a Stream Load: names of fields, and `column = expression` items. */
+export function parseLoadColumns(text: string): { name: string; value?: Expression }[] {
+  return parseFrom('WholeLoadColumns', text);
+}
+
 function parseFrom<Result>(startRule: string, text: string): Result {
   if (text.length > MAX_SQL_LENGTH) {
     throw new BulkheadError('LIMIT_EXCEEDED', `The SQL text is longer than ${MAX_SQL_LENGTH} characters`);

@@ -18,6 +18,8 @@ export interface SourceColumn {
   fieldId: number;
   type: Type;
   nullable: boolean;
+  /** As text, its value in files that lack it. Absent for NULL. */
+  missing?: string;
   /** Why the column cannot be read, such as a nested type. Only a query that uses it fails. */
   unreadable?: string;
 }

@@ -9,9 +9,9 @@ import { checkTableProperties } from './table-properties.ts';
 
 type DefinitionStatement =
   | { kind: 'create database'; name: string; ifNotExists: boolean; properties: [string, string][] }
-  | { kind: 'drop database'; name: string; ifExists: boolean }
+  | { kind: 'drop database'; name: string; ifExists: boolean; force: boolean }
   | ({ kind: 'create table'; table: TableName; ifNotExists: boolean; columns: ColumnDefinition[] } & TableClauses)
-  | { kind: 'drop table'; tables: TableName[]; ifExists: boolean };
+  | { kind: 'drop table'; tables: TableName[]; ifExists: boolean; force: boolean };
 
 export const definitionStatements: StatementFamily<DefinitionStatement> = {
   'create database': {
@@ -26,9 +26,9 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   },
 
   'drop database': {
-    async run({ name, ifExists }, { access, services, session }) {
+    async run({ name, ifExists, force }, { access, services, session }) {
       access.require('DROP', name);
-      await services.databases.dropDatabase(name, ifExists);
+      await services.databases.dropDatabase(name, ifExists, force);
       if (session.database === name) session.database = undefined;
       return OK;
     },
@@ -49,10 +49,10 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   },
 
   'drop table': {
-    async run({ tables, ifExists }, context) {
+    async run({ tables, ifExists, force }, context) {
       const qualified = tables.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
       for (const { database, name } of qualified) context.access.require('DROP', database, name);
-      await context.services.databases.dropTables(qualified, ifExists);
+      await context.services.databases.dropTables(qualified, ifExists, force);
       return OK;
     },
   },

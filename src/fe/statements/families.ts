@@ -1,7 +1,10 @@
 /** A family of statements is a `*.statement.peggy` grammar, a file of handlers, and a line here. */
 import { BulkheadError } from '../../common/errors.ts';
+import { writeStatements } from '../load/statements.ts';
 import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
+import { tableChangeStatements } from '../tables/statements.ts';
+import { upkeepStatements } from '../upkeep/statements.ts';
 import { warmUpStatements } from '../warm-up/statements.ts';
 import { workloadDefinitions } from '../workload/define.ts';
 import { workloadListings } from '../workload/show.ts';
@@ -29,6 +32,9 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   queryStatements,
   clusterStatements,
   definitionStatements,
+  tableChangeStatements,
+  writeStatements,
+  upkeepStatements,
   processStatements,
   accountStatements,
   grantStatements,

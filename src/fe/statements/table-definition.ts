@@ -104,6 +104,7 @@ export function defineTable(columns: TableColumn[], clauses: TableClauses): Tabl
   const { keyColumns = [], partitioning, distribution, properties, comment } = clauses;
   return {
     columns,
+    lastFieldId: columns.length,
     keyColumns: spelled(keyColumns, 'DUPLICATE KEY'),
     partitioning: partitioning && checkPartitioning(columns, partitioning),
     distribution: distribution && { ...distribution, columns: spelled(distribution.columns, 'DISTRIBUTED BY') },

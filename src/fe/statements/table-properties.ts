@@ -36,7 +36,7 @@ const LAYOUT_HINTS = new Set([
 
 /** Properties that Bulkhead acts on, or accepts with the value that asks for nothing, and the values each may have. */
 const VALUES = new Map<string, RegExp>([
-  ['disable_auto_compaction', /^false$/i],
+  ['disable_auto_compaction', /^(true|false)$/i],
   ['dynamic_partition.enable', /^false$/i],
   ['file_cache_ttl_seconds', /^\d{1,10}$/],
 ]);

@@ -12,11 +12,13 @@ declare module '../schema.ts' {
       version: number;
       created_at_ms: number;
       dropped_at_ms: number | null;
+      /** The database that it was dropped from, while it can be recovered. */
+      recoverable_in: string | null;
     };
     files: {
       key: string;
       table_id: number;
-      state: 'registered' | 'live' | 'replaced';
+      state: 'registered' | 'live' | 'replaced' | 'claimed';
       changed_at_ms: number;
       /** The table version that added the file, or that replaced it. */
       version: number | null;
@@ -53,6 +55,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     .addColumn('version', 'bigint', (column) => column.notNull())
     .addColumn('created_at_ms', 'bigint', (column) => column.notNull())
     .addColumn('dropped_at_ms', 'bigint')
+    .addColumn('recoverable_in', 'text')
     .addUniqueConstraint('table_names', ['database_id', 'name'])
     .execute();
   await db.schema

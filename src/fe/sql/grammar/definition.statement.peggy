@@ -15,11 +15,13 @@ DefinitionStatement
     / "ROUTINE"i __ "LOAD"i __ { refuse('Routine Load'); }
   )
   / "DROP"i __ @(
-      DatabaseWord ifExists:IfExists name:Name ("FORCE"i __)? { return { kind: 'drop database', name, ifExists }; }
-    / "TABLE"i __ ifExists:IfExists tables:TableName|1.., Comma| ("FORCE"i __)? {
-        return { kind: 'drop table', tables, ifExists };
+      DatabaseWord ifExists:IfExists name:Name force:Force { return { kind: 'drop database', name, ifExists, force }; }
+    / "TABLE"i __ ifExists:IfExists tables:TableName|1.., Comma| force:Force {
+        return { kind: 'drop table', tables, ifExists, force };
       }
   )
+
+Force = word:("FORCE"i __)? { return word !== null; }
 
 DatabaseWord = ("DATABASE"i / "SCHEMA"i) __
 

@@ -1,0 +1,48 @@
+/** Which value each column of a table is given. The BE's sink checks and converts them, row by row. */
+import { BulkheadError } from '../../common/errors.ts';
+import type { Type } from '../../common/types.ts';
+import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
+import type { ExpressionContext } from '../sql/bind-context.ts';
+import { bindScalar } from '../sql/binder/bind.ts';
+import type { Scalar } from '../sql/relation.ts';
+import { castTo } from '../sql/typing/cast.ts';
+import { DOUBLE, hasDate, isExact, isFloating, isNumeric, isText, STRING } from '../sql/typing/kinds.ts';
+import { literal, stringLiteral } from '../sql/typing/literals.ts';
+
+export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: string): TableColumn {
+  const column = findColumn(table.columns, name);
+  if (column) return column;
+  throw new BulkheadError('UNKNOWN_COLUMN', `Unknown column '${name}' in table '${table.name}'`);
+}
+
+/** With no list, all of them. */
+export function listedColumns(table: Table, names: readonly string[] | null): TableColumn[] {
+  const columns = names?.map((name) => requireColumn(table, name)) ?? table.columns;
+  const repeated = columns.find((column, index) => columns.indexOf(column) !== index);
+  if (repeated) throw new BulkheadError('DUPLICATE_COLUMN', `Column '${repeated.name}' is given twice`);
+  return columns;
+}
+
+/** Undefined when the column must be given a value. */
+export function findDefault(column: TableColumn, context: ExpressionContext): Scalar | undefined {
+  if (!column.default) return column.nullable ? literal(column.type, null) : undefined;
+  if (column.default.kind === 'text') return stringLiteral(column.default.text);
+  const args =
+    column.default.kind === 'current_date' ? [] : [{ kind: 'number' as const, text: `${column.type.scale}` }];
+  return castTo(bindScalar({ kind: 'call', name: column.default.kind, args }, context), column.type);
+}
+
+export function defaultOf(column: TableColumn, context: ExpressionContext): Scalar {
+  const value = findDefault(column, context);
+  if (value) return value;
+  throw new BulkheadError('BAD_VALUE', `Column '${column.name}' is NOT NULL and has no default, so it needs a value`);
+}
+
+/** Casts only as far as the sink needs, and never in a way that could turn a bad value into NULL. */
+export function assignable(value: Scalar, target: Type): Scalar {
+  const { type } = value;
+  if (type.kind === target.kind || isText(type)) return value;
+  if (type.kind === 'NULL' || (hasDate(type) && hasDate(target))) return castTo(value, target);
+  if (isNumeric(type) && isExact(target)) return value;
+  return castTo(value, isNumeric(type) && isFloating(target) ? DOUBLE : STRING);
+}

@@ -1,0 +1,168 @@
+/** DELETE replaces the files that hold matching rows. It reads as few as their bounds allow. */
+import type { Table } from '../catalog/table.ts';
+import type { QueryPlan } from '../planner/plan.ts';
+import { splitsOf } from '../planner/splits.ts';
+import { bindContext, planBoundQuery } from '../query/plan-query.ts';
+import { selectResult } from '../query/statements.ts';
+import type { Alias, Comparison, Expression, Query, SelectItem, TableName } from '../sql/ast.ts';
+import type { ResolvedTable } from '../sql/bind-context.ts';
+import { bindQuery } from '../sql/binder/bind.ts';
+import type { BoundQuery } from '../sql/relation.ts';
+import type { DataFile, TableSource } from '../sql/table-source.ts';
+import { collect } from '../statements/collect.ts';
+import { resolveTable, type StatementContext } from '../statements/context.ts';
+import type { StatementResult } from '../statements/result.ts';
+import { rowCountOf, rowsOfQuery, writeRows } from './write-rows.ts';
+
+export interface DeleteStatement {
+  kind: 'delete';
+  table: TableName;
+  alias: Alias | null;
+  where: Expression | null;
+}
+
+/** Each is a branch of one query. */
+const FILES_PER_COUNT = 32;
+/** No SQL can name this, and so it stands for some of the table's files. */
+const PART = '\0';
+
+const OPPOSITES: Partial<Record<string, Comparison>> = {
+  '=': '<>',
+  '<>': '=',
+  '<': '>=',
+  '<=': '>',
+  '>': '<=',
+  '>=': '<',
+};
+
+const isNull = (operand: Expression): Expression => ({ kind: 'is', operand, value: null });
+const anyOf = (...operands: Expression[]): Expression => ({ kind: 'logical', op: 'or', operands });
+const compare = (op: Comparison, left: Expression, right: Expression): Expression => ({
+  kind: 'binary',
+  op,
+  left,
+  right,
+});
+const isNotTrue = (operand: Expression): Expression => ({
+  kind: 'unary',
+  op: 'not',
+  operand: { kind: 'is', operand, value: true },
+});
+
+/** The same as `isNotTrue`, in the terms that bounds can rule out. */
+function survives(test: Expression): Expression {
+  if (test.kind === 'logical')
+    return { ...test, op: test.op === 'and' ? 'or' : 'and', operands: test.operands.map(survives) };
+  if (test.kind === 'between') {
+    return anyOf(survives(compare('>=', test.operand, test.low)), survives(compare('<=', test.operand, test.high)));
+  }
+  if (test.kind === 'in' && test.operand.kind === 'name') {
+    return {
+      kind: 'logical',
+      op: 'and',
+      operands: test.list.map((item) => survives(compare('=', test.operand, item))),
+    };
+  }
+  if (test.kind === 'is' && test.value === null) return { kind: 'unary', op: 'not', operand: test };
+  const opposite = test.kind === 'binary' && OPPOSITES[test.op];
+  if (!opposite || test.left.kind === 'row' || test.right.kind === 'row') return isNotTrue(test);
+  return anyOf(compare(opposite, test.left, test.right), isNull(test.left), isNull(test.right));
+}
+
+function queryOf(body: Query['body']): Query {
+  return { kind: 'query', with: [], body, orderBy: [], limit: null };
+}
+
+/** Queries over parts of one snapshot. Their subqueries see one snapshot of each table too. */
+class PartQueries {
+  readonly #snapshot: TableSource;
+  readonly #alias: Alias;
+  readonly #context: StatementContext;
+  readonly #others = new Map<string, Promise<ResolvedTable>>();
+
+  constructor(snapshot: TableSource, alias: Alias, context: StatementContext) {
+    this.#snapshot = snapshot;
+    this.#alias = alias;
+    this.#context = context;
+  }
+
+  /** The union of a SELECT for each part. */
+  bind(parts: (readonly DataFile[])[], items: (part: number) => SelectItem[], where: Expression): Promise<BoundQuery> {
+    const selects = parts.map((_, part): Query['body'] => {
+      const from = { kind: 'table' as const, table: { database: PART, name: `${part}` }, alias: this.#alias };
+      return {
+        kind: 'select',
+        distinct: false,
+        items: items(part),
+        from,
+        where,
+        groupBy: [],
+        having: null,
+        windows: [],
+        qualify: null,
+      };
+    });
+    const names = bindContext(this.#context);
+    const table = async (database: string, name: string): Promise<ResolvedTable> => {
+      if (database === PART) return { kind: 'stored', source: { ...this.#snapshot, files: parts[Number(name)] ?? [] } };
+      const key = `${database}\0${name}`;
+      if (!this.#others.has(key)) this.#others.set(key, names.table(database, name));
+      return this.#others.get(key) as Promise<ResolvedTable>;
+    };
+    const [only] = selects;
+    const body =
+      only && selects.length === 1 ? only : { kind: 'set' as const, op: 'union' as const, all: true, inputs: selects };
+    return bindQuery(queryOf(body), { ...names, table });
+  }
+
+  rows(files: readonly DataFile[], where: Expression): Promise<BoundQuery> {
+    return this.bind([files], () => [{ kind: 'star', qualifier: [], except: [] }], where);
+  }
+
+  /** Those whose bounds do not rule the test out. */
+  async mayHold(files: readonly DataFile[], where: Expression): Promise<DataFile[]> {
+    const { sources }: QueryPlan = await planBoundQuery(await this.rows(files, where), this.#context);
+    const read = new Set(sources.flatMap((source) => splitsOf(source).splits.map((split) => split.file)));
+    return files.filter((file) => read.has(file));
+  }
+
+  async count(files: readonly DataFile[], where: Expression): Promise<Map<DataFile, number>> {
+    const item = (value: Expression): SelectItem => ({ kind: 'expression', value, alias: null, text: '' });
+    const items = (part: number): SelectItem[] => [
+      item({ kind: 'number', text: `${part}` }),
+      item({ kind: 'call', name: 'count', args: [] }),
+    ];
+    const counts = new Map<DataFile, number>();
+    for (let start = 0; start < files.length; start += FILES_PER_COUNT) {
+      const parts = files.slice(start, start + FILES_PER_COUNT).map((file) => [file]);
+      const plan = await planBoundQuery(await this.bind(parts, items, where), this.#context);
+      const { rows } = await collect(await selectResult(plan, this.#context));
+      for (const [part, count] of rows) counts.set(files[start + Number(part)] as DataFile, Number(count));
+    }
+    return counts;
+  }
+}
+
+async function deleteRows(table: Table, where: Expression, alias: Alias, context: StatementContext): Promise<number> {
+  const { tableFiles } = context.services;
+  const snapshot = await tableFiles.snapshot(table);
+  const queries = new PartQueries(snapshot, alias, context);
+  const candidates = await queries.mayHold(snapshot.files, where);
+  const matches = await queries.count(await queries.mayHold(candidates, survives(where)), where);
+  const replaced = candidates.filter((file) => matches.get(file) !== 0);
+  if (replaced.length === 0) return 0;
+  const mixed = replaced.filter((file) => (matches.get(file) ?? Number.POSITIVE_INFINITY) < rowCountOf([file]));
+  const kept = mixed.length > 0 && rowsOfQuery(await queries.rows(mixed, isNotTrue(where)), table.columns);
+  const added = kept ? (await writeRows(table, kept, context)).files : [];
+  context.signal.throwIfAborted();
+  await tableFiles.commit(table, { added, replaced: replaced.map(({ key }) => key) });
+  return rowCountOf(replaced) - rowCountOf(added);
+}
+
+export async function deleteFrom(statement: DeleteStatement, context: StatementContext): Promise<StatementResult> {
+  const table = resolveTable(context, statement.table, 'LOAD');
+  const where = statement.where ?? { kind: 'boolean', value: true };
+  const alias = statement.alias ?? { name: table.name, columns: null };
+  const work = (): Promise<number> => deleteRows(table, where, alias, context);
+  return { kind: 'ok', affectedRows: await context.services.writes.rewriting(table, context.signal, work) };
+}

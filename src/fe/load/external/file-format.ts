@@ -1,0 +1,106 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { type TextFormat_Step as Step, TextFormat } from '../../../generated/table.ts';
+import { oneOf } from '../../session/variable-kinds.ts';
+import type { Options } from './options.ts';
+
+export interface FileFormat {
+  /** Absent for Parquet. It has no fields yet. */
+  text?: TextFormat;
+  jsonPaths?: Step[][];
+}
+
+const CSV_HEADER_LINES: Record<string, number> = { csv: 0, csv_with_names: 1, csv_with_names_and_types: 2 };
+const ESCAPES: Record<string, string> = { '\\t': '\t', '\\n': '\n', '\\r': '\r', '\\\\': '\\' };
+const JSON_STEP = /\.?\[(\d{1,9})\]|\.?\[['"]([^'"]*)['"]\]|\."([^"]*)"|\.([^.["]+)/gy;
+
+function invalid(message: string): BulkheadError {
+  return new BulkheadError('INVALID', message);
+}
+
+/** `\x0102` is hexadecimal, and `\t` is a tab, since a header cannot hold either character. */
+function separator(name: string, text: string): Buffer {
+  const bytes = /^(\\x([0-9a-f]{2})+)+$/i.test(text)
+    ? Buffer.from(text.replace(/\\x/gi, ''), 'hex')
+    : Buffer.from(text.replace(/\\[tnr\\]/g, (escaped) => ESCAPES[escaped] as string));
+  if (bytes.length === 0) throw invalid(`'${name}' cannot be empty; write a blank as \\x20`);
+  return bytes;
+}
+
+function singleByte(options: Options, name: string): Buffer {
+  const text = options.text(name);
+  const bytes = text ? separator(name, text) : Buffer.alloc(0);
+  if (bytes.length > 1) throw invalid(`'${name}' must be one ASCII character`);
+  return bytes;
+}
+
+function csvFormat(options: Options, headerLines: number): FileFormat {
+  const csv = {
+    columnSeparator: separator('column_separator', options.text('column_separator') ?? '\t'),
+    lineDelimiter: separator('line_delimiter', options.text('line_delimiter') ?? '\n'),
+    enclose: singleByte(options, 'enclose'),
+    escape: singleByte(options, 'escape'),
+    trimDoubleQuotes: options.flag('trim_double_quotes'),
+    skipLines: options.count('skip_lines'),
+    headerLines,
+  };
+  const marks = [csv.columnSeparator, csv.lineDelimiter, csv.enclose];
+  if (new Set(marks.map(String)).size < marks.length) throw invalid('The separators and the quote must all differ');
+  if (csv.escape.length > 0 && csv.enclose.length === 0) throw invalid("'escape' works only inside 'enclose'");
+  return { text: TextFormat.create({ csv }) };
+}
+
+function parseJsonPath(path: string): Step[] {
+  const rest = path.trim().replace(/^\$(\.$)?/, '');
+  const matches = [...rest.matchAll(JSON_STEP)];
+  if (!path.trim().startsWith('$') || matches.map(([text]) => text).join('') !== rest || /\.\*/.test(rest)) {
+    throw invalid(`'${path}' is not a JSON path such as $.items[0].name`);
+  }
+  return matches.map(([, index, ...keys]) =>
+    index ? { index: Number(index) } : { key: keys.find((key) => key !== undefined) },
+  );
+}
+
+function parseJsonPaths(text: string): Step[][] {
+  let list: unknown;
+  try {
+    list = JSON.parse(text);
+  } catch {}
+  if (!Array.isArray(list) || list.length === 0 || !list.every((path) => typeof path === 'string')) {
+    throw invalid('\'jsonpaths\' must be a JSON array of paths, such as ["$.id", "$.user.name"]');
+  }
+  const paths = list.map(parseJsonPath);
+  if (paths.some(([first]) => first?.key === undefined)) throw invalid("Each of 'jsonpaths' must start with a key");
+  return paths;
+}
+
+function jsonFormat(options: Options): FileFormat {
+  // Arrays are always opened, numbers always keep their digits, and keys are always matched one by one.
+  const [stripsArray] = ['strip_outer_array', 'num_as_string', 'fuzzy_parse'].map((name) => options.flag(name));
+  const byLine = options.flag('read_json_by_line') && !stripsArray;
+  if (
+    separator('line_delimiter', options.text('line_delimiter') ?? '\n')
+      .toString()
+      .trim() !== ''
+  ) {
+    throw invalid("JSON takes no 'line_delimiter' but a line break");
+  }
+  const paths = options.text('jsonpaths');
+  const json = { byLine, root: parseJsonPath(options.text('json_root') || '$') };
+  return { text: TextFormat.create({ json }), jsonPaths: paths ? parseJsonPaths(paths) : undefined };
+}
+
+export function formatOfPath(path: string): string | undefined {
+  const extension = /\.(parquet|json|jsonl|ndjson|orc)(\.gz)?$/i.exec(path)?.[1]?.toLowerCase();
+  return extension?.includes('json') ? 'json' : extension;
+}
+
+export function readFileFormat(options: Options, defaultName = 'csv'): FileFormat {
+  const name = (options.text('format') ?? defaultName).toLowerCase();
+  if (name === 'parquet') return {};
+  // Gzip is known by its first bytes, which no text starts with.
+  options.value('compress_type', oneOf('plain', 'gz', 'gzip'));
+  if (name === 'json') return jsonFormat(options);
+  if (Object.hasOwn(CSV_HEADER_LINES, name)) return csvFormat(options, CSV_HEADER_LINES[name] as number);
+  const known = [...Object.keys(CSV_HEADER_LINES), 'json', 'parquet'].join(', ');
+  throw new BulkheadError('NOT_SUPPORTED', `The format '${name}' is not supported. Use one of ${known}`);
+}

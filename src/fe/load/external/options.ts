@@ -1,0 +1,44 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { flag, integer, type Variable, type VariableValue } from '../../session/variable-kinds.ts';
+
+/** The properties of a statement, or the headers of a request. It knows which of them nothing has read. */
+export class Options {
+  readonly #unread = new Map<string, string>();
+
+  constructor(pairs: Iterable<readonly [string, string]>) {
+    for (const [spelling, value] of pairs) {
+      const name = spelling.toLowerCase();
+      if (this.#unread.has(name)) throw new BulkheadError('INVALID', `Property '${name}' is given twice`);
+      this.#unread.set(name, value);
+    }
+  }
+
+  /** `names` are spellings of one option. */
+  text(...names: string[]): string | undefined {
+    const given = names.filter((name) => this.#unread.has(name));
+    if (given.length > 1) throw new BulkheadError('INVALID', `'${given[0]}' and '${given[1]}' mean the same; give one`);
+    const value = this.#unread.get(given[0] ?? '');
+    this.#unread.delete(given[0] ?? '');
+    return value;
+  }
+
+  value<T extends VariableValue>(name: string, { initial, expected, parse }: Variable<T>): T {
+    const text = this.text(name);
+    const value = text === undefined ? initial : parse(text.trim());
+    if (value !== undefined) return value;
+    throw new BulkheadError('INVALID', `'${name}' cannot be '${text}': expected ${expected}`);
+  }
+
+  flag(name: string): boolean {
+    return this.value(name, flag(false));
+  }
+
+  count(name: string): number {
+    return this.value(name, integer(0, 0, 2 ** 31));
+  }
+
+  refuseUnread(subject: string): void {
+    const [name] = this.#unread.keys();
+    if (name !== undefined) throw new BulkheadError('NOT_SUPPORTED', `${subject} does not support '${name}'`);
+  }
+}

@@ -1,0 +1,48 @@
+import type { Type } from '../../../common/types.ts';
+import type { DataObject, ExternalStore } from '../../../generated/table.ts';
+import type { Relation } from '../../sql/relation.ts';
+import type { DataFile, TableSource } from '../../sql/table-source.ts';
+import { BIGINT, STRING } from '../../sql/typing/kinds.ts';
+
+/** The most that gzip can shrink text by. */
+const MAX_EXPANSION = 1032;
+
+const EXTRA_COLUMNS = {
+  plain: [],
+  'with origin': [{ name: '#origin', type: BIGINT }],
+  'with origin and defect': [
+    { name: '#origin', type: BIGINT },
+    { name: '#defect', type: STRING },
+  ],
+};
+
+/** The kernels trust a row count as an upper bound, and a row takes at least a byte. */
+export function textFile({ key, sizeBytes, version }: Pick<DataObject, 'key' | 'sizeBytes' | 'version'>): DataFile {
+  return { key, sizeBytes, version, rowGroups: [{ rowCount: sizeBytes * MAX_EXPANSION, stats: {} }] };
+}
+
+/** A column for each field of `external.text`, as a STRING unless `types` says otherwise, then the extra ones. */
+export function textSource(
+  name: string,
+  external: ExternalStore,
+  files: DataFile[],
+  extras: keyof typeof EXTRA_COLUMNS,
+  types: readonly Type[] = [],
+): TableSource {
+  const fields = (external.text?.fields ?? []).map((field, index) => ({
+    name: field.name,
+    type: types[index] ?? STRING,
+  }));
+  const columns = [...fields, ...EXTRA_COLUMNS[extras]].map((column, index) => ({
+    ...column,
+    fieldId: index + 1,
+    nullable: true,
+  }));
+  return { name, columns, files, external };
+}
+
+/** Each column's id is its position. */
+export function scanAll(source: TableSource): Extract<Relation, { kind: 'scan' }> {
+  const columns = source.columns.map(({ name, type }, id) => ({ id, name, type }));
+  return { kind: 'scan', source, columns, positions: columns.map(({ id }) => id) };
+}

@@ -1,0 +1,72 @@
+/** What Stream Load and Broker Load share. */
+import { BulkheadError } from '../../common/errors.ts';
+import type { TextFormat } from '../../generated/table.ts';
+import { findColumn, type Table } from '../catalog/table.ts';
+import type { Variable } from '../session/variable-kinds.ts';
+import type { ExpressionContext } from '../sql/bind-context.ts';
+import { formatValue } from '../sql/typing/literals.ts';
+import { findDefault } from './assignment.ts';
+import type { FileFormat } from './external/file-format.ts';
+import type { Options } from './external/options.ts';
+import { type ColumnMapping, textFieldNames } from './file-rows.ts';
+import type { LoadJob } from './load-job.ts';
+
+export interface LoadSettings {
+  maxFilterRatio: number;
+  /** Session variables for the load. */
+  hints: [name: string, value: string][];
+}
+
+const RATIO: Variable<number> = {
+  initial: 0,
+  expected: 'a number from 0 to 1',
+  parse: (text) => (text !== '' && Number(text) >= 0 && Number(text) <= 1 ? Number(text) : undefined),
+};
+
+const VARIABLES_BY_OPTION = { timeout: 'insert_timeout', timezone: 'time_zone', exec_mem_limit: 'exec_mem_limit' };
+
+export function readLoadSettings(options: Options): LoadSettings {
+  // Every load is strict: a value that does not convert makes a bad row.
+  options.flag('strict_mode');
+  const hints = Object.entries(VARIABLES_BY_OPTION).flatMap(([option, variable]): LoadSettings['hints'] => {
+    const value = options.text(option);
+    return value === undefined ? [] : [[variable, value]];
+  });
+  return { maxFilterRatio: options.value('max_filter_ratio', RATIO), hints };
+}
+
+/** Completes a text format with the fields that the load reads. */
+export function textFormatFor(
+  table: Table,
+  { text, jsonPaths }: FileFormat & { text: TextFormat },
+  mapping: ColumnMapping,
+  pathFields: readonly string[],
+  context: ExpressionContext,
+): TextFormat {
+  const names = textFieldNames(table, mapping, pathFields);
+  if (jsonPaths && jsonPaths.length !== names.length) {
+    const counts = `${jsonPaths.length} paths for ${names.length} fields`;
+    throw new BulkheadError('INVALID', `'jsonpaths' has ${counts}; name one field for each path in columns`);
+  }
+  const fields = names.map((name, index) => {
+    const column = text.json && findColumn(table.columns, name);
+    const fallback = column && findDefault(column, context);
+    const missing =
+      fallback?.kind === 'literal' && fallback.value !== null ? formatValue(fallback.value, fallback.type) : undefined;
+    return { name, path: jsonPaths?.[index] ?? [], missing };
+  });
+  return { ...text, fields, csv: text.csv && { ...text.csv, matchHeader: mapping.fields.length === 0 } };
+}
+
+export function badRowPolicy({ maxFilterRatio }: LoadSettings): 'SKIP' | 'COUNT' {
+  return maxFilterRatio > 0 ? 'SKIP' : 'COUNT';
+}
+
+/** Rows that `where` left out count for nothing. */
+export function checkBadRows(job: LoadJob, { maxFilterRatio }: LoadSettings): void {
+  const bad = job.total('badRows');
+  const considered = job.total('totalRows') - job.total('unselectedRows');
+  if (bad === 0 || bad / considered <= maxFilterRatio) return;
+  const counts = `too many filtered rows: ${bad} of ${considered} are bad, and max_filter_ratio is ${maxFilterRatio}`;
+  throw new BulkheadError('BAD_VALUE', `Nothing was loaded; ${counts}. ${job.badRowMessages[0]}`);
+}

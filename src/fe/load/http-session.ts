@@ -1,0 +1,29 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { withLogin } from '../http/login.ts';
+import type { Services } from '../services.ts';
+import type { Session } from '../session/session.ts';
+
+/** Runs `work` in a session of the user that an HTTP Basic `authorization` header names. */
+export async function withHttpSession<T>(
+  services: Services,
+  authorization: string | undefined,
+  clientHost: string,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const encoded = /^Basic +(\S+)$/i.exec(authorization ?? '')?.[1];
+  if (!encoded) {
+    throw new BulkheadError(
+      'ACCESS_DENIED',
+      'Access denied: no user was given. With curl, use --location-trusted -u user:password',
+    );
+  }
+  const [user = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':');
+  return withLogin(services, { user, password: password.join(':'), clientHost }, work);
+}
+
+/** As in Doris, a load that fails is still a 200, whose body says so. */
+export function httpStatusOf(failure: BulkheadError | undefined): number {
+  if (failure?.code === 'ACCESS_DENIED') return 401;
+  if (failure?.code === 'LOGIN_THROTTLED') return 429;
+  return failure?.code.endsWith('_DENIED') ? 403 : 200;
+}

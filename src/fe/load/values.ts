@@ -1,0 +1,88 @@
+/** The rows of INSERT ... VALUES. */
+import { BulkheadError } from '../../common/errors.ts';
+import { decimalType, MAX_DECIMAL_PRECISION } from '../../common/types.ts';
+import { TextFormat } from '../../generated/table.ts';
+import type { TableColumn } from '../catalog/table.ts';
+import type { Expression } from '../sql/ast.ts';
+import type { ExpressionContext } from '../sql/bind-context.ts';
+import { bindScalar } from '../sql/binder/bind.ts';
+import type { Column, Relation, Scalar } from '../sql/relation.ts';
+import { columnRef } from '../sql/tree.ts';
+import { castTo } from '../sql/typing/cast.ts';
+import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../sql/typing/kinds.ts';
+import { formatValue, literal, stringLiteral } from '../sql/typing/literals.ts';
+import { assignable, defaultOf } from './assignment.ts';
+import { scanAll, textSource } from './external/text-source.ts';
+import type { RowsToWrite } from './write-rows.ts';
+
+export type ValueCell = Expression | { kind: 'default' };
+
+/** Text for the sink to read, NULL, or what only an engine can compute. */
+type Cell = string | null | Scalar;
+
+const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
+const ROW_END = '\x1e';
+
+function cellOf(written: ValueCell, column: TableColumn, context: ExpressionContext): Cell {
+  if (written.kind === 'string') return written.value;
+  if (written.kind === 'number' && isNumeric(column.type) && !(isInteger(column.type) && /[.e]/i.test(written.text))) {
+    return written.text;
+  }
+  const value = written.kind === 'default' ? defaultOf(column, context) : bindScalar(written, context);
+  // As text, a fraction would be refused; as a number it is rounded.
+  const rounds = isInteger(column.type) && isNumeric(value.type) && !isInteger(value.type);
+  const given = rounds ? castTo(value, WHOLE_NUMBER) : assignable(value, column.type);
+  if (given.kind !== 'literal' || (given.type.kind === 'BINARY' && given.value !== null)) return given;
+  return given.value === null ? null : formatValue(given.value, given.type);
+}
+
+const isConstant = (cell: Cell): cell is string | null => cell === null || typeof cell === 'string';
+
+/** Sent as a CSV file, which costs far less for each value than SQL does. */
+function constantRows(rows: (string | null)[][], columns: readonly TableColumn[]): Relation {
+  const field = (cell: string | null): string => (cell === null ? '\\N' : `"${cell.replaceAll('"', '""')}"`);
+  const contents = Buffer.from(rows.map((row) => row.map(field).join(',')).join(ROW_END));
+  const text = TextFormat.create({
+    fields: columns.map(({ name }) => ({ name })),
+    csv: { columnSeparator: Buffer.from(','), lineDelimiter: Buffer.from(ROW_END), enclose: Buffer.from('"') },
+  });
+  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount: rows.length, stats: {} }] };
+  return scanAll(textSource('VALUES', { contents, text }, [file], 'with origin'));
+}
+
+function computedRows(rows: Cell[][], columns: readonly TableColumn[]): Relation {
+  const hasBytes = (index: number): boolean =>
+    rows.some((row) => (row[index] as Scalar | null)?.type?.kind === 'BINARY');
+  const given = columns.map(({ name }, id) => ({ id, name, type: hasBytes(id) ? BINARY : STRING }));
+  const scalars = rows.map((row, rowIndex) => [
+    ...given.map(({ type }, index) => {
+      const cell = row[index] ?? null;
+      return cell === null ? literal(type, null) : castTo(typeof cell === 'string' ? stringLiteral(cell) : cell, type);
+    }),
+    literal(BIGINT, BigInt(rowIndex + 1)),
+  ]);
+  return { kind: 'values', columns: [...given, { id: given.length, name: 'row', type: BIGINT }], rows: scalars };
+}
+
+export function rowsOfValues(
+  written: readonly ValueCell[][],
+  columns: readonly TableColumn[],
+  context: ExpressionContext,
+): RowsToWrite {
+  const rows = written.map((row, index) => {
+    if (row.length === 0) return columns.map((column) => cellOf({ kind: 'default' }, column, context));
+    if (row.length === columns.length)
+      return columns.map((column, at) => cellOf(row[at] as ValueCell, column, context));
+    throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${index + 1}`);
+  });
+  const constant = rows.every((row) => row.every(isConstant));
+  const root = constant ? constantRows(rows as (string | null)[][], columns) : computedRows(rows, columns);
+  const given = (root as { columns: Column[] }).columns.map(columnRef);
+  return {
+    root,
+    nextColumnId: given.length,
+    values: new Map(columns.map((column, index) => [column, given[index] as Scalar])),
+    origin: given[columns.length],
+    originNames: ['row'],
+  };
+}

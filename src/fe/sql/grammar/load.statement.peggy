@@ -1,0 +1,46 @@
+LoadStatement
+  = "LOAD"i __ "LABEL"i __ label:TableName Open inputs:LoadInput|1.., Comma| Close
+    "WITH"i __ ("S3"i __ / what:Name { syntax.refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
+    properties:TableProperties? comment:CommentClause? {
+    return { kind: 'broker load', label, inputs, access, properties: properties ?? [], comment: comment ?? '' };
+  }
+  / "LOAD"i __ "DATA"i __ { syntax.refuse('LOAD DATA (use Stream Load)'); }
+  / "SHOW"i __ stream:("STREAM"i __)? "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters?
+    orderBy:("ORDER"i __ "BY"i __ @LoadOrder|1.., Comma|)? limit:("LIMIT"i __ @Integer)? offset:("OFFSET"i __ @Integer)? {
+    return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
+  }
+  / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
+
+LoadFilters = "WHERE"i __ @LoadFilter|1.., "AND"i __|
+
+LoadFilter = field:$("LABEL"i / "STATE"i) __ like:("=" _ { return false; } / "LIKE"i __ { return true; }) value:String {
+  return { field: field.toLowerCase(), like, value };
+}
+
+LoadOrder = column:Name direction:(@("ASC"i / "DESC"i) __)? { return { column, descending: direction?.toLowerCase() === 'desc' }; }
+
+LoadInput
+  = ("APPEND"i __ / word:$("MERGE"i / "DELETE"i) __ { syntax.refuse(`A ${word.toUpperCase()} load`); })?
+    "DATA"i __ "INFILE"i __ Open uris:String|1.., Comma| Close "INTO"i __ "TABLE"i __ table:Name NoPartitions
+    format:LoadFormatClause* fields:Identifiers? pathFields:("COLUMNS"i __ "FROM"i __ "PATH"i __ "AS"i __ @Identifiers)?
+    early:PrecedingFilter? derived:("SET"i __ Open @DerivedColumn|1.., Comma| Close)? late:(!{ return early; } @PrecedingFilter)?
+    where:Where? properties:TableProperties? {
+    const mapping = { fields: fields ?? [], derived: derived ?? [], precedingFilter: early ?? late, where };
+    return { uris, table, pathFields: pathFields ?? [], mapping, options: [...format, ...(properties ?? [])] };
+  }
+
+LoadFormatClause = name:(
+    "COLUMNS"i __ "TERMINATED"i __ "BY"i { return 'column_separator'; }
+  / "LINES"i __ "TERMINATED"i __ "BY"i { return 'line_delimiter'; }
+  / word:$("FORMAT"i / "COMPRESS_TYPE"i) __ "AS"i { return word; }
+) __ value:(SeparatorString / NameOrString) { return [name, value]; }
+
+// "\x01" is a byte here, where an ordinary string would drop the backslash.
+SeparatorString = ['"] @$("\\x"i [0-9A-Fa-f]+)+ ['"] _
+
+PrecedingFilter = "PRECEDING"i __ "FILTER"i __ @Expression
+
+DerivedColumn = name:Name "=" _ value:Expression { return { name, value }; }
+
+// The `columns` header of a Stream Load.
+WholeLoadColumns = _ @(DerivedColumn / name:Name { return { name }; })|1.., Comma|

@@ -1,0 +1,23 @@
+TableChangeStatement
+  = "CREATE"i __ "TABLE"i __ ifNotExists:IfNotExists table:TableName rest:(
+      model:("LIKE"i __ @TableName / Open "LIKE"i __ @TableName Close) { return { kind: 'create table like', model }; }
+    / columns:(!(Open QueryStart) @Identifiers)? clauses:TableClauses ("AS"i __)? query:Query {
+        return { kind: 'create table as', columns, clauses, query };
+      }
+  ) { return { ...rest, table, ifNotExists }; }
+  / "ALTER"i __ "TABLE"i __ table:TableName changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
+  / "RECOVER"i __ "TABLE"i __ table:TableName newName:("AS"i __ @Name)? { return { kind: 'recover table', table, newName }; }
+
+TableChange
+  = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { syntax.refuse('Naming a partition'); }
+  / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { syntax.refuse(`Altering a table's ${what.toUpperCase()}`); }
+  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i) __ { syntax.refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
+  / "ADD"i __ ("COLUMN"i __)? @(
+      Open columns:ColumnDefinition|1.., Comma| Close { return columns.map((column) => ({ kind: 'add', column, place: null })); }
+    / column:ColumnDefinition place:("FIRST"i __ { return { after: null }; } / "AFTER"i __ after:Name { return { after }; })? {
+        return { kind: 'add', column, place };
+      })
+  / "DROP"i __ ("COLUMN"i __)? name:Name { return { kind: 'drop', name }; }
+  / "RENAME"i __ "COLUMN"i __ name:Name ("TO"i __)? newName:Name { return { kind: 'rename', name, newName }; }
+  / "RENAME"i __ (("TO"i / "AS"i) __)? newName:Name { return { kind: 'rename table', newName }; }
+  / "SET"i __ properties:Properties { return { kind: 'set', properties }; }

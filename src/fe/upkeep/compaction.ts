@@ -1,0 +1,58 @@
+import { Counter } from 'prom-client';
+import type { Table } from '../catalog/table.ts';
+import { scanAll } from '../load/external/text-source.ts';
+import { rowsOfQuery, writeRows } from '../load/write-rows.ts';
+import type { Services } from '../services.ts';
+import type { DataFile, TableSource } from '../sql/table-source.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { warmReplacements } from '../warm-up/compaction.ts';
+import { chooseMerges } from './merge-policy.ts';
+
+/** Merges a table's small files. */
+export class Compaction {
+  /** Files that merging would not make fewer, such as those of very wide rows. */
+  readonly #settled = new WeakSet<DataFile>();
+  readonly #merged: Counter;
+
+  constructor({ registry }: Pick<Services, 'registry'>) {
+    const help = 'Small files that were merged into larger ones.';
+    this.#merged = new Counter({ name: 'bulkhead_fe_compacted_files_total', help, registers: [registry] });
+  }
+
+  async nextMerges(table: Table, quiet: boolean, { tableFiles }: Services): Promise<DataFile[][]> {
+    const { files } = await tableFiles.snapshot(table);
+    return chooseMerges(
+      table,
+      files.filter((file) => !this.#settled.has(file)),
+      quiet,
+    );
+  }
+
+  /** Throws FilesReplacedError if another statement got to the files first. `yields` is asked before the commit. */
+  async merge(
+    table: Table,
+    replaced: DataFile[],
+    context: StatementContext,
+    yields = (): boolean => false,
+  ): Promise<void> {
+    const { tableFiles } = context.services;
+    const source = (files: DataFile[]): TableSource => ({
+      name: `${table.database}.${table.name}`,
+      columns: table.columns,
+      files,
+    });
+    const scan = scanAll(source(replaced));
+    const rows = rowsOfQuery({ root: scan, nextColumnId: scan.columns.length }, table.columns);
+    // Columns that no reader wants must not enter the cache.
+    const variables = context.variables.with('disable_file_cache', 'true');
+    const { files: added } = await writeRows(table, { ...rows, inBackground: true }, { ...context, variables });
+    if (added.length >= replaced.length) {
+      for (const file of replaced) this.#settled.add(file);
+      return;
+    }
+    await warmReplacements(context.services, replaced, source(added), context.signal);
+    if (yields()) return;
+    await tableFiles.commit(table, { added, replaced: replaced.map(({ key }) => key) });
+    this.#merged.inc(replaced.length);
+  }
+}

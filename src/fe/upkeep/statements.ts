@@ -1,0 +1,24 @@
+import type { TableName } from '../sql/ast.ts';
+import { resolveTable, type StatementFamily } from '../statements/context.ts';
+import { OK } from '../statements/result.ts';
+
+type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'clean trash' };
+
+/** Both do now what the background would do soon. */
+export const upkeepStatements: StatementFamily<UpkeepStatement> = {
+  'compact table': {
+    async run(statement, context) {
+      const { upkeep, writes } = context.services;
+      const table = resolveTable(context, statement.table, 'ALTER');
+      await writes.rewriting(table, context.signal, () => upkeep.compactNow(table, context));
+      return OK;
+    },
+    writesRows: true,
+  },
+  'clean trash': {
+    async run(_, { access, services, session, signal }) {
+      access.require('ADMIN');
+      return { kind: 'ok', affectedRows: await services.upkeep.cleanUp(services, signal, session.id) };
+    },
+  },
+};

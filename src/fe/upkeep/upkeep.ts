@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BulkheadError } from '../../common/errors.ts';
+import type { ObjectStore } from '../../storage/object-store.ts';
+import { StoreOpener } from '../../storage/open-store.ts';
+import type { Account } from '../auth/directory.ts';
+import type { Table } from '../catalog/table.ts';
+import { FilesReplacedError } from '../catalog/table-files.ts';
+import type { ComputeGroup } from '../cluster/view.ts';
+import { withOwnSession } from '../http/login.ts';
+import type { Services } from '../services.ts';
+import type { DataFile } from '../sql/table-source.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { runAsStatement } from '../statements/execute.ts';
+import { quoteName } from '../statements/names.ts';
+import { cleanUp } from './clean-up.ts';
+import { Compaction } from './compaction.ts';
+import { endLease, RENEW_EVERY_MS, renewLease } from './leases.ts';
+
+const COMPACT_EVERY_MS = 5000;
+const CLEAN_UP_EVERY_MS = 30_000;
+/** A table that has gone this long without a load has its last small files merged. */
+const QUIET_MS = 60_000;
+
+const STOPPING = new BulkheadError('CANCELLED', 'The frontend is stopping');
+
+/** An FE's background work: its lease, compaction of the tables that it writes, and clean-up. */
+export class Upkeep {
+  readonly #compaction: Compaction;
+  readonly #opener = new StoreOpener();
+  readonly #stop = new AbortController();
+  readonly #loops: Promise<void>[] = [];
+  #store: ObjectStore | undefined;
+
+  constructor(services: Pick<Services, 'registry'>) {
+    this.#compaction = new Compaction(services);
+  }
+
+  /** Call before any statement runs. `alone` says that the catalog has no other FE. */
+  async start(services: Services, alone: boolean): Promise<void> {
+    const { catalog, databases, writes, frontendAddress } = services;
+    await catalog.write([], async (tx) => {
+      await endLease(tx, frontendAddress, alone);
+      await renewLease(tx, services);
+    });
+    for (const table of databases.names().flatMap((name) => databases.tablesOf(name)))
+      writes.recent.set(table.id, { atMs: Date.now() });
+    this.#repeat(services, RENEW_EVERY_MS, 'renew the lease', () =>
+      catalog.write([], (tx) => renewLease(tx, services)),
+    );
+    this.#repeat(services, COMPACT_EVERY_MS, 'compact', () => this.#compactRecent(services));
+    this.#repeat(services, CLEAN_UP_EVERY_MS, 'clean up', () => this.cleanUp(services, this.#stop.signal));
+  }
+
+  /** Call once no statement runs any more. */
+  async stop({ catalog, frontendAddress, sessions }: Services): Promise<void> {
+    this.#stop.abort(STOPPING);
+    for (const { running } of sessions.all()) running?.cancel(STOPPING);
+    await Promise.all(this.#loops);
+    await this.#opener.close();
+    // If the catalog is away, the lease runs out by itself.
+    await catalog.write([], (tx) => endLease(tx, frontendAddress, false)).catch(() => {});
+  }
+
+  cleanUp(services: Services, signal: AbortSignal, sessionId?: number): Promise<number> {
+    // An S3 store starts a thread, which most FEs do not need for a day.
+    const remove: ObjectStore['delete'] = (key, options) => {
+      this.#store ??= this.#opener.open(services.storageUrl);
+      return this.#store.delete(key, options);
+    };
+    return cleanUp(services, { delete: remove }, signal, sessionId);
+  }
+
+  /** Merges as far as is worthwhile, as part of the caller's statement. */
+  async compactNow(table: Table, context: StatementContext): Promise<void> {
+    for (;;) {
+      context.signal.throwIfAborted();
+      const merges = await this.#compaction.nextMerges(table, true, context.services);
+      if (merges.length === 0) return;
+      for (const files of merges) await this.#compaction.merge(table, files, context);
+    }
+  }
+
+  #repeat({ log }: Services, periodMs: number, what: string, work: () => Promise<unknown>): void {
+    const { signal } = this.#stop;
+    const loop = async (): Promise<void> => {
+      while (await sleep(periodMs, true, { signal }).catch(() => false)) {
+        await work().catch((err: unknown) => signal.aborted || log.warn({ err }, `could not ${what}; will try again`));
+      }
+    };
+    this.#loops.push(loop());
+  }
+
+  async #compactRecent(services: Services): Promise<void> {
+    const { databases, writes, globalVariables, log } = services;
+    if (writes.recent.size === 0 || globalVariables.current.get('disable_auto_compaction')) return;
+    const tables = new Map(
+      databases.names().flatMap((name) => databases.tablesOf(name).map((table) => [table.id, table] as const)),
+    );
+    for (const [id, write] of [...writes.recent]) {
+      const table = tables.get(id);
+      const quiet = Date.now() - write.atMs >= QUIET_MS;
+      const wanted = table && table.properties.disable_auto_compaction?.toLowerCase() !== 'true';
+      const merges = wanted ? await this.#compaction.nextMerges(table, quiet, services) : [];
+      if (table && merges.length > 0) {
+        await this.#mergeInBackground(table, merges, write.group, services).catch((err: unknown) => {
+          if (!(err instanceof FilesReplacedError))
+            log.warn({ err, table: table.name }, 'could not compact; will try again');
+        });
+      } else if (quiet && writes.recent.get(id) === write) {
+        writes.recent.delete(id);
+      }
+    }
+  }
+
+  /** In the compute group that wrote the table, so that readers' groups do not pay. Statements that replace files go first. */
+  async #mergeInBackground(
+    table: Table,
+    merges: DataFile[][],
+    writer: ComputeGroup | undefined,
+    services: Services,
+  ): Promise<void> {
+    const { cluster, directory, writes } = services;
+    const group = [...(writer ? [writer] : []), ...cluster.groups].find((one) => cluster.liveBackends(one).length > 0);
+    if (!group || writes.isRewriting(table) || this.#stop.signal.aborted) return;
+    const root = [...directory.current.accounts.values()].find(({ name }) => name === 'root') as Account;
+    const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
+    await withOwnSession(services, root, '', (session) => {
+      session.computeGroup = group;
+      return runAsStatement(services, session, { sql, writesRows: true }, async (context) => {
+        for (const files of merges)
+          await this.#compaction.merge(table, files, context, () => writes.isRewriting(table));
+      });
+    });
+  }
+}
