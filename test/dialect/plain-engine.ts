@@ -1,43 +1,12 @@
 /** Runs bound queries on ordinary DuckDB tables, with no FE or BE. */
 import { DuckDBInstance } from '@duckdb/node-api';
 import { DUCKDB_SQL_SETTINGS } from '../../src/common/duckdb-settings.ts';
-import { BulkheadError } from '../../src/common/errors.ts';
 import { duckdbTypeName } from '../../src/common/types.ts';
 import { bindQuery } from '../../src/fe/sql/binder/bind.ts';
 import { toDuckdbSql } from '../../src/fe/sql/duckdb/generate.ts';
-import { parseColumnType, parseQuery } from '../../src/fe/sql/parse.ts';
-import { resolveType } from '../../src/fe/sql/typing/column-type.ts';
-import { formatValue, NULL, stringLiteral } from '../../src/fe/sql/typing/literals.ts';
-
-/** `columns` reads like `id INT; amount DECIMAL(10,2)`. */
-export function sourceOf(name, columns) {
-  const described = columns.split(';').map((column, i) => {
-    const [columnName, ...type] = column.trim().split(' ');
-    return { name: columnName, fieldId: i + 1, type: resolveType(parseColumnType(type.join(' '))), nullable: true };
-  });
-  return { name, columns: described, files: [] };
-}
-
-export function contextOver(tables, overrides = {}) {
-  return {
-    database: 'test',
-    user: 'ann@127.0.0.1',
-    currentUser: 'ann@%',
-    connectionId: 7,
-    nowMs: Date.UTC(2024, 2, 10, 23, 30, 45, 678),
-    timeZone: '+00:00',
-    parameters: [],
-    variable: (scope, name) => (scope === 'user' ? NULL : stringLiteral(`${scope} ${name}`)),
-    async table(database, name) {
-      if (!tables.has(name)) throw new BulkheadError('UNKNOWN_TABLE', `Table '${database}.${name}' doesn't exist`);
-      return tables.get(name);
-    },
-    async tableFunction(name) {
-      throw new BulkheadError('UNKNOWN_FUNCTION', `No table function ${name}`);
-    },
-    ...overrides,
-  };
-}
+import { parseQuery } from '../../src/fe/sql/parse.ts';
+import { formatValue } from '../../src/fe/sql/typing/literals.ts';
+import { contextOver, sourceOf } from './bind-context.ts';
 
 export function plainSql(bound, bounds) {
   const source = ({ source, positions }) =>

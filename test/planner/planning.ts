@@ -6,7 +6,7 @@ import { bindQuery } from '../../src/fe/sql/binder/bind.ts';
 import { parseQuery } from '../../src/fe/sql/parse.ts';
 import type { DataFile, TableSource } from '../../src/fe/sql/table-source.ts';
 import { BackendReport } from '../../src/generated/backend.ts';
-import { contextOver, sourceOf } from '../dialect/plain-engine.ts';
+import { contextOver, sourceOf } from '../dialect/bind-context.ts';
 
 const ROWS_PER_GROUP = 100_000;
 
@@ -41,9 +41,13 @@ export function backendsOf(count: number): LiveBackend[] {
   });
 }
 
+export function bindOver(sources: TableSource[], sql: string) {
+  const tables = new Map(sources.map((source) => [source.name, { kind: 'stored' as const, source }]));
+  return bindQuery(parseQuery(sql), contextOver(tables));
+}
+
 export async function planOver(sql: string, options: Partial<PlanOptions> = {}, sources: TableSource[] = [FACT, DIM]) {
-  const tables = new Map(sources.map((source) => [source.name, { kind: 'stored', source }]));
-  const bound = await bindQuery(parseQuery(sql), contextOver(tables));
+  const bound = await bindOver(sources, sql);
   return plan(bound, { nativeEngine: true, minDividedRows: 1_000_000, ...options }, async () => []);
 }
 

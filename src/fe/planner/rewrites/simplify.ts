@@ -4,7 +4,7 @@ import type { Operator, Scalar } from '../../sql/relation.ts';
 import { mapArgs } from '../../sql/tree.ts';
 import { castLiteral } from '../../sql/typing/cast-literal.ts';
 import { BOOLEAN, fits } from '../../sql/typing/kinds.ts';
-import { literal } from '../../sql/typing/literals.ts';
+import { isNullLiteral, literal } from '../../sql/typing/literals.ts';
 import { combine, operandsOf } from '../scalars.ts';
 import { compareValues } from '../values.ts';
 
@@ -36,7 +36,7 @@ export function propagatesNull(op: Operator): boolean {
 function evaluate({ op, type, args }: Call, values: Value[]): Value | undefined {
   const [left = null, right = 0n] = values;
   if (op === 'IS_NULL') return BigInt(left === null);
-  if (values.includes(null) || left === null || right === null) return propagatesNull(op) ? null : undefined;
+  if (left === null || right === null) return undefined;
   if (op === 'NOT') return BigInt(left === 0n);
   if (op === 'CAST' && args[0]) return castLiteral({ type: args[0].type, value: left }, type);
   const holds = COMPARISONS[op];
@@ -73,6 +73,7 @@ export function simplifyNode(scalar: Scalar): Scalar {
   if (scalar.kind !== 'operator') return scalar;
   if (scalar.op === 'AND' || scalar.op === 'OR') return simplifyLogic(scalar.op, scalar);
   if (scalar.op === 'CASE') return simplifyCase(scalar);
+  if (propagatesNull(scalar.op) && scalar.args.some(isNullLiteral)) return literal(scalar.type, null);
   if (!scalar.args.every((arg) => arg.kind === 'literal')) return scalar;
   const value = evaluate(
     scalar,

@@ -1,0 +1,108 @@
+import { describe, expect, test } from 'vitest';
+import { rootFragment } from '../../src/fe/planner/fragments.ts';
+import { place } from '../../src/fe/planner/placement/place.ts';
+import { Fragment } from '../../src/generated/fragment.ts';
+import { backendsOf, explained, planOver } from './planning.ts';
+
+describe('pruning', () => {
+  test.each([
+    ['id = 100000', 1],
+    ['id < 100000', 1],
+    ['id <= 100000', 2],
+    ['9900000 <= id', 1],
+    ['id > 9899999.5', 1],
+    ['id IN (5, 250000, 99999999)', 2],
+    ['id < 5 OR id > 9999990', 2],
+    ['id < 5 OR tag = "x"', 100],
+    ['id < 5 AND tag = "x"', 1],
+    ['id < 2 * 50000 + 1', 2],
+    ['id IS NULL', 0],
+    ['k IS NULL', 100],
+    ['k > 9', 0],
+    ['id = NULL', 0],
+    ['1 = 0', 0],
+  ])('%s reads %i row groups', async (condition, count) => {
+    expect(await explained(`SELECT amount FROM fact WHERE ${condition}`)).toContain(`splits: ${count} of 100`);
+  });
+
+  test('a filter reaches the scan through a projection, a grouping and a union', async () => {
+    const inner = 'SELECT id AS x, COUNT(*) FROM fact GROUP BY id UNION ALL SELECT id, k FROM dim';
+    const plan = await explained(`SELECT * FROM (${inner}) t WHERE x < 10`);
+    expect(plan.match(/splits: \d+ of \d+/g)).toEqual(['splits: 1 of 100', 'splits: 1 of 10']);
+  });
+
+  test('a condition that every branch of an OR has joins the tables, and prunes both', async () => {
+    const branch = (name: string) => `(f.id = d.id AND d.id < 100 AND name = '${name}')`;
+    const plan = await explained(`SELECT COUNT(*) FROM dim d, fact f WHERE ${branch('a')} OR ${branch('b')}`);
+    expect(plan).toContain('Join [duckdb] inner on id = id\n');
+    expect(plan.match(/splits: \d+ of \d+/g)).toEqual(['splits: 1 of 10', 'splits: 1 of 100']);
+  });
+
+  test('only the columns that are used are read', async () => {
+    expect(await explained('SELECT k FROM (SELECT *, UPPER(tag) u FROM fact) t')).toMatch(/columns: k$/);
+  });
+});
+
+describe('engines', () => {
+  test('kernels filter beneath a condition that needs DuckDB, and beneath a join', async () => {
+    const plan = await explained("SELECT 1 FROM fact JOIN dim USING (id) WHERE fact.k = 1 AND REVERSE(tag) = 'a'");
+    expect(plan).toMatch(/Filter \[duckdb\] k = 1\n +Filter \[native\] k = 1\n +Scan \[native\] fact/);
+  });
+
+  test('kernels group first where only a key needs DuckDB and its column has few values', async () => {
+    expect(await explained('SELECT HEX(k), SUM(amount) FROM fact GROUP BY 1')).toContain('[native] SUM(amount) by k');
+    expect(await explained('SELECT HEX(id), SUM(amount) FROM fact GROUP BY 1')).not.toContain('Aggregate [native]');
+  });
+
+  test('a large sort goes to DuckDB, which can spill', async () => {
+    expect(await explained('SELECT id FROM fact ORDER BY k')).toContain('Sort [duckdb]');
+    expect(await explained('SELECT id FROM fact ORDER BY k LIMIT 500000')).toContain('Sort [duckdb]');
+    expect(await explained('SELECT id FROM fact ORDER BY k LIMIT 500')).toContain('Sort [native]');
+  });
+
+  test('with the native engine off, the kernels only scan', async () => {
+    const plan = await explained('SELECT k, COUNT(*) FROM fact WHERE k > 1 GROUP BY k', 3, { nativeEngine: false });
+    expect(new Set(plan.match(/\w+(?= \[native\])/g))).toEqual(new Set(['Scan', 'Receive']));
+  });
+
+  test.each([
+    ['expression', `SELECT SUM(${'ABS(1 - '.repeat(45)}k${')'.repeat(45)}) FROM fact`],
+    [
+      'query',
+      `SELECT * FROM ${'(SELECT k FROM '.repeat(40)}fact${' WHERE k > 0 ORDER BY -k LIMIT 1, 9) t'.repeat(40)}`,
+    ],
+  ])('a deeply nested %s still fits a message', async (_, sql) => {
+    const fragment = rootFragment(place(await planOver(sql), backendsOf(2)), { queryId: 'q', workloadGroup: 'normal' });
+    expect(Fragment.decode(Fragment.encode(fragment).finish()).sql).toContain('stage(0)');
+  });
+
+  test('projections that would double at each level are not all merged', async () => {
+    const sql = `SELECT k FROM ${'(SELECT k + k AS k FROM '.repeat(40)}fact${') t'.repeat(40)} WHERE k > 0`;
+    expect((await explained(sql)).match(/Project/g)?.length).toBeGreaterThan(2);
+  });
+});
+
+describe('dividing between BEs', () => {
+  test.each([
+    'SELECT k, AVG(amount) FROM fact GROUP BY k',
+    'SELECT COUNT(DISTINCT k), COUNT(DISTINCT tag) FROM fact',
+    'SELECT * FROM fact ORDER BY amount LIMIT 10',
+    "SELECT * FROM fact WHERE tag = 'x'",
+    'SELECT name, SUM(amount) FROM dim JOIN fact ON dim.id = fact.k GROUP BY name',
+    'SELECT COUNT(name) FROM fact LEFT JOIN dim ON dim.id = fact.k',
+    'SELECT COUNT(*) FROM fact WHERE k IN (SELECT k FROM dim)',
+  ])('%s is divided', async (sql) => {
+    expect(await explained(sql, 3)).toContain('Shares of fact');
+  });
+
+  test.each([
+    'SELECT COUNT(*) FROM fact WHERE id < 300000',
+    'SELECT * FROM fact LIMIT 10',
+    'SELECT COUNT(*) FROM dim LEFT JOIN fact ON dim.id = fact.k',
+    'SELECT COUNT(*) FROM fact FULL JOIN dim ON dim.id = fact.k',
+    'SELECT COUNT(*) FROM fact JOIN (SELECT id FROM dim LIMIT 5) d ON d.id = fact.k',
+    'SELECT COUNT(*) FROM fact WHERE k IN (SELECT k FROM dim WHERE RAND() < 0.5)',
+  ])('%s runs whole', async (sql) => {
+    expect(await explained(sql, 3)).not.toContain('Fragment 1');
+  });
+});
