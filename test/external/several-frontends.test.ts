@@ -1,0 +1,80 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { type FrontendProcess, startCluster, type TestCluster } from '../support/cluster.ts';
+import { startPostgres } from '../support/postgres.ts';
+import { createNumbers, runningFragments, stallQuery } from '../support/stalled-query.ts';
+import { waitFor } from '../support/wait.ts';
+
+let postgres: Awaited<ReturnType<typeof startPostgres>>;
+let cluster: TestCluster;
+let second: FrontendProcess;
+
+beforeAll(async () => {
+  postgres = await startPostgres();
+  cluster = await startCluster({ backends: ['g'], frontendFlags: ['--catalog', await postgres.createDatabase('shared')] });
+  second = await cluster.addFrontend();
+  await createNumbers(cluster);
+});
+afterAll(async () => {
+  await cluster.stop();
+  await postgres.stop();
+});
+
+const onSecond = (user?: string) => cluster.connect({ port: second.queryPort, rowsAsArray: true, user: user ?? 'root' });
+
+test('tables, commits and grants made on one FE hold for the very next statement on the other', async () => {
+  await cluster.query(`CREATE TABLE my_db.log (n INT); CREATE USER ann;
+    GRANT SELECT_PRIV ON my_db.* TO ann; GRANT USAGE_PRIV ON COMPUTE GROUP g TO ann`);
+  const ann = await onSecond('ann');
+  for (let count = 1; count <= 10; count++) {
+    await cluster.query('INSERT INTO my_db.log VALUES (?)', [count]);
+    expect((await ann.query('SELECT COUNT(*) FROM my_db.log'))[0]).toEqual([[count]]);
+  }
+  await cluster.query('REVOKE SELECT_PRIV ON my_db.* FROM ann');
+  await expect(ann.query('SELECT COUNT(*) FROM my_db.log')).rejects.toMatchObject({ errno: 1142 });
+});
+
+test('a BE added on one FE serves the other', async () => {
+  const backend = await cluster.addBackend({ register: false });
+  await cluster.query(`ALTER SYSTEM ADD BACKEND '${backend.address}' PROPERTIES ("tag.compute_group_name" = "h")`);
+  const client = await onSecond();
+  await client.query('USE @h');
+  const [rows] = await waitFor('the BE', () => client.query('SELECT SUM(n) FROM my_db.log').catch(() => undefined));
+  expect(rows).toEqual([['55']]);
+});
+
+test('a query on one FE is listed and killed from the other', async () => {
+  const client = await onSecond();
+  const running = await stallQuery(client);
+  expect(await cluster.query('SHOW FRONTENDS')).toHaveLength(2);
+  const listed = (await cluster.query('SHOW PROCESSLIST')).find((row) => row.Id === client.threadId);
+  expect(listed).toMatchObject({ FE: second.address, Command: 'Query' });
+  await expect((await cluster.connect({ user: 'ann' })).query(`KILL ${client.threadId}`)).rejects.toThrow('Unknown');
+  await cluster.query(`KILL QUERY '${listed?.QueryId}'`);
+  await expect(running.finish()).rejects.toMatchObject({ errno: 1317 });
+});
+
+test('an FE with other storage is refused', async () => {
+  await second.stop();
+  const { flags = [] } = second.spec;
+  second.spec.flags = [...flags, '--storage', `${cluster.storageUrl}-other`];
+  await expect(second.start()).rejects.toThrow('--storage must be');
+  second.spec.flags = flags;
+  await second.start();
+});
+
+test('while PostgreSQL is down statements fail by name, and afterwards they work', async () => {
+  await postgres.halt();
+  await expect(cluster.query('SELECT COUNT(*) FROM my_db.log')).rejects.toThrow('The catalog database failed');
+  expect((await fetch(`${cluster.frontend.httpUrl}/readyz`)).status).toBe(503);
+  await postgres.start();
+  expect(await cluster.query('SELECT COUNT(*) AS n FROM my_db.log')).toEqual([{ n: 10 }]);
+  expect(cluster.frontend.output).not.toContain('catalog-password');
+});
+
+test('BEs cancel the work of an FE that hangs, and go on serving the other', async () => {
+  await stallQuery(await onSecond());
+  second.pause();
+  await waitFor('the BEs to give up', async () => (await runningFragments(cluster)) === 0);
+  expect(await cluster.query('SELECT COUNT(*) AS n FROM my_db.log')).toEqual([{ n: 10 }]);
+  expect((await cluster.query('SHOW PROCESSLIST')).map((row) => row.FE)).not.toContain(second.address);
+});
