@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { messageOf } from '../common/errors.ts';
 import { createLogger } from '../common/log.ts';
 import { startFrontend } from '../fe/frontend.ts';
 import { endChild } from './child.ts';
 import { DEV_HOST, enrolDevBackends, startDevBackend } from './dev-backends.ts';
+import { runSample } from './dev-sample.ts';
 import { serveUntilStopped } from './lifecycle.ts';
 import { SETTINGS, type SettingsOf } from './schema.ts';
 
@@ -22,6 +24,10 @@ export async function run(given: SettingsOf<'dev'>): Promise<void> {
     child.once('exit', (code, signal) => code !== 0 && log.error({ port, code, signal }, 'a BE has died'));
   }
 
+  if (settings.sample) {
+    // The user may have changed the sample's table, which is no reason to withhold their other data.
+    console.log(await runSample(frontend.services).catch((error) => `The example failed: ${messageOf(error)}\n`));
+  }
   const { queryPort, httpPort } = frontend;
   console.log(`Bulkhead is ready. Its data is in ${settings.dataDir}; Ctrl-C stops it.
 

@@ -60,7 +60,7 @@ export class Backend implements LiveBackend {
 
   /** It has left the cluster. One that was dropped, and not drained, takes its running work with it. */
   forget(): void {
-    if (this.phase === 'leaving') return;
+    if (this.record.state === 'decommissioning') return;
     this.#lost.abort(new PeerUnavailableError(this.address, `Backend ${this.address} was dropped`));
   }
 

@@ -69,6 +69,8 @@ export const VARIABLES = {
   wait_timeout: seconds(28_800),
   net_write_timeout: seconds(60),
   sql_mode: sqlMode,
+  // How JDBC and ODBC cap the rows of a SELECT that has no LIMIT.
+  sql_select_limit: integer(Number.MAX_SAFE_INTEGER, 0, 2 ** 64),
 
   s3_allowed_endpoints: globalOnly(endpointList),
   disable_auto_compaction: globalOnly(flag(false)),
