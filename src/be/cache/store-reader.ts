@@ -5,7 +5,7 @@ import type { Supply } from '../engine/cache-addon.ts';
 import type { ScopedStore } from './backend-stores.ts';
 import { keyPrefix } from './chunk-key.ts';
 import { Flights, type Holder } from './flights.ts';
-import { checkReadableAs, makeExcerpt, type WantedColumn } from './parquet/excerpt.ts';
+import { makeExcerpt, type WantedColumn } from './parquet/excerpt.ts';
 import { badParquet, Footer } from './parquet/footer.ts';
 import { readRanges } from './read-ranges.ts';
 
@@ -55,7 +55,6 @@ export class StoreReader {
     }
     const located = wanted.map(({ slot, key, column }) => {
       const stored = footer.find(column);
-      if (stored) checkReadableAs(footer.url, stored, column.type as Type);
       return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
     });
     const present = located.flatMap(({ key, chunk }) => (chunk ? [{ key, range: chunk.range }] : []));

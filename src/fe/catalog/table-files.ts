@@ -52,7 +52,7 @@ async function loadSnapshot(tx: CatalogTransaction, table: Table, previous?: Sna
     .executeTakeFirstOrThrow();
   const live = tx.selectFrom('files').where('table_id', '=', table.id).where('state', '=', 'live');
   const added = await live
-    .select(['key', 'size_bytes', 'row_groups'])
+    .select(['key', 'size_bytes', 'row_groups', 'changed_at_ms', 'compute_group_id'])
     .where('version', '>', previous?.version ?? 0)
     .orderBy('version')
     .orderBy('key')
@@ -65,8 +65,17 @@ async function loadSnapshot(tx: CatalogTransaction, table: Table, previous?: Sna
     const kept = new Set((await live.select('key').execute()).map(({ key }) => key));
     files = files.filter((file) => kept.has(file.key));
   }
-  for (const { key, size_bytes, row_groups } of added) {
-    files.push({ key, sizeBytes: size_bytes, version: '', rowGroups: decodeRowGroups(row_groups) });
+  const ttlMs = 1000 * Number(table.properties.file_cache_ttl_seconds ?? 0);
+  for (const { key, size_bytes, row_groups, changed_at_ms, compute_group_id } of added) {
+    files.push({
+      key,
+      sizeBytes: size_bytes,
+      version: '',
+      rowGroups: decodeRowGroups(row_groups),
+      committedAtMs: changed_at_ms,
+      writtenByGroupId: compute_group_id ?? undefined,
+      cacheUntilMs: ttlMs && changed_at_ms + ttlMs,
+    });
   }
   return { version, source: { name: `${table.database}.${table.name}`, columns: table.columns, files } };
 }
@@ -129,13 +138,19 @@ export class TableFiles {
   }
 
   /** Gives `count` new object keys, recorded so that clean-up can find uploads that were never committed. */
-  async register(table: Table, count: number): Promise<string[]> {
+  async register(table: Table, count: number, computeGroupId?: number): Promise<string[]> {
     const keys = Array.from({ length: count }, () => `tables/${table.id}/${randomUUID()}.parquet`);
     await this.#catalog.write([], async (tx) => {
       for (const key of keys) {
         await tx
           .insertInto('files')
-          .values({ key, table_id: table.id, state: 'registered', changed_at_ms: Date.now() })
+          .values({
+            key,
+            table_id: table.id,
+            state: 'registered',
+            changed_at_ms: Date.now(),
+            compute_group_id: computeGroupId,
+          })
           .execute();
       }
     });

@@ -134,7 +134,7 @@ export async function writeRows(
   const plan = await planWrite(table, rows, context);
   const sink = sinkFor(table, rows, plan, context);
   const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
-  await context.services.writes.during(table, async (writeId) => {
+  await context.services.writes.during(table, chooseComputeGroup(context), async (writeId) => {
     for await (const { written: progress } of runPlan(plan, context, { sink: { ...sink, writeId }, ...group })) {
       if (!progress) continue;
       const files = progress.file ? [toDataFile(table, progress.file)] : [];

@@ -16,7 +16,7 @@ export class Writes {
   readonly recent = new Map<number, { atMs: number; group?: ComputeGroup }>();
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
-  readonly #tables = new Map<string, Table>();
+  readonly #tables = new Map<string, { table: Table; group: ComputeGroup }>();
   readonly #lastRewrites = new Map<number, Promise<unknown>>();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
@@ -25,9 +25,9 @@ export class Writes {
   }
 
   /** BEs may register files under the id until `work` ends. */
-  async during<T>(table: Table, work: (writeId: string) => Promise<T>): Promise<T> {
+  async during<T>(table: Table, group: ComputeGroup, work: (writeId: string) => Promise<T>): Promise<T> {
     const writeId = randomUUID();
-    this.#tables.set(writeId, table);
+    this.#tables.set(writeId, { table, group });
     try {
       return await work(writeId);
     } finally {
@@ -36,9 +36,9 @@ export class Writes {
   }
 
   async registerFile({ writeId }: RegisterFileRequest): Promise<RegisterFileReply> {
-    const table = this.#tables.get(writeId);
-    if (!table) throw new BulkheadError('CANCELLED', 'The write has ended');
-    const [key] = await this.#tableFiles.register(table, 1);
+    const write = this.#tables.get(writeId);
+    if (!write) throw new BulkheadError('CANCELLED', 'The write has ended');
+    const [key] = await this.#tableFiles.register(write.table, 1, write.group.id);
     return { key: key as string };
   }
 

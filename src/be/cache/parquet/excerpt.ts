@@ -1,6 +1,6 @@
-import { duckdbTypeName, type Type, typeName } from '../../../common/types.ts';
+import { duckdbTypeName, type Type } from '../../../common/types.ts';
 import type { Literal } from '../../../generated/plan.ts';
-import { badParquet, CHUNK, CHUNK_METADATA, type ColumnChunk, FILE, MAGIC, ROW_GROUP } from './footer.ts';
+import { CHUNK, CHUNK_METADATA, type ColumnChunk, FILE, MAGIC, ROW_GROUP } from './footer.ts';
 import { ELEMENT, type FileColumn } from './schema.ts';
 import { encodeStruct, type Field, i32, i64, list, numberIn, struct, text } from './thrift.ts';
 
@@ -60,13 +60,6 @@ function chunkMetadata(chunk: ColumnChunk, name: string, offset: number, rows: n
     [CHUNK_METADATA.dataOffset]: i64(offset),
   });
   return struct({ [CHUNK.fileOffset]: i64(0), [CHUNK.metadata]: metadata });
-}
-
-/** Our own files hold TIME as plain microseconds. In any other pairing a cast would change the meaning. */
-export function checkReadableAs(url: string, column: FileColumn, type: Type): void {
-  if (column.type.kind === 'TIME' && type.kind !== 'TIME') {
-    throw badParquet(url, `column ${column.name} is TIME there, but ${typeName(type)} in other files`);
-  }
 }
 
 function expression(name: string, column: FileColumn, type: Type): string {

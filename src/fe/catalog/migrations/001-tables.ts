@@ -24,6 +24,8 @@ declare module '../schema.ts' {
       version: number | null;
       size_bytes: number | null;
       row_groups: string | null;
+      /** The compute group that wrote it. */
+      compute_group_id: number | null;
     };
   }
 }

@@ -45,6 +45,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     jobs = jobs.addColumn(name, 'bigint', (column) => column.notNull());
   }
   await jobs.execute();
+  await db.schema.alterTable('files').addColumn('compute_group_id', 'bigint').execute();
   await db.schema
     .createTable('warm_up_lease')
     .addColumn('holder', 'text', (column) => column.primaryKey())
