@@ -46,6 +46,7 @@ export const ERROR_CODES = {
   UNKNOWN_STATEMENT: [1243, 'HY000'],
   UNKNOWN_TABLE: [1146, '42S02'],
   UNKNOWN_VARIABLE: [1193, 'HY000'],
+  WRONG_OBJECT: [1347, 'HY000'],
 } as const satisfies Record<string, readonly [number, string]>;
 
 export type ErrorCode = keyof typeof ERROR_CODES;

@@ -12,6 +12,9 @@ export const MAX_EXPANDED_TABLES = 2_000;
 /** Expressions that expanding views, WITH and `*` may add to those written. */
 export const MAX_EXPANDED_EXPRESSIONS = 500_000;
 
+/** Characters in a view's query, which every statement that reads the view parses again. */
+export const MAX_VIEW_LENGTH = 256 * 1024;
+
 /** Columns of one SELECT; MySQL has the same limit for a table. */
 export const MAX_SELECT_COLUMNS = 4096;
 

@@ -15,7 +15,10 @@ beforeAll(async () => {
     kind: 'view',
     sql: 'SELECT g, SUM(x) FROM t GROUP BY g',
     database: 'test',
-    columns: ['k', 'total'],
+    columns: [
+      { name: 'k', nameInQuery: 'g' },
+      { name: 'total', nameInQuery: 'SUM(x)' },
+    ],
   });
   engine.tables.set('loop', { kind: 'view', sql: 'SELECT * FROM loop', database: 'test', columns: [] });
 });

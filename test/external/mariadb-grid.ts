@@ -4,7 +4,20 @@ import fc from 'fast-check';
 const quoted = (...texts) => texts.map((text) => `'${text}'`);
 
 const VALUES = {
-  's VARCHAR(40)': quoted('', 'a', 'Hello', 'hello world', '  pad  ', 'héllo wörld', '日本語', 'a,b,,c', 'aaa', 'xxaxx', '50%_x', 'a.b.c'),
+  's VARCHAR(40)': quoted(
+    '',
+    'a',
+    'Hello',
+    'hello world',
+    '  pad  ',
+    'héllo wörld',
+    '日本語',
+    'a,b,,c',
+    'aaa',
+    'xxaxx',
+    '50%_x',
+    'a.b.c',
+  ),
   'p VARCHAR(40)': quoted('', 'a', 'l', 'lo', ',', 'x', 'aa', '.', '本', '%o%', '_', 'h_llo%', '%a%a%'),
   'digits VARCHAR(40)': quoted('0', '12', '-7', '1.5', '-0.25', '007', ' 42', '101'),
   'i INT': [-12, -5, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 12],
@@ -13,41 +26,135 @@ const VALUES = {
   'm DECIMAL(10,2)': ['-99999999.99', '-2.50', '-0.05', '0', '0.01', '0.50', '1.25', '2.50', '15.55', '1234567.89'],
   'k DECIMAL(24,6)': ['-123456789012.345678', '-1.5', '-0.000001', '0', '0.333333', '3', '99.999999', '1000000.5'],
   'f DOUBLE': ['-1234.5678', '-1', '-0.3', '0', '0.001', '0.7', '1', '2.75', '10', '123456.789'],
-  'd DATE': quoted('1000-03-01', '1969-12-31', '1999-12-31', '2000-01-01', '2000-02-29', '2005-01-02', '2008-12-29', '2012-01-01', '2018-12-31', '2021-01-03', '2023-01-31', '2024-02-29', '2024-12-30', '2026-01-01', '9999-12-31'),
-  't DATETIME': quoted('1970-01-01 00:00:01', '1999-12-31 23:59:59', '2023-03-31 12:00:00', '2024-01-31 00:00:00', '2024-02-29 13:05:09', '2024-03-22 00:30:00', '2025-02-28 13:05:08'),
-  'u DATETIME(6)': quoted('1975-06-01 01:02:03.000004', '2024-02-29 13:05:09.123456', '2024-03-31 23:59:59.4', '2030-12-03 11:00:00'),
-  'stamp VARCHAR(40)': quoted('2024-01-02', '2024-1-2 3:4:5', '2024/12/31 23:59:59', '20240229', '20240229101112', '2024-02-30', '2024-13-01', '2024-03-04T05:06:07'),
+  'd DATE': quoted(
+    '1000-03-01',
+    '1969-12-31',
+    '1999-12-31',
+    '2000-01-01',
+    '2000-02-29',
+    '2005-01-02',
+    '2008-12-29',
+    '2012-01-01',
+    '2018-12-31',
+    '2021-01-03',
+    '2023-01-31',
+    '2024-02-29',
+    '2024-12-30',
+    '2026-01-01',
+    '9999-12-31',
+  ),
+  't DATETIME': quoted(
+    '1970-01-01 00:00:01',
+    '1999-12-31 23:59:59',
+    '2023-03-31 12:00:00',
+    '2024-01-31 00:00:00',
+    '2024-02-29 13:05:09',
+    '2024-03-22 00:30:00',
+    '2025-02-28 13:05:08',
+  ),
+  'u DATETIME(6)': quoted(
+    '1975-06-01 01:02:03.000004',
+    '2024-02-29 13:05:09.123456',
+    '2024-03-31 23:59:59.4',
+    '2030-12-03 11:00:00',
+  ),
+  'stamp VARCHAR(40)': quoted(
+    '2024-01-02',
+    '2024-1-2 3:4:5',
+    '2024/12/31 23:59:59',
+    '20240229',
+    '20240229101112',
+    '2024-02-30',
+    '2024-13-01',
+    '2024-03-04T05:06:07',
+  ),
   'clock VARCHAR(40)': quoted('00:00:00', '01:02:03', '12:00:00', '23:59:59', '100:30:00', '-02:15:01', '7:05'),
-  'doc VARCHAR(200)': quoted('{"a":1,"b":[1,2,{"c":"x"}]}', '{"a":"text","b":{"c":true}}', '[1,[2,3],"z"]', '[]', '{}', '7', '"s"', '{"a":2.5,"b":[]}'),
+  'doc VARCHAR(200)': quoted(
+    '{"a":1,"b":[1,2,{"c":"x"}]}',
+    '{"a":"text","b":{"c":true}}',
+    '[1,[2,3],"z"]',
+    '[]',
+    '{}',
+    '7',
+    '"s"',
+    '{"a":2.5,"b":[]}',
+  ),
 };
 
 export const GRID_COLUMNS = ['id INT', ...Object.keys(VALUES)].join(', ');
 
 export const GRID_ROWS = fc
-  .sample(fc.tuple(...Object.values(VALUES).map((values) => fc.constantFrom('NULL', ...values))), { seed: 7, numRuns: 600, unbiased: true })
+  .sample(fc.tuple(...Object.values(VALUES).map((values) => fc.constantFrom('NULL', ...values))), {
+    seed: 7,
+    numRuns: 600,
+    unbiased: true,
+  })
   .map((row, id) => `(${id}, ${row.join(', ')})`)
   .join(', ');
 
 const each = (items, write) => items.split(' ').flatMap(write);
-const list = (text) => text.split(/[;\n]/).map((item) => item.trim()).filter(Boolean);
+const list = (text) =>
+  text
+    .split(/[;\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
 const UNITS = 'YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MICROSECOND';
 const MODES = '0 1 2 3 4 5 6 7';
 
 export const GRID_EXPRESSIONS = [
   ...each('+ - * / % DIV = <> < <= > >= <=> AND OR XOR', (op) =>
-    ['n ? i', 'm ? i', 'n ? m', 'k ? m', 'm ? k', 'f ? i', 'm ? 1.255', 'i ? 2.5', 'digits ? i', 'j ? NULL'].map((form) => form.replace('?', op)),
+    ['n ? i', 'm ? i', 'n ? m', 'k ? m', 'm ? k', 'f ? i', 'm ? 1.255', 'i ? 2.5', 'digits ? i', 'j ? NULL'].map(
+      (form) => form.replace('?', op),
+    ),
   ),
-  ...each('= < <= > >= <=>', (op) => [`s ${op} p`, `d ${op} t`, `d ${op} '2024-02-29'`, `d ${op} '2024-02-29 00:00:01'`, `t ${op} '2024-01-31'`, `u ${op} t`, `i ${op} '3'`, `(i, j) ${op} (1, 2)`]),
-  ...each(UNITS, (unit) => [`DATE_ADD(d, INTERVAL i ${unit})`, `t - INTERVAL i ${unit}`, `TIMESTAMPADD(${unit}, j, u)`, `TIMESTAMPDIFF(${unit}, t, u)`, `TIMESTAMPDIFF(${unit}, d, t)`, `EXTRACT(${unit} FROM u)`]),
+  ...each('= < <= > >= <=>', (op) => [
+    `s ${op} p`,
+    `d ${op} t`,
+    `d ${op} '2024-02-29'`,
+    `d ${op} '2024-02-29 00:00:01'`,
+    `t ${op} '2024-01-31'`,
+    `u ${op} t`,
+    `i ${op} '3'`,
+    `(i, j) ${op} (1, 2)`,
+  ]),
+  ...each(UNITS, (unit) => [
+    `DATE_ADD(d, INTERVAL i ${unit})`,
+    `t - INTERVAL i ${unit}`,
+    `TIMESTAMPADD(${unit}, j, u)`,
+    `TIMESTAMPDIFF(${unit}, t, u)`,
+    `TIMESTAMPDIFF(${unit}, d, t)`,
+    `EXTRACT(${unit} FROM u)`,
+  ]),
   ...each('YEAR_MONTH DAY_MINUTE HOUR_SECOND', (unit) => `EXTRACT(${unit} FROM t)`),
   ...each(MODES, (mode) => [`WEEK(d, ${mode})`, `YEARWEEK(d, ${mode})`]),
-  ...each('a b c D d e f H h I i j k l M m p r S s T U u V v W w X x Y y % q', (letter) => [`DATE_FORMAT(u, '<%${letter}>')`, `DATE_FORMAT(d, '%${letter}')`]),
-  ...each('YEAR QUARTER MONTH DAY DAYOFWEEK WEEKDAY DAYOFYEAR WEEKOFYEAR DAYNAME MONTHNAME LAST_DAY TO_DAYS TO_SECONDS DATE', (name) => [`${name}(d)`, `${name}(u)`, `${name}(stamp)`]),
+  ...each('a b c D d e f H h I i j k l M m p r S s T U u V v W w X x Y y % q', (letter) => [
+    `DATE_FORMAT(u, '<%${letter}>')`,
+    `DATE_FORMAT(d, '%${letter}')`,
+  ]),
+  ...each(
+    'YEAR QUARTER MONTH DAY DAYOFWEEK WEEKDAY DAYOFYEAR WEEKOFYEAR DAYNAME MONTHNAME LAST_DAY TO_DAYS TO_SECONDS DATE',
+    (name) => [`${name}(d)`, `${name}(u)`, `${name}(stamp)`],
+  ),
   ...each('HOUR MINUTE SECOND MICROSECOND', (name) => [`${name}(u)`, `${name}(d)`, `${name}(clock)`]),
-  ...each('ROUND TRUNCATE', (name) => [`${name}(m, 1)`, `${name}(m, 0)`, `${name}(m, -1)`, `${name}(k, 4)`, `${name}(m, 4)`, `${name}(n, -1)`, `${name}(n, 2)`, `${name}(f, 2)`, `${name}(f, -2)`, `${name}(k, j)`, `${name}(n, j)`]),
+  ...each('ROUND TRUNCATE', (name) => [
+    `${name}(m, 1)`,
+    `${name}(m, 0)`,
+    `${name}(m, -1)`,
+    `${name}(k, 4)`,
+    `${name}(m, 4)`,
+    `${name}(n, -1)`,
+    `${name}(n, 2)`,
+    `${name}(f, 2)`,
+    `${name}(f, -2)`,
+    `${name}(k, j)`,
+    `${name}(n, j)`,
+  ]),
   ...each('ABS SIGN FLOOR CEIL ROUND', (name) => [`${name}(n)`, `${name}(k)`, `${name}(f)`]),
   ...each('SQRT LN LOG LOG2 LOG10 SIN COS TAN ASIN ACOS ATAN DEGREES RADIANS', (name) => `${name}(f)`),
-  ...each('UPPER LOWER LENGTH CHAR_LENGTH BIT_LENGTH REVERSE TRIM LTRIM RTRIM ASCII ORD HEX MD5 SHA1 TO_BASE64 JSON_QUOTE', (name) => `${name}(s)`),
+  ...each(
+    'UPPER LOWER LENGTH CHAR_LENGTH BIT_LENGTH REVERSE TRIM LTRIM RTRIM ASCII ORD HEX MD5 SHA1 TO_BASE64 JSON_QUOTE',
+    (name) => `${name}(s)`,
+  ),
   ...each('n m k f d t u', (column) => [`CAST(${column} AS CHAR)`, `CONCAT(${column}, '|', i)`, `LENGTH(${column})`]),
   ...list(String.raw`
     -m; -n; NOT i; !m; NOT digits; i IS TRUE; m IS NOT FALSE; s IS NULL; f IS UNKNOWN
@@ -80,8 +187,14 @@ export const GRID_AGGREGATES = list(`
 `);
 
 export const GRID_WINDOWS = [
-  ...each('RANK() DENSE_RANK() PERCENT_RANK() CUME_DIST() SUM(m) AVG(n) COUNT(s) MIN(d)', (call) => `${call} OVER (PARTITION BY j ORDER BY i DESC)`),
-  ...each('ROW_NUMBER() NTILE(7) LAG(s) LEAD(m,2) FIRST_VALUE(d) LAST_VALUE(f) NTH_VALUE(s,3)', (call) => `${call} OVER (PARTITION BY j ORDER BY i, id)`),
+  ...each(
+    'RANK() DENSE_RANK() PERCENT_RANK() CUME_DIST() SUM(m) AVG(n) COUNT(s) MIN(d)',
+    (call) => `${call} OVER (PARTITION BY j ORDER BY i DESC)`,
+  ),
+  ...each(
+    'ROW_NUMBER() NTILE(7) LAG(s) LEAD(m,2) FIRST_VALUE(d) LAST_VALUE(f) NTH_VALUE(s,3)',
+    (call) => `${call} OVER (PARTITION BY j ORDER BY i, id)`,
+  ),
   ...list(`
     SUM(m) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING); AVG(i) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
     COUNT(*) OVER (ORDER BY i RANGE BETWEEN 2 PRECEDING AND CURRENT ROW); SUM(i) OVER (ORDER BY m RANGE BETWEEN 0.5 PRECEDING AND 1 FOLLOWING); MAX(s) OVER ()

@@ -34,6 +34,27 @@ function unknownTable(database: string, name: string): BulkheadError {
   return new BulkheadError('UNKNOWN_TABLE', `Table '${database}.${name}' doesn't exist`);
 }
 
+export function wrongKind(database: string, name: string, wanted: 'BASE TABLE' | 'VIEW'): BulkheadError {
+  return new BulkheadError('WRONG_OBJECT', `'${database}.${name}' is not ${wanted}`);
+}
+
+/** The id of a table or view, which must be of the wanted kind if it exists. */
+async function idOf(
+  tx: CatalogTransaction,
+  { database, name }: { database: string; name: string },
+  wanted: 'BASE TABLE' | 'VIEW',
+): Promise<number | undefined> {
+  const row = await tx
+    .selectFrom('tables')
+    .innerJoin('databases', 'databases.id', 'tables.database_id')
+    .select(['tables.id', 'definition'])
+    .where('databases.name', '=', database)
+    .where('tables.name', '=', name)
+    .executeTakeFirst();
+  if (row && 'view' in JSON.parse(row.definition) !== (wanted === 'VIEW')) throw wrongKind(database, name, wanted);
+  return row?.id;
+}
+
 async function databaseId(tx: CatalogTransaction, name: string): Promise<number | undefined> {
   return (await tx.selectFrom('databases').select('id').where('name', '=', name).executeTakeFirst())?.id;
 }
@@ -94,11 +115,21 @@ export class Databases {
   }
 
   /** Sorted by name. */
-  tablesOf(database: string): Table[] {
+  tablesAndViewsOf(database: string): Table[] {
     return [...this.#tables(database).values()].sort((left, right) => (left.name < right.name ? -1 : 1));
   }
 
+  tablesOf(database: string): Table[] {
+    return this.tablesAndViewsOf(database).filter((table) => !table.view);
+  }
+
   table(database: string, name: string): Table {
+    const table = this.tableOrView(database, name);
+    if (table.view) throw wrongKind(database, name, 'BASE TABLE');
+    return table;
+  }
+
+  tableOrView(database: string, name: string): Table {
     const table = this.#tables(database).get(name);
     if (!table) throw unknownTable(database, name);
     return table;
@@ -145,6 +176,7 @@ export class Databases {
   dropTables(tables: readonly { database: string; name: string }[], ifExists: boolean, force = false): Promise<void> {
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const { database, name } of tables) {
+        await idOf(tx, { database, name }, 'BASE TABLE');
         const id = await databaseId(tx, database);
         const dropped =
           id &&
@@ -206,6 +238,29 @@ export class Databases {
         .executeTakeFirst();
       if (!dropped) throw new BulkheadError('UNKNOWN_TABLE', `No dropped table '${database}.${name}' can be recovered`);
       await placeTable(tx, dropped.id, database, newName);
+    });
+  }
+
+  replaceView(view: { database: string; name: string }, definition: TableDefinition): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const id = await idOf(tx, view, 'VIEW');
+      if (id === undefined) throw unknownTable(view.database, view.name);
+      await tx
+        .updateTable('tables')
+        .set({ definition: JSON.stringify(definition) })
+        .where('id', '=', id)
+        .execute();
+    });
+  }
+
+  /** Drops all of the views or none. */
+  dropViews(views: readonly { database: string; name: string }[], ifExists: boolean): Promise<void> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      for (const view of views) {
+        const id = await idOf(tx, view, 'VIEW');
+        if (id !== undefined) await tx.deleteFrom('tables').where('id', '=', id).execute();
+        else if (!ifExists) throw unknownTable(view.database, view.name);
+      }
     });
   }
 

@@ -28,6 +28,18 @@ export interface TableDefinition {
   distribution?: { columns: string[]; buckets?: number };
   properties: Record<string, string>;
   comment: string;
+  /** A view shares its database's names with the tables, and has no files. */
+  view?: ViewDefinition;
+}
+
+export interface ViewDefinition {
+  sql: string;
+  /** Where its unqualified tables are. */
+  database?: string;
+  /** The account whose privileges the query runs with. */
+  definerId: number;
+  /** What the query called each of the view's columns. */
+  queryColumns: string[];
 }
 
 export interface Table extends TableDefinition {

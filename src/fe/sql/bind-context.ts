@@ -7,11 +7,17 @@ export interface Constant {
   value: Value;
 }
 
+export interface ViewColumn {
+  name: string;
+  /** What the view's query called it when the view was made. */
+  nameInQuery: string;
+}
+
 /** What a name in FROM stands for. */
 export type ResolvedTable =
   | { kind: 'stored'; source: TableSource }
-  /** Unqualified tables in `sql` belong to `database`. `columns` rename its results. */
-  | { kind: 'view'; sql: string; database: string | undefined; columns: string[] }
+  /** Unqualified tables in `sql` belong to `database`, and all are read as the account `definerId`. */
+  | { kind: 'view'; sql: string; database: string | undefined; definerId: number; columns: ViewColumn[] }
   /** Rows made on the FE, such as those of information_schema. */
   | { kind: 'rows'; columns: readonly { name: string; type: Type }[]; rows: readonly (readonly Value[])[] };
 
@@ -32,8 +38,8 @@ export interface ExpressionContext {
 }
 
 export interface BindContext extends ExpressionContext {
-  /** Called once for each table of a statement. Throws when the table is missing or the user may not read it. */
-  table(database: string, name: string): Promise<ResolvedTable>;
+  /** Throws when the table is missing, or when the user (within a view, its definer) may not read it. */
+  table(database: string, name: string, definerId?: number): Promise<ResolvedTable>;
   /** `name` is in lower case. */
   tableFunction(name: string, properties: [string, string][]): Promise<ResolvedTable>;
 }

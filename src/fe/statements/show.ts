@@ -1,6 +1,7 @@
-import { INFORMATION_SCHEMA, type Table } from '../catalog/table.ts';
+import { tableSize, tableType, visibleDatabases, visibleTable, visibleTables } from '../information-schema/visible.ts';
 import type { TableName } from '../sql/ast.ts';
-import { databaseOf, type StatementContext, type StatementFamily } from './context.ts';
+import { showCreateView } from '../views/show-create-view.ts';
+import { databaseOf, type StatementFamily } from './context.ts';
 import { quoteName } from './names.ts';
 import { integerColumn, listing } from './result.ts';
 import { createTableSql, defaultText } from './show-create-table.ts';
@@ -17,17 +18,6 @@ type ShowStatement =
   | { kind: 'show variables'; global: boolean; filter: ShowFilter }
   | { kind: 'show fixed'; subject: keyof typeof FIXED_LISTINGS; filter: ShowFilter };
 
-function visibleTables({ access, services }: StatementContext, database: string): Table[] {
-  access.requireVisible(database);
-  return services.databases.tablesOf(database).filter((table) => access.canSee(database, table.name));
-}
-
-function visibleTable(context: StatementContext, table: TableName): Table {
-  const database = databaseOf(context, table.database);
-  context.access.requireVisible(database, table.name);
-  return context.services.databases.table(database, table.name);
-}
-
 const COLUMN_HEADINGS = ['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'];
 const FULL_COLUMN_HEADINGS = [...COLUMN_HEADINGS.toSpliced(2, 0, 'Collation'), 'Privileges', 'Comment'];
 const INDEX_HEADINGS = ['Table', 'Non_unique', 'Key_name', 'Seq_in_index', 'Column_name', 'Index_type', 'Comment'];
@@ -35,8 +25,7 @@ const INDEX_HEADINGS = ['Table', 'Non_unique', 'Key_name', 'Seq_in_index', 'Colu
 export const showStatements: StatementFamily<ShowStatement> = {
   'show databases': {
     run({ filter }, context) {
-      const visible = context.services.databases.names().filter((name) => context.access.canSee(name));
-      const rows = [...visible, INFORMATION_SCHEMA].sort().map((name) => [name]);
+      const rows = visibleDatabases(context).map((name) => [name]);
       return filteredListing(context, filter, ['Database'], rows);
     },
   },
@@ -44,7 +33,9 @@ export const showStatements: StatementFamily<ShowStatement> = {
   'show tables': {
     run({ full, database: named, filter }, context) {
       const database = databaseOf(context, named ?? undefined);
-      const rows = visibleTables(context, database).map(({ name }) => (full ? [name, 'BASE TABLE'] : [name]));
+      const rows = visibleTables(context, database).map((table) =>
+        full ? [table.name, tableType(table)] : [table.name],
+      );
       return filteredListing(context, filter, [`Tables_in_${database}`, ...(full ? ['Table_type'] : [])], rows);
     },
   },
@@ -53,9 +44,7 @@ export const showStatements: StatementFamily<ShowStatement> = {
     async run({ database, filter }, context) {
       const rows = [];
       for (const table of visibleTables(context, databaseOf(context, database ?? undefined))) {
-        const { files } = await context.services.tableFiles.snapshot(table);
-        const rowCount = files.flatMap((file) => file.rowGroups).reduce((sum, group) => sum + group.rowCount, 0);
-        const bytes = files.reduce((sum, file) => sum + file.sizeBytes, 0);
+        const { rowCount, bytes } = await tableSize(context, table);
         const createdAt = showTime(context, table.createdAtMs);
         rows.push([table.name, 'OLAP', rowCount, bytes, createdAt, 'utf8mb4_bin', table.comment]);
       }
@@ -91,7 +80,9 @@ export const showStatements: StatementFamily<ShowStatement> = {
 
   'show create table': {
     run({ table }, context) {
-      return listing(['Table', 'Create Table'], [[table.name, createTableSql(visibleTable(context, table))]]);
+      const found = visibleTable(context, table);
+      if (found.view) return showCreateView(context, found);
+      return listing(['Table', 'Create Table'], [[table.name, createTableSql(found)]]);
     },
   },
 

@@ -1,7 +1,7 @@
 /** Checks what CREATE TABLE says, and turns it into what the catalog stores. */
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../common/limits.ts';
-import { type Type, typeName } from '../../common/types.ts';
+import { simpleType, type Type, typeName } from '../../common/types.ts';
 import { findColumn, type TableColumn, type TableDefinition } from '../catalog/table.ts';
 import type { ColumnType } from '../sql/ast.ts';
 import { resolveType } from '../sql/typing/column-type.ts';
@@ -111,4 +111,10 @@ export function defineTable(columns: TableColumn[], clauses: TableClauses): Tabl
     properties: checkTableProperties(properties),
     comment,
   };
+}
+
+/** A column that holds a query's result. */
+export function resultColumn(given: Type, name: string, index: number): TableColumn {
+  const type = given.kind === 'NULL' ? simpleType('STRING') : given;
+  return { name, fieldId: index + 1, type, nullable: true, declaredType: declaredTypeOf(type), comment: '' };
 }

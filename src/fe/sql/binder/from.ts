@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Type } from '../../../common/types.ts';
 import type { Alias, Join, TableReference } from '../ast.ts';
+import type { ViewColumn } from '../bind-context.ts';
 import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
 import { connect } from '../typing/build.ts';
@@ -11,7 +12,7 @@ import { type BoundRelation, findCommonTable, type Statement, type Surroundings 
 import { bindExpression } from './expression.ts';
 import { bindQueryNode } from './query.ts';
 import type { FoundTable, NamedTable } from './resolve-tables.ts';
-import { columnField, type Field, Scope } from './scope.ts';
+import { columnField, type Field, groupByName, Scope } from './scope.ts';
 
 export interface BoundFrom {
   relation: Relation;
@@ -57,16 +58,31 @@ function bindNamed(node: NamedTable, around: Surroundings, qualifier: string[]):
   const found = statement.tables?.get(node);
   if (found && found.kind !== 'view') return bindTable(found, statement, qualifier);
   const name = node.kind === 'table' ? node.table.name : node.name;
-  const definition = found
-    ? {
-        table: { query: found.query, alias: { name, columns: found.columns.length > 0 ? found.columns : null } },
-        surroundings: { statement, commonTables: undefined, outer: undefined },
-      }
-    : findCommonTable(around.commonTables, name);
-  if (!definition) throw new BulkheadError('INTERNAL', `Table '${name}' was not looked up`);
-  const bound = statement.expand(() => bindQueryNode(definition.table.query, definition.surroundings));
-  const { relation, fields } = fromQuery(bound, qualifier);
-  return { relation, fields: renamed(fields, definition.table.alias) };
+  if (found) {
+    const view = statement.expand(() =>
+      bindQueryNode(found.query, { statement, commonTables: undefined, outer: undefined }),
+    );
+    return { relation: view.relation, fields: viewFields(name, found.columns, view.columns, qualifier) };
+  }
+  const common = findCommonTable(around.commonTables, name);
+  if (!common) throw new BulkheadError('INTERNAL', `Table '${name}' was not looked up`);
+  const { relation, fields } = fromQuery(
+    statement.expand(() => bindQueryNode(common.table.query, common.surroundings)),
+    qualifier,
+  );
+  return { relation, fields: renamed(fields, common.table.alias) };
+}
+
+/** A `*` in a view stands for the columns that there were when it was made, whatever has been added since. */
+function viewFields(view: string, declared: ViewColumn[], columns: Column[], qualifier: string[]): Field[] {
+  const unchanged =
+    declared.length === columns.length && declared.every(({ nameInQuery }, i) => columns[i]?.name === nameInQuery);
+  const byName = unchanged ? undefined : groupByName(columns, (column) => column.name);
+  return declared.map(({ name, nameInQuery }, i) => {
+    const [column, another] = byName ? (byName.get(nameInQuery.toLowerCase()) ?? []) : [columns[i]];
+    if (column && !another) return columnField(column, qualifier, name);
+    throw new BulkheadError('UNKNOWN_COLUMN', `View '${view}' no longer has its column '${name}'; create it again`);
+  });
 }
 
 function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Statement, qualifier: string[]): BoundFrom {

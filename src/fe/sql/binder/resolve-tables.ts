@@ -2,14 +2,14 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
 import type { Query, TableReference } from '../ast.ts';
-import type { BindContext, ResolvedTable } from '../bind-context.ts';
+import type { BindContext, ResolvedTable, ViewColumn } from '../bind-context.ts';
 import { parseQuery } from '../parse.ts';
 
 export type NamedTable = Extract<TableReference, { kind: 'table' | 'function' }>;
 
 export type FoundTable = { database?: string } & (
   | Exclude<ResolvedTable, { kind: 'view' }>
-  | { kind: 'view'; query: Query; columns: string[] }
+  | { kind: 'view'; query: Query; columns: ViewColumn[] }
 );
 
 /** Mentions of WITH tables are absent. */
@@ -60,16 +60,20 @@ function checkCount(tables: number): void {
 export async function resolveTables(root: Query, context: BindContext): Promise<TableMap> {
   const tables = new Map<NamedTable, FoundTable>();
   const byName = new Map<string, FoundTable>();
-  const queries: [Query, string | undefined][] = [[root, context.database]];
-  for (const [query, defaultDatabase] of queries) {
+  const queries: { query: Query; database?: string; definerId?: number }[] = [
+    { query: root, database: context.database },
+  ];
+  for (const { query, database: defaultDatabase, definerId } of queries) {
     for (const node of namedTables(query)) {
       const database = node.kind === 'table' ? (node.table.database ?? defaultDatabase) : undefined;
-      const key = JSON.stringify(node.kind === 'table' ? [database, node.table.name] : [node.name, node.properties]);
+      const key = JSON.stringify(
+        node.kind === 'table' ? [database, node.table.name, definerId] : [node.name, node.properties],
+      );
       let found = byName.get(key);
       if (!found) {
-        const table = await lookUp(node, database, context);
+        const table = await lookUp(node, database, definerId, context);
         found = table.kind === 'view' ? { ...table, database, query: parseQuery(table.sql) } : { ...table, database };
-        if (found.kind === 'view' && table.kind === 'view') queries.push([found.query, table.database]);
+        if (found.kind === 'view' && table.kind === 'view') queries.push({ ...table, query: found.query });
         byName.set(key, found);
       }
       checkCount(tables.set(node, found).size);
@@ -78,8 +82,13 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
   return tables;
 }
 
-function lookUp(node: NamedTable, database: string | undefined, context: BindContext): Promise<ResolvedTable> {
+function lookUp(
+  node: NamedTable,
+  database: string | undefined,
+  definerId: number | undefined,
+  context: BindContext,
+): Promise<ResolvedTable> {
   if (node.kind === 'function') return context.tableFunction(node.name, node.properties);
   if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
-  return context.table(database, node.table.name);
+  return context.table(database, node.table.name, definerId);
 }

@@ -206,6 +206,11 @@ export const JSON_FUNCTIONS: ScalarDefinition[] = [
   scalar(
     'JSON_MERGE_PATCH(string, string)',
     'The first document patched by the second (RFC 7396).',
-    (document, patch) => jsonResult(`CASE WHEN $1 IS NOT NULL THEN json_merge_patch(if(json_type($1) = 'OBJECT', $1, '{}'), $2) END`, parseJson(document), parseJson(patch)),
+    (document, patch) =>
+      jsonResult(
+        `CASE WHEN $1 IS NOT NULL THEN json_merge_patch(if(json_type($1) = 'OBJECT', $1, '{}'), $2) END`,
+        parseJson(document),
+        parseJson(patch),
+      ),
   ),
 ];

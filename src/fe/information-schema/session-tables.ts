@@ -1,0 +1,43 @@
+/** The tables that describe sessions, their variables and their user's privileges. */
+import { ALL, type Grant, grantsOf, quoteAccount } from '../auth/directory.ts';
+import { listSessions } from '../session/processes.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { type SystemTable, systemColumns } from './system-table.ts';
+
+const VARIABLE_COLUMNS = systemColumns('VARIABLE_NAME VARIABLE_VALUE');
+
+/** The grants that name `levels` of a database and a table. As with SHOW GRANTS, those of others need GRANT_PRIV. */
+function privileges(levels: number): SystemTable {
+  const namesOf = ({ object, member }: Grant): string[] => [object, member].filter((name) => name !== ALL);
+  const rows = ({ access, services }: StatementContext): string[][] =>
+    (access.has('GRANT') ? [...services.directory.current.accounts.values()] : [access.account]).flatMap((account) =>
+      grantsOf(account)
+        .filter((grant) => grant.scope === 'data' && namesOf(grant).length === levels)
+        .map((grant) => [quoteAccount(account), 'def', ...namesOf(grant), grant.privilege, 'NO']),
+    );
+  const names = ['TABLE_SCHEMA', 'TABLE_NAME'].slice(0, levels);
+  return { columns: ['GRANTEE', 'TABLE_CATALOG', ...names, 'PRIVILEGE_TYPE', 'IS_GRANTABLE'], rows };
+}
+
+export const SESSION_TABLES: Record<string, SystemTable> = {
+  session_variables: { columns: VARIABLE_COLUMNS, rows: ({ variables }) => variables.list() },
+  global_variables: { columns: VARIABLE_COLUMNS, rows: ({ services }) => services.globalVariables.current.list() },
+  processlist: {
+    columns: systemColumns('ID:BIGINT USER HOST DB COMMAND TIME:BIGINT STATE INFO QUERY_ID FE COMPUTE_GROUP'),
+    rows: async (context) =>
+      (await listSessions(context)).map((session) => [
+        ...[
+          session.id,
+          session.user,
+          session.clientHost,
+          session.database || null,
+          session.queryId ? 'Query' : 'Sleep',
+        ],
+        ...[Math.floor(session.elapsedMs / 1000), session.queryId ? 'RUNNING' : '', session.sql || null],
+        ...[session.queryId || null, session.frontend, session.computeGroup || null],
+      ]),
+  },
+  user_privileges: privileges(0),
+  schema_privileges: privileges(1),
+  table_privileges: privileges(2),
+};

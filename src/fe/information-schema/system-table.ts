@@ -1,0 +1,26 @@
+import { simpleType } from '../../common/types.ts';
+import type { StatementContext } from '../statements/context.ts';
+import type { Cell, ResultColumn } from '../statements/result.ts';
+
+/** A table of information_schema, made anew for each statement that reads it. */
+export interface SystemTable {
+  /** A column given only by name holds strings. */
+  columns: readonly (string | ResultColumn)[];
+  /** Only what `context.access` may see. A cell is converted from its text to the column's type. */
+  rows(context: StatementContext): Cell[][] | Promise<Cell[][]>;
+}
+
+/** From a list such as `NAME SIZE:BIGINT MADE:DATETIME`. */
+export function systemColumns(list: string): ResultColumn[] {
+  return list
+    .trim()
+    .split(/\s+/)
+    .map((column) => {
+      const [name, kind = 'STRING'] = column.split(':') as [string, 'BIGINT' | 'DOUBLE' | 'DATETIME' | undefined];
+      return { name, type: simpleType(kind) };
+    });
+}
+
+export function columnsOf({ columns }: SystemTable): ResultColumn[] {
+  return columns.map((column) => (typeof column === 'string' ? { name: column, type: simpleType('STRING') } : column));
+}

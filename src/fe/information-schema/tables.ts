@@ -1,0 +1,39 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { INFORMATION_SCHEMA } from '../catalog/table.ts';
+import type { ResolvedTable } from '../sql/bind-context.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { valueFromText } from '../statements/text-value.ts';
+import { CATALOG_TABLES } from './catalog-tables.ts';
+import { COMPATIBILITY_TABLES } from './compatibility-tables.ts';
+import { SESSION_TABLES } from './session-tables.ts';
+import { columnsOf, type SystemTable } from './system-table.ts';
+
+/** By name, in lower case. A function, because the tables that list tables import this file. */
+export function systemTables(): Record<string, SystemTable> {
+  return {
+    // One group a line.
+    ...CATALOG_TABLES,
+    ...COMPATIBILITY_TABLES,
+    ...SESSION_TABLES,
+  };
+}
+
+export function systemTable(name: string): SystemTable {
+  const [, table] = Object.entries(systemTables()).find(([key]) => key === name.toLowerCase()) ?? [];
+  if (!table) throw new BulkheadError('UNKNOWN_TABLE', `Table '${INFORMATION_SCHEMA}.${name}' doesn't exist`);
+  return table;
+}
+
+export async function readSystemTable(name: string, context: StatementContext): Promise<ResolvedTable> {
+  const table = systemTable(name);
+  const columns = columnsOf(table);
+  const rows = (await table.rows(context)).map((row) =>
+    columns.map(({ type }, i) => {
+      const cell = row[i] ?? null;
+      if (cell === null) return null;
+      if (type.kind === 'DOUBLE') return Number(cell);
+      return type.kind === 'STRING' ? String(cell) : valueFromText(String(cell), type);
+    }),
+  );
+  return { kind: 'rows', columns, rows };
+}

@@ -1,0 +1,39 @@
+import { BulkheadError } from '../../common/errors.ts';
+import { Access } from '../auth/access.ts';
+import { isInformationSchema } from '../catalog/table.ts';
+import { readSystemTable } from '../information-schema/tables.ts';
+import type { BindContext } from '../sql/bind-context.ts';
+import type { TableSource } from '../sql/table-source.ts';
+import type { StatementContext } from '../statements/context.ts';
+
+function requireForDefiner({ services }: StatementContext, definerId: number, database: string, name: string): void {
+  const definer = services.directory.current.accounts.get(definerId);
+  if (definer && new Access(definer).has('SELECT', database, name)) return;
+  const problem = definer ? 'may no longer read its tables' : 'has been dropped';
+  throw new BulkheadError(
+    'TABLE_DENIED',
+    `The user who created a view in this query ${problem}; create the view again`,
+  );
+}
+
+/** Finds what a query's table names stand for. A statement sees one version of a table, through any number of views. */
+export function tableReader(context: StatementContext): BindContext['table'] {
+  const snapshots = new Map<number, TableSource>();
+  return async (database, name, definerId) => {
+    if (isInformationSchema(database)) return readSystemTable(name, context);
+    if (definerId === undefined) context.access.require('SELECT', database, name);
+    else requireForDefiner(context, definerId, database, name);
+    const table = context.services.databases.tableOrView(database, name);
+    const { view } = table;
+    if (view) {
+      const columns = table.columns.map((column, i) => ({
+        name: column.name,
+        nameInQuery: view.queryColumns[i] as string,
+      }));
+      return { kind: 'view', sql: view.sql, database: view.database, definerId: view.definerId, columns };
+    }
+    const source = snapshots.get(table.id) ?? (await context.services.tableFiles.snapshot(table));
+    snapshots.set(table.id, source);
+    return { kind: 'stored', source };
+  };
+}

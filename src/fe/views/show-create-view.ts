@@ -1,0 +1,24 @@
+import { wrongKind } from '../catalog/databases.ts';
+import type { Table } from '../catalog/table.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { quoteName, quoteText } from '../statements/names.ts';
+import { listing, type StatementResult } from '../statements/result.ts';
+
+/** The query names tables, and holds values, that a mere reader of the view is not meant to see. */
+export function maySeeDefinition({ access }: StatementContext, { database, name, view }: Table): boolean {
+  return view?.definerId === access.account.id || access.has('SHOW_VIEW', database, name);
+}
+
+const commentSql = (comment: string): string => (comment ? ` COMMENT ${quoteText(comment)}` : '');
+
+export function showCreateView(context: StatementContext, table: Table): StatementResult {
+  const { database, name, view } = table;
+  if (!view) throw wrongKind(database, name, 'VIEW');
+  if (!maySeeDefinition(context, table)) context.access.require('SHOW_VIEW', database, name);
+  const columns = table.columns.map((column) => quoteName(column.name) + commentSql(column.comment)).join(', ');
+  const sql = `CREATE VIEW ${quoteName(name)} (${columns})${commentSql(table.comment)} AS ${view.sql}`;
+  return listing(
+    ['View', 'Create View', 'character_set_client', 'collation_connection'],
+    [[name, sql, 'utf8mb4', 'utf8mb4_bin']],
+  );
+}
