@@ -1,7 +1,7 @@
 /** The tables that describe sessions, their variables and their user's privileges. */
 import { ALL, type Grant, grantsOf, quoteAccount } from '../auth/directory.ts';
-import { listSessions } from '../session/processes.ts';
 import type { StatementContext } from '../statements/context.ts';
+import { processRows } from '../statements/processes.ts';
 import { type SystemTable, systemColumns } from './system-table.ts';
 
 const VARIABLE_COLUMNS = systemColumns('VARIABLE_NAME VARIABLE_VALUE');
@@ -23,19 +23,10 @@ export const SESSION_TABLES: Record<string, SystemTable> = {
   session_variables: { columns: VARIABLE_COLUMNS, rows: ({ variables }) => variables.list() },
   global_variables: { columns: VARIABLE_COLUMNS, rows: ({ services }) => services.globalVariables.current.list() },
   processlist: {
-    columns: systemColumns('ID:BIGINT USER HOST DB COMMAND TIME:BIGINT STATE INFO QUERY_ID FE COMPUTE_GROUP'),
-    rows: async (context) =>
-      (await listSessions(context)).map((session) => [
-        ...[
-          session.id,
-          session.user,
-          session.clientHost,
-          session.database || null,
-          session.queryId ? 'Query' : 'Sleep',
-        ],
-        ...[Math.floor(session.elapsedMs / 1000), session.queryId ? 'RUNNING' : '', session.sql || null],
-        ...[session.queryId || null, session.frontend, session.computeGroup || null],
-      ]),
+    columns:
+      systemColumns(`CURRENT_CONNECTED ID:BIGINT USER HOST LOGIN_TIME:DATETIME CATALOG DB COMMAND TIME:BIGINT STATE
+      QUERY_ID INFO FE CLOUD_CLUSTER`),
+    rows: (context) => processRows(context, true),
   },
   user_privileges: privileges(0),
   schema_privileges: privileges(1),

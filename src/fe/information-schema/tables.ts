@@ -31,7 +31,6 @@ export async function readSystemTable(name: string, context: StatementContext): 
     columns.map(({ type }, i) => {
       const cell = row[i] ?? null;
       if (cell === null) return null;
-      if (type.kind === 'DOUBLE') return Number(cell);
       return type.kind === 'STRING' ? String(cell) : valueFromText(String(cell), type);
     }),
   );

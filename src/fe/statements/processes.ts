@@ -1,8 +1,8 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { otherFrontends } from '../cluster/frontends.ts';
 import { killSession, listSessions } from '../session/processes.ts';
-import type { StatementFamily } from './context.ts';
-import { integerColumn, listing, OK } from './result.ts';
+import type { StatementContext, StatementFamily } from './context.ts';
+import { type Cell, integerColumn, listing, OK } from './result.ts';
 import { showTime } from './show-filter.ts';
 
 type ProcessStatement =
@@ -21,26 +21,29 @@ const PROCESS_COLUMNS = [
   ...['State', 'QueryId', 'Info', 'FE', 'ComputeGroup'],
 ];
 
+export async function processRows(context: StatementContext, full: boolean): Promise<Cell[][]> {
+  return (await listSessions(context)).map((session) => [
+    session.queryId === context.queryId ? 'Yes' : 'No',
+    session.id,
+    session.user,
+    session.clientHost,
+    showTime(context, session.openedAtMs),
+    'internal',
+    session.database || null,
+    session.queryId ? 'Query' : 'Sleep',
+    Math.floor(session.elapsedMs / 1000),
+    session.queryId ? 'RUNNING' : '',
+    session.queryId || null,
+    (full ? session.sql : session.sql.slice(0, SHORT_SQL_LENGTH)) || null,
+    session.frontend,
+    session.computeGroup || null,
+  ]);
+}
+
 export const processStatements: StatementFamily<ProcessStatement> = {
   'show processlist': {
     async run({ full }, context) {
-      const rows = (await listSessions(context)).map((session) => [
-        session.queryId === context.queryId ? 'Yes' : 'No',
-        session.id,
-        session.user,
-        session.clientHost,
-        showTime(context, session.openedAtMs),
-        'internal',
-        session.database || null,
-        session.queryId ? 'Query' : 'Sleep',
-        Math.floor(session.elapsedMs / 1000),
-        session.queryId ? 'RUNNING' : '',
-        session.queryId || null,
-        (full ? session.sql : session.sql.slice(0, SHORT_SQL_LENGTH)) || null,
-        session.frontend,
-        session.computeGroup || null,
-      ]);
-      return listing(PROCESS_COLUMNS, rows);
+      return listing(PROCESS_COLUMNS, await processRows(context, full));
     },
   },
 
