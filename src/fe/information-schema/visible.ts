@@ -2,7 +2,7 @@
 import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../catalog/table.ts';
 import type { TableName } from '../sql/ast.ts';
 import { databaseOf, type StatementContext } from '../statements/context.ts';
-import { resultColumn } from '../statements/table-definition.ts';
+import { defineTable, resultColumn } from '../statements/table-definition.ts';
 import { columnsOf } from './system-table.ts';
 import { systemTable, systemTables } from './tables.ts';
 
@@ -14,7 +14,7 @@ function describeSystemTable(name: string): Table {
     name: name.toLowerCase(),
     createdAtMs: performance.timeOrigin,
   };
-  return { ...identity, columns, keyColumns: [], properties: {}, comment: '' };
+  return { ...defineTable(columns, { properties: [], comment: '' }), ...identity };
 }
 
 export function visibleDatabases({ services, access }: StatementContext): string[] {

@@ -5,18 +5,16 @@ import type { Query } from '../sql/ast.ts';
 import type { BindContext } from '../sql/bind-context.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
 import type { BoundQuery } from '../sql/relation.ts';
-import { resolveTable, type StatementContext } from '../statements/context.ts';
+import type { StatementContext } from '../statements/context.ts';
 import { expressionContext } from '../statements/expression-context.ts';
+import { tableReader } from '../views/read-table.ts';
 import { evaluateConstants } from './constants.ts';
 
 /** Resolves names in the catalog, as the statement's user. */
 export function bindContext(context: StatementContext): BindContext {
   return {
     ...expressionContext(context),
-    async table(database, name) {
-      const table = resolveTable(context, { database, name }, 'SELECT');
-      return { kind: 'stored', source: await context.services.tableFiles.snapshot(table) };
-    },
+    table: tableReader(context),
     async tableFunction(name, properties) {
       if (name === 's3') return { kind: 'stored', source: await resolveS3(properties, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);

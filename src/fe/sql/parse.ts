@@ -61,7 +61,10 @@ const MENTIONS_SECRET = /identified|password|secret|token|access_?key|credential
 function syntaxError(text: string, { message, expected, location }: GrammarFailure): BulkheadError {
   const { offset, line, column } = location.start;
   const problem = `You have an error in your SQL syntax${expected === null ? `: ${message}` : ''}`;
-  if (MENTIONS_SECRET.test(text)) return new BulkheadError('SYNTAX', `${problem} at line ${line}, column ${column}`);
-  const near = text.slice(offset, offset + NEAR_LENGTH).replace(/(['"]).*/s, '$1...');
+  // Right after a quote, the text is likely the rest of a string that held one.
+  if (MENTIONS_SECRET.test(text) || /['"]/.test(text[offset - 1] ?? '')) {
+    return new BulkheadError('SYNTAX', `${problem} at line ${line}, column ${column}`);
+  }
+  const near = text.slice(offset, offset + NEAR_LENGTH).replace(/[^\s(,=]*['"].*/s, '...');
   return new BulkheadError('SYNTAX', `${problem} near '${near}' at line ${line}`);
 }

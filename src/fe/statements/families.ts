@@ -5,6 +5,7 @@ import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
 import { tableChangeStatements } from '../tables/statements.ts';
 import { upkeepStatements } from '../upkeep/statements.ts';
+import { viewStatements } from '../views/statements.ts';
 import { warmUpStatements } from '../warm-up/statements.ts';
 import { workloadDefinitions } from '../workload/define.ts';
 import { workloadListings } from '../workload/show.ts';
@@ -42,6 +43,7 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   showGrantsStatements,
   sessionStatements,
   showStatements,
+  viewStatements,
   warmUpStatements,
   workloadDefinitions,
   workloadListings,

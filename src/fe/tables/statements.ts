@@ -11,7 +11,7 @@ import { databaseOf, resolveTable, type StatementContext, type StatementFamily }
 import { expressionContext } from '../statements/expression-context.ts';
 import { checkName } from '../statements/names.ts';
 import { OK, type StatementResult } from '../statements/result.ts';
-import { declaredTypeOf, defineTable, type TableClauses } from '../statements/table-definition.ts';
+import { defineTable, resultColumn, type TableClauses } from '../statements/table-definition.ts';
 import { altered, type TableChange } from './alter-table.ts';
 
 interface Creation {
@@ -42,8 +42,7 @@ function requireCreation({ database: named, name }: TableName, context: Statemen
 
 function columnFor(given: Type, name: string, index: number): TableColumn {
   checkName('column', name);
-  const type = given.kind === 'NULL' || given.kind === 'TIME' ? STRING : given;
-  return { name, fieldId: index + 1, type, nullable: true, declaredType: declaredTypeOf(type), comment: '' };
+  return resultColumn(given.kind === 'TIME' ? STRING : given, name, index);
 }
 
 /** The table appears with all its rows or not at all. */
@@ -52,7 +51,7 @@ async function createTableAs(statement: CreateTableAs, context: StatementContext
   const { name } = statement.table;
   const database = requireCreation(statement.table, context);
   context.access.require('LOAD', database, name);
-  if (databases.tablesOf(database).some((table) => table.name === name)) {
+  if (databases.tablesAndViewsOf(database).some((table) => table.name === name)) {
     if (statement.ifNotExists) return OK;
     throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
   }

@@ -107,7 +107,9 @@ ColumnName = first:Identifier rest:("." _ @Name)|..2| {
   return { kind: 'name', name: qualifier.pop(), qualifier };
 }
 
-Call = name:$WordCharacter+ _ "(" !{ return syntax.cannotNameFunction(name); } _ inside:CallArguments Close nulls:NullTreatment? over:Over? {
+CallStart "function" = @name:$WordCharacter+ _ "(" !{ return syntax.cannotNameFunction(name); } _
+
+Call = name:CallStart inside:CallArguments Close nulls:NullTreatment? over:Over? {
   return { kind: 'call', name: name.toLowerCase(), ...inside, ...nulls, ...over };
 }
 

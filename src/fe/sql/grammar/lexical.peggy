@@ -25,7 +25,8 @@ Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WO
 
 Identifiers = Open @Name|1.., Comma| Close
 
-TableName = first:Name second:("." _ @Name)? {
+// Doris calls its own catalog `internal`.
+TableName = (("internal" / "`internal`") _ "." _ &(Name "."))? first:Name second:("." _ @Name)? {
   return second === null ? { name: first } : { database: first, name: second };
 }
 

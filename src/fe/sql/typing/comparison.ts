@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Comparison } from '../ast.ts';
 import type { Operator, Scalar } from '../relation.ts';
+import { checkNesting } from '../syntax.ts';
 import { and, connect, isNull, operator } from './build.ts';
 import { MICROS_PER_DAY } from './calendar.ts';
 import { castTo } from './cast.ts';
@@ -152,6 +153,7 @@ export function compareRows(op: Comparison, left: Scalar[], right: Scalar[]): Sc
   const pairs = (test: Comparison): Scalar[] => left.map((value, i) => compare(test, value, right[i] as Scalar));
   if (op === '=' || op === '<=>') return connect('AND', pairs(op));
   if (op === '<>') return connect('OR', pairs(op));
+  checkNesting(2 * left.length);
   return once('row', [...left, ...right], (args) => {
     const test = (place: number, how: Comparison): Scalar =>
       compare(how, args[place] as Scalar, args[left.length + place] as Scalar);

@@ -1,0 +1,100 @@
+/** Exact arithmetic in DuckDB against a model in BigInt, with and without column bounds. */
+import fc from 'fast-check';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parseColumnType } from '../../src/fe/sql/parse.ts';
+import { resolveType } from '../../src/fe/sql/typing/column-type.ts';
+import { exactRange, fits } from '../../src/fe/sql/typing/kinds.ts';
+import { formatExact } from '../../src/fe/sql/typing/literals.ts';
+import { openPlainEngine, plainSql } from './plain-engine.ts';
+
+let engine: Awaited<ReturnType<typeof openPlainEngine>>;
+beforeAll(async () => {
+  engine = await openPlainEngine();
+});
+afterAll(() => engine.close());
+
+const TYPES = [
+  'TINYINT',
+  'INT',
+  'BIGINT',
+  'LARGEINT',
+  ...'4,4 9,2 15,2 17,0 18,0 18,6 18,18 19,1 30,6 38,0 38,2 38,18'.split(' ').map((size) => `DECIMAL(${size})`),
+];
+
+const operand = fc.constantFrom(...TYPES).chain((name) => {
+  const type = resolveType(parseColumnType(name));
+  const [min, max] = exactRange(type);
+  const anySize = fc
+    .tuple(fc.bigInt({ min, max }), fc.nat(38))
+    .map(([value, drop]) => value / 10n ** BigInt(drop % String(max).length));
+  return fc.record({
+    name: fc.constant(name),
+    scale: fc.constant(type.scale),
+    value: fc.oneof(anySize, anySize, fc.constantFrom(min, max, 0n, 1n, -1n, 8n)),
+  });
+});
+
+const ten = (exponent) => 10n ** BigInt(exponent);
+const abs = (value) => (value < 0n ? -value : value);
+
+function roundedQuotient(top, bottom) {
+  const size = (2n * abs(top) + abs(bottom)) / (2n * abs(bottom));
+  return top < 0n !== bottom < 0n ? -size : size;
+}
+
+/** The unscaled result, and the values that must fit on the way to it. */
+function model(op, a, b, scale) {
+  const common = Math.max(a.scale, b.scale);
+  const [x, y] = [a, b].map((side) => side.value * ten(common - side.scale));
+  if (op === '*') return [a.value * b.value, []];
+  if (op === '/') return [y === 0n ? null : roundedQuotient(x * ten(scale), y), []];
+  const results = {
+    '+': () => x + y,
+    '-': () => x - y,
+    '<': () => BigInt(x < y),
+    DIV: () => (y === 0n ? null : x / y),
+    '%': () => (y === 0n ? null : x % y),
+  };
+  return [results[op](), [x, y]];
+}
+
+test.each(['+', '-', '*', '/', 'DIV', '%', '<'])('a %s b is exact, or else an error', async (op) => {
+  const property = fc.asyncProperty(operand, operand, fc.boolean(), async (a, b, bounded) => {
+    await engine.createTable(
+      'n',
+      `a ${a.name}; b ${b.name}`,
+      `VALUES ('${formatExact(a.value, a.scale)}', '${formatExact(b.value, b.scale)}')`,
+    );
+    const sql = `SELECT a ${op} b FROM n`;
+    const [{ type }] = (await engine.bind(sql)).outputs;
+    const [expected, steps] = model(op, a, b, type.scale);
+    const bounds = bounded ? (id) => ({ min: [a, b][id].value, max: [a, b][id].value }) : undefined;
+    const actual = await engine.rows(sql, {}, bounds).then(
+      ([[cell]]) => cell,
+      (error) => error,
+    );
+    if (expected !== null && !fits(expected, type)) return void expect(actual).toBeInstanceOf(Error);
+    // An operand that needs more than 38 digits at the common scale is an error too, and so may be a divisor of 38.
+    const tooLong =
+      steps.some((step) => abs(step) >= ten(38)) ||
+      (op === '/' && abs(b.value) >= ten(37)) ||
+      abs(a.value) >= ten(38) ||
+      abs(b.value) >= ten(38);
+    if (!(tooLong && actual instanceof Error))
+      expect(actual).toBe(expected === null ? null : formatExact(expected, type.scale));
+  });
+  await fc.assert(property, { seed: 20, numRuns: 60 });
+});
+
+test('bounds keep a sum of products in 64 bits', async () => {
+  await engine.createTable(
+    'lines',
+    'price DECIMAL(15,2); discount DECIMAL(15,2); tax DECIMAL(15,2)',
+    'VALUES (100, 0.05, 0.08)',
+  );
+  const bound = await engine.bind('SELECT price * (1 - discount) * (1 + tax) > 0 FROM lines');
+  expect(plainSql(bound)).toContain('DECIMAL(38');
+  expect(plainSql(bound, (id) => ({ min: 0n, max: id === 0 ? 10_000_000n : 10n }))).not.toMatch(
+    /DECIMAL\((19|[23]\d)|HUGEINT/,
+  );
+});

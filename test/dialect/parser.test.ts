@@ -1,0 +1,117 @@
+import { expect, test } from 'vitest';
+import { MAX_SQL_LENGTH, MAX_SQL_NESTING } from '../../src/common/limits.ts';
+import { bindQuery } from '../../src/fe/sql/binder/bind.ts';
+import { parseQuery, parseScript } from '../../src/fe/sql/parse.ts';
+import { contextOver, sourceOf } from './bind-context.ts';
+import { plainSql } from './plain-engine.ts';
+
+const tables = new Map([['t', { kind: 'stored', source: sourceOf('t', 'a INT; s VARCHAR') }]]);
+const lower = async (sql) => plainSql(await bindQuery(parseQuery(sql), contextOver(tables)));
+const times = (count, write) => Array.from({ length: count }, (_, i) => write(i));
+
+function nest(depth, wrapper, core) {
+  const [before, after] = wrapper.split('#');
+  return before.repeat(depth) + core + after.repeat(depth);
+}
+
+test('splits a script, and gives each statement its text, hints and parameters', () => {
+  const script = `;SELECT /*+ SET_VAR(Query_Timeout = 5, time_zone='+08:00') LEADING(a b) */ ';', ? -- ;
+    ; /* only a comment */ ; EXPLAIN ANALYZE SELECT ?, ? LIMIT ?;`;
+  const [first, second, ...rest] = parseScript(script);
+  expect(first.hints).toEqual([
+    ['query_timeout', '5'],
+    ['time_zone', '+08:00'],
+  ]);
+  expect(first.parameterCount).toBe(1);
+  expect(second).toMatchObject({ statement: { kind: 'explain', mode: 'analyze' }, parameterCount: 3, hints: [] });
+  expect(second.text).toBe('EXPLAIN ANALYZE SELECT ?, ? LIMIT ?');
+  expect(rest).toEqual([]);
+});
+
+test('reads keywords that are not reserved as names', () => {
+  const names = 'date time timestamp year key end full nullable truer casey binary_x _id x n rows current 1st'.split(
+    ' ',
+  );
+  const { body } = parseQuery(`SELECT ${names.join(', ')}, t.select, \`from\` FROM t`);
+  expect(body.items.map((item) => item.value.name)).toEqual([...names, 'select', 'from']);
+});
+
+test.each([
+  ['SELECT a\nFROM t WHERE GROUP BY a', "near 'GROUP BY a' at line 2"],
+  ['SELECT 1 +', "near '' at line 1"],
+  ['WITH RECURSIVE r AS (SELECT 1) SELECT 1', 'WITH RECURSIVE is not supported'],
+  ['SELECT CAST(a AS ARRAY<INT>)', 'the type ARRAY is not supported'],
+  ['SELECT /*+ SET_VAR(a) */ 1', 'error in your SQL syntax'],
+])('explains the error in %j', (sql, message) => expect(() => parseScript(sql)).toThrow(message));
+
+test.each([
+  "CREATE USER ann IDENTIFED BY 'hunter2'",
+  'CREATE USER ann IDENTIFIED BY hunter2',
+  "SELECT * FROM S3('uri' 'x', 'k' = 'hunter2')",
+  `SELECT * FROM S3("s3.secret_key" = "x"hunter2")`,
+  "SELECT * FROM S3('k' = 'hunter2",
+  "SELECT * FROM S3('uri' = 'x, 'sk' = 'hunter2')",
+  "SELECT * FROM S3('uri = 'x', 'sk' = 'hunter2')",
+  "SELECT * FROM S3('sk' = 'it'hunter2')",
+])('does not echo the secret in %s', (sql) => {
+  expect(() => parseScript(sql)).toThrow(/SQL syntax/);
+  expect(() => parseScript(sql)).not.toThrow(/hunter2/);
+});
+
+// Were any of these read or written twice at each level, the test would never end.
+test.each([
+  '(#)',
+  '((SELECT #))',
+  '(SELECT 1 FROM ((SELECT #) UNION SELECT 1) q)',
+  '(SELECT 1 GROUP BY ROLLUP(#))',
+  '1 IN ((#), 2)',
+  '1 = ANY (SELECT #)',
+  'CASE # WHEN 1 THEN 2 WHEN 2 THEN 1 END',
+  '(#) BETWEEN 1 AND 2',
+  '(#) <=> RAND()',
+  'NULLIF(#, 1)',
+  'GREATEST(#, 1)',
+  '(#) / 3',
+  'CAST(# AS TIME)',
+  "TRIM('x' FROM #)",
+  'SUBSTRING(#, -2)',
+  "LPAD(#, 5, 'x')",
+  'POSITION(# IN 1)',
+  'DATE_ADD(#, INTERVAL 1 DAY)',
+  'ROUND(#, -1)',
+])('handles %s nested deeply, whether or not it is valid', async (wrapper) => {
+  expect((await lower(`SELECT ${nest(30, wrapper, 'RAND()')}`)).length).toBeLessThan(200_000);
+  expect(() => parseQuery(`SELECT ${nest(30, wrapper, '1 +')}`)).toThrow(/SQL syntax/);
+});
+
+test('takes long lists and chains', async () => {
+  const count = 150_000;
+  expect(await lower(`SELECT 1 FROM t WHERE a IN (${times(count, String)})`)).toContain(`${count - 1})`);
+  expect(await lower(`SELECT * FROM (VALUES ${times(count, (i) => `(${i})`)}) v`)).toContain(`(${count - 1})`);
+  expect(await lower(`SELECT 1 FROM t WHERE ${times(20_000, (i) => `a = ${i} AND s > ''`).join(' OR ')}`)).toContain(
+    '19999',
+  );
+  expect(await lower(times(1000, (i) => `SELECT ${i}`).join(' UNION ALL '))).toContain('999');
+  expect(await lower(`SELECT ${nest(MAX_SQL_NESTING - 5, 'ABS(#)', '1')}`)).toContain('abs');
+});
+
+const doubling = (levels, first) =>
+  `WITH c0 AS (${first}), ${times(levels, (i) => `c${i + 1} AS (SELECT 1 FROM c${i} a, c${i} b)`)} SELECT 1 FROM c${levels}`;
+
+test.each([
+  ['length', `SELECT '${'x'.repeat(MAX_SQL_LENGTH)}'`],
+  ['parentheses', `SELECT ${nest(50_000, '(#)', '1')}`],
+  ['subqueries', nest(50_000, 'SELECT * FROM (#) q', 'SELECT 1')],
+  ['tables in parentheses', `SELECT 1 FROM ${nest(50_000, '(#)', 't')}`],
+  ['prefixes', `SELECT ${'NOT '.repeat(20_000)}${'BINARY '.repeat(20_000)}1`],
+  ['a sum', `SELECT ${times(20_000, () => 'a').join(' + ')} FROM t`],
+  ['joins', `SELECT 1 FROM ${times(1500, (i) => `t t${i}`)}`],
+  ['unions', times(5000, () => 'SELECT 1').join(' UNION ALL ')],
+  ['columns', `SELECT ${times(3000, () => '*')} FROM t`],
+  ['a row', `SELECT (${times(20_000, () => 1)}) < (${times(20_000, () => 2)})`],
+  ['grouping sets', `SELECT 1 FROM t GROUP BY CUBE(${times(40, (i) => `a + ${i}`)})`],
+  ['doubling tables', doubling(40, 'SELECT 1')],
+  ['a doubling string', doubling(8, `SELECT '${'x'.repeat(1_000_000)}'`)],
+  ['a repeated alias', `SELECT '${'x'.repeat(1_000_000)}' big FROM t HAVING ${times(100, () => 'big').join(' OR ')}`],
+  ['a circle of windows', 'SELECT RANK() OVER v FROM t WINDOW v AS (w), w AS (v)'],
+])('refuses too much: %s', (_, sql) => expect(lower(sql)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' }));
