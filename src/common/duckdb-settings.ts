@@ -5,4 +5,6 @@ export const DUCKDB_SQL_SETTINGS: Readonly<Record<string, string>> = {
   ieee_floating_point_ops: 'false',
   // One level of a bound expression can take several in DuckDB.
   max_expression_depth: '2000',
+  // It computes a window's input twice, and an exchange can be read only once.
+  disabled_optimizers: 'window_self_join',
 };

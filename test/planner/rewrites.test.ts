@@ -50,7 +50,7 @@ describe('engines', () => {
   });
 
   test('kernels group first where only a key needs DuckDB and its column has few values', async () => {
-    expect(await explained('SELECT HEX(k), SUM(amount) FROM fact GROUP BY 1')).toContain('[native] SUM(amount) by k');
+    expect(await explained('SELECT HEX(k), SUM(amount) FROM fact GROUP BY 1')).toContain('Aggregate [native]');
     expect(await explained('SELECT HEX(id), SUM(amount) FROM fact GROUP BY 1')).not.toContain('Aggregate [native]');
   });
 

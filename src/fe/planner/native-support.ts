@@ -23,18 +23,24 @@ export function isNativeOver(input: Relation, scalars: Scalar[], levels = MAX_ME
   return scalars.every((scalar) => fits(scalar, levels));
 }
 
-function fitsNativeSort(relation: Relation): boolean {
+/** The most rows that sorting the relation would add to memory. */
+function rowsToHold(relation: Relation): number {
   switch (relation.kind) {
     case 'filter':
     case 'project':
-      return fitsNativeSort(relation.input);
+      return rowsToHold(relation.input);
     case 'scan':
-      return splitsOf(relation.source).rowCount <= MAX_NATIVE_SORT_ROWS;
+      return splitsOf(relation.source).rowCount;
     case 'limit':
-      return relation.count <= MAX_NATIVE_SORT_ROWS;
+      return relation.count;
+    case 'set':
+      return relation.inputs.reduce((sum, input) => sum + rowsToHold(input), 0);
+    // Groups are in memory already. An exchange is always beside the BE's own share, which counts the whole table.
+    case 'aggregate':
+    case 'stage':
+      return 0;
     default:
-      // Groups are held in memory already.
-      return relation.kind === 'aggregate';
+      return Infinity;
   }
 }
 
@@ -62,7 +68,7 @@ export function isNative(relation: Relation, levels = MAX_MESSAGE_LEVELS): boole
         hasNativeOperands(relation, room)
       );
     case 'sort':
-      return fitsNativeSort(relation.input) && hasNativeOperands(relation, room);
+      return rowsToHold(relation.input) <= MAX_NATIVE_SORT_ROWS && hasNativeOperands(relation, room);
     case 'limit': {
       const { input, offset, count } = relation;
       const isTopN = input.kind === 'sort' && offset + count <= MAX_NATIVE_SORT_ROWS;

@@ -8,6 +8,7 @@ import { type PlacedQuery, place } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { chooseComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext } from '../statements/context.ts';
+import { chooseWorkloadGroup } from '../workload/choose.ts';
 import { Failover } from './failover.ts';
 
 /** What the root fragment does with its rows: encodes them for a client, or writes them to a table. */
@@ -20,12 +21,10 @@ function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
 /** One call to the root BE. It also ends when any BE that takes part stops answering heartbeats. */
 async function* attempt(
   placed: PlacedQuery,
-  { services, queryId, signal, variables }: StatementContext,
-  delivery: Delivery,
+  fragment: Fragment,
+  { services, signal }: StatementContext,
 ): AsyncGenerator<FragmentReply> {
   signal.throwIfAborted();
-  const header = { queryId, workloadGroup: 'normal', disableFileCache: variables.get('disable_file_cache') };
-  const fragment = { ...rootFragment(placed, header), ...delivery };
   const call = new AbortController();
   const watches = backendsOf(placed).map(({ address, lost }): [AbortSignal, () => void] => [
     lost,
@@ -50,7 +49,13 @@ export async function* runPlan(
   delivery: Delivery,
   onPlaced?: (placed: PlacedQuery) => void,
 ): AsyncGenerator<FragmentReply> {
-  const failover = new Failover(context, chooseComputeGroup(context));
+  const group = chooseComputeGroup(context);
+  const header = {
+    queryId: context.queryId,
+    workloadGroup: delivery.workloadGroup ?? chooseWorkloadGroup(context, group).name,
+    disableFileCache: context.variables.get('disable_file_cache'),
+  };
+  const failover = new Failover(context, group);
   for (;;) {
     const placed = place(plan, failover.backends());
     onPlaced?.(placed);
@@ -58,7 +63,7 @@ export async function* runPlan(
     let held: FragmentReply | undefined;
     let last: FragmentReply | undefined;
     try {
-      for await (const reply of attempt(placed, context, delivery)) {
+      for await (const reply of attempt(placed, { ...rootFragment(placed, header), ...delivery }, context)) {
         if (reply.rows && !reply.stats && !held && !last) {
           held = reply;
           continue;

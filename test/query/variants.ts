@@ -1,0 +1,31 @@
+/** The ways in which one query can be run, all of which must give one answer. */
+import type { Connection } from 'mysql2/promise';
+import type { TestCluster } from '../support/cluster.ts';
+
+export const BACKENDS = ['one', 'three', 'three', 'three'];
+
+export const VARIANTS = [
+  { name: 'native on one BE', group: 'one', native: true },
+  { name: 'DuckDB on one BE', group: 'one', native: false },
+  { name: 'native on three BEs', group: 'three', native: true },
+  { name: 'DuckDB on three BEs', group: 'three', native: false },
+];
+
+export type Variant = (typeof VARIANTS)[number];
+
+/** Even the smallest table is divided between the BEs. */
+export async function connectAs(cluster: TestCluster, { group, native }: Omit<Variant, 'name'>, database: string) {
+  const connection = await cluster.connect({ database: `${database}@${group}` });
+  await connection.query(`SET enable_native_engine = ${native}, min_rows_to_distribute = 0, time_zone = '+00:00'`);
+  return connection;
+}
+
+/** Each row as one line, with the values as the server wrote them. */
+export async function queryLines(connection: Connection, sql: string): Promise<string[]> {
+  const [rows] = await connection.query({ sql, rowsAsArray: true, typeCast: (field) => field.string('utf8') });
+  return (rows as unknown as (string | null)[][]).map(toLine);
+}
+
+export function toLine(row: (string | null)[]): string {
+  return row.map((value) => (value === '' ? "''" : (value ?? 'NULL'))).join(' | ');
+}
