@@ -23,6 +23,11 @@ type Cell = string | null | Scalar;
 const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
 const ROW_END = '\x1e';
 
+function rounded(number: Scalar): Scalar {
+  if (number.kind !== 'literal' || typeof number.value !== 'number') return castTo(number, WHOLE_NUMBER);
+  return literal(number.type, Math.sign(number.value) * Math.round(Math.abs(number.value)));
+}
+
 function cellOf(written: ValueCell, column: TableColumn, context: ExpressionContext): Cell {
   if (written.kind === 'string') return written.value;
   if (written.kind === 'number' && isNumeric(column.type) && !(isInteger(column.type) && /[.e]/i.test(written.text))) {
@@ -31,7 +36,7 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
   const value = written.kind === 'default' ? defaultOf(column, context) : bindScalar(written, context);
   // As text, a fraction would be refused; as a number it is rounded.
   const rounds = isInteger(column.type) && isNumeric(value.type) && !isInteger(value.type);
-  const given = rounds ? castTo(value, WHOLE_NUMBER) : assignable(value, column.type);
+  const given = rounds ? rounded(value) : assignable(value, column.type);
   if (given.kind !== 'literal' || (given.type.kind === 'BINARY' && given.value !== null)) return given;
   return given.value === null ? null : formatValue(given.value, given.type);
 }

@@ -1,10 +1,10 @@
 LoadStatement
   = "LOAD"i __ "LABEL"i __ label:TableName Open inputs:LoadInput|1.., Comma| Close
-    "WITH"i __ ("S3"i __ / what:Name { syntax.refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
+    "WITH"i __ ("S3"i __ / what:Name { refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
     properties:TableProperties? comment:CommentClause? {
     return { kind: 'broker load', label, inputs, access, properties: properties ?? [], comment: comment ?? '' };
   }
-  / "LOAD"i __ "DATA"i __ { syntax.refuse('LOAD DATA (use Stream Load)'); }
+  / "LOAD"i __ "DATA"i __ { refuse('LOAD DATA (use Stream Load)'); }
   / "SHOW"i __ stream:("STREAM"i __)? "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters?
     orderBy:("ORDER"i __ "BY"i __ @LoadOrder|1.., Comma|)? limit:("LIMIT"i __ @Integer)? offset:("OFFSET"i __ @Integer)? {
     return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
@@ -20,7 +20,7 @@ LoadFilter = field:$("LABEL"i / "STATE"i) __ like:("=" _ { return false; } / "LI
 LoadOrder = column:Name direction:(@("ASC"i / "DESC"i) __)? { return { column, descending: direction?.toLowerCase() === 'desc' }; }
 
 LoadInput
-  = ("APPEND"i __ / word:$("MERGE"i / "DELETE"i) __ { syntax.refuse(`A ${word.toUpperCase()} load`); })?
+  = ("APPEND"i __ / word:$("MERGE"i / "DELETE"i) __ { refuse(`A ${word.toUpperCase()} load`); })?
     "DATA"i __ "INFILE"i __ Open uris:String|1.., Comma| Close "INTO"i __ "TABLE"i __ table:Name NoPartitions
     format:LoadFormatClause* fields:Identifiers? pathFields:("COLUMNS"i __ "FROM"i __ "PATH"i __ "AS"i __ @Identifiers)?
     early:PrecedingFilter? derived:("SET"i __ Open @DerivedColumn|1.., Comma| Close)? late:(!{ return early; } @PrecedingFilter)?

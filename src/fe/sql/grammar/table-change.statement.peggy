@@ -9,9 +9,9 @@ TableChangeStatement
   / "RECOVER"i __ "TABLE"i __ table:TableName newName:("AS"i __ @Name)? { return { kind: 'recover table', table, newName }; }
 
 TableChange
-  = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { syntax.refuse('Naming a partition'); }
-  / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { syntax.refuse(`Altering a table's ${what.toUpperCase()}`); }
-  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i) __ { syntax.refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
+  = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); }
+  / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { refuse(`Altering a table's ${what.toUpperCase()}`); }
+  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
   / "ADD"i __ ("COLUMN"i __)? @(
       Open columns:ColumnDefinition|1.., Comma| Close { return columns.map((column) => ({ kind: 'add', column, place: null })); }
     / column:ColumnDefinition place:("FIRST"i __ { return { after: null }; } / "AFTER"i __ after:Name { return { after }; })? {

@@ -1,17 +1,17 @@
 WriteStatement
   = "INSERT"i __ overwrite:("OVERWRITE"i __ (("TABLE"i / "INTO"i) __)? { return true; } / ("INTO"i __)? { return false; })
-    ("IGNORE"i __ { syntax.refuse('INSERT IGNORE'); })? table:TableName NoPartitions label:("WITH"i __ "LABEL"i __ @NameOrString)?
+    ("IGNORE"i __ { refuse('INSERT IGNORE'); })? table:TableName NoPartitions label:("WITH"i __ "LABEL"i __ @NameOrString)?
     columns:(!(Open QueryStart) @(Identifiers / Open Close { return null; }))? source:InsertSource
-    ("ON"i __ "DUPLICATE"i __ { syntax.refuse('ON DUPLICATE KEY UPDATE'); })? {
+    ("ON"i __ "DUPLICATE"i __ { refuse('ON DUPLICATE KEY UPDATE'); })? {
     return { kind: 'insert', overwrite, table, label, columns, ...source };
   }
-  / "DELETE"i __ "FROM"i __ table:TableName NoPartitions alias:TableAlias? ("USING"i __ { syntax.refuse('DELETE ... USING'); })? where:Where? {
+  / "DELETE"i __ "FROM"i __ table:TableName NoPartitions alias:TableAlias? ("USING"i __ { refuse('DELETE ... USING'); })? where:Where? {
     return { kind: 'delete', table, alias, where };
   }
   / "TRUNCATE"i __ ("TABLE"i __)? table:TableName NoPartitions { return { kind: 'truncate', table }; }
-  / word:$("UPDATE"i / "REPLACE"i) __ { syntax.refuse(`${word.toUpperCase()}, which needs a UNIQUE KEY table,`); }
+  / word:$("UPDATE"i / "REPLACE"i) __ { refuse(`${word.toUpperCase()}, which needs a UNIQUE KEY table,`); }
 
-NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ { syntax.refuse('Naming a partition'); })?
+NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); })?
 
 InsertSource
   = ("VALUES"i / "VALUE"i) __ rows:ValuesRow|1.., Comma| { return { rows }; }

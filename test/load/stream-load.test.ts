@@ -1,0 +1,203 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { gzipSync } from 'node:zlib';
+import { beforeEach, expect, test } from 'vitest';
+import { put, streamLoad } from '../support/stream-load.ts';
+import { waitFor } from '../support/wait.ts';
+import { duckdb, useCluster } from './support.ts';
+
+const own = useCluster({ backends: ['etl'] });
+const { sql, rows } = own;
+const load = (body: Parameters<typeof put>[1], headers?: Record<string, string>) =>
+  streamLoad(own.cluster, 'd.t', body, headers);
+const stored = () => rows('SELECT * FROM t ORDER BY id');
+
+const CSV = { column_separator: ',' };
+const JSON_ROWS = '{"id":1,"name":"é","amount":1.5,"day":"2024-01-02"}\n{"ID":"2","name":null,"day":null}\n';
+const ROWS = [
+  [1, 'é', '1.50', '2024-01-02'],
+  [2, null, null, null],
+];
+
+beforeEach(() =>
+  sql('DROP TABLE IF EXISTS t; CREATE TABLE t (id INT NOT NULL, name VARCHAR(8), amount DECIMAL(30,2), day DATE)'),
+);
+
+test.each<[string, string | Buffer, Record<string, string>]>([
+  ['tabs', '1\té\t1.5\t2024-01-02\n2\t\\N\t\\N\t\\N\n', {}],
+  ['a BOM, CRLF and blank lines', '\ufeff1,é, 1.50 ,2024/1/2\r\n\r\n2,\\N,,NULL', CSV],
+  [
+    'odd separators',
+    '1\x01\x02é\x01\x021.5\x01\x0220240102|;2\x01\x02\\N\x01\x02\x01\x02|;\n',
+    { column_separator: '\\x0102', line_delimiter: '|;' },
+  ],
+  ['quotes', '"1","é","1.5","2024-01-02"\n2,\\N,"",', { ...CSV, enclose: '"' }],
+  [
+    'a title and a reordered header',
+    'Sales\nDay,id,amount,name\n2024-01-02,1,1.5,é\n,2,,\\N',
+    { ...CSV, format: 'csv_with_names', skip_lines: '1' },
+  ],
+  [
+    'two gzip members',
+    Buffer.concat([gzipSync('1,é,1.5,2024'), gzipSync('-01-02\n2,\\N,,')]),
+    { ...CSV, compress_type: 'gz' },
+  ],
+  [
+    'computed columns',
+    'x,150,1,02.01.2024,é\ny,\\N,2,,\\N',
+    { ...CSV, columns: "skip, cents, id, date, name, amount = cents / 100, day = str_to_date(date, '%d.%m.%Y')" },
+  ],
+  ['JSON lines', JSON_ROWS, { format: 'json', read_json_by_line: 'true' }],
+  ['a JSON array', `[\n${JSON_ROWS.replace('\n', ',\n')}]`, { format: 'json', strip_outer_array: 'true' }],
+  [
+    'JSON paths',
+    '{"data":[{"k":1,"u":{"n":["\\u00e9"]},"a":15e-1,"d":"2024-01-02"},{"k":2}],"z":0}',
+    { format: 'json', json_root: '$.data', jsonpaths: '["$.k","$.u.n[0]","$.a","$.d"]' },
+  ],
+])('reads %s', async (_, body, headers) => {
+  expect(await load(body, headers)).toMatchObject({
+    Status: 'Success',
+    Message: 'OK',
+    NumberLoadedRows: 2,
+    LoadBytes: Buffer.byteLength(body),
+  });
+  expect(await stored()).toEqual(ROWS);
+});
+
+test.each<[string | Buffer, Record<string, string>, string]>([
+  [
+    '1,"a\nb",1,\n2,b,1.2.3,',
+    { ...CSV, enclose: '"' },
+    "line 3, column 'amount': '1.2.3' is not a valid DECIMAL(30,2)",
+  ],
+  ['1,a,1,\n2,a,b,1,', CSV, "line 2: expected 4 fields separated by ',' but found 5"],
+  ['1;a;1;', CSV, 'check column_separator'],
+  [
+    '1,a,1,\n2,"b,1,\n',
+    { ...CSV, enclose: '"', max_filter_ratio: '1' },
+    'line 2 of the request body: a quote is never closed',
+  ],
+  [',a,1,', CSV, "column 'id': '' cannot be stored"],
+  ['name,id,total,day\na,1,1,', { ...CSV, format: 'csv_with_names' }, "lacks 'amount'"],
+  [Buffer.from('1,\xe9,1,', 'latin1'), CSV, "not UTF-8, so save the file as UTF-8: '1,\\xe9,1,'"],
+  [Buffer.from('\ufeff1,a,1,', 'utf16le'), CSV, 'UTF-16'],
+  [gzipSync('1,a,1,\n').subarray(0, -4), CSV, 'cut short'],
+  [
+    '1,soon',
+    { ...CSV, columns: 'id, text, day = date(text)' },
+    "line 1: column 'day': its expression cannot convert 'soon'",
+  ],
+  ['{"id":1}\n{"id":2,}', { format: 'json' }, 'line 2: this is not valid JSON'],
+  ['[{"id":1},\n{"id":2}', { format: 'json', max_filter_ratio: '1' }, 'never closed'],
+  ['{"rows":[]}', { format: 'json' }, 'no key matches a column'],
+  ['{"id":1,"ID":2}', { format: 'json' }, 'appears twice'],
+  ['PAR1 not really', { format: 'parquet' }, 'Parquet'],
+  ['', { format: 'orc' }, "'orc' is not supported"],
+  ['', { two_phase_commit: 'true' }, 'two_phase_commit'],
+  ['', { partitions: 'p1' }, "does not support 'partitions'"],
+  ['', { where: 'nothing > 1' }, 'nothing'],
+])('refuses %j with %j', async (body, headers, message) => {
+  expect(await load(body, headers)).toMatchObject({
+    Status: 'Fail',
+    Message: expect.stringContaining(message),
+    NumberLoadedRows: 0,
+  });
+  expect(await stored()).toEqual([]);
+});
+
+test('JSON keeps long numbers, and gives a missing key its default', async () => {
+  await sql("ALTER TABLE t ADD COLUMN tags STRING DEFAULT 'none'");
+  await load('{"id":1,"amount":1234567890123456789012.34}{"id":2,"tags":[1, 2]}', { format: 'json' });
+  expect(await rows('SELECT amount, tags FROM t ORDER BY id')).toEqual([
+    ['1234567890123456789012.34', 'none'],
+    [null, '[1, 2]'],
+  ]);
+});
+
+test('max_filter_ratio counts bad rows, and not those that where leaves out', async () => {
+  const body = '1,a,1,\n2,b,x,\n3,c,3,\n4,d\n5,e,20,\n6,f,,\n';
+  const counts = { NumberTotalRows: 6, NumberFilteredRows: 2, NumberUnselectedRows: 2 };
+  const headers = { ...CSV, where: 'amount < 10' };
+  expect(await load(body, { ...headers, max_filter_ratio: '0.4' })).toMatchObject({ Status: 'Fail', ...counts });
+  const reply = await load(body, { ...headers, max_filter_ratio: '0.5' });
+  expect(reply).toMatchObject({ Status: 'Success', NumberLoadedRows: 2, ...counts });
+  expect(await (await fetch(reply.ErrorURL as string)).text()).toMatch(/line 2, column 'amount'.*\n.*line 4/);
+  expect(await rows('SELECT id FROM t ORDER BY id')).toEqual([[1], [3]]);
+});
+
+test('a bad row deep in a large body is found by its line', async () => {
+  const lines = Array.from({ length: 400_000 }, (_, id) => `${id},n${id % 97},${id}.25,2024-01-02\n`);
+  expect((await load(lines.with(333_332, 'x,,,\n').join(''), CSV)).Message).toContain('line 333333,');
+  expect(await load(gzipSync(lines.join(''), { level: 1 }), CSV)).toMatchObject({ NumberLoadedRows: 400_000 });
+  expect(await rows('SELECT COUNT(DISTINCT id), SUM(amount - id) FROM t')).toEqual([[400_000, '100000.00']]);
+});
+
+test('Parquet is matched by name, and leaves nothing on the backend', async () => {
+  const path = join(own.cluster.folder, 'body.parquet');
+  await duckdb(
+    `COPY (FROM (VALUES (DATE '2024-01-02', [1], 1.5::DOUBLE, 'é'::VARCHAR, 1::BIGINT), (NULL, [], NULL, NULL, 2)) AS t (day, nested, AMOUNT, name, id)) TO '${path}'`,
+  );
+  expect(await load(await readFile(path), { format: 'parquet' })).toMatchObject({ Status: 'Success' });
+  expect(await stored()).toEqual(ROWS);
+  await waitFor(
+    'an empty folder',
+    async () => (await readdir(join(own.cluster.backends[0]?.dataDir ?? '', 'load'))).length === 0,
+  );
+});
+
+test('a label loads once, and is free again when its client goes away', async () => {
+  const headers = { ...CSV, label: 'batch-1' };
+  const body = new PassThrough();
+  body.write('1,a,1,\n');
+  const first = load(body, headers).catch((error: Error) => error.message);
+  const states = async () => (await sql("SHOW STREAM LOAD WHERE LABEL = 'batch-1'")).map((job) => job.State);
+  await waitFor('the load to read', () => body.readableFlowing);
+  expect(await load('2,b,1,', headers)).toMatchObject({ Status: 'Label Already Exists', ExistingJobStatus: 'RUNNING' });
+  body.destroy(new Error('gone'));
+  expect(await first).toBe('gone');
+  await waitFor('the cancellation', async () => (await states()).includes('CANCELLED'));
+
+  const replies = await Promise.all([1, 2, 3].map(() => load('3,c,1,', headers)));
+  expect(replies.map(({ Status }) => Status).sort()).toEqual([
+    'Label Already Exists',
+    'Label Already Exists',
+    'Success',
+  ]);
+  expect(await load('3,c,1,', headers)).toMatchObject({ ExistingJobStatus: 'FINISHED', sentBody: false });
+  expect(await rows('SELECT id FROM t')).toEqual([[3]]);
+});
+
+test('CANCEL LOAD and the timeout stop a load whose client is silent', async () => {
+  const body = new PassThrough();
+  const cancelled = load(body, { label: 'slow' });
+  const timedOut = load(new PassThrough(), { timeout: '1' });
+  await waitFor('the load to read', () => body.readableFlowing);
+  await sql("CANCEL LOAD WHERE LABEL = 'slow'");
+  expect((await cancelled).Message).toContain('cancelled');
+  expect((await timedOut).Message).toContain('timed out');
+});
+
+test('FE and BE both refuse a body until the user may load it there', async () => {
+  await sql("CREATE USER ann IDENTIFIED BY 'a:b'");
+  for (const server of [own.cluster.frontend, own.cluster.backends[0]]) {
+    const send = (user: string, more = {}) =>
+      put(`${server?.httpUrl}/api/d/t/_stream_load`, '1\ta\t1\t', { user, ...more });
+    expect(await send('ann:wrong')).toMatchObject({ httpStatus: 401, sentBody: false });
+    expect(await send('ann:a:b')).toMatchObject({
+      httpStatus: 403,
+      sentBody: false,
+      Message: expect.stringContaining('LOAD_PRIV'),
+    });
+    await sql('GRANT LOAD_PRIV ON d.t TO ann');
+    expect(await send('ann:a:b')).toMatchObject({
+      httpStatus: 403,
+      sentBody: false,
+      Message: expect.stringContaining('USAGE_PRIV'),
+    });
+    await sql('GRANT USAGE_PRIV ON COMPUTE GROUP etl TO ann');
+    expect(await send('ann:a:b', { compute_group: 'bi' })).toMatchObject({ Status: 'Fail', sentBody: false });
+    expect(await send('ann:a:b', { compute_group: 'etl' })).toMatchObject({ Status: 'Success' });
+    await sql('REVOKE LOAD_PRIV ON d.t FROM ann; REVOKE USAGE_PRIV ON COMPUTE GROUP etl FROM ann');
+  }
+});
