@@ -39,6 +39,10 @@ export class Membership {
         `This backend belongs to cluster ${known.clusterId}, not ${view.clusterId}; restart it to move it`,
       );
     }
+    // Under two addresses, one process would be two members, perhaps of two compute groups.
+    if (known && known.backendId !== view.backendId && performance.now() - this.#heardAt < SILENCE_MS) {
+      throw new BulkheadError('INVALID', `This is another address of backend ${known.backendId}; drop one of the two`);
+    }
     this.#onView(view);
     this.#view = view;
     this.#heardAt = performance.now();

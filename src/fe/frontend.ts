@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { appendFile, mkdir } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
@@ -11,6 +11,7 @@ import { FrontendService } from '../generated/frontend.ts';
 import { createRoot } from './auth/bootstrap.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { connect } from './catalog/connect.ts';
+import { lockFolder } from './catalog/folder-lock.ts';
 import { announceFrontend } from './cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
 import { serveLoads } from './load/endpoints.ts';
@@ -34,9 +35,9 @@ export interface RunningFrontend {
 }
 
 async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Catalog> {
-  // The catalog holds password hashes.
-  await mkdir(settings.dataDir, { recursive: true, mode: 0o700 });
   const location = settings.catalog ?? join(settings.dataDir, 'catalog.db');
+  // The catalog holds password hashes. SQLite gives its other files the same mode.
+  if (!settings.catalog) await appendFile(location, '', { mode: 0o600 });
   const catalog = await Catalog.open(connect(location, (err) => log.warn({ err }, 'lost a catalog connection')));
   await createRoot(catalog, settings.rootPassword);
   return catalog;
@@ -44,6 +45,8 @@ async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Cat
 
 export async function startFrontend(settings: FrontendSettings, log: Logger): Promise<RunningFrontend> {
   const { host, tls } = settings;
+  await mkdir(settings.dataDir, { recursive: true, mode: 0o700 });
+  const unlock = settings.catalog ? undefined : lockFolder(settings.dataDir);
   const catalog = await openCatalog(settings, log);
   const rpcServer = new RpcServer(settings.clusterToken, log);
   const rpcPort = await rpcServer.listen(host, settings.rpcPort, tls);
@@ -79,7 +82,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
 
   const stop = async (): Promise<void> => {
     stopping = true;
-    await mysql.stop(DRAIN_MS);
+    await Promise.all([mysql.stop(DRAIN_MS), services.sessions.drain(DRAIN_MS)]);
     await stopWarmUp();
     await services.upkeep.stop(services);
     stopHeartbeats();
@@ -88,6 +91,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     services.rpc.close();
     services.duckdb.close();
     await catalog.close();
+    unlock?.();
   };
   return { services, queryPort, httpPort, rpcPort, stop };
 }

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
+import { put } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 
 let cluster: TestCluster;
@@ -44,6 +45,17 @@ describe('privileges', () => {
       'INSERT INTO shop.open VALUES (2)',
       'CREATE TABLE shop.t (a INT)',
       'DROP TABLE shop.open',
+      'DELETE FROM shop.open WHERE a = 1',
+      'TRUNCATE TABLE shop.open',
+      'ALTER TABLE shop.open ADD COLUMN b INT',
+      'CREATE TABLE shop.t AS SELECT * FROM shop.open',
+      'CREATE TABLE shop.t LIKE shop.open',
+      'RECOVER TABLE shop.gone',
+      'SHOW LOAD FROM hidden',
+      'ADMIN COMPACT TABLE shop.open',
+      'ADMIN CLEAN TRASH',
+      'WARM UP COMPUTE GROUP g WITH TABLE hidden.t',
+      'CREATE WORKLOAD GROUP mine PROPERTIES ("cpu_share" = "10")',
       'CREATE DATABASE mine',
       'DROP DATABASE shop',
       'SHOW BACKENDS',
@@ -63,6 +75,23 @@ describe('privileges', () => {
       await expect(run(sql), sql).rejects.toThrow(DENIED);
     }
     await expect(client.prepare('SELECT * FROM hidden.t')).rejects.toThrow(DENIED);
+  });
+
+  test('Stream Load checks the password, the table and the group, on the FE and on the BE', async () => {
+    const loader = await userWith('LOAD_PRIV ON shop.closed');
+    const reader = await userWith('SELECT_PRIV ON shop.*');
+    const groupless = await userWith('LOAD_PRIV ON shop.closed');
+    await cluster.query(`REVOKE USAGE_PRIV ON COMPUTE GROUP g FROM ${groupless.name}`);
+    for (const { httpUrl } of [cluster.frontend, cluster.backends[0]]) {
+      const url = `${httpUrl}/api/shop/closed/_stream_load`;
+      const load = (user: string) => put(url, '7\n', { user });
+      expect((await fetch(url, { method: 'PUT', body: '7\n' })).status).toBe(401);
+      expect(await load(`${loader.name}:wrong`)).toMatchObject({ httpStatus: 401, sentBody: false });
+      expect(await load(`${reader.name}:`)).toMatchObject({ httpStatus: 403, sentBody: false });
+      expect(await load(`${groupless.name}:`)).toMatchObject({ httpStatus: 403, sentBody: false });
+      expect(await load(`${loader.name}:`)).toMatchObject({ Status: 'Success' });
+    }
+    expect(await reader.run('SELECT COUNT(*) FROM shop.closed')).toEqual([[2]]);
   });
 
   test('the GRANT in a denial lifts it, and a revoke applies to the next statement', async () => {
@@ -147,7 +176,8 @@ describe('accounts', () => {
 
   test('a burst of guesses is cut short without locking anyone out', async () => {
     await cluster.query("CREATE USER target IDENTIFIED BY 'right'");
-    const guess = (index: number) => cluster.connect({ user: 'target', password: `guess ${index}` }).catch((error) => error.errno);
+    const guess = (index: number) =>
+      cluster.connect({ user: 'target', password: `guess ${index}` }).catch((error) => error.errno);
     const guesses = Array.from({ length: 100 }, (_, index) => guess(index));
     await Promise.any(guesses.map(async (outcome) => expect(await outcome).toBe(1129)));
     (await cluster.connect()).destroy();

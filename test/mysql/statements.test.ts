@@ -1,6 +1,6 @@
 import type { Connection } from 'mysql2/promise';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { FrontendProcess, startCluster, type TestCluster } from '../support/cluster.ts';
 
 let cluster: TestCluster;
 let client: Connection;
@@ -67,6 +67,18 @@ describe('tables', () => {
     });
   });
 
+  test.each([
+    ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
+    ['SHOW PARTITIONS FROM parts', 'partition'],
+    ['ALTER TABLE parts DROP PARTITION p1', 'partition'],
+    ['SELECT * FROM parts PARTITION (p1)', 'partition'],
+    ['SELECT * FROM HDFS("uri" = "hdfs://x")', 'HDFS'],
+    [`ALTER SYSTEM MODIFY BACKEND 'a:1' SET ("tag.location" = "a")`, 'integrated mode'],
+    ["CREATE USER k IDENTIFIED WITH authentication_kerberos AS 'k'", 'kerberos'],
+  ])('%s is refused by name', async (sql, mention) => {
+    await expect(rows(sql)).rejects.toThrow(new RegExp(`${mention}.* (is not supported|does not exist)`, 'i'));
+  });
+
   test('existence is checked, and a DROP of several is all or nothing', async () => {
     await rows('CREATE TABLE kept (a INT)');
     await expect(rows('CREATE TABLE kept (b INT)')).rejects.toMatchObject({ errno: 1050 });
@@ -113,6 +125,17 @@ describe('variables', () => {
       code: 'PROTOCOL_CONNECTION_LOST',
     });
   });
+});
+
+test('a second FE cannot use the same data folder', async () => {
+  const { dataDir, spec } = cluster.frontend;
+  const second = new FrontendProcess(
+    ['fe', '--storage', cluster.storageUrl],
+    dataDir,
+    { queryPort: 0, httpPort: 0, rpcPort: 0 },
+    spec,
+  );
+  await expect(second.start()).rejects.toThrow('Another FE is using');
 });
 
 test('definitions and global variables survive a crash', async () => {

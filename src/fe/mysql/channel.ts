@@ -38,6 +38,8 @@ export class PacketChannel {
 
   /** The next whole payload. Throws once the client has gone. */
   async read(maxBytes: number): Promise<Buffer> {
+    // A client that sends commands without waiting for replies must still take turns with the others.
+    if (this.#inputBytes > 0) await new Promise(setImmediate);
     const parts: Buffer[] = [];
     let total = 0;
     for (let length = FULL_PAYLOAD_BYTES; length === FULL_PAYLOAD_BYTES; ) {

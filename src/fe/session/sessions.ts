@@ -28,6 +28,7 @@ export class Sessions {
   readonly #sessions = new Map<number, Session>();
   // Starts anywhere, so that a KILL meant for another FE or an earlier run finds nothing here.
   #lastId = randomInt(MAX_ID);
+  #onEmpty: (() => void) | undefined;
 
   constructor(services: Dependencies, maxConnections: number) {
     this.#services = services;
@@ -53,6 +54,7 @@ export class Sessions {
   /** The caller must `close` it. */
   open(account: Account, client: Pick<Session, 'id' | 'clientHost' | 'disconnect'>): Session {
     const { directory, globalVariables, cluster } = this.#services;
+    if (this.#onEmpty) throw new BulkheadError('UNAVAILABLE', 'The FE is shutting down');
     this.#checkRoom(account);
     const group = propertyOf(directory.current, account.name, 'default_compute_group');
     const timeout = propertyOf(directory.current, account.name, 'query_timeout');
@@ -74,6 +76,15 @@ export class Sessions {
 
   close(session: Session): void {
     this.#sessions.delete(session.id);
+    if (this.#sessions.size === 0) this.#onEmpty?.();
+  }
+
+  /** Opens no more, and waits until the rest have closed, for at most `graceMs`. */
+  drain(graceMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onEmpty = resolve;
+      setTimeout(resolve, this.#sessions.size > 0 ? graceMs : 0).unref();
+    });
   }
 
   #checkRoom(account: Account): void {

@@ -1,4 +1,4 @@
-import { MAX_PACKET_BYTES } from '../../common/limits.ts';
+import { MAX_SQL_LENGTH } from '../../common/limits.ts';
 import { endpointList } from '../load/external/endpoints.ts';
 import { findTimeZone } from '../sql/typing/time-zone.ts';
 import { fixed, flag, globalOnly, integer, oneOf, text, type Variable } from './variable-kinds.ts';
@@ -93,7 +93,8 @@ export const VARIABLES = {
   interactive_timeout: fixed(28_800),
   license: fixed(''),
   lower_case_table_names: fixed(0),
-  max_allowed_packet: fixed(MAX_PACKET_BYTES),
+  // Drivers join batches into statements of up to this size.
+  max_allowed_packet: fixed(MAX_SQL_LENGTH),
   net_buffer_length: fixed(16_384),
   performance_schema: fixed(0),
   query_cache_size: fixed(0),

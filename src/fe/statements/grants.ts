@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { canonicalGroupName } from '../../common/workload/model.ts';
 import { ROOT_ROLE } from '../auth/bootstrap.ts';
 import { ALL, DATA_PRIVILEGES, type Grant, type Privilege, ROLE_HOST } from '../auth/directory.ts';
 import {
@@ -47,7 +48,8 @@ function privilegesNamed(word: string): readonly Privilege[] {
 
 function objectOf(context: StatementContext, { scope, path }: GrantPrivileges): Pick<Grant, 'object' | 'member'> {
   for (const name of path) if (name !== ALL) checkName('object', name);
-  if (scope !== 'data') return { object: path[0] as string, member: ALL };
+  const [first = ALL] = path;
+  if (scope !== 'data') return { object: scope === 'workload group' ? canonicalGroupName(first) : first, member: ALL };
   const [member = ALL, database, catalog = ALL] = path.toReversed();
   if (catalog !== ALL && catalog !== 'internal') {
     throw new BulkheadError('INVALID', `Unknown catalog '${catalog}'; the only one is 'internal'`);

@@ -9,6 +9,10 @@ interface Listing {
 export const FIXED_LISTINGS = {
   // What MySQL would warn about is an error here.
   warnings: { columns: ['Level', integerColumn('Code'), 'Message'], rows: () => [] },
+  routines: { columns: ['Db', 'Name', 'Type', 'Definer', 'Comment'], rows: () => [] },
+  triggers: { columns: ['Trigger', 'Event', 'Table', 'Statement', 'Timing'], rows: () => [] },
+  events: { columns: ['Db', 'Name', 'Definer', 'Type', 'Status'], rows: () => [] },
+  plugins: { columns: ['Name', 'Status', 'Type', 'Library', 'License'], rows: () => [] },
   charset: {
     columns: ['Charset', 'Description', 'Default collation', integerColumn('Maxlen')],
     rows: () => [['utf8mb4', 'UTF-8 Unicode', 'utf8mb4_bin', 4]],

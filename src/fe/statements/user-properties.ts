@@ -1,12 +1,14 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { canonicalGroupName, NORMAL_GROUP } from '../../common/workload/model.ts';
 import { Access } from '../auth/access.ts';
 import { ROOT } from '../auth/bootstrap.ts';
 import type { Account } from '../auth/directory.ts';
-import { PROPERTIES, type Property, type PropertyName, propertyOf } from '../auth/properties.ts';
+import { PROPERTIES, type PropertyName, propertyOf } from '../auth/properties.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
 import { accountsNamed, changeAccounts } from './accounts.ts';
 import type { StatementContext, StatementFamily } from './context.ts';
 import { propertyMap } from './names.ts';
+import { refuse } from './refuse.ts';
 import { filteredListing, type ShowFilter } from './show-filter.ts';
 
 /** A null user is the session's own. */
@@ -26,23 +28,27 @@ function ownerOf(context: StatementContext, user: string | null): [Account, ...A
 }
 
 function checkProperty(context: StatementContext, accounts: [Account, ...Account[]], key: string, value: string): void {
+  const { access } = context;
   const name = NAMES.find((known) => known === key);
-  if (!name)
-    throw new BulkheadError('NOT_SUPPORTED', `Unknown user property '${key}'; expected one of ${NAMES.join(', ')}`);
-  const { kind, group }: Property = PROPERTIES[name];
-  // Only the choice among compute groups is the user's own: the rest are limits that an admin put on the user.
-  if (group !== 'compute group' && (!group || value === '' || value === kind.initial)) context.access.require('ADMIN');
-  if (value === '') return;
-  if (kind.parse(value) === undefined) {
-    throw new BulkheadError('INVALID', `The property '${key}' cannot be '${value}': expected ${kind.expected}`);
+  if (!name) refuse(`The user property '${key}' (there are ${NAMES.join(', ')})`);
+  if (name === 'default_compute_group') {
+    if (value === '') return;
+    namedComputeGroup(context, value);
+    const user = accounts.find((account) => new Access(account).canUse('compute group', value)) ?? accounts[0];
+    new Access(user).requireUsage('compute group', value, 'to have it as the default');
+  } else if (name === 'default_workload_group' && value !== '' && canonicalGroupName(value) !== NORMAL_GROUP) {
+    access.requireUsage('workload group', value);
+  } else {
+    // The rest are limits on the user, and going back to `normal` would leave one.
+    access.require('ADMIN');
+  }
+  const { parse, expected } = PROPERTIES[name];
+  if (value !== '' && parse(value) === undefined) {
+    throw new BulkheadError('INVALID', `The property '${key}' cannot be '${value}': expected ${expected}`);
   }
   if (name === 'max_user_connections' && accounts[0].name === ROOT.name) {
     throw new BulkheadError('INVALID', 'The connections of root cannot be limited, so that it can always log in');
   }
-  if (group === 'compute group') namedComputeGroup(context, value);
-  if (!group || value === kind.initial) return;
-  const user = accounts.find((account) => new Access(account).canUse(group, value)) ?? accounts[0];
-  new Access(user).requireUsage(group, value, 'to have it as the default');
 }
 
 export const propertyStatements: StatementFamily<PropertyStatement> = {
@@ -68,7 +74,7 @@ export const propertyStatements: StatementFamily<PropertyStatement> = {
     run({ user, filter }, context) {
       const [{ name }] = ownerOf(context, user);
       const directory = context.services.directory.current;
-      const rows = NAMES.map((key) => [key, propertyOf(directory, name, key) ?? String(PROPERTIES[key].kind.initial)]);
+      const rows = NAMES.map((key) => [key, propertyOf(directory, name, key) ?? String(PROPERTIES[key].initial)]);
       return filteredListing(context, filter, ['Key', 'Value'], rows);
     },
   },

@@ -42,7 +42,13 @@ UserOrSelf = ("CURRENT_USER"i __ (Open Close)? / "USER"i __ Open Close) { return
 
 PropertyOwner = "FOR"i __ @NameOrString
 
-IdentifiedBy = "IDENTIFIED"i __ "BY"i __ @String
+IdentifiedBy = "IDENTIFIED"i __ ("WITH"i __ PasswordMethod)? "BY"i __ @String
+
+// Every account can log in by either method.
+PasswordMethod = method:Name {
+  if (/kerberos|gssapi|ldap/i.test(method)) refuse('Logging in with Kerberos or LDAP');
+  if (!/^(mysql_native|caching_sha2)_password$/i.test(method)) refuse('That authentication method');
+}
 
 RoleNames = NameOrString|1.., Comma|
 

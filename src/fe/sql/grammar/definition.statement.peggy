@@ -11,8 +11,7 @@ DefinitionStatement
       clauses:TableClauses !("AS"i __ / QueryStart) {
         return { kind: 'create table', table, ifNotExists, columns: elements.filter(Boolean), ...clauses };
       }
-    / what:$("EXTERNAL"i / "TEMPORARY"i) __ "TABLE"i __ { refuse(`A ${what.toUpperCase()} table`); }
-    / "ROUTINE"i __ "LOAD"i __ { refuse('Routine Load'); }
+    / what:$("EXTERNAL"i / "TEMPORARY"i) __ "TABLE"i __ { refuse(`CREATE ${what.toUpperCase()} TABLE`); }
   )
   / "DROP"i __ @(
       DatabaseWord ifExists:IfExists name:Name force:Force { return { kind: 'drop database', name, ifExists, force }; }

@@ -8,7 +8,7 @@ ShowStatement
     / "CREATE"i __ "TABLE"i __ table:TableName { return { kind: 'show create table', table }; }
     / "CREATE"i __ DatabaseWord name:Name { return { kind: 'show create database', name }; }
     / scope:Scope? "VARIABLES"i __ filter:ShowFilter { return { kind: 'show variables', global: scope === 'global', filter }; }
-    / Scope? subject:FixedSubject __ filter:ShowFilter { return { kind: 'show fixed', subject, filter }; }
+    / Scope? subject:FixedSubject __ InDatabase? filter:ShowFilter { return { kind: 'show fixed', subject, filter }; }
   )
   / ("DESCRIBE"i / "DESC"i) __ !("ANALYZE"i __ / "VERBOSE"i __) &Identifier table:TableName &(";" / !.) {
     return { kind: 'show columns', full: false, table, filter: null };
@@ -27,4 +27,5 @@ ShowFilter = ("LIKE"i __ like:String { return { like }; } / where:Where { return
 FixedSubject
   = ("WARNINGS"i / "ERRORS"i) { return 'warnings'; }
   / ("CHARSET"i / "CHARACTER"i __ "SET"i) { return 'charset'; }
-  / word:$("COLLATION"i / "ENGINES"i / "STATUS"i / "CATALOGS"i) { return word.toLowerCase(); }
+  / ("PROCEDURE"i / "FUNCTION"i) __ "STATUS"i { return 'routines'; }
+  / word:$("TRIGGERS"i / "EVENTS"i / "PLUGINS"i / "COLLATION"i / "ENGINES"i / "STATUS"i / "CATALOGS"i) { return word.toLowerCase(); }

@@ -1,0 +1,13 @@
+// What users of Doris and StarRocks may try, turned down by name and not as bad syntax.
+UnsupportedStatement
+  = ("CREATE"i / "SHOW"i / "PAUSE"i / "RESUME"i / "STOP"i / "ALTER"i) __ ("ALL"i __)? "ROUTINE"i __ "LOAD"i __ {
+    refuse('Routine Load');
+  }
+  / "SHOW"i __ ("TEMPORARY"i __)? "PARTITIONS"i __ { refuse('Naming a partition'); }
+  / "ALTER"i __ "SYSTEM"i __ "MODIFY"i __ "BACKEND"i __ { refuse("Doris's integrated mode, with its node tags,"); }
+  / "ALTER"i __ "SYSTEM"i __ ("ADD"i / "DROP"i) __ role:$("FOLLOWER"i / "OBSERVER"i) __ {
+    refuse(`A ${role.toUpperCase()} FE (FEs join by sharing --catalog)`);
+  }
+  / ("CREATE"i / "ALTER"i / "DROP"i) __ what:$("STORAGE"i __ "VAULT"i / "MATERIALIZED"i __ "VIEW"i / "WORKLOAD"i __ "POLICY"i / "CATALOG"i) __ {
+    refuse(`A ${what.toUpperCase()}`);
+  }
