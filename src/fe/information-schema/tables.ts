@@ -3,6 +3,7 @@ import { INFORMATION_SCHEMA } from '../catalog/table.ts';
 import type { ResolvedTable } from '../sql/bind-context.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { valueFromText } from '../statements/text-value.ts';
+import { WORKLOAD_TABLES } from '../workload/show.ts';
 import { CATALOG_TABLES } from './catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './compatibility-tables.ts';
 import { SESSION_TABLES } from './session-tables.ts';
@@ -15,6 +16,7 @@ export function systemTables(): Record<string, SystemTable> {
     ...CATALOG_TABLES,
     ...COMPATIBILITY_TABLES,
     ...SESSION_TABLES,
+    ...WORKLOAD_TABLES,
   };
 }
 

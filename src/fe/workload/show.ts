@@ -1,13 +1,14 @@
-/** SHOW WORKLOAD GROUPS, SHOW RESOURCE GROUPS and SHOW USAGE. */
+/** SHOW WORKLOAD GROUPS, SHOW RESOURCE GROUPS and SHOW USAGE, and their tables in information_schema. */
 import { formatCpuList } from '../../common/cpu-list.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { matchesLike } from '../../common/like.ts';
 import { canonicalGroupName, NORMAL_GROUP, SHARES_PER_WEIGHT } from '../../common/workload/model.ts';
 import type { WorkloadReport_Group } from '../../generated/workload.ts';
 import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
+import { type SystemTable, systemColumns } from '../information-schema/system-table.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
-import { type Cell, listing, type StatementResult } from '../statements/result.ts';
+import { type Cell, integerColumn, listing, type StatementResult } from '../statements/result.ts';
 import type { WorkloadGroup } from './groups.ts';
 
 export interface WorkloadListing {
@@ -53,6 +54,8 @@ const WORKLOAD_COLUMNS: Columns<Listed> = {
   max_cpu_percent: ({ limits }) => `${limits.maxCpuPercent}%`,
   exclusive_cpu_cores: ({ limits }) => limits.exclusiveCpuCores,
   granted_cpu_cores: grantedCores,
+  remote_read_bytes_per_second: ({ limits }) => limits.remoteReadBytesPerSecond || -1,
+  remote_write_bytes_per_second: ({ limits }) => limits.remoteWriteBytesPerSecond || -1,
   compute_group: ({ computeGroup }) => computeGroup.name,
 };
 
@@ -80,13 +83,16 @@ const USAGE_COLUMNS: Columns<Usage> = {
   ComputeGroup: ({ group }) => group.computeGroup.name,
 };
 
+function cellsOf<Row>(columns: Columns<Row>, rows: readonly Row[]): Cell[][] {
+  return rows.map((row) => Object.values(columns).map((cell) => cell(row)));
+}
+
 function table<Row>(columns: Columns<Row>, rows: readonly Row[]): StatementResult {
-  const cells = rows.map((row) => Object.values(columns).map((cell) => cell(row)));
-  return listing(Object.keys(columns), cells);
+  return listing(Object.keys(columns), cellsOf(columns, rows));
 }
 
 /** The groups that the statement asks for and the user may use; without FOR, in every compute group. */
-function select({ name, computeGroup, like }: WorkloadListing, context: StatementContext): Listed[] {
+function select({ name, computeGroup, like }: Omit<WorkloadListing, 'kind'>, context: StatementContext): Listed[] {
   const { services, access } = context;
   const computeGroups =
     computeGroup === undefined
@@ -109,5 +115,25 @@ export const workloadListings: StatementFamily<WorkloadListing> = {
   'show resource groups': { run: (statement, context) => table(RESOURCE_COLUMNS, select(statement, context)) },
   'show workload usage': {
     run: (statement, context) => table(USAGE_COLUMNS, select(statement, context).flatMap(usageOf)),
+  },
+};
+
+export const WORKLOAD_TABLES: Record<string, SystemTable> = {
+  workload_groups: {
+    columns: Object.keys(WORKLOAD_COLUMNS).map((name) => {
+      const isText = /^(name|compute_group)$|_percent$/i.test(name);
+      return isText ? name.toUpperCase() : integerColumn(name.toUpperCase());
+    }),
+    rows: (context) => cellsOf(WORKLOAD_COLUMNS, select({}, context)),
+  },
+  workload_group_resource_usage: {
+    columns: systemColumns('BE_ID:BIGINT WORKLOAD_GROUP_ID:BIGINT MEMORY_USAGE_BYTES:BIGINT CPU_USAGE_PERCENT:DOUBLE'),
+    rows: (context) =>
+      select({}, context)
+        .flatMap(usageOf)
+        .map(({ backend, group, used }) => {
+          const cpuPercent = rounded((100 * used.usedCores) / backend.report.cpuCores);
+          return [backend.id, group.id, used.memoryBytes, cpuPercent];
+        }),
   },
 };
