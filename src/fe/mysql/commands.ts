@@ -111,12 +111,17 @@ export class Commands {
     }
   }
 
-  async #prepare(sql: Buffer): Promise<void> {
+  async #parseOne(sql: Buffer): Promise<Parsed> {
     const [parsed] = await this.#parse(sql, false);
     if (!parsed) throw new BulkheadError('SYNTAX', 'Query was empty');
+    return parsed;
+  }
+
+  async #prepare(sql: Buffer): Promise<void> {
+    const parsed = await this.#parseOne(sql);
     const count = parsed.parameterCount;
     const columns = await describeStatement(this.#services, this.#session, parsed, Array(count).fill(NULL_PARAMETER));
-    const id = this.#prepared.add(parsed);
+    const id = this.#prepared.add(sql, count);
     const status = statusOf(this.#session);
     const counts = new PayloadWriter().uint(1, 0).uint(4, id).uint(2, columns.length).uint(2, count);
     // Padding, and no warnings.
@@ -125,8 +130,9 @@ export class Commands {
     if (columns.length > 0) writeColumns(this.#channel, columns, status);
   }
 
-  #execute(reader: PayloadReader): Promise<void> {
-    const { parsed, parameters } = this.#prepared.bind(reader);
+  async #execute(reader: PayloadReader): Promise<void> {
+    const { sql, parameters } = this.#prepared.bind(reader);
+    const parsed = await this.#parseOne(sql);
     return executeStatement(this.#services, this.#session, parsed, parameters, (result, context) =>
       sendResult(this.#channel, result, context, { format: 'MYSQL_BINARY', moreResults: false }),
     );

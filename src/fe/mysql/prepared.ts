@@ -1,7 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_PREPARED_STATEMENTS, MAX_SESSION_BYTES } from '../../common/limits.ts';
 import type { Constant } from '../sql/bind-context.ts';
-import type { Parsed } from '../statements/families.ts';
 import { NULL_PARAMETER, type ParameterType, readParameter, stringParameter } from './parameters.ts';
 import type { PayloadReader } from './payload.ts';
 
@@ -12,7 +11,9 @@ const UNSIGNED_FLAG = 0x80;
 const PIECE_OVERHEAD_BYTES = 128;
 
 interface Prepared {
-  parsed: Parsed;
+  /** Parsed again for each execution, which is quick; kept, its tree would take many times the memory. */
+  sql: Buffer;
+  parameterCount: number;
   /** Clients send types with the first execution and when they change. */
   types: ParameterType[];
   longData: Map<number, Buffer[]>;
@@ -34,22 +35,29 @@ export class PreparedStatements {
   #lastId = 0;
   #heldBytes = 0;
 
-  add(parsed: Parsed): number {
-    if (parsed.parameterCount > MAX_PARAMETERS) {
+  add(sql: Buffer, parameterCount: number): number {
+    if (parameterCount > MAX_PARAMETERS) {
       throw new BulkheadError('LIMIT_EXCEEDED', `A prepared statement has at most ${MAX_PARAMETERS} placeholders`);
     }
     if (this.#statements.size >= MAX_PREPARED_STATEMENTS) throw tooMuch(`${MAX_PREPARED_STATEMENTS}`);
-    if (this.#heldBytes + parsed.text.length > MAX_SESSION_BYTES) throw tooMuch(`${MAX_SESSION_BYTES} bytes`);
-    this.#heldBytes += parsed.text.length;
+    if (this.#heldBytes + sql.length > MAX_SESSION_BYTES) throw tooMuch(`${MAX_SESSION_BYTES} bytes`);
+    this.#heldBytes += sql.length;
     this.#lastId = (this.#lastId % 0x7fff_ffff) + 1;
-    this.#statements.set(this.#lastId, { parsed, types: [], longData: new Map(), longDataBytes: 0, overflowed: false });
+    this.#statements.set(this.#lastId, {
+      sql: Buffer.from(sql),
+      parameterCount,
+      types: [],
+      longData: new Map(),
+      longDataBytes: 0,
+      overflowed: false,
+    });
     return this.#lastId;
   }
 
   close(reader: PayloadReader): void {
     const id = reader.uint(4);
     const prepared = this.#statements.get(id);
-    if (prepared) this.#heldBytes -= prepared.parsed.text.length + prepared.longDataBytes;
+    if (prepared) this.#heldBytes -= prepared.sql.length + prepared.longDataBytes;
     this.#statements.delete(id);
   }
 
@@ -71,15 +79,14 @@ export class PreparedStatements {
     prepared.longData.set(index, pieces);
   }
 
-  bind(reader: PayloadReader): { parsed: Parsed; parameters: Constant[] } {
+  bind(reader: PayloadReader): { sql: Buffer; parameters: Constant[] } {
     const prepared = this.#find(reader);
-    const { parsed, longData, overflowed } = prepared;
+    const { sql, parameterCount: count, longData, overflowed } = prepared;
     this.#dropLongData(prepared);
     if (overflowed) throw new BulkheadError('LIMIT_EXCEEDED', `The parameters pass ${MAX_SESSION_BYTES} bytes`);
     // A request for a cursor and an iteration count. Clients accept the whole result in place of a cursor.
     reader.bytes(5);
-    const count = parsed.parameterCount;
-    if (count === 0) return { parsed, parameters: [] };
+    if (count === 0) return { sql, parameters: [] };
     const nulls = reader.bytes(Math.ceil(count / 8));
     if (reader.uint(1) === 1) {
       prepared.types = Array.from({ length: count }, () => ({
@@ -93,7 +100,7 @@ export class PreparedStatements {
       if (pieces) return stringParameter(Buffer.concat(pieces));
       return nulls.readUInt8(index >> 3) & (1 << (index & 7)) ? NULL_PARAMETER : readParameter(reader, type);
     });
-    return { parsed, parameters };
+    return { sql, parameters };
   }
 
   #find(reader: PayloadReader): Prepared {

@@ -26,6 +26,9 @@ type SessionStatement =
 // Charged for each user variable beyond its name and value.
 const ENTRY_BYTES = 1024;
 
+/** A piece cut from the SQL keeps all of the SQL alive, uncounted. */
+const detached = (text: string): string => Buffer.from(text).toString();
+
 function checkSize(userVariables: ReadonlyMap<string, Constant>): void {
   let bytes = 0;
   for (const [name, { value }] of userVariables) {
@@ -51,7 +54,8 @@ async function set(assignments: readonly Assignment[], context: StatementContext
   for (const assignment of assignments) {
     const { scope, name, value } = assignment;
     if (scope === 'user') {
-      userVariables.set(name, await evaluate(soFar(), value ?? { kind: 'null' }));
+      const { type, value: result } = await evaluate(soFar(), value ?? { kind: 'null' });
+      userVariables.set(detached(name), { type, value: typeof result === 'string' ? detached(result) : result });
       continue;
     }
     if (scope === 'global') access.require('ADMIN');

@@ -29,7 +29,7 @@ TableFactor
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
-  / &Identifier table:TableName alias:TableAlias? { return { kind: 'table', table, alias }; }
+  / &Identifier table:TableName NoPartitions alias:TableAlias? { return { kind: 'table', table, alias }; }
 
 // `((SELECT ...) UNION ...)` starts like a join in parentheses. It is read as one, then continued, to avoid backtracking.
 ParenthesizedTable

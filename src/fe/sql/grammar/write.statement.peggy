@@ -11,7 +11,7 @@ WriteStatement
   / "TRUNCATE"i __ ("TABLE"i __)? table:TableName NoPartitions { return { kind: 'truncate', table }; }
   / word:$("UPDATE"i / "REPLACE"i) __ { refuse(`${word.toUpperCase()}, which needs a UNIQUE KEY table,`); }
 
-NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); })?
+NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { refuse('Naming a partition'); })?
 
 InsertSource
   = ("VALUES"i / "VALUE"i) __ rows:ValuesRow|1.., Comma| { return { rows }; }
