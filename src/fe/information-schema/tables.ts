@@ -3,6 +3,7 @@ import { INFORMATION_SCHEMA } from '../catalog/table.ts';
 import type { ResolvedTable } from '../sql/bind-context.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { valueFromText } from '../statements/text-value.ts';
+import { CACHE_TABLES } from '../warm-up/cache-statistics.ts';
 import { WORKLOAD_TABLES } from '../workload/show.ts';
 import { CATALOG_TABLES } from './catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './compatibility-tables.ts';
@@ -13,6 +14,7 @@ import { columnsOf, type SystemTable } from './system-table.ts';
 export function systemTables(): Record<string, SystemTable> {
   return {
     // One group a line.
+    ...CACHE_TABLES,
     ...CATALOG_TABLES,
     ...COMPATIBILITY_TABLES,
     ...SESSION_TABLES,
