@@ -21,7 +21,7 @@ add_compile_options(-Wall -Wextra -Wno-psabi -Wno-restrict -ffp-contract=off)
 
 add_executable(native_tests ${engine_paths} ${tests_paths})
 target_compile_options(native_tests PRIVATE -fsanitize=${SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-target_link_options(native_tests PRIVATE -fsanitize=${SANITIZERS} -no-pie -Wl,--warn-unresolved-symbols)
+target_link_options(native_tests PRIVATE -fsanitize=${SANITIZERS})
 target_link_libraries(native_tests PRIVATE ${duckdb_paths}/libduckdb.so Threads::Threads)
 
 # Never built here; it gives clang-tidy and editors the binding's compile commands.

@@ -74,6 +74,8 @@ const char* duckdb_extract_statements_error(duckdb_extracted_statements statemen
 void duckdb_destroy_extracted(duckdb_extracted_statements* statements);
 duckdb_state duckdb_prepare_extracted_statement(duckdb_connection connection, duckdb_extracted_statements statements,
                                                 idx_t index, duckdb_prepared_statement* statement);
+duckdb_state duckdb_prepare(duckdb_connection connection, const char* sql, duckdb_prepared_statement* statement);
+duckdb_state duckdb_execute_prepared(duckdb_prepared_statement statement, duckdb_result* result);
 const char* duckdb_prepare_error(duckdb_prepared_statement statement);
 duckdb_statement_type duckdb_prepared_statement_type(duckdb_prepared_statement statement);
 void duckdb_destroy_prepare(duckdb_prepared_statement* statement);

@@ -3,8 +3,6 @@
 #include <memory>
 #include <numeric>
 
-#include "duckdb/stage_function.h"
-
 namespace bulkhead::duck {
 namespace {
 
@@ -52,13 +50,19 @@ std::string QuoteText(std::string_view text) {
 Instance::Instance(const InstanceOptions& options)
     : memory_limit_(std::to_string(options.memory_limit_bytes) + "B"),
       database_(Open(options, memory_limit_)),
-      housekeeping_(Connect()) {
-  RegisterStageFunction(housekeeping_.get(), &stages_);
+      housekeeping_(Connect()),
+      meter_connection_(Connect()) {
+  RegisterStageFunction(housekeeping_.get(), host_);
   if (!options.allowed_directory.empty()) {
     Execute("SET allowed_directories = [" + QuoteText(options.allowed_directory) + "]");
   }
   Execute("SET enable_external_access = false");
   Execute("SET allowed_configs = ['memory_limit', 'preserve_insertion_order']; SET lock_configuration = true");
+  // The rows are summed by us, because an aggregate would itself need memory.
+  if (duckdb_prepare(meter_connection_.get(), "SELECT memory_usage_bytes FROM duckdb_memory()",
+                     measurement_.address()) != DuckDBSuccess) {
+    throw DuckdbError(duckdb_prepare_error(measurement_.get()));
+  }
   tasks_ = duckdb_create_task_state(database_.get());
 }
 
@@ -75,28 +79,27 @@ void Instance::KeepRowOrder(bool keep) {
   keeps_row_order_ = keep;
 }
 
-bool Instance::RunTask() const { return duckdb_execute_n_tasks_state(tasks_, 1) > 0; }
+bool Instance::RunTask() {
+  const Activity::Scope inside(activity(), Activity::kEnter);
+  return duckdb_execute_n_tasks_state(tasks_, 1) > 0;
+}
 
 std::optional<size_t> Instance::MeasureMemory() {
-  try {
-    // Summed here, because an aggregate would itself need memory.
-    const OwnedResult result = Execute("SELECT memory_usage_bytes FROM duckdb_memory()");
-    const OwnedChunk chunk(duckdb_fetch_chunk(result.get()));
-    const auto* bytes = static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), 0)));
-    return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  OwnedResult result;
+  if (duckdb_execute_prepared(measurement_.get(), result.address()) != DuckDBSuccess) return std::nullopt;
+  const OwnedChunk chunk(duckdb_fetch_chunk(result.get()));
+  if (chunk.get() == nullptr) return std::nullopt;
+  const auto* bytes = static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), 0)));
+  return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
 }
 
 void Instance::ReturnFreedMemory() { Execute("SET memory_limit = " + QuoteText(memory_limit_)); }
 
-OwnedResult Instance::Execute(const std::string& sql) {
+void Instance::Execute(const std::string& sql) {
   OwnedResult result;
   if (duckdb_query(housekeeping_.get(), sql.c_str(), result.address()) != DuckDBSuccess) {
     throw DuckdbError(duckdb_result_error(result.address()));
   }
-  return result;
 }
 
 }  // namespace bulkhead::duck

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "common/error.h"
+#include "duckdb/activity.h"
 #include "duckdb/owned.h"
+#include "duckdb/stage_function.h"
 
 namespace bulkhead::duck {
-
-class StageSet;
 
 struct InstanceOptions {
   // DuckDB's own settings, by name.
@@ -41,26 +41,28 @@ class Instance {
 
   [[nodiscard]] OwnedConnection Connect() const;
   // What stage(i) reads from now on.
-  void set_stages(StageSet* stages) { stages_ = stages; }
+  void set_stages(StageSet* stages) { host_.stages = stages; }
+  [[nodiscard]] Activity& activity() { return host_.activity; }
   // DuckDB's preserve_insertion_order, for the statements that follow.
   void KeepRowOrder(bool keep);
   // Runs one queued task on this thread. False if there is none. Safe from any thread.
-  [[nodiscard]] bool RunTask() const;
+  [[nodiscard]] bool RunTask();
 
-  // Safe from any thread, while a query runs. Empty when DuckDB is too short of memory to answer.
+  // Another thread may call this while a query runs. Empty when DuckDB is too short of memory to answer.
   std::optional<size_t> MeasureMemory();
   // Hands back to the system what finished queries have freed.
   void ReturnFreedMemory();
 
  private:
-  OwnedResult Execute(const std::string& sql);
+  void Execute(const std::string& sql);
 
   const std::string memory_limit_;
-  StageSet* stages_ = nullptr;
+  StageHost host_;
   std::optional<bool> keeps_row_order_;
   OwnedDatabase database_;
-  // DuckDB serializes the statements of one connection.
   OwnedConnection housekeeping_;
+  OwnedConnection meter_connection_;
+  OwnedPrepared measurement_;
   duckdb_task_state tasks_ = nullptr;
 };
 

@@ -41,7 +41,7 @@ struct InstancePool::Loan {
 
   void Meter() {
     const std::lock_guard lock(mutex);
-    if (!instance || Clock::now() - start < kMeterPeriod / 2) return;
+    if (!instance || Clock::now() - start < kMeterPeriod || !instance->activity().Take()) return;
     try {
       if (const auto bytes = instance->MeasureMemory()) Charge(kBaseBytes + *bytes);
     } catch (...) {

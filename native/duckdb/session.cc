@@ -14,15 +14,15 @@ constexpr auto kNoTasksPause = std::chrono::microseconds(200);
 constexpr auto kFetchTime = std::chrono::microseconds(300);
 constexpr size_t kMostFetchedChunks = 16;
 
-template <class Step>
-void RunStep(Query& query, const Step& step) {
-  query.RunSteps([&] {
+}  // namespace
+
+void Session::RunStep(const std::function<void()>& step) {
+  query_.RunSteps([&] {
+    const Activity::Scope inside(lease_.instance().activity(), Activity::kEnter);
     step();
     return false;
   });
 }
-
-}  // namespace
 
 uint32_t Result::column_count() { return duckdb_column_count(result_.address()); }
 
@@ -32,7 +32,7 @@ OwnedType Result::ColumnType(uint32_t index) { return OwnedType(duckdb_column_lo
 
 std::optional<DataChunk> Result::Next() {
   session_->query_.Checkpoint();
-  if (fetched_.empty() && !computed_) RunStep(session_->query_, [&] { Fetch(); });
+  if (fetched_.empty() && !computed_) session_->RunStep([&] { Fetch(); });
   if (fetched_.empty()) return std::nullopt;
   DataChunk chunk(std::move(fetched_.front()));
   fetched_.pop_front();
@@ -66,7 +66,7 @@ Result Session::Run(const std::string& sql, duckdb_statement_type type, RowOrder
   lease_.instance().KeepRowOrder(order == RowOrder::kKept);
   OwnedPrepared statement;
   OwnedPending pending;
-  RunStep(query_, [&] {
+  RunStep([&] {
     statement = Prepare(sql, type);
     if (duckdb_pending_prepared_streaming(statement.get(), pending.address()) != DuckDBSuccess) {
       Throw(duckdb_pending_error(pending.get()));
@@ -80,7 +80,7 @@ Result Session::Run(const std::string& sql, duckdb_statement_type type, RowOrder
   while (state != DUCKDB_PENDING_RESULT_READY) {
     if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) query_.Sleep(kNoTasksPause);
     RunQueuedTasks(lease_.instance(), query_);
-    RunStep(query_, [&] {
+    RunStep([&] {
       state = duckdb_pending_execute_task(pending.get());
       if (state == DUCKDB_PENDING_ERROR) Throw(duckdb_pending_error(pending.get()));
       if (state != DUCKDB_PENDING_RESULT_READY) return;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -55,6 +56,7 @@ class Session {
  private:
   friend class Result;
 
+  void RunStep(const std::function<void()>& step);
   OwnedPrepared Prepare(const std::string& sql, duckdb_statement_type type);
   // Throws the reason why DuckDB gave up, which is `message` unless the query has failed.
   [[noreturn]] void Throw(const char* message);

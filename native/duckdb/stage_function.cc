@@ -46,7 +46,9 @@ void Delete(void* object) {
 
 template <class Info, class Body>
 void Guarded(Info info, void* (*extra_info)(Info), void (*set_error)(Info, const char*), const Body& body) {
-  StageSet& stages = **static_cast<StageSet**>(extra_info(info));
+  StageHost& host = *static_cast<StageHost*>(extra_info(info));
+  const Activity::Scope outside(host.activity, Activity::kLeave);
+  StageSet& stages = *host.stages;
   try {
     body(stages);
   } catch (...) {
@@ -142,12 +144,12 @@ std::unique_ptr<Stream>& StageSet::Unread(uint32_t stage) {
   return stream;
 }
 
-void RegisterStageFunction(duckdb_connection connection, StageSet** stages) {
+void RegisterStageFunction(duckdb_connection connection, StageHost& host) {
   const OwnedTableFunction owner(duckdb_create_table_function());
   duckdb_table_function function = owner.get();
   duckdb_table_function_set_name(function, "stage");
   duckdb_table_function_add_parameter(function, ToDuckdbType({TypeKind::kBigInt}).get());
-  duckdb_table_function_set_extra_info(function, stages, nullptr);
+  duckdb_table_function_set_extra_info(function, &host, nullptr);
   duckdb_table_function_set_bind(function, Bind);
   duckdb_table_function_set_init(function, InitShared);
   duckdb_table_function_set_local_init(function, InitThread);

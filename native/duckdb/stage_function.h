@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "duckdb/activity.h"
 #include "duckdb/c_api.h"
 #include "exec/stream.h"
 #include "scheduler/query.h"
@@ -36,7 +37,13 @@ class StageSet {
   std::map<uint32_t, std::unique_ptr<Stream>> unread_;
 };
 
-// The function reads whichever set `*stages` points to when a query runs.
-void RegisterStageFunction(duckdb_connection connection, StageSet** stages);
+// What the function knows of its instance.
+struct StageHost {
+  // Those of the session that has the instance now.
+  StageSet* stages = nullptr;
+  Activity activity;
+};
+
+void RegisterStageFunction(duckdb_connection connection, StageHost& host);
 
 }  // namespace bulkhead::duck

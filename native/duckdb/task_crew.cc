@@ -11,7 +11,7 @@ namespace {
 // is over when the last busy thread finds none.
 class Crew {
  public:
-  Crew(const Instance& instance, WorkContext& context) : instance_(instance), context_(context) {}
+  Crew(Instance& instance, WorkContext& context) : instance_(instance), context_(context) {}
 
   void Work() {
     std::unique_lock lock(mutex_);
@@ -46,7 +46,7 @@ class Crew {
     return seen;
   }
 
-  const Instance& instance_;
+  Instance& instance_;
   WorkContext& context_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -58,7 +58,7 @@ class Crew {
 
 }  // namespace
 
-void RunQueuedTasks(const Instance& instance, WorkContext& context) {
+void RunQueuedTasks(Instance& instance, WorkContext& context) {
   Crew crew(instance, context);
   context.RunParallel(context.parallelism(), [&] { crew.Work(); });
 }

@@ -6,6 +6,6 @@
 namespace bulkhead::duck {
 
 // Runs the instance's tasks on the query's threads, until none is queued and none is running.
-void RunQueuedTasks(const Instance& instance, WorkContext& context);
+void RunQueuedTasks(Instance& instance, WorkContext& context);
 
 }  // namespace bulkhead::duck
