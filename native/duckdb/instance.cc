@@ -38,7 +38,7 @@ OwnedDatabase Open(const InstanceOptions& options, const std::string& memory_lim
 Error DuckdbError(const char* message) {
   const std::string text = message == nullptr ? "DuckDB failed without a message" : message;
   if (!text.starts_with("Out of Memory Error")) return {ErrorKind::kDuckdb, text};
-  return {ErrorKind::kMemoryLimit, "The query needs more memory than the backend's limit (--mem-limit)"};
+  return {ErrorKind::kMemoryLimit, "The query needs more memory than the backend's --mem-limit leaves for it"};
 }
 
 std::string QuoteText(std::string_view text) {

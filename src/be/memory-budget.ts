@@ -13,6 +13,8 @@ export interface MemoryBudget {
   ledgerBytes: number;
   /** The most that the block pool takes of that, when queries leave it free. */
   poolBytes: number;
+  /** The most that one fragment's DuckDB takes of it, so that small queries still fit while a huge one fails. */
+  duckdbBytes: number;
 }
 
 export function budgetMemory(memLimit: Amount, hostBytes: number): MemoryBudget {
@@ -25,5 +27,10 @@ export function budgetMemory(memLimit: Amount, hostBytes: number): MemoryBudget 
     );
   }
   const ledgerBytes = limitBytes - DAEMON_BYTES;
-  return { limitBytes, ledgerBytes, poolBytes: Math.floor(ledgerBytes * 0.6) };
+  return {
+    limitBytes,
+    ledgerBytes,
+    poolBytes: Math.floor(ledgerBytes * 0.6),
+    duckdbBytes: Math.floor(ledgerBytes * 0.8),
+  };
 }

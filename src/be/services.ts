@@ -69,7 +69,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   onStop(() => cache.close());
   registerCacheMetrics(cache, metrics);
 
-  const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.ledgerBytes });
+  const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.duckdbBytes });
   const loads = await Loads.open({
     dataDir: settings.dataDir,
     memoryLimitBytes: memory.ledgerBytes,
