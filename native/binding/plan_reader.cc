@@ -42,6 +42,11 @@ class PlanReader {
     if (const auto limit = kind("limit")) {
       return over(*limit, plan::Limit{ToUint64(Field(*limit, "offset")), ToUint64(Field(*limit, "count"))});
     }
+    if (const auto join = kind("join")) {
+      plan::Node node{ReadJoin(*join, depth + 1), {}};
+      for (const char* side : {"probe", "build"}) node.inputs.push_back(ReadNode(Required(*join, side), depth + 1));
+      return node;
+    }
     if (const auto receive = kind("receive")) return {plan::Receive{ToUint32(Field(*receive, "exchange"))}, {}};
     if (const auto concat = kind("concat")) {
       const auto read = [&](Napi::Value input) { return ReadNode(input, depth + 1); };
@@ -87,6 +92,13 @@ class PlanReader {
       return measure;
     };
     return {ReadExprs(Field(message, "keys"), depth), ToVector(Field(message, "measures"), read_measure)};
+  }
+
+  plan::Join ReadJoin(Napi::Value message, uint32_t depth) {
+    const Napi::Value condition = Field(message, "condition");
+    return {plan::ParseJoinKind(ToText(Field(message, "kind"))), ReadExprs(Field(message, "probeKeys"), depth),
+            ReadExprs(Field(message, "buildKeys"), depth),
+            condition.IsUndefined() ? std::nullopt : std::optional(ReadExpr(condition, depth))};
   }
 
   static plan::Sort ReadSort(Napi::Value message) {

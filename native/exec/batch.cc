@@ -7,9 +7,65 @@
 
 namespace bulkhead {
 
+void RowSet::Pick(const RowSet& from, const uint16_t* positions, uint32_t picked) {
+  start = from.start;
+  count = picked;
+  is_selected = true;
+  partners.Resize(from.partners.size());
+  for (size_t first = 0; first < partners.size(); first += kBatchRows) {
+    Gather(&from.partners[first], sizeof(uint32_t), positions, sizeof(uint16_t), count, &partners[first]);
+  }
+  if (from.is_selected) {
+    for (uint32_t row = 0; row < picked; ++row) selection[row] = from.selection[positions[row]];
+  } else if (positions != selection.data()) {
+    std::copy_n(positions, count, selection.begin());
+  }
+}
+
+void RowSet::CopyFrom(const RowSet& from) {
+  start = from.start;
+  count = from.count;
+  is_selected = from.is_selected;
+  if (is_selected) std::copy_n(from.selection.begin(), count, selection.begin());
+  partners.Resize(from.partners.size());
+  for (size_t first = 0; first < partners.size(); first += kBatchRows) {
+    std::copy_n(&from.partners[first], count, &partners[first]);
+  }
+}
+
+void Batch::Publish() {
+  const RowSet& set = sets_[current_];
+  rows_ = {
+      set.start,          set.count, set.is_selected ? set.selection.data() : nullptr, nullptr, ++scope_.last_serial,
+      set.partners.data()};
+  live_count_ = set.count;
+}
+
 void Batch::Reset(uint32_t start, uint32_t count) {
-  rows_ = {start, count, nullptr, nullptr, ++scope_.last_serial};
-  live_count_ = count;
+  RowSet& set = sets_[current_];
+  set.start = start;
+  set.count = count;
+  set.is_selected = false;
+  set.partners.Resize(0);
+  Publish();
+}
+
+void Batch::Pick(const RowSet& saved, const uint16_t* positions, uint32_t count) {
+  current_ ^= 1U;
+  sets_[current_].Pick(saved, positions, count);
+  Publish();
+}
+
+void Batch::Restore(const RowSet& saved) {
+  sets_[current_].CopyFrom(saved);
+  Publish();
+}
+
+uint32_t* Batch::AddPartners() {
+  Array<uint32_t>& partners = sets_[current_].partners;
+  uint32_t* added = partners.Extend(kBatchRows);
+  rows_.partners = partners.data();
+  return added;
 }
 
 void Batch::Keep(FlatColumn truth) {
@@ -21,12 +77,8 @@ void Batch::Keep(FlatColumn truth) {
 
 void Batch::Compact() {
   if (live_count_ == rows_.count) return;
-  uint16_t* selection = selections_[rows_.selection == selections_[0].data() ? 1 : 0].data();
-  MaskToPositions(live_.data(), rows_.count, selection);
-  if (rows_.selection != nullptr) {
-    for (uint32_t row = 0; row < live_count_; ++row) selection[row] = rows_.selection[selection[row]];
-  }
-  rows_ = {rows_.start, live_count_, selection, nullptr, ++scope_.last_serial};
+  uint16_t* positions = sets_[current_ ^ 1U].selection.data();
+  Pick(sets_[current_], positions, MaskToPositions(live_.data(), rows_.count, positions));
 }
 
 void Batch::CompactForCost(uint32_t cost) {

@@ -63,8 +63,7 @@ class FilterStep final : public Step {
 }  // namespace
 
 Flow OpenFilter(const plan::Filter& filter, Flow input) {
-  CheckExpr(filter.predicate, input.columns);
-  plan::Require(filter.predicate.type.kind <= TypeKind::kBoolean, "a filter needs a BOOLEAN");
+  CheckPredicate(filter.predicate, input.columns);
   input.operators.emplace_back([&filter](Pipeline& pipeline) {
     pipeline.AddStep(
         std::make_unique<FilterStep>(pipeline.program().CompileConjuncts(filter.predicate, pipeline.columns())));

@@ -16,6 +16,7 @@ Flow OpenProject(const plan::Project& project, Flow input, WorkContext& context)
 Flow OpenLimit(const plan::Limit& limit, Flow input);
 Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& context);
 Flow OpenSort(const plan::Sort& sort, Flow input, WorkContext& context);
+Flow OpenJoin(const plan::Join& join, Flow probe, Flow build, WorkContext& context);
 Flow OpenConcat(std::vector<Flow> inputs, WorkContext& context);
 
 }  // namespace bulkhead

@@ -21,6 +21,10 @@ Flow::Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> 
       columns(std::move(source_columns)),
       max_rows(rows) {}
 
+std::optional<uint64_t> Flow::LikelyRows() const {
+  return max_rows && source_rows ? std::min(max_rows, source_rows) : std::max(max_rows, source_rows);
+}
+
 uint32_t Flow::UsefulThreads(const WorkContext& context) const {
   if (ordered) return 1;
   const uint64_t threads = source_rows ? *source_rows / kRowsPerThread : context.parallelism();
@@ -54,18 +58,26 @@ bool Pipeline::NextMorsel() {
   return true;
 }
 
+std::optional<size_t> Pipeline::Refill() {
+  if (finished()) return std::nullopt;
+  for (size_t step = joins_ > 0 ? steps_.size() : 0; step > 0; --step) {
+    if (steps_[step - 1]->Resume(batch_)) return step;
+  }
+  if (rows_done_ == morsel_rows_) return std::nullopt;
+  const uint32_t count = std::min(kBatchRows, morsel_rows_ - rows_done_);
+  batch_.Reset(reversed_ ? morsel_rows_ - rows_done_ - count : rows_done_, count);
+  rows_done_ += count;
+  rows_unreported_ += count;
+  // The counter is shared between threads, so it is touched less often as the scan goes on.
+  if (rows_unreported_ > rows_reported_ / 16) ReportScannedRows();
+  return 0;
+}
+
 bool Pipeline::NextBatch() {
-  while (rows_done_ < morsel_rows_ && !finished()) {
+  while (const std::optional<size_t> first_step = Refill()) {
     program_.scope().context.Checkpoint();
-    const uint32_t count = std::min(kBatchRows, morsel_rows_ - rows_done_);
-    batch_.Reset(reversed_ ? morsel_rows_ - rows_done_ - count : rows_done_, count);
-    rows_done_ += count;
-    rows_unreported_ += count;
-    // The counter is shared between threads, so it is touched less often as the scan goes on.
-    if (rows_unreported_ > rows_reported_ / 16) ReportScannedRows();
-    for (const auto& step : steps_) {
-      if (batch_.live_count() > 0) step->Apply(batch_);
-    }
+    for (size_t step = *first_step; step < steps_.size() && batch_.live_count() > 0; ++step)
+      steps_[step]->Apply(batch_);
     if (batch_.live_count() > 0) return true;
   }
   return false;

@@ -19,6 +19,7 @@ struct Flow {
   Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> source_columns,
        std::optional<uint64_t> rows);
 
+  [[nodiscard]] std::optional<uint64_t> LikelyRows() const;
   // How many threads can share its rows with profit.
   [[nodiscard]] uint32_t UsefulThreads(const WorkContext& context) const;
 
@@ -35,13 +36,15 @@ struct Flow {
   bool ordered = false;
 };
 
-// An operator that drops rows, as one thread runs it.
+// An operator that drops or multiplies rows, as one thread runs it.
 class Step {
  public:
   virtual ~Step() = default;
-  // Returns false when no row of the morsel can pass.
+  // Returns false when no row of the morsel can pass. Forgets any rows that are left of the last one.
   virtual bool BindMorsel() = 0;
   virtual void Apply(Batch& batch) = 0;
+  // Gives more rows for the batch that was last applied, or returns false and leaves `batch` alone.
+  virtual bool Resume(Batch& /*batch*/) { return false; }
   // Whether no more rows will ever pass.
   [[nodiscard]] virtual bool finished() const { return false; }
 };
@@ -54,6 +57,12 @@ class Pipeline {
 
   Program& program() { return program_; }
   std::vector<Node*>& columns() { return columns_; }
+  // Of the joins so far that have given rows a partner.
+  [[nodiscard]] uint32_t joins() const { return joins_; }
+  void SetJoinedColumns(std::vector<Node*> columns) {
+    columns_ = std::move(columns);
+    ++joins_;
+  }
   void AddStep(std::unique_ptr<Step> step) { steps_.push_back(std::move(step)); }
   // Compiles an expression over the current columns, to be bound along with each morsel.
   Node* AddOutput(const plan::Expr& expr);
@@ -71,6 +80,8 @@ class Pipeline {
 
  private:
   [[nodiscard]] bool finished() const;
+  // Fills the batch, and returns the first step that has not seen it.
+  std::optional<size_t> Refill();
   void ReportScannedRows();
 
   const Flow& flow_;
@@ -80,6 +91,7 @@ class Pipeline {
   std::vector<Node*> columns_;
   std::vector<Node*> outputs_;
   std::vector<std::unique_ptr<Step>> steps_;
+  uint32_t joins_ = 0;
   bool reversed_ = false;
   uint32_t morsel_rows_ = 0;
   uint32_t rows_done_ = 0;

@@ -18,6 +18,9 @@ static_assert(kOpNames.size() == static_cast<size_t>(Op::kSubstring) + 1);
 
 constexpr auto kFunctionNames = std::to_array<std::string_view>({"COUNT", "SUM", "MIN", "MAX"});
 
+constexpr auto kJoinKindNames =
+    std::to_array<std::string_view>({"INNER", "LEFT", "SEMI", "ANTI", "BUILD_SEMI", "BUILD_ANTI"});
+
 template <class Enum>
 Enum Parse(const auto& names, std::string_view name) {
   const auto* found = std::find(names.begin(), names.end(), name);
@@ -29,6 +32,7 @@ Enum Parse(const auto& names, std::string_view name) {
 
 Op ParseOp(std::string_view name) { return Parse<Op>(kOpNames, name); }
 Function ParseFunction(std::string_view name) { return Parse<Function>(kFunctionNames, name); }
+JoinKind ParseJoinKind(std::string_view name) { return Parse<JoinKind>(kJoinKindNames, name); }
 std::string_view OpName(Op op) { return kOpNames.at(static_cast<size_t>(op)); }
 
 void Require(bool holds, std::string_view fault) {

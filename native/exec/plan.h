@@ -54,9 +54,12 @@ enum class Op : uint8_t {
 
 enum class Function : uint8_t { kCount, kSum, kMin, kMax };
 
-// From their names in plan.proto. Both throw Error(kInvalid).
+enum class JoinKind : uint8_t { kInner, kLeft, kSemi, kAnti, kBuildSemi, kBuildAnti };
+
+// From their names in plan.proto. All throw Error(kInvalid).
 Op ParseOp(std::string_view name);
 Function ParseFunction(std::string_view name);
+JoinKind ParseJoinKind(std::string_view name);
 std::string_view OpName(Op op);
 
 // Throws Error(kInvalid) unless the rule holds.
@@ -112,9 +115,16 @@ struct Limit {
   uint64_t count = 0;
 };
 struct Concat {};
+// Its inputs are the probe side, then the build side.
+struct Join {
+  JoinKind kind = JoinKind::kInner;
+  std::vector<Expr> probe_keys;
+  std::vector<Expr> build_keys;
+  std::optional<Expr> condition;
+};
 
 struct Node {
-  std::variant<Scan, Receive, Filter, Project, Aggregate, Sort, Limit, Concat> kind;
+  std::variant<Scan, Receive, Filter, Project, Aggregate, Sort, Limit, Concat, Join> kind;
   std::vector<Node> inputs;
 };
 

@@ -18,6 +18,10 @@ struct Opener {
     if (std::holds_alternative<plan::Concat>(kind)) return OpenConcat(std::move(below), context);
     if (const auto* scan = std::get_if<plan::Scan>(&kind)) return OpenScan(*scan, inputs, sources, context);
     if (const auto* receive = std::get_if<plan::Receive>(&kind)) return OpenReceive(*receive, inputs, sources, context);
+    if (const auto* join = std::get_if<plan::Join>(&kind)) {
+      plan::Require(below.size() == 2, "a join needs two inputs");
+      return OpenJoin(*join, std::move(below[0]), std::move(below[1]), context);
+    }
     plan::Require(below.size() == 1, "an operator needs one input");
     Flow& input = below.front();
     if (const auto* filter = std::get_if<plan::Filter>(&kind)) return OpenFilter(*filter, std::move(input));
@@ -57,7 +61,7 @@ class FlowStream final : public Stream {
   }
 
   [[nodiscard]] const std::vector<Type>& types() const override { return types_; }
-  [[nodiscard]] std::optional<uint64_t> max_rows() const override { return flow_.max_rows; }
+  [[nodiscard]] std::optional<uint64_t> max_rows() const override { return flow_.LikelyRows(); }
   [[nodiscard]] uint32_t max_readers() const override { return flow_.UsefulThreads(context_); }
   std::unique_ptr<StreamReader> NewReader() override { return std::make_unique<PipelineReader>(flow_, context_); }
 

@@ -48,7 +48,7 @@ class Stream {
  public:
   virtual ~Stream() = default;
   [[nodiscard]] virtual const std::vector<Type>& types() const = 0;
-  // An upper bound, and for filtered scans the table's own row count. Empty when an exchange hides it.
+  // A generous estimate: for filtered scans, the table's own row count. Empty when an exchange hides it.
   [[nodiscard]] virtual std::optional<uint64_t> max_rows() const = 0;
   // How many readers are worth running. It is 1 when the rows are sorted.
   [[nodiscard]] virtual uint32_t max_readers() const = 0;

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "common/simd.h"
 #include "exec/aggregate/aggregate_worker.h"
 #include "exec/once.h"
 #include "exec/operators.h"
+#include "exec/parallel.h"
 
 namespace bulkhead {
 namespace {
@@ -80,17 +80,10 @@ class AggregateSource final : public MorselSource {
           continue;
         }
         view = grouping_.layout.Unpack(column, keys, values, valid);
-        if (grouping_.interners[column]) ToStrings(column, reinterpret_cast<uint32_t*>(values), count, view);
+        if (const auto& strings = grouping_.interners[column])
+          view = strings->ViewOfIds(reinterpret_cast<uint32_t*>(values), count);
       }
       return morsel_.WithRows(count);
-    }
-
-    void ToStrings(size_t key, uint32_t* ids, uint32_t count, BlockView& view) const {
-      view.coding = grouping_.interners[key]->coding();
-      view.lane = Lane::kString;
-      view.has_nulls = view.coding.last_is_null = view.range.min == 0;
-      Map(
-          count, ids, [null = view.coding.domain - 1](uint32_t id) { return std::min(id - 1, null); }, ids);
     }
 
     AggregateSource& source_;
@@ -125,10 +118,8 @@ class AggregateSource final : public MorselSource {
   }
 
   void GatherShared() {
-    std::atomic<size_t> next = 0;
-    grouping_.context.RunParallel(grouping_.threads, [&] {
-      for (size_t index = next++; index < threads_.size(); index = next++) threads_[index]->MoveToShared();
-    });
+    ForEachIndex(grouping_.context, threads_.size(), grouping_.threads,
+                 [&](size_t index) { threads_[index]->MoveToShared(); });
     for (const auto& table : grouping_.Shared().TakeTables()) AddParts(table);
   }
 
@@ -179,7 +170,11 @@ Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& co
   std::ranges::copy(grouping.measures.columns(), std::back_inserter(columns));
   std::optional<uint64_t> rows = grouping.keys.empty() ? 1 : grouping.input.max_rows;
   if (const auto domain = grouping.layout.domain()) rows = std::min(*domain, rows.value_or(*domain));
-  return {std::move(source), std::move(columns), rows};
+  Flow flow(std::move(source), std::move(columns), rows);
+  if (const auto likely = grouping.input.LikelyRows(); likely && !grouping.keys.empty()) {
+    flow.source_rows = std::min(*likely, rows.value_or(*likely));
+  }
+  return flow;
 }
 
 }  // namespace bulkhead

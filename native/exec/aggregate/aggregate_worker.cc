@@ -85,18 +85,14 @@ class Worker {
   }
 
   void GroupByValues() {
-    const auto has_dictionary = [&](size_t key) { return string_ids_[key] != nullptr && keys_[key]->stores_codes(); };
-    for (size_t key = 0; key < keys_.size(); ++key) {
-      if (has_dictionary(key)) string_ids_[key]->Bind(keys_[key]->coding());
-    }
     Batch& batch = pipeline_.batch();
     do {
       batch.Compact();
       const uint32_t count = batch.rows().count;
       ClearKeys(count);
       for (size_t key = 0; key < keys_.size(); ++key) {
-        if (has_dictionary(key)) {
-          string_ids_[key]->OfCodes(keys_[key]->Codes(batch.rows()), count, ids_.data());
+        if (string_ids_[key]) {
+          string_ids_[key]->Of(*keys_[key], batch, ids_.data());
           grouping_.layout.Pack(key, {ids_.data(), nullptr}, count, packed_.data());
         } else {
           Pack(key, batch.Eval(*keys_[key], LaneOfKey(key)), count);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "exec/aggregate/shared_groups.h"
-#include "exec/aggregate/string_interner.h"
+#include "exec/string_interner.h"
 
 namespace bulkhead {
 

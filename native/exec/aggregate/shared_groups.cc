@@ -1,6 +1,6 @@
 #include "exec/aggregate/shared_groups.h"
 
-#include "exec/aggregate/sharding.h"
+#include "exec/sharding.h"
 
 namespace bulkhead {
 namespace {

@@ -11,6 +11,8 @@ namespace bulkhead {
 using Nodes = std::vector<Node*>;
 
 Node* BuildColumn(Program& program, uint32_t morsel_column);
+// A column of a join's build side, which is filled in before the first morsel is bound.
+Node* BuildPartnerColumn(Program& program, const BlockView& column, uint32_t join);
 Node* BuildLiteral(Program& program, Type type, const plan::Literal& literal);
 Node* BuildInteger(Program& program, Int128 value);
 
@@ -23,6 +25,7 @@ Node* BuildRealArithmetic(Program& program, const plan::Expr& expr, const Nodes&
 Node* BuildCast(Program& program, const plan::Expr& expr, Node* operand);
 
 Node* BuildComparison(Program& program, const plan::Expr& expr, const Nodes& args);
+Node* BuildEqual(Program& program, Node* left, Node* right);
 Node* BuildIn(Program& program, const plan::Expr& expr, Node* operand);
 // One node for both when they bound the same integer, else null.
 Node* MergeBounds(Program& program, Node* left, Node* right);

@@ -131,4 +131,9 @@ void CheckExpr(const Expr& expr, std::span<const plan::ColumnInfo> inputs) {
   plan::Require(false, std::string(plan::OpName(expr.op)) + "(" + operands + ") cannot give " + TypeName(expr.type));
 }
 
+void CheckPredicate(const Expr& predicate, std::span<const plan::ColumnInfo> inputs) {
+  CheckExpr(predicate, inputs);
+  plan::Require(IsBoolean(predicate.type), "a condition must be a BOOLEAN");
+}
+
 }  // namespace bulkhead

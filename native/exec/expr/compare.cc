@@ -181,6 +181,10 @@ Node* BuildComparison(Program& program, const plan::Expr& expr, const Nodes& arg
                                   negated, expr.args[0].type.is_string() ? kStringCost : 1);
 }
 
+Node* BuildEqual(Program& program, Node* left, Node* right) {
+  return program.Make<Comparison>(left, right, false, false, 1);
+}
+
 Node* BuildIn(Program& program, const plan::Expr& expr, Node* operand) {
   const auto literals = std::span(expr.args).subspan(1);
   Node* listed = BuildInList(program, operand, expr.args[0].type, literals);

@@ -10,11 +10,15 @@ namespace {
 
 class Column final : public Node {
  public:
-  Column(Scope& scope, uint32_t index) : Node(scope, {}, 0), index_(index) { MarkAsColumn(); }
+  // With `joined`, `index` is that of the join; otherwise, that of the morsel's column.
+  Column(Scope& scope, uint32_t index, const BlockView* joined)
+      : Node(scope, {}, joined == nullptr ? 0 : 1), index_(index), joined_(joined) {
+    MarkAsColumn();
+  }
 
  private:
   void Prepare() override {
-    slice_ = scope_.morsel->columns[index_];
+    slice_ = joined_ == nullptr ? scope_.morsel->columns[index_] : Morsel::Slice{joined_, 0};
     const BlockView& block = *slice_.block;
     shape_.lane = block.lane;
     shape_.range = block.range;
@@ -39,6 +43,11 @@ class Column final : public Node {
   // Copies nothing unless rows are selected.
   template <class MakeOutput>
   const uint8_t* Read(const Rows& rows, const void* data, size_t row_bytes, MakeOutput make_output) const {
+    if (joined_ != nullptr) {
+      void* out = make_output();
+      Gather(data, row_bytes, rows.partners + size_t{index_} * kBatchRows, sizeof(uint32_t), rows.count, out);
+      return static_cast<const uint8_t*>(out);
+    }
     const uint8_t* first = static_cast<const uint8_t*>(data) + (size_t{slice_.first_row} + rows.start) * row_bytes;
     if (rows.selection == nullptr) return first;
     void* out = make_output();
@@ -47,6 +56,7 @@ class Column final : public Node {
   }
 
   uint32_t index_;
+  const BlockView* joined_;
   Morsel::Slice slice_;
 };
 
@@ -96,7 +106,11 @@ class Literal final : public Node {
 
 }  // namespace
 
-Node* BuildColumn(Program& program, uint32_t morsel_column) { return program.Make<Column>(morsel_column); }
+Node* BuildColumn(Program& program, uint32_t morsel_column) { return program.Make<Column>(morsel_column, nullptr); }
+
+Node* BuildPartnerColumn(Program& program, const BlockView& column, uint32_t join) {
+  return program.Make<Column>(join, &column);
+}
 
 Node* BuildLiteral(Program& program, Type type, const plan::Literal& literal) {
   return program.Make<Literal>(type, literal);

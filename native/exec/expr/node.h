@@ -23,6 +23,8 @@ struct Rows {
   const Node* domain_of = nullptr;
   // Changes whenever the above do. Nodes keep their results until then.
   uint64_t serial = 0;
+  // After joins: row i's partner in the pipeline's join j is build row `partners[j * kBatchRows + i]`.
+  const uint32_t* partners = nullptr;
 };
 
 // What is known of an expression over one morsel.

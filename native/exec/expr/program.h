@@ -24,6 +24,9 @@ class Program {
   // The operands of a top-level AND, in order, with bounds on one value merged.
   std::vector<Node*> CompileConjuncts(const plan::Expr& predicate, std::span<Node* const> inputs);
 
+  // `node`, or one that computes it once for each value of its only column.
+  Node* Tabulated(Node* node);
+
   template <class Kind, class... Arguments>
   Node* Make(Arguments&&... arguments) {
     return nodes_.emplace_back(std::make_unique<Kind>(scope_, std::forward<Arguments>(arguments)...)).get();
@@ -32,7 +35,6 @@ class Program {
  private:
   Node* Build(const plan::Expr& expr, std::span<Node* const> inputs);
   void BuildConjuncts(const plan::Expr& predicate, std::span<Node* const> inputs, std::vector<Node*>& conjuncts);
-  Node* Tabulated(Node* node);
 
   Scope scope_;
   std::vector<std::unique_ptr<Node>> nodes_;

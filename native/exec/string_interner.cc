@@ -1,4 +1,4 @@
-#include "exec/aggregate/string_interner.h"
+#include "exec/string_interner.h"
 
 #include <array>
 
@@ -6,7 +6,8 @@
 #include "common/error.h"
 #include "common/limits.h"
 #include "common/simd.h"
-#include "exec/aggregate/sharding.h"
+#include "exec/parallel.h"
+#include "exec/sharding.h"
 
 namespace bulkhead {
 namespace {
@@ -108,28 +109,37 @@ void StringInterner::Freeze() {
   const size_t count = count_;
   by_code_.Resize(count + 1);
   by_code_[count] = StringRef();
-  std::atomic<size_t> next = 0;
-  context_.RunParallel(count > kBlockRows ? context_.parallelism() : 1, [&] {
-    for (size_t shard = next++; shard < shards_.size(); shard = next++) {
-      context_.Checkpoint();
-      for (const Slot& slot : shards_[shard].slots()) {
-        if (slot.id != 0) by_code_[slot.id - 1] = slot.text;
-      }
-      shards_[shard].buffer = Buffer();
+  ForEachIndex(context_, shards_.size(), count > kBlockRows ? context_.parallelism() : 1, [&](size_t shard) {
+    for (const Slot& slot : shards_[shard].slots()) {
+      if (slot.id != 0) by_code_[slot.id - 1] = slot.text;
     }
+    shards_[shard].buffer = Buffer();
   });
 }
 
-Coding StringInterner::coding() const {
-  Coding coding{.domain = static_cast<uint32_t>(by_code_.size()), .code_bytes = sizeof(uint32_t), .last_is_null = true};
-  coding.table = by_code_.data();
-  coding.table_is_permanent = true;
-  return coding;
+BlockView StringInterner::ViewOfIds(uint32_t* ids, uint32_t count) const {
+  BlockView view;
+  view.data = ids;
+  view.lane = Lane::kString;
+  view.has_nulls = MeasureRange(Lane::kI32, ids, count).min == 0;
+  view.coding.domain = static_cast<uint32_t>(by_code_.size());
+  view.coding.last_is_null = view.has_nulls;
+  view.coding.table = by_code_.data();
+  view.coding.table_is_permanent = true;
+  Map(
+      count, ids, [null = view.coding.domain - 1](uint32_t id) { return std::min(id - 1, null); }, ids);
+  return view;
 }
 
-void StringIds::Bind(const Coding& coding) {
-  if (!coding.table_is_permanent || coding.table != coding_.table) by_code_.Assign(coding.domain, 0);
-  coding_ = coding;
+void StringIds::Of(Node& strings, const Batch& batch, uint32_t* ids) {
+  const Rows& rows = batch.rows();
+  if (!strings.stores_codes()) return interner_.Intern(batch.Eval(strings, Lane::kString), rows.count, ids);
+  if (std::exchange(morsel_serial_, batch.morsel_serial()) != batch.morsel_serial()) {
+    const Coding& coding = strings.coding();
+    if (!coding.table_is_permanent || coding.table != coding_.table) by_code_.Assign(coding.domain, 0);
+    coding_ = coding;
+  }
+  OfCodes(strings.Codes(rows), rows.count, ids);
 }
 
 void StringIds::OfCodes(const void* codes, uint32_t count, uint32_t* ids) {

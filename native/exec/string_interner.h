@@ -8,6 +8,7 @@
 #include "column/coding.h"
 #include "column/flat_column.h"
 #include "column/string_arena.h"
+#include "exec/batch.h"
 #include "memory/array.h"
 #include "scheduler/work_context.h"
 
@@ -22,9 +23,10 @@ class StringInterner {
   // At most kBatchRows strings. NULL gets 0.
   void Intern(FlatColumn strings, uint32_t count, uint32_t* ids);
 
-  // Ends interning. Afterwards the code of id n is n - 1, and that of NULL the last one.
+  // Ends interning.
   void Freeze();
-  [[nodiscard]] Coding coding() const;
+  // Afterwards: rewrites at least one id as codes, in place, and views them as strings.
+  BlockView ViewOfIds(uint32_t* ids, uint32_t count) const;
 
  private:
   struct Slot {
@@ -58,13 +60,15 @@ class StringIds {
  public:
   StringIds(StringInterner& interner, const MemoryAccountPtr& memory) : interner_(interner), by_code_(memory) {}
 
-  // Call for each morsel.
-  void Bind(const Coding& coding);
-  void OfCodes(const void* codes, uint32_t count, uint32_t* ids);
+  // For every row of a batch.
+  void Of(Node& strings, const Batch& batch, uint32_t* ids);
 
  private:
+  void OfCodes(const void* codes, uint32_t count, uint32_t* ids);
+
   StringInterner& interner_;
   Coding coding_;
+  uint64_t morsel_serial_ = 0;
   // One more than the id, and 0 until it is known.
   Array<uint32_t> by_code_;
 };
