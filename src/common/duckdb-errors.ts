@@ -11,7 +11,8 @@ const CODES: Readonly<Record<string, ErrorCode>> = {
   IO: 'STORAGE',
 };
 
-const OVERFLOW = /out of range|overflow|too large|Could not cast value \S+ to DECIMAL|to type DECIMAL.* failed/i;
+const OVERFLOW =
+  /out of range|overflow|too large|Failed to cast decimal value|Could not cast value \S+ to DECIMAL|to type DECIMAL.* failed/i;
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   INT8: 'TINYINT',

@@ -1,8 +1,13 @@
 /** The ways in which one query can be run, all of which must give one answer. */
 import type { Connection } from 'mysql2/promise';
-import type { TestCluster } from '../support/cluster.ts';
+import { startCluster, type TestCluster } from '../support/cluster.ts';
 
-export const BACKENDS = ['one', 'three', 'three', 'three'];
+/** Its tables keep the files that each write made. */
+export async function startQueryCluster(backends = ['one', 'three', 'three', 'three']): Promise<TestCluster> {
+  const cluster = await startCluster({ backends });
+  await cluster.query('SET GLOBAL disable_auto_compaction = true');
+  return cluster;
+}
 
 export const VARIANTS = [
   { name: 'native on one BE', group: 'one', native: true },

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Connection } from 'mysql2/promise';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { BACKENDS, connectAs, queryLines, VARIANTS, type Variant } from '../query/variants.ts';
-import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { connectAs, queryLines, startQueryCluster, VARIANTS, type Variant } from '../query/variants.ts';
+import type { TestCluster } from '../support/cluster.ts';
 import { parseSqlFile, type SqlRecord } from './sql-file.ts';
 
 const FILES = readdirSync(import.meta.dirname).filter((name) => name.endsWith('.test'));
@@ -11,7 +11,7 @@ let cluster: TestCluster;
 let databases = 0;
 
 beforeAll(async () => {
-  cluster = await startCluster({ backends: BACKENDS });
+  cluster = await startQueryCluster();
 });
 
 afterAll(() => cluster?.stop());
