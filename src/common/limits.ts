@@ -3,6 +3,9 @@
 /** Characters of SQL in one request. Parsing holds the FE's event loop, and bulk data belongs in a load. */
 export const MAX_SQL_LENGTH = 16 * 1024 * 1024;
 
+/** Operands and statements in one request, besides the constants of INSERT ... VALUES. Planning this many takes 1 s. */
+export const MAX_SQL_TERMS = 250_000;
+
 /** Levels of expressions, subqueries, joins and views. Parser, binder and both engines recurse once a level. */
 export const MAX_SQL_NESTING = 200;
 

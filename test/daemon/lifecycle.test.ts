@@ -50,6 +50,8 @@ test('with no --fe it joins the cluster of its first heartbeat, and no other', a
   await expect(backends.report(backend, { ...backends.view, clusterId: 'two' })).rejects.toThrow(
     /belongs to cluster one/,
   );
+  await backends.report(backend);
+  await expect(backends.report(backend, { ...backends.view, backendId: 2 })).rejects.toThrow('another address');
 });
 
 test('counts fragments by their outcome', async () => {

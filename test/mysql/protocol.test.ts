@@ -148,6 +148,11 @@ describe('bad input', () => {
     expect(errorNumber(await client.read())).toBe(1153);
   });
 
+  test('a list too long to plan quickly is refused while it is read', async () => {
+    const connection = await cluster.connect();
+    await expect(connection.query(`SELECT 0 IN (${'1,'.repeat(4_000_000)}1)`)).rejects.toThrow('250000 terms');
+  });
+
   test('unknown commands, unknown statements and bad UTF-8 fail alone', async () => {
     const client = await loggedIn();
     const bad = [

@@ -1,6 +1,6 @@
 /** Builds the parts of the syntax tree that the grammar reads as flat lists, so that long chains need no recursion. */
 import { BulkheadError } from '../../common/errors.ts';
-import { MAX_SQL_NESTING } from '../../common/limits.ts';
+import { MAX_SQL_NESTING, MAX_SQL_TERMS } from '../../common/limits.ts';
 import type { BinaryOperator, Call, Expression, Query, QueryBody, SetOperation } from './ast.ts';
 
 export function call(name: string, ...args: Expression[]): Call {
@@ -13,6 +13,15 @@ export function text(value: string): Expression {
 
 export function negatedIf(negated: unknown, operand: Expression): Expression {
   return negated ? { kind: 'unary', op: 'not', operand } : operand;
+}
+
+export function checkTerms(count: number): void {
+  if (count > MAX_SQL_TERMS) {
+    throw new BulkheadError(
+      'LIMIT_EXCEEDED',
+      `The SQL has more than ${MAX_SQL_TERMS} terms; put long lists in a table`,
+    );
+  }
 }
 
 export function checkNesting(depth: number): void {

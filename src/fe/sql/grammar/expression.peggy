@@ -1,6 +1,6 @@
 // No rule here may read a nested expression, fail, and have another rule read it again: that takes exponential time.
 
-Expression = PlainLiteral / Enter @value:Logical? Leave &{ return value; }
+Expression = @PlainLiteral Counted / Enter @value:Logical? Leave &{ return value; }
 
 Expressions = Expression|1.., Comma|
 
@@ -56,7 +56,7 @@ ArithmeticOperator
   = @[-+*/%^] _
   / &[|&<>DdMm] @(@$("|" !"|" / "&" !"&" / "<<" / ">>") _ / "DIV"i __ { return 'div'; } / "MOD"i __ { return '%'; })
 
-Unary = prefixes:(@[-+~!] _)* primary:Primary suffixes:(&[-Cc] @Suffix)* {
+Unary = prefixes:(@[-+~!] _)* primary:Primary suffixes:(&[-Cc] @Suffix)* Counted {
   if (prefixes.length + suffixes.length === 0) return primary;
   return prefixes.reduceRight(syntax.applyPrefix, suffixes.reduce((operand, suffix) => suffix(operand), primary));
 }

@@ -7,11 +7,12 @@ import * as syntax from '../fe/sql/syntax.ts';
   const parameters = new Map();
   const hints = new Map();
   let nesting = 0;
+  let terms = 0;
 }
 
 Script = _ (";" _)* @ScriptStatement|.., (";" _)+| (";" _)*
 
-ScriptStatement = statement:Statement {
+ScriptStatement = statement:Statement Counted {
   const parsed = { statement, text: text().trimEnd(), parameterCount: parameters.size, hints: [...hints.values()] };
   parameters.clear();
   hints.clear();
@@ -25,6 +26,8 @@ WholeColumnType = _ @ColumnType
 // Every recursive rule is written `Enter @x:Rule? Leave &{ return x; }`.
 Enter = &{ syntax.checkNesting(++nesting); return true; }
 Leave = &{ nesting--; return true; }
+
+Counted = &{ syntax.checkTerms(++terms); return true; }
 
 // Hints other than SET_VAR only advise an optimizer, and are skipped.
 SetVarHint = "SET_VAR"i HintBlank "(" HintBlank HintAssignment|1.., "," HintBlank| ")"

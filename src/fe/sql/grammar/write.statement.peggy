@@ -17,4 +17,11 @@ InsertSource
   = ("VALUES"i / "VALUE"i) __ rows:ValuesRow|1.., Comma| { return { rows }; }
   / !("VALUES"i __) query:Query { return { query }; }
 
-ValuesRow = (&[Rr] "ROW"i __)? Open @(PlainLiteral / "DEFAULT"i __ { return { kind: 'default' }; } / Expression)|.., Comma| Close
+ValuesRow = (&[Rr] "ROW"i __)? Open @(PlainLiteral / LiteralCell / "DEFAULT"i __ { return { kind: 'default' }; } / Expression)|.., Comma| Close
+
+// Constants skip the rules for expressions, and their limit.
+LiteralCell = @(
+    "NULL"i __ { return { kind: 'null' }; }
+  / value:String { return syntax.text(value); }
+  / sign:$"-"? digits:Number { return { kind: 'number', text: sign + digits }; }
+) &[,)]
