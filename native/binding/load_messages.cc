@@ -53,6 +53,7 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
     load::SinkColumn column = ToColumn(message);
     column.nullable = ToBool(Field(message, "nullable"));
     column.max_bytes = ToUint32(Field(message, "maxBytes"));
+    column.holds_json = ToBool(Field(message, "holdsJson"));
     return column;
   };
   const auto to_partitioning = [](Napi::Value message) {

@@ -13,6 +13,7 @@
 #include "fragment/value_text.h"
 #include "load/lanes.h"
 #include "load/load_limits.h"
+#include "load/text/json_text.h"
 
 namespace bulkhead::load {
 namespace {
@@ -151,8 +152,12 @@ Verdict ColumnAssigner::FromText(std::string_view text, To& stored) const {
   } else {
     verdict = ParseReal(text, stored);
   }
-  const bool blank = verdict == Verdict::kMalformed && (text.empty() || EqualsIgnoringCase(text, "null"));
-  return blank && spec_.blank_is_null ? Verdict::kNull : verdict;
+  return verdict == Verdict::kMalformed ? Unreadable(text) : verdict;
+}
+
+Verdict ColumnAssigner::Unreadable(std::string_view text) const {
+  return spec_.blank_is_null && (text.empty() || EqualsIgnoringCase(text, "null")) ? Verdict::kNull
+                                                                                   : Verdict::kMalformed;
 }
 
 template <class From, class To>
@@ -189,6 +194,7 @@ FlatColumn ColumnAssigner::Convert(uint32_t rows) {
       if constexpr (kFromText && kToText) {
         verdict = given[row].size() > column_.max_bytes ? Verdict::kTooLong : Verdict::kOk;
         if (checks_utf8 && !IsUtf8(given[row].view())) verdict = Verdict::kMalformed;
+        if (column_.holds_json && !json::IsValid(given[row].view())) verdict = Unreadable(given[row].view());
       } else if constexpr (kFromText) {
         verdict = FromText(given[row].view(), values_.as<To>()[row]);
       } else if constexpr (!kToText) {
@@ -241,7 +247,8 @@ std::string ColumnAssigner::Describe(const Fault& fault) const {
     case Verdict::kHasTime:
       return subject + " has a time of day, which DATE would lose";
     default:
-      return subject + " is not a valid " + type + FormatHint(column_.type);
+      return subject + " is not a valid " + (column_.holds_json ? "JSON value" : type + FormatHint(column_.type)) +
+             (ValueText(fault.row).starts_with("'\"") ? "; if fields are quoted, set enclose to \"" : "");
   }
 }
 

@@ -35,6 +35,7 @@ class ColumnAssigner {
   Verdict FromText(std::string_view text, To& stored) const;
   template <class From, class To>
   Verdict FromNumber(From value, To& stored) const;
+  [[nodiscard]] Verdict Unreadable(std::string_view text) const;
   Verdict ExactFromText(std::string_view text, Int128& value) const;
   template <class To>
   Verdict Store(Int128 value, To& stored) const;

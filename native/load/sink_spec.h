@@ -18,6 +18,7 @@ struct SinkColumn {
   Type type;
   bool nullable = true;
   uint32_t max_bytes = 0;
+  bool holds_json = false;
 };
 
 struct Partitioning {

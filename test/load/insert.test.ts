@@ -66,13 +66,14 @@ test.each([
   ['s', "'éé'", "'éé' is 4 bytes long, and the column holds 3"],
   ['s', "x'ff'", 'expected UTF-8'],
   ['d', '99.995', '99.995.? is out of range for DECIMAL'],
+  ['j', "'{a: 1}'", 'not a valid JSON'],
   ['f', '1e39', 'out of range for FLOAT'],
   ['day', "'2023-02-29'", "'2023-02-29' is not a valid DATE"],
   ['day', "'01/02/2024'", 'expected YYYY-MM-DD'],
   ['day', "'2024-01-02 03:04:05'", 'has a time of day'],
 ])('%s = %s is refused, and nothing is stored', async (column, value, message) => {
   await sql(
-    "CREATE TABLE IF NOT EXISTS strict (n TINYINT NOT NULL DEFAULT '0', s VARCHAR(3), d DECIMAL(4,2), f FLOAT, day DATE)",
+    "CREATE TABLE IF NOT EXISTS strict (n TINYINT NOT NULL DEFAULT '0', s VARCHAR(3), d DECIMAL(4,2), f FLOAT, day DATE, j JSON)",
   );
   const problem = (place: string) => new RegExp(`${place} column '${column}': .*${message}`);
   await expect(sql(`INSERT INTO strict (${column}) VALUES (DEFAULT), (${value})`)).rejects.toThrow(problem('row 2,'));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { beforeEach, expect, test } from 'vitest';
+import { ROOT_PASSWORD } from '../support/cluster.ts';
 import { put, streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 import { duckdb, useCluster } from './support.ts';
@@ -26,13 +27,13 @@ beforeEach(() =>
 
 test.each<[string, string | Buffer, Record<string, string>]>([
   ['tabs', '1\té\t1.5\t2024-01-02\n2\t\\N\t\\N\t\\N\n', {}],
-  ['a BOM, CRLF and blank lines', '\ufeff1,é, 1.50 ,2024/1/2\r\n\r\n2,\\N,,NULL', CSV],
+  ['a BOM, CRLF and blank lines', '\ufeff1,é, 1.50 ,2024/1/2\r\n\r\n  \r\n2,\\N,,NULL', CSV],
   [
     'odd separators',
     '1\x01\x02é\x01\x021.5\x01\x0220240102|;2\x01\x02\\N\x01\x02\x01\x02|;\n',
     { column_separator: '\\x0102', line_delimiter: '|;' },
   ],
-  ['quotes', '"1","é","1.5","2024-01-02"\n2,\\N,"",', { ...CSV, enclose: '"' }],
+  ['quotes', '"1", "é" ,"1.5","2024-01-02"\n2,\\N,"",', { ...CSV, enclose: '"' }],
   [
     'a title and a reordered header',
     'Sales\nDay,id,amount,name\n2024-01-02,1,1.5,é\n,2,,\\N',
@@ -72,7 +73,9 @@ test.each<[string | Buffer, Record<string, string>, string]>([
     "line 3, column 'amount': '1.2.3' is not a valid DECIMAL(30,2)",
   ],
   ['1,a,1,\n2,a,b,1,', CSV, "line 2: expected 4 fields separated by ',' but found 5"],
-  ['1;a;1;', CSV, 'check column_separator'],
+  ['1;a;1,5;', CSV, "column_separator, which may be ';'"],
+  ['id,name,amount,day\r1,a,1,\r', { ...CSV, format: 'csv_with_names' }, 'set line_delimiter'],
+  ['"1",a,1,', CSV, 'set enclose'],
   [
     '1,a,1,\n2,"b,1,\n',
     { ...CSV, enclose: '"', max_filter_ratio: '1' },
@@ -122,7 +125,10 @@ test('max_filter_ratio counts bad rows, and not those that where leaves out', as
   expect(await load(body, { ...headers, max_filter_ratio: '0.4' })).toMatchObject({ Status: 'Fail', ...counts });
   const reply = await load(body, { ...headers, max_filter_ratio: '0.5' });
   expect(reply).toMatchObject({ Status: 'Success', NumberLoadedRows: 2, ...counts });
-  expect(await (await fetch(reply.ErrorURL as string)).text()).toMatch(/line 2, column 'amount'.*\n.*line 4/);
+  const log = (login: string) =>
+    fetch(reply.ErrorURL as string, { headers: { authorization: `Basic ${btoa(login)}` } });
+  expect((await log('root:guess')).status).toBe(401);
+  expect(await (await log(`root:${ROOT_PASSWORD}`)).text()).toMatch(/line 2, column 'amount'.*\n.*line 4/);
   expect(await rows('SELECT id FROM t ORDER BY id')).toEqual([[1], [3]]);
 });
 

@@ -35,6 +35,10 @@ class CsvSyntax final : public RecordSyntax {
       if (end == kNone && !at_end) break;
       std::string_view record = rest.substr(0, end);
       if (options_.line_delimiter == "\n" || end == kNone) record = WithoutLineEnd(record);
+      if (std::exchange(at_start_, false) && end == kNone && HasBareReturn(record)) {
+        throw Error(ErrorKind::kBadData, "its lines end in a carriage return; set line_delimiter to \\r");
+      }
+      if (targets_.size() > 1 && IsBlank(record)) record = record.substr(0, 0);
       if (skipped) {
         ++skipped_lines_;
       } else if (!record.empty() && header_lines_ == 0 && options_.header_lines > 0) {
@@ -79,6 +83,21 @@ class CsvSyntax final : public RecordSyntax {
     return record;
   }
 
+  [[nodiscard]] bool HasBareReturn(std::string_view record) const {
+    return options_.line_delimiter == "\n" && record.find('\r') != kNone;
+  }
+
+  [[nodiscard]] bool IsBlank(std::string_view record) const {
+    return record.find_first_not_of(' ') == kNone && !options_.column_separator.starts_with(' ');
+  }
+
+  // Where the quote is that opens the field starting at `at`, perhaps after spaces; kNone if it is not quoted.
+  [[nodiscard]] size_t OpeningQuote(std::string_view text, size_t at) const {
+    if (options_.enclose.empty()) return kNone;
+    if (!options_.column_separator.starts_with(' ')) at = text.find_first_not_of(' ', at);
+    return IsQuote(text, at) ? at : kNone;
+  }
+
   [[nodiscard]] bool IsQuote(std::string_view text, size_t at) const {
     return !options_.enclose.empty() && at < text.size() && text[at] == options_.enclose[0];
   }
@@ -106,8 +125,8 @@ class CsvSyntax final : public RecordSyntax {
     size_t end = Find(text, options_.line_delimiter, 0);
     if (options_.enclose.empty() || Find(text.substr(0, end), options_.enclose, 0) == kNone) return end;
     for (size_t at = 0;; at += options_.column_separator.size()) {
-      if (IsQuote(text, at)) {
-        at = ClosingQuote(text, at);
+      if (const size_t opening = OpeningQuote(text, at); opening != kNone) {
+        at = ClosingQuote(text, opening);
         if (at == kNone && at_end) throw Error(ErrorKind::kBadData, "a quote is never closed in " + QuoteValue(text));
         if (at == kNone) return kNone;
         if (end < at) end = Find(text, options_.line_delimiter, at);
@@ -139,12 +158,12 @@ class CsvSyntax final : public RecordSyntax {
   bool Split(std::string_view record, StringArena& arena, const Take& take) const {
     for (size_t at = 0;;) {
       size_t end = 0;
-      if (IsQuote(record, at)) {
-        const size_t closing = ClosingQuote(record, at);
+      if (const size_t opening = OpeningQuote(record, at); opening != kNone) {
+        const size_t closing = ClosingQuote(record, opening);
         if (closing == kNone) return false;
         end = Find(record, options_.column_separator, closing + 1);
         if (!TrimBlanks(record.substr(0, end).substr(closing + 1)).empty()) return false;
-        take(Unescape(record.substr(at + 1, closing - at - 1), arena));
+        take(Unescape(record.substr(opening + 1, closing - opening - 1), arena));
       } else {
         end = Find(record, options_.column_separator, at);
         take(Bare(record.substr(at, end - at)));
@@ -187,7 +206,12 @@ class CsvSyntax final : public RecordSyntax {
   }
 
   [[nodiscard]] std::string Remedy(std::string_view record, size_t count) const {
-    if (record.find('\r') != kNone) return "; if lines end in a carriage return, set line_delimiter to \\r";
+    for (const std::string mark : {",", ";", "\t", "|"}) {
+      const auto fields = static_cast<size_t>(std::ranges::count(record, mark[0])) + 1;
+      if (fields > 1 && fields == targets_.size() && mark != options_.column_separator) {
+        return "; check column_separator, which may be " + QuoteValue(mark);
+      }
+    }
     if (count == 1) return "; check column_separator, or pass over a title with skip_lines";
     const bool has_quotes = options_.enclose.empty() && record.find('"') != kNone;
     return has_quotes ? "; if fields are quoted, set enclose to \"" : "";
@@ -201,6 +225,7 @@ class CsvSyntax final : public RecordSyntax {
   std::vector<std::string> header_;
   uint32_t skipped_lines_ = 0;
   uint32_t header_lines_ = 0;
+  bool at_start_ = true;
   bool described_ = false;
 };
 

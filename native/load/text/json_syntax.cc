@@ -11,11 +11,9 @@
 namespace bulkhead::load {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+using json::IsValid;
 
-bool IsValid(std::string_view text) {
-  return json::Walk(text, [](std::string_view, std::string_view) {});
-}
+constexpr size_t kNone = std::string_view::npos;
 
 // Where the value that starts `text` ends, going only by brackets and quotes; kNone if that is past the text.
 size_t ValueEnd(std::string_view text) {

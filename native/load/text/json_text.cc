@@ -154,6 +154,10 @@ size_t ClosingQuote(std::string_view text, size_t opening) {
 
 bool Walk(std::string_view text, const Visit& visit) { return Checker(text).Whole(visit); }
 
+bool IsValid(std::string_view text) {
+  return Walk(text, [](std::string_view, std::string_view) {});
+}
+
 std::optional<std::string_view> Follow(std::string_view value, std::span<const JsonStep> path) {
   for (const JsonStep& step : path) {
     const auto* wanted = std::get_if<std::string>(&step);

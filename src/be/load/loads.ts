@@ -5,6 +5,7 @@ import type { FastifyInstance } from 'fastify';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
+import { authorizationChecker } from '../../common/rpc/token.ts';
 import {
   routeStreamLoad,
   type StreamLoadHttpReply,
@@ -36,7 +37,7 @@ const KEPT_ERROR_LOGS = 1000;
 export class Loads {
   readonly #environment: LoadEnvironment & { cache: BlockCache };
   readonly #folder: string;
-  readonly #errorLogs = new Map<string, string>();
+  readonly #errorLogs = new Map<string, { text: string; admits: (authorization?: string) => boolean }>();
 
   private constructor({ stores, cache, rpc, memoryLimitBytes }: LoadsOptions, folder: string) {
     const writers = createDuckdbPool({
@@ -81,13 +82,12 @@ export class Loads {
 
   serveHttp(http: FastifyInstance, view: () => ClusterView | undefined): void {
     routeStreamLoad(http, (request) => this.#streamLoad(request, view()));
-    // The name is unguessable, and only the load's own client is told it.
     http.get<{ Querystring: { file?: string } }>('/api/_load_error_log', (request, reply) => {
       const log = this.#errorLogs.get(request.query.file ?? '');
-      return reply
-        .code(log ? 200 : 404)
-        .header('x-content-type-options', 'nosniff')
-        .send(log ?? 'This backend no longer has that log\n');
+      if (log?.admits(request.headers.authorization))
+        return reply.header('x-content-type-options', 'nosniff').send(log.text);
+      const refusal = "This needs the load's own user and password, and a log that this backend still has\n";
+      return reply.code(401).header('www-authenticate', 'Basic realm="Bulkhead"').send(refusal);
     });
   }
 
@@ -105,7 +105,10 @@ export class Loads {
     };
     const reply = { ...JSON.parse(json), ...measures };
     if (badRowMessages.length === 0) return { status: httpStatus, json: reply };
-    this.#errorLogs.set(upload.id, `${badRowMessages.join('\n')}\n`);
+    this.#errorLogs.set(upload.id, {
+      text: `${badRowMessages.join('\n')}\n`,
+      admits: authorizationChecker(request.headers.authorization ?? ''),
+    });
     if (this.#errorLogs.size > KEPT_ERROR_LOGS) this.#errorLogs.delete(this.#errorLogs.keys().next().value as string);
     const ErrorURL = `${request.scheme}://${request.headers.host}/api/_load_error_log?file=${upload.id}`;
     return { status: httpStatus, json: { ...reply, FirstErrorMsg: badRowMessages[0], ErrorURL } };

@@ -91,7 +91,11 @@ function sinkFor(table: Table, rows: RowsToWrite, plan: QueryPlan, context: Stat
   );
   return TableSink.create({
     coordinatorAddress: context.services.frontendAddress,
-    columns: table.columns.map((column) => ({ ...column, maxBytes: column.maxBytes ?? MAX_STRING_BYTES })),
+    columns: table.columns.map((column) => ({
+      ...column,
+      maxBytes: column.maxBytes ?? MAX_STRING_BYTES,
+      holdsJson: column.declaredType === 'json',
+    })),
     sortColumns: table.keyColumns.map(positionOf),
     partitioning: partitionsOf(table).map(({ column, unit }) => ({ column: positionOf(column.name), unit })),
     selectedColumn: extra(rows.selected),

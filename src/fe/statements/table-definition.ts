@@ -42,6 +42,7 @@ function storedType(column: string, written: ColumnType): Pick<TableColumn, 'typ
     const name = `${written.name}${written.unsigned ? ' UNSIGNED' : ''}`;
     throw new BulkheadError('NOT_SUPPORTED', `Column '${column}': storing the type ${name} is not supported`);
   }
+  if (written.name.startsWith('JSON')) return { type, declaredType: 'json' };
   const most = MAX_TEXT_BYTES[written.name];
   const [maxBytes] = written.args;
   if (most === undefined || maxBytes === undefined) return { type, declaredType: declaredTypeOf(type) };
