@@ -63,6 +63,7 @@ bool Dispatcher::Submit(Task& task) {
   if (stopping_) return false;
   ++unfinished_tasks_;
   policy_.Request(task, lock.now());
+  if (task.query_failed && task.state == State::kWaiting) RunWithoutSlot(task);
   return true;
 }
 
@@ -72,6 +73,14 @@ bool Dispatcher::Withdraw(Task& task) {
   --unfinished_tasks_;
   policy_.Release(task, lock.now());
   return true;
+}
+
+void Dispatcher::ReleaseFailed(Group& group) {
+  const Lock lock(*this);
+  for (Ticket* ticket : group.queue.Waiting()) {
+    auto& task = static_cast<Task&>(*ticket);
+    if (task.query_failed && task.state == State::kWaiting) RunWithoutSlot(task);
+  }
 }
 
 void Dispatcher::Charge(Group& group, Nanos cpu) {
@@ -123,8 +132,9 @@ void Dispatcher::Lend(const std::function<void()>& steps) {
   lender.wakeup.Wait();
 }
 
-void Dispatcher::OnGranted(Ticket& ticket) {
-  auto& task = static_cast<Task&>(ticket);
+void Dispatcher::OnGranted(Ticket& ticket) { Start(static_cast<Task&>(ticket)); }
+
+void Dispatcher::Start(Task& task) {
   std::erase(overruns_, &task);
   task.executing = true;
   task.interrupted = false;
@@ -159,10 +169,20 @@ void Dispatcher::Unpark(Worker& worker) {
 
 bool Dispatcher::ParkUnlessRunning(Task& task) {
   if (task.state == State::kRunning) return false;
+  if (task.query_failed) {
+    RunWithoutSlot(task);
+    return false;
+  }
   std::erase(overruns_, &task);
   task.executing = false;
   task.worker->parked = true;
   return true;
+}
+
+// It stays out of the queue until the monitor sees it use CPU.
+void Dispatcher::RunWithoutSlot(Task& task) {
+  policy_.Release(task, now_);
+  Start(task);
 }
 
 // Puts a worker on the CPUs of the slot it holds, or else on its group's own.

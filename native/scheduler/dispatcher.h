@@ -41,12 +41,15 @@ class Dispatcher : private Policy::Listener {
   bool Submit(Task& task);
   // False if it has a thread already, and so will run.
   [[nodiscard]] bool Withdraw(Task& task);
+  // Lets the waiting tasks of failed queries unwind without a slot, so that a capped or outweighed group gives their
+  // memory back at once. They are still charged.
+  void ReleaseFailed(Group& group);
   // Counts CPU time that was spent elsewhere on a group's behalf.
   void Charge(Group& group, Nanos cpu);
 
   // The rest are for the calling thread's task, which is null outside a task's body.
   [[nodiscard]] static Task* current_task() { return current_task_; }
-  // Returns when the task holds a slot, which it may first have had to give up.
+  // Returns when the task holds a slot, which it may first have had to give up, or its query has failed.
   void Offer();
   // Goes before a wait, and Offer after it.
   void GiveUpSlot();
@@ -71,9 +74,11 @@ class Dispatcher : private Policy::Listener {
   void OnOusted(Ticket& ticket) override;
 
   // These need the mutex.
+  void Start(Task& task);
   Worker& Hire(Task& task);
   void Unpark(Worker& worker);
   [[nodiscard]] bool ParkUnlessRunning(Task& task);
+  void RunWithoutSlot(Task& task);
   void Bind(Worker& worker);
   Nanos ChargeWorker(Worker& worker);
   void Dismiss(Worker& worker);

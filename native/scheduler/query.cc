@@ -78,7 +78,7 @@ Query::Query(Dispatcher& dispatcher, std::shared_ptr<Group> group)
       parallelism_(dispatcher.SlotLimit(*group_)) {}
 
 void Query::Run(std::function<void()> task, std::function<void(std::exception_ptr)> done) {
-  const auto root = std::make_shared<Task>(*group_, cpu_time_);
+  const auto root = std::make_shared<Task>(*group_, cpu_time_, failed_);
   root->body = [this, task = std::move(task)] { Attempt(task); };
   root->finished = [root, self = shared_from_this(), done = std::move(done)] {
     --self->unfinished_tasks_;
@@ -91,11 +91,14 @@ void Query::Run(std::function<void()> task, std::function<void(std::exception_pt
 }
 
 void Query::Fail(std::exception_ptr error) {
-  const std::lock_guard lock(mutex_);
-  if (failed()) return;
-  error_ = std::move(error);
-  failed_.store(true, std::memory_order_release);
-  for (const auto& hook : hooks_) hook();
+  {
+    const std::lock_guard lock(mutex_);
+    if (failed()) return;
+    error_ = std::move(error);
+    failed_ = true;
+    for (const auto& hook : hooks_) hook();
+  }
+  if (running()) dispatcher_.ReleaseFailed(*group_);
 }
 
 void Query::Attempt(const std::function<void()>& work) noexcept {
@@ -122,7 +125,7 @@ void Query::RunParallel(uint32_t max_threads, const std::function<void()>& work)
   Join join(helper_count);
   std::deque<Task> helpers;
   for (uint32_t i = 0; i < helper_count; ++i) {
-    Task& helper = helpers.emplace_back(*group_, cpu_time_);
+    Task& helper = helpers.emplace_back(*group_, cpu_time_, failed_);
     helper.body = [this, &work] { Attempt(work); };
     helper.finished = [&join] { join.Arrive(); };
   }

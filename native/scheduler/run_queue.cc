@@ -15,6 +15,12 @@ size_t LevelOf(const Ticket& ticket) {
 
 }  // namespace
 
+std::vector<Ticket*> RunQueue::Waiting() const {
+  std::vector<Ticket*> waiting;
+  for (const Level& level : levels_) waiting.insert(waiting.end(), level.tickets.begin(), level.tickets.end());
+  return waiting;
+}
+
 void RunQueue::Push(Ticket& ticket) {
   ticket.queue = ticket.state == Ticket::State::kOusted ? &ousted_ : &levels_[LevelOf(ticket)].tickets;
   ticket.position = ticket.queue->insert(ticket.queue->end(), &ticket);

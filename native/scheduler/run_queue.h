@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <list>
+#include <vector>
 
 #include "scheduler/ticket.h"
 
@@ -14,6 +15,9 @@ class RunQueue {
  public:
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] size_t size() const { return size_; }
+
+  // Those that are waiting, not ousted.
+  [[nodiscard]] std::vector<Ticket*> Waiting() const;
 
   void Push(Ticket& ticket);
   void Remove(Ticket& ticket);

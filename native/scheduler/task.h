@@ -58,7 +58,10 @@ struct Worker : std::enable_shared_from_this<Worker> {
 
 // One line of a query's work. It gets a worker with its first slot.
 struct Task : Ticket {
-  using Ticket::Ticket;
+  Task(Group& group, std::atomic<Nanos>& query_cpu, const std::atomic<bool>& query_failed)
+      : Ticket(group, query_cpu), query_failed(query_failed) {}
+
+  const std::atomic<bool>& query_failed;
 
   // Neither may throw. `finished` runs after the slot is given up, and may destroy the task.
   std::function<void()> body;

@@ -105,6 +105,24 @@ TEST_CASE_FIXTURE(OneSlot, "cancelling ends waits, loops and queued tasks with t
   CHECK_NOTHROW(Start(*other, [] {}).get());
 }
 
+TEST_CASE_FIXTURE(OneSlot, "a cancelled query does not wait out its group's debt") {
+  CpuPlan plan;
+  plan.groups = {Named("a", 10)};
+  plan.groups[0].cap_cores = 0.5;
+  scheduler.Configure(plan);
+  std::atomic<bool> started = false;
+  auto parked = Start(*query, [&] {
+    for (started = true;;) query->Checkpoint();
+  });
+  Await([&] { return started.load(); });
+  scheduler.ChargeCpu("a", 1h);
+  Await([&] { return scheduler.Stats()[0].load.running_threads == 0; });
+  auto queued = Start(*query, [] {});
+  query->Cancel(Error(ErrorKind::kCancelled, "killed"));
+  CHECK_THROWS_WITH(parked.get(), "killed");
+  CHECK_THROWS_WITH(queued.get(), "killed");
+}
+
 TEST_CASE_FIXTURE(OneSlot, "stopping cancels what runs, and refuses more") {
   auto endless = Start(*query, [&] {
     for (;;) query->Checkpoint();
@@ -208,6 +226,8 @@ TEST_CASE("all work is done once while groups come, change and go") {
         });
       });
     }));
+    const auto doomed = scheduler.StartQuery(std::to_string(random() % 4));
+    auto cancelled = Start(*doomed, [&] { doomed->RunParallel(3, [&] { doomed->RunSteps([] { return true; }); }); });
     CpuPlan plan;
     plan.shared_slots = 1 + random() % 3;
     plan.borrowing = random() % 2 == 0;
@@ -215,6 +235,8 @@ TEST_CASE("all work is done once while groups come, change and go") {
     plan.groups[0].exclusive_slots = random() % 2;
     scheduler.Configure(plan);
     std::this_thread::sleep_for(500us);
+    doomed->Cancel(Error(ErrorKind::kCancelled, "killed"));
+    CHECK_THROWS_WITH(cancelled.get(), "killed");
   }
   for (auto& result : results) result.get();
   CHECK(done == 60 * kItems);
