@@ -1,0 +1,41 @@
+/** The table that the load benchmarks share. */
+import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import { generatedParquet, oneOf, skewed } from '../support/data.ts';
+import { openDuckdb, quoted } from '../support/duckdb.ts';
+
+export const COLUMNS = {
+  id: 'BIGINT',
+  at: 'DATETIME',
+  user_id: 'INT',
+  region: 'VARCHAR(16)',
+  amount: 'DECIMAL(12,2)',
+  page: 'VARCHAR(64)',
+};
+
+export const CHECK = 'SELECT COUNT(*), SUM(id), SUM(user_id), SUM(amount), SUM(LENGTH(page)), MAX(at), MIN(region)';
+
+export function createEvents(table: string): string {
+  const columns = Object.entries(COLUMNS).map(([name, type]) => `${name} ${type}`);
+  return `CREATE TABLE ${table} (${columns.join(', ')})`;
+}
+
+/** The path of a CSV file with commas and no header, in order of time. */
+export async function eventsCsv(rows: number): Promise<string> {
+  const parquet = await generatedParquet(
+    'events',
+    `SELECT i AS id, TIMESTAMP '2024-01-01' + to_seconds(i * 3) AS "at", ${skewed(1, 1_000_000, 2)}::INT AS user_id,
+      ${oneOf(2, ['north', 'south', 'east', 'west', 'central'], 2)} AS region,
+      (${skewed(3, 100_000, 2)} / 100)::DECIMAL(12,2) AS amount, '/products/item-' || ${skewed(4, 50_000, 3)} AS page
+    FROM range(${rows}) AS numbers (i)`,
+  );
+  const path = parquet.replace(/parquet$/, 'csv');
+  if (existsSync(path)) return path;
+  const instance = await openDuckdb();
+  await (await instance.connect()).run(
+    `COPY (FROM ${quoted(parquet)}) TO ${quoted(`${path}.partial`)} (FORMAT csv, HEADER false)`,
+  );
+  instance.closeSync();
+  await rename(`${path}.partial`, path);
+  return path;
+}

@@ -1,0 +1,110 @@
+/** Loads, deletes, compaction and clean-up race while an FE or a BE is killed. After each kill, every row is accounted for. */
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from 'mysql2/promise';
+import type { TestCluster } from './cluster.ts';
+import { streamLoad } from './stream-load.ts';
+import { waitFor } from './wait.ts';
+
+/** A batch has the numbers 0 to 9. A DELETE removes those below 4. */
+const NUMBERS = Array.from({ length: 10 }, (_, number) => number);
+const STATES = { absent: undefined, whole: '10 10 45', trimmed: '6 6 39' };
+type State = keyof typeof STATES;
+
+export class CrashRounds {
+  readonly counts = { loads: 0, inserts: 0, deletes: 0, compactions: 0, interrupted: 0 };
+  readonly #cluster: TestCluster;
+  /** The states that each batch may be in: two while a statement has gone unanswered. */
+  readonly #batches: State[][] = [];
+  readonly #unansweredLoads = new Set<number>();
+  #seed: number;
+
+  constructor(cluster: TestCluster, seed: number) {
+    this.#cluster = cluster;
+    this.#seed = seed;
+  }
+
+  async run(rounds: number): Promise<void> {
+    await this.#cluster.query(`CREATE DATABASE crash; CREATE TABLE crash.t (batch INT, n INT) DUPLICATE KEY (batch);
+      SET GLOBAL catalog_trash_expire_second = 0`);
+    for (let round = 0; round < rounds; round++) {
+      await this.#workAndKill();
+      for (const batch of this.#unansweredLoads) await waitFor(`load ${batch}`, () => this.#load(batch));
+      await this.#check();
+    }
+  }
+
+  #random(below: number): number {
+    this.#seed = (this.#seed * 48_271) % 2_147_483_647;
+    return this.#seed % below;
+  }
+
+  async #workAndKill(): Promise<void> {
+    const cluster = this.#cluster;
+    const victim =
+      (this.#random(2) ? cluster.backends[this.#random(cluster.backends.length)] : undefined) ?? cluster.frontend;
+    let killed = false;
+    const steps: ((connection: Connection) => Promise<unknown>)[] = [
+      () => this.#load(this.#batches.push(['whole']) - 1).then((loaded) => assert(loaded)),
+      (connection) => this.#insert(connection),
+      (connection) => this.#delete(connection),
+      (connection) => connection.query('ADMIN COMPACT TABLE crash.t').then(() => this.counts.compactions++),
+      (connection) => connection.query('ADMIN CLEAN TRASH').then(() => sleep(50)),
+    ];
+    const connections = await Promise.all(steps.map(() => cluster.connect()));
+    const workers = steps.map(async (step, index) => {
+      try {
+        while (!killed) await step(connections[index] as Connection).then(() => sleep(this.#random(10)));
+      } catch (error) {
+        if (!killed) throw error;
+        this.counts.interrupted++;
+      }
+    });
+    await Promise.race([sleep(100 + this.#random(400)), ...workers]);
+    killed = true;
+    await Promise.all([victim.kill(), ...workers]);
+    for (const connection of connections) connection.destroy();
+    await victim.start();
+    for (const backend of cluster.backends) await cluster.waitForBackend(backend);
+  }
+
+  /** Its label makes it safe to send until it is answered. */
+  async #load(batch: number): Promise<boolean> {
+    this.#unansweredLoads.add(batch);
+    const body = NUMBERS.map((n) => `${batch}\t${n}`).join('\n');
+    const reply = await streamLoad(this.#cluster, 'crash.t', body, { label: `batch-${batch}` }).catch(() => undefined);
+    if (reply?.Status !== 'Success' && reply?.ExistingJobStatus !== 'FINISHED') return false;
+    this.counts.loads++;
+    return this.#unansweredLoads.delete(batch);
+  }
+
+  async #insert(connection: Connection): Promise<void> {
+    const batch = this.#batches.push(['absent', 'whole']) - 1;
+    await connection.query(`INSERT INTO crash.t VALUES ${NUMBERS.map((n) => `(${batch}, ${n})`)}`);
+    this.#batches[batch] = ['whole'];
+    this.counts.inserts++;
+  }
+
+  async #delete(connection: Connection): Promise<void> {
+    const batch = this.#random(this.#batches.length);
+    if (`${this.#batches[batch]}` !== 'whole' || this.#unansweredLoads.has(batch)) return;
+    this.#batches[batch] = ['whole', 'trimmed'];
+    await connection.query(`DELETE FROM crash.t WHERE batch = ${batch} AND n < 4`);
+    this.#batches[batch] = ['trimmed'];
+    this.counts.deletes++;
+  }
+
+  /** It reads past the cache, so a file that was wrongly deleted is missed. */
+  async #check(): Promise<void> {
+    const rows = await this.#cluster.query(`SELECT /*+ SET_VAR(disable_file_cache = true) */ batch,
+      CONCAT_WS(' ', COUNT(*), COUNT(DISTINCT n), SUM(n)) AS state FROM crash.t GROUP BY batch`);
+    const found = new Map(rows.map(({ batch, state }) => [batch, state]));
+    for (const [batch, allowed] of this.#batches.entries()) {
+      this.#batches[batch] = allowed.filter((state) => STATES[state] === found.get(batch));
+      assert(
+        this.#batches[batch].length > 0,
+        `Batch ${batch} should be ${allowed.join(' or ')}, not ${found.get(batch)}`,
+      );
+    }
+  }
+}
