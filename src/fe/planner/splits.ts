@@ -1,3 +1,4 @@
+import type { DataObject } from '../../generated/table.ts';
 import type { ColumnStats, DataFile, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
 import { memoize } from './memoize.ts';
 import { bucketOf, hashText } from './placement/hashing.ts';
@@ -8,6 +9,8 @@ export interface Split extends RowGroup {
   file: DataFile;
   rowGroup: number;
   bucket: number;
+  /** Its file with no other split. Among many BEs most splits travel so, and making these was half of planning. */
+  alone: DataObject | undefined;
 }
 
 /** Past this many splits, merging their bounds for each query would cost more than tighter bounds gain. */
@@ -66,6 +69,7 @@ const splitsOfFile = memoize((file: DataFile): Split[] => {
     file,
     rowGroup,
     bucket: bucketOf(fileHash, rowGroup),
+    alone: undefined,
   }));
 });
 

@@ -23,18 +23,22 @@ export function tableColumn(source: TableSource, position: number): TableColumn 
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
 }
 
-/** `splits` are in file order. */
+function dataObject({ key, sizeBytes, version, cacheUntilMs = 0 }: DataFile, splits: readonly Split[]): DataObject {
+  const rowGroups = splits.map((split) => split.rowGroup);
+  return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts: splits.map((split) => split.rowCount) };
+}
+
+/** `splits` are in file order. The objects may be shared, so they must not be changed. */
 export function dataObjects(splits: readonly Split[]): DataObject[] {
   const objects: DataObject[] = [];
-  let current: { file: DataFile; object: DataObject } | undefined;
-  for (const { file, rowGroup, rowCount } of splits) {
-    if (current?.file !== file) {
-      const { key, sizeBytes, version, cacheUntilMs = 0 } = file;
-      current = { file, object: { key, sizeBytes, version, cacheUntilMs, rowGroups: [], rowCounts: [] } };
-      objects.push(current.object);
+  for (let start = 0, end = 1; start < splits.length; start = end++) {
+    const first = splits[start] as Split;
+    while (splits[end]?.file === first.file) end++;
+    if (end - start > 1) objects.push(dataObject(first.file, splits.slice(start, end)));
+    else {
+      first.alone ??= dataObject(first.file, [first]);
+      objects.push(first.alone);
     }
-    current.object.rowGroups.push(rowGroup);
-    current.object.rowCounts.push(rowCount);
   }
   return objects;
 }
