@@ -39,6 +39,7 @@ export async function createReporter(services: BackendServices, httpPort: number
       cacheCapacityBytes: capacityBytes,
       cacheUsedBytes: usedBytes,
       runningFragments: fragments.runningCount,
+      openUploads: services.loads.uploadCount,
       workload: workload.report(),
     };
   };

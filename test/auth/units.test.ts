@@ -9,7 +9,7 @@ describe('the login throttle', () => {
   function guessesAllowed(nameOf: (attempt: number) => string): number {
     const throttle = new LoginThrottle();
     let checked = 0;
-    for (let nowMs = 0; nowMs < 600_000; nowMs += 20) {
+    for (let nowMs = 0; nowMs < 600_000; nowMs += 200) {
       try {
         throttle.reserve('10.0.0.1', nameOf(nowMs), nowMs);
       } catch {

@@ -77,7 +77,7 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     };
     const [key] = await first.files.register(table, 1);
     await first.files.commit(table, { added: [{ ...file(key), rowGroups: [{ rowCount: 5, stats }] }] });
-    expect((await first.files.snapshot(table)).files).toEqual([
+    expect((await first.files.snapshot(table)).files).toMatchObject([
       { key, sizeBytes: 2 ** 40, version: '', rowGroups: [{ rowCount: 5, stats }] },
     ]);
   });

@@ -1,7 +1,13 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
 import type { Connection } from 'mysql2/promise';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { duckdb } from '../load/support.ts';
 import { type BackendProcess, startCluster, type TestCluster } from '../support/cluster.ts';
 import { createNumbers, NUMBERS_SUM, STALLED_ROWS, stallQuery } from '../support/stalled-query.ts';
+import { streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 
 // The tests follow one cluster through its life, in order.
@@ -119,7 +125,9 @@ test('a rename keeps grants, defaults and open sessions', async () => {
 test("a dead group is an error, and the catalog's assignment outlives restarts of both sides", async () => {
   await etl.kill();
   await cluster.waitForBackend(etl, 'dead');
-  await expect(workersOf(await cluster.connect({ user: 'etl_user' }), [bi])).rejects.toThrow("'batch' has no live backend");
+  await expect(workersOf(await cluster.connect({ user: 'etl_user' }), [bi])).rejects.toThrow(
+    "'batch' has no live backend",
+  );
   await cluster.frontend.kill();
   etl.spec.flags = ['--compute-group', 'bi'];
   await Promise.all([etl.start(), cluster.frontend.start()]);
@@ -129,11 +137,18 @@ test("a dead group is an error, and the catalog's assignment outlives restarts o
 
 test('DECOMMISSION lets running work finish, then leaves the group listed and empty', async () => {
   const running = await stallQuery(await cluster.connect({ user: 'etl_user' }));
+  const parquet = join(cluster.folder, 'zero.parquet');
+  await duckdb(`COPY (SELECT 0 AS n) TO '${parquet}'`);
+  const body = new PassThrough();
+  const load = streamLoad(cluster, 'my_db.numbers', body, { user: 'etl_user:', format: 'parquet' });
+  await once(body, 'resume');
   await cluster.query(`ALTER SYSTEM DECOMMISSION BACKEND '${etl.address}'`);
   const client = await cluster.connect({ user: 'etl_user' });
   await expect(workersOf(client)).rejects.toThrow("Compute group 'batch'");
   expect(await cluster.backendRow(etl)).toMatchObject({ SystemDecommissioned: 'true' });
   expect(await running.finish()).toBeGreaterThanOrEqual(STALLED_ROWS);
+  body.end(await readFile(parquet));
+  expect(await load).toMatchObject({ Status: 'Success', NumberLoadedRows: 1 });
   await cluster.waitForBackend(etl, 'removed');
   expect((await groups())[0]).toEqual(['batch', 'false', 1, 0]);
   await expect(workersOf(client)).rejects.toThrow("'batch' has no backends");
@@ -150,7 +165,9 @@ test('DROP is immediate, and CANCEL DECOMMISSION puts a BE back to work', async 
   const client = await cluster.connect({ user: 'bi_user' });
   await cluster.query(`ALTER SYSTEM DROP BACKEND '${(await cluster.backendRow(bi))?.BackendId}'`);
   expect(await workersOf(client)).toEqual([otherBi]);
-  await cluster.query(`ALTER SYSTEM DECOMMISSION BACKEND '${otherBi.address}'; CANCEL DECOMMISSION BACKEND '${otherBi.address}'`);
+  await cluster.query(
+    `ALTER SYSTEM DECOMMISSION BACKEND '${otherBi.address}'; CANCEL DECOMMISSION BACKEND '${otherBi.address}'`,
+  );
   await cluster.waitForBackend(otherBi);
   expect(await workersOf(client)).toEqual([otherBi]);
 });

@@ -50,7 +50,10 @@ test('a closed socket ends its query', async () => {
 });
 
 test('query_timeout ends a query, and net_write_timeout a client that stops reading', async () => {
-  const timed = await stallQuery(await cluster.connect(), '/*+ SET_VAR(query_timeout = 3) */');
+  // On a slow machine it times out before its first row, which is as good.
+  const timed = await stallQuery(await cluster.connect(), '/*+ SET_VAR(query_timeout = 1) */').catch((error) => ({
+    finish: () => Promise.reject(error),
+  }));
   const unread = await stallQuery(await cluster.connect(), '/*+ SET_VAR(net_write_timeout = 1) */');
   await idle();
   await expect(timed.finish()).rejects.toMatchObject({ errno: 3024 });

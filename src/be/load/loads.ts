@@ -76,6 +76,10 @@ export class Loads {
     }
   }
 
+  get uploadCount(): number {
+    return this.#environment.uploads.count;
+  }
+
   serveRpc(server: RpcServer): void {
     server.unary(ExternalFilesService.inspect, (request, signal) => inspectFiles(request, this.#environment, signal));
   }

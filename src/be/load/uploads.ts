@@ -96,6 +96,10 @@ async function* flatten(pieces: AsyncIterable<Buffer[]>): AsyncGenerator<Buffer>
 export class Uploads {
   readonly #open = new Map<string, Upload>();
 
+  get count(): number {
+    return this.#open.size;
+  }
+
   async during<T>(upload: Upload, work: () => Promise<T>): Promise<T> {
     this.#open.set(upload.id, upload);
     try {

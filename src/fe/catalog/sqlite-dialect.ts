@@ -26,7 +26,11 @@ function openDatabase(path: string) {
     };
   }
   return {
-    close: () => void database.close(),
+    close(): void {
+      // Cached statements keep libsql from doing this itself, and a copy of the main file alone would then be stale.
+      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      database.close();
+    },
     prepare(sql: string) {
       if (statements.size >= CACHED_STATEMENTS) statements.clear();
       const statement = statements.get(sql) ?? prepare(sql);

@@ -48,7 +48,8 @@ export function startHeartbeats({ catalog, cluster, log }: Services): () => void
     checking.add(backend);
     await backend.check();
     checking.delete(backend);
-    const idle = backend.phase === 'leaving' && (!backend.alive || backend.report.runningFragments === 0);
+    const { runningFragments, openUploads } = backend.report;
+    const idle = backend.phase === 'leaving' && (!backend.alive || runningFragments + openUploads === 0);
     const count = idle ? (idleHeartbeats.get(backend) ?? 0) + 1 : 0;
     idleHeartbeats.set(backend, count);
     if (count < IDLE_HEARTBEATS_BEFORE_REMOVAL) return;

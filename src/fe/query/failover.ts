@@ -36,7 +36,12 @@ export class Failover {
     }
   }
 
-  backends(): readonly LiveBackend[] {
+  /** A BE that already holds a load's data finishes the load, even if it is being decommissioned. */
+  backends(pinnedTo: string | undefined): readonly LiveBackend[] {
+    if (pinnedTo) {
+      const members = this.#context.services.cluster.members(this.#group);
+      return members.filter((backend) => backend.alive && !this.#avoided.has(backend));
+    }
     return this.#avoided.size === 0 ? this.#context.services.cluster.requireBackends(this.#group) : this.#remaining();
   }
 

@@ -4,7 +4,7 @@ import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import type { LiveBackend } from '../cluster/view.ts';
 import { rootFragment } from '../planner/fragments.ts';
-import { type PlacedQuery, place } from '../planner/placement/place.ts';
+import { type PlacedQuery, pinnedAddress, place } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { chooseComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext } from '../statements/context.ts';
@@ -57,7 +57,7 @@ export async function* runPlan(
   };
   const failover = new Failover(context, group);
   for (;;) {
-    const placed = place(plan, failover.backends());
+    const placed = place(plan, failover.backends(pinnedAddress(plan)));
     onPlaced?.(placed);
     // The first batch waits for the next reply, so a result of one batch is either whole or can be retried.
     let held: FragmentReply | undefined;

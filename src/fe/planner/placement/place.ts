@@ -20,6 +20,10 @@ export interface PlacedQuery {
   others: Share[];
 }
 
+export function pinnedAddress(plan: QueryPlan): string | undefined {
+  return plan.sources.find((source) => source.pinnedTo)?.pinnedTo;
+}
+
 function pinnedBackend(address: string, backends: readonly LiveBackend[]): LiveBackend {
   const backend = backends.find((candidate) => candidate.address === address);
   if (backend) return backend;
@@ -43,7 +47,7 @@ function bestBackend(sources: TableSource[], backends: readonly LiveBackend[]): 
 export function place(plan: QueryPlan, backends: readonly LiveBackend[]): PlacedQuery {
   const { nativeEngine, minDividedRows } = plan.options;
   const ids = new ColumnIds(plan.nextColumnId);
-  const pinnedTo = plan.sources.find((source) => source.pinnedTo)?.pinnedTo;
+  const pinnedTo = pinnedAddress(plan);
   const query = backends.length > 1 && !pinnedTo ? divide(plan.root, ids, minDividedRows) : undefined;
   const [own, ...others] = query ? shareOut(splitsOf(query.divided).splits, backends) : [];
   if (query && own && others.length > 0) {
