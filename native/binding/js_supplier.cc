@@ -27,6 +27,7 @@ void DescribeWant(const cache::Want& want, Napi::Object result) {
   result["rowGroup"] = want.row_group;
   result["rows"] = static_cast<double>(want.rows);
   result["fromStore"] = want.from_store;
+  result["maxFetchBytes"] = static_cast<double>(want.max_fetch_bytes);
   result["chunks"] = ToArray(result.Env(), want.chunks, [](const cache::WantedChunk& chunk, Napi::Object item) {
     item["column"] = chunk.column;
     item["key"] = chunk.key;
@@ -100,7 +101,8 @@ cache::Supply JsSupplier::ToSupply(Napi::Value supply) const {
     return {ToVector(Field(item, "slots"), ToUint32), ToVector(Field(item, "expressions"), ToText),
             Borrow(Field(item, "pieces")), ToText(Field(item, "description"))};
   };
-  return {ToVector(Field(supply, "encoded"), to_encoded), ToVector(Field(supply, "parquet"), to_parquet)};
+  return {ToVector(Field(supply, "encoded"), to_encoded), ToVector(Field(supply, "parquet"), to_parquet),
+          ToUint64(Field(supply, "unfetchedBytes"))};
 }
 
 }  // namespace bulkhead::binding

@@ -71,9 +71,8 @@ std::string CauseIn(std::string message, const std::string& path) {
 
 std::vector<ChunkPtr> DecodeParquet(const ParquetSupply& supply, const std::vector<Type>& types, uint64_t rows,
                                     duck::InstancePool& decoders, const MemoryAccountPtr& owner, Query& query) {
-  // The fetched bytes, and their copy.
-  LedgerAccount held("decoding", query.memory());
-  held.Reserve(2 * supply.file.size());
+  LedgerAccount copy("decoding", query.memory());
+  copy.Reserve(supply.file.size());
   std::string path;
   try {
     // A file in memory, so that a full or read-only disk cannot fail a query.

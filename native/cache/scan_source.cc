@@ -15,6 +15,8 @@ constexpr size_t kMaxWindowSplits = 32;
 constexpr size_t kMaxWindowBytes = size_t{64} << 20;
 // Until a fetch has shown better.
 constexpr double kGuessedValueBytes = 2;
+// A split that needs twice the guess and this much more is left until it is reached.
+constexpr size_t kGuessErrorBytes = size_t{1} << 20;
 
 }  // namespace
 
@@ -33,16 +35,10 @@ std::optional<RowGroup> ScanSource::Next() {
   if (is_warm && cold_splits_ == 0) return loader.Finish();
 
   std::unique_ptr<Request> request = TakeRequestFor(split);
-  if (!request) request = loader.Ask(false);
+  if (!request) request = loader.Ask();
   ReadAhead();
   if (is_warm) return loader.Finish();
-  const size_t fetched_bytes = loader.Take(*request);
-  // Nothing is pinned ahead of time, so a chunk may have left the pool or the disk since.
-  while (!loader.complete()) {
-    request.reset();
-    request = loader.Ask(false);
-    loader.Take(*request);
-  }
+  const size_t fetched_bytes = loader.Complete(std::move(request));
   RowGroup group = loader.Finish();
   const std::lock_guard lock(mutex_);
   ++cold_splits_;
@@ -76,7 +72,7 @@ void ScanSource::ReadAhead() {
     } catch (const Error&) {
       return;
     }
-    auto request = SplitLoader(scans_, scan_, horizon_, query_).Ask(true);
+    auto request = SplitLoader(scans_, scan_, horizon_, query_).AskAhead(2 * bytes + kGuessErrorBytes);
     if (!request) continue;
     request->read_ahead_charge = std::move(charge);
     window_bytes += bytes;

@@ -9,6 +9,15 @@
 #include "cache/parquet_decoder.h"
 
 namespace bulkhead::cache {
+namespace {
+
+// Most splits need less, and are fetched at once. For a larger one, the query is charged first.
+constexpr size_t kUnchargedBytes = size_t{16} << 20;
+// Nothing is pinned ahead of time, so an answer may fall short: a chunk has left the pool, a file is gone, the fetch
+// is larger than allowed. Each can happen only so often.
+constexpr int kMaxRounds = 8;
+
+}  // namespace
 
 SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split, Query& query)
     : scans_(scans),
@@ -42,36 +51,59 @@ bool SplitLoader::TakeFromPool() {
   return count == chunks_.size();
 }
 
-std::unique_ptr<Request> SplitLoader::Ask(bool unless_pooled) {
-  unless_pooled = unless_pooled && table_.fill != Fill::kWarmUp;
-  Want want{0, scan_.table, split_.object, split_.row_group, split_.rows, {}, was_let_down_};
+std::unique_ptr<Request> SplitLoader::Ask() {
   std::vector<uint32_t> positions;
   for (uint32_t position = 0; position < keys_.size(); ++position) {
-    if (chunks_[position] || (unless_pooled && scans_.services_.pool->Contains(keys_[position]))) continue;
-    want.chunks.push_back({scan_.columns[position], keys_[position]});
-    positions.push_back(position);
+    if (!chunks_[position]) positions.push_back(position);
   }
+  return AskFor(std::move(positions), std::max(kUnchargedBytes, fetched_ ? fetched_->used_bytes() : 0));
+}
+
+std::unique_ptr<Request> SplitLoader::AskAhead(size_t max_fetch_bytes) {
+  std::vector<uint32_t> positions;
+  for (uint32_t position = 0; position < keys_.size(); ++position) {
+    if (table_.fill == Fill::kWarmUp || !scans_.services_.pool->Contains(keys_[position]))
+      positions.push_back(position);
+  }
+  return AskFor(std::move(positions), max_fetch_bytes);
+}
+
+std::unique_ptr<Request> SplitLoader::AskFor(std::vector<uint32_t> positions, size_t max_fetch_bytes) {
   if (positions.empty()) return nullptr;
+  Want want{0, scan_.table, split_.object, split_.row_group, split_.rows, {}, was_let_down_, max_fetch_bytes};
+  for (const uint32_t position : positions) want.chunks.push_back({scan_.columns[position], keys_[position]});
   return std::make_unique<Request>(scans_, std::move(want), std::move(positions));
 }
 
-size_t SplitLoader::Take(Request& request) {
+size_t SplitLoader::Complete(std::unique_ptr<Request> request) {
+  fetched_ = std::make_unique<LedgerAccount>("fetching", query_.memory());
+  for (int round = 0; request; ++round) {
+    if (round == kMaxRounds) throw Error(ErrorKind::kInternal, "The cache keeps failing to supply a chunk");
+    Take(*request);
+    // The supplier must hear what came of one question before it gets the next.
+    request.reset();
+    request = Ask();
+  }
+  return fetched_->used_bytes();
+}
+
+void SplitLoader::Take(Request& request) {
   const Supply supply = request.Await(query_);
-  size_t fetched_bytes = 0;
+  size_t bytes = supply.unfetched_bytes;
+  for (const ParquetSupply& parquet : supply.parquet) bytes += parquet.file.size();
+  for (const EncodedSupply& encoded : supply.encoded) {
+    if (const auto* copy = std::get_if<Bytes>(&encoded.source)) bytes += copy->size();
+  }
+  fetched_->Reserve(bytes - std::min(bytes, fetched_->used_bytes()));
   // Another query may have decoded the same bytes meanwhile.
   TakeFromPool();
   for (const EncodedSupply& encoded : supply.encoded) {
-    if (const auto* bytes = std::get_if<Bytes>(&encoded.source)) fetched_bytes += bytes->size();
     const uint32_t position = request.positions.at(encoded.slot);
-    if (!chunks_[position]) request.outcomes.push_back(TakeEncoded(encoded, position));
+    if (chunks_[position]) continue;
+    request.outcomes.push_back(TakeEncoded(encoded, position));
+    was_let_down_ = was_let_down_ || !chunks_[position];
   }
-  for (const ParquetSupply& parquet : supply.parquet) fetched_bytes += parquet.file.size();
   TakeParquet(supply.parquet, request);
-  const bool all_supplied = std::ranges::all_of(request.positions, [&](uint32_t at) { return chunks_[at] != nullptr; });
-  if (!all_supplied && std::exchange(was_let_down_, true)) {
-    throw Error(ErrorKind::kInternal, "The cache did not supply a chunk from the store");
-  }
-  return fetched_bytes;
 }
 
 Outcome SplitLoader::TakeEncoded(const EncodedSupply& supply, uint32_t position) {

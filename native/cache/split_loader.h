@@ -16,16 +16,19 @@ class SplitLoader {
 
   // Takes what the pool has, and says whether that completes the split.
   bool TakeFromPool();
-  // Asks for the chunks not taken yet. With `unless_pooled`, leaves out those in the pool, and gives null if that is
-  // all.
-  std::unique_ptr<Request> Ask(bool unless_pooled);
-  // Waits for the answer and takes what it supplies. Returns the bytes that had to be fetched.
-  size_t Take(Request& request);
+  // Asks for the chunks not taken yet, or gives null if there are none.
+  std::unique_ptr<Request> Ask();
+  // The same for a split that will be read later, so it leaves the pool's chunks alone.
+  std::unique_ptr<Request> AskAhead(size_t max_fetch_bytes);
+  // Takes what the answer supplies, and asks again until the split is complete. Returns the bytes that were fetched.
+  size_t Complete(std::unique_ptr<Request> request);
 
-  [[nodiscard]] bool complete() const;
   RowGroup Finish() { return {split_.rows, std::move(chunks_)}; }
 
  private:
+  [[nodiscard]] bool complete() const;
+  std::unique_ptr<Request> AskFor(std::vector<uint32_t> positions, size_t max_fetch_bytes);
+  void Take(Request& request);
   Outcome TakeEncoded(const EncodedSupply& supply, uint32_t position);
   void TakeParquet(const std::vector<ParquetSupply>& supplies, Request& request);
   Outcome Keep(uint32_t slot, uint32_t position, ChunkPtr chunk, bool is_fresh);
@@ -42,6 +45,8 @@ class SplitLoader {
   std::vector<std::string> keys_;
   std::vector<ChunkPtr> chunks_;
   bool was_let_down_ = false;
+  // Charged to the query for the fetched bytes. Null until there are some.
+  std::unique_ptr<LedgerAccount> fetched_;
 };
 
 }  // namespace bulkhead::cache

@@ -41,6 +41,8 @@ struct Want {
   std::vector<WantedChunk> chunks;
   // A cached copy has just let the scan down, so these must come from the store.
   bool from_store = false;
+  // The most that may be fetched from the store, since memory is set aside for no more.
+  size_t max_fetch_bytes = 0;
 };
 
 struct EncodedSupply {
@@ -63,6 +65,8 @@ struct ParquetSupply {
 struct Supply {
   std::vector<EncodedSupply> encoded;
   std::vector<ParquetSupply> parquet;
+  // What the other chunks need fetched, when that is more than the scan allowed. Otherwise 0.
+  size_t unfetched_bytes = 0;
 };
 
 // What came of one supplied chunk.

@@ -116,6 +116,13 @@ it('reads a file with no rows, and columns whose names mean something to DuckDB'
   expect(await rowsOf(db, `SELECT * FROM ${table}`)).toEqual([[7, 8, 9]]);
 });
 
+it('reads a row group that is too large to fetch before its memory is charged', async () => {
+  const query = 'SELECT hash(i) AS n FROM range(2200000) AS numbers(i)';
+  const table = upload(await parquetOf(query, 'ROW_GROUP_SIZE 4000000, COMPRESSION uncompressed'));
+  const { storeBytes, storeRequests } = await analyze(db, `SELECT MAX(n) FROM ${table}`);
+  expect([Math.round(storeBytes / 2_200_000), storeRequests]).toEqual([8, 3]);
+});
+
 it('names the fault of a damaged file, and goes on serving', async () => {
   const good = await parquetOf(`SELECT 'row ' || i AS n FROM range(5000) AS numbers(i)`);
   const query = (file: Buffer) => rowsOf(db, `SELECT COUNT(n) FROM ${upload(file)}`);

@@ -93,8 +93,9 @@ export class BlockCache {
   /** Reads a file's footer from the store, so it also proves that the caller's credentials can read the file. */
   async inspect(external: ExternalStore, object: ObjectInfo, options: TransferOptions): Promise<ParquetLayout> {
     const { stores, storeReader } = this.environment;
-    const { store, scope } = stores.resolveScoped(external);
-    const { columns, rowCounts } = await storeReader.fetchFooter({ store, scope, object }, options);
+    const { store, scope, isLocal } = stores.resolveScoped(external);
+    const transfer = isLocal ? { signal: options.signal } : options;
+    const { columns, rowCounts } = await storeReader.fetchFooter({ store, scope, object }, transfer);
     return { columns: columns.map(({ name, type, unreadable }) => ({ name, type, unreadable })), rowCounts };
   }
 

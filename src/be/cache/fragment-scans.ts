@@ -183,7 +183,7 @@ export class FragmentScans {
         return source === undefined;
       });
     }
-    if (lacking.length === 0) return { encoded, parquet: [] };
+    if (lacking.length === 0) return { encoded, parquet: [], unfetchedBytes: 0 };
     const meter = ({ readBytes }: RequestUsage): void => {
       this.#count('storeRequests', 1);
       this.#count('storeBytes', readBytes);
@@ -191,7 +191,7 @@ export class FragmentScans {
     const object = input.objects[want.object] as DataObject;
     const options: ObjectSource['options'] = (signal) =>
       isLocal ? { signal } : stores.transferOptions(group, signal, meter);
-    return { encoded, parquet: await storeReader.fetch({ store, scope, object, options }, want, lacking, holder) };
+    return { encoded, ...(await storeReader.fetch({ store, scope, object, options }, want, lacking, holder)) };
   }
 
   /** A file that was evicted after it was promised is no fault, and one that has been rewritten is left alone. */

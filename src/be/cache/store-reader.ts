@@ -1,7 +1,7 @@
 import type { Type } from '../../common/types.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
-import type { Supply } from '../engine/cache-addon.ts';
+import type { Supply, Want } from '../engine/cache-addon.ts';
 import type { ScopedStore } from './backend-stores.ts';
 import { keyPrefix } from './chunk-key.ts';
 import { Flights, type Holder } from './flights.ts';
@@ -45,10 +45,10 @@ export class StoreReader {
 
   async fetch(
     source: ObjectSource,
-    { rowGroup, rows }: { rowGroup: number; rows: number },
+    { rowGroup, rows, maxFetchBytes }: Want,
     wanted: readonly WantedChunk[],
     holder: Holder,
-  ): Promise<Supply['parquet']> {
+  ): Promise<Omit<Supply, 'encoded'>> {
     const footer = await this.#footer(source, holder);
     if (footer.rowCount(rowGroup) !== rows) {
       throw badParquet(footer.url, `row group ${rowGroup} does not have the ${rows} rows that were expected`);
@@ -58,6 +58,8 @@ export class StoreReader {
       return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
     });
     const present = located.flatMap(({ key, chunk }) => (chunk ? [{ key, range: chunk.range }] : []));
+    const bytes = present.reduce((sum, { range }) => sum + range.length, 0);
+    if (bytes > maxFetchBytes) return { parquet: [], unfetchedBytes: bytes };
     const fetched = await this.#chunkFlights.get(present, holder, (items, signal) => {
       const ranges = items.map((item) => item.range);
       return readRanges(ranges, rangeReader(source, source.options(signal)));
@@ -66,11 +68,12 @@ export class StoreReader {
     const columns = located.map(({ slot, column: { type, missing }, chunk }) => {
       return { slot, type: type as Type, missing, chunk: chunk && { ...chunk, pieces: fetched[next++] ?? [] } };
     });
-    return intoBatches(columns).map((batch) => {
+    const parquet = intoBatches(columns).map((batch) => {
       const names = batch.flatMap(({ chunk }) => chunk?.column.name ?? []).join(', ');
       const description = `${footer.url} (row group ${rowGroup}, column ${names})`;
       return { slots: batch.map(({ slot }) => slot), description, ...makeExcerpt(batch, rows) };
     });
+    return { parquet, unfetchedBytes: 0 };
   }
 
   /** Always asks the store, which is what checks a user's credentials. */

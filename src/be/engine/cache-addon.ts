@@ -32,12 +32,14 @@ export interface Want {
   rows: number;
   chunks: { column: number; key: string }[];
   fromStore: boolean;
+  maxFetchBytes: number;
 }
 
 /** Its buffers must not change once delivered. */
 export interface Supply {
   encoded: { slot: number; source: string | Buffer[] | ChunkHandle }[];
   parquet: { slots: number[]; expressions: string[]; pieces: Buffer[]; description: string }[];
+  unfetchedBytes: number;
 }
 
 export interface Outcome {

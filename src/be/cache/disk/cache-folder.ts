@@ -49,6 +49,7 @@ export class CacheFolder {
   #deletions: Promise<void> = Promise.resolve();
   /** Names that could not be deleted yet. */
   readonly #leftovers = new Set<string>();
+  #knowsAllFiles = false;
   #changed = false;
   #savedAt = 0;
 
@@ -155,7 +156,7 @@ export class CacheFolder {
     this.writable = false;
     await this.recovered;
     await Promise.all([...this.#writes.values(), this.#deletions]);
-    if (!this.recovering) await this.#save().catch((error: unknown) => this.#pause(error));
+    await this.#save().catch((error: unknown) => this.#pause(error));
     this.#unlock();
   }
 
@@ -175,8 +176,7 @@ export class CacheFolder {
 
   async #recover(): Promise<void> {
     try {
-      if (this.#lock)
-        await this.#unlink(await recover(this.#blocks, this.#indexPath, this.policy, this.#closing.signal));
+      if (this.#lock) await this.#readFolder();
       await this.#fit();
     } catch (error) {
       if (this.#closing.signal.aborted) return;
@@ -186,11 +186,15 @@ export class CacheFolder {
     this.recovering = false;
   }
 
+  async #readFolder(): Promise<void> {
+    await this.#unlink(await recover(this.#blocks, this.#indexPath, this.policy, this.#closing.signal));
+    this.#knowsAllFiles = true;
+  }
+
   /** The folder may have been deleted, or been out of reach at start. */
   async #resume(): Promise<void> {
-    const wasHeld = this.#lock !== undefined;
     await this.#claim();
-    if (!wasHeld && this.policy.size === 0) await this.#recover();
+    if (!this.#knowsAllFiles) await this.#readFolder();
     await this.#unlink([...this.#leftovers]);
     this.writable = this.#leftovers.size === 0 && !this.#closing.signal.aborted;
   }
@@ -234,7 +238,8 @@ export class CacheFolder {
         return true;
       }
     } catch (error) {
-      this.#pause(error);
+      // A write that was cancelled says nothing of the disk.
+      if (!(error instanceof BulkheadError) || error.code === 'STORAGE') this.#pause(error);
     } finally {
       this.#writes.delete(entry);
     }
@@ -265,7 +270,7 @@ export class CacheFolder {
   }
 
   async #save(): Promise<void> {
-    if (!this.#changed || !this.#lock) return;
+    if (!this.#changed || !this.#lock || !this.#knowsAllFiles) return;
     this.#changed = false;
     this.#savedAt = performance.now();
     await writeIndex(this.#indexPath, this.policy.entries());

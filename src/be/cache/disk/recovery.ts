@@ -23,6 +23,8 @@ export async function recover(
     if (file.isFile()) unlisted.add(file.name);
     else useless.push(file.name);
   }
+  // An earlier attempt may have got part of the way.
+  for (const { key } of policy.entries()) unlisted.delete(fileNameOf(key));
   for (const batch of await readIndex(indexPath)) {
     signal.throwIfAborted();
     for (const entry of batch) if (unlisted.delete(fileNameOf(entry.key))) policy.restore(entry);
