@@ -62,10 +62,11 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     if (!keep) await rm(folder, { recursive: true, force: true });
   };
   const duckdbOver = async (kind: 'TABLE' | 'VIEW'): Promise<Contender> => {
-    // A long-lived DuckDB would keep the files' footers.
-    const instance = await openDuckdb({ parquet_metadata_cache: 'true' });
+    const instance = await openDuckdb();
     closers.push(() => instance.closeSync());
     const connection = await instance.connect();
+    // A long-lived DuckDB would keep the files' footers.
+    await connection.run('SET parquet_metadata_cache = true');
     await connection.run("SET default_null_order = 'nulls_first_on_asc_last_on_desc'");
     const stored: StoredFiles = JSON.parse(await readFile(manifest, 'utf8'));
     for (const [table, paths] of Object.entries(stored)) {

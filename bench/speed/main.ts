@@ -1,14 +1,18 @@
 import { Option, program } from 'commander';
 import { hardware } from '../support/report.ts';
+import { tpchQueries } from '../tpch/queries.ts';
+import { tpchTables } from '../tpch/tables.ts';
 import { openArena, RIVALS, type Rival } from './contenders.ts';
 import { measureAll, timingTable } from './measure.ts';
 import type { Suite } from './suite.ts';
+
 import { webSuite } from './web.ts';
 
 interface Options {
   suite: string[];
   against: Rival[];
   rows: number;
+  scale: number;
   runs: number;
   only: RegExp;
   keep: boolean;
@@ -16,6 +20,12 @@ interface Options {
 
 const SUITES: Record<string, (options: Options) => Suite> = {
   web: ({ rows }) => webSuite(rows),
+  tpch: ({ scale }) => ({
+    name: 'tpch',
+    title: `TPC-H-style joins, scale ${scale}`,
+    tables: tpchTables(scale),
+    queries: tpchQueries(scale),
+  }),
 };
 
 const choice = (flags: string, help: string, choices: string[]): Option =>
@@ -26,6 +36,7 @@ const options = program
   .addOption(choice('--suite <names...>', 'what to run', Object.keys(SUITES)))
   .addOption(choice('--against <names...>', 'what to compare with', Object.keys(RIVALS)))
   .option('--rows <count>', 'rows in the scanned tables', Number, 20_000_000)
+  .option('--scale <factor>', 'of the TPC-H-style tables', Number, 1)
   .option('--runs <count>', 'timed runs of each query', Number, 3)
   .option('--only <pattern>', 'queries whose names match', (pattern) => new RegExp(pattern), /./)
   .option('--keep', 'keep the loaded tables for the next run with --keep', false)

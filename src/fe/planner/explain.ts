@@ -28,6 +28,11 @@ function describeAggregate({ keys, calls, groupingSets }: RelationOf<'aggregate'
   return `${measures}${grouping && ` by ${grouping}`}${sets}`.trim();
 }
 
+function describeJoin({ type, condition, method }: RelationOf<'join'>, nameOf: ColumnNamer): string {
+  const what = condition ? `${type} on ${describeScalar(condition, nameOf)}` : 'cross';
+  return method ? `${what}, holding the ${method.build} side, about ${Math.round(method.rows)} rows` : what;
+}
+
 function describe(node: Relation, nameOf: ColumnNamer): [operator: string, detail: string] {
   switch (node.kind) {
     case 'scan':
@@ -41,7 +46,7 @@ function describe(node: Relation, nameOf: ColumnNamer): [operator: string, detai
     case 'project':
       return ['Project', node.items.map((item) => describeScalar(item.value, nameOf)).join(', ')];
     case 'join':
-      return ['Join', node.condition ? `${node.type} on ${describeScalar(node.condition, nameOf)}` : 'cross'];
+      return ['Join', describeJoin(node, nameOf)];
     case 'aggregate':
       return ['Aggregate', describeAggregate(node, nameOf)];
     case 'window':

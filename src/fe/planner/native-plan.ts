@@ -1,9 +1,12 @@
 /** Writes a stage as the messages of plan.proto. */
 import { toLiteral } from '../../common/types.ts';
-import type { Aggregate_Measure_Function, Expr, Node } from '../../generated/plan.ts';
+import type { Aggregate_Measure_Function, Expr, Join_Kind, Node } from '../../generated/plan.ts';
 import type { Relation, Scalar } from '../sql/relation.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
-import type { RelationOf } from './relations.ts';
+import { joinKeys } from './joins/join-keys.ts';
+import { outputIds, type RelationOf } from './relations.ts';
+import { conjunctsOf } from './rewrites/predicates.ts';
+import { combine } from './scalars.ts';
 
 /** Names a scan's table and columns within its fragment. */
 export type ScanResolver = (scan: RelationOf<'scan'>) => NonNullable<Node['scan']>;
@@ -55,6 +58,23 @@ function aggregateNode({ input, keys, calls }: RelationOf<'aggregate'>, resolve:
   return { aggregate: { input: toNode(input, resolve), keys: keys.map((key) => convert(key.value)), measures } };
 }
 
+function joinNode(join: RelationOf<'join'>, resolve: ScanResolver): Node {
+  const holdsLeft = join.method?.build === 'left';
+  const [probe, build] = holdsLeft ? [join.right, join.left] : [join.left, join.right];
+  const { pairs, rest } = joinKeys(conjunctsOf(join.condition), outputIds(probe), outputIds(build));
+  const overBoth = expressionsOver({ kind: 'join', type: 'inner', left: probe, right: build });
+  return {
+    join: {
+      kind: `${holdsLeft ? 'BUILD_' : ''}${join.type.toUpperCase()}` as Join_Kind,
+      probe: toNode(probe, resolve),
+      build: toNode(build, resolve),
+      probeKeys: pairs.map(([key]) => key).map(expressionsOver(probe)),
+      buildKeys: pairs.map(([, key]) => key).map(expressionsOver(build)),
+      condition: rest.length > 0 ? overBoth(combine('AND', rest)) : undefined,
+    },
+  };
+}
+
 export function toNode(relation: Relation, resolve: ScanResolver): Node {
   switch (relation.kind) {
     case 'scan':
@@ -75,6 +95,8 @@ export function toNode(relation: Relation, resolve: ScanResolver): Node {
       return sortNode(relation, undefined, resolve);
     case 'limit':
       return limitNode(relation, resolve);
+    case 'join':
+      return joinNode(relation, resolve);
     case 'set':
       return { concat: { inputs: relation.inputs.map((input) => toNode(input, resolve)) } };
     default:

@@ -76,6 +76,13 @@ export function isNative(relation: Relation, levels = MAX_MESSAGE_LEVELS): boole
     }
     case 'set':
       return relation.op === 'union' && relation.all && relation.inputs.every((input) => isNative(input, room));
+    case 'join':
+      return (
+        relation.method !== undefined &&
+        isNativeOver({ ...relation, type: 'inner' }, scalarsOf(relation), room) &&
+        isNative(relation.left, room) &&
+        isNative(relation.right, room)
+      );
     default:
       return false;
   }

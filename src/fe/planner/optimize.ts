@@ -1,4 +1,5 @@
 import type { Relation } from '../sql/relation.ts';
+import { planJoins } from './joins/plan-joins.ts';
 import { bottomUp, type ColumnIds, mapSubqueries, projectColumns, withSomeColumn } from './relations.ts';
 import { dropDependentKeys } from './rewrites/drop-dependent-keys.ts';
 import { expandDistinct } from './rewrites/expand-distinct.ts';
@@ -25,7 +26,14 @@ const REWRITES: Rewrite[] = [
 ];
 
 /** These follow, and only make more of a query fit the kernels. */
-const NATIVE_REWRITES: Rewrite[] = [separateNativeFilters, expandDistinct, preAggregate];
+const NATIVE_REWRITES: Rewrite[] = [
+  separateNativeFilters,
+  expandDistinct,
+  planJoins,
+  // Again, for the aggregates above those joins.
+  expandDistinct,
+  preAggregate,
+];
 
 /** Applies the rewrites once, in order, to each subquery and then to the query around it. */
 export function optimize(root: Relation, ids: ColumnIds, nativeEngine: boolean): Relation {

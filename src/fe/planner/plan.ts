@@ -1,5 +1,6 @@
 import type { BoundQuery } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
+import { decorrelate } from './joins/decorrelate.ts';
 import { optimize } from './optimize.ts';
 import { ColumnIds, scansOf } from './relations.ts';
 import { type ConstantEvaluator, foldConstants, simplifyAll } from './rewrites/fold-constants.ts';
@@ -23,7 +24,7 @@ export async function plan(query: BoundQuery, options: PlanOptions, evaluate: Co
   // With no table to prune or scan, DuckDB evaluates the whole query anyway.
   const folded = scansOf(simplified).length > 0 ? await foldConstants(simplified, evaluate) : simplified;
   const ids = new ColumnIds(query.nextColumnId);
-  const root = optimize(folded, ids, options.nativeEngine);
+  const root = optimize(options.nativeEngine ? decorrelate(folded, ids) : folded, ids, options.nativeEngine);
   const sources = [...new Set(scansOf(root).map((scan) => scan.source))];
   return { root, outputs: query.outputs, nextColumnId: ids.next, options, sources };
 }

@@ -61,6 +61,14 @@ export interface WindowCall {
 
 export type JoinType = 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti';
 
+/** Set by the planner on a join that the kernels are to run. */
+export interface JoinMethod {
+  /** The side that is held in memory. It is the left one only in a semi or anti join. */
+  build: 'left' | 'right';
+  /** An estimate of the result's. */
+  rows: number;
+}
+
 export type Relation =
   /** `positions[i]` is the place of `columns[i]` in the source. */
   | { kind: 'scan'; source: TableSource; columns: Column[]; positions: number[] }
@@ -70,7 +78,7 @@ export type Relation =
   /** Gives only `items`. An item that passes a column through may keep its id. */
   | { kind: 'project'; input: Relation; items: Computed[] }
   /** A cross join is an inner join with no condition. Semi and anti joins give the left columns. */
-  | { kind: 'join'; type: JoinType; left: Relation; right: Relation; condition?: Scalar }
+  | { kind: 'join'; type: JoinType; left: Relation; right: Relation; condition?: Scalar; method?: JoinMethod }
   /** Gives the keys, then the calls. `groupingSets` hold positions in `keys`. DISTINCT is one with no calls. */
   | { kind: 'aggregate'; input: Relation; keys: Computed[]; calls: AggregateCall[]; groupingSets?: number[][] }
   /** Gives the input's columns, then the calls. */

@@ -1,0 +1,75 @@
+/** A tree of joins, taken apart into what it joins and the conditions between them. */
+import { sameType } from '../../../common/types.ts';
+import type { Relation, Scalar } from '../../sql/relation.ts';
+import { columnsRead, outputColumns } from '../../sql/tree.ts';
+import { isOperator, isPure, operandsOf } from '../scalars.ts';
+
+/** A set of members: bit i stands for `members[i]`. */
+export type MemberSet = number;
+
+export interface Member {
+  relation: Relation;
+  /** Any but an inner member can only be joined, by its own conditions, to the members that these read. */
+  type: 'inner' | 'left' | 'semi' | 'anti';
+  conditions: Scalar[];
+}
+
+export interface JoinGraph {
+  members: Member[];
+  /** Sets of columns that are all equal. */
+  equalColumns: Scalar[][];
+  /** The other conditions on the joined rows. */
+  conditions: Scalar[];
+  membersRead(scalars: readonly Scalar[]): MemberSet;
+}
+
+function isJoinTree(relation: Relation): boolean {
+  if (relation.kind === 'filter') return isPure(relation.predicate) && isJoinTree(relation.input);
+  return relation.kind === 'join' && relation.type !== 'full';
+}
+
+function collect(relation: Relation, members: Member[], conditions: Scalar[]): void {
+  if (relation.kind === 'filter' && isJoinTree(relation)) {
+    collect(relation.input, members, conditions);
+    conditions.push(...operandsOf('AND', relation.predicate));
+  } else if (relation.kind !== 'join' || relation.type === 'full') {
+    members.push({ relation, type: 'inner', conditions: [] });
+  } else {
+    const own = operandsOf('AND', relation.condition);
+    const [kept, other] = relation.type === 'right' ? [relation.right, relation.left] : [relation.left, relation.right];
+    collect(kept, members, conditions);
+    if (relation.type === 'inner') {
+      collect(other, members, conditions);
+      conditions.push(...own);
+    } else {
+      members.push({ relation: other, type: relation.type === 'right' ? 'left' : relation.type, conditions: own });
+    }
+  }
+}
+
+/** Undefined unless the relation is a join, or a filter of one. */
+export function joinGraphOf(relation: Relation): JoinGraph | undefined {
+  if (!isJoinTree(relation)) return undefined;
+  const members: Member[] = [];
+  const all: Scalar[] = [];
+  collect(relation, members, all);
+  const owners = new Map(members.flatMap((member, at) => outputColumns(member.relation).map(({ id }) => [id, at])));
+  const membersRead = (scalars: readonly Scalar[]): MemberSet =>
+    scalars.flatMap((scalar) => [...columnsRead(scalar)]).reduce((set, id) => set | (1 << (owners.get(id) ?? 0)), 0);
+
+  const classes = new Map<number, Scalar[]>();
+  const isOfInner = (value?: Scalar): value is Extract<Scalar, { kind: 'column' }> =>
+    value?.kind === 'column' && members[owners.get(value.id) ?? -1]?.type === 'inner';
+  const conditions = all.filter((condition) => {
+    const [left, right] = isOperator(condition, 'EQUAL') ? condition.args : [];
+    if (!isOfInner(left) || !isOfInner(right) || !sameType(left.type, right.type)) return true;
+    const [first, second] = [classes.get(left.id) ?? [left], classes.get(right.id) ?? [right]];
+    if (first === second && left.id !== right.id) return false;
+    // A class has one column of each member, so that joining the members applies all of it.
+    if ((membersRead(first) & membersRead(second)) !== 0) return true;
+    const merged = [...first, ...second];
+    for (const column of merged) if (column.kind === 'column') classes.set(column.id, merged);
+    return false;
+  });
+  return { members, equalColumns: [...new Set(classes.values())], conditions, membersRead };
+}

@@ -1,0 +1,24 @@
+import type { Scalar } from '../../sql/relation.ts';
+import { columnsRead } from '../../sql/tree.ts';
+import { isOperator, readsOnly } from '../scalars.ts';
+
+type ColumnSet = { has(id: number): boolean };
+
+export interface JoinKeys {
+  /** Equal values, the first from the left columns and the second from the right. */
+  pairs: [left: Scalar, right: Scalar][];
+  rest: Scalar[];
+}
+
+/** Finds the conjuncts by which a hash join can look rows up. */
+export function joinKeys(conjuncts: readonly Scalar[], left: ColumnSet, right: ColumnSet): JoinKeys {
+  const isOf = (side: ColumnSet, value: Scalar): boolean => readsOnly(value, side) && columnsRead(value).size > 0;
+  const keys: JoinKeys = { pairs: [], rest: [] };
+  for (const conjunct of conjuncts) {
+    const [first, second] = isOperator(conjunct, 'EQUAL') ? conjunct.args : [];
+    if (first && second && isOf(left, first) && isOf(right, second)) keys.pairs.push([first, second]);
+    else if (first && second && isOf(left, second) && isOf(right, first)) keys.pairs.push([second, first]);
+    else keys.rest.push(conjunct);
+  }
+  return keys;
+}
