@@ -34,7 +34,7 @@ describe('pruning', () => {
   test('a condition that every branch of an OR has joins the tables, and prunes both', async () => {
     const branch = (name: string) => `(f.id = d.id AND d.id < 100 AND name = '${name}')`;
     const plan = await explained(`SELECT COUNT(*) FROM dim d, fact f WHERE ${branch('a')} OR ${branch('b')}`);
-    expect(plan).toContain('Join [duckdb] inner on id = id\n');
+    expect(plan).toContain('Join [native] inner on id = id,');
     expect(plan.match(/splits: \d+ of \d+/g)).toEqual(['splits: 1 of 10', 'splits: 1 of 100']);
   });
 
@@ -102,7 +102,7 @@ describe('dividing between BEs', () => {
     'SELECT COUNT(*) FROM fact FULL JOIN dim ON dim.id = fact.k',
     'SELECT COUNT(*) FROM fact JOIN (SELECT id FROM dim LIMIT 5) d ON d.id = fact.k',
     'SELECT COUNT(*) FROM fact WHERE k IN (SELECT k FROM dim WHERE RAND() < 0.5)',
-  ])('%s runs whole', async (sql) => {
-    expect(await explained(sql, 3)).not.toContain('Fragment 1');
+  ])('%s does not divide the large table', async (sql) => {
+    expect(await explained(sql, 3)).not.toContain('Shares of fact');
   });
 });
