@@ -1,5 +1,6 @@
 #include "binding/fragment_load.h"
 
+#include <tuple>
 #include <utility>
 #include <variant>
 
@@ -37,7 +38,12 @@ Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
   for (const auto& piece : pieces) size += piece.Length();
   std::string bytes;
   bytes.reserve(size);
-  for (const auto& piece : pieces) bytes.append(piece.Data(), piece.Length());
+  for (const auto& piece : pieces) {
+    bytes.append(piece.Data(), piece.Length());
+    // Left to the garbage collector, they would cost a full collection for every few dozen megabytes.
+    Napi::ArrayBuffer owner = piece.ArrayBuffer();
+    if (piece.Length() == owner.ByteLength()) std::ignore = napi_detach_arraybuffer(info.Env(), owner);
+  }
   Unwrap<FragmentLoad>(info[0])->Answer(ToUint64(info[1]), std::move(bytes));
   return info.Env().Undefined();
 }

@@ -1,6 +1,9 @@
 #include "load/column_bounds.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <variant>
 
@@ -19,6 +22,24 @@ auto Widen(const T& value) {
   } else {
     return double{value};
   }
+}
+
+template <class T>
+bool IsBelow(const T& left, const T& right) {
+  return left < right;
+}
+
+// Compares words while both have them, which spares strings with a long common prefix a call of memcmp.
+bool IsBelow(const StringRef& left, const StringRef& right) {
+  if (left.is_inline() || right.is_inline()) return !(left == right) && left < right;
+  const size_t common = std::min(left.size(), right.size());
+  for (size_t at = 0; at + 8 <= common; at += 8) {
+    std::array<uint64_t, 2> words{};
+    std::memcpy(words.data(), left.data() + at, 8);
+    std::memcpy(&words[1], right.data() + at, 8);
+    if (words[0] != words[1]) return __builtin_bswap64(words[0]) < __builtin_bswap64(words[1]);
+  }
+  return left < right;
 }
 
 // The longest prefix within kBoundBytes that ends between characters.
@@ -53,8 +74,8 @@ void ColumnBounds::Add(FlatColumn column, uint32_t rows) {
       if (column.valid != nullptr && column.valid[row] == 0) continue;
       const T& value = values[row];
       if constexpr (std::is_floating_point_v<T>) has_nan_ |= std::isnan(value);
-      if (seen == 0 || value < min) min = value;
-      if (seen == 0 || max < value) max = value;
+      if (seen == 0 || IsBelow(value, min)) min = value;
+      if (seen == 0 || IsBelow(max, value)) max = value;
       ++seen;
     }
     stats_.null_count += rows - seen;

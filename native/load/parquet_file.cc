@@ -53,7 +53,7 @@ class SortedRows final : public Stream {
     uint32_t Next() override {
       source_.query_.Checkpoint();
       const size_t left = source_.rows_.size() - next_;
-      batch_ = source_.rows_.subspan(next_, std::min<size_t>(left, kBatchRows));
+      source_.run_.Locate(source_.rows_.subspan(next_, std::min<size_t>(left, kBatchRows)), batch_);
       if (left > 0 && next_ % source_.group_rows_ == 0) {
         source_.stats_.push_back({std::min(left, source_.group_rows_), std::vector<ColumnStats>(bounds_.size())});
         bounds_ = std::vector<ColumnBounds>(source_.types_.begin(), source_.types_.end());
@@ -77,7 +77,7 @@ class SortedRows final : public Stream {
     Buffer values_;
     Buffer valid_;
     std::vector<ColumnBounds> bounds_;
-    std::span<const uint32_t> batch_;
+    std::vector<const uint8_t*> batch_;
     size_t next_ = 0;
   };
 

@@ -42,6 +42,7 @@ size_t Run::Append(std::span<const FlatColumn> columns, std::span<const uint32_t
 template <class T>
 void Run::Scatter(uint32_t column, FlatColumn from, std::span<const uint32_t> rows) {
   const size_t offset = fields_[column].offset;
+  fields_[column].has_nulls |= from.valid != nullptr;
   uint32_t next = rows_;
   for (const uint32_t row : rows) {
     const bool valid = from.valid == nullptr || from.valid[row] != 0;
@@ -53,19 +54,33 @@ void Run::Scatter(uint32_t column, FlatColumn from, std::span<const uint32_t> ro
   }
 }
 
-FlatColumn Run::Gather(uint32_t column, std::span<const uint32_t> rows, void* values, uint8_t* valid) const {
-  uint8_t all_valid = 1;
-  VisitLane(type(column), [&]<class T>(T) {
-    for (size_t index = 0; index < rows.size(); ++index) {
-      static_cast<T*>(values)[index] = Get<T>(column, rows[index]);
-      all_valid &= valid[index] = RowAt(rows[index])[column];
-    }
-  });
-  return {values, all_valid != 0 ? nullptr : valid};
+void Run::Locate(std::span<const uint32_t> rows, std::vector<const uint8_t*>& places) const {
+  places.resize(rows.size());
+  for (size_t index = 0; index < rows.size(); ++index) {
+    places[index] = RowAt(rows[index]);
+    __builtin_prefetch(places[index]);
+    __builtin_prefetch(places[index] + row_bytes_ - 1);
+  }
 }
 
-void Run::Clear() {
-  pages_.clear();
+FlatColumn Run::Gather(uint32_t column, std::span<const uint8_t* const> places, void* values, uint8_t* valid) const {
+  const size_t offset = fields_[column].offset;
+  const bool all_valid = VisitLane(type(column), [=]<class T>(T) {
+    uint8_t all = 1;
+    for (size_t index = 0; index < places.size(); ++index) {
+      T value;
+      std::memcpy(&value, places[index] + offset, sizeof value);
+      if constexpr (std::is_same_v<T, StringRef>) __builtin_prefetch(value.data());
+      static_cast<T*>(values)[index] = value;
+      all &= valid[index] = places[index][column];
+    }
+    return all != 0;
+  });
+  return {values, all_valid ? nullptr : valid};
+}
+
+void Run::Clear(bool keep_pages) {
+  if (!keep_pages) pages_.clear();
   strings_.Clear();
   rows_ = 0;
   bytes_ = 0;

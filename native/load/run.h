@@ -20,11 +20,14 @@ class Run {
 
   // Copies leading `rows` until they pass `max_bytes`. Returns how many.
   size_t Append(std::span<const FlatColumn> columns, std::span<const uint32_t> rows, size_t max_bytes);
-  void Clear();
+  // With `keep_pages`, the next run reuses this one's memory.
+  void Clear(bool keep_pages);
 
   [[nodiscard]] uint32_t rows() const { return rows_; }
   [[nodiscard]] size_t bytes() const { return bytes_; }
   [[nodiscard]] Type type(uint32_t column) const { return fields_[column].type; }
+  // It may be true of a column that has none.
+  [[nodiscard]] bool has_nulls(uint32_t column) const { return fields_[column].has_nulls; }
 
   [[nodiscard]] bool IsValid(uint32_t column, uint32_t row) const { return RowAt(row)[column] != 0; }
   template <class T>
@@ -33,8 +36,11 @@ class Run {
     std::memcpy(&value, RowAt(row) + fields_[column].offset, sizeof value);
     return value;
   }
-  // Fills arrays with room for `rows`. Strings borrow from the run.
-  FlatColumn Gather(uint32_t column, std::span<const uint32_t> rows, void* values, uint8_t* valid) const;
+  void Prefetch(uint32_t column, uint32_t row) const { __builtin_prefetch(RowAt(row) + fields_[column].offset); }
+  // Finds rows for Gather, and brings them into the CPU's cache.
+  void Locate(std::span<const uint32_t> rows, std::vector<const uint8_t*>& places) const;
+  // Fills arrays with room for `places`. Strings borrow from the run.
+  FlatColumn Gather(uint32_t column, std::span<const uint8_t* const> places, void* values, uint8_t* valid) const;
 
  private:
   static constexpr uint32_t kPageRows = 256;
@@ -42,6 +48,7 @@ class Run {
   struct Field {
     Type type;
     size_t offset;
+    bool has_nulls = false;
   };
 
   [[nodiscard]] uint8_t* RowAt(uint32_t row) const {

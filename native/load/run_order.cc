@@ -19,6 +19,7 @@ constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr uint32_t kRadixBits = 11;
 // Below this, clearing the radix counters costs more than comparing.
 constexpr size_t kMinRadixRows = 512;
+constexpr size_t kFetchedAhead = 24;
 constexpr uint32_t kStepsPerCheckpoint = 16384;
 
 struct [[gnu::packed]] Entry {
@@ -68,7 +69,7 @@ uint64_t WordOf(const T& value, Key::Part part) {
 
 class Sorter {
  public:
-  Sorter(const Run& run, const SinkSpec& spec, WorkContext& context) : run_(run), spec_(spec), context_(context) {
+  Sorter(const Run& run, const SinkSpec& spec, WorkContext& context) : run_(run), context_(context) {
     for (const Partitioning& partitioning : spec.partitioning) AddKeys(partitioning.column, partitioning.unit);
     partition_keys_ = keys_.size();
     for (const uint32_t column : spec.sort_columns) AddKeys(column, {});
@@ -88,7 +89,7 @@ class Sorter {
  private:
   void AddKeys(uint32_t column, std::string_view unit) {
     const Type type = run_.type(column);
-    if (spec_.columns[column].nullable) keys_.push_back({column, Key::Part::kValidity});
+    if (run_.has_nulls(column)) keys_.push_back({column, Key::Part::kValidity});
     keys_.push_back({column, unit.empty() ? Key::Part::kHigh : Key::Part::kPeriod, unit});
     if (LaneBytes(LaneOf(type)) > 8) keys_.push_back({column, Key::Part::kLow});
     if (type.is_string()) keys_.push_back({column, Key::Part::kWholeString});
@@ -116,7 +117,12 @@ class Sorter {
       LoadWords(range, keys_[level]);
       SortByWord(range);
     }
-    for (size_t start = 0, end = 0; start < range.size(); start = end) {
+    const Key& next = keys_[std::min(level + 1, keys_.size() - 1)];
+    for (size_t start = 0, end = 0, fetched = 0; start < range.size(); start = end) {
+      // Most ties are a few rows, too few for LoadWords to fetch ahead in.
+      for (fetched = std::max(fetched, start); fetched < std::min(start + kFetchedAhead, range.size()); ++fetched) {
+        run_.Prefetch(next.column, range[fetched].row);
+      }
       for (const uint64_t word = range[start].word; end < range.size() && range[end].word == word;) ++end;
       Refine(range.subspan(start, end - start), level + 1);
     }
@@ -125,8 +131,10 @@ class Sorter {
   void LoadWords(std::span<Entry> range, Key key) {
     const Type type = run_.type(key.column);
     VisitLane(type, [&]<class T>(T) {
-      for (Entry& entry : range) {
+      for (size_t index = 0; index < range.size(); ++index) {
         Step();
+        if (index + kFetchedAhead < range.size()) run_.Prefetch(key.column, range[index + kFetchedAhead].row);
+        Entry& entry = range[index];
         const T value = run_.Get<T>(key.column, entry.row);
         if (key.part == Key::Part::kValidity) {
           entry.word = run_.IsValid(key.column, entry.row) ? 1 : 0;
@@ -179,7 +187,6 @@ class Sorter {
   }
 
   const Run& run_;
-  const SinkSpec& spec_;
   WorkContext& context_;
   std::vector<Key> keys_;
   size_t partition_keys_ = 0;

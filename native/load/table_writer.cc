@@ -113,7 +113,7 @@ class TableWriter {
         std::string path = output.path_prefix + std::to_string(owner.files_++);
         output.take(WriteParquetFile(run, rows, owner.spec_, std::move(path), output.writers, owner.query_));
       }
-      run.Clear();
+      run.Clear(run.bytes() >= kMaxRunBytes);
     }
 
     TableWriter& owner;

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
@@ -14,8 +16,28 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-size_t Find(std::string_view text, const std::string& mark, size_t from) {
-  return mark.size() == 1 ? text.find(mark[0], from) : text.find(mark, from);
+// Eight bytes at a time: fields are too short to repay a call of memchr each.
+template <class Take>
+void SplitAtByte(std::string_view text, char separator, const Take& take) {
+  constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7F;
+  const uint64_t separators = 0x0101010101010101 * static_cast<uint8_t>(separator);
+  size_t start = 0;
+  const auto end_field = [&](size_t end) {
+    take({text.data() + start, end - start});
+    start = end + 1;
+  };
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    word ^= separators;
+    for (uint64_t zeros = ~(((word & kLowBits) + kLowBits) | word | kLowBits); zeros != 0; zeros &= zeros - 1) {
+      end_field(at + std::countr_zero(zeros) / 8);
+    }
+  }
+  for (; at < text.size(); ++at) {
+    if (text[at] == separator) end_field(at);
+  }
+  end_field(text.size());
 }
 
 class CsvSyntax final : public RecordSyntax {
@@ -34,7 +56,7 @@ class CsvSyntax final : public RecordSyntax {
       const size_t end = skipped ? Find(rest, options_.line_delimiter, 0) : RecordEnd(rest, at_end);
       if (end == kNone && !at_end) break;
       std::string_view record = rest.substr(0, end);
-      if (options_.line_delimiter == "\n" || end == kNone) record = WithoutLineEnd(record);
+      if (ends_at_newline_ || end == kNone) record = WithoutLineEnd(record);
       if (std::exchange(at_start_, false) && end == kNone && HasBareReturn(record)) {
         throw Error(ErrorKind::kBadData, "its lines end in a carriage return; set line_delimiter to \\r");
       }
@@ -84,7 +106,7 @@ class CsvSyntax final : public RecordSyntax {
   }
 
   [[nodiscard]] bool HasBareReturn(std::string_view record) const {
-    return options_.line_delimiter == "\n" && record.find('\r') != kNone;
+    return ends_at_newline_ && record.find('\r') != kNone;
   }
 
   [[nodiscard]] bool IsBlank(std::string_view record) const {
@@ -148,7 +170,7 @@ class CsvSyntax final : public RecordSyntax {
 
   [[nodiscard]] FieldText Bare(std::string_view text) const {
     if (text.size() < 2) return text;
-    if (text == "\\N") return std::nullopt;
+    if (text[0] == '\\' && text == "\\N") return std::nullopt;
     const bool trims = options_.trim_double_quotes && text.front() == '"' && text.back() == '"';
     return trims ? text.substr(1, text.size() - 2) : text;
   }
@@ -156,6 +178,11 @@ class CsvSyntax final : public RecordSyntax {
   // False if it stopped at a badly quoted field.
   template <class Take>
   bool Split(std::string_view record, StringArena& arena, const Take& take) const {
+    if (options_.column_separator.size() == 1 &&
+        (options_.enclose.empty() || Find(record, options_.enclose, 0) == kNone)) {
+      SplitAtByte(record, options_.column_separator[0], [&](std::string_view text) { take(Bare(text)); });
+      return true;
+    }
     for (size_t at = 0;;) {
       size_t end = 0;
       if (const size_t opening = OpeningQuote(record, at); opening != kNone) {
@@ -219,6 +246,7 @@ class CsvSyntax final : public RecordSyntax {
 
   const std::vector<TextField>& fields_;
   const CsvOptions& options_;
+  const bool ends_at_newline_ = options_.line_delimiter == "\n";
   MemoryAccountPtr memory_;
   // For each position in a record, its field, or kNone. Fixed before the first record is cut.
   std::vector<size_t> targets_;

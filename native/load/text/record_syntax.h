@@ -15,6 +15,10 @@ namespace bulkhead::load {
 // A value, or NULL.
 using FieldText = std::optional<std::string_view>;
 
+inline size_t Find(std::string_view text, const std::string& mark, size_t from) {
+  return mark.size() == 1 ? text.find(mark[0], from) : text.find(mark, from);
+}
+
 // How one file's text makes rows. Cutting it into records is sequential, and so kept light; parsing them is not.
 class RecordSyntax {
  public:

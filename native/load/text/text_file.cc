@@ -85,8 +85,8 @@ void TextFile::Refill() {
 
 uint64_t TextFile::LineAt(const char* position) {
   const std::string_view passed(counted_, position - counted_);
-  for (size_t at = passed.find(line_end_); at != std::string_view::npos;
-       at = passed.find(line_end_, at + line_end_.size())) {
+  for (size_t at = Find(passed, line_end_, 0); at != std::string_view::npos;
+       at = Find(passed, line_end_, at + line_end_.size())) {
     ++line_;
   }
   counted_ = position;

@@ -88,7 +88,9 @@ class TextStream::Reader final : public StreamReader {
     file_ = *file;
     arena_.Clear();
     origins_.clear();
-    for (const Record& record : batch_.records) Add(record);
+    const std::string_view last = batch_.records.back().text;
+    const bool is_utf8 = IsUtf8({batch_.records.front().text.data(), last.data() + last.size()});
+    for (const Record& record : batch_.records) Add(record, is_utf8 || IsUtf8(record.text));
     stream_.context_.CountScannedRows(origins_.size());
     return static_cast<uint32_t>(origins_.size());
   }
@@ -111,11 +113,11 @@ class TextStream::Reader final : public StreamReader {
     return "line " + std::to_string(record.line) + " of " + stream_.table_.names[file_];
   }
 
-  void Add(const Record& record) {
+  void Add(const Record& record, bool is_utf8) {
     const std::span<FieldText> fields(values_.data(), stream_.table_.format.fields.size());
     const std::optional<std::string> defect =
-        IsUtf8(record.text) ? batch_.syntax->Parse(record.text, fields, arena_)
-                            : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
+        is_utf8 ? batch_.syntax->Parse(record.text, fields, arena_)
+                : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
     values_.back().reset();
     if (defect) {
       if (!reports_defects_) throw Error(ErrorKind::kBadValue, "Bad row at " + PlaceOf(record) + ": " + *defect);
@@ -126,7 +128,7 @@ class TextStream::Reader final : public StreamReader {
     size_t slot = origins_.size();
     for (const SinkColumn& column : columns_) {
       const FieldText& value = values_[column.field_id - 1];
-      texts_.as<StringRef>()[slot] = StringRef(value.value_or(""));
+      texts_.as<StringRef>()[slot] = value ? StringRef(*value) : StringRef();
       valid_.data()[slot] = value ? 1 : 0;
       slot += kBatchRows;
     }

@@ -110,7 +110,7 @@ export class FragmentLoad {
 
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
     const { stores, uploads } = this.#environment;
-    if (external?.contents) yield [external.contents];
+    if (external?.contents) yield [Buffer.from(external.contents)];
     else if (external?.uploadId) yield* uploads.named(external.uploadId).pieces();
     else {
       const { key, sizeBytes, version } = objects[file] as DataObject;

@@ -31,7 +31,7 @@ export interface LoadSetup {
 
 interface LoadFunctions {
   openLoad(setup: LoadSetup): LoadHandle;
-  /** No bytes, to a ReadRequest, means the end of the file. */
+  /** No bytes, to a ReadRequest, means the end of the file. The buffers are used up. */
   answerLoad(load: LoadHandle, request: number, bytes: Buffer[]): void;
   closeLoad(load: LoadHandle): void;
   sampleFieldNames(format: TextFormat, start: Buffer, whole: boolean): string[];
