@@ -9,7 +9,14 @@ const files = readdirSync(folder)
 const families = files
   .filter((file) => file.source.endsWith('.statement.peggy'))
   .map((file) => /^[A-Z]\w*/m.exec(file.text)[0]);
-const allowedStartRules = ['Script', 'WholeQuery', 'WholeExpressions', 'WholeColumnType', 'WholeLoadColumns'];
+const allowedStartRules = [
+  'Script',
+  'WholeQuery',
+  'WholeExpressions',
+  'WholeColumnType',
+  'WholeLoadColumns',
+  'WholeValuesRows',
+];
 const sources = [...files, { source: 'families', text: `Statement = ${families.join(' / ')}` }];
 
 try {

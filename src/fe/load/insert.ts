@@ -5,11 +5,10 @@ import type { Query, TableName } from '../sql/ast.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
 import type { DataFile } from '../sql/table-source.ts';
 import { resolveTable, type StatementContext } from '../statements/context.ts';
-import { expressionContext } from '../statements/expression-context.ts';
 import type { StatementResult } from '../statements/result.ts';
 import { listedColumns } from './assignment.ts';
 import { LoadJob } from './load-job.ts';
-import { rowsOfValues, type ValueCell } from './values.ts';
+import { rowsOfValues, type WrittenRows } from './values.ts';
 import { type RowsToWrite, rowsOfQuery, writeRows } from './write-rows.ts';
 
 export type InsertStatement = {
@@ -18,7 +17,7 @@ export type InsertStatement = {
   table: TableName;
   label: string | null;
   columns: string[] | null;
-} & ({ rows: ValueCell[][] } | { query: Query });
+} & ({ rows: WrittenRows } | { query: Query });
 
 interface Source {
   rows: RowsToWrite;
@@ -28,7 +27,7 @@ interface Source {
 
 async function sourceOf(statement: InsertStatement, table: Table, context: StatementContext): Promise<Source> {
   const columns = listedColumns(table, statement.columns);
-  if ('rows' in statement) return { rows: rowsOfValues(statement.rows, columns, expressionContext(context)) };
+  if ('rows' in statement) return { rows: await rowsOfValues(statement.rows, columns, context) };
   const names = bindContext(context);
   let ownFiles: Source['ownFiles'];
   const query = await bindQuery(statement.query, {

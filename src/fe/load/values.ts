@@ -6,21 +6,30 @@ import type { TableColumn } from '../catalog/table.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
+import { parseValuesRows } from '../sql/parse.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
+import { checkTerms } from '../sql/syntax.ts';
 import { columnRef } from '../sql/tree.ts';
 import { castTo } from '../sql/typing/cast.ts';
 import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../sql/typing/kinds.ts';
 import { formatValue, literal, stringLiteral } from '../sql/typing/literals.ts';
+import type { StatementContext } from '../statements/context.ts';
+import { expressionContext } from '../statements/expression-context.ts';
 import { assignable, defaultOf } from './assignment.ts';
 import { scanAll, textSource } from './external/text-source.ts';
 import type { RowsToWrite } from './write-rows.ts';
 
-export type ValueCell = Expression | { kind: 'default' };
+type ValueCell = Expression | { kind: 'default' };
+
+/** Each is one row, or the text of many. */
+export type WrittenRows = readonly (ValueCell[] | string)[];
 
 /** Text for the sink to read, NULL, or what only an engine can compute. */
 type Cell = string | null | Scalar;
 
 const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
+// About 10 ms of work, after which other clients get a turn.
+const CELLS_PER_BATCH = 20_000;
 const ROW_END = '\x1e';
 
 function rounded(number: Scalar): Scalar {
@@ -43,19 +52,35 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
 
 const isConstant = (cell: Cell): cell is string | null => cell === null || typeof cell === 'string';
 
-/** Sent as a CSV file, which costs far less for each value than SQL does. */
-function constantRows(rows: (string | null)[][], columns: readonly TableColumn[]): Relation {
+/** Sent as a CSV file, which costs far less for each value than SQL does. Undefined if a value must be computed. */
+async function constantRows(
+  batches: AsyncIterable<Cell[][]>,
+  columns: readonly TableColumn[],
+): Promise<Relation | undefined> {
   const field = (cell: string | null): string => (cell === null ? '\\N' : `"${cell.replaceAll('"', '""')}"`);
-  const contents = Buffer.from(rows.map((row) => row.map(field).join(',')).join(ROW_END));
+  const pieces: Buffer[] = [];
+  let rowCount = 0;
+  for await (const rows of batches) {
+    if (!rows.every((row) => row.every(isConstant))) return undefined;
+    pieces.push(Buffer.from((rowCount > 0 ? ROW_END : '') + rows.map((row) => row.map(field).join(',')).join(ROW_END)));
+    rowCount += rows.length;
+  }
+  const contents = Buffer.concat(pieces);
   const text = TextFormat.create({
     fields: columns.map(({ name }) => ({ name })),
     csv: { columnSeparator: Buffer.from(','), lineDelimiter: Buffer.from(ROW_END), enclose: Buffer.from('"') },
   });
-  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount: rows.length, stats: {} }] };
+  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount, stats: {} }] };
   return scanAll(textSource('VALUES', { contents, text }, [file], 'with origin'));
 }
 
-function computedRows(rows: Cell[][], columns: readonly TableColumn[]): Relation {
+async function computedRows(batches: AsyncIterable<Cell[][]>, columns: readonly TableColumn[]): Promise<Relation> {
+  const rows: Cell[][] = [];
+  for await (const batch of batches) {
+    rows.push(...batch);
+    // Here every value is planned, constant or not.
+    checkTerms(rows.length * columns.length);
+  }
   const hasBytes = (index: number): boolean =>
     rows.some((row) => (row[index] as Scalar | null)?.type?.kind === 'BINARY');
   const given = columns.map(({ name }, id) => ({ id, name, type: hasBytes(id) ? BINARY : STRING }));
@@ -69,19 +94,39 @@ function computedRows(rows: Cell[][], columns: readonly TableColumn[]): Relation
   return { kind: 'values', columns: [...given, { id: given.length, name: 'row', type: BIGINT }], rows: scalars };
 }
 
-export function rowsOfValues(
-  written: readonly ValueCell[][],
+async function* batchesOf(
+  written: WrittenRows,
   columns: readonly TableColumn[],
-  context: ExpressionContext,
-): RowsToWrite {
-  const rows = written.map((row, index) => {
-    if (row.length === 0) return columns.map((column) => cellOf({ kind: 'default' }, column, context));
-    if (row.length === columns.length)
-      return columns.map((column, at) => cellOf(row[at] as ValueCell, column, context));
-    throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${index + 1}`);
-  });
-  const constant = rows.every((row) => row.every(isConstant));
-  const root = constant ? constantRows(rows as (string | null)[][], columns) : computedRows(rows, columns);
+  context: StatementContext,
+): AsyncGenerator<Cell[][]> {
+  const expressions = expressionContext(context);
+  let batch: Cell[][] = [];
+  let number = 0;
+  for (const piece of written) {
+    for (const row of typeof piece === 'string' ? parseValuesRows(piece) : [piece]) {
+      number++;
+      if (row.length > 0 && row.length !== columns.length) {
+        throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${number}`);
+      }
+      if (batch.length * columns.length >= CELLS_PER_BATCH) {
+        yield batch;
+        batch = [];
+        await new Promise(setImmediate);
+        context.signal.throwIfAborted();
+      }
+      batch.push(columns.map((column, at) => cellOf(row[at] ?? { kind: 'default' }, column, expressions)));
+    }
+  }
+  yield batch;
+}
+
+export async function rowsOfValues(
+  written: WrittenRows,
+  columns: readonly TableColumn[],
+  context: StatementContext,
+): Promise<RowsToWrite> {
+  const batches = (): AsyncIterable<Cell[][]> => batchesOf(written, columns, context);
+  const root = (await constantRows(batches(), columns)) ?? (await computedRows(batches(), columns));
   const given = (root as { columns: Column[] }).columns.map(columnRef);
   return {
     root,

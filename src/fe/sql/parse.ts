@@ -35,6 +35,11 @@ export function parseLoadColumns(text: string): { name: string; value?: Expressi
   return parseFrom('WholeLoadColumns', text);
 }
 
+/** A piece of INSERT ... VALUES that `parseScript` left as text. */
+export function parseValuesRows(text: string): (Expression | { kind: 'default' })[][] {
+  return parseFrom('WholeValuesRows', text);
+}
+
 function parseFrom<Result>(startRule: string, text: string): Result {
   if (text.length > MAX_SQL_LENGTH) {
     throw new BulkheadError('LIMIT_EXCEEDED', `The SQL text is longer than ${MAX_SQL_LENGTH} characters`);

@@ -15,6 +15,9 @@ export function negatedIf(negated: unknown, operand: Expression): Expression {
   return negated ? { kind: 'unary', op: 'not', operand } : operand;
 }
 
+/** A constant in INSERT ... VALUES costs less than other terms, and nothing while its row is left as text. */
+export const TERMS_PER_CONSTANT = 1 / 8;
+
 export function checkTerms(count: number): void {
   if (count > MAX_SQL_TERMS) {
     throw new BulkheadError(

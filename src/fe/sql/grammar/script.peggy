@@ -28,6 +28,7 @@ Enter = &{ syntax.checkNesting(++nesting); return true; }
 Leave = &{ nesting--; return true; }
 
 Counted = &{ syntax.checkTerms(++terms); return true; }
+CountedConstant = &{ syntax.checkTerms(terms += syntax.TERMS_PER_CONSTANT); return true; }
 
 // Hints other than SET_VAR only advise an optimizer, and are skipped.
 SetVarHint = "SET_VAR"i HintBlank "(" HintBlank HintAssignment|1.., "," HintBlank| ")"

@@ -1,3 +1,7 @@
+{{
+import { constantRowsLength } from '../fe/sql/constant-rows.ts';
+}}
+
 WriteStatement
   = "INSERT"i __ overwrite:("OVERWRITE"i __ (("TABLE"i / "INTO"i) __)? { return true; } / ("INTO"i __)? { return false; })
     ("IGNORE"i __ { refuse('INSERT IGNORE'); })? table:TableName NoPartitions label:("WITH"i __ "LABEL"i __ @NameOrString)?
@@ -14,14 +18,20 @@ WriteStatement
 NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { refuse('Naming a partition'); })?
 
 InsertSource
-  = ("VALUES"i / "VALUE"i) __ rows:ValuesRow|1.., Comma| { return { rows }; }
+  = ("VALUES"i / "VALUE"i) __ rows:(ConstantRows / ValuesRow)|1.., Comma| { return { rows }; }
   / !("VALUES"i __) query:Query { return { query }; }
 
-ValuesRow = (&[Rr] "ROW"i __)? Open @(PlainLiteral / LiteralCell / "DEFAULT"i __ { return { kind: 'default' }; } / Expression)|.., Comma| Close
+// Left as text, for WholeValuesRows.
+ConstantRows = length:("" { return constantRowsLength(input, offset()); }) &{ return length > 0; } @$.|length| _ Counted
 
-// Constants skip the rules for expressions, and their limit.
+WholeValuesRows = ValuesRow|1.., Comma|
+
+ValuesRow = (&[Rr] "ROW"i __)? Open @(@(PlainLiteral / LiteralCell) CountedConstant / Expression)|.., Comma| Close CountedConstant
+
+// Constants skip the rules for expressions.
 LiteralCell = @(
     "NULL"i __ { return { kind: 'null' }; }
+  / "DEFAULT"i __ { return { kind: 'default' }; }
   / value:String { return syntax.text(value); }
   / sign:$"-"? digits:Number { return { kind: 'number', text: sign + digits }; }
 ) &[,)]
