@@ -24,11 +24,11 @@ export const MAX_SELECT_COLUMNS = 4096;
 /** A CUBE of 10 keys. Each grouping set is a hash table of its own. */
 export const MAX_GROUPING_SETS = 1024;
 
-/** Bytes that REPEAT, LPAD and the like may make. DuckDB neither counts nor interrupts that work. */
-export const MAX_GENERATED_STRING_BYTES = 65_536;
+/** Bytes that one call of REPEAT, CONCAT or the like may add to its longest argument. DuckDB counts none of them. */
+export const MAX_STRING_GROWTH_BYTES = 65_536;
 
-/** Input to HEX, TO_BASE64 and the like, above any stored string. Nested, they would double a string at each call. */
-export const MAX_ENCODED_STRING_BYTES = 4 * 1024 * 1024;
+/** Levels of calls that run in DuckDB. Its planning time is cubic in them, and cannot be interrupted. */
+export const MAX_CALL_NESTING = 64;
 
 /** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
 export const MAX_PACKET_BYTES = 32 * 1024 * 1024;

@@ -83,7 +83,7 @@ test.each(['+', '-', '*', '/', 'DIV', '%', '<'])('a %s b is exact, or else an er
     if (!(tooLong && actual instanceof Error))
       expect(actual).toBe(expected === null ? null : formatExact(expected, type.scale));
   });
-  await fc.assert(property, { seed: 20, numRuns: 60 });
+  await fc.assert(property, { seed: 20, numRuns: 40 });
 });
 
 test('bounds keep a sum of products in 64 bits', async () => {

@@ -30,7 +30,7 @@ export async function openPlainEngine() {
   const connection = await instance.connect();
   for (const [name, value] of Object.entries(DUCKDB_SQL_SETTINGS)) await connection.run(`SET ${name} = '${value}'`);
   const tables = new Map();
-  const bind = (sql, overrides) => bindQuery(parseQuery(sql), contextOver(tables, overrides));
+  const bind = async (sql, overrides) => bindQuery(parseQuery(sql), contextOver(tables, overrides));
   return {
     tables,
     connection,

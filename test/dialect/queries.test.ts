@@ -46,6 +46,7 @@ test.each([
   ['SELECT (id % 2) * 10, MAX(id) FROM t GROUP BY id % 2 ORDER BY 2', '10 3, 0 4'],
   ['SELECT MONTH(d), SUM(x) AS x FROM t GROUP BY 1 HAVING x > 0 AND SUM(x) < 9 ORDER BY x + 1', '1 3.75'],
   ["SELECT 'k', COUNT(*) FROM t GROUP BY 1", 'k 4'],
+  ['SELECT 4 k FROM t GROUP BY k WITH ROLLUP HAVING COUNT(*) IN (k, 9) ORDER BY GROUPING(k)', '4, -'],
   ['SELECT id * 2 AS twice FROM t HAVING twice > 6', '8'],
   ['SELECT 1 FROM t HAVING COUNT(*) = 4', '1'],
   ['SELECT COUNT(*), SUM(id), MIN(g) FROM t WHERE FALSE', '0 - -'],

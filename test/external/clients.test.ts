@@ -1,51 +1,69 @@
+/** Debian's PyMySQL, SQLAlchemy and MariaDB Connector/J against a real cluster. */
 import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
 
 let cluster: TestCluster;
-let port: string;
 
 beforeAll(async () => {
-  cluster = await startCluster({ backends: ['g'] });
-  port = String(cluster.frontend.queryPort);
-  await cluster.query(`CREATE DATABASE shop; CREATE TABLE shop.items (
-    id BIGINT NOT NULL, name VARCHAR(40), price DECIMAL(8, 2), day DATE, moment DATETIME(3), weight DOUBLE
-  ) DUPLICATE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 1`);
+  cluster = await startCluster();
+  await cluster.query(`CREATE DATABASE shop; USE shop;
+    CREATE TABLE orders (id BIGINT NOT NULL, region VARCHAR(20) COMMENT 'where', amount DECIMAL(10,2) DEFAULT '0',
+      at DATETIME(3), day DATE, paid BOOLEAN, weight DOUBLE, note STRING)
+    DUPLICATE KEY (id) COMMENT 'sales' DISTRIBUTED BY HASH (id) BUCKETS 4 PROPERTIES ('replication_num' = '1');
+    INSERT INTO orders VALUES (1, 'east', 10, '2024-01-01 10:00:00', '2024-01-01', 1, 0.5, 'a'), (2, 'west', 5.5, '2024-01-02', NULL, 0, 1, 'b');
+    CREATE VIEW totals AS SELECT region, SUM(amount) AS total FROM orders GROUP BY region`);
 });
 afterAll(() => cluster.stop());
 
-const run = async (command: string, ...rest: string[]) => (await promisify(execFile)(command, rest)).stdout;
-const script = (name: string) => fileURLToPath(new URL(`clients/${name}`, import.meta.url));
+const run = async (program, ...args) => (await promisify(execFile)(program, args)).stdout;
 
-test('the mariadb client', async () => {
-  const mariadb = (...rest: string[]) =>
-    run('mariadb', '--no-defaults', '-h', '127.0.0.1', '-P', port, '-u', 'root', `-p${ROOT_PASSWORD}`, ...rest);
-  const statements = "use shop@g\nINSERT INTO items (id, name) VALUES (1, 'żółw'); SELECT id, name, day FROM items WHERE id = 1;";
-  expect(await mariadb('-e', statements)).toBe('id\tname\tday\n1\tżółw\tNULL\n');
-  expect(await mariadb('--default-auth=caching_sha2_password', '-D', 'shop@g', '-Ne', 'SHOW TABLES')).toBe('items\n');
-  expect(await mariadb('-e', 'status')).toMatch(/Server version:\s+5\.7\.99 Bulkhead/);
-  await expect(mariadb('-e', 'SELECT nope')).rejects.toThrow('ERROR 1054 (42S22)');
+test('SQLAlchemy reflects, writes and reads through PyMySQL', async () => {
+  const url = `mysql+pymysql://root:${ROOT_PASSWORD}@127.0.0.1:${cluster.frontend.queryPort}/shop`;
+  expect(JSON.parse(await run('/usr/bin/python3', 'test/external/clients/reflect.py', url))).toEqual({
+    schemas: ['information_schema', 'shop'],
+    tables: ['orders'],
+    views: ['totals'],
+    exists: [true, false],
+    columns: {
+      orders: [
+        'id int',
+        'region str',
+        'amount Decimal',
+        'at datetime',
+        'day date',
+        'paid bool',
+        'weight Decimal',
+        'note str',
+      ],
+      totals: ['region str', 'total Decimal'],
+    },
+    region: [20, 'where', true, false],
+    written: true,
+    totals: [[false, '5.50']],
+  });
 });
 
-test('PyMySQL, and SQLAlchemy with reflection', async () => {
-  await expect(run('/usr/bin/python3', script('pymysql_client.py'), port, ROOT_PASSWORD)).resolves.toBe('');
-});
-
-test.each([false, true])('JDBC, with useServerPrepStmts=%s', async (onServer) => {
-  const url = `jdbc:mariadb://127.0.0.1:${port}/shop?user=root&password=${ROOT_PASSWORD}&useServerPrepStmts=${onServer}`;
-  const id = String(2 ** 40 + Number(onServer));
-  const output = await run('java', '-cp', '/usr/share/java/mariadb-java-client.jar', script('JdbcClient.java'), url, id);
+test.each([false, true])('JDBC reflects and queries, with useServerPrepStmts=%s', async (prepared) => {
+  const url = `jdbc:mariadb://127.0.0.1:${cluster.frontend.queryPort}/shop?user=root&password=${ROOT_PASSWORD}&useServerPrepStmts=${prepared}`;
+  const output = await run(
+    'java',
+    '-cp',
+    '/usr/share/java/mariadb-java-client.jar',
+    'test/external/clients/Explore.java',
+    url,
+  );
   expect(output.trim().split('\n')).toEqual([
-    '1',
-    `BIGINT ${id}`,
-    "VARCHAR it's \\ long",
-    'DECIMAL -0.50',
-    'DATE 2024-02-29',
-    'DATETIME 2024-02-29 01:02:03.004',
-    'DOUBLE null',
-    'first',
-    '[id, name, price, day, moment, weight] true',
+    'valid: true shop',
+    'catalogs: information_schema, shop',
+    'tables: orders TABLE, totals VIEW',
+    'columns: id BIGINT 19 NO, region VARCHAR 20 YES, amount DECIMAL 10 YES, at DATETIME 23 YES, day DATE 10 YES, paid BIT 1 YES, weight DOUBLE 22 YES, note TEXT 65535 YES',
+    ...['primary keys:', 'imported keys:', 'exported keys:', 'indexes:', 'procedures:', 'functions:'],
+    'types: TABLE, VIEW, SYSTEM VIEW',
+    'result types: BIGINT DECIMAL TIMESTAMP DATE',
+    'rows: 1 10.00 2024-01-01, 2 5.50 null',
+    'capped: EAST',
+    'error: 1146 42S02',
   ]);
 });

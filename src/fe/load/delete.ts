@@ -5,7 +5,7 @@ import { splitsOf } from '../planner/splits.ts';
 import { bindContext, planBoundQuery } from '../query/plan-query.ts';
 import { selectResult } from '../query/statements.ts';
 import type { Alias, Comparison, Expression, Query, SelectItem, TableName } from '../sql/ast.ts';
-import type { ResolvedTable } from '../sql/bind-context.ts';
+import type { BindContext } from '../sql/bind-context.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
 import type { BoundQuery } from '../sql/relation.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
@@ -78,12 +78,13 @@ class PartQueries {
   readonly #snapshot: TableSource;
   readonly #alias: Alias;
   readonly #context: StatementContext;
-  readonly #others = new Map<string, Promise<ResolvedTable>>();
+  readonly #names: BindContext;
 
   constructor(snapshot: TableSource, alias: Alias, context: StatementContext) {
     this.#snapshot = snapshot;
     this.#alias = alias;
     this.#context = context;
+    this.#names = bindContext(context);
   }
 
   /** The union of a SELECT for each part. */
@@ -102,17 +103,14 @@ class PartQueries {
         qualify: null,
       };
     });
-    const names = bindContext(this.#context);
-    const table = async (database: string, name: string): Promise<ResolvedTable> => {
-      if (database === PART) return { kind: 'stored', source: { ...this.#snapshot, files: parts[Number(name)] ?? [] } };
-      const key = `${database}\0${name}`;
-      if (!this.#others.has(key)) this.#others.set(key, names.table(database, name));
-      return this.#others.get(key) as Promise<ResolvedTable>;
-    };
+    const table: BindContext['table'] = async (database, name, definerId) =>
+      database === PART
+        ? { kind: 'stored', source: { ...this.#snapshot, files: parts[Number(name)] ?? [] } }
+        : this.#names.table(database, name, definerId);
     const [only] = selects;
     const body =
       only && selects.length === 1 ? only : { kind: 'set' as const, op: 'union' as const, all: true, inputs: selects };
-    return bindQuery(queryOf(body), { ...names, table });
+    return bindQuery(queryOf(body), { ...this.#names, table });
   }
 
   rows(files: readonly DataFile[], where: Expression): Promise<BoundQuery> {

@@ -1,4 +1,4 @@
-import { MAX_GENERATED_STRING_BYTES } from '../../common/limits.ts';
+import { MAX_STRING_GROWTH_BYTES } from '../../common/limits.ts';
 import type { Value } from '../../common/types.ts';
 import { sqlOf } from '../planner/fragments.ts';
 import { memoize } from '../planner/memoize.ts';
@@ -36,7 +36,7 @@ async function evaluateBatch(duckdb: LocalDuckdb, constants: Scalar[], signal: A
     if (remembered.size >= MAX_REMEMBERED) remembered.clear();
     remembered.set(sql, row);
   }
-  return row.map((value) => (lengthOf(value) > MAX_GENERATED_STRING_BYTES ? undefined : value));
+  return row.map((value) => (lengthOf(value) > MAX_STRING_GROWTH_BYTES ? undefined : value));
 }
 
 /** A constant that fails has no value here. The query fails only if a row reaches it. */

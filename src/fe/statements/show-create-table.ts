@@ -17,25 +17,25 @@ function columnSql(column: TableColumn): string {
   return `  ${parts.join(' ')}`;
 }
 
-/** A statement that makes the same table again. One column a line, as SQLAlchemy's reflection expects. */
+/** A statement that makes the same table again. A line for each column and one for the rest, as SQLAlchemy's reflection expects. */
 export function createTableSql(table: Table): string {
   const { partitioning, distribution } = table;
-  const lines = [`CREATE TABLE ${quoteName(table.name)} (`, table.columns.map(columnSql).join(',\n'), ') ENGINE=OLAP'];
-  if (table.keyColumns.length > 0) lines.push(`DUPLICATE KEY${nameList(table.keyColumns)}`);
-  if (table.comment) lines.push(`COMMENT ${quoteText(table.comment)}`);
+  const clauses = ['ENGINE=OLAP'];
+  if (table.keyColumns.length > 0) clauses.push(`DUPLICATE KEY${nameList(table.keyColumns)}`);
+  if (table.comment) clauses.push(`COMMENT ${quoteText(table.comment)}`);
   if (partitioning) {
     const terms = partitioning.columns.map(({ name, unit }) =>
       unit ? `date_trunc(${quoteName(name)}, '${unit}')` : quoteName(name),
     );
-    lines.push(`AUTO PARTITION BY ${partitioning.method} (${terms.join(', ')}) ()`);
+    clauses.push(`AUTO PARTITION BY ${partitioning.method} (${terms.join(', ')}) ()`);
   }
   if (distribution) {
     const method = distribution.columns.length > 0 ? `HASH${nameList(distribution.columns)}` : 'RANDOM';
-    lines.push(`DISTRIBUTED BY ${method} BUCKETS ${distribution.buckets ?? 'AUTO'}`);
+    clauses.push(`DISTRIBUTED BY ${method} BUCKETS ${distribution.buckets ?? 'AUTO'}`);
   }
   const properties = Object.entries(table.properties).map((pair) =>
     pair.map((text) => quoteText(text, '"')).join(' = '),
   );
-  if (properties.length > 0) lines.push('PROPERTIES (', properties.join(',\n'), ')');
-  return lines.join('\n');
+  if (properties.length > 0) clauses.push(`PROPERTIES (${properties.join(', ')})`);
+  return `CREATE TABLE ${quoteName(table.name)} (\n${table.columns.map(columnSql).join(',\n')}\n) ${clauses.join(' ')}`;
 }

@@ -3,10 +3,10 @@ import { castLiteral } from '../sql/typing/cast-literal.ts';
 import { isFloating } from '../sql/typing/kinds.ts';
 import { stringLiteral } from '../sql/typing/literals.ts';
 
-const REAL = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)$|^nan$/i;
+const REAL = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)$|^nan$/i;
 
 export function parseReal(text: string): number {
-  return Number(text.replace(/inf$/i, 'Infinity'));
+  return Number(text.replace(/inf(inity)?$/i, 'Infinity'));
 }
 
 /** Reads a value as a result shows it or a DEFAULT gives it. Null when the text spells no value of the type. */

@@ -16,7 +16,8 @@ export function showCreateView(context: StatementContext, table: Table): Stateme
   if (!view) throw wrongKind(database, name, 'VIEW');
   if (!maySeeDefinition(context, table)) context.access.require('SHOW_VIEW', database, name);
   const columns = table.columns.map((column) => quoteName(column.name) + commentSql(column.comment)).join(', ');
-  const sql = `CREATE VIEW ${quoteName(name)} (${columns})${commentSql(table.comment)} AS ${view.sql}`;
+  // SQLAlchemy recognises a view only with a clause between CREATE and VIEW.
+  const sql = `CREATE SQL SECURITY DEFINER VIEW ${quoteName(name)} (${columns})${commentSql(table.comment)} AS ${view.sql}`;
   return listing(
     ['View', 'Create View', 'character_set_client', 'collation_connection'],
     [[name, sql, 'utf8mb4', 'utf8mb4_bin']],

@@ -74,8 +74,9 @@ export function overKeys(
 ): (scalar: Scalar) => Scalar | undefined {
   const hidden = new Map(inputs.map((column) => [column.id, column]));
   return (scalar) => {
-    // A literal is a key only where GROUP BY names its select item.
-    const key = keys.find(({ value }) => (scalar.kind === 'literal' ? value === scalar : sameScalar(value, scalar)));
+    // IN and LIKE need their literals to stay literals.
+    if (scalar.kind === 'literal') return scalar;
+    const key = keys.find(({ value }) => sameScalar(value, scalar));
     if (key) return columnRef(key.column);
     const column = scalar.kind === 'column' ? hidden.get(scalar.id) : undefined;
     if (column) throw refuse(column);

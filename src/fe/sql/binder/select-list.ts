@@ -75,7 +75,7 @@ export class SelectList {
       const value = this.named(name, base.clause);
       if (!value) return undefined;
       visitScalar(value, (part) => base.statement.countCopied(weightOf(part)));
-      if (shares && !withinAggregate && !isRepeatable(value)) this.shared.add(value);
+      if (shares && !withinAggregate && value.kind !== 'literal' && !isRepeatable(value)) this.shared.add(value);
       return value;
     };
     return { ...base, alias };

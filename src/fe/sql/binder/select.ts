@@ -9,6 +9,7 @@ import type { BoundRelation, Environment, Statement, Surroundings } from './envi
 import { bindExpression } from './expression.ts';
 import { type BoundFrom, bindFrom } from './from.ts';
 import { bindGrouping, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
+import { narrowRows } from './narrow-rows.ts';
 import { Scope } from './scope.ts';
 import { byPosition, SelectList } from './select-list.ts';
 
@@ -83,7 +84,8 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
   const plain: Environment = { statement, commonTables, scope: new Scope(from.fields, outer), clause: 'where clause' };
   const condition = (node: Expression | null, environment: Environment): Scalar | undefined =>
     node ? asBoolean(bindExpression(node, environment)) : undefined;
-  const input = filtered(from.relation, condition(select.where, plain));
+  const where = condition(select.where, plain);
+  const input = filtered(where ? narrowRows(from.relation, where) : from.relation, where);
 
   const aggregates = new CallList<AggregateCall>();
   const windows = new CallList<WindowCall>();
@@ -157,6 +159,7 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
   const { grouping, aggregates, windows, list, having, qualify } = clauses;
   let relation = clauses.input;
   let toKeys: (scalar: Scalar) => Scalar | undefined = () => undefined;
+  let constantKeys: Computed[] = [];
   if (grouping) {
     const inputs = outputColumns(relation);
     const nameOf = (key: Scalar): string =>
@@ -168,6 +171,7 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
     const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping.keys));
     const needsSets = calls.some((call) => call.name === 'grouping');
     const groupingSets = grouping.sets ?? (needsSets ? [keys.map((_, i) => i)] : undefined);
+    constantKeys = keys.filter((key) => key.value.kind === 'literal');
     relation = { kind: 'aggregate', input: relation, keys, calls, ...(groupingSets && { groupingSets }) };
     toKeys = overKeys(
       keys,
@@ -190,8 +194,12 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
     const computed = shared.get(scalar);
     return computed ? columnRef(computed.column) : toKeys(scalar);
   };
-  const rewrite: Rewrite =
-    grouping || shared.size > 0 ? (scalar) => replaceScalar(scalar, replace) : (scalar) => scalar;
+  const rewrite: Rewrite = (scalar) => {
+    // A selected constant that is a key becomes NULL in the grouping sets that leave it out.
+    const key = constantKeys.find(({ value }) => value === scalar);
+    if (key) return columnRef(key.column);
+    return grouping || shared.size > 0 ? replaceScalar(scalar, replace) : scalar;
+  };
   relation = filtered(relation, having && rewrite(having));
   if (windows.calls.length > 0)
     relation = mapScalars({ kind: 'window', input: relation, calls: windows.calls }, rewrite);

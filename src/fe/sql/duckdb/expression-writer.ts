@@ -1,5 +1,7 @@
+import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_CALL_NESTING } from '../../../common/limits.ts';
 import { decimalType, duckdbTypeName, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
-import type { AggregateCall, Column, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
+import type { AggregateCall, Column, Operator, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
 import { BIGINT, DOUBLE, isExact, isInteger, LARGEINT } from '../typing/kinds.ts';
 import { exactValue } from '../typing/literals.ts';
 import { type OrderTerm, orderSql } from './block.ts';
@@ -13,10 +15,14 @@ type ColumnId = Pick<Column, 'id' | 'type'>;
 /** More rows than one query can aggregate. Were it wrong, a narrowing cast would fail rather than mislead. */
 const MAX_ROWS = 10n ** 13n;
 
+/** Like functions, these may become lambdas. */
+const EXPANDED_OPERATORS = new Set<Operator>(['SUBSTRING', 'DIVIDE', 'MODULO']);
+
 export class ExpressionWriter {
   readonly #columns = new Map<number, Term>();
   readonly #subquery: (query: Relation) => string;
   readonly #name: (column: ColumnId) => string;
+  #callDepth = 0;
 
   constructor(subquery: (query: Relation) => string, name: (column: ColumnId) => string) {
     this.#subquery = subquery;
@@ -38,6 +44,17 @@ export class ExpressionWriter {
   }
 
   write(scalar: Scalar): Term {
+    const isCall = scalar.kind === 'function' || (scalar.kind === 'operator' && EXPANDED_OPERATORS.has(scalar.op));
+    if (!isCall) return this.#write(scalar);
+    if (++this.#callDepth > MAX_CALL_NESTING) {
+      throw new BulkheadError('LIMIT_EXCEEDED', `The query nests calls more than ${MAX_CALL_NESTING} levels deep`);
+    }
+    const written = this.#write(scalar);
+    this.#callDepth--;
+    return written;
+  }
+
+  #write(scalar: Scalar): Term {
     const { type } = scalar;
     switch (scalar.kind) {
       case 'column':

@@ -35,7 +35,15 @@ export function holdAs(value: Term, type: Type): Term {
 }
 
 const PLACEHOLDER = /'[^']*'|\$(\d+)/g;
-const MAX_REPEATED_LENGTH = 120;
+const LITERAL = /^('[^']*')+(::[\w(,)]+)?$/;
+const MAX_REPEATED_LENGTH = 24;
+const MAX_COPIED_LITERAL_LENGTH = 16_384;
+
+/** A column, perhaps cast, costs nothing to repeat. A literal should stay one, so that a pattern is compiled once. */
+function mayRepeat({ text, unrepeatable }: Term, uses: number): boolean {
+  if (unrepeatable) return false;
+  return text.length <= MAX_REPEATED_LENGTH || (text.length * uses <= MAX_COPIED_LITERAL_LENGTH && LITERAL.test(text));
+}
 
 /** Fills in $1, $2, ... An argument that must not be written twice is computed once, as the argument of a lambda. */
 export function expand(template: string, args: Term[]): string {
@@ -48,8 +56,7 @@ export function expand(template: string, args: Term[]): string {
   // DuckDB allows no subquery in a lambda.
   const restricted = template.includes('lambda');
   const needsName = (arg: Term, i: number): boolean =>
-    (arg.unrepeatable && restricted) ||
-    ((uses[i] ?? 0) > 1 && (arg.unrepeatable || arg.text.length > MAX_REPEATED_LENGTH));
+    (arg.unrepeatable && restricted) || ((uses[i] ?? 0) > 1 && !mayRepeat(arg, uses[i] ?? 0));
   if (!args.some(needsName)) return `(${fill((i) => (args[i] as Term).text)})`;
   const named = new Set(args.flatMap((arg, i) => (arg.unrepeatable || needsName(arg, i) ? [i] : [])));
   // A template within a template is shorter, so their names differ.

@@ -140,12 +140,26 @@ function tokenPattern(token: string): string {
   const letter = specifier(token);
   const field = FIELDS[letter];
   if (field) return `(${field[0]})`;
-  if (/^[UuVvwXx]$/.test(letter)) throw new BulkheadError('NOT_SUPPORTED', `STR_TO_DATE does not support ${token}`);
+  if (/^[UuVvwXx]$/.test(letter)) {
+    throw new BulkheadError('NOT_SUPPORTED', `STR_TO_DATE reads weeks only as '%X%V %W' or '%x%v %W'`);
+  }
   if (/\s/.test(token)) return '';
   return (
     SKIPPED[letter] ??
     verbatim(token).replace(/[^\w\u0080-\uffff]/, (sign) => `\\x{${sign.charCodeAt(0).toString(16)}}`)
   );
+}
+
+const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
+
+/** A year, a week and a day's name. An ISO week 1 holds 4 January; otherwise it starts on the first Sunday. */
+function parseWeekDate(text: Scalar, iso: boolean): Scalar {
+  const days = iso ? [...DAY_NAMES.slice(1), DAY_NAMES[0]] : DAY_NAMES;
+  const anchor = `make_date(TRY_CAST(p.y AS INTEGER), 1, ${iso ? 4 : 7})`;
+  const weekOne = `${anchor} - ${iso ? `(isodow(${anchor}) - 1)` : `dayofweek(${anchor})`}::INTEGER`;
+  const offset = `7 * TRY_CAST(p.w AS INTEGER) - 8 + list_position(['${days.join("', '")}'], lower(p.d))`;
+  const fields = String.raw`regexp_extract($1, '^\s*(\d{4})\s*(0[1-9]|[1-4]\d|5[0-3]|[1-9])\s*([A-Za-z]+)', ['y', 'w', 'd'])`;
+  return duckdbCall('str_to_date', DATE, `invoke(lambda p: ${weekOne} + (${offset}), ${fields})`, text);
 }
 
 /**
@@ -155,6 +169,7 @@ function tokenPattern(token: string): string {
 export function parseDate(text: Scalar, pattern: Scalar): Scalar {
   if (isNullLiteral(pattern)) return literal(DATE, null);
   const tokens = tokensOf(pattern).flatMap((token) => EXPANSIONS[token] ?? [token]);
+  if (/^(%X *%V|%x *%v) *%W$/.test(tokens.join(''))) return parseWeekDate(text, tokens[0] === '%x');
   const letters = tokens.map(specifier).filter((letter) => FIELDS[letter]);
   const has = (wanted: string): boolean => letters.some((letter) => wanted.includes(letter));
   if (letters.length === 0) return literal(DATE, null);
@@ -184,7 +199,7 @@ export const DATE_FORMAT_FUNCTIONS: ScalarDefinition[] = [
   scalar('TIME_FORMAT(time, string)', 'The same for a TIME.', formatTime),
   scalar(
     'STR_TO_DATE(string, string)',
-    'Text read by such a format, or NULL. A missing month or day is 1. Week specifiers are not supported.',
+    'Text read by such a format, or NULL. A missing month or day is 1. Weeks are read only as `%X%V %W` or `%x%v %W`.',
     parseDate,
   ),
 ];

@@ -8,7 +8,7 @@ import { castTo } from '../typing/cast.ts';
 import { coalesce } from '../typing/conditional.ts';
 import { BIGINT, BOOLEAN, DOUBLE, INT, isNumeric, LARGEINT, STRING } from '../typing/kinds.ts';
 import { isNullLiteral, stringLiteral } from '../typing/literals.ts';
-import { encoded } from './bounded.ts';
+import { bounded, encoded, joined } from './bounded.ts';
 import { constantText, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 
 /** A string that other JSON functions take as a document, where they would quote any other. */
@@ -30,6 +30,9 @@ export function asJson(value: Scalar): Scalar {
   else if (!isNumeric(value.type) && !(value.kind === 'function' && value.name === 'json')) text = quoted(text);
   return coalesce(text, stringLiteral('null'));
 }
+
+/** In one call. Each wraps the last or may copy the document. */
+const MAX_PATHS = 30;
 
 const PATH_STEP = /\.(?:\*|"[^"]*"|[^.["*\s]+)|\.?\[(?:\d+|\*|last(?: *- *\d+)?)\]/gy;
 
@@ -53,12 +56,15 @@ function singlePath(path: Scalar): string {
 }
 
 function extract(document: Scalar, ...given: Scalar[]): Scalar {
+  if (given.length > MAX_PATHS)
+    throw new BulkheadError('LIMIT_EXCEEDED', `A call takes at most ${MAX_PATHS} JSON paths`);
   const paths = given.map(pathOf);
   const found = paths.map(({ sql }) => `json_extract($1, ${sql})`);
   if (paths.length === 1 && !paths[0]?.many) return jsonResult(ifValid(found[0] as string), document);
   const lists = found.map((sql, i) => (paths[i]?.many ? sql : `[${sql}]`));
   const values = `list_filter(flatten([${lists.join(', ')}]), lambda v: v IS NOT NULL)`;
-  return jsonResult(ifValid(`invoke(lambda vs: CASE WHEN len(vs) > 0 THEN to_json(vs) END, ${values})`), document);
+  const array = `invoke(lambda vs: CASE WHEN len(vs) > 0 THEN to_json(vs)::VARCHAR END, ${values})`;
+  return jsonResult(ifValid(encoded('JSON_EXTRACT', 'strlen($1)', array)), document);
 }
 
 const unquote = (text: Scalar): Scalar =>
@@ -98,12 +104,16 @@ function pairsOf(args: Scalar[], what: string): [Scalar, Scalar][] {
 }
 
 function enclosed(open: string, items: Scalar[], close: string): Scalar {
-  const joined = items.length > 0 ? `concat_ws(',', ${placeholders(items).join(', ')})` : `''`;
-  return jsonResult(`'${open}' || ${joined} || '${close}'`, ...items);
+  const list = items.length > 0 ? `concat_ws(',', ${placeholders(items).join(', ')})` : `''`;
+  return jsonResult(joined('JSON', items, `'${open}' || ${list} || '${close}'`), ...items);
 }
 
 function object(...args: Scalar[]): Scalar {
-  const template = `CASE WHEN $1 IS NULL THEN error('A JSON key cannot be NULL') ELSE $1 || ':' || $2 END`;
+  const template = bounded(
+    'JSON',
+    'least(strlen($1), strlen($2))',
+    `coalesce($1, error('A JSON key cannot be NULL')) || ':' || $2`,
+  );
   return enclosed(
     '{',
     pairsOf(args, 'key').map(([key, value]) => duckdbCall('json_pair', STRING, template, quoted(key), value)),
@@ -111,17 +121,15 @@ function object(...args: Scalar[]): Scalar {
   );
 }
 
-/** Each change wraps the last, so their number is held to the depth that DuckDB can take. */
-const MAX_CHANGES = 50;
-
 function edit(name: string, summary: string): ScalarDefinition {
   const definition = scalar(`${name.toUpperCase()}(string, any, any, ...)`, summary, (document, ...changes) =>
     pairsOf(changes, 'path').reduce(
-      (result, [path, value]) => jsonResult(`${name}($1, ${singlePath(path)}, $2::JSON)`, result, value),
+      (result, [path, value]) =>
+        jsonResult(joined('JSON', [result, value], `${name}($1, ${singlePath(path)}, $2::JSON)`), result, value),
       parseJson(document),
     ),
   );
-  return { ...definition, maxArgs: 1 + 2 * MAX_CHANGES };
+  return { ...definition, maxArgs: 1 + 2 * MAX_PATHS };
 }
 
 /** Containment as MySQL defines it, to a depth of `levels`; below that, values must be equal. */
@@ -201,7 +209,7 @@ export const JSON_FUNCTIONS: ScalarDefinition[] = [
     ...scalar('JSON_REMOVE(string, string, ...)', 'Without the values at the paths.', (document, ...paths) =>
       paths.reduce((result, path) => jsonResult(`json_remove($1, ${singlePath(path)})`, result), parseJson(document)),
     ),
-    maxArgs: 1 + MAX_CHANGES,
+    maxArgs: 1 + MAX_PATHS,
   },
   scalar(
     'JSON_MERGE_PATCH(string, string)',

@@ -56,10 +56,9 @@ function extract(value: Scalar, pattern: Scalar, group: Scalar, onlyIfMatched: b
 /** Each match adds at most the replacement, and once more the matched text for each backslash in it. */
 function replacing(options: string, matches: string): string {
   const copies = String.raw`(strlen($3) - strlen(replace($3, '\', '')))`;
-  const replaced = `regexp_replace($1, $2, $3${options})`;
-  const bytes = (count: string): string => `${count} * strlen($3) + ${copies} * strlen($1)`;
-  const exactly = bounded('REGEXP_REPLACE', bytes(matches), replaced, '2 * strlen($1)');
-  return `CASE WHEN ${bytes('(strlen($1) + 1)')} <= 4096 THEN ${replaced} ELSE ${exactly} END`;
+  const bytes = (count: string): string => `${count} * strlen($3) + greatest(${copies} - 1, 0) * strlen($1)`;
+  const checked = `CASE WHEN ${bytes('(strlen($1) + 1)')} <= 4096 THEN $1 ELSE ${bounded('REGEXP_REPLACE', bytes(matches), '$1')} END`;
+  return `regexp_replace(${checked}, $2, $3${options})`;
 }
 
 const URL_PARTS = new Map([

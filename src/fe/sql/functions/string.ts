@@ -5,7 +5,7 @@ import { duckdbCall, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
-import { bounded } from './bounded.ts';
+import { bounded, infixSql, joined } from './bounded.ts';
 import { constantText, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 import { startsOrEndsWith } from './pattern.ts';
 
@@ -13,12 +13,13 @@ export function concatenate(...parts: Scalar[]): Scalar {
   if (parts.length === 1) return parts[0] as Scalar;
   const constants = parts.map(textValue);
   if (constants.every((text) => text !== undefined)) return stringLiteral(constants.join(''));
-  // Halving keeps the expression shallow however many parts there are.
-  const join = (names: string[]): string =>
-    names.length === 1
-      ? (names[0] as string)
-      : `(${join(names.slice(0, names.length >> 1))} || ${join(names.slice(names.length >> 1))})`;
-  return duckdbCall('concat', STRING, join(placeholders(parts)), ...parts);
+  return duckdbCall('concat', STRING, joined('CONCAT', parts, infixSql(placeholders(parts), '||')), ...parts);
+}
+
+function concatenateWith(...args: Scalar[]): Scalar {
+  const separator = bounded('CONCAT_WS', `strlen($1) * ${args.length - 2}`, '$1');
+  const template = `concat_ws(${separator}, ${placeholders(args).slice(1).join(', ')})`;
+  return duckdbCall('concat_ws', STRING, joined('CONCAT_WS', args, template), ...args);
 }
 
 function byteLength(value: Scalar): Scalar {
@@ -27,8 +28,9 @@ function byteLength(value: Scalar): Scalar {
 }
 
 function pad(side: 'l' | 'r'): string {
-  const padded = `CASE WHEN $2 < 0 THEN NULL WHEN $2 <= length($1) AND $3 IS NOT NULL THEN left($1, $2) WHEN $3 = '' THEN '' ELSE ${side}pad($1, $2::INTEGER, $3) END`;
-  return bounded(`${side.toUpperCase()}PAD`, '$2', padded, 'length($1)');
+  const length = bounded(`${side.toUpperCase()}PAD`, '$2::DOUBLE - length($1)', '$2::INTEGER');
+  return `CASE WHEN $2 < 0 THEN NULL WHEN $2 <= length($1) AND $3 IS NOT NULL THEN left($1, $2) WHEN $3 = '' THEN ''
+    ELSE ${side}pad($1, ${length}, $3) END`;
 }
 
 /** Removes whole copies of $2, where DuckDB's own would remove any of its characters. */
@@ -53,7 +55,7 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
   scalar(
     'CONCAT_WS(string, string, ...)',
     'Joins the strings that are not NULL, with the first between them.',
-    (...args) => duckdbCall('concat_ws', STRING, `concat_ws(${placeholders(args).join(', ')})`, ...args),
+    concatenateWith,
   ),
   scalar('LENGTH|OCTET_LENGTH(any)', 'The length in bytes.', byteLength),
   scalar('CHAR_LENGTH|CHARACTER_LENGTH(string)', 'The length in characters.', (value) =>
@@ -101,14 +103,9 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     'REPEAT(string, integer)',
     'The string n times.',
     STRING,
-    bounded(
-      'REPEAT',
-      'strlen($1) * $2::DOUBLE',
-      `repeat($1, CASE WHEN $1 = '' THEN sign($2) ELSE $2 END)`,
-      'strlen($1)',
-    ),
+    `repeat($1, ${bounded('REPEAT', 'strlen($1) * ($2::DOUBLE - 1)', `if($1 = '', sign($2), $2)`)})`,
   ),
-  mapped('SPACE(integer)', 'That many spaces.', STRING, bounded('SPACE', '$1', `repeat(' ', $1)`)),
+  mapped('SPACE(integer)', 'That many spaces.', STRING, `repeat(' ', ${bounded('SPACE', '$1', '$1')})`),
   scalar(
     'REPLACE(string, string, string)',
     'With every copy of the second string replaced by the third.',
@@ -116,11 +113,11 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
       const [old, replacement] = [textValue(from), textValue(to)];
       const shrinks =
         old !== undefined && replacement !== undefined && Buffer.byteLength(replacement) <= Buffer.byteLength(old);
-      const bytes = `strlen($1) + (strlen($1) - strlen(replace($1, $2, ''))) // strlen($2) * (strlen($3) - strlen($2))`;
+      const bytes = `(strlen($1) - strlen(replace($1, $2, ''))) // strlen($2) * (strlen($3) - strlen($2))`;
       return duckdbCall(
         'replace',
         STRING,
-        shrinks ? 'replace($1, $2, $3)' : bounded('REPLACE', bytes, 'replace($1, $2, $3)', '2 * strlen($1)'),
+        `replace(${shrinks ? '$1' : bounded('REPLACE', bytes, '$1')}, $2, $3)`,
         value,
         from,
         to,
@@ -131,7 +128,12 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     'INSERT(string, integer, integer, string)',
     'With the characters from a position, up to a length, replaced.',
     STRING,
-    `CASE WHEN $3 IS NULL OR $4 IS NULL THEN NULL WHEN $2 < 1 OR $2 > length($1) THEN $1 ELSE left($1, $2 - 1) || $4 || CASE WHEN $3 BETWEEN 0 AND length($1) THEN substring($1, $2 + $3) ELSE '' END END`,
+    bounded(
+      'INSERT',
+      'least(strlen($1), strlen($4))',
+      `CASE WHEN $3 IS NULL OR $4 IS NULL THEN NULL WHEN $2 < 1 OR $2 > length($1) THEN $1
+      ELSE left($1, $2 - 1) || $4 || CASE WHEN $3 BETWEEN 0 AND length($1) THEN substring($1, $2 + $3) ELSE '' END END`,
+    ),
   ),
   mapped(
     'TRANSLATE(string, string, string)',

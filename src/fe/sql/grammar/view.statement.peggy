@@ -1,12 +1,12 @@
 ViewStatement
-  = "CREATE"i __ replace:("OR"i __ "REPLACE"i __)? "VIEW"i __ ifNotExists:IfNotExists written:WrittenView {
+  = "CREATE"i __ replace:("OR"i __ "REPLACE"i __)? ("SQL"i __ "SECURITY"i __ "DEFINER"i __)? "VIEW"i __
+    ifNotExists:IfNotExists written:WrittenView {
     if (replace && ifNotExists) error('OR REPLACE and IF NOT EXISTS cannot be used together');
     return { kind: 'create view', replace: replace !== null, ifNotExists, ...written };
   }
   / "ALTER"i __ "VIEW"i __ written:WrittenView { return { kind: 'alter view', ...written }; }
   / "DROP"i __ "VIEW"i __ ifExists:IfExists views:TableName|1.., Comma| { return { kind: 'drop view', views, ifExists }; }
   / "SHOW"i __ "CREATE"i __ "VIEW"i __ view:TableName { return { kind: 'show create view', view }; }
-  / "CREATE"i __ "MATERIALIZED"i __ "VIEW"i __ { refuse('A materialized view'); }
 
 WrittenView = view:TableName columns:(Open @ViewColumn|1.., Comma| Close)? comment:CommentClause? "AS"i __ body:ViewQuery {
   return { view, columns, comment: comment ?? '', ...body };

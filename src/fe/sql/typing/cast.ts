@@ -48,11 +48,19 @@ function toText(value: Scalar): Scalar {
   return convert(STRING, textTemplate(value.type), value);
 }
 
+/** DuckDB writes 100.0, 1e-07, 1000000000000000.0 and 1e+20 where MySQL writes 100, 0.0000001, 1e15 and 1e20. */
+const FLOATING_TO_TEXT = String.raw`invoke(lambda t: CASE
+  WHEN isnan($1) THEN 'NaN' WHEN isinf($1) THEN replace(t, 'inf', 'Infinity')
+  WHEN regexp_matches(t, 'e-(0\d|1[0-5])$')
+    THEN if($1 < 0, '-0.', '0.') || repeat('0', right(t, 2)::INTEGER - 1) || translate(left(t, -4), '-.', '')
+  WHEN regexp_matches(t, '\d{16}\.0$') THEN rtrim(regexp_replace(t, '(\d)(\d*?)0*\.0', '\1.\2'), '.') || 'e15'
+  ELSE regexp_replace(t, '\.0$|(e)\+', '\1') END, $1::VARCHAR)`;
+
 function textTemplate(type: Type): string {
   const { kind, scale } = type;
   if (kind === 'BINARY') return `decode($1, 'replace')`;
   if (kind === 'BOOLEAN') return '$1::TINYINT';
-  if (isFloating(type)) return String.raw`regexp_replace($1::VARCHAR, '\.0$|(e)\+?(-?)0?', '\1\2')`;
+  if (isFloating(type)) return FLOATING_TO_TEXT;
   // DuckDB leaves out the zero before the point when the type has no digit there.
   if (kind === 'DECIMAL' && type.precision === scale) return String.raw`regexp_replace($1::VARCHAR, '\.', '0.')`;
   if (kind === 'DATE') return `strftime($1, '%Y-%m-%d')`;

@@ -2,7 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import type { Comparison } from '../ast.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
-import { and, connect, isNull, operator } from './build.ts';
+import { and, connect, isNull, not, operator } from './build.ts';
 import { MICROS_PER_DAY } from './calendar.ts';
 import { castTo } from './cast.ts';
 import { alignScales, asDate, asDateTime, asNumber, asTime } from './coercion.ts';
@@ -52,6 +52,7 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   if (op === '<=>') return nullSafeEqual(left, right);
   if (left.kind === 'literal' && right.kind !== 'literal') return compare(MIRRORED[op], right, left);
   const [a, b] = toComparable([left, right]) as [Scalar, Scalar];
+  if ((op === '=' || op === '<>') && fallsBetween(a, b)) return op === '=' ? between(a, b, b) : not(between(a, b, b));
   const bound = inTypeOf(a, b, op);
   return operator(OPERATORS[op], BOOLEAN, ...(bound ? [a, bound] : makeAlike([a, b])));
 }
@@ -107,22 +108,27 @@ function makeAlike(values: Scalar[]): Scalar[] {
   return values.every((value) => isExact(value.type)) ? alignScales(values) : values;
 }
 
-/**
- * Restates a literal that is finer than `subject`, such as 1.5 against an integer or noon against a DATE, in the units
- * of `subject`. Undefined when it is not finer, or when no such value keeps the meaning of `op`.
- */
+/** How many of a literal's units make one of the subject's, if it is finer: 1.5 against an integer, noon against a DATE. */
+function finerBy(subject: Scalar, bound: Scalar): bigint | undefined {
+  if (exactValue(bound) === undefined) return undefined;
+  if (subject.type.kind === 'DATE' && bound.type.kind === 'DATETIME') return MICROS_PER_DAY;
+  const extraScale = bound.type.scale - subject.type.scale;
+  return isExact(subject.type) && isExact(bound.type) && extraScale > 0 ? powerOfTen(extraScale) : undefined;
+}
+
+/** Whether a literal lies between two values of the subject's type, and so equals none. */
+function fallsBetween(subject: Scalar, bound: Scalar): boolean {
+  return (exactValue(bound) ?? 0n) % (finerBy(subject, bound) ?? 1n) !== 0n;
+}
+
+/** Restates a finer literal in the subject's units, rounded so that `op` keeps its meaning. */
 function inTypeOf(subject: Scalar, bound: Scalar, op: Ordering): Scalar | undefined {
-  const value = exactValue(bound);
-  const { scale } = subject.type;
-  const byDay = subject.type.kind === 'DATE' && bound.type.kind === 'DATETIME';
-  if (value === undefined || !(byDay || (isExact(subject.type) && isExact(bound.type) && bound.type.scale > scale))) {
-    return undefined;
-  }
-  const unit = byDay ? MICROS_PER_DAY : powerOfTen(bound.type.scale - scale);
-  const between = value % unit !== 0n;
-  if (between && (op === '=' || op === '<>')) return undefined;
-  const rounded = floorDivide(value, unit) + (between && (op === '<' || op === '>=') ? 1n : 0n);
-  if (byDay) return literal(DATE, rounded);
+  const unit = finerBy(subject, bound);
+  if (unit === undefined) return undefined;
+  const { kind, scale } = subject.type;
+  const roundsUp = fallsBetween(subject, bound) && (op === '<' || op === '>=');
+  const rounded = floorDivide(exactValue(bound) as bigint, unit) + (roundsUp ? 1n : 0n);
+  if (kind === 'DATE') return literal(DATE, rounded);
   return literal(fits(rounded, subject.type) ? subject.type : cappedDecimal(digitCount(rounded), scale), rounded);
 }
 
@@ -139,7 +145,9 @@ export function inList(value: Scalar, list: Scalar[]): Scalar {
   const mixed = isText(value.type) && constants.some((item) => !isText(item.type) && item.value !== null);
   if (constants.length === list.length && !(mixed && constants.some((item) => isText(item.type)))) {
     const [subject, ...items] = toComparable([value, ...list]) as [Scalar, ...Scalar[]];
-    const args = makeAlike([subject, ...items.map((item) => inTypeOf(subject, item, '=') ?? item)]);
+    const possible = items.filter((item) => !fallsBetween(subject, item));
+    if (possible.length === 0) return compare('=', subject, items[0] as Scalar);
+    const args = makeAlike([subject, ...possible.map((item) => inTypeOf(subject, item, '=') ?? item)]);
     if (args.every((arg, i) => i === 0 || arg.kind === 'literal'))
       return { kind: 'operator', type: BOOLEAN, op: 'IN', args };
   }

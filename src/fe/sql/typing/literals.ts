@@ -60,15 +60,23 @@ export function formatExact(value: bigint, scale: number): string {
   return `${value < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
+/** MySQL writes an exponent only beyond this. */
+const PLAIN_EXPONENT = 15;
+
 function formatFloating(value: number, type: Type): string {
-  if (!Number.isFinite(value)) return String(value).replace('Infinity', 'inf').toLowerCase();
+  if (!Number.isFinite(value)) return String(value);
   let shortest = value;
   for (let digits = 9; type.kind === 'FLOAT' && digits > 0; digits--) {
     const candidate = Number(value.toPrecision(digits));
     if (Math.fround(candidate) === value) shortest = candidate;
   }
-  const size = Math.abs(shortest);
-  return size === 0 || (size >= 1e-4 && size < 1e16) ? String(shortest) : shortest.toExponential().replace('+', '');
+  const [mantissa, power] = Math.abs(shortest).toExponential().split('e') as [string, string];
+  const [digits, exponent] = [mantissa.replace('.', ''), Number(power)];
+  const sign = value < 0 || Object.is(value, -0) ? '-' : '';
+  if (exponent < -PLAIN_EXPONENT || (exponent >= PLAIN_EXPONENT && digits.length <= exponent + 1)) {
+    return `${sign}${mantissa}e${exponent}`;
+  }
+  return sign + (exponent < 0 ? `0.${'0'.repeat(-exponent - 1)}${digits}` : String(Math.abs(shortest)));
 }
 
 /** The text that casting the value to a string gives. */

@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { FUNCTION_GROUPS } from '../../src/fe/sql/functions/registry.ts';
+import { functionReference } from './function-reference.ts';
+import { GRID_AGGREGATES, GRID_EXPRESSIONS, GRID_WINDOWS } from './grid.ts';
+import { openPlainEngine, plainSql } from './plain-engine.ts';
+
+let engine: Awaited<ReturnType<typeof openPlainEngine>>;
+beforeAll(async () => {
+  engine = await openPlainEngine();
+});
+afterAll(() => engine.close());
+
+const cases = readFileSync(new URL('expressions.txt', import.meta.url), 'utf8')
+  .split('\n')
+  .filter((line) => line !== '' && !line.startsWith('#'))
+  .map((line) => line.split(/ => ?/));
+
+const evaluate = async (expression, context = {}) =>
+  (await engine.rows(`SELECT ${expression}`, context))[0][0] ?? 'NULL';
+
+test.each(cases)('%s', async (expression, expected) => {
+  if (expected.startsWith('error: '))
+    await expect(evaluate(expression)).rejects.toThrow(expected.slice('error: '.length));
+  else expect(await evaluate(expression)).toBe(expected);
+});
+
+test.each([
+  ['Asia/Shanghai', '2024-03-11 07:30:45'],
+  ['America/New_York', '2024-03-10 19:30:45'],
+  ['-03:30', '2024-03-10 20:00:45'],
+])('the clock in %s', async (timeZone, now) => {
+  const forms = [
+    'NOW()',
+    'FROM_UNIXTIME(1710113445)',
+    'FROM_UNIXTIME(ABS(1710113445))',
+    "CONCAT(CURDATE(), ' ', CURTIME())",
+  ];
+  for (const form of forms) expect(await evaluate(form, { timeZone })).toBe(now);
+  expect(await evaluate(`UNIX_TIMESTAMP('${now}')`, { timeZone })).toBe('1710113445');
+});
+
+// DuckDB folds constants while it plans, so a check around the call would come too late.
+test.each([
+  "REPEAT('ab', 100000)",
+  'SPACE(100000)',
+  "LPAD('a', 100000, 'b')",
+  `REPLACE('${'a'.repeat(400)}', 'a', '${'b'.repeat(400)}')`,
+  `REGEXP_REPLACE('${'a'.repeat(400)}', 'a', '${'b'.repeat(400)}')`,
+])('planning makes no long string (%#)', async (call) => {
+  const sql = plainSql(await engine.bind(`SELECT ${call}`));
+  const plan = await engine.connection.runAndReadAll(`EXPLAIN (FORMAT json) ${sql}`);
+  expect(String(plan.getRows()[0][1]).length).toBeLessThan(20_000);
+});
+
+const definitions = Object.values(FUNCTION_GROUPS).flat();
+
+test('every function takes NULLs', async () => {
+  for (const { names, minArgs } of definitions.filter(({ kind }) => kind === 'scalar')) {
+    const call = `${names[0]}(${Array(minArgs).fill('NULL')})`;
+    // Only the binder may refuse one, where it needs a constant or has a syntax of its own.
+    const accepted = await engine
+      .bind(`SELECT ${call}`)
+      .catch((error) => void expect(error.name, call).toBe('BulkheadError'));
+    if (accepted) await expect(evaluate(call), call).resolves.toBeTypeOf('string');
+  }
+});
+
+test('every function is tried here or against MariaDB', () => {
+  const tried = [...cases.map(([expression]) => expression), ...GRID_EXPRESSIONS, ...GRID_AGGREGATES, ...GRID_WINDOWS];
+  const words = new Set(tried.join(' ').toLowerCase().match(/\w+/g));
+  const madeAlike = /s_(add|sub|diff)$/;
+  const untried = definitions.filter(({ names }) => !names.some((name) => words.has(name) || madeAlike.test(name)));
+  expect(untried.map(({ names }) => names[0])).toEqual([]);
+});
+
+test('docs/functions.md is current; `vitest run --update` writes it', () =>
+  expect(functionReference()).toMatchFileSnapshot('../../docs/functions.md'));
