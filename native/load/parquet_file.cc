@@ -16,6 +16,9 @@
 namespace bulkhead::load {
 namespace {
 
+// Trying a larger dictionary on each column of unique values costs a tenth of a load, and zstd finds the repeats
+// anyway.
+constexpr size_t kMaxDictionaryValues = 8192;
 constexpr size_t kWriterBaseBytes = size_t{8} << 20;
 
 // Whole batches, since DuckDB ends a row group only between two, and about equally many in each group.
@@ -108,7 +111,8 @@ std::string CopyStatement(const SinkSpec& spec, const std::string& path, size_t 
   }
   return "COPY (SELECT " + columns + " FROM stage(0)) TO " + duck::QuoteText(path) +
          " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE " +
-         std::to_string(group_rows) + ", FIELD_IDS {" + field_ids + "})";
+         std::to_string(group_rows) + ", DICTIONARY_SIZE_LIMIT " + std::to_string(kMaxDictionaryValues) +
+         ", FIELD_IDS {" + field_ids + "})";
 }
 
 }  // namespace
