@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { messageOf } from '../common/errors.ts';
 import { addFlags, readSettings } from './read-settings.ts';
@@ -14,6 +15,8 @@ function addService<Name extends CommandName>(
 ): void {
   addFlags(program.command(name).description(description), name).action(async (flags) => {
     const settings = readSettings(name, flags, process.env);
+    // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
+    setFlagsFromString('--heap-growing-percent=300');
     await (await load()).run(settings);
   });
 }

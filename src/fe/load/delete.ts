@@ -23,6 +23,8 @@ export interface DeleteStatement {
 
 /** Each is a branch of one query. */
 const FILES_PER_COUNT = 32;
+/** A longer IN list picks rows, not partitions, and is not worth turning round. */
+const MAX_OPPOSED_LIST = 500;
 /** No SQL can name this, and so it stands for some of the table's files. */
 const PART = '\0';
 
@@ -56,7 +58,7 @@ function survives(test: Expression): Expression {
   if (test.kind === 'between') {
     return anyOf(survives(compare('>=', test.operand, test.low)), survives(compare('<=', test.operand, test.high)));
   }
-  if (test.kind === 'in' && test.operand.kind === 'name') {
+  if (test.kind === 'in' && test.operand.kind === 'name' && test.list.length <= MAX_OPPOSED_LIST) {
     return {
       kind: 'logical',
       op: 'and',

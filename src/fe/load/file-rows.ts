@@ -101,7 +101,10 @@ export function rowsOfFiles(
     scope.set(column.name, castTo(values.get(column) ?? defaultOf(column, context), column.type));
   }
   const selected = mapping.where ? scope.bind(mapping.where, bindPredicate) : undefined;
-  const originNames = source.files.map(({ key }) => (source.external?.s3 ? `${key} line` : 'line'));
+  // An empty file is left out of the fragment.
+  const originNames = source.files
+    .filter(({ sizeBytes }) => sizeBytes > 0)
+    .map(({ key }) => (source.external?.s3 ? `${key} line` : 'line'));
   return { root, nextColumnId: scan.columns.length, values, selected, origin, defect, originNames };
 }
 

@@ -1,8 +1,10 @@
 import type { TableName } from '../sql/ast.ts';
 import { resolveTable, type StatementFamily } from '../statements/context.ts';
-import { OK } from '../statements/result.ts';
+import { listing, OK } from '../statements/result.ts';
+import { declaredTypeOf } from '../statements/table-definition.ts';
 import { type BrokerLoadStatement, submitBrokerLoad } from './broker-load.ts';
 import { type DeleteStatement, deleteFrom } from './delete.ts';
+import { resolveS3 } from './external/s3-function.ts';
 import { type InsertStatement, insert } from './insert.ts';
 import { type CancelLoadStatement, cancelLoad, type ShowLoadStatement, showLoad } from './show-load.ts';
 
@@ -11,6 +13,7 @@ type WriteStatement =
   | DeleteStatement
   | { kind: 'truncate'; table: TableName }
   | BrokerLoadStatement
+  | { kind: 'describe s3'; properties: [string, string][] }
   | ShowLoadStatement
   | CancelLoadStatement;
 
@@ -26,6 +29,20 @@ export const writeStatements: StatementFamily<WriteStatement> = {
     writesRows: true,
   },
   'broker load': { run: submitBrokerLoad, writesRows: true },
+  'describe s3': {
+    async run({ properties }, context) {
+      const { columns } = await resolveS3(properties, context);
+      const rows = columns.map(({ name, type, unreadable = '' }) => [
+        name,
+        unreadable ? null : declaredTypeOf(type),
+        'Yes',
+        'false',
+        null,
+        unreadable,
+      ]);
+      return listing(['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'], rows);
+    },
+  },
   'show load': { run: showLoad },
   'cancel load': { run: cancelLoad },
 };

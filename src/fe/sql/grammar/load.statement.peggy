@@ -9,6 +9,7 @@ LoadStatement
     orderBy:("ORDER"i __ "BY"i __ @LoadOrder|1.., Comma|)? limit:("LIMIT"i __ @Integer)? offset:("OFFSET"i __ @Integer)? {
     return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
   }
+  / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ "S3"i __ properties:Properties { return { kind: 'describe s3', properties }; }
   / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
 
 LoadFilters = "WHERE"i __ @LoadFilter|1.., "AND"i __|
