@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { HEAVY_QUERIES } from './data.ts';
 import { type Latency, runService } from './load.ts';
-import type { Rig } from './rig.ts';
+import type { ComputeGroup, Rig } from './rig.ts';
 
 export interface Outcome extends Latency {
   /** Absent when the batch's CPU cannot be told from the service's. */
@@ -26,9 +26,13 @@ export interface Scenario {
 const EXCLUSIVE = { service: "'exclusive_cpu_cores' = '1'", batch: "'cpu_weight' = '10'" };
 export const WEIGHTS = { service: "'cpu_weight' = '100'", batch: "'cpu_weight' = '1'" };
 
-function inGroups(groups: Record<string, string>, heavy: readonly string[], borrowing?: boolean): Scenario['run'] {
+function inGroups(
+  groups: Record<string, string>,
+  heavy: readonly string[],
+  computeGroup?: ComputeGroup,
+): Scenario['run'] {
   return async (rig, samples) => {
-    await rig.define(groups, borrowing);
+    await rig.define(groups, computeGroup);
     const batches: Record<string, readonly string[]> = heavy.length > 0 ? { batch: heavy } : {};
     const { measured, cores } = await rig.underLoad(batches, () => runService(rig.connectTo('service'), samples));
     return { ...measured, batchCores: cores[0] };
@@ -54,13 +58,13 @@ export const LATENCY_SCENARIOS: Record<string, Scenario> = {
     title: 'Exclusive core, borrowing off',
     alone: 'alone-exclusive',
     target: { ratio: 1.25 },
-    run: inGroups(EXCLUSIVE, HEAVY_QUERIES, false),
+    run: inGroups(EXCLUSIVE, HEAVY_QUERIES, 'strict'),
   },
   borrowing: {
     title: 'Exclusive core, borrowing on',
     alone: 'alone-exclusive',
     target: { ratio: 1.5, batchKeeps: 0.7 },
-    run: inGroups(EXCLUSIVE, HEAVY_QUERIES, true),
+    run: inGroups(EXCLUSIVE, HEAVY_QUERIES),
   },
   alone: { title: 'Alone, on shared cores', run: inGroups(WEIGHTS, []) },
   weights: {

@@ -19,15 +19,6 @@ export interface Latency {
   p99Ms: number;
 }
 
-/** Gaps of a Poisson process, the same in every run. */
-function* arrivalGapsMs(): Generator<number, never> {
-  const modulus = 2 ** 31 - 1;
-  for (let state = 20_240_229; ; ) {
-    state = (state * 48_271) % modulus;
-    yield (-Math.log(state / modulus) * 1000) / QUERIES_PER_SECOND;
-  }
-}
-
 /** Sends short queries on schedule, whether or not earlier ones have answered, and times each from when it was due. */
 export async function runService(connect: Connect, samples: number): Promise<Latency> {
   const idle = await Promise.all(Array.from({ length: 16 }, connect));
@@ -41,9 +32,8 @@ export async function runService(connect: Connect, samples: number): Promise<Lat
     return elapsedMs;
   };
 
-  const gaps = arrivalGapsMs();
   const timings: Promise<number>[] = [];
-  for (let dueMs = performance.now(); timings.length < samples; dueMs += gaps.next().value) {
+  for (let dueMs = performance.now(); timings.length < samples; dueMs += 1000 / QUERIES_PER_SECOND) {
     while (performance.now() < dueMs) await sleep(dueMs - performance.now());
     timings.push(send(dueMs));
   }

@@ -8,14 +8,17 @@ import { type Connect, SETTLE_MS, startBatch } from './load.ts';
 
 const SHORT_QUERY_CPU_MS = 2.5;
 
-const flagsFor = (borrowing: boolean): string[] => ['--use-cgroup', 'false', '--cpu-borrowing', String(borrowing)];
+/** The compute groups, each of one BE. Only one is busy at a time. */
+const BORROWING = { lending: true, strict: false };
+export type ComputeGroup = keyof typeof BORROWING;
 
-/** An FE and one unprivileged BE that hold the benchmark's tables. */
+/** An FE and unprivileged BEs that hold the benchmark's tables. */
 export class Rig {
   recentRows = 500_000;
   shortQueryCpuMs = 0;
   readonly #cluster: TestCluster;
-  #borrowing = true;
+  readonly #warmed = new Set<ComputeGroup>();
+  #computeGroup: ComputeGroup = 'lending';
   #groups: string[] = [];
 
   private constructor(cluster: TestCluster) {
@@ -23,12 +26,16 @@ export class Rig {
   }
 
   static async start(): Promise<Rig> {
-    const backends = [{ launcher: UNPRIVILEGED, flags: flagsFor(true) }];
+    const backends = Object.entries(BORROWING).map(([group, borrowing]) => ({
+      group,
+      launcher: UNPRIVILEGED,
+      flags: ['--use-cgroup', 'false', '--cpu-borrowing', String(borrowing)],
+    }));
     return new Rig(await startCluster({ folder: makeOpenFolder(), backends }));
   }
 
   get backend(): BackendProcess {
-    return this.#cluster.backends[0] as BackendProcess;
+    return this.#cluster.backends[Object.keys(BORROWING).indexOf(this.#computeGroup)] as BackendProcess;
   }
 
   async cores(): Promise<number> {
@@ -46,30 +53,22 @@ export class Rig {
       this.shortQueryCpuMs = (((await this.#cpuSeconds('normal')) - before) * 1000) / 200;
       if (Math.abs(this.shortQueryCpuMs - SHORT_QUERY_CPU_MS) < 0.3) break;
     }
-    await this.#warm();
   }
 
   /** Replaces the workload groups with these, given by name and property. */
-  async define(groups: Record<string, string>, borrowing = this.#borrowing): Promise<void> {
-    if (borrowing !== this.#borrowing) {
-      this.#borrowing = borrowing;
-      await this.backend.stop();
-      await this.#cluster.waitForBackend(this.backend, 'dead');
-      this.backend.spec = { ...this.backend.spec, flags: flagsFor(borrowing) };
-      await this.backend.start();
-      await this.#cluster.waitForBackend(this.backend);
-      await this.#warm();
-    }
-    await this.#run([
-      ...this.#groups.map((name) => `DROP RESOURCE GROUP ${name}`),
-      ...Object.entries(groups).map(([name, property]) => `CREATE RESOURCE GROUP ${name} WITH (${property})`),
-    ]);
+  async define(groups: Record<string, string>, computeGroup: ComputeGroup = 'lending'): Promise<void> {
+    await this.#run([...this.#groups.map((name) => `DROP RESOURCE GROUP ${name}`), `USE bench@${computeGroup}`]);
+    this.#computeGroup = computeGroup;
+    await this.#warm();
+    await this.#run(
+      Object.entries(groups).map(([name, property]) => `CREATE RESOURCE GROUP ${name} WITH (${property})`),
+    );
     this.#groups = Object.keys(groups);
   }
 
   connectTo(group: string): Connect {
     return async () => {
-      const connection = await this.#cluster.connect({ database: 'bench' });
+      const connection = await this.#cluster.connect({ database: `bench@${this.#computeGroup}` });
       await connection.query(`SET resource_group = '${group}'`);
       return { query: async (sql) => (await connection.query(sql))[0], close: () => connection.destroy() };
     };
@@ -104,8 +103,10 @@ export class Rig {
   }
 
   /** Fills the cache, and lets V8 compile the short query's path. */
-  #warm(): Promise<void> {
-    return this.#run([...new Set(HEAVY_QUERIES), ...Array(500).fill(SHORT_QUERY)]);
+  async #warm(): Promise<void> {
+    if (this.#warmed.has(this.#computeGroup)) return;
+    this.#warmed.add(this.#computeGroup);
+    await this.#run([...new Set(HEAVY_QUERIES), ...Array(1500).fill(SHORT_QUERY)]);
   }
 
   async #run(statements: readonly string[]): Promise<void> {
