@@ -101,8 +101,12 @@ describe('dividing between BEs', () => {
     'SELECT COUNT(*) FROM dim LEFT JOIN fact ON dim.id = fact.k',
     'SELECT COUNT(*) FROM fact FULL JOIN dim ON dim.id = fact.k',
     'SELECT COUNT(*) FROM fact JOIN (SELECT id FROM dim LIMIT 5) d ON d.id = fact.k',
-    'SELECT COUNT(*) FROM fact WHERE k IN (SELECT k FROM dim WHERE RAND() < 0.5)',
-  ])('%s does not divide the large table', async (sql) => {
-    expect(await explained(sql, 3)).not.toContain('Shares of fact');
+  ])('%s runs whole', async (sql) => {
+    expect(await explained(sql, 3)).not.toContain('Fragment 1');
+  });
+
+  test('a subquery that differs from run to run is not repeated on each BE', async () => {
+    const plan = await explained('SELECT COUNT(*) FROM fact WHERE k IN (SELECT k FROM dim WHERE RAND() < 0.5)', 3);
+    expect(plan).not.toContain('Shares of fact');
   });
 });
