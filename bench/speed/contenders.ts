@@ -75,6 +75,8 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     return (query) => duckdbRows(connection, query.duckdb ?? query.sql);
   };
   try {
+    // It would take CPU from both sides, and replace the files that DuckDB reads.
+    await cluster.query('SET GLOBAL disable_auto_compaction = true');
     if (!existsSync(manifest)) await writeFile(manifest, JSON.stringify(await load(cluster, suite)));
     const rival = (name: Rival): Promise<Contender> =>
       name === 'off' ? throughMysql(cluster, suite.name, false) : duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW');

@@ -1,15 +1,15 @@
 #include "memory/buffer.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "common/error.h"
+#include "memory/spare_memory.h"
 
 namespace bulkhead {
 
 Buffer::Buffer(MemoryAccountPtr account, size_t size, Fill fill) : account_(std::move(account)), size_(size) {
   account_->Reserve(size);
-  data_ = static_cast<uint8_t*>(fill == Fill::kZero ? std::calloc(size + kSlack, 1) : std::malloc(size + kSlack));
+  data_ = static_cast<uint8_t*>(TakeMemory(size + kSlack, fill == Fill::kZero));
   if (data_ == nullptr) {
     account_->Release(size);
     throw Error(ErrorKind::kMemoryLimit, "The system refused " + std::to_string(size) + " bytes of memory");
@@ -27,7 +27,7 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 
 Buffer::~Buffer() {
   if (data_ == nullptr) return;
-  std::free(data_);
+  GiveBackMemory(data_, size_ + kSlack);
   account_->Release(size_);
 }
 

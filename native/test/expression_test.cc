@@ -42,6 +42,22 @@ TEST_CASE("arithmetic is exact at the edges of every lane") {
   }
 }
 
+TEST_CASE("division by a constant is exact up to the largest 32-bit value") {
+  std::mt19937_64 random(7);
+  Table rows = {{Exact(0)}, {Exact(INT32_MAX)}, {Exact(INT32_MAX - 1)}};
+  while (rows.size() < 500) rows.push_back({Exact(random() >> (33 + rows.size() % 30))});
+  Database database(1);
+  database.Add({kInt}, rows, true);
+  for (const Int128 divisor : {1, 2, 3, 7, 10, 641, 65536, 100000, (1 << 30) + 1, INT32_MAX}) {
+    for (const Op op : {Op::kDivide, Op::kIntegerDivide, Op::kModulo}) {
+      Table expected;
+      for (const Row& row : rows)
+        expected.push_back({Exact(Expected(op, std::get<Int128>(row[0]), divisor).value_or(-1))});
+      CHECK((Projected(database, Call(op, kBigInt, {Col(0, kInt), Lit(divisor, kInt)})) == expected));
+    }
+  }
+}
+
 TEST_CASE("an overflow counts only in rows that a filter, CASE or AND lets through") {
   Database database(1);
   database.Add({kBigInt}, {{Exact(3)}, {Exact(1LL << 40)}, {Value{}}}, true);

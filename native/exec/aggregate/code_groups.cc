@@ -1,6 +1,7 @@
 #include "exec/aggregate/code_groups.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/simd.h"
 
@@ -8,8 +9,8 @@ namespace bulkhead {
 namespace {
 
 // With few groups, each update would wait for the one before it. Consecutive rows take turns among copies instead.
-constexpr uint32_t kCopies = 4;
-constexpr uint32_t kMostCopiedWords = 512;
+constexpr uint32_t kMostCopies = 8;
+constexpr uint32_t kMostCopiedWords = 2048;
 
 }  // namespace
 
@@ -21,12 +22,31 @@ bool CodeGroups::Bind(std::span<Node* const> keys, uint64_t max_slots) {
     if (slots == 0 || slots > max_slots) return false;
     places_.push_back(static_cast<uint32_t>(slots));
   }
-  copies_ = places_.back() * table_.stride() <= kMostCopiedWords && max_slots > kBatchRows ? kCopies : 1;
+  copies_ = max_slots > kBatchRows
+                ? std::bit_floor(std::clamp(kMostCopiedWords / table_.stride() / places_.back(), 1U, kMostCopies))
+                : 1;
   // One more slot takes the dead rows.
   const size_t needed = size_t{places_.back() + 1} * copies_;
   if (table_.slots() < needed) table_ = GroupTable::Direct(format_, std::max(needed, table_.slots() * 5 / 4));
   next_slot_ = 0;
   return true;
+}
+
+std::optional<uint32_t> CodeGroups::OnlySlot(const Batch& batch) const {
+  uint32_t slot = 0;
+  for (size_t index = 0; index < keys_.size(); ++index) {
+    Node& key = *keys_[index];
+    if (key.shape().may_fail) return std::nullopt;
+    if (key.coding().domain == 1) continue;
+    const uint32_t count = batch.rows().count;
+    const bool is_uniform = WithCodeBytes(key.coding().code_bytes, [&]<class Code>(Code) {
+      const auto* codes = static_cast<const Code*>(key.Codes(batch.rows()));
+      slot += codes[0] * places_[index];
+      return std::memcmp(codes, codes + 1, (count - 1) * sizeof(Code)) == 0;
+    });
+    if (!is_uniform) return std::nullopt;
+  }
+  return slot;
 }
 
 void CodeGroups::Add(std::span<Node* const> arguments, Batch& batch, StringArena& strings) {
@@ -37,6 +57,8 @@ void CodeGroups::Add(std::span<Node* const> arguments, Batch& batch, StringArena
   if (!are_narrow || batch.live_count() * 4 < batch.rows().count * 3) batch.Compact();
   const Rows& rows = batch.rows();
   const uint32_t stride = table_.stride();
+  if (const auto slot = OnlySlot(batch))
+    return format_.measures.Reduce(arguments, batch, table_.words() + size_t{*slot} * stride, strings);
   const uint32_t copy_words = places_.back() * stride;
   std::array<uint32_t, kBatchRows> offsets;
   Vectorized([out = offsets.data(), count = rows.count, turns = copies_ - 1, copy_words] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,9 @@ class CodeGroups {
   void CodesOf(size_t key, uint32_t count, uint32_t* codes) const;
 
  private:
+  // Tables are sorted by their key columns, so a whole batch is often one group, which SIMD can add up.
+  [[nodiscard]] std::optional<uint32_t> OnlySlot(const Batch& batch) const;
+
   const GroupFormat& format_;
   GroupTable table_;
   std::span<Node* const> keys_;

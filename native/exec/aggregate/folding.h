@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "common/hash.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/expr/mask.h"
@@ -33,14 +35,9 @@ class Folding : public Accumulator {
   void Update(Node& argument, const Rows& rows, uint64_t* groups, const uint32_t* offsets,
               StringArena& /*strings*/) const override {
     WithInput(argument, rows, [&]<class T>(const T* values, const uint8_t* valid) {
-      if (valid == nullptr) {
-        Scatter(groups, offsets, rows.count, [=, rule = rule_](size_t row) { return rule.Lift(values[row]); });
-      } else {
-        Scatter(groups, offsets, rows.count, [=, rule = rule_](size_t row) {
-          const State lifted = rule.Lift(values[row]);
-          return valid[row] != 0 ? lifted : State{};
-        });
-      }
+      const auto lift = [=, rule = rule_](size_t row) { return rule.Lift(values[row]); };
+      if (valid == nullptr) return Scatter(groups, offsets, rows.count, lift);
+      ScatterWhere(valid, groups, offsets, rows.count, lift);
     });
   }
 
@@ -59,6 +56,20 @@ class Folding : public Accumulator {
       uint64_t* group = groups + offsets[row];
       StoreUnaligned(group, rule.Combine(LoadUnaligned<State>(group), state_of(row)));
     }
+  }
+
+  template <class StateOf>
+  void ScatterWhere(const uint8_t* mask, uint64_t* groups, const uint32_t* offsets, uint32_t count,
+                    StateOf state_of) const {
+    if (CountMask(mask, count) * 2 > count) {
+      return Scatter(groups, offsets, count, [=](size_t row) {
+        const State state = state_of(row);
+        return mask[row] != 0 ? state : State{};
+      });
+    }
+    std::array<uint16_t, kBatchRows + 8> rows;
+    for (const size_t row : std::span(rows.data(), MaskToPositions(mask, count, rows.data())))
+      Add(groups + offsets[row], state_of(row));
   }
 
   // Calls `visit(values, valid)` in the lane that needs least conversion.

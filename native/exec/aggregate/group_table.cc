@@ -1,6 +1,7 @@
 #include "exec/aggregate/group_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "common/error.h"
@@ -9,8 +10,10 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kLeastSlots = 64;
-// A table of this size stays in the L2 cache, where a mispredicted probe costs more than a sparse table does.
-constexpr size_t kCachedBytes = size_t{512} << 10;
+// In a table this small, a mispredicted probe costs more than sparseness does.
+constexpr size_t kCachedBytes = size_t{64} << 10;
+constexpr size_t kWarmedBytes = size_t{2} << 20;
+constexpr size_t kCacheLineBytes = 64;
 constexpr uint32_t kPrefetchRows = 24;
 
 // Takes the hash's high bits, so growing a table writes it in order.
@@ -23,36 +26,50 @@ GroupTable::GroupTable(const GroupFormat& format, size_t slots, uint64_t seed, b
   if (slots > 0) Allocate(slots);
 }
 
-void GroupTable::Allocate(size_t slots) {
+Buffer GroupTable::Allocate(size_t slots) {
   if (slots * stride_ > std::numeric_limits<uint32_t>::max()) {
     throw Error(ErrorKind::kMemoryLimit, "A GROUP BY has too many groups to hold in memory");
   }
-  words_ = Buffer(format_->memory, slots * stride_ * sizeof(uint64_t), Buffer::Fill::kZero);
+  Buffer old = std::exchange(words_, Buffer(format_->memory, slots * stride_ * sizeof(uint64_t), Buffer::Fill::kZero));
   slots_ = slots;
+  return old;
 }
 
-void GroupTable::Clear() {
-  if (slots_ > 0) std::memset(words(), 0, bytes());
-  groups_ = 0;
+void GroupTable::Warm(size_t count) {
+  if (!HasRoomFor(count)) return Grow(count);
+  if (bytes() > kWarmedBytes || bytes() > count * 4 * kCacheLineBytes) return;
+  for (size_t at = 0; at < bytes(); at += kCacheLineBytes) __builtin_prefetch(words_.data() + at, 1, 2);
 }
 
 bool GroupTable::HasRoomFor(size_t more) const {
-  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 3 : 5);
+  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 4 : 5);
 }
 
 void GroupTable::Grow(size_t more) {
   const size_t old_slots = slots_;
-  const Buffer old = std::move(words_);
-  Allocate(std::max({old_slots * 2, (groups_ + more) * 8 / 3 + 1, kLeastSlots}));
+  const Buffer old = Allocate(std::max({old_slots * 2, std::bit_ceil((groups_ + more) * 8 / 5 + 1), kLeastSlots}));
   const uint32_t stride = stride_;
   const uint32_t key_offset = format_->key_offset();
   uint64_t* table = words();
-  for (size_t from = 0; from < old_slots; ++from) {
-    const uint64_t* group = old.as<uint64_t>() + from * stride;
-    if (group[0] == 0) continue;
-    size_t slot = SlotOf(HashKey(group + key_offset, 1, stride - key_offset, seed_), slots_);
-    while (table[slot * stride] != 0) slot = slot + 1 == slots_ ? 0 : slot + 1;
-    for (uint32_t word = 0; word < stride; ++word) table[slot * stride + word] = group[word];
+  const size_t slots = slots_;
+  const uint64_t seed = seed_;
+  for (size_t first = 0; first < old_slots; first += kBatchRows) {
+    // Listed first, since a test of each slot in the loop below would be mispredicted half the time.
+    std::array<uint16_t, kBatchRows> used;
+    size_t count = 0;
+    const uint64_t* groups = old.as<uint64_t>() + first * stride;
+    for (size_t slot = 0; slot < std::min<size_t>(kBatchRows, old_slots - first); ++slot) {
+      used[count] = static_cast<uint16_t>(slot);
+      count += groups[slot * stride] != 0 ? 1 : 0;
+    }
+    for (const size_t from : std::span(used).first(count)) {
+      const uint64_t* group = groups + from * stride;
+      size_t slot = SlotOf(HashKey(group + key_offset, 1, stride - key_offset, seed), slots);
+      while (table[slot * stride] != 0) slot = slot + 1 == slots ? 0 : slot + 1;
+      for (uint32_t word = 0; word < stride; word += 2)
+        StoreUnaligned(table + slot * stride + std::min(word, stride - 2),
+                       LoadUnaligned<UInt128>(group + std::min(word, stride - 2)));
+    }
   }
 }
 
@@ -68,7 +85,7 @@ void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) 
     const uint64_t hash = HashKey(keys.first + row * keys.row_stride, keys.word_stride, key_words, seed);
     offsets[row] = static_cast<uint32_t>(SlotOf(hash, slots) * stride);
   }
-  const size_t prefetched = bytes() > kCachedBytes && count > kPrefetchRows ? count - kPrefetchRows : 0;
+  const size_t prefetched = count > kPrefetchRows ? count - kPrefetchRows : 0;
   size_t added = 0;
   for (size_t row = 0; row < count; ++row) {
     if (row < prefetched) {

@@ -72,7 +72,9 @@ class GroupTable {
       if (const uint32_t count = Read(slot, slots_, scratch); count > 0) take(scratch, count);
     }
   }
-  void Clear();
+  // Before merging this many groups: grows once rather than often, or else reads the table into the CPU's caches in
+  // order, if that is quicker than missing them at random.
+  void Warm(size_t count);
 
  private:
   struct Keys {
@@ -84,7 +86,8 @@ class GroupTable {
   };
 
   GroupTable(const GroupFormat& format, size_t slots, uint64_t seed, bool direct);
-  void Allocate(size_t slots);
+  // Returns the former words. Changes nothing if it throws, as other threads may still use a shared table.
+  Buffer Allocate(size_t slots);
   void Grow(size_t more);
   void Locate(Keys keys, uint32_t count, uint32_t* offsets);
   template <uint32_t kKeyWords>

@@ -39,7 +39,7 @@ Grouping::Grouping(const plan::Aggregate& aggregate, Flow flow, WorkContext& wor
 
 SharedGroups& Grouping::Shared() {
   const std::lock_guard lock(mutex);
-  if (!shared) shared = std::make_unique<SharedGroups>(format, threads);
+  if (!shared) shared = std::make_unique<SharedGroups>(format, threads, context);
   return *shared;
 }
 

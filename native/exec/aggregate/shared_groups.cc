@@ -5,13 +5,14 @@
 namespace bulkhead {
 namespace {
 
-// For all of one writer's buffers, which should stay in the L2 cache.
-constexpr size_t kWriterBytes = size_t{1} << 20;
+// Below the first, locks would be taken too often; above the second, held for longer than a slice.
+constexpr size_t kLeastPendingGroups = 128;
+constexpr size_t kMostPendingGroups = size_t{16} * kBatchRows;
 
 }  // namespace
 
-SharedGroups::SharedGroups(const GroupFormat& format, uint32_t threads)
-    : format_(format), seed_(FreshSeed()), shards_(ShardCount(threads, 64)) {
+SharedGroups::SharedGroups(const GroupFormat& format, uint32_t threads, WorkContext& context)
+    : format_(format), threads_(threads), context_(context), seed_(FreshSeed()), shards_(ShardCount(threads, 256)) {
   for (Shard& shard : shards_) shard.table = std::make_shared<GroupTable>(GroupTable::Hashed(format, FreshSeed()));
 }
 
@@ -22,45 +23,61 @@ std::vector<std::shared_ptr<GroupTable>> SharedGroups::TakeTables() {
   return tables;
 }
 
-SharedGroups::Writer::Writer(SharedGroups& shared)
-    : shared_(shared),
-      capacity_(static_cast<uint32_t>(std::clamp<size_t>(
-          kWriterBytes / sizeof(uint64_t) / shared.format_.stride() / shared.shards_.size(), 64, kBatchRows))),
-      // The odd cache line is room for CopyGroup, and keeps the buffers out of each other's cache sets.
-      buffer_words_(size_t{capacity_} * shared.format_.stride() + 8),
-      buffers_(shared.format_.memory, buffer_words_ * shared.shards_.size() * sizeof(uint64_t)),
-      counts_(shared.shards_.size()) {}
+SharedGroups::Writer::Writer(SharedGroups& shared) : shared_(shared), pending_(shared.shards_.size()) {
+  for (Pending& pending : pending_) MakeRoom(pending, kLeastPendingGroups);
+}
+
+void SharedGroups::Writer::MakeRoom(Pending& pending, size_t groups) const {
+  const size_t words = groups * shared_.format_.stride();
+  if (pending.buffer.size() < words * sizeof(uint64_t))
+    pending.buffer = Buffer(shared_.format_.memory, words * sizeof(uint64_t));
+  pending.next = pending.buffer.as<uint64_t>();
+  pending.end = pending.next + words;
+}
 
 void SharedGroups::Writer::Add(const uint64_t* groups, uint32_t count) {
   const uint32_t stride = shared_.format_.stride();
   const uint32_t key_words = shared_.format_.key_words;
   const uint64_t seed = shared_.seed_;
-  const int shift = 64 - std::countr_zero(counts_.size());
+  const int shift = 64 - std::countr_zero(pending_.size());
   std::array<uint16_t, kBatchRows> shards;
   for (size_t row = 0; row < count; ++row) {
     shards[row] = static_cast<uint16_t>(HashKey(groups + (row + 1) * stride - key_words, 1, key_words, seed) >> shift);
   }
-  uint64_t* buffers = BufferOf(0);
-  uint32_t* counts = counts_.data();
-  const size_t buffer_words = buffer_words_;
-  const uint32_t capacity = capacity_;
+  Pending* all = pending_.data();
   for (size_t row = 0; row < count; ++row) {
-    const size_t shard = shards[row];
-    const size_t held = counts[shard]++;
-    CopyGroup(buffers + shard * buffer_words + held * stride, groups + row * stride, stride);
-    if (held + 1 == capacity) Flush(shard);
+    Pending& pending = all[shards[row]];
+    uint64_t* copy = std::exchange(pending.next, pending.next + stride);
+    // There are too many streams for the CPU to follow by itself.
+    __builtin_prefetch(copy + 16, 1);
+    CopyGroup(copy, groups + row * stride, stride);
+    if (copy + stride == pending.end) MakeRoom(pending, Flush(shards[row]));
   }
 }
 
 void SharedGroups::Writer::Flush() {
-  for (size_t shard = 0; shard < counts_.size(); ++shard) {
-    if (counts_[shard] > 0) Flush(shard);
+  // From a random shard on, or threads that finish together would wait for each other at every one.
+  const size_t first = FreshSeed();
+  for (size_t turn = 0; turn < pending_.size(); ++turn) {
+    const size_t shard = (first + turn) % pending_.size();
+    Flush(shard);
+    pending_[shard] = {};
   }
 }
 
-void SharedGroups::Writer::Flush(size_t shard) {
+size_t SharedGroups::Writer::Flush(size_t shard) {
+  shared_.context_.Checkpoint();
+  Pending& pending = pending_[shard];
+  const size_t stride = shared_.format_.stride();
+  const uint64_t* groups = pending.buffer.as<uint64_t>();
+  const size_t count = (pending.next - groups) / stride;
   const std::lock_guard lock(shared_.shards_[shard].mutex);
-  shared_.shards_[shard].table->Merge(BufferOf(shard), std::exchange(counts_[shard], 0));
+  GroupTable& table = *shared_.shards_[shard].table;
+  table.Warm(count);
+  for (size_t first = 0; first < count; first += kBatchRows) {
+    table.Merge(groups + first * stride, static_cast<uint32_t>(std::min<size_t>(kBatchRows, count - first)));
+  }
+  return std::clamp(std::bit_ceil(2 * table.groups() / shared_.threads_), kLeastPendingGroups, kMostPendingGroups);
 }
 
 }  // namespace bulkhead

@@ -12,25 +12,30 @@ namespace bulkhead {
 // Memory follows the number of groups, and nothing is left to merge at the end.
 class SharedGroups {
  public:
-  SharedGroups(const GroupFormat& format, uint32_t threads);
+  SharedGroups(const GroupFormat& format, uint32_t threads, WorkContext& context);
 
-  // One thread's buffers, which take a shard's lock once for many groups.
+  // One thread's buffers. Each grows with its shard, so that a visit to the shard finds most of it in the CPU's caches.
   class Writer {
    public:
     explicit Writer(SharedGroups& shared);
     // In GroupFormat, and readable three words past their end.
     void Add(const uint64_t* groups, uint32_t count);
+    // Ends the writer's use.
     void Flush();
 
    private:
-    [[nodiscard]] uint64_t* BufferOf(size_t shard) const { return buffers_.as<uint64_t>() + shard * buffer_words_; }
-    void Flush(size_t shard);
+    struct Pending {
+      Buffer buffer;
+      uint64_t* next = nullptr;
+      uint64_t* end = nullptr;
+    };
+
+    // Returns how many groups to gather for the next time.
+    size_t Flush(size_t shard);
+    void MakeRoom(Pending& pending, size_t groups) const;
 
     SharedGroups& shared_;
-    uint32_t capacity_;
-    size_t buffer_words_;
-    Buffer buffers_;
-    std::vector<uint32_t> counts_;
+    std::vector<Pending> pending_;
   };
 
   // Once all writers have flushed.
@@ -43,6 +48,8 @@ class SharedGroups {
   };
 
   const GroupFormat& format_;
+  uint32_t threads_;
+  WorkContext& context_;
   uint64_t seed_;
   std::vector<Shard> shards_;
 };

@@ -1,4 +1,5 @@
 // SUM, and the count of NULLs behind COUNT.
+#include <functional>
 #include <numeric>
 
 #include "common/simd.h"
@@ -37,15 +38,31 @@ struct RealTotal {
   static Result Lower(State state) { return state; }
 };
 
-template <class Total, class T>
-Total SumIn(const T* values, const uint8_t* counted, uint32_t count) {
+// Of `part(value)` over the counted rows.
+template <class Total, class T, class Part = std::identity>
+Total SumIn(const T* values, const uint8_t* counted, uint32_t count, Part part = {}) {
   if (counted == nullptr)
     return Fold(
-        count, Total{0}, [](Total total, T value) { return total + value; }, values);
-  const auto add = [](Total total, T value, uint8_t is_counted) {
-    return total + (value & -static_cast<T>(is_counted));
+        count, Total{0}, [=](Total total, T value) { return total + part(value); }, values);
+  const auto add = [=](Total total, T value, uint8_t is_counted) {
+    return total + part(static_cast<T>(value & -static_cast<T>(is_counted)));
   };
   return Fold(count, Total{0}, add, values, counted);
+}
+
+// The narrower the total, the more rows one instruction adds.
+template <class T>
+Int128 SumOfBatch(const T* values, const uint8_t* counted, uint32_t count, Range range) {
+  const auto fits = [&]<class Total>(Total) {
+    return Range{Range::Of<Total>().min / kBatchRows, Range::Of<Total>().max / kBatchRows}.Contains(range);
+  };
+  if (sizeof(T) < sizeof(int32_t) || (sizeof(T) == sizeof(int32_t) && fits(int32_t{})))
+    return SumIn<int32_t>(values, counted, count);
+  if (sizeof(T) == sizeof(int32_t) || fits(int64_t{})) return SumIn<int64_t>(values, counted, count);
+  // The total of the high halves tells how often that of the whole words has wrapped.
+  const auto wrapped = SumIn<uint64_t>(values, counted, count);
+  const auto high = SumIn<int64_t>(values, counted, count, [](int64_t value) { return value >> 32; });
+  return Int128{high} * (int64_t{1} << 32) + (wrapped - (static_cast<uint64_t>(high) << 32));
 }
 
 template <class Rule>
@@ -55,17 +72,28 @@ class IntegerSum final : public Folding<Rule> {
 
   void Reduce(Node& argument, const Batch& batch, uint64_t* group, StringArena& /*strings*/) const override {
     const uint32_t count = batch.rows().count;
-    // The narrower the total, the more rows one instruction adds.
-    const auto fits = [&]<class Total>(Total) {
-      constexpr Range kShare{Range::Of<Total>().min / kBatchRows, Range::Of<Total>().max / kBatchRows};
-      return kShare.Contains(argument.shape().range);
-    };
+    const auto add = [&](Int128 total) { this->Add(group, static_cast<typename Rule::State>(total)); };
+    if (argument.stores_codes() && argument.coding().table == nullptr) return add(SumOfCodes(argument, batch));
     this->WithLiveInput(argument, batch, [&]<class T>(const T* values, const uint8_t* counted) {
-      const auto add = [&](auto total) { this->Add(group, Rule::Lift(total)); };
-      if (sizeof(T) == sizeof(int32_t) && fits(int32_t{})) return add(SumIn<int32_t>(values, counted, count));
-      if (fits(int64_t{})) return add(SumIn<int64_t>(values, counted, count));
-      for (uint32_t row = 0; row < count; ++row) add(counted == nullptr || counted[row] != 0 ? values[row] : T{0});
+      if constexpr (sizeof(T) < sizeof(Int128)) {
+        add(SumOfBatch(values, counted, count, argument.shape().range));
+      } else {
+        for (uint32_t row = 0; row < count; ++row) add(counted == nullptr || counted[row] != 0 ? values[row] : T{0});
+      }
     });
+  }
+
+ private:
+  static Int128 SumOfCodes(Node& argument, const Batch& batch) {
+    const Coding& coding = argument.coding();
+    const uint32_t count = batch.rows().count;
+    std::array<uint8_t, kBatchRows> both;
+    const uint8_t* counted = IntersectMasks(argument.Validity(batch.rows()), batch.live(), count, both.data());
+    const Int128 offsets = WithCodeBytes(coding.code_bytes, [&]<class Code>(Code) {
+      return SumOfBatch(static_cast<const Code*>(argument.Codes(batch.rows())), counted, count, {0, coding.domain});
+    });
+    return offsets * coding.step +
+           Int128{coding.base} * (counted == batch.live() ? batch.live_count() : CountMask(counted, count));
   }
 };
 
@@ -102,7 +130,11 @@ class NullCount final : public Folding<WordTotal> {
   void Update(Node& argument, const Rows& rows, uint64_t* groups, const uint32_t* offsets,
               StringArena& /*strings*/) const override {
     const uint8_t* valid = argument.Validity(rows);
-    if (valid != nullptr) Scatter(groups, offsets, rows.count, [=](size_t row) { return valid[row] ^ 1U; });
+    if (valid == nullptr) return;
+    std::array<uint8_t, kBatchRows> nulls;
+    Map(
+        rows.count, nulls.data(), [](uint8_t is_valid) { return is_valid ^ 1; }, valid);
+    ScatterWhere(nulls.data(), groups, offsets, rows.count, [](size_t /*row*/) { return State{1}; });
   }
 
   void Reduce(Node& argument, const Batch& batch, uint64_t* group, StringArena& /*strings*/) const override {

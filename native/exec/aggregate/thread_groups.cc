@@ -7,7 +7,7 @@ namespace {
 
 // A table of the first size is always kept; up to the second, only while the groups seem likely to fit.
 constexpr size_t kCachedTableBytes = size_t{1} << 20;
-constexpr size_t kLargestTableBytes = size_t{16} << 20;
+constexpr size_t kLargestTableBytes = size_t{4} << 20;
 // Clearing and reading a direct table's slot costs about this many times less than hashing a row.
 constexpr size_t kDirectSlotsPerRow = 16;
 // After a table that found few repeats, this many times its rows go by before the next try.

@@ -44,6 +44,37 @@ class Case final : public Node {
     }
     shape_.range = range;
     shape_.lane = IsIntegerLane(otherwise().shape().lane) ? LaneFor(range) : otherwise().shape().lane;
+    if (shape_.lane == Lane::kString && !shape_.may_fail) CodeByBranch();
+  }
+
+  // When each result is a constant, as labels are, the number of the branch taken is a dictionary code.
+  void CodeByBranch() {
+    labels_.clear();
+    labels_valid_.clear();
+    for (size_t branch = 0; branch <= branches(); ++branch) {
+      Node& label = branch < branches() ? result(branch) : otherwise();
+      if (!label.is_constant() || branch > UINT8_MAX) return;
+      const FlatColumn value = label.Eval({0, 1, nullptr, nullptr, ++scope_.last_serial});
+      labels_.push_back(*ValuesOf<StringRef>(value));
+      labels_valid_.push_back(value.valid == nullptr ? 1 : *value.valid);
+    }
+    coding_ = {.domain = static_cast<uint32_t>(labels_.size()), .code_bytes = 1};
+    coding_.table = labels_.data();
+    if (shape_.nullable) coding_.table_valid = labels_valid_.data();
+    stores_codes_ = true;
+  }
+
+  const void* ComputeCodes(const Rows& rows) override {
+    if (!stores_codes_) return Node::ComputeCodes(rows);
+    uint8_t* codes = OutputCodes();
+    std::memset(codes, static_cast<int>(branches()), rows.count);
+    for (size_t branch = branches(); branch-- > 0;) {
+      const auto choose = [taken = static_cast<uint8_t>(branch)](uint8_t holds, uint8_t code) {
+        return holds != 0 ? taken : code;
+      };
+      Map(rows.count, codes, choose, Holds(rows, branch), codes);
+    }
+    return codes;
   }
 
   const uint8_t* Holds(const Rows& rows, size_t branch) {
@@ -78,6 +109,8 @@ class Case final : public Node {
     return blended;
   }
 
+  std::vector<StringRef> labels_;
+  std::vector<uint8_t> labels_valid_;
   Buffer open_;
   Buffer taken_;
 };

@@ -16,7 +16,7 @@ template <class Operator>
 class Arithmetic final : public CheckedNode {
  public:
   Arithmetic(Scope& scope, Node* left, Node* right, Type type)
-      : CheckedNode(scope, {left, right}, Operator::kDivides ? 6 : 1, type) {}
+      : CheckedNode(scope, {left, right}, Operator::kDivides && !right->is_constant() ? 6 : 1, type) {}
 
  private:
   void Prepare() override {
@@ -74,6 +74,15 @@ class Arithmetic final : public CheckedNode {
     if constexpr (std::is_same_v<In, Out> && sizeof(In) > sizeof(int32_t)) {
       const auto checked = [](Out& out, In a, In b) { return Operator::Checked(out, a, b); };
       if (checked_) return {MapChecked<Out>(rows, valid, checked, ValuesOf<In>(left), ValuesOf<In>(right)), valid};
+    }
+    if constexpr (Operator::kDivides && sizeof(In) == sizeof(int32_t)) {
+      const Range divisor = arg(1).shape().range;
+      if (divisor.width() == 0 && divisor.min > 0 && arg(0).shape().range.min >= 0) {
+        const integer::Reciprocal by(static_cast<uint32_t>(divisor.min));
+        const auto divide = [=](In a) { return Operator::FromQuotient(a, by.divisor, by.Divide(a)); };
+        Map(rows.count, Output<Out>(), divide, ValuesOf<In>(left));
+        return {Output<Out>(), valid};
+      }
     }
     const auto apply = [](In a, In b) { return Operator::Apply(Out{a}, Out{b}); };
     Map(rows.count, Output<Out>(), apply, ValuesOf<In>(left), ValuesOf<In>(right));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "column/range.h"
@@ -43,6 +44,21 @@ struct Multiply : BoundedByCorners<Multiply> {
   static bool Checked(auto& out, auto left, auto right) { return !__builtin_mul_overflow(left, right, &out); }
 };
 
+// Divides numbers below 2^31 by multiplying, which SIMD can do.
+struct Reciprocal {
+  explicit Reciprocal(uint32_t by)
+      : divisor(by),
+        shift(31 + std::bit_width(by - 1)),
+        factor(static_cast<uint32_t>(((uint64_t{1} << shift) + by - 1) / by)) {}
+  [[nodiscard]] uint32_t Divide(uint32_t value) const {
+    return static_cast<uint32_t>(uint64_t{value} * factor >> shift);
+  }
+
+  uint32_t divisor;
+  uint32_t shift;
+  uint32_t factor;
+};
+
 // Dividing operators take a zero divisor as 1; their node makes that row NULL.
 template <bool kRounds>
 struct Divide {
@@ -68,6 +84,10 @@ struct Divide {
     return true;
   }
 
+  static uint32_t FromQuotient(uint32_t left, uint32_t right, uint32_t quotient) {
+    return quotient + (kRounds && 2 * (left - quotient * right) >= right ? 1 : 0);
+  }
+
   static std::optional<Range> Bounds(Range left, Range right) {
     if (right.min > 0 || right.max < 0) return BoundedByCorners<Divide>::Bounds(left, right);
     return Multiply::Bounds(left, {right.min < 0 ? -1 : 0, 1});
@@ -87,6 +107,8 @@ struct Modulo {
     out = Apply(left, right);
     return true;
   }
+
+  static uint32_t FromQuotient(uint32_t left, uint32_t right, uint32_t quotient) { return left - quotient * right; }
 
   static std::optional<Range> Bounds(Range left, Range right) {
     const Int128 largest = std::max({right.max > 0 ? right.max - 1 : 0, right.min < 0 ? -(right.min + 1) : 0});

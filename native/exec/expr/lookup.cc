@@ -12,6 +12,7 @@ namespace {
 
 // A table this many times smaller than its morsel costs next to nothing, and may show that no row matches.
 constexpr uint32_t kTrifleRatio = 32;
+constexpr uint32_t kDearCost = 16;
 
 class Lookup final : public Node {
  public:
@@ -29,11 +30,14 @@ class Lookup final : public Node {
     morsel_rows_ = rows;
     wanted_rows_ = 0;
     const uint32_t domain = source_.coding().domain;
-    has_table_ = domain > 0 && domain <= std::max<uint64_t>(expected_rows, rows / kTrifleRatio) && !shape_.may_fail;
+    // Its own few codes serve a GROUP BY better than a table in which they repeat.
+    const bool has_cheap_codes = arg(0).stores_codes() && shape_.cost < kDearCost;
+    has_table_ = domain > 0 && domain <= std::max<uint64_t>(expected_rows, rows / kTrifleRatio) && !shape_.may_fail &&
+                 !has_cheap_codes;
     if (has_table_) Tabulate();
     if (shape_.lane == Lane::kString) {
       coding_ = has_table_ ? table_ : arg(0).coding();
-      stores_codes_ = has_table_;
+      stores_codes_ = coding_.domain > 0;
     }
   }
 

@@ -45,8 +45,18 @@ class Like final : public StringNode {
   LikePattern pattern_;
 };
 
+// How many of these eight bytes start a code point.
+size_t StartsIn(const char* bytes) {
+  constexpr uint64_t kLowBits = 0x0101010101010101;
+  const auto word = LoadUnaligned<uint64_t>(bytes);
+  return (((~word >> 7 | word >> 6) & kLowBits) * kLowBits) >> 56;
+}
+
 int64_t CountCodePoints(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return !IsUtf8Continuation(byte); });
+  size_t count = 0;
+  for (; text.size() >= 8; text.remove_prefix(8)) count += StartsIn(text.data());
+  for (const char byte : text) count += IsUtf8Continuation(byte) ? 0 : 1;
+  return static_cast<int64_t>(count);
 }
 
 class Length final : public StringNode {
@@ -72,19 +82,24 @@ class Length final : public StringNode {
 };
 
 // The byte offset after `count` code points, or the end.
-size_t SkipCodePoints(std::string_view text, Int128 count) {
-  if (count >= static_cast<Int128>(text.size())) return text.size();
+size_t SkipCodePoints(std::string_view text, size_t count) {
+  if (count >= text.size()) return text.size();
   size_t at = 0;
-  for (auto left = static_cast<int64_t>(std::max<Int128>(count, 0)); left > 0 && at < text.size(); --left) {
-    ++at;
-    while (at < text.size() && IsUtf8Continuation(text[at])) ++at;
+  for (; count >= 8 && at + 8 <= text.size(); at += 8) count -= StartsIn(&text[at]);
+  for (; at < text.size(); ++at) {
+    if (!IsUtf8Continuation(text[at]) && count-- == 0) break;
   }
   return at;
 }
 
-std::string_view Cut(std::string_view text, Int128 position, Int128 length) {
-  const Int128 skipped = position < 0 ? CountCodePoints(text) + position : position - 1;
-  if (skipped < 0) return {};
+// No string is longer than this.
+int64_t Clamped(Int128 number) {
+  return static_cast<int64_t>(std::clamp<Int128>(number, -(Int128{1} << 40), Int128{1} << 40));
+}
+
+std::string_view Cut(std::string_view text, int64_t position, int64_t length) {
+  const int64_t skipped = position < 0 ? CountCodePoints(text) + position : position - 1;
+  if (skipped < 0 || length <= 0) return {};
   text.remove_prefix(SkipCodePoints(text, skipped));
   return text.substr(0, SkipCodePoints(text, length));
 }
@@ -101,7 +116,7 @@ class Substring final : public StringNode {
     const FlatColumn position = arg(1).Eval(rows, Lane::kI128);
     const FlatColumn length = arg(2).Eval(rows, Lane::kI128);
     MapStrings(rows, operand, Output<StringRef>(), [&](std::string_view text, uint32_t row) {
-      return Cut(text, ValuesOf<Int128>(position)[row], ValuesOf<Int128>(length)[row]);
+      return Cut(text, Clamped(ValuesOf<Int128>(position)[row]), Clamped(ValuesOf<Int128>(length)[row]));
     });
     const uint8_t* valid = IntersectMasks(operand.valid, position.valid, rows.count, OutputValidity());
     return {Output<StringRef>(), IntersectMasks(valid, length.valid, rows.count, OutputValidity())};
