@@ -4,6 +4,7 @@
 #include "binding/exports.h"
 #include "binding/handle.h"
 #include "binding/plan_reader.h"
+#include "binding/query_usage.h"
 #include "binding/running_fragment.h"
 #include "binding/values.h"
 
@@ -46,6 +47,12 @@ Napi::Value CancelFragment(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value FragmentUsage(const Napi::CallbackInfo& info) {
+  const auto usage = Napi::Object::New(info.Env());
+  DescribeUsage(Unwrap<RunningFragment>(info[0])->query(), usage);
+  return usage;
+}
+
 Napi::Value CloseFragment(const Napi::CallbackInfo& info) {
   Close<RunningFragment>(info[0]);
   return info.Env().Undefined();
@@ -53,7 +60,8 @@ Napi::Value CloseFragment(const Napi::CallbackInfo& info) {
 
 const Exports kExports{
     {"startFragment", StartFragment}, {"acknowledgeRows", AcknowledgeRows}, {"pushRows", PushRows},
-    {"endExchange", EndExchange},     {"cancelFragment", CancelFragment},   {"closeFragment", CloseFragment}};
+    {"endExchange", EndExchange},     {"cancelFragment", CancelFragment},   {"closeFragment", CloseFragment},
+    {"fragmentUsage", FragmentUsage}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -1,12 +1,12 @@
 #include "binding/running_fragment.h"
 
-#include <chrono>
 #include <optional>
 #include <utility>
 
 #include "binding/errors.h"
 #include "binding/handle.h"
 #include "binding/plan_reader.h"
+#include "binding/query_usage.h"
 #include "binding/values.h"
 #include "scheduler/scheduler.h"
 
@@ -35,9 +35,11 @@ RunningFragment::RunningFragment(Napi::Value setup)
       scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
       load_(Field(setup, "load").IsUndefined() ? nullptr : Unwrap<FragmentLoad>(Field(setup, "load"))),
       query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
-                 ->StartQuery(ToText(Field(Field(setup, "fragment"), "workloadGroup")))),
+                 ->StartQuery(ToText(Field(Field(setup, "fragment"), "workloadGroup")),
+                              ToQueryLimits(Field(setup, "limits")))),
       listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
       outbox_(FirstSequenceId(Field(setup, "fragment")), [this](const Piece& piece) {
+        query_->account().ForbidRestart();
         Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
       }) {
   for (uint32_t exchange = 0; exchange < fragment_.inputs.exchanges.size(); ++exchange) {
@@ -82,9 +84,7 @@ void RunningFragment::DescribeEnd(Napi::Object event, const std::exception_ptr& 
   auto last_rows = Napi::Array::New(env);
   for (const Piece& piece : outbox_.TakeHeld()) last_rows.Set(last_rows.Length(), ToRows(env, piece));
   event.Set("lastRows", last_rows);
-  event.Set("cpuMicros", std::chrono::duration_cast<std::chrono::microseconds>(query_->cpu_time()).count());
-  event.Set("peakMemoryBytes", query_->peak_memory_bytes());
-  event.Set("scannedRows", query_->scanned_rows());
+  DescribeUsage(*query_, event);
 }
 
 }  // namespace bulkhead::binding

@@ -30,7 +30,7 @@ GroupPlan ToGroupPlan(Napi::Value group) {
 double Seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
 
 Napi::Value CreateLedger(const Napi::CallbackInfo& info) {
-  return Wrap(info.Env(), std::make_shared<MemoryLedger>(ToUint64(info[0])));
+  return Wrap(info.Env(), std::make_shared<MemoryLedger>(ToUint64(info[0]), ToUint64(info[1])));
 }
 
 Napi::Value LedgerUsedBytes(const Napi::CallbackInfo& info) {
@@ -51,6 +51,16 @@ Napi::Value ConfigureScheduler(const Napi::CallbackInfo& info) {
       .quota_cores = ToDouble(Field(info[1], "quotaCores")),
       .groups = ToVector(Field(info[1], "groups"), ToGroupPlan),
   });
+  return info.Env().Undefined();
+}
+
+Napi::Value LimitGroupMemory(const Napi::CallbackInfo& info) {
+  const GroupMemoryLimits limits{
+      .cap_bytes = ToUint64(Field(info[2], "capBytes")),
+      .share_bytes = ToUint64(Field(info[2], "shareBytes")),
+      .floor_bytes = ToUint64(Field(info[2], "floorBytes")),
+  };
+  Unwrap<Scheduler>(info[0])->LimitMemory(ToText(info[1]), limits);
   return info.Env().Undefined();
 }
 
@@ -87,10 +97,11 @@ Napi::Value BindThread(const Napi::CallbackInfo& info) {
 }
 
 const Exports kExports{
-    {"createLedger", CreateLedger},       {"ledgerUsedBytes", LedgerUsedBytes},
-    {"createScheduler", CreateScheduler}, {"configureScheduler", ConfigureScheduler},
-    {"schedulerStats", SchedulerStats},   {"chargeCpu", ChargeCpu},
-    {"stopScheduler", StopScheduler},     {"bindThread", BindThread},
+    {"createLedger", CreateLedger},         {"ledgerUsedBytes", LedgerUsedBytes},
+    {"createScheduler", CreateScheduler},   {"configureScheduler", ConfigureScheduler},
+    {"schedulerStats", SchedulerStats},     {"chargeCpu", ChargeCpu},
+    {"stopScheduler", StopScheduler},       {"bindThread", BindThread},
+    {"limitGroupMemory", LimitGroupMemory},
 };
 
 }  // namespace

@@ -17,8 +17,9 @@ constexpr size_t kMinReadAheadBytes = size_t{32} << 20;
 
 class EvictingAccount final : public MemoryAccount {
  public:
-  EvictingAccount(MemoryAccountPtr parent, std::weak_ptr<BlockPool> pool)
-      : parent_(std::move(parent)), pool_(std::move(pool)) {}
+  // `last_resort` is charged when nothing is left to evict. It must keep the same count as `parent`.
+  EvictingAccount(MemoryAccountPtr parent, MemoryAccountPtr last_resort, std::weak_ptr<BlockPool> pool)
+      : parent_(std::move(parent)), last_resort_(std::move(last_resort)), pool_(std::move(pool)) {}
 
   void Reserve(size_t bytes) override {
     while (true) {
@@ -27,15 +28,17 @@ class EvictingAccount final : public MemoryAccount {
         return;
       } catch (const Error&) {
         const auto pool = pool_.lock();
-        if (!pool || pool->Shrink(bytes) == 0) throw;
+        if (!pool || pool->Shrink(bytes) == 0) break;
       }
     }
+    last_resort_->Reserve(bytes);
   }
 
   void Release(size_t bytes) noexcept override { parent_->Release(bytes); }
 
  private:
   const MemoryAccountPtr parent_;
+  const MemoryAccountPtr last_resort_;
   // Weak, because the pool's chunks own this account.
   const std::weak_ptr<BlockPool> pool_;
 };
@@ -44,9 +47,10 @@ class EvictingAccount final : public MemoryAccount {
 
 std::shared_ptr<BlockPool> BlockPool::Create(MemoryLedger& ledger, size_t capacity_bytes) {
   std::shared_ptr<BlockPool> pool(new BlockPool(capacity_bytes));
-  pool->account_ = std::make_shared<EvictingAccount>(ledger.pool(), pool);
+  pool->account_ = std::make_shared<EvictingAccount>(ledger.pool(), ledger.insistent_pool(), pool);
   const size_t read_ahead_bytes = std::min(std::max(kMinReadAheadBytes, capacity_bytes / 4), ledger.limit_bytes() / 8);
-  pool->read_ahead_ = std::make_shared<LedgerAccount>("read-ahead", pool->account_, read_ahead_bytes);
+  const auto spare = std::make_shared<EvictingAccount>(ledger.pool(), ledger.pool(), pool);
+  pool->read_ahead_ = std::make_shared<LedgerAccount>("read-ahead", spare, read_ahead_bytes);
   ledger.SetReclaimer([weak = std::weak_ptr(pool)](size_t wanted_bytes) {
     if (const auto alive = weak.lock()) alive->Shrink(wanted_bytes);
   });

@@ -13,7 +13,7 @@ OwnedDatabase Open(const InstanceOptions& options, const std::string& memory_lim
                                    {"external_threads", threads},
                                    {"async_threads", "0"},
                                    {"memory_limit", memory_limit},
-                                   {"temp_directory", ""},
+                                   {"temp_directory", options.temp_directory},
                                    {"enable_external_file_cache", "false"},
                                    {"autoinstall_known_extensions", "false"},
                                    {"autoload_known_extensions", "false"}});
@@ -37,8 +37,7 @@ OwnedDatabase Open(const InstanceOptions& options, const std::string& memory_lim
 
 Error DuckdbError(const char* message) {
   const std::string text = message == nullptr ? "DuckDB failed without a message" : message;
-  if (!text.starts_with("Out of Memory Error")) return {ErrorKind::kDuckdb, text};
-  return {ErrorKind::kMemoryLimit, "The query needs more memory than the backend's --mem-limit leaves for it"};
+  return {text.starts_with("Out of Memory Error") ? ErrorKind::kMemoryLimit : ErrorKind::kDuckdb, text};
 }
 
 std::string QuoteText(std::string_view text) {
@@ -59,7 +58,7 @@ Instance::Instance(const InstanceOptions& options)
   Execute("SET enable_external_access = false");
   Execute("SET allowed_configs = ['memory_limit', 'preserve_insertion_order']; SET lock_configuration = true");
   // The rows are summed by us, because an aggregate would itself need memory.
-  if (duckdb_prepare(meter_connection_.get(), "SELECT memory_usage_bytes FROM duckdb_memory()",
+  if (duckdb_prepare(meter_connection_.get(), "SELECT memory_usage_bytes, temporary_storage_bytes FROM duckdb_memory()",
                      measurement_.address()) != DuckDBSuccess) {
     throw DuckdbError(duckdb_prepare_error(measurement_.get()));
   }
@@ -84,13 +83,17 @@ bool Instance::RunTask() {
   return duckdb_execute_n_tasks_state(tasks_, 1) > 0;
 }
 
-std::optional<size_t> Instance::MeasureMemory() {
+std::optional<InstanceUsage> Instance::Measure() {
   OwnedResult result;
   if (duckdb_execute_prepared(measurement_.get(), result.address()) != DuckDBSuccess) return std::nullopt;
   const OwnedChunk chunk(duckdb_fetch_chunk(result.get()));
   if (chunk.get() == nullptr) return std::nullopt;
-  const auto* bytes = static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), 0)));
-  return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
+  const auto sum = [&](idx_t column) {
+    const auto* bytes =
+        static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), column)));
+    return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
+  };
+  return InstanceUsage{sum(0), sum(1)};
 }
 
 void Instance::ReturnFreedMemory() { Execute("SET memory_limit = " + QuoteText(memory_limit_)); }

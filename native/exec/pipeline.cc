@@ -45,6 +45,11 @@ bool Pipeline::finished() const {
 
 bool Pipeline::NextMorsel() {
   Scope& scope = program_.scope();
+  if (rows_done_ > 0 && finished()) {
+    // A LIMIT has what it wants. Of the last batch, only the rows that it took were needed.
+    const uint32_t last_batch = (rows_done_ - 1) % kBatchRows + 1;
+    rows_unreported_ -= std::min<uint64_t>(rows_unreported_, last_batch - std::min(last_batch, batch_.live_count()));
+  }
   ReportScannedRows();
   morsel_rows_ = rows_done_ = 0;
   do {
@@ -67,9 +72,9 @@ std::optional<size_t> Pipeline::Refill() {
   const uint32_t count = std::min(kBatchRows, morsel_rows_ - rows_done_);
   batch_.Reset(reversed_ ? morsel_rows_ - rows_done_ - count : rows_done_, count);
   rows_done_ += count;
-  rows_unreported_ += count;
   // The counter is shared between threads, so it is touched less often as the scan goes on.
   if (rows_unreported_ > rows_reported_ / 16) ReportScannedRows();
+  rows_unreported_ += count;
   return 0;
 }
 

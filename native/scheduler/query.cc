@@ -1,6 +1,7 @@
 #include "scheduler/query.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <new>
 #include <thread>
@@ -57,6 +58,10 @@ class Join {
   size_t count_;
 };
 
+uint32_t ThreadsFor(uint32_t group_slots, double cores) {
+  return cores > 0 ? std::min(group_slots, static_cast<uint32_t>(std::ceil(cores))) : group_slots;
+}
+
 }  // namespace
 
 Query::CancelHook::CancelHook(Query& query, std::function<void()> callback) : query_(query) {
@@ -70,12 +75,16 @@ Query::CancelHook::~CancelHook() {
   query_.hooks_.erase(position_);
 }
 
-Query::Query(Dispatcher& dispatcher, std::shared_ptr<Group> group)
+Query::Query(Dispatcher& dispatcher, std::shared_ptr<Group> group, const MemoryLedger& ledger,
+             const QueryLimits& limits)
     : dispatcher_(dispatcher),
       group_(std::move(group)),
-      account_(std::make_shared<LedgerAccount>("the query", group_->memory)),
-      memory_(account_),
-      parallelism_(dispatcher.SlotLimit(*group_)) {}
+      limits_(limits),
+      parallelism_(ThreadsFor(dispatcher.SlotLimit(*group_), limits.cores)),
+      account_(std::make_shared<QueryMemory>(ledger.arbiter(), group_->memory, limits, *this)),
+      memory_(account_) {
+  pace_.SetRate(limits.cores, Now());
+}
 
 void Query::Run(std::function<void()> task, std::function<void(std::exception_ptr)> done) {
   const auto root = std::make_shared<Task>(*group_, cpu_time_, failed_);
@@ -90,11 +99,12 @@ void Query::Run(std::function<void()> task, std::function<void(std::exception_pt
   std::exchange(root->finished, nullptr)();
 }
 
-void Query::Fail(std::exception_ptr error) {
+void Query::Fail(std::exception_ptr error, Limit limit) {
   {
     const std::lock_guard lock(mutex_);
     if (failed()) return;
     error_ = std::move(error);
+    limit_hit_ = limit;
     failed_ = true;
     for (const auto& hook : hooks_) hook();
   }
@@ -116,8 +126,41 @@ void Query::Checkpoint() {
   Task& task = *Dispatcher::current_task();
   if (task.interrupted.load(std::memory_order_relaxed) || SliceHasEnded(task)) {
     dispatcher_.Offer();
+    EnforceCpuTime();
     ThrowIfFailed();
+    if (limits_.cores > 0) KeepPace();
   }
+}
+
+void Query::EnforceCpuTime() {
+  const Nanos used = cpu_time_;
+  if (used <= limits_.cpu_time) return;
+  Exceed(Limit::kCpuSeconds,
+         {ErrorKind::kLimitExceeded, "The query would exceed big query cpu limit: current is " +
+                                         std::to_string(used.count()) + "ns but limit is " +
+                                         std::to_string(limits_.cpu_time.count()) + "ns (big_query_cpu_second_limit)"});
+}
+
+void Query::CountScannedRows(uint64_t rows) {
+  const uint64_t total = scanned_rows_.fetch_add(rows, std::memory_order_relaxed) + rows;
+  if (total <= limits_.scanned_rows) return;
+  Exceed(Limit::kScanRows,
+         {ErrorKind::kLimitExceeded, "The query would exceed big query scan_rows limit: current is " +
+                                         std::to_string(total) + " but limit is " +
+                                         std::to_string(limits_.scanned_rows) + " (big_query_scan_rows_limit)"});
+  ThrowIfFailed();
+}
+
+void Query::KeepPace() {
+  const auto has_credit = [&] {
+    const std::lock_guard lock(mutex_);
+    const Nanos used = cpu_time_;
+    pace_.Spend(used - std::exchange(paced_cpu_time_, used), Now());
+    return pace_.HasCredit(Now());
+  };
+  // Waking costs CPU time too, so a query with a tiny share sleeps for longer.
+  const auto pause = std::clamp<Nanos>(std::chrono::duration_cast<Nanos>(kSlice / limits_.cores), kTick, kCarryOver);
+  while (!has_credit()) Sleep(std::chrono::duration_cast<std::chrono::microseconds>(pause));
 }
 
 void Query::RunParallel(uint32_t max_threads, const std::function<void()>& work) {

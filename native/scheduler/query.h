@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <functional>
@@ -8,8 +9,11 @@
 #include <mutex>
 
 #include "common/error.h"
+#include "common/query_limits.h"
 #include "memory/ledger.h"
+#include "memory/query_memory.h"
 #include "scheduler/timing.h"
+#include "scheduler/token_bucket.h"
 #include "scheduler/work_context.h"
 
 namespace bulkhead {
@@ -19,7 +23,7 @@ struct Group;
 
 // One query's work on this BE: its threads, its memory account and its first error. Made by Scheduler::StartQuery.
 // Apart from WorkContext's, its methods are safe from any thread. It may outlive the scheduler, but not run then.
-class Query final : public WorkContext, public std::enable_shared_from_this<Query> {
+class Query final : public WorkContext, public MemoryOwner, public std::enable_shared_from_this<Query> {
  public:
   // Removes its callback when destroyed; after that the callback is not running and never will be.
   class CancelHook {
@@ -34,7 +38,8 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
     std::list<std::function<void()>>::iterator position_;
   };
 
-  Query(Dispatcher& dispatcher, std::shared_ptr<Group> group);
+  Query(Dispatcher& dispatcher, std::shared_ptr<Group> group, const MemoryLedger& ledger, const QueryLimits& limits);
+  ~Query() override { account_->Disown(); }
 
   // Runs `task` on one of the group's threads once it has a slot, unless the query has failed by then. An exception
   // fails the query. Then calls `done`, which must not throw or block, with the query's error or null.
@@ -43,20 +48,30 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
 
   // Fails the query, unless it has failed already. Its threads throw `error` at their next checkpoint or wait.
   void Cancel(const Error& error) { Fail(std::make_exception_ptr(error)); }
-  void Fail(std::exception_ptr error);
+  void Fail(std::exception_ptr error, Limit limit = Limit::kNone);
+  void Exceed(Limit limit, const Error& error) override { Fail(std::make_exception_ptr(error), limit); }
+  // Fails the query if it has used too much CPU time. Checkpoints do too, but DuckDB can go long without one.
+  void EnforceCpuTime();
   // Calls `callback` when the query fails, or at once if it has. It must be quick, and must not call the query.
   [[nodiscard]] CancelHook OnCancel(std::function<void()> callback) { return {*this, std::move(callback)}; }
-  [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool failed() const override { return failed_.load(std::memory_order_acquire); }
   void ThrowIfFailed() const {
     if (failed()) std::rethrow_exception(error_);
   }
 
   // Whether any task is unfinished.
-  [[nodiscard]] bool running() const { return unfinished_tasks_ > 0; }
+  [[nodiscard]] bool running() const override { return unfinished_tasks_ > 0; }
   // Up to each running thread's last slice.
   [[nodiscard]] Nanos cpu_time() const { return cpu_time_; }
   [[nodiscard]] size_t peak_memory_bytes() const { return account_->peak_bytes(); }
   [[nodiscard]] uint64_t scanned_rows() const { return scanned_rows_; }
+  // The most that it has had on disk at once. One thread at a time may tell it.
+  [[nodiscard]] size_t spilled_bytes() const { return spilled_bytes_; }
+  void NoteSpilled(size_t bytes) { spilled_bytes_ = std::max<size_t>(spilled_bytes_, bytes); }
+  // The limit that it failed for, if any.
+  [[nodiscard]] Limit limit_hit() const { return failed() ? limit_hit_ : Limit::kNone; }
+  [[nodiscard]] const QueryLimits& limits() const { return limits_; }
+  [[nodiscard]] QueryMemory& account() const { return *account_; }
 
   void Checkpoint() override;
   void RunParallel(uint32_t max_threads, const std::function<void()>& work) override;
@@ -66,30 +81,39 @@ class Query final : public WorkContext, public std::enable_shared_from_this<Quer
             const std::function<bool()>& ready) override;
   [[nodiscard]] uint32_t parallelism() const override { return parallelism_; }
   [[nodiscard]] const MemoryAccountPtr& memory() const override { return memory_; }
-  void CountScannedRows(uint64_t rows) override { scanned_rows_.fetch_add(rows, std::memory_order_relaxed); }
+  void CountScannedRows(uint64_t rows) override;
 
  private:
   // Skips `work` if the query has failed, and fails the query if `work` throws.
   void Attempt(const std::function<void()>& work) noexcept;
+  // Sleeps for as long as the query is ahead of the cores that it may use.
+  void KeepPace();
 
   Dispatcher& dispatcher_;
   const std::shared_ptr<Group> group_;
-  const LedgerAccountPtr account_;
-  const MemoryAccountPtr memory_;
+  const QueryLimits limits_;
   // Fixed, since operators size their state by it.
   const uint32_t parallelism_;
 
-  // `error_` is written once, before `failed_`.
+  // `error_` and `limit_hit_` are written once, before `failed_`.
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
-  // Guards that write, and `hooks_`.
+  Limit limit_hit_ = Limit::kNone;
+  // Guards those writes, and the three fields that follow.
   std::mutex mutex_;
   std::list<std::function<void()>> hooks_;
+  TokenBucket pace_;
+  Nanos paced_cpu_time_{};
 
   // Written often, so kept off the cache line that every checkpoint reads.
   alignas(64) std::atomic<Nanos> cpu_time_{};
   std::atomic<uint64_t> scanned_rows_ = 0;
   std::atomic<uint32_t> unfinished_tasks_ = 0;
+  std::atomic<size_t> spilled_bytes_ = 0;
+
+  // Last, since other threads may look at the query from the moment that it has an account.
+  alignas(64) const std::shared_ptr<QueryMemory> account_;
+  const MemoryAccountPtr memory_;
 };
 
 }  // namespace bulkhead

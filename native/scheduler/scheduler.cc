@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "memory/arbiter.h"
+
 namespace bulkhead {
 
 Scheduler::Scheduler(MemoryLedger& ledger, uint32_t slots) : ledger_(ledger) {
@@ -40,10 +42,15 @@ void Scheduler::Configure(const CpuPlan& plan) {
   });
 }
 
-std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group) {
+void Scheduler::LimitMemory(const std::string& group, const GroupMemoryLimits& limits) {
+  const std::lock_guard lock(mutex_);
+  ledger_.arbiter()->SetLimits(*EntryOf(group).group->memory, limits);
+}
+
+std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group, const QueryLimits& limits) {
   const std::lock_guard lock(mutex_);
   Entry& entry = EntryOf(group);
-  auto query = std::make_shared<Query>(dispatcher_, entry.group);
+  auto query = std::make_shared<Query>(dispatcher_, entry.group, ledger_, limits);
   entry.queries.push_back(query);
   return query;
 }
@@ -58,7 +65,7 @@ std::vector<GroupStats> Scheduler::Stats() {
   std::vector<GroupStats> stats;
   for (const auto& [name, entry] : groups_) {
     const auto queries = static_cast<uint32_t>(RunningQueries(entry).size());
-    stats.push_back({name, dispatcher_.LoadOf(*entry.group), entry.group->memory->used_bytes(), queries});
+    stats.push_back({name, dispatcher_.LoadOf(*entry.group), entry.group->memory->tally.used(), queries});
   }
   return stats;
 }
@@ -73,7 +80,7 @@ std::vector<std::shared_ptr<Query>> Scheduler::RunningQueries(const Entry& entry
 
 Scheduler::Entry& Scheduler::EntryOf(const std::string& group) {
   Entry& entry = groups_[group];
-  if (!entry.group) entry.group = std::make_shared<Group>(group, ledger_.OpenGroupAccount(group));
+  if (!entry.group) entry.group = std::make_shared<Group>(group);
   std::erase_if(entry.queries, [](const auto& query) { return query.expired(); });
   return entry;
 }

@@ -34,8 +34,11 @@ class Scheduler {
   // Takes effect on running queries too. Those of a group that the plan lacks finish on the shared slots.
   void Configure(const CpuPlan& plan);
 
+  // Ends the largest queries of a group that holds more than its new cap.
+  void LimitMemory(const std::string& group, const GroupMemoryLimits& limits);
+
   // A group that the plan lacks, having just been created or dropped, gets the default weight.
-  [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group);
+  [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group, const QueryLimits& limits = {});
 
   // Counts CPU time that a thread outside the engine spent for a group.
   void ChargeCpu(const std::string& group, Nanos cpu);

@@ -10,7 +10,7 @@
 
 #include "host/thread_control.h"
 #include "host/wakeups.h"
-#include "memory/ledger.h"
+#include "memory/group_memory.h"
 #include "scheduler/policy.h"
 
 // The records that Dispatcher keeps. Its mutex guards every field that is neither const nor atomic, unless noted.
@@ -20,10 +20,10 @@ struct Task;
 struct Worker;
 
 struct Group : GroupShare, std::enable_shared_from_this<Group> {
-  Group(std::string name, LedgerAccountPtr memory) : name(std::move(name)), memory(std::move(memory)) {}
+  explicit Group(const std::string& name) : name(name), memory(std::make_shared<GroupMemory>(name)) {}
 
   const std::string name;
-  const LedgerAccountPtr memory;
+  const std::shared_ptr<GroupMemory> memory;
   std::string cgroup_threads_file;
   // The last has the warmest caches.
   std::vector<Worker*> idle_workers;

@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { BulkheadError } from '../common/errors.ts';
 import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
+import { formatAddress } from '../common/rpc/wire.ts';
 import { createStatusServer } from '../common/status-server.ts';
 import { serveCache } from './cache/cache-service.ts';
 import { serveCacheRoutes } from './cache/http-routes.ts';
@@ -60,6 +61,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   serveCache(server, services.cache);
   services.loads.serveRpc(server);
   const port = await server.listen(host, settings.port, settings.tls);
+  fragments.address = formatAddress(advertiseHost, port);
 
   onStop(() => fragments.drain(DRAIN_MS));
   onStop(() => membership.stop());

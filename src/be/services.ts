@@ -16,6 +16,7 @@ import { Loads } from './load/loads.ts';
 import { Membership } from './membership.ts';
 import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
 import type { BackendSettings } from './settings.ts';
+import { openSpillSpace } from './spill-folder.ts';
 import { Workload } from './workload/workload.ts';
 
 /** The parts of one BE, which its gRPC services and HTTP routes work with. */
@@ -43,10 +44,10 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const metrics = createMetricsRegistry();
   const host = await Host.detect();
   const memory = budgetMemory(settings.memLimit, host.memoryBytes);
-  const ledger = scheduling().createLedger(memory.ledgerBytes);
+  const ledger = scheduling().createLedger(memory.ledgerBytes, memory.limitBytes);
   exportMemory(metrics, ledger, memory);
 
-  const workload = new Workload({ host, ledger, settings, log, registry: metrics });
+  const workload = new Workload({ host, ledger, memoryBytes: memory.limitBytes, settings, log, registry: metrics });
   onStop(() => workload.close());
   const { scheduler } = workload;
 
@@ -69,7 +70,8 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   onStop(() => cache.close());
   registerCacheMetrics(cache, metrics);
 
-  const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.duckdbBytes });
+  const spill = await openSpillSpace(settings);
+  const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.duckdbBytes, spill });
   const loads = await Loads.open({
     dataDir: settings.dataDir,
     memoryLimitBytes: memory.ledgerBytes,
@@ -77,7 +79,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     cache,
     rpc,
   });
-  const fragments = new FragmentRunner({ scheduler, duckdb, cache, loads, rpc, metrics, log });
+  const fragments = new FragmentRunner({ workload, duckdb, cache, loads, rpc, metrics, log });
   const membership = new Membership(log, (view) => {
     stores.join(view);
     workload.applyView(view.workload);

@@ -22,6 +22,8 @@ export interface BackendSettings extends CpuSettings {
   /** In bytes. */
   cacheMemory?: number;
   memLimit: Amount;
+  /** In bytes. */
+  spillSize: number;
   clusterToken: string;
   tls?: Tls;
 }

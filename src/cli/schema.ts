@@ -62,6 +62,12 @@ const warmUpTimeout = {
   help: "Seconds that a BE's joining or leaving waits for cached blocks to be copied. With 0, none are.",
 } as const;
 
+const auditLogSize = {
+  kind: kinds.size,
+  default: '1GB',
+  help: 'Disk space for the audit log, which is rotated through ten files in --data-dir.',
+} as const;
+
 /** What `dev` passes on to each of its BEs. */
 export const BACKEND_RESOURCES = {
   cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache, in each of its folders." },
@@ -71,6 +77,7 @@ export const BACKEND_RESOURCES = {
     help: 'The most memory for cached blocks, which give way to queries. By default 60% of what queries may use.',
   },
   memLimit: { kind: kinds.amount, default: '80%', help: "Memory for a BE's whole process." },
+  spillSize: { kind: kinds.size, default: '20GB', help: "Disk space for all of a BE's queries that spill." },
   bindCpus: { kind: kinds.toggle, default: 'true', help: 'Bind exclusive cores to CPUs.' },
   cpuBorrowing: { kind: kinds.toggle, default: 'true', help: 'Lend exclusive cores while they are idle.' },
   useCgroup: { kind: kinds.toggle, default: 'true', help: 'Also enforce CPU limits through a delegated cgroup.' },
@@ -82,6 +89,7 @@ export const SETTINGS = {
     storage: { kind: STORAGE, optional: true, help: 'Where tables are stored, if not under --data-dir.' },
     ...frontendPorts,
     warmUpTimeout,
+    auditLogSize,
     backends: {
       kind: kinds.groupNames,
       default: 'default_compute_group',
@@ -94,7 +102,7 @@ export const SETTINGS = {
     clusterToken: { ...clusterToken, optional: true, help: 'Set it to attach BEs of your own. Random by default.' },
   },
   fe: {
-    dataDir: { kind: kinds.path('DIR'), help: 'Holds the SQLite catalog.' },
+    dataDir: { kind: kinds.path('DIR'), help: 'Holds the SQLite catalog and the audit log.' },
     storage: { kind: STORAGE, help: 'Where tables are stored. The AWS_* variables give the endpoint and keys.' },
     catalog: {
       kind: kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//),
@@ -106,6 +114,7 @@ export const SETTINGS = {
     ...frontendPorts,
     rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
     warmUpTimeout,
+    auditLogSize,
     logLevel,
     clusterToken,
     rootPassword: {

@@ -90,6 +90,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     await Promise.all([http.close(), rpcServer.close()]);
     services.rpc.close();
     services.duckdb.close();
+    await services.audit.close();
     await catalog.close();
     unlock?.();
   };

@@ -1,6 +1,8 @@
 import type { Logger } from '../common/log.ts';
 import { RpcClient } from '../common/rpc/client.ts';
 import { createMetricsRegistry } from '../common/status-server.ts';
+import { Admission } from './admission/admission.ts';
+import { AuditLog } from './audit/audit-log.ts';
 import { ACCOUNTS_TOPIC, loadDirectory } from './auth/directory.ts';
 import { Logins } from './auth/logins.ts';
 import type { Catalog } from './catalog/catalog.ts';
@@ -36,6 +38,7 @@ export async function openServices(
   });
   registerClusterMetrics(cluster, registry);
   const tableFiles = new TableFiles(catalog);
+  const workloadGroups = await openWorkloadGroups(catalog, cluster);
   return {
     log,
     registry,
@@ -47,7 +50,9 @@ export async function openServices(
     directory,
     globalVariables,
     cluster,
-    workloadGroups: await openWorkloadGroups(catalog, cluster),
+    workloadGroups,
+    admission: new Admission(workloadGroups, registry),
+    audit: new AuditLog(settings, log, registry),
     databases: await Databases.open(catalog),
     tableFiles,
     writes: new Writes(catalog, tableFiles),

@@ -1,6 +1,8 @@
 import type { Registry } from 'prom-client';
 import type { Logger } from '../common/log.ts';
 import type { RpcClient } from '../common/rpc/client.ts';
+import type { Admission } from './admission/admission.ts';
+import type { AuditLog } from './audit/audit-log.ts';
 import type { Directory } from './auth/directory.ts';
 import type { Logins } from './auth/logins.ts';
 import type { Catalog, Mirror } from './catalog/catalog.ts';
@@ -31,6 +33,8 @@ export interface Services {
   readonly globalVariables: Mirror<Variables>;
   readonly cluster: Cluster;
   readonly workloadGroups: Mirror<WorkloadGroups>;
+  readonly admission: Admission;
+  readonly audit: AuditLog;
   readonly writes: Writes;
   readonly upkeep: Upkeep;
   readonly logins: Logins;

@@ -17,6 +17,8 @@ export interface FrontendSettings {
   maxConnections: number;
   /** In seconds. */
   warmUpTimeout: number;
+  /** In bytes. */
+  auditLogSize: number;
   tls?: Tls;
   /** Lets MySQL clients decline TLS. */
   allowPlaintext?: boolean;

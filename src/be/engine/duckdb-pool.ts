@@ -4,6 +4,12 @@ import { addon, type Handle } from './addon.ts';
 /** A duck::InstancePool. */
 export type DuckdbPool = Handle<'duckdb pool'>;
 
+export interface SpillSpace {
+  folder: string;
+  /** For all queries together. */
+  limitBytes: number;
+}
+
 export interface DuckdbPoolOptions {
   /** How many ways one query's work is divided. */
   threads: number;
@@ -13,14 +19,22 @@ export interface DuckdbPoolOptions {
   settings?: Record<string, string>;
   /** The one folder whose files SQL may read and write. */
   allowedDirectory?: string;
+  /** Without it, nothing spills. */
+  spill?: SpillSpace;
 }
 
 interface Functions {
-  createDuckdbPool(options: DuckdbPoolOptions, settings: [string, string][], allowedDirectory: string): DuckdbPool;
+  createDuckdbPool(
+    options: DuckdbPoolOptions,
+    settings: [string, string][],
+    allowedDirectory: string,
+    spill: SpillSpace,
+  ): DuckdbPool;
 }
 
 /** Opens the first instance before it returns. */
 export function createDuckdbPool(options: DuckdbPoolOptions): DuckdbPool {
   const settings = Object.entries({ ...DUCKDB_SQL_SETTINGS, ...options.settings });
-  return addon<Functions>().createDuckdbPool(options, settings, options.allowedDirectory ?? '');
+  const { allowedDirectory = '', spill = { folder: '', limitBytes: 0 } } = options;
+  return addon<Functions>().createDuckdbPool(options, settings, allowedDirectory, spill);
 }

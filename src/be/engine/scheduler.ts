@@ -1,3 +1,4 @@
+import type { Fragment_Spill } from '../../generated/fragment.ts';
 import { addon, type Handle } from './addon.ts';
 
 /** A MemoryLedger. */
@@ -23,6 +24,23 @@ export interface CpuPlan {
   groups: GroupPlan[];
 }
 
+/** As in native/memory/group_memory.h. */
+export interface GroupMemoryLimits {
+  capBytes: number;
+  shareBytes: number;
+  floorBytes: number;
+}
+
+/** As in native/common/query_limits.h. */
+export interface QueryLimits {
+  memoryBytes: number;
+  cpuSeconds: number;
+  scannedRows: number;
+  cores: number;
+  spill: Fragment_Spill;
+  spillThresholdBytes: number;
+}
+
 export interface GroupStats {
   name: string;
   cpuSeconds: number;
@@ -35,10 +53,11 @@ export interface GroupStats {
 }
 
 interface Functions {
-  createLedger(limitBytes: number): Ledger;
+  createLedger(limitBytes: number, processLimitBytes: number): Ledger;
   ledgerUsedBytes(ledger: Ledger): number;
   createScheduler(ledger: Ledger, slots: number): Scheduler;
   configureScheduler(scheduler: Scheduler, plan: CpuPlan): void;
+  limitGroupMemory(scheduler: Scheduler, group: string, limits: GroupMemoryLimits): void;
   schedulerStats(scheduler: Scheduler): GroupStats[];
   chargeCpu(scheduler: Scheduler, group: string, micros: number): void;
   /** Cancels what still runs, and blocks until it has ended. */

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { sumStats } from '../../common/fragment-stats.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import {
   type Exchange,
@@ -17,7 +18,6 @@ import {
   fragmentFunctions,
   withRowCounts,
 } from './native-fragment.ts';
-import { addStats } from './stats.ts';
 
 /** Settles when the sender has ended, having given all its replies to `replies`. */
 export type RunSender = (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>) => Promise<void>;
@@ -28,9 +28,9 @@ const ENDED = new BulkheadError('CANCELLED', 'The fragment that reads these rows
 export class FragmentRun {
   /** Resolves once the engine's threads have left the fragment, whether or not it failed. */
   readonly ended: Promise<FragmentEnd>;
-  /** Of the senders that have finished. */
-  readonly senderStats = FragmentStats.create();
 
+  /** The latest that each has reported. */
+  readonly #senderStats = new Map<Exchange_Sender, FragmentStats>();
   readonly #native = fragmentFunctions();
   readonly #handle: FragmentHandle;
   readonly #replies: ReplyStream<FragmentReply>;
@@ -41,6 +41,7 @@ export class FragmentRun {
   #state: 'running' | 'ended' | 'closed' = 'running';
   #cancelReason: BulkheadError | undefined;
   #unacknowledged = 0;
+  #isReporting = false;
   #abandon: ((reason: BulkheadError) => void) | undefined;
   #settle: (end: FragmentEnd) => void = () => {};
 
@@ -74,6 +75,20 @@ export class FragmentRun {
     this.#stopSenders?.abort(ENDED);
   }
 
+  withSenders(own: FragmentStats): FragmentStats {
+    return this.#senderStats.size === 0 ? own : sumStats([own, ...this.#senderStats.values()]);
+  }
+
+  /** Tells the caller what has been used so far, unless it has yet to read the last such news. */
+  reportUsage(): void {
+    if (this.#state !== 'running' || this.#isReporting) return;
+    this.#isReporting = true;
+    const spent = this.withSenders(FragmentStats.create(this.#native.fragmentUsage(this.#handle)));
+    void this.#replies.send({ spent }).then(() => {
+      this.#isReporting = false;
+    });
+  }
+
   /** Sends the last replies. If the reader is behind, it waits for it, so that what is queued stays charged. */
   async finish(lastRows: Rows[], stats: FragmentStats): Promise<void> {
     for (const rows of lastRows.slice(0, -1)) void this.#replies.send({ rows });
@@ -105,16 +120,17 @@ export class FragmentRun {
       this.#stopSenders?.abort(ENDED);
       for (const exchange of this.#waiting.keys()) this.#resumeSenders(exchange);
       // The reason that was given has more in it than the engine's copy, such as which BE was lost.
-      this.#settle({ ...event, error: event.error && (this.#cancelReason ?? event.error) });
+      const reason = event.limitHit ? undefined : this.#cancelReason;
+      this.#settle({ ...event, error: event.error && (reason ?? event.error) });
     }
   }
 
   async #feed(index: number, { senders }: Exchange, runSender: RunSender, signal: AbortSignal): Promise<void> {
-    const send = async ({ rows, stats }: FragmentReply): Promise<void> => {
-      if (stats) addStats(this.senderStats, stats);
+    const take = async (sender: Exchange_Sender, { rows, spent, stats = spent }: FragmentReply): Promise<void> => {
+      if (stats) this.#senderStats.set(sender, stats);
       if (rows && !signal.aborted) await this.#push(index, rows);
     };
-    await Promise.all(senders.map((sender) => runSender(sender, { signal, send })));
+    await Promise.all(senders.map((sender) => runSender(sender, { signal, send: (reply) => take(sender, reply) })));
     if (!signal.aborted) this.#native.endExchange(this.#handle, index);
   }
 

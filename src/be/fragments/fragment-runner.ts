@@ -8,16 +8,16 @@ import { BackendService } from '../../generated/backend.ts';
 import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats } from '../../generated/fragment.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import type { DuckdbPool } from '../engine/duckdb-pool.ts';
-import type { Scheduler } from '../engine/scheduler.ts';
 import type { Loads } from '../load/loads.ts';
 import type { LoadHandle } from '../load/native-load.ts';
+import type { Workload } from '../workload/workload.ts';
 import { checkSenders } from './check.ts';
 import { FragmentRun } from './fragment-run.ts';
 import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
-import { addStats } from './stats.ts';
+import type { FragmentEnd } from './native-fragment.ts';
 
 export interface RunnerServices {
-  scheduler: Scheduler;
+  workload: Workload;
   duckdb: DuckdbPool;
   cache: BlockCache;
   loads: Loads;
@@ -28,8 +28,12 @@ export interface RunnerServices {
 
 const SHUTTING_DOWN = new BulkheadError('UNAVAILABLE', 'The backend is shutting down');
 
+const REPORT_USAGE_MS = 1000;
+
 /** All the fragments that run on this BE. */
 export class FragmentRunner {
+  /** How others reach this BE, for the errors of its limits. */
+  address = '';
   readonly #services: RunnerServices;
   readonly #metrics: FragmentMetrics;
   /** Each with the id of its query. */
@@ -40,6 +44,9 @@ export class FragmentRunner {
   constructor(services: RunnerServices) {
     this.#services = services;
     this.#metrics = createFragmentMetrics(services.metrics, () => this.#running.size);
+    setInterval(() => {
+      for (const run of this.#running.keys()) run.reportUsage();
+    }, REPORT_USAGE_MS).unref();
   }
 
   get runningCount(): number {
@@ -91,13 +98,14 @@ export class FragmentRunner {
   }
 
   async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>, load?: LoadHandle): Promise<void> {
-    const { scheduler, duckdb, cache } = this.#services;
+    const { workload, duckdb, cache } = this.#services;
     const { tables, workloadGroup } = fragment;
     replies.signal.throwIfAborted();
     const scans = cache.openScans({ tables, workloadGroup });
     let run: FragmentRun;
     try {
-      run = new FragmentRun(fragment, { scheduler, duckdb, scans: scans.handle, load }, this.#runSender, replies);
+      const resources = { scheduler: workload.scheduler, limits: workload.limitsOf(fragment), duckdb, load };
+      run = new FragmentRun(fragment, { ...resources, scans: scans.handle }, this.#runSender, replies);
     } catch (error) {
       scans.close();
       throw error;
@@ -108,10 +116,14 @@ export class FragmentRunner {
     this.#running.set(run, fragment.queryId);
     try {
       const end = await run.ended;
-      const stats = FragmentStats.create({ ...scans.close(), ...end });
-      this.#metrics.scannedRows.inc({ workload_group: workloadGroup }, end.scannedRows);
-      if (end.error) throw end.error;
-      addStats(stats, run.senderStats);
+      const stats = run.withSenders(FragmentStats.create({ ...scans.close(), ...end }));
+      this.#count(workloadGroup, end);
+      if (end.error) {
+        void replies.send({ spent: stats });
+        throw end.limitHit
+          ? new BulkheadError(end.error.code, `${end.error.message}. Backend: ${this.address}`)
+          : end.error;
+      }
       await run.finish(end.lastRows, stats);
     } finally {
       replies.signal.removeEventListener('abort', cancel);
@@ -119,6 +131,12 @@ export class FragmentRunner {
       this.#running.delete(run);
       if (this.#running.size === 0) this.#events.emit('idle');
     }
+  }
+
+  #count(group: string, { scannedRows, spilledBytes, limitHit }: FragmentEnd): void {
+    this.#metrics.scannedRows.inc({ workload_group: group }, scannedRows);
+    if (spilledBytes > 0) this.#metrics.spilledBytes.inc({ group }, spilledBytes);
+    if (limitHit) this.#metrics.limitHits.inc({ group, limit: limitHit });
   }
 
   readonly #runSender = async (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>): Promise<void> => {

@@ -4,6 +4,8 @@ export interface FragmentMetrics {
   fragments: Counter<'workload_group' | 'outcome'>;
   seconds: Histogram<'engine'>;
   scannedRows: Counter<'workload_group'>;
+  spilledBytes: Counter<'group'>;
+  limitHits: Counter<'group' | 'limit'>;
 }
 
 export function createFragmentMetrics(registry: Registry, countRunning: () => number): FragmentMetrics {
@@ -28,6 +30,18 @@ export function createFragmentMetrics(registry: Registry, countRunning: () => nu
       help: 'Time from the arrival of a fragment to its end, by whether it ran natively or also needed DuckDB',
       labelNames: ['engine'],
       buckets: exponentialBuckets(0.001, 4, 10),
+      registers,
+    }),
+    spilledBytes: new Counter({
+      name: 'bulkhead_be_workload_spilled_bytes_total',
+      help: 'The most that each fragment had on disk at once, summed',
+      labelNames: ['group'],
+      registers,
+    }),
+    limitHits: new Counter({
+      name: 'bulkhead_be_workload_limit_hits_total',
+      help: 'Fragments that a limit has ended',
+      labelNames: ['group', 'limit'],
       registers,
     }),
     scannedRows: new Counter({

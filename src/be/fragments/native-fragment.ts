@@ -3,17 +3,23 @@ import type { Fragment, Rows } from '../../generated/fragment.ts';
 import type { TableInput } from '../../generated/table.ts';
 import { addon, type Handle } from '../engine/addon.ts';
 import type { DuckdbPool } from '../engine/duckdb-pool.ts';
-import type { Scheduler } from '../engine/scheduler.ts';
+import type { QueryLimits, Scheduler } from '../engine/scheduler.ts';
 
 export type FragmentHandle = Handle<'fragment'>;
 
-export interface FragmentEnd {
-  error?: BulkheadError;
-  /** These follow all the rows that came as events, and need no acknowledgement. */
-  lastRows: Rows[];
+export interface FragmentUsage {
   cpuMicros: number;
   peakMemoryBytes: number;
   scannedRows: number;
+  spilledBytes: number;
+  /** The limit that has ended it, such as `group_memory`. Empty for none. */
+  limitHit: string;
+}
+
+export interface FragmentEnd extends FragmentUsage {
+  error?: BulkheadError;
+  /** These follow all the rows that came as events, and need no acknowledgement. */
+  lastRows: Rows[];
 }
 
 export type FragmentEvent =
@@ -22,6 +28,7 @@ export type FragmentEvent =
 /** What native/binding/running_fragment.cc reads. */
 export interface FragmentSetup {
   scheduler: Scheduler;
+  limits: QueryLimits;
   duckdb: DuckdbPool;
   load: Handle<'load'> | undefined;
   scans: Handle<string>;
@@ -37,6 +44,7 @@ export interface FragmentFunctions {
   pushRows(fragment: FragmentHandle, exchange: number, rows: Rows): boolean;
   endExchange(fragment: FragmentHandle, exchange: number): void;
   cancelFragment(fragment: FragmentHandle, reason: BulkheadError): void;
+  fragmentUsage(fragment: FragmentHandle): FragmentUsage;
   /** Frees what it still holds. Call it after `done`. */
   closeFragment(fragment: FragmentHandle): void;
 }

@@ -3,13 +3,22 @@ import type { Registry } from 'prom-client';
 import { formatCpuList } from '../../common/cpu-list.ts';
 import type { Logger } from '../../common/log.ts';
 import { DEFAULT_LIMITS, NORMAL_GROUP } from '../../common/workload/model.ts';
+import type { Fragment } from '../../generated/fragment.ts';
 import type { WorkloadReport, WorkloadReport_Group, WorkloadView } from '../../generated/workload.ts';
-import { type CpuPlan, type GroupStats, type Ledger, type Scheduler, scheduling } from '../engine/scheduler.ts';
+import {
+  type CpuPlan,
+  type GroupStats,
+  type Ledger,
+  type QueryLimits,
+  type Scheduler,
+  scheduling,
+} from '../engine/scheduler.ts';
 import { whyNotDelegated } from '../host/delegation.ts';
 import type { Host } from '../host/host.ts';
 import { CgroupTree } from './cgroup-tree.ts';
 import { type CpuSettings, describeCaveat, describeMechanism, type GroupDefinition, planCpu } from './cpu-plan.ts';
 import { HelperThreads } from './helper-threads.ts';
+import { groupMemoryLimits, queryLimits } from './limits.ts';
 import { registerWorkloadMetrics } from './metrics.ts';
 import { reservableCores } from './reservations.ts';
 import { UsageMeter } from './usage-meter.ts';
@@ -21,6 +30,8 @@ const REVISION_LIFETIME_MS = 10_000;
 export interface WorkloadOptions {
   host: Host;
   ledger: Ledger;
+  /** The BE's --mem-limit. */
+  memoryBytes: number;
   settings: CpuSettings;
   log: Logger;
   registry: Registry;
@@ -68,6 +79,13 @@ export class Workload {
     this.#groups = groups;
     this.#neighbors = view.cpuNeighbors;
     this.#configure();
+  }
+
+  /** They hold for as long as the fragment runs. */
+  limitsOf(fragment: Fragment): QueryLimits {
+    const { host, memoryBytes } = this.#options;
+    const limits = this.#groups.find(({ name }) => name === fragment.workloadGroup)?.limits ?? DEFAULT_LIMITS;
+    return queryLimits(limits, fragment, { memoryBytes, cores: host.cpu.capacity });
   }
 
   /** Counts CPU time that a thread outside the engine spent for a group. */
@@ -136,10 +154,13 @@ export class Workload {
   }
 
   #configure(): void {
-    const { host, settings, log } = this.#options;
+    const { host, settings, log, memoryBytes } = this.#options;
     const plan = planCpu(this.#groups, host.cpu, settings);
     if (this.#cgroups) this.#updateCgroups(this.#cgroups, plan);
     scheduling().configureScheduler(this.scheduler, plan);
+    for (const { name, limits } of this.#groups) {
+      scheduling().limitGroupMemory(this.scheduler, name, groupMemoryLimits(limits, memoryBytes));
+    }
     this.#helperThreads.confineTo(plan.sharedCpus);
     this.#plan = plan;
 

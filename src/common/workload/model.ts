@@ -8,11 +8,26 @@ export const NORMAL_GROUP = 'normal';
 /** A BE's own group for work that no one waits for. No statement can make a group of this name. */
 export const BACKGROUND_GROUP = '(background)';
 
+/** The most that a queue's limits can be, and so the concurrency of a group that has no limit. */
+export const MAX_INT32 = 2 ** 31 - 1;
+
 export const DEFAULT_LIMITS: Readonly<WorkloadLimits> = {
   cpuWeight: 10,
   minCpuPercent: 0,
   maxCpuPercent: 100,
   exclusiveCpuCores: 0,
+  memoryPercent: 30,
+  softMemoryLimit: true,
+  minMemoryPercent: 0,
+  spillThresholdPercent: 100,
+  maxConcurrency: MAX_INT32,
+  maxQueueSize: 0,
+  queueTimeoutMs: 0,
+  bigQueryCpuSeconds: 0,
+  bigQueryScanRows: 0,
+  bigQueryMemoryBytes: 0,
+  queryMaxCpuPercent: 100,
+  queryMaxMemoryPercent: 100,
   remoteReadBytesPerSecond: 0,
   remoteWriteBytesPerSecond: 0,
 };

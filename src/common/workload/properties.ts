@@ -1,45 +1,23 @@
 /** The spellings of a workload group's limits. Each statement takes them all. */
 import { BulkheadError } from '../errors.ts';
-import { DEFAULT_LIMITS, SHARES_PER_WEIGHT, type WorkloadLimits } from './model.ts';
+import { DEFAULT_LIMITS, MAX_INT32, SHARES_PER_WEIGHT, type WorkloadLimits } from './model.ts';
+import { decimal, dividedBy, fraction, integer, orUnset, percent, type Range, truth, zeroMeans } from './ranges.ts';
 
-interface Range {
-  /** Completes "expected ..." in an error. */
-  expected: string;
-  /** Undefined for a value that is refused. */
-  parse(text: string): number | undefined;
-}
+type Limits = Partial<WorkloadLimits>;
 
-interface Property extends Range {
+interface Property extends Range<number | boolean> {
   field: keyof WorkloadLimits;
+  /** What else this spelling sets. */
+  also?: Limits;
+  /** What it sets unless that is or was given. */
+  defaults?: Limits;
 }
 
-function range(noun: string, form: RegExp, min: number, max: number): Range {
-  const parse = (text: string): number | undefined => {
-    const value = Number.parseFloat(text);
-    return form.test(text) && value >= min && value <= max ? value : undefined;
-  };
-  return { expected: `${noun} from ${min} to ${max}`, parse };
-}
+/** As in StarRocks: the nanoseconds fit 63 bits. */
+export const MAX_CPU_SECONDS = 9_223_372_036;
 
-const integer = (min: number, max: number): Range => range('an integer', /^\d+$/, min, max);
-const decimal = (min: number, max: number): Range => range('a number', /^\d+(\.\d+)?$/, min, max);
-const percent = (min: number, max: number): Range => range('a percentage', /^\d+(\.\d+)?%?$/, min, max);
-
-/** Doris writes -1 for a property that is not set. */
-function orUnset({ expected, parse }: Range, unset: number): Range {
-  return { expected: `${expected}, or -1 for the default`, parse: (text) => (text === '-1' ? unset : parse(text)) };
-}
-
-function dividedBy({ expected, parse }: Range, divisor: number): Range {
-  return {
-    expected,
-    parse(text) {
-      const value = parse(text);
-      return value === undefined ? undefined : value / divisor;
-    },
-  };
-}
-
+const HARD: Limits = { softMemoryLimit: false };
+const count = integer(0, Number.MAX_SAFE_INTEGER);
 const bandwidth = orUnset(integer(1, Number.MAX_SAFE_INTEGER), 0);
 
 const PROPERTIES = new Map<string, Property>(
@@ -55,6 +33,27 @@ const PROPERTIES = new Map<string, Property>(
     cpu_hard_limit: { field: 'maxCpuPercent', ...orUnset(percent(1, 100), DEFAULT_LIMITS.maxCpuPercent) },
     // Linux runs on at most 8192 CPUs. The backends that are present bound it further.
     exclusive_cpu_cores: { field: 'exclusiveCpuCores', ...integer(0, 8191) },
+    memory_limit: { field: 'memoryPercent', ...orUnset(percent(0.01, 100), DEFAULT_LIMITS.memoryPercent) },
+    max_memory_percent: { field: 'memoryPercent', ...percent(1, 100), also: HARD },
+    mem_limit: { field: 'memoryPercent', ...fraction, also: HARD },
+    memory_quota: { field: 'memoryPercent', ...percent(1, 70) },
+    enable_memory_overcommit: { field: 'softMemoryLimit', ...truth },
+    soft_memory_limit: { field: 'softMemoryLimit', ...truth },
+    min_memory_percent: { field: 'minMemoryPercent', ...percent(0, 100) },
+    spill_mem_limit_threshold: { field: 'spillThresholdPercent', ...fraction },
+    max_concurrency: { field: 'maxConcurrency', ...integer(1, MAX_INT32) },
+    concurrency_limit: {
+      field: 'maxConcurrency',
+      ...zeroMeans(integer(1, MAX_INT32), MAX_INT32),
+      defaults: { maxQueueSize: 1024, queueTimeoutMs: 300_000 },
+    },
+    max_queue_size: { field: 'maxQueueSize', ...integer(0, MAX_INT32) },
+    queue_timeout: { field: 'queueTimeoutMs', ...integer(0, MAX_INT32) },
+    big_query_cpu_second_limit: { field: 'bigQueryCpuSeconds', ...integer(0, MAX_CPU_SECONDS) },
+    big_query_scan_rows_limit: { field: 'bigQueryScanRows', ...count },
+    big_query_mem_limit: { field: 'bigQueryMemoryBytes', ...count },
+    query_max_cpu_percent: { field: 'queryMaxCpuPercent', ...percent(1, 100) },
+    query_max_memory_percent: { field: 'queryMaxMemoryPercent', ...percent(1, 100) },
     remote_read_bytes_per_second: { field: 'remoteReadBytesPerSecond', ...bandwidth },
     remote_write_bytes_per_second: { field: 'remoteWriteBytesPerSecond', ...bandwidth },
   }),
@@ -67,31 +66,38 @@ function propertyNamed(name: string): Property {
   throw new BulkheadError('INVALID', `Property '${name}' is not supported; a workload group takes ${known}`);
 }
 
-/** The limits that a statement's properties set. */
-export function parseLimits(properties: readonly (readonly [string, string])[]): Partial<WorkloadLimits> {
+/** The limits that are set once a statement's properties are added to `before`. */
+export function parseLimits(properties: readonly (readonly [string, string])[], before: Limits = {}): Limits {
   const given = properties.map(([key, text]) => ({ name: key.toLowerCase(), text: text.trim() }));
   const reserves = given.some(({ name, text }) => name === 'exclusive_cpu_cores' && Number(text) > 0);
-  const limits: Partial<WorkloadLimits> = {};
-  const spellings = new Map<keyof WorkloadLimits, string>();
+  let limits = before;
+  const spellings = new Map<string, string>();
   for (const { name, text } of given) {
-    const { field, expected, parse } = propertyNamed(name);
-    const earlier = spellings.get(field);
-    if (earlier !== undefined) {
-      throw new BulkheadError('INVALID', `Properties '${earlier}' and '${name}' set the same limit; give it once`);
+    const { field, expected, parse, also, defaults } = propertyNamed(name);
+    for (const set of [field, ...Object.keys(also ?? {})]) {
+      const earlier = spellings.get(set);
+      if (earlier !== undefined) {
+        throw new BulkheadError('INVALID', `Properties '${earlier}' and '${name}' set the same limit; give it once`);
+      }
+      spellings.set(set, name);
     }
-    spellings.set(field, name);
     // StarRocks makes users clear the weight when they reserve cores.
     const value = reserves && name === 'cpu_weight' && text === '0' ? DEFAULT_LIMITS.cpuWeight : parse(text);
     if (value === undefined) {
       throw new BulkheadError('INVALID', `Property '${name}' cannot be '${text}': expected ${expected}`);
     }
-    limits[field] = value;
+    limits = { ...defaults, ...limits, ...also, [field]: value };
   }
   return limits;
 }
 
 /** Refuses limits that contradict each other. */
-export function checkLimits({ minCpuPercent, maxCpuPercent, exclusiveCpuCores }: WorkloadLimits): void {
+export function checkLimits(limits: WorkloadLimits): void {
+  const { minCpuPercent, maxCpuPercent, exclusiveCpuCores, minMemoryPercent, memoryPercent } = limits;
+  if (!limits.softMemoryLimit && minMemoryPercent > memoryPercent) {
+    const allowed = `expected 0 to the group's hard memory limit, which is ${memoryPercent}`;
+    throw new BulkheadError('INVALID', `min_memory_percent cannot be ${minMemoryPercent}: ${allowed}`);
+  }
   if (minCpuPercent > maxCpuPercent) {
     const allowed = `expected 0 to max_cpu_percent, which is ${maxCpuPercent}`;
     throw new BulkheadError('INVALID', `min_cpu_percent cannot be ${minCpuPercent}: ${allowed}`);

@@ -1,6 +1,7 @@
 /** Changes to users, roles and grants. Each runs inside a catalog write of ACCOUNTS_TOPIC, and checks no privileges. */
 import { BulkheadError } from '../../common/errors.ts';
 import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import { refuseSecondTenant, refuseTenantRole } from '../tenants/membership.ts';
 import { type Grant, quoteAccount, ROLE_HOST } from './directory.ts';
 
 /** A role's host is ROLE_HOST. */
@@ -59,6 +60,7 @@ export async function dropPrincipal(
 ): Promise<void> {
   const id = await (ifExists ? findPrincipal : requirePrincipal)(tx, principal);
   if (id === undefined) return;
+  await refuseTenantRole(tx, id);
   await tx.deleteFrom('principals').where('id', '=', id).execute();
   // Properties belong to a name, so they go with its last account.
   const userNames = tx.selectFrom('principals').select('name').where('host', '!=', ROLE_HOST);
@@ -72,6 +74,7 @@ export async function addToRole(tx: CatalogTransaction, user_id: number, role: s
     .values({ role_id, user_id })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
+  await refuseSecondTenant(tx, user_id);
 }
 
 /** False when the user did not have the role. */

@@ -6,6 +6,7 @@ import * as variables from './migrations/004-variables.ts';
 import * as workloadGroups from './migrations/005-workload-groups.ts';
 import * as loads from './migrations/020-loads.ts';
 import * as warmUp from './migrations/030-warm-up.ts';
+import * as tenants from './migrations/040-tenants.ts';
 import type { CatalogSchema } from './schema.ts';
 
 /** Applied in the order of their names. A released migration never changes. */
@@ -17,6 +18,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '020-loads': loads,
   '030-warm-up': warmUp,
   '005-workload-groups': workloadGroups,
+  '040-tenants': tenants,
 };
 
 /** Brings the catalog up to date in one transaction, under a lock that other FEs wait for. */

@@ -1,4 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { ACTIVE_QUERY_TABLES } from '../admission/active-queries.ts';
+import { AUDIT_TABLES } from '../audit/audit-table.ts';
 import { INFORMATION_SCHEMA } from '../catalog/table.ts';
 import type { ResolvedTable } from '../sql/bind-context.ts';
 import type { StatementContext } from '../statements/context.ts';
@@ -14,6 +16,8 @@ import { columnsOf, type SystemTable } from './system-table.ts';
 export function systemTables(): Record<string, SystemTable> {
   return {
     // One group a line.
+    ...ACTIVE_QUERY_TABLES,
+    ...AUDIT_TABLES,
     ...CACHE_TABLES,
     ...CATALOG_TABLES,
     ...COMPATIBILITY_TABLES,

@@ -137,6 +137,7 @@ export async function writeRows(
 ): Promise<Written> {
   const plan = await planWrite(table, rows, context);
   const sink = sinkFor(table, rows, plan, context);
+  context.activity.databases.add(table.database);
   const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
   await context.services.writes.during(table, chooseComputeGroup(context), async (writeId) => {
     for await (const { written: progress } of runPlan(plan, context, { sink: { ...sink, writeId }, ...group })) {

@@ -15,7 +15,8 @@ import type { Program } from './stages.ts';
 import { dataObjects, tableColumn } from './table-input.ts';
 
 /** The fields that all of a query's fragments have in common. */
-export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'> & { disableFileCache?: boolean };
+export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'> &
+  Partial<Pick<Fragment, 'memoryLimitBytes' | 'spill'>> & { disableFileCache?: boolean };
 
 const BLANK = Fragment.create();
 

@@ -1,9 +1,11 @@
 import { FragmentStats } from '../../generated/fragment.ts';
+import { firstSpill, planToSpill } from '../admission/memory-options.ts';
 import { explain, explainProgram } from '../planner/explain.ts';
 import { type PlacedQuery, place } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { chooseComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext } from '../statements/context.ts';
+import { chooseWorkloadGroup } from '../workload/choose.ts';
 import { answerLocally } from './local-query.ts';
 import { runPlan } from './run-plan.ts';
 
@@ -19,6 +21,7 @@ function describeStats(stats: FragmentStats): string[] {
   return [
     `  CPU time: ${(stats.cpuMicros / 1000).toFixed(1)} ms`,
     `  Peak memory: ${stats.peakMemoryBytes} bytes`,
+    `  Spilled: ${stats.spilledBytes} bytes`,
     `  Scanned rows: ${stats.scannedRows}`,
     `  Cache hits: ${stats.cacheHits} of ${lookups} column chunks${ratio}`,
     `  Cache evictions: ${stats.cacheEvictions}`,
@@ -40,7 +43,12 @@ async function analyze(plan: QueryPlan, context: StatementContext): Promise<stri
     stats = reply.stats ?? stats;
   }
   const outcome = describeOutcome(rowCount, startedAt);
-  return [...explain(placements.at(-1) as PlacedQuery, false), ...outcome, ...describeStats(stats)];
+  return [
+    ...explain(placements.at(-1) as PlacedQuery, false),
+    ...outcome,
+    `  Queue time: ${context.activity.queueMs} ms`,
+    ...describeStats(stats),
+  ];
 }
 
 export async function explainQuery(plan: QueryPlan, mode: ExplainMode, context: StatementContext): Promise<string[]> {
@@ -52,7 +60,9 @@ export async function explainQuery(plan: QueryPlan, mode: ExplainMode, context: 
     if (rows) return [...lines, ...describeOutcome(rows.length, startedAt)];
   }
   const group = chooseComputeGroup(context);
-  const heading = `Compute group ${group.name}`;
-  if (mode === 'analyze') return [heading, ...(await analyze(plan, context))];
-  return [heading, ...explain(place(plan, context.services.cluster.requireBackends(group)), mode === 'verbose')];
+  const { group: workloadGroup, reason } = chooseWorkloadGroup(context, group);
+  const heading = [`Compute group ${group.name}`, `Workload group ${workloadGroup.name}: ${reason}`];
+  if (mode === 'analyze') return [...heading, ...(await analyze(plan, context))];
+  const placed = place(planToSpill(plan, firstSpill(plan, context)), context.services.cluster.requireBackends(group));
+  return [...heading, ...explain(placed, mode === 'verbose')];
 }

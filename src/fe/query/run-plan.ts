@@ -1,7 +1,9 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { PeerUnavailableError } from '../../common/rpc/wire.ts';
+import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
+import { firstSpill, planToSpill, restartsToSpill, sessionMemoryLimit } from '../admission/memory-options.ts';
 import type { LiveBackend } from '../cluster/view.ts';
 import { rootFragment } from '../planner/fragments.ts';
 import { type PlacedQuery, pinnedAddress, place } from '../planner/placement/place.ts';
@@ -22,7 +24,7 @@ function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
 async function* attempt(
   placed: PlacedQuery,
   fragment: Fragment,
-  { services, signal }: StatementContext,
+  { services, signal, activity }: StatementContext,
 ): AsyncGenerator<FragmentReply> {
   signal.throwIfAborted();
   const call = new AbortController();
@@ -33,31 +35,40 @@ async function* attempt(
   watches.push([signal, () => call.abort(signal.reason)]);
   for (const [watched, end] of watches) watched.addEventListener('abort', end);
   try {
-    yield* services.rpc.stream(placed.own.backend.address, BackendService.runFragment, fragment, call);
+    for (const { address } of backendsOf(placed)) activity.backends.add(address);
+    for await (const reply of services.rpc.stream(
+      placed.own.backend.address,
+      BackendService.runFragment,
+      fragment,
+      call,
+    )) {
+      const usage = reply.stats ?? reply.spent;
+      if (usage) activity.runs.set(fragment, usage);
+      if (!reply.spent) yield reply;
+    }
   } finally {
     for (const [watched, end] of watches) watched.removeEventListener('abort', end);
   }
 }
 
-/**
- * Runs a plan in the session's compute group, and gives the root fragment's replies at the reader's pace. If a BE is
- * lost before any reply has been given, the plan is placed again on the others. `onPlaced` sees each placement.
- */
-export async function* runPlan(
+/** Runs a plan until one attempt succeeds. Nothing is tried again once a reply has been given. */
+async function* runAttempts(
   plan: QueryPlan,
   context: StatementContext,
+  { failover, workloadGroup }: { failover: Failover; workloadGroup: string },
   delivery: Delivery,
   onPlaced?: (placed: PlacedQuery) => void,
 ): AsyncGenerator<FragmentReply> {
-  const group = chooseComputeGroup(context);
+  const isBackground = workloadGroup === BACKGROUND_GROUP;
   const header = {
     queryId: context.queryId,
-    workloadGroup: delivery.workloadGroup ?? chooseWorkloadGroup(context, group).name,
+    workloadGroup,
     disableFileCache: context.variables.get('disable_file_cache'),
+    memoryLimitBytes: isBackground ? 0 : sessionMemoryLimit(context),
+    spill: isBackground ? 'NEVER' : firstSpill(plan, context),
   };
-  const failover = new Failover(context, group);
   for (;;) {
-    const placed = place(plan, failover.backends(pinnedAddress(plan)));
+    const placed = place(planToSpill(plan, header.spill), failover.backends(pinnedAddress(plan)));
     onPlaced?.(placed);
     // The first batch waits for the next reply, so a result of one batch is either whole or can be retried.
     let held: FragmentReply | undefined;
@@ -75,9 +86,43 @@ export async function* runPlan(
       if (last?.stats) return;
       throw new BulkheadError('INTERNAL', `Backend ${placed.own.backend.address} ended its reply early`);
     } catch (error) {
+      if (!last && restartsToSpill(error, header.spill)) {
+        header.spill = 'AS_NEEDED';
+        continue;
+      }
       if (!(error instanceof PeerUnavailableError)) throw error;
       if (last?.stats) return;
       await failover.recover(error, backendsOf(placed), last !== undefined);
     }
+  }
+}
+
+/**
+ * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
+ * replies at the reader's pace. It is placed again if a BE is lost, or if it has to spill. `onPlaced` sees each placement.
+ */
+export async function* runPlan(
+  plan: QueryPlan,
+  context: StatementContext,
+  delivery: Delivery,
+  onPlaced?: (placed: PlacedQuery) => void,
+): AsyncGenerator<FragmentReply> {
+  const { activity, services } = context;
+  const computeGroup = chooseComputeGroup(context);
+  const failover = new Failover(context, computeGroup);
+  const run = (workloadGroup: string): AsyncGenerator<FragmentReply> =>
+    runAttempts(plan, context, { failover, workloadGroup }, delivery, onPlaced);
+  if (delivery.workloadGroup) return yield* run(delivery.workloadGroup);
+
+  activity.placement ??= chooseWorkloadGroup(context, computeGroup);
+  activity.slot ??= services.admission.admit(activity.placement, context);
+  const release = await activity.slot;
+  for await (const reply of run(activity.placement.group.name)) {
+    // A load may have more plans to run, so it keeps its slot to its end. A query's does not wait for its reader.
+    if (reply.stats && activity.queryType === 'select') {
+      activity.slot = undefined;
+      release();
+    }
+    yield reply;
   }
 }

@@ -18,7 +18,11 @@ function toCell(value: Value, type: Type): Cell {
 }
 
 async function* streamRows(plan: QueryPlan, context: StatementContext, delivery: Delivery): AsyncGenerator<Rows> {
-  for await (const { rows } of runPlan(plan, context, delivery)) if (rows) yield rows;
+  for await (const { rows } of runPlan(plan, context, delivery)) {
+    if (!rows) continue;
+    context.activity.returnedRows += rows.rowCount;
+    yield rows;
+  }
 }
 
 export async function selectResult(plan: QueryPlan, context: StatementContext): Promise<StatementResult> {

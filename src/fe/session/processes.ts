@@ -1,6 +1,7 @@
 /** Listing and killing sessions, on this FE and on the others. */
 import { BulkheadError } from '../../common/errors.ts';
 import { FrontendService, type KillRequest, type SessionInfo, type SessionScope } from '../../generated/frontend.ts';
+import { describeWork } from '../admission/active-queries.ts';
 import { otherFrontends } from '../cluster/frontends.ts';
 import type { Services } from '../services.ts';
 import type { StatementContext } from '../statements/context.ts';
@@ -32,6 +33,7 @@ export function listLocalSessions(services: Services, scope: SessionScope): Sess
       queryId: running?.queryId ?? '',
       sql: running ? redactSql(running.sql) : '',
       frontend: services.frontendAddress,
+      work: running && describeWork(running.activity, running.startedAtMs),
     };
   });
 }

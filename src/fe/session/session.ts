@@ -1,3 +1,4 @@
+import type { Activity } from '../admission/activity.ts';
 import type { Account } from '../auth/directory.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
 import type { Constant } from '../sql/bind-context.ts';
@@ -7,6 +8,7 @@ export interface RunningStatement {
   queryId: string;
   sql: string;
   startedAtMs: number;
+  activity: Activity;
   cancel(reason: Error): void;
 }
 

@@ -24,6 +24,16 @@ export function integer(initial: number, min: number, max: number): Variable<num
   return { initial, expected: `an integer from ${min} to ${max}`, parse };
 }
 
+/** Bytes, with or without a unit such as `512M` or `2GB`. */
+export function size(initial: number): Variable<number> {
+  const parse = (text: string): number | undefined => {
+    const [, digits, unit = ''] = /^(\d+)\s*([KMGT]?)B?$/i.exec(text) ?? [];
+    const bytes = Number(digits) * 1024 ** ['', 'K', 'M', 'G', 'T'].indexOf(unit.toUpperCase());
+    return Number.isSafeInteger(bytes) ? bytes : undefined;
+  };
+  return { initial, expected: "a number of bytes, or a size such as '2G'", parse };
+}
+
 export function text(initial: string): Variable<string> {
   return { initial, expected: 'text', parse: (value) => value };
 }

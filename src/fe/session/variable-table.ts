@@ -1,7 +1,7 @@
 import { MAX_SQL_LENGTH } from '../../common/limits.ts';
 import { endpointList } from '../load/external/endpoints.ts';
 import { findTimeZone } from '../sql/typing/time-zone.ts';
-import { fixed, flag, globalOnly, integer, oneOf, text, type Variable } from './variable-kinds.ts';
+import { fixed, flag, globalOnly, integer, oneOf, size, text, type Variable } from './variable-kinds.ts';
 
 /** Drivers choose features by this number; 5.7 is what Doris reports too. */
 export const SERVER_VERSION = '5.7.99';
@@ -63,6 +63,9 @@ export const VARIABLES = {
   // A query that reads fewer rows of a table takes less time than the calls to other BEs would.
   min_rows_to_distribute: integer(1_000_000, 0, Number.MAX_SAFE_INTEGER),
   workload_group: text(''),
+  exec_mem_limit: size(0),
+  enable_spill: flag(false),
+  spill_mode: oneOf('auto', 'force'),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   time_zone: timeZone,
@@ -111,6 +114,7 @@ export type VariableName = keyof typeof VARIABLES;
 
 /** Other spellings of the same variables. */
 export const VARIABLE_ALIASES: Readonly<Record<string, VariableName>> = {
+  query_mem_limit: 'exec_mem_limit',
   resource_group: 'workload_group',
   tx_isolation: 'transaction_isolation',
   tx_read_only: 'transaction_read_only',

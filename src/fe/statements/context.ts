@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import type { Activity } from '../admission/activity.ts';
 import type { Access } from '../auth/access.ts';
 import type { Privilege } from '../auth/directory.ts';
 import type { Table } from '../catalog/table.ts';
@@ -20,6 +21,7 @@ export interface StatementContext {
   readonly parameters: readonly Constant[];
   readonly queryId: string;
   readonly startedAtMs: number;
+  readonly activity: Activity;
   /** Aborted by KILL, the timeout, a closed socket or the statement's end. Its reason is the error to throw. */
   readonly signal: AbortSignal;
 }

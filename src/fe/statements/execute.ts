@@ -1,6 +1,8 @@
 /** Every statement, from MySQL or HTTP, begins and ends in `runAsStatement`. */
 import { randomUUID } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { Activity } from '../admission/activity.ts';
+import { auditRecord } from '../audit/record.ts';
 import { Access } from '../auth/access.ts';
 import { quoteAccount } from '../auth/directory.ts';
 import type { Services } from '../services.ts';
@@ -16,6 +18,8 @@ export interface StatementRequest {
   hints?: Parsed['hints'];
   parameters?: readonly Constant[];
   writesRows?: boolean;
+  /** It is only being prepared, so it is audited only if that fails. */
+  isPrepare?: boolean;
 }
 
 const ENDED = new BulkheadError('CANCELLED', 'The statement has ended');
@@ -35,7 +39,7 @@ function accessOf({ directory }: Services, session: Session): Access {
 export async function runAsStatement<T>(
   services: Services,
   session: Session,
-  { sql, hints = [], parameters = [], writesRows = false }: StatementRequest,
+  { sql, hints = [], parameters = [], writesRows = false, isPrepare = false }: StatementRequest,
   work: (context: StatementContext) => Promise<T>,
 ): Promise<T> {
   const controller = new AbortController();
@@ -43,7 +47,9 @@ export async function runAsStatement<T>(
   const queryId = newQueryId();
   const startedAtMs = Date.now();
   const stopClock = services.statementMetrics.start();
-  session.running = { queryId, sql, startedAtMs, cancel: (reason) => controller.abort(reason) };
+  const activity = new Activity(writesRows ? 'insert' : 'select');
+  const running = { queryId, sql, startedAtMs, activity, cancel: (reason: Error) => controller.abort(reason) };
+  session.running = running;
   let timer: NodeJS.Timeout | undefined;
   let failure: BulkheadError | undefined;
   try {
@@ -56,7 +62,7 @@ export async function runAsStatement<T>(
     await services.catalog.refresh();
     signal.throwIfAborted();
     const access = accessOf(services, session);
-    return await work({ services, session, access, variables, parameters, queryId, startedAtMs, signal });
+    return await work({ services, session, access, variables, parameters, queryId, startedAtMs, activity, signal });
   } catch (error) {
     failure = toBulkheadError(signal.aborted ? signal.reason : error);
     if (failure.code === 'INTERNAL') services.log.error({ queryId, err: failure.cause ?? failure }, 'statement failed');
@@ -67,6 +73,7 @@ export async function runAsStatement<T>(
     session.running = undefined;
     session.idleSinceMs = Date.now();
     stopClock(failure);
+    if (failure || !isPrepare) services.audit.add(auditRecord(session, running, failure));
   }
 }
 
@@ -90,6 +97,7 @@ export function executeStatement<T>(
     if (writesRows && (session.transaction || !context.variables.get('autocommit'))) {
       session.transaction = { wrote: true };
     }
+    if (result.kind === 'rows') context.activity.returnedRows = result.rows.length;
     return deliver(result, context);
   });
 }
@@ -103,7 +111,7 @@ export async function describeStatement(
 ): Promise<readonly ResultColumn[]> {
   const { describe } = handlerOf(statement);
   if (!describe) return [];
-  return runAsStatement(services, session, { sql: text, hints, parameters }, (context) =>
+  return runAsStatement(services, session, { sql: text, hints, parameters, isPrepare: true }, (context) =>
     // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
     describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
   );

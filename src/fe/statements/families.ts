@@ -1,9 +1,11 @@
 /** A family of statements is a `*.statement.peggy` grammar, a file of handlers, and a line here. */
 import { BulkheadError } from '../../common/errors.ts';
+import { activeQueryStatements } from '../admission/active-queries.ts';
 import { writeStatements } from '../load/statements.ts';
 import { queryStatements } from '../query/statements.ts';
 import type { ParsedStatement } from '../sql/parse.ts';
 import { tableChangeStatements } from '../tables/statements.ts';
+import { tenantStatements } from '../tenants/statements.ts';
 import { upkeepStatements } from '../upkeep/statements.ts';
 import { viewStatements } from '../views/statements.ts';
 import { warmUpStatements } from '../warm-up/statements.ts';
@@ -47,6 +49,8 @@ const families = (): Record<string, StatementHandler<never>>[] => [
   warmUpStatements,
   workloadDefinitions,
   workloadListings,
+  tenantStatements,
+  activeQueryStatements,
 ];
 
 let handlers: Record<string, StatementHandler<Statement>> | undefined;

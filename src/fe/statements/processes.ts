@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { stateOf } from '../admission/active-queries.ts';
 import { otherFrontends } from '../cluster/frontends.ts';
 import { killSession, listSessions } from '../session/processes.ts';
 import type { StatementContext, StatementFamily } from './context.ts';
@@ -32,7 +33,7 @@ export async function processRows(context: StatementContext, full: boolean): Pro
     session.database || null,
     session.queryId ? 'Query' : 'Sleep',
     Math.floor(session.elapsedMs / 1000),
-    session.queryId ? 'RUNNING' : '',
+    stateOf(session),
     session.queryId || null,
     (full ? session.sql : session.sql.slice(0, SHORT_SQL_LENGTH)) || null,
     session.frontend,

@@ -32,6 +32,7 @@ export function tableReader(context: StatementContext): BindContext['table'] {
       }));
       return { kind: 'view', sql: view.sql, database: view.database, definerId: view.definerId, columns };
     }
+    context.activity.databases.add(table.database);
     const source = snapshots.get(table.id) ?? (await context.services.tableFiles.snapshot(table));
     snapshots.set(table.id, source);
     return { kind: 'stored', source };

@@ -7,7 +7,9 @@ import type { ComputeGroup } from '../cluster/view.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { OK, type StatementResult } from '../statements/result.ts';
+import type { WrittenConditions } from './classifier.ts';
 import { makeGroup, storeGroup, WORKLOAD_TOPIC, WorkloadGroups } from './groups.ts';
+import { addClassifiers, dropClassifiers } from './store-classifiers.ts';
 import { checkGroup, checkGroupName } from './validate.ts';
 
 interface Target {
@@ -15,16 +17,30 @@ interface Target {
   computeGroup?: string;
 }
 
-type Properties = [key: string, value: string][];
+export type Properties = [key: string, value: string][];
 
 export type WorkloadDefinition = Target &
   (
-    | { kind: 'create workload group'; ifNotExists: boolean; orReplace: boolean; properties: Properties }
+    | {
+        kind: 'create workload group';
+        ifNotExists: boolean;
+        orReplace: boolean;
+        classifiers: WrittenConditions[];
+        properties: Properties;
+      }
     | { kind: 'alter workload group'; properties: Properties }
+    | { kind: 'add classifiers'; classifiers: WrittenConditions[] }
+    | { kind: 'drop classifiers'; ids?: number[] }
     | { kind: 'drop workload group'; ifExists: boolean }
   );
 
-type Change = (tx: CatalogTransaction, groups: WorkloadGroups, computeGroup: ComputeGroup) => Promise<void>;
+/** It may add to `warnings`. */
+type Change = (
+  tx: CatalogTransaction,
+  groups: WorkloadGroups,
+  computeGroup: ComputeGroup,
+  warnings: string[],
+) => Promise<void>;
 
 /** Answers once the BEs enforce the change, and passes on what they say of the group's exclusive cores. */
 async function apply(target: Target, context: StatementContext, change: Change): Promise<StatementResult> {
@@ -32,16 +48,27 @@ async function apply(target: Target, context: StatementContext, change: Change):
   context.access.require('ADMIN');
   const computeGroup =
     target.computeGroup === undefined ? chooseComputeGroup(context) : namedComputeGroup(context, target.computeGroup);
-  await catalog.write([WORKLOAD_TOPIC], async (tx) => change(tx, await WorkloadGroups.load(tx), computeGroup));
+  const warnings: string[] = [];
+  await catalog.write([WORKLOAD_TOPIC], async (tx) => {
+    const groups = await WorkloadGroups.load(tx);
+    if (groups.tenants.has(target.name)) {
+      throw new BulkheadError(
+        'INVALID',
+        `Workload group '${target.name}' is a tenant's; use ALTER TENANT or DROP TENANT`,
+      );
+    }
+    await change(tx, groups, computeGroup, warnings);
+  });
   await cluster.pushViews(computeGroup);
 
-  if (!workloadGroups.current.find(computeGroup, target.name)?.limits.exclusiveCpuCores) return OK;
+  const reserves = workloadGroups.current.find(computeGroup, target.name)?.limits.exclusiveCpuCores;
   const backend = cluster.liveBackends(computeGroup).find(({ report }) => report.workload?.cpuCaveat);
-  return backend ? { kind: 'ok', info: `Backend ${backend.address}: ${backend.report.workload?.cpuCaveat}` } : OK;
+  if (reserves && backend) warnings.push(`Backend ${backend.address}: ${backend.report.workload?.cpuCaveat}`);
+  return warnings.length > 0 ? { kind: 'ok', info: warnings.join('. ') } : OK;
 }
 
 /** A default goes by name, so it is left with nothing only when the last group of that name goes. */
-async function refuseIfUsersDefault(tx: CatalogTransaction, name: string): Promise<void> {
+export async function refuseIfUsersDefault(tx: CatalogTransaction, name: string): Promise<void> {
   const namesake = await tx.selectFrom('workload_groups').select('id').where('name', '=', name).executeTakeFirst();
   const user = await tx
     .selectFrom('user_properties')
@@ -57,7 +84,7 @@ async function refuseIfUsersDefault(tx: CatalogTransaction, name: string): Promi
 export const workloadDefinitions: StatementFamily<WorkloadDefinition> = {
   'create workload group': {
     run: (statement, context) =>
-      apply(statement, context, async (tx, groups, computeGroup) => {
+      apply(statement, context, async (tx, groups, computeGroup, warnings) => {
         checkGroupName(statement.name);
         const given = parseLimits(statement.properties);
         const existing = groups.find(computeGroup, statement.name);
@@ -69,14 +96,33 @@ export const workloadDefinitions: StatementFamily<WorkloadDefinition> = {
         const group = makeGroup(existing?.id ?? (await nextId(tx)), existing?.name ?? statement.name, given);
         checkGroup(group, groups.in(computeGroup), context.services.cluster.members(computeGroup));
         await storeGroup(tx, computeGroup, group);
+        await dropClassifiers(tx, group);
+        const others = groups.in(computeGroup).filter((other) => other !== existing);
+        warnings.push(...(await addClassifiers(tx, { group, others }, statement.classifiers, context)));
       }),
+  },
+
+  'add classifiers': {
+    run: (statement, context) =>
+      apply(statement, context, async (tx, groups, computeGroup, warnings) => {
+        const group = groups.require(computeGroup, statement.name);
+        const others = groups.in(computeGroup).filter((other) => other !== group);
+        warnings.push(...(await addClassifiers(tx, { group, others }, statement.classifiers, context)));
+      }),
+  },
+
+  'drop classifiers': {
+    run: (statement, context) =>
+      apply(statement, context, (tx, groups, computeGroup) =>
+        dropClassifiers(tx, groups.require(computeGroup, statement.name), statement.ids),
+      ),
   },
 
   'alter workload group': {
     run: (statement, context) =>
       apply(statement, context, async (tx, groups, computeGroup) => {
         const { id, name, given } = groups.require(computeGroup, statement.name);
-        const group = makeGroup(id, name, { ...given, ...parseLimits(statement.properties) });
+        const group = makeGroup(id, name, parseLimits(statement.properties, given));
         checkGroup(group, groups.in(computeGroup), context.services.cluster.members(computeGroup));
         await storeGroup(tx, computeGroup, group);
       }),

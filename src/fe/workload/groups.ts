@@ -1,8 +1,10 @@
 /** Workload groups as the catalog holds them. */
 import { BulkheadError } from '../../common/errors.ts';
 import { canonicalGroupName, DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
+import type { Account } from '../auth/directory.ts';
 import type { CatalogTransaction } from '../catalog/catalog.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
+import { Classifier } from './classifier.ts';
 
 export const WORKLOAD_TOPIC = 'workload groups';
 
@@ -12,34 +14,55 @@ export interface WorkloadGroup {
   /** What statements have set; `limits` adds the defaults. */
   readonly given: Partial<WorkloadLimits>;
   readonly limits: WorkloadLimits;
+  /** Oldest first. */
+  readonly classifiers: readonly Classifier[];
 }
 
-export function makeGroup(id: number, name: string, given: Partial<WorkloadLimits>): WorkloadGroup {
-  return { id, name, given, limits: { ...DEFAULT_LIMITS, ...given } };
+export function makeGroup(
+  id: number,
+  name: string,
+  given: Partial<WorkloadLimits>,
+  classifiers: readonly Classifier[] = [],
+): WorkloadGroup {
+  return { id, name, given, limits: { ...DEFAULT_LIMITS, ...given }, classifiers };
 }
 
-/** `normal` shares the id of its compute group, so it exists as soon as that does. */
-function defaultGroups(computeGroupId: number): Map<string, WorkloadGroup> {
-  return new Map([[NORMAL_GROUP, makeGroup(computeGroupId, NORMAL_GROUP, {})]]);
+/** By the id of their group. */
+async function loadClassifiers(tx: CatalogTransaction): Promise<Map<number, Classifier[]>> {
+  const byGroup = new Map<number, Classifier[]>();
+  for (const row of await tx.selectFrom('classifiers').selectAll().orderBy('id').execute()) {
+    const classifiers = byGroup.get(row.workload_group_id) ?? [];
+    classifiers.push(new Classifier(row.id, JSON.parse(row.conditions)));
+    byGroup.set(row.workload_group_id, classifiers);
+  }
+  return byGroup;
 }
 
 /** Those of every compute group, at one moment. */
 export class WorkloadGroups {
-  readonly #stored = new Map<number, Map<string, WorkloadGroup>>();
+  /** By name. Each has the id of its role, and is in every compute group. */
+  readonly tenants = new Map<string, WorkloadGroup>();
+  readonly #byComputeGroup = new Map<number, Map<string, WorkloadGroup>>();
 
   static async load(tx: CatalogTransaction): Promise<WorkloadGroups> {
     const loaded = new WorkloadGroups();
+    const tenants = tx.selectFrom('tenants').innerJoin('principals', 'id', 'role_id').select(['id', 'name', 'limits']);
+    for (const { id, name, limits } of await tenants.orderBy('id').execute()) {
+      loaded.tenants.set(name, makeGroup(id, name, JSON.parse(limits)));
+    }
+    const classifiers = await loadClassifiers(tx);
     for (const row of await tx.selectFrom('workload_groups').selectAll().orderBy('id').execute()) {
-      const groups = loaded.#groupsIn(row.compute_group_id);
-      loaded.#stored.set(
-        row.compute_group_id,
-        groups.set(row.name, makeGroup(row.id, row.name, JSON.parse(row.limits))),
-      );
+      const group = makeGroup(row.id, row.name, JSON.parse(row.limits), classifiers.get(row.id));
+      loaded.#groupsIn(row.compute_group_id).set(row.name, group);
     }
     return loaded;
   }
 
-  /** Oldest first. */
+  tenantOf({ roles }: Account): WorkloadGroup | undefined {
+    return roles.map(({ name }) => this.tenants.get(name)).find(Boolean);
+  }
+
+  /** `normal`, the tenants and the rest, each oldest first. */
   in(computeGroup: ComputeGroup): WorkloadGroup[] {
     return [...this.#groupsIn(computeGroup.id).values()];
   }
@@ -55,8 +78,13 @@ export class WorkloadGroups {
     throw new BulkheadError('INVALID', `${missing}; SHOW WORKLOAD GROUPS lists those that do`);
   }
 
+  /** `normal` shares the id of its compute group, so it exists as soon as that does. */
   #groupsIn(computeGroupId: number): Map<string, WorkloadGroup> {
-    return this.#stored.get(computeGroupId) ?? defaultGroups(computeGroupId);
+    const groups =
+      this.#byComputeGroup.get(computeGroupId) ??
+      new Map([[NORMAL_GROUP, makeGroup(computeGroupId, NORMAL_GROUP, {})], ...this.tenants]);
+    this.#byComputeGroup.set(computeGroupId, groups);
+    return groups;
   }
 }
 

@@ -2,13 +2,15 @@
 import { formatCpuList } from '../../common/cpu-list.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { matchesLike } from '../../common/like.ts';
-import { canonicalGroupName, NORMAL_GROUP, SHARES_PER_WEIGHT } from '../../common/workload/model.ts';
+import { canonicalGroupName, MAX_INT32, NORMAL_GROUP, SHARES_PER_WEIGHT } from '../../common/workload/model.ts';
 import type { WorkloadReport_Group } from '../../generated/workload.ts';
+import { ALL, grantsOf, quoteAccount } from '../auth/directory.ts';
 import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
 import { type SystemTable, systemColumns } from '../information-schema/system-table.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../statements/result.ts';
+import { callerOf } from './choose.ts';
 import type { WorkloadGroup } from './groups.ts';
 
 export interface WorkloadListing {
@@ -21,6 +23,8 @@ export interface WorkloadListing {
 interface Listed extends WorkloadGroup {
   computeGroup: ComputeGroup;
   backends: readonly LiveBackend[];
+  /** On this FE. */
+  queries: { running: number; waiting: number };
 }
 
 interface Usage {
@@ -46,6 +50,17 @@ function grantedCores(group: Listed): number {
   return grants.length > 0 ? Math.min(...grants) : 0;
 }
 
+const SHARED_COLUMNS: Columns<Listed> = {
+  max_queue_size: ({ limits }) => limits.maxQueueSize,
+  queue_timeout: ({ limits }) => limits.queueTimeoutMs,
+  big_query_cpu_second_limit: ({ limits }) => limits.bigQueryCpuSeconds,
+  big_query_scan_rows_limit: ({ limits }) => limits.bigQueryScanRows,
+  big_query_mem_limit: ({ limits }) => limits.bigQueryMemoryBytes,
+  query_max_cpu_percent: ({ limits }) => `${limits.queryMaxCpuPercent}%`,
+  query_max_memory_percent: ({ limits }) => `${limits.queryMaxMemoryPercent}%`,
+  spill_mem_limit_threshold: ({ limits }) => `${limits.spillThresholdPercent}%`,
+};
+
 const WORKLOAD_COLUMNS: Columns<Listed> = {
   Id: ({ id }) => id,
   Name: ({ name }) => name,
@@ -54,9 +69,17 @@ const WORKLOAD_COLUMNS: Columns<Listed> = {
   max_cpu_percent: ({ limits }) => `${limits.maxCpuPercent}%`,
   exclusive_cpu_cores: ({ limits }) => limits.exclusiveCpuCores,
   granted_cpu_cores: grantedCores,
+  memory_limit: ({ limits }) => `${limits.memoryPercent}%`,
+  enable_memory_overcommit: ({ limits }) => String(limits.softMemoryLimit),
+  min_memory_percent: ({ limits }) => `${limits.minMemoryPercent}%`,
+  max_memory_percent: ({ limits }) => `${limits.softMemoryLimit ? 100 : limits.memoryPercent}%`,
+  max_concurrency: ({ limits }) => limits.maxConcurrency,
+  ...SHARED_COLUMNS,
   remote_read_bytes_per_second: ({ limits }) => limits.remoteReadBytesPerSecond || -1,
   remote_write_bytes_per_second: ({ limits }) => limits.remoteWriteBytesPerSecond || -1,
   compute_group: ({ computeGroup }) => computeGroup.name,
+  running_query_num: ({ queries }) => queries.running,
+  waiting_query_num: ({ queries }) => queries.waiting,
 };
 
 const RESOURCE_COLUMNS: Columns<Listed> = {
@@ -67,8 +90,19 @@ const RESOURCE_COLUMNS: Columns<Listed> = {
   granted_cpu_cores: grantedCores,
   min_cpu_percent: ({ limits }) => `${limits.minCpuPercent}%`,
   max_cpu_percent: ({ limits }) => `${limits.maxCpuPercent}%`,
+  mem_limit: ({ limits: { memoryPercent } }) =>
+    `${Number.isInteger(memoryPercent) ? memoryPercent.toFixed(1) : memoryPercent}%`,
+  soft_memory_limit: ({ limits }) => String(limits.softMemoryLimit),
+  concurrency_limit: ({ limits }) => (limits.maxConcurrency === MAX_INT32 ? 'null' : limits.maxConcurrency),
+  ...SHARED_COLUMNS,
+  classifiers: ({ classifiers }) => classifiers[0]?.toString() ?? '(id=0, weight=0.0)',
   compute_group: ({ computeGroup }) => computeGroup.name,
 };
+
+/** As in StarRocks, a group has a row for each classifier. Unlike there, a group with none still has one. */
+function byClassifier(group: Listed): Listed[] {
+  return group.classifiers.length === 0 ? [group] : group.classifiers.map((one) => ({ ...group, classifiers: [one] }));
+}
 
 const USAGE_COLUMNS: Columns<Usage> = {
   Name: ({ group }) => group.name,
@@ -98,13 +132,23 @@ function select({ name, computeGroup, like }: Omit<WorkloadListing, 'kind'>, con
     computeGroup === undefined
       ? services.cluster.groups.filter((group) => access.canUse('compute group', group.name))
       : [namedComputeGroup(context, computeGroup)];
+  const caller = callerOf(context);
+  const tenant = services.workloadGroups.current.tenantOf(access.account);
+  const isOwn = (group: WorkloadGroup): boolean =>
+    group === tenant || group.name === NORMAL_GROUP || access.canUse('workload group', group.name);
   const listed = computeGroups.flatMap((scope) =>
     services.workloadGroups.current
       .in(scope)
-      .filter((group) => group.name === NORMAL_GROUP || access.canUse('workload group', group.name))
+      .filter((group) => isOwn(group) || group.classifiers.some((classifier) => classifier.fits(caller)))
       .filter((group) => name === undefined || group.name === canonicalGroupName(name))
       .filter((group) => like === undefined || matchesLike(group.name, like))
-      .map((group) => ({ ...group, computeGroup: scope, backends: services.cluster.liveBackends(scope) })),
+      .map((group) => ({
+        ...group,
+        classifiers: group.classifiers.filter((classifier) => access.isAdmin || classifier.fits(caller)),
+        computeGroup: scope,
+        backends: services.cluster.liveBackends(scope),
+        queries: services.admission.countsOf(scope, group),
+      })),
   );
   if (name === undefined || listed.length > 0) return listed;
   throw new BulkheadError('INVALID', `Workload group '${name}' does not exist, or you may not use it`);
@@ -112,7 +156,9 @@ function select({ name, computeGroup, like }: Omit<WorkloadListing, 'kind'>, con
 
 export const workloadListings: StatementFamily<WorkloadListing> = {
   'show workload groups': { run: (statement, context) => table(WORKLOAD_COLUMNS, select(statement, context)) },
-  'show resource groups': { run: (statement, context) => table(RESOURCE_COLUMNS, select(statement, context)) },
+  'show resource groups': {
+    run: (statement, context) => table(RESOURCE_COLUMNS, select(statement, context).flatMap(byClassifier)),
+  },
   'show workload usage': {
     run: (statement, context) => table(USAGE_COLUMNS, select(statement, context).flatMap(usageOf)),
   },
@@ -121,10 +167,19 @@ export const workloadListings: StatementFamily<WorkloadListing> = {
 export const WORKLOAD_TABLES: Record<string, SystemTable> = {
   workload_groups: {
     columns: Object.keys(WORKLOAD_COLUMNS).map((name) => {
-      const isText = /^(name|compute_group)$|_percent$/i.test(name);
+      const isText = /^(name|compute_group|memory_limit)$|_(percent|overcommit|threshold)$/i.test(name);
       return isText ? name.toUpperCase() : integerColumn(name.toUpperCase());
     }),
     rows: (context) => cellsOf(WORKLOAD_COLUMNS, select({}, context)),
+  },
+  workload_group_privileges: {
+    columns: systemColumns('GRANTEE WORKLOAD_GROUP_NAME PRIVILEGE_TYPE IS_GRANTABLE'),
+    rows: ({ access, services }) =>
+      (access.has('GRANT') ? [...services.directory.current.accounts.values()] : [access.account]).flatMap((account) =>
+        grantsOf(account)
+          .filter(({ scope }) => scope === 'workload group')
+          .map(({ object }) => [quoteAccount(account), object === ALL ? '%' : object, 'USAGE', 'NO']),
+      ),
   },
   workload_group_resource_usage: {
     columns: systemColumns('BE_ID:BIGINT WORKLOAD_GROUP_ID:BIGINT MEMORY_USAGE_BYTES:BIGINT CPU_USAGE_PERCENT:DOUBLE'),

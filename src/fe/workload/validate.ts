@@ -11,12 +11,19 @@ export function checkGroupName(name: string): void {
   throw new BulkheadError('INVALID', `A workload group cannot be named '${name}': ${expected}`);
 }
 
+const FLOORS = [
+  ['min_cpu_percent', 'minCpuPercent'],
+  ['min_memory_percent', 'minMemoryPercent'],
+] as const;
+
 function checkFloors(group: WorkloadGroup, others: readonly WorkloadGroup[]): void {
-  const taken = others.reduce((sum, { limits }) => sum + limits.minCpuPercent, 0);
-  const left = Number((100 - taken).toFixed(6));
-  if (group.limits.minCpuPercent <= left) return;
-  const allowed = `expected 0 to ${left}, since the floors of a compute group add up to at most 100`;
-  throw new BulkheadError('INVALID', `min_cpu_percent cannot be ${group.limits.minCpuPercent}: ${allowed}`);
+  for (const [property, field] of FLOORS) {
+    const taken = others.reduce((sum, { limits }) => sum + limits[field], 0);
+    const left = Number((100 - taken).toFixed(6));
+    if (group.limits[field] <= left) continue;
+    const allowed = `expected 0 to ${left}, since the floors of a compute group add up to at most 100`;
+    throw new BulkheadError('INVALID', `${property} cannot be ${group.limits[field]}: ${allowed}`);
+  }
 }
 
 function checkReservations(group: WorkloadGroup, others: readonly WorkloadGroup[], backends: readonly Backend[]): void {

@@ -20,7 +20,7 @@ export function inspect({ store, patterns, holder }: ExternalFiles, context: Sta
   const group = chooseComputeGroup(context);
   const backends = holder ? [holder] : context.services.cluster.requireBackends(group);
   const { address, lost } = backends[Math.floor(Math.random() * backends.length)] as LiveBackend;
-  const request = { store, patterns, workloadGroup: chooseWorkloadGroup(context, group).name };
+  const request = { store, patterns, workloadGroup: chooseWorkloadGroup(context, group).group.name };
   const signal = AbortSignal.any([context.signal, lost]);
   return context.services.rpc.call(address, ExternalFilesService.inspect, request, { signal });
 }

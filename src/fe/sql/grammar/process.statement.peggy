@@ -1,6 +1,7 @@
 ProcessStatement
   = "SHOW"i __ @(
       full:Full "PROCESSLIST"i __ { return { kind: 'show processlist', full }; }
+    / "RUNNING"i __ "QUERIES"i __ { return { kind: 'show running queries' }; }
     / "FRONTENDS"i __ { return { kind: 'show frontends' }; }
   )
   / "KILL"i __ @(

@@ -1,14 +1,15 @@
 WorkloadStatement
-  = "CREATE"i __ "WORKLOAD"i __ "GROUP"i __ ifNotExists:IfNotExists target:WorkloadTarget properties:WorkloadProperties? {
-    return { kind: 'create workload group', ...target, ifNotExists, orReplace: false, properties: properties ?? [] };
+  = "CREATE"i __ WorkloadNoun ifNotExists:IfNotExists orReplace:("OR"i __ "REPLACE"i __)? target:WorkloadTarget
+    classifiers:("TO"i __ @Classifiers)? properties:WorkloadProperties? {
+    const definition = { classifiers: classifiers ?? [], properties: properties ?? [] };
+    return { kind: 'create workload group', ...target, ifNotExists, orReplace: orReplace !== null, ...definition };
   }
-  / "CREATE"i __ "RESOURCE"i __ "GROUP"i __ ifNotExists:IfNotExists orReplace:("OR"i __ "REPLACE"i __)?
-    target:WorkloadTarget ("TO"i __ NoClassifiers)? properties:WorkloadProperties? {
-    return { kind: 'create workload group', ...target, ifNotExists, orReplace: orReplace !== null, properties: properties ?? [] };
-  }
-  / "ALTER"i __ WorkloadNoun target:WorkloadTarget (("ADD"i / "DROP"i) __ NoClassifiers)? properties:WorkloadProperties {
-    return { kind: 'alter workload group', ...target, properties };
-  }
+  / "ALTER"i __ WorkloadNoun target:WorkloadTarget change:(
+      properties:WorkloadProperties { return { kind: 'alter workload group', properties }; }
+    / "ADD"i __ classifiers:Classifiers { return { kind: 'add classifiers', classifiers }; }
+    / "DROP"i __ "ALL"i __ { return { kind: 'drop classifiers' }; }
+    / "DROP"i __ Open ids:Integer|1.., Comma| Close { return { kind: 'drop classifiers', ids }; }
+  ) { return { ...change, ...target }; }
   / "DROP"i __ WorkloadNoun ifExists:IfExists target:WorkloadTarget {
     return { kind: 'drop workload group', ...target, ifExists };
   }
@@ -32,4 +33,6 @@ WorkloadSelection
   }
   / "GROUP"i __ @WorkloadTarget
 
-NoClassifiers = "" { error('Classifiers are not supported; choose a group with SET resource_group'); }
+Classifiers = (Open @ClassifierCondition|1.., Comma| Close)|1.., Comma|
+
+ClassifierCondition = @NameOrString @("=" _ value:String { return [value]; } / "IN"i __ Open @String|1.., Comma| Close)

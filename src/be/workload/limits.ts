@@ -1,0 +1,37 @@
+/** A workload group's limits in the units that the engine of this BE enforces. */
+import type { WorkloadLimits } from '../../common/workload/model.ts';
+import { MAX_CPU_SECONDS } from '../../common/workload/properties.ts';
+import type { Fragment } from '../../generated/fragment.ts';
+import type { GroupMemoryLimits, QueryLimits } from '../engine/scheduler.ts';
+
+const UNLIMITED = Number.MAX_SAFE_INTEGER;
+
+/** What percentages are of. */
+export interface Capacity {
+  /** The BE's --mem-limit. */
+  memoryBytes: number;
+  cores: number;
+}
+
+const part = (bytes: number, percent: number): number => Math.floor((bytes * percent) / 100);
+
+export function groupMemoryLimits(limits: WorkloadLimits, memoryBytes: number): GroupMemoryLimits {
+  const limitBytes = part(memoryBytes, limits.memoryPercent);
+  const floorBytes = part(memoryBytes, limits.minMemoryPercent);
+  if (limits.softMemoryLimit) return { capBytes: UNLIMITED, shareBytes: Math.max(limitBytes, floorBytes), floorBytes };
+  return { capBytes: limitBytes, shareBytes: floorBytes || limitBytes, floorBytes };
+}
+
+export function queryLimits(limits: WorkloadLimits, fragment: Fragment, { memoryBytes, cores }: Capacity): QueryLimits {
+  const { queryMaxMemoryPercent, queryMaxCpuPercent } = limits;
+  const share = queryMaxMemoryPercent < 100 ? part(memoryBytes, queryMaxMemoryPercent) : UNLIMITED;
+  return {
+    memoryBytes: Math.min(share, limits.bigQueryMemoryBytes || UNLIMITED, fragment.memoryLimitBytes || UNLIMITED),
+    cpuSeconds: limits.bigQueryCpuSeconds || MAX_CPU_SECONDS,
+    scannedRows: limits.bigQueryScanRows || UNLIMITED,
+    cores: queryMaxCpuPercent < 100 ? (cores * queryMaxCpuPercent) / 100 : 0,
+    // A sink fills whatever room it finds, and cannot restart once it has written a file.
+    spill: fragment.sink && fragment.spill === 'ON_RESTART' ? 'NEVER' : fragment.spill,
+    spillThresholdBytes: part(part(memoryBytes, limits.memoryPercent), limits.spillThresholdPercent),
+  };
+}

@@ -1,0 +1,106 @@
+import { Counter, Gauge, type Registry } from 'prom-client';
+import { BulkheadError, type ErrorCode } from '../../common/errors.ts';
+import type { Mirror } from '../catalog/catalog.ts';
+import type { ComputeGroup } from '../cluster/view.ts';
+import type { StatementContext } from '../statements/context.ts';
+import type { Placement } from '../workload/choose.ts';
+import type { WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
+import { Queue, type Release } from './queue.ts';
+
+const LABELS = ['compute_group', 'group'] as const;
+
+type Labels = Record<(typeof LABELS)[number], string>;
+
+const LIMITS: Partial<Record<ErrorCode, string>> = { QUEUE_FULL: 'queue_size', QUEUE_TIMEOUT: 'queue_timeout' };
+
+/** A tenant's group has the same id in every compute group. */
+const keyOf = (computeGroup: ComputeGroup, group: WorkloadGroup): string => `${computeGroup.id}/${group.id}`;
+
+const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
+  compute_group: computeGroup.name,
+  group: group.name,
+});
+
+/** This FE's queues, one for each workload group. */
+export class Admission {
+  readonly #groups: Mirror<WorkloadGroups>;
+  readonly #queues = new Map<string, { placement: Placement; queue: Queue }>();
+  readonly #admitted: Counter<keyof Labels>;
+  readonly #waitSeconds: Counter<keyof Labels>;
+  readonly #limitHits: Counter<keyof Labels | 'limit'>;
+
+  constructor(groups: Mirror<WorkloadGroups>, registry: Registry) {
+    this.#groups = groups;
+    groups.onChange(() => this.#followChanges());
+    const options = (name: string, help: string) => ({
+      name: `bulkhead_fe_workload_${name}`,
+      help,
+      labelNames: LABELS,
+      registers: [registry],
+    });
+    this.#admitted = new Counter(options('admitted_total', 'Statements that got a slot.'));
+    this.#waitSeconds = new Counter(options('queue_wait_seconds_total', 'Time that statements waited for a slot.'));
+    this.#limitHits = new Counter({
+      ...options('limit_hits_total', 'Statements that the queue turned away, by the limit.'),
+      labelNames: [...LABELS, 'limit'],
+    });
+    for (const state of ['running', 'waiting'] as const) {
+      const gauge: Gauge<keyof Labels> = new Gauge({
+        ...options(`${state}_queries`, `Statements that are ${state}.`),
+        collect: () => {
+          gauge.reset();
+          for (const { placement, queue } of this.#queues.values()) gauge.inc(labelsOf(placement), queue[state]);
+        },
+      });
+    }
+  }
+
+  countsOf(computeGroup: ComputeGroup, group: WorkloadGroup): Pick<Queue, 'running' | 'waiting'> {
+    return this.#queues.get(keyOf(computeGroup, group))?.queue ?? { running: 0, waiting: 0 };
+  }
+
+  /** Waits for a slot. It is freed, at the latest, the moment that the statement is ended or killed. */
+  async admit(placement: Placement, { activity, signal }: StatementContext): Promise<Release> {
+    const labels = labelsOf(placement);
+    try {
+      const release = await this.#queueOf(placement).enter(signal, () => {
+        activity.queuedAtMs = Date.now();
+        activity.dequeuedAtMs = undefined;
+      });
+      this.#admitted.inc(labels);
+      return release;
+    } catch (error) {
+      const limit = error instanceof BulkheadError && LIMITS[error.code];
+      if (limit) this.#limitHits.inc({ ...labels, limit });
+      throw error;
+    } finally {
+      if (activity.isWaiting) {
+        activity.dequeuedAtMs = Date.now();
+        this.#waitSeconds.inc(labels, Math.max(0, activity.queueMs) / 1000);
+      }
+    }
+  }
+
+  #queueOf(placement: Placement): Queue {
+    const { computeGroup, group } = placement;
+    const key = keyOf(computeGroup, group);
+    const known = this.#queues.get(key);
+    if (known) return known.queue;
+    const queue = new Queue(group.name, this.#groups.current.require(computeGroup, group.name).limits);
+    this.#queues.set(key, { placement, queue });
+    return queue;
+  }
+
+  #followChanges(): void {
+    for (const [key, { placement, queue }] of this.#queues) {
+      const { id, name } = placement.group;
+      const group = this.#groups.current.find(placement.computeGroup, name);
+      if (group?.id === id) {
+        queue.configure(group.limits);
+        continue;
+      }
+      queue.refuseWaiters(new BulkheadError('INVALID', `Workload group '${name}' was dropped while the query waited`));
+      this.#queues.delete(key);
+    }
+  }
+}

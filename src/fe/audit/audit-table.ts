@@ -1,0 +1,22 @@
+import { columnsOf, type SystemTable, systemColumns } from '../information-schema/system-table.ts';
+import { showTime } from '../statements/show-filter.ts';
+import type { AuditRecord } from './record.ts';
+
+const auditLog: SystemTable = {
+  columns: systemColumns(`TIME:DATETIME QUERY_ID USER CLIENT CONNECTION_ID:BIGINT DATABASE SQL COMPUTE_GROUP
+    WORKLOAD_GROUP BACKENDS DURATION_MS:BIGINT QUEUE_MS:BIGINT CPU_MS:DOUBLE PEAK_MEMORY_BYTES:BIGINT SCAN_ROWS:BIGINT
+    SCAN_BYTES:BIGINT STORE_BYTES:BIGINT CACHE_HITS:BIGINT CACHE_MISSES:BIGINT SPILL_BYTES:BIGINT RETURN_ROWS:BIGINT
+    OUTCOME ERROR`),
+  rows(context) {
+    const { access, services } = context;
+    const fields = columnsOf(auditLog).map(({ name }) => name.toLowerCase() as keyof AuditRecord);
+    return services.audit.recent
+      .filter(({ user }) => access.isAdmin || user === access.account.name)
+      .map((record) => {
+        const cells = { ...record, time: showTime(context, Date.parse(record.time)), backends: record.backends.join() };
+        return fields.map((field) => cells[field]);
+      });
+  },
+};
+
+export const AUDIT_TABLES: Record<string, SystemTable> = { audit_log: auditLog };

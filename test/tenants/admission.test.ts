@@ -1,0 +1,142 @@
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { createNumbers, runningFragments, stallQuery } from '../support/stalled-query.ts';
+import { waitFor } from '../support/wait.ts';
+import { outcomeOf, rowsOf, sessionWith, waitForQueue } from './support.ts';
+
+const SUM = 'SELECT SUM(n) FROM my_db.numbers';
+const [QUEUE_TIMEOUT, QUEUE_FULL, KILLED, TIMED_OUT] = [1205, 1226, 1317, 3024];
+
+let cluster: TestCluster;
+let groups = 0;
+let group: string;
+const clients = [];
+
+beforeAll(async () => {
+  cluster = await startCluster();
+  await createNumbers(cluster);
+});
+
+afterEach(async () => {
+  for (const client of clients.splice(0)) drop(client);
+  await waitFor('the work to stop', async () => (await runningFragments(cluster)) === 0);
+});
+
+afterAll(() => cluster?.stop());
+
+const drop = (client) => client.connection.stream.destroy();
+const expectQueue = (running, waiting) => waitForQueue(cluster, group, running, waiting);
+const alter = (properties) => cluster.query(`ALTER WORKLOAD GROUP ${group} PROPERTIES (${properties})`);
+
+async function limit(concurrency, queueSize, timeoutMs = 0) {
+  group = `g${++groups}`;
+  await cluster.query(`CREATE WORKLOAD GROUP ${group} PROPERTIES ('max_concurrency' = '${concurrency}',
+    'max_queue_size' = '${queueSize}', 'queue_timeout' = '${timeoutMs}')`);
+}
+
+async function connect(variables = {}) {
+  const client = await sessionWith(cluster, { workload_group: group, ...variables });
+  clients.push(client);
+  return client;
+}
+
+async function holdSlot(variables = {}) {
+  const client = await connect(variables);
+  await stallQuery(client);
+  return client;
+}
+
+test('under a burst, a limit of 1 admits exactly 1', async () => {
+  await limit(1, 0);
+  const burst = await Promise.all(Array.from({ length: 12 }, () => connect()));
+  const outcomes = await Promise.allSettled(burst.map((client) => stallQuery(client)));
+  expect(outcomes.map(({ reason }) => reason?.errno ?? 0).sort()).toEqual([0, ...Array(11).fill(QUEUE_FULL)]);
+  const labels = { group, limit: 'queue_size' };
+  expect(await cluster.frontend.metric('bulkhead_fe_workload_limit_hits_total', labels)).toBe(11);
+});
+
+test('back-to-back queries at limit 1 never fail', async () => {
+  await limit(1, 0);
+  await cluster.query('CREATE TABLE my_db.sink (n INT)');
+  const pair = [await connect(), await connect()];
+  for (let i = 0; i < 120; i++) await pair[i % 2].query(i % 40 === 7 ? 'INSERT INTO my_db.sink VALUES (1)' : SUM);
+  expect(await cluster.frontend.metric('bulkhead_fe_workload_admitted_total', { group })).toBe(120);
+});
+
+test('the excess waits in order, in plain sight, and only queries wait', async () => {
+  await limit(1, 3);
+  const holder = await holdSlot();
+  const finished = [];
+  const waiters = [];
+  for (const n of [1, 2, 3]) {
+    waiters.push((await connect()).query(`${SUM} WHERE n > ${n}`).then(() => finished.push(n)));
+    await expectQueue(1, n);
+  }
+  const admin = await connect();
+  expect((await outcomeOf(admin, SUM)).message).toMatch(/queue is full.*3 waiting of max_queue_size 3/);
+  for (const sql of ['SET time_zone = "UTC"', 'CREATE TABLE my_db.meanwhile (n INT)', 'SELECT 1'])
+    await admin.query(sql);
+  const states = ['RUNNING', ...Array(3).fill('WAIT_IN_QUEUE')];
+  const active = await rowsOf(admin, 'SELECT query_status, workload_group FROM information_schema.active_queries');
+  expect(active).toEqual(states.map((state) => [state, group]));
+  expect((await cluster.query('SHOW PROCESSLIST')).filter(({ State }) => State === 'WAIT_IN_QUEUE')).toHaveLength(3);
+  expect((await cluster.query('SHOW RUNNING QUERIES')).filter(({ State }) => State === 'PENDING')).toHaveLength(3);
+
+  drop(holder);
+  await Promise.all(waiters);
+  expect(finished).toEqual([1, 2, 3]);
+  const waits = `SELECT 1 FROM information_schema.audit_log WHERE workload_group = '${group}' AND queue_ms > 0`;
+  expect(await cluster.query(waits)).toHaveLength(3);
+});
+
+test('a wait ends at queue_timeout or, when that is 0, at query_timeout', async () => {
+  await limit(1, 5, 50);
+  await holdSlot();
+  expect(await outcomeOf(await connect(), SUM)).toMatchObject({ errno: QUEUE_TIMEOUT });
+  await alter("'queue_timeout' = '0'");
+  expect(await outcomeOf(await connect({ query_timeout: 1 }), SUM)).toMatchObject({ errno: TIMED_OUT });
+  await expectQueue(1, 0);
+});
+
+test('a client that disconnects or is killed, while queued or running, frees its slot', async () => {
+  await limit(1, 5);
+  const [holder, leaver, killed] = [await holdSlot(), await connect(), await connect()];
+  const outcomes = [outcomeOf(leaver, SUM), outcomeOf(killed, SUM)];
+  await expectQueue(1, 2);
+  drop(leaver);
+  await expectQueue(1, 1);
+  await cluster.query(`KILL QUERY ${killed.threadId}`);
+  expect(await outcomes[1]).toMatchObject({ errno: KILLED });
+  await expectQueue(1, 0);
+  drop(holder);
+  await expectQueue(0, 0);
+  await cluster.query(`KILL QUERY ${(await holdSlot()).threadId}`);
+  expect(await outcomeOf(killed, SUM)).toBeUndefined();
+});
+
+test('a query whose result is never read does not hold a slot for ever', async () => {
+  await limit(1, 1);
+  await holdSlot({ net_write_timeout: 1 });
+  expect(await outcomeOf(await connect(), SUM)).toBeUndefined();
+});
+
+test('after a limit is lowered, nothing is admitted until the running count is below it', async () => {
+  await limit(2, 5);
+  const holders = [await holdSlot(), await holdSlot()];
+  await alter("'max_concurrency' = '1'");
+  const waiter = outcomeOf(await connect(), SUM);
+  await expectQueue(2, 1);
+  drop(holders[0]);
+  await expectQueue(1, 1);
+  await alter("'max_concurrency' = '2'");
+  expect(await waiter).toBeUndefined();
+});
+
+test('dropping a group turns away those who wait in it', async () => {
+  await limit(1, 1);
+  await holdSlot();
+  const waiter = outcomeOf(await connect(), SUM);
+  await expectQueue(1, 1);
+  await cluster.query(`DROP WORKLOAD GROUP ${group}`);
+  expect((await waiter).message).toMatch(/was dropped/);
+});
