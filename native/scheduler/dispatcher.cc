@@ -149,6 +149,11 @@ void Dispatcher::OnOusted(Ticket& ticket) {
 
 Worker& Dispatcher::Hire(Task& task) {
   auto& group = static_cast<Group&>(task.group);
+  while (!group.idle_workers.empty() && IsSpent(*group.idle_workers.back())) {
+    // Woken with no task, it ends.
+    unparked_.push_back(group.idle_workers.back()->shared_from_this());
+    group.idle_workers.pop_back();
+  }
   if (group.idle_workers.empty()) {
     workers_.push_back(std::make_shared<Worker>(group.shared_from_this()));
     unstarted_.push_back(workers_.back());
@@ -202,11 +207,10 @@ Nanos Dispatcher::ChargeWorker(Worker& worker) {
   return cpu;
 }
 
-// Parts a worker from its task. A demoted one is of no further use, so it is left to end.
 void Dispatcher::Dismiss(Worker& worker) {
   worker.task = nullptr;
   worker.parked = true;
-  if (!worker.demoted) worker.group->idle_workers.push_back(&worker);
+  worker.group->idle_workers.push_back(&worker);
 }
 
 // Wakes the monitor for whatever it has to do first.

@@ -56,7 +56,7 @@ class Dispatcher : private Policy::Listener {
   // Runs `steps`, which must not throw, on another thread that can be demoted. The task and its slot go with it.
   void Lend(const std::function<void()>& steps);
   // Whether the calling thread, running lent steps, should return from them.
-  [[nodiscard]] static bool IsDemoted() { return current_worker_->demoted; }
+  [[nodiscard]] static bool IsDemoted() { return IsSpent(*current_worker_); }
 
  private:
   // Holds the mutex, and afterwards wakes the workers that were unparked: woken sooner, they would only block on it.
@@ -73,6 +73,11 @@ class Dispatcher : private Policy::Listener {
   void OnGranted(Ticket& ticket) override;
   void OnOusted(Ticket& ticket) override;
 
+  // A demotion cannot be undone, so a thread is of no further use once the reason for it has passed.
+  [[nodiscard]] static bool IsSpent(const Worker& worker) {
+    return worker.demoted && Now() >= worker.group->outclassed_until.load();
+  }
+
   // These need the mutex.
   void Start(Task& task);
   Worker& Hire(Task& task);
@@ -88,7 +93,7 @@ class Dispatcher : private Policy::Listener {
   void RunWorker(const std::shared_ptr<Worker>& worker);
   [[nodiscard]] bool AwaitTask(Worker& worker);
   void RunTask(Worker& worker);
-  [[nodiscard]] bool RunLentSteps(Worker& worker);
+  void RunLentSteps(Worker& worker);
   static void StartSlice(Task& task);
 
   // In monitor_thread.cc.
@@ -96,6 +101,7 @@ class Dispatcher : private Policy::Listener {
   void Tick();
   void Watch(Worker& worker);
   void MoveAsideOverruns();
+  void DemoteOutclassed();
   void StartThreads(const std::vector<std::shared_ptr<Worker>>& workers);
 
   static inline thread_local Worker* current_worker_ = nullptr;

@@ -1,5 +1,6 @@
 // The part of Dispatcher that is the life of the monitor's thread.
 #include <algorithm>
+#include <limits>
 #include <system_error>
 #include <utility>
 
@@ -13,6 +14,17 @@ using State = Ticket::State;
 // A thread that uses no CPU for this long is in a wait that we were not told of: on a disk, or on a lock of DuckDB's
 // whose holder may need this very slot.
 constexpr Nanos kBlockedAfter = 4 * kTick;
+
+// A group is outclassed for this long after one that has exclusive cores, or so many times its weight, has run.
+constexpr Nanos kOutclassedFor = std::chrono::seconds(1);
+constexpr double kOutclassingRatio = 10;
+
+void Demote(Worker& worker) {
+  // Between cgroups the kernel's weights decide, whatever a thread's own priority.
+  if (!worker.thread || worker.in_cgroup || worker.demoted) return;
+  worker.demoted = true;
+  worker.thread->Demote();
+}
 
 bool IsExecuting(const Worker& worker) {
   return worker.thread && worker.task != nullptr && worker.task->worker == &worker && worker.task->executing;
@@ -46,6 +58,7 @@ void Dispatcher::Tick() {
     if (IsExecuting(*workers_[i])) Watch(*workers_[i]);
   }
   policy_.Tick(now_);
+  DemoteOutclassed();
   const bool executing = std::any_of(workers_.begin(), workers_.end(), [](const auto& w) { return IsExecuting(*w); });
   next_tick_ = executing || !policy_.idle() ? now_ + kTick : Nanos::max();
 }
@@ -76,13 +89,29 @@ void Dispatcher::MoveAsideOverruns() {
     overruns_.erase(overruns_.begin());
     if (!worker.thread) continue;
     const auto is_rival = [&](const auto& other) { return other->group != worker.group && IsExecuting(*other); };
-    // Between cgroups the kernel's weights decide, whatever a thread's own priority.
-    if (worker.steps != nullptr && !worker.demoted && !worker.in_cgroup &&
-        std::any_of(workers_.begin(), workers_.end(), is_rival)) {
-      worker.demoted = true;
-      worker.thread->Demote();
-    }
+    if (worker.steps != nullptr && std::any_of(workers_.begin(), workers_.end(), is_rival)) Demote(worker);
     Bind(worker);
+  }
+}
+
+// A favoured group's queries also pass through the event loop, which the kernel may keep waiting behind a merely nice
+// thread for a whole timer tick. Only the lightest groups are demoted, so that the rest still outrank their overruns.
+void Dispatcher::DemoteOutclassed() {
+  constexpr double kExclusive = std::numeric_limits<double>::infinity();
+  double lightest = kExclusive;
+  double heaviest = 0;
+  for (const auto& worker : workers_) {
+    if (now_ - worker->progressed_at > kOutclassedFor) continue;
+    const double weight = worker->group->own_pool != nullptr ? kExclusive : worker->group->weight;
+    lightest = std::min(lightest, weight);
+    heaviest = std::max(heaviest, weight);
+  }
+  for (const auto& worker : workers_) {
+    Group& group = *worker->group;
+    if (!IsExecuting(*worker) || group.own_pool != nullptr || group.floor.cores() > 0) continue;
+    if (group.weight * kOutclassingRatio > heaviest || group.weight >= lightest * kOutclassingRatio) continue;
+    group.outclassed_until = now_ + kOutclassedFor;
+    Demote(*worker);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -40,6 +41,8 @@ struct GroupShare {
   uint32_t running = 0;
   RunQueue queue;
   CpuUsage usage;
+  // Dispatcher's: until then the group's threads are all demoted, and are kept rather than replaced.
+  std::atomic<Nanos> outclassed_until{};
 };
 
 // Decides which tickets hold the CPU slots. It has no threads, locks or clock: its caller supplies all three.

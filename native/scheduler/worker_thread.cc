@@ -27,8 +27,8 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
   while (AwaitTask(*worker)) {
     if (worker->steps == nullptr) {
       RunTask(*worker);
-    } else if (!RunLentSteps(*worker)) {
-      break;
+    } else {
+      RunLentSteps(*worker);
     }
   }
 
@@ -41,7 +41,7 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
 bool Dispatcher::AwaitTask(Worker& worker) {
   for (;;) {
     const bool posted = worker.wakeup.WaitFor(kIdleLifetime);
-    if (posted && !stopping_) return true;
+    if (posted && worker.task != nullptr) return true;
     const Lock lock(*this);
     if (worker.task != nullptr) continue;
     std::erase(worker.group->idle_workers, &worker);
@@ -68,8 +68,7 @@ void Dispatcher::RunTask(Worker& worker) {
   finished();
 }
 
-// False when the thread was demoted meanwhile, and should end.
-bool Dispatcher::RunLentSteps(Worker& worker) {
+void Dispatcher::RunLentSteps(Worker& worker) {
   Task& task = *worker.task;
   current_task_ = &task;
   (*worker.steps)();
@@ -81,7 +80,6 @@ bool Dispatcher::RunLentSteps(Worker& worker) {
   task.worker = std::exchange(worker.lender, nullptr);
   Dismiss(worker);
   Unpark(*task.worker);
-  return !worker.demoted;
 }
 
 void Dispatcher::StartSlice(Task& task) {

@@ -156,6 +156,22 @@ TEST_CASE_FIXTURE(OneSlot, "a step that overruns is demoted, and its thread repl
   CHECK(next_policy == SCHED_OTHER);
 }
 
+TEST_CASE_FIXTURE(OneSlot, "a far lighter group is demoted only while the heavier one is about") {
+  CpuPlan plan;
+  plan.groups = {Named("a", 1), Named("b", 100)};
+  scheduler.Configure(plan);
+  const auto policy_of_a_task = [](Query& runner) {
+    int policy = -1;
+    Start(runner, [&] { policy = sched_getscheduler(0); }).get();
+    return policy;
+  };
+  auto batch = Start(*query, [&] {
+    while (sched_getscheduler(0) != SCHED_IDLE) query->Checkpoint();
+  });
+  while (batch.wait_for(5ms) != std::future_status::ready) CHECK(policy_of_a_task(*other) == SCHED_OTHER);
+  Await([&] { return policy_of_a_task(*query) == SCHED_OTHER; });
+}
+
 TEST_CASE("an owner takes its core back from a borrower that never yields" * doctest::skip(CpusOf(0).size() < 2)) {
   const std::vector<int> cpus = CpusOf(0);
   MemoryLedger ledger(1);
