@@ -6,9 +6,9 @@ import { messageOf } from '../../src/common/errors.ts';
 import { rowsOf } from '../../test/cache/helpers.ts';
 import type { BackendProcess } from '../../test/support/cluster.ts';
 import { assertSameAnswer } from '../support/answers.ts';
+import { seededRandom } from '../support/random.ts';
 import { progress } from '../support/report.ts';
 import { expectedAnswers, QUERIES } from './data.ts';
-import { seededRandom } from './random.ts';
 import { type Finding, type Scenario, withRig } from './rig.ts';
 
 const SQL = QUERIES.map(({ sql }) => sql);

@@ -1,7 +1,7 @@
 // The store and its proxy, in a process of their own so that their work does not delay the benchmark's clients.
 import { type Fault, startFaultProxy } from '../../test/support/fault-proxy.ts';
 import { startS3 } from '../../test/support/s3-server.ts';
-import { seededRandom } from './random.ts';
+import { seededRandom } from '../support/random.ts';
 import type { StoreConditions } from './rig.ts';
 
 const FAULTS: Fault[] = ['throttle', 'error', 'reset', 'short'];

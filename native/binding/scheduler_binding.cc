@@ -4,6 +4,7 @@
 #include "binding/handle.h"
 #include "binding/values.h"
 #include "host/thread_control.h"
+#include "memory/spare_memory.h"
 #include "scheduler/scheduler.h"
 
 namespace bulkhead::binding {
@@ -30,6 +31,7 @@ GroupPlan ToGroupPlan(Napi::Value group) {
 double Seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
 
 Napi::Value CreateLedger(const Napi::CallbackInfo& info) {
+  SetSpareMemoryLimit(ToUint64(info[0]) / 8);
   return Wrap(info.Env(), std::make_shared<MemoryLedger>(ToUint64(info[0]), ToUint64(info[1])));
 }
 

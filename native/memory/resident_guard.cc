@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "memory/spare_memory.h"
+
 // DuckDB's own copy of jemalloc. The C API purges it only through a statement, which a busy instance cannot be given.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int duckdb_je_mallctl(  // NOLINT(readability-identifier-naming)
     const char* name, void* old_value, size_t* old_size, void* new_value, size_t new_size);
@@ -38,6 +40,7 @@ void ResidentGuard::Trim(size_t most_bytes) {
   const std::lock_guard lock(trimming_);
   if (surplus_bytes_ == 0) return;
   const Clock::time_point start = Clock::now();
+  DropSpareMemory();
   malloc_trim(0);
   // 4096 stands for every arena.
   if (duckdb_je_mallctl != nullptr) duckdb_je_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);

@@ -92,3 +92,6 @@ export const MAX_WARM_UP_JOBS = 500;
 
 /** Workload groups in one compute group. Every heartbeat carries them all, and Doris allows 15. */
 export const MAX_WORKLOAD_GROUPS = 512;
+
+/** Classifiers in one compute group. Each query is held against them all. */
+export const MAX_CLASSIFIERS = 4096;

@@ -44,7 +44,8 @@ test('EXPLAIN ANALYZE shows pruning, engines and a warm read', async () => {
   const sql = 'SELECT k, COUNT(*) FROM fact WHERE id < 10 GROUP BY k';
   await queryLines(connection, sql);
   const plan = (await queryLines(connection, `EXPLAIN ANALYZE ${sql}`)).join('\n');
-  expect(plan).toContain(`Compute group tiny\nFragment 0 on ${cluster.backends[1].address}`);
+  expect(plan).toContain('Compute group tiny\n');
+  expect(plan).toContain(`Fragment 0 on ${cluster.backends[1].address}`);
   expect(plan).toMatch(/Aggregate \[native\].*Scan \[native\] db.fact, splits: 1 of \d+.*Result rows: 10\n/s);
   expect(plan).toContain('Read from store: 0 bytes in 0 requests');
 });

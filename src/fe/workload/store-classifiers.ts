@@ -1,5 +1,6 @@
 /** Changes to a group's classifiers. Each runs inside a catalog write of WORKLOAD_TOPIC. */
 import { BulkheadError } from '../../common/errors.ts';
+import { MAX_CLASSIFIERS } from '../../common/limits.ts';
 import { NORMAL_GROUP } from '../../common/workload/model.ts';
 import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
 import type { StatementContext } from '../statements/context.ts';
@@ -7,8 +8,6 @@ import { checkName } from '../statements/names.ts';
 import { Classifier, parseConditions, type WrittenConditions } from './classifier.ts';
 import type { WorkloadGroup } from './groups.ts';
 
-/** Classifiers in one compute group. Each query is held against them all. */
-const MAX_CLASSIFIERS = 4096;
 const MAX_WARNINGS = 5;
 
 /** `group` has the classifiers that it keeps, and `others` are the rest of its compute group. Gives any warnings. */
