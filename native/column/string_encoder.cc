@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <span>
 
 #include "column/block_encoder.h"
 #include "column/lanes.h"
@@ -29,10 +31,18 @@ class StringEncoder final : public BlockEncoder {
     const auto* strings = ValuesOf<StringRef>(column);
     uint32_t* codes = codes_.Extend(rows);
     uint32_t taken = 0;
-    for (; taken < rows && heap_bytes_ < max_bytes_; ++taken) {
-      const bool is_null = column.valid != nullptr && column.valid[taken] == 0;
-      has_nulls_ |= is_null;
-      codes[taken] = is_null ? kNullCode : CodeOf(strings[taken]);
+    std::array<uint32_t, kGroupRows> hashes{};
+    const auto is_null = [&](uint32_t row) { return column.valid != nullptr && column.valid[row] == 0; };
+    while (taken < rows && heap_bytes_ < max_bytes_) {
+      const uint32_t count = std::min(kGroupRows, rows - taken);
+      for (uint32_t i = 0; i < count; ++i) {
+        hashes[i] = is_null(taken + i) ? 0 : static_cast<uint32_t>(strings[taken + i].Hash());
+      }
+      if (entries_.size() > kCachedEntries) Prefetch(std::span(hashes).first(count));
+      for (uint32_t i = 0; i < count && heap_bytes_ < max_bytes_; ++i, ++taken) {
+        has_nulls_ |= is_null(taken);
+        codes[taken] = is_null(taken) ? kNullCode : CodeOf(strings[taken], hashes[i]);
+      }
     }
     codes_.Resize(codes_.size() - (rows - taken));
     return taken;
@@ -69,14 +79,32 @@ class StringEncoder final : public BlockEncoder {
  private:
   static constexpr uint32_t kNullCode = ~0U;
   static constexpr size_t kFirstSlots = 256;
+  static constexpr uint32_t kGroupRows = 64;
+  // A dictionary this small stays in the CPU's caches.
+  static constexpr size_t kCachedEntries = 2048;
 
   struct Slot {
     uint32_t hash = 0;
     uint32_t code = kNullCode;
   };
 
-  uint32_t CodeOf(const StringRef& text) {
-    const auto hash = static_cast<uint32_t>(text.Hash());
+  // A lookup misses the cache on its slot, its entry and its text in turn. This overlaps those of a group of rows.
+  // Unless it is inlined early, GCC takes it for having no effect and drops the call.
+  [[gnu::always_inline]] void Prefetch(std::span<const uint32_t> hashes) const {
+    const size_t mask = slots_.size() - 1;
+    for (const uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask]);
+    std::array<const StringRef*, kGroupRows> likely{};
+    size_t count = 0;
+    for (const uint32_t hash : hashes) {
+      const Slot slot = slots_[hash & mask];
+      likely[count] = entries_.data() + std::min<size_t>(slot.code, entries_.size() - 1);
+      __builtin_prefetch(likely[count]);
+      count += slot.hash == hash ? 1 : 0;
+    }
+    for (const StringRef* entry : std::span(likely).first(count)) __builtin_prefetch(entry->data());
+  }
+
+  uint32_t CodeOf(const StringRef& text, uint32_t hash) {
     const size_t mask = slots_.size() - 1;
     size_t at = hash & mask;
     for (; slots_[at].code != kNullCode; at = (at + 1) & mask) {
