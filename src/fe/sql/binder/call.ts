@@ -1,13 +1,14 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import type { Call, Expression, OrderItem } from '../ast.ts';
+import type { Call, Expression } from '../ast.ts';
 import type { Accumulate, Accumulation, AggregateDefinition, Signature } from '../functions/definition.ts';
 import { convertArgument, parameterAt } from '../functions/definition.ts';
 import { findFunction } from '../functions/registry.ts';
-import type { Scalar, SortKey } from '../relation.ts';
+import type { Scalar } from '../relation.ts';
 import { columnsRead } from '../tree.ts';
 import { stringLiteral } from '../typing/literals.ts';
 import type { Environment } from './environment.ts';
 import { bindExpression } from './expression.ts';
+import { byPosition } from './select-list.ts';
 import { bindWindow } from './window.ts';
 
 export function bindCall(call: Call, environment: Environment): Scalar {
@@ -40,10 +41,6 @@ function bindArguments(args: Expression[], signature: Signature, environment: En
   });
 }
 
-export function bindOrderItems(items: OrderItem[], environment: Environment): SortKey[] {
-  return items.map((item) => ({ ...item, value: bindExpression(item.value, environment) }));
-}
-
 function misplaced(call: Call, { clause }: Environment): BulkheadError {
   const kind = call.over ? 'window' : 'group';
   return new BulkheadError(
@@ -62,15 +59,18 @@ function bindAggregateCall(call: Call, definition: AggregateDefinition, environm
     withinAggregate: !call.name.startsWith('grouping'),
   };
   const args = bindArguments(call.args, definition, inner);
-  const orderBy = bindOrderItems(call.orderBy ?? [], inner);
+  const orderBy = (call.orderBy ?? []).map((item) => ({
+    ...item,
+    value: byPosition(item.value, args, 'order clause') ?? bindExpression(item.value, inner),
+  }));
   if (environment.alias) {
     const read = [...args, ...orderBy.map((key) => key.value)].flatMap((arg) => [...columnsRead(arg)]);
     if (read.some((id) => aggregates.columnIds.has(id) || windows?.calls.columnIds.has(id)))
       throw misplaced(call, environment);
   }
   const accumulate: Accumulate = ({ type, distinct = call.distinct ?? false, ...accumulation }) =>
-    aggregates.add({ ...accumulation, column: statement.column(accumulation.name, type), distinct, orderBy });
-  return definition.bind({ accumulate, call }, ...args);
+    aggregates.add({ orderBy, ...accumulation, column: statement.column(accumulation.name, type), distinct });
+  return definition.bind({ accumulate, call, orderBy }, ...args);
 }
 
 function bindWindowCall(call: Call, definition: AggregateDefinition, environment: Environment): Scalar {
@@ -90,5 +90,5 @@ function bindWindowCall(call: Call, definition: AggregateDefinition, environment
       template: distinct ? form.replace('(', '(DISTINCT ') : form,
     });
   };
-  return definition.bind({ accumulate, call }, ...args);
+  return definition.bind({ accumulate, call, orderBy: [] }, ...args);
 }

@@ -2,7 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_GROUPING_SETS, MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Expression, GroupingElement } from '../ast.ts';
 import type { AggregateCall, Column, Computed, Scalar } from '../relation.ts';
-import { columnRef, sameScalar } from '../tree.ts';
+import { argsOf, columnRef, sameScalar } from '../tree.ts';
 import { integerLiteral } from '../typing/literals.ts';
 
 export interface Grouping {
@@ -64,6 +64,18 @@ export function withKeyPositions(call: AggregateCall, keys: Scalar[]): Aggregate
     return integerLiteral(position);
   });
   return { ...call, args };
+}
+
+/** SQL gives an aggregate of only an outer query's columns to that query. */
+export function checkOwnAggregate({ name, args }: AggregateCall, inputs: Column[]): void {
+  const direct = (scalar: Scalar): number[] =>
+    scalar.kind === 'column' ? [scalar.id] : argsOf(scalar).flatMap(direct);
+  const read = new Set(args.flatMap(direct));
+  if (read.size === 0 || inputs.some(({ id }) => read.has(id))) return;
+  throw new BulkheadError(
+    'NOT_SUPPORTED',
+    `${name.toUpperCase()} of only an outer query's columns is not supported in a subquery`,
+  );
 }
 
 /** Restates expressions in terms of `keys`. One that still needs a column of `inputs` is refused. */

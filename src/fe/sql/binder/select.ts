@@ -8,7 +8,7 @@ import { CallList } from './call-list.ts';
 import type { BoundRelation, Environment, Statement, Surroundings } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { type BoundFrom, bindFrom } from './from.ts';
-import { bindGrouping, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
+import { bindGrouping, checkOwnAggregate, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
 import { narrowRows } from './narrow-rows.ts';
 import { Scope } from './scope.ts';
 import { byPosition, SelectList } from './select-list.ts';
@@ -168,6 +168,7 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
         list.items.find((item) => item.value === key)
       )?.name ?? 'key';
     const keys = grouping.keys.map((value) => ({ column: statement.column(nameOf(value), value.type), value }));
+    for (const call of aggregates.calls) checkOwnAggregate(call, inputs);
     const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping.keys));
     const needsSets = calls.some((call) => call.name === 'grouping');
     const groupingSets = grouping.sets ?? (needsSets ? [keys.map((_, i) => i)] : undefined);

@@ -4,7 +4,6 @@ import { literalSql } from '../duckdb/literal-sql.ts';
 import { intervalSql } from '../functions/intervals.ts';
 import type { SortKey, WindowCall } from '../relation.ts';
 import { hasDate, isInteger, isNumeric } from '../typing/kinds.ts';
-import { bindOrderItems } from './call.ts';
 import type { Environment } from './environment.ts';
 import { bindExpression } from './expression.ts';
 
@@ -20,7 +19,7 @@ export function bindWindow(
   const { statement } = environment;
   const bind = (): ReturnType<typeof bindWindow> => {
     const window = inherit(written, named, environment);
-    const orderBy = bindOrderItems(window.orderBy, environment);
+    const orderBy = window.orderBy.map((item) => ({ ...item, value: bindExpression(item.value, environment) }));
     const partitionBy = window.partitionBy.map((key) => bindExpression(key, environment));
     return { partitionBy, orderBy, ...(window.frame && { frame: frameSql(window.frame, orderBy, environment) }) };
   };

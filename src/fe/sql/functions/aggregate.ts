@@ -1,8 +1,8 @@
 import { decimalType, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
-import { quote } from '../duckdb/literal-sql.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
 import { duckdbCall } from '../typing/build.ts';
+import { castTo } from '../typing/cast.ts';
 import { caseWhen, coalesce } from '../typing/conditional.ts';
 import { BIGINT, DOUBLE, isExact, LARGEINT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, isNullLiteral, literal } from '../typing/literals.ts';
@@ -10,6 +10,7 @@ import {
   type Accumulate,
   type AggregateDefinition,
   type CallOption,
+  type CallSite,
   constantNumber,
   constantText,
   parseSignature,
@@ -17,6 +18,7 @@ import {
 } from './definition.ts';
 import { asJson, jsonResult } from './json.ts';
 import { concatenate } from './string.ts';
+import { joinRows } from './string-aggregate.ts';
 
 function aggregate(
   signature: string,
@@ -44,7 +46,7 @@ function sum(accumulate: Accumulate, value: Scalar): Scalar {
   return accumulate({ name: 'sum', type: isExact(value.type) ? exactType : DOUBLE, args: [value] });
 }
 
-function countRows({ accumulate, call }: Parameters<AggregateDefinition['bind']>[0], ...values: Scalar[]): Scalar {
+function countRows({ accumulate, call }: CallSite, ...values: Scalar[]): Scalar {
   const [first] = values;
   if (!first || (values.length === 1 && first.kind === 'literal' && !isNullLiteral(first) && !call.distinct)) {
     return count(accumulate, undefined, false);
@@ -93,18 +95,14 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
   mapped('MIN_BY(any, any)', 'The first argument in the row where the second is least.', 'arg_min_null($1, $2)'),
   mapped('MAX_BY(any, any)', 'The first argument in the row where the second is greatest.', 'arg_max_null($1, $2)'),
   aggregate(
-    'GROUP_CONCAT(string, ...)',
+    'GROUP_CONCAT(any, ...)',
     'Joins values with commas, or with the `SEPARATOR`. Takes `ORDER BY`. As in Doris, a constant second of two arguments is the separator.',
-    ({ accumulate, call }, ...values) => {
+    (site, ...values) => {
+      const { call } = site;
       const given =
         values.length === 2 && call.separator === undefined && values[1]?.kind === 'literal' ? values.pop() : undefined;
-      const separator = given ? constantText(given, 'The separator') : (call.separator ?? ',');
-      return accumulate({
-        name: 'group_concat',
-        type: STRING,
-        args: [concatenate(...values)],
-        template: `string_agg($1, ${quote(separator)})`,
-      });
+      const separator = given ? constantText(castTo(given, STRING), 'The separator') : (call.separator ?? ',');
+      return joinRows(site, values, concatenate(...values.map((value) => castTo(value, STRING))), separator);
     },
     ['distinct', 'ordered'],
   ),
@@ -145,15 +143,7 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
   aggregate(
     'JSON_ARRAYAGG(any)',
     'The values as a JSON array. Takes `ORDER BY`.',
-    ({ accumulate }, value) => {
-      const items = accumulate({
-        name: 'json_arrayagg',
-        type: STRING,
-        args: [asJson(value)],
-        template: `string_agg($1, ',')`,
-      });
-      return jsonResult(`'[' || $1 || ']'`, items);
-    },
+    (site, value) => jsonResult(`'[' || $1 || ']'`, joinRows(site, [value], asJson(value), ',')),
     ['distinct', 'ordered'],
   ),
   aggregate(

@@ -7,7 +7,7 @@ import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Type } from '../../../common/types.ts';
 import type { Call } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
-import type { Scalar } from '../relation.ts';
+import type { Scalar, SortKey } from '../relation.ts';
 import { castTo } from '../typing/cast.ts';
 import { asDate, asDateTime, asNumber, asTime } from '../typing/coercion.ts';
 import { asBoolean } from '../typing/conditional.ts';
@@ -53,6 +53,8 @@ export interface Accumulation {
   template?: string;
   /** Overrides whether the call was written with DISTINCT. */
   distinct?: boolean;
+  /** Overrides the ORDER BY that was written. */
+  orderBy?: SortKey[];
 }
 
 /** Gives the column that will hold the result, for a group or for a window. */
@@ -60,10 +62,16 @@ export type Accumulate = (accumulation: Accumulation) => Scalar;
 
 export type CallOption = 'distinct' | 'ordered' | 'ignore nulls';
 
+export interface CallSite {
+  accumulate: Accumulate;
+  call: Call;
+  orderBy: SortKey[];
+}
+
 export interface AggregateDefinition extends Signature {
   kind: 'aggregate' | 'window';
   options: CallOption[];
-  bind(site: { accumulate: Accumulate; call: Call }, ...args: Scalar[]): Scalar;
+  bind(site: CallSite, ...args: Scalar[]): Scalar;
 }
 
 export type Definition = ScalarDefinition | AggregateDefinition;

@@ -31,7 +31,7 @@ SetOperator = word:("UNION"i / "INTERSECT"i / "EXCEPT"i / "MINUS"i) __ all:("ALL
 }
 
 Select
-  = "SELECT"i __ distinct:SelectQuantifier? items:SelectItem|1.., Comma|
+  = "SELECT"i __ distinct:SelectQuantifier? SelectModifier* items:SelectItem|1.., Comma|
     from:("FROM"i __ @("DUAL"i __ !"." { return null; } / TableReferences))?
     where:Where?
     groupBy:GroupBy?
@@ -42,6 +42,9 @@ Select
   }
 
 SelectQuantifier = "DISTINCT"i "ROW"i? __ { return true; } / "ALL"i __ { return false; }
+
+// Results are never cached, and the order of joins is the optimizer's.
+SelectModifier = &[Ss] ("SQL_NO_CACHE"i / "STRAIGHT_JOIN"i) __
 
 Where = "WHERE"i __ @Expression
 
