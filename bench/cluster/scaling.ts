@@ -29,9 +29,11 @@ export async function measureScaling(): Promise<string> {
       }
     }
     const [one = 0, two = 0] = groups.map(({ times }) => median(times.slice(1)));
+    const plan = await cluster.query(`USE bench@two; EXPLAIN ${QUERY}`);
+    const largerShare = Number(/Shares of.*?rows: (\d+)/.exec(JSON.stringify(plan))?.[1]) / ROWS;
     return markdownTable(
-      ['Rows aggregated', 'One BE, ms', 'Two BEs, ms', 'Speed-up'],
-      [[ROWS, figure(one), figure(two), `${figure(one / two)}x`]],
+      ['Rows aggregated', 'One BE, ms', 'Two BEs, ms', 'Speed-up', 'Larger share'],
+      [[ROWS, figure(one), figure(two), `${figure(one / two)}x`, `${figure(100 * largerShare)}%`]],
     );
   } finally {
     await cluster.stop();

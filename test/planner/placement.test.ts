@@ -34,6 +34,10 @@ test('shares are even', () => {
   for (const share of shareOut(splits, backendsOf(10))) expect(share.splits.length / 2000).toBeCloseTo(1, 0.5);
 });
 
+test('two BEs halve even a small table', () => {
+  expect(shareOut(splits.slice(0, 30), backendsOf(2)).map((share) => share.splits.length)).toEqual([15, 15]);
+});
+
 test('each split of the divided table is read once, and the other table by every BE', async () => {
   const plan = await planOver('SELECT name, SUM(amount) FROM dim JOIN fact ON fact.k = dim.k GROUP BY name');
   const root = rootFragment(place(plan, backendsOf(3)), HEADER);

@@ -35,7 +35,7 @@ describe('pruning', () => {
     const branch = (name: string) => `(f.id = d.id AND d.id < 100 AND name = '${name}')`;
     const plan = await explained(`SELECT COUNT(*) FROM dim d, fact f WHERE ${branch('a')} OR ${branch('b')}`);
     expect(plan).toContain('Join [native] inner on id = id,');
-    expect(plan.match(/splits: \d+ of \d+/g)).toEqual(['splits: 1 of 10', 'splits: 1 of 100']);
+    expect(plan.match(/splits: \d+ of \d+/g)?.sort()).toEqual(['splits: 1 of 10', 'splits: 1 of 100']);
   });
 
   test('only the columns that are used are read', async () => {

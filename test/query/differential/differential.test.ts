@@ -59,12 +59,15 @@ test.each(SEEDS)('random queries agree with DuckDB, seed %i', async (seed) => {
 
   const failures: string[] = [];
   let answered = 0;
-  for (let count = 0; count < QUERIES_PER_SEED; count++) {
+  for (let count = 0; count < QUERIES_PER_SEED; ) {
     const { sql, ordered } = makeQuery(random, tables);
     const expected = await oracle.lines(sql).catch((error) => {
       const { code } = error instanceof BulkheadError ? error : fromDuckdbError(error.message);
       return code === 'OUT_OF_RANGE' ? OVERFLOW : [`DuckDB failed: ${error.message}`];
     });
+    // Random conditions are often false, and an empty result proves little.
+    if (expected.length === 0 && random.chance(0.8)) continue;
+    count++;
     if (expected !== OVERFLOW && expected.length > 0) answered++;
     const outcomes = await Promise.all(
       connections.map((connection) =>

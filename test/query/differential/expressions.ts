@@ -52,7 +52,11 @@ export class Expressions {
   predicate(depth: number): string {
     const random = this.#random;
     const family = random.pick(FAMILIES);
-    const operand = () => this.of(family, random.below(depth));
+    // Numbers of different scales are compared within 38 digits.
+    const operand = () =>
+      family === 'exact' ? this.exact(random.below(depth), 19).sql : this.of(family, random.below(depth));
+    const { name, samples = ['0'] } = random.pick(this.#columns.filter((column) => column.family === 'exact'));
+    const sample = () => random.pick(samples);
     const constant = () => random.pick(LITERALS[family]);
     const not = () => random.pick(['', '', 'NOT ']);
     const list = () => [...random.list(1, 12, constant), ...(random.chance(0.15) ? ['NULL'] : [])].join(', ');
@@ -61,6 +65,9 @@ export class Expressions {
       return `(${not()}(${random.list(2, 3, inner).join(random.pick([' AND ', ' OR ']))}))`;
     }
     const test = random.oneOf(
+      () => `${name} ${random.pick(COMPARISONS)} ${sample()}`,
+      () => `${name} ${not()}BETWEEN ${sample()} AND ${sample()}`,
+      () => `${name} ${not()}IN (${random.list(1, 3, sample).join(', ')})`,
       () => `${operand()} ${random.pick(COMPARISONS)} ${constant()}`,
       () => `${constant()} ${random.pick(COMPARISONS)} ${operand()}`,
       () => `${operand()} ${random.pick(COMPARISONS)} ${operand()}`,

@@ -1,4 +1,5 @@
 /** Random tables, as DuckDB expressions of the row number `i`. */
+import { formatExact } from '../../../src/fe/sql/typing/literals.ts';
 import type { Random } from './random.ts';
 
 export type Family = 'boolean' | 'exact' | 'real' | 'string' | 'date' | 'datetime';
@@ -12,6 +13,8 @@ export interface GeneratedColumn {
   digits: number;
   scale: number;
   value: string;
+  /** Of a number: literals that it has, or lies between. */
+  samples?: string[];
 }
 
 export interface GeneratedTable {
@@ -52,13 +55,24 @@ function ranged(type: string, widest: number, scale = 0): Shape {
     const base = random.pick([0, -Math.floor(width / 2), widest - width, -widest]);
     const digits = Math.max(1, String(Math.abs(base) + width).length - scale);
     const unit = scale === 0 ? '1' : `0.${'1'.padStart(scale, '0')}`;
-    return { type, family: 'exact', digits, scale, value: `(${base} + ${draw(width)})::DECIMAL(20,0) * ${unit}` };
+    const samples = [0, 1, Math.floor(width / 2), width - 1, width].map((step) =>
+      formatExact(BigInt(base + step), scale),
+    );
+    return {
+      type,
+      family: 'exact',
+      digits,
+      scale,
+      samples,
+      value: `(${base} + ${draw(width)})::DECIMAL(20,0) * ${unit}`,
+    };
   };
 }
 
 function extreme(type: string, low: string, high: string, scale = 0): Shape {
   const digits = high.length - (scale > 0 ? scale + 1 : 0);
-  return (draw) => ({ type, family: 'exact', digits, scale, value: among(draw, [low, high, '0', '1', '-1', '7']) });
+  const samples = [low, high, '0', '1', '-1', '7'];
+  return (draw) => ({ type, family: 'exact', digits, scale, samples, value: among(draw, samples) });
 }
 
 function integerLimits(type: string, bits: bigint): Shape {

@@ -17,11 +17,15 @@ export function hashText(text: string): number {
   return mix(hash);
 }
 
+/** Row groups 2n and 2n + 1 of a file get twin buckets, which differ in the lowest bit. */
 export function bucketOf(fileHash: number, rowGroup: number): number {
-  return (mix(fileHash + Math.imul(rowGroup, 0x9e3779b9)) >>> 0) % BUCKET_COUNT;
+  return ((mix(fileHash + Math.imul(rowGroup >> 1, 0x9e3779b9)) >>> 0) % BUCKET_COUNT) ^ (rowGroup & 1);
 }
 
-/** Rendezvous hashing: a bucket goes to the BE that scores highest for it, so a new BE takes only its own share. */
+/**
+ * Rendezvous hashing: a bucket goes to the BE that scores highest for it, so a new BE takes only its own share.
+ * A bucket's twin ranks the BEs in reverse. Twins therefore never share a BE, which evens out small groups.
+ */
 export class BucketOwners {
   readonly #seeds: Int32Array;
   readonly #owners = new Int32Array(BUCKET_COUNT).fill(-1);
@@ -34,11 +38,12 @@ export class BucketOwners {
   ownerOf(bucket: number): number {
     const known = this.#owners[bucket] ?? -1;
     if (known >= 0) return known;
-    const salt = mix(bucket + 1);
+    const salt = mix((bucket >> 1) + 1);
+    const reversal = -(bucket & 1);
     let owner = 0;
     let best = -Infinity;
     for (let index = 0; index < this.#seeds.length; index++) {
-      const score = mix((this.#seeds[index] ?? 0) ^ salt);
+      const score = mix((this.#seeds[index] ?? 0) ^ salt) ^ reversal;
       if (score > best) {
         best = score;
         owner = index;
