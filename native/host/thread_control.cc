@@ -65,7 +65,8 @@ void LowerThisThread() {
   // Ten steps of nice are a ninth of the weight.
   attributes.nice = std::min(getpriority(PRIO_PROCESS, 0) + 10, PRIO_MAX - 1);
   // Since Linux 6.12 this is the thread's time slice, and a waking thread with a shorter one preempts it at once.
-  attributes.runtime_ns = 10'000'000;
+  // It is just above the largest default, since a preempted thread may hold a lock while its peers take their turns.
+  attributes.runtime_ns = 3'200'000;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
