@@ -1,7 +1,7 @@
 import type { Relation } from '../sql/relation.ts';
 import { mapInputs, outputColumns } from '../sql/tree.ts';
 import { isNative } from './native-support.ts';
-import { type ColumnIds, mapSubqueries, subqueriesOf, withSomeColumn } from './relations.ts';
+import { type ColumnIds, mapSubqueries, projectColumns, subqueriesOf, withSomeColumn } from './relations.ts';
 
 /** One fragment's work, parted between the engines. */
 export interface Program {
@@ -39,7 +39,8 @@ export function cutStages(root: Relation, ids: ColumnIds, nativeEngine: boolean)
   const stages: Relation[] = [];
   const stage = (relation: Relation): Relation => {
     const native = withSomeColumn(relation, ids);
-    return { kind: 'stage', index: stages.push(native) - 1, columns: outputColumns(native) };
+    const output: Relation = { kind: 'stage', index: stages.push(native) - 1, columns: outputColumns(native) };
+    return native === relation ? output : projectColumns(output, []);
   };
 
   const asStage = (relation: Relation, { ordered, estimated }: Position): Relation | undefined => {
