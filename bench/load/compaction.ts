@@ -4,7 +4,8 @@ import type { TestCluster } from '../../test/support/cluster.ts';
 import { streamLoad } from '../../test/support/stream-load.ts';
 import { assertSameAnswer } from '../support/answers.ts';
 import { figure, markdownTable } from '../support/report.ts';
-import { geometricMean, median, timeMs } from '../support/statistics.ts';
+import { geometricMean, timeMs } from '../support/statistics.ts';
+import { alternate } from './alternate.ts';
 import { curlCsv } from './curl.ts';
 import { CHECK, createEvents, eventsCsv } from './events.ts';
 
@@ -43,13 +44,13 @@ export async function compaction(cluster: TestCluster, loads: number): Promise<s
     const ask = async (table: string): Promise<unknown[][]> =>
       (await cluster.query(query.replace('$', table))).map((row) => Object.values(row));
     assertSameAnswer(name, await ask('pieces'), await ask('whole'));
-    const [pieces, whole]: [number[], number[]] = [[], []];
-    for (let run = 0; run < RUNS; run++) {
-      pieces.push(await timeMs(() => ask('pieces')));
-      whole.push(await timeMs(() => ask('whole')));
-    }
-    ratios.push(median(pieces) / median(whole));
-    lines.push([name, ...[median(pieces), median(whole), ratios.at(-1) as number].map(figure)]);
+    const [piecesMs, wholeMs] = await alternate(
+      RUNS,
+      () => ask('pieces'),
+      () => ask('whole'),
+    );
+    ratios.push(piecesMs / wholeMs);
+    lines.push([name, ...[piecesMs, wholeMs, piecesMs / wholeMs].map(figure)]);
   }
   lines.push(['Geometric mean', '', '', figure(geometricMean(ratios))]);
   const pace = `${CLIENTS} clients made ${figure((loads / loadMs) * 1000)} loads of ${ROWS_PER_LOAD} rows a second.`;

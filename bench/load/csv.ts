@@ -4,7 +4,7 @@ import type { TestCluster } from '../../test/support/cluster.ts';
 import { assertSameAnswer } from '../support/answers.ts';
 import { duckdbRows, openDuckdb, quoted } from '../support/duckdb.ts';
 import { figure, markdownTable } from '../support/report.ts';
-import { median, timeMs } from '../support/statistics.ts';
+import { alternate } from './alternate.ts';
 import { curlCsv } from './curl.ts';
 import { CHECK, COLUMNS, createEvents, eventsCsv } from './events.ts';
 
@@ -21,20 +21,20 @@ export async function csvLoad(cluster: TestCluster, rows: number, runs: number):
   const copy = quoted(join(cluster.folder, 'copy.parquet'));
   const lines: string[][] = [];
   for (const key of KEYS) {
-    const [ours, theirs]: [number[], number[]] = [[], []];
-    for (let run = 0; run < runs; run++) {
-      const clause = key && `DUPLICATE KEY (${key.replaceAll('"', '')})`;
-      await cluster.query(`DROP TABLE IF EXISTS loaded; ${createEvents('loaded')} ${clause}`);
-      ours.push(await timeMs(() => curlCsv(cluster, 'loaded', path)));
-      theirs.push(await timeMs(() => duckdb.run(`COPY (FROM ${csv} ${key && `ORDER BY ${key}`}) TO ${copy}`)));
-    }
+    await cluster.query(
+      `DROP TABLE IF EXISTS loaded; ${createEvents('loaded')} ${key && `DUPLICATE KEY (${key.replaceAll('"', '')})`}`,
+    );
+    const [oursMs, theirsMs] = await alternate(
+      runs,
+      () => cluster.query('TRUNCATE TABLE loaded').then(() => curlCsv(cluster, 'loaded', path)),
+      () => duckdb.run(`COPY (FROM ${csv} ${key && `ORDER BY ${key}`}) TO ${copy}`),
+    );
     const answer = (await cluster.query(`${CHECK} FROM loaded`)).map((row) => Object.values(row));
     assertSameAnswer(
       'the loaded rows',
       answer,
       await duckdbRows(duckdb, `${CHECK.replace('(at)', '("at")')} FROM ${copy}`),
     );
-    const [oursMs, theirsMs] = [median(ours), median(theirs)];
     const rate = figure(size / oursMs / 1000);
     lines.push([
       key ? 'With a sort key' : 'No key',

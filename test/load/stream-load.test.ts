@@ -184,6 +184,18 @@ test('CANCEL LOAD and the timeout stop a load whose client is silent', async () 
   expect((await timedOut).Message).toContain('timed out');
 });
 
+test('a load holds a slot of its workload group, and one that is refused a slot sends no body', async () => {
+  await sql("ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '1')");
+  const body = new PassThrough();
+  const first = load(body);
+  await waitFor('the load to read', () => body.readableFlowing);
+  const refused = { Status: 'Fail', Message: expect.stringContaining('queue'), sentBody: false };
+  for (const format of ['csv', 'parquet']) expect(await load('1', { format })).toMatchObject(refused);
+  body.end('1\ta\t1\t');
+  expect(await first).toMatchObject({ Status: 'Success' });
+  await sql("ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '100')");
+});
+
 test('FE and BE both refuse a body until the user may load it there', async () => {
   await sql("CREATE USER ann IDENTIFIED BY 'a:b'");
   for (const server of [own.cluster.frontend, own.cluster.backends[0]]) {

@@ -6,6 +6,7 @@ import type { StreamLoadReply, StreamLoadRequest } from '../../generated/load.ts
 import { LabelTakenError } from '../catalog/load-jobs.ts';
 import type { Table } from '../catalog/table.ts';
 import type { LiveBackend } from '../cluster/view.ts';
+import { takeSlot } from '../query/run-plan.ts';
 import type { Services } from '../services.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
 import { oneOf } from '../session/variable-kinds.ts';
@@ -138,6 +139,8 @@ class StreamLoad {
     const job = await this.#timed('BeginTxnTimeMs', LoadJob.begin(request, context));
     this.#job = job;
     await job.run(context, async () => {
+      // A Parquet body is saved before there is a plan to admit.
+      await takeSlot(context);
       const source = await this.#timed('StreamLoadPutTimeMs', this.#body(table, format, mapping, backend, context));
       const rows = rowsOfFiles(table, source, mapping, new Map(), expressionContext(context));
       const writing = writeRows(table, { ...rows, badRows: badRowPolicy(settings) }, context, job.newPart());

@@ -97,6 +97,14 @@ async function* runAttempts(
   }
 }
 
+/** Waits for the statement's slot in its workload group, unless it has one. The statement's end frees it. */
+export async function takeSlot(context: StatementContext): Promise<{ workloadGroup: string; release: () => void }> {
+  const { activity, services } = context;
+  activity.placement ??= chooseWorkloadGroup(context, chooseComputeGroup(context));
+  activity.slot ??= services.admission.admit(activity.placement, context);
+  return { workloadGroup: activity.placement.group.name, release: await activity.slot };
+}
+
 /**
  * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
  * replies at the reader's pace. It is placed again if a BE is lost, or if it has to spill. `onPlaced` sees each placement.
@@ -107,17 +115,14 @@ export async function* runPlan(
   delivery: Delivery,
   onPlaced?: (placed: PlacedQuery) => void,
 ): AsyncGenerator<FragmentReply> {
-  const { activity, services } = context;
-  const computeGroup = chooseComputeGroup(context);
-  const failover = new Failover(context, computeGroup);
+  const { activity } = context;
+  const failover = new Failover(context, chooseComputeGroup(context));
   const run = (workloadGroup: string): AsyncGenerator<FragmentReply> =>
     runAttempts(plan, context, { failover, workloadGroup }, delivery, onPlaced);
   if (delivery.workloadGroup) return yield* run(delivery.workloadGroup);
 
-  activity.placement ??= chooseWorkloadGroup(context, computeGroup);
-  activity.slot ??= services.admission.admit(activity.placement, context);
-  const release = await activity.slot;
-  for await (const reply of run(activity.placement.group.name)) {
+  const { workloadGroup, release } = await takeSlot(context);
+  for await (const reply of run(workloadGroup)) {
     // A load may have more plans to run, so it keeps its slot to its end. A query's does not wait for its reader.
     if (reply.stats && activity.queryType === 'select') {
       activity.slot = undefined;
