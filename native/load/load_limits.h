@@ -8,7 +8,7 @@ namespace bulkhead::load {
 // Rows are sorted in memory, a run at a time. A run this size makes a file of tens of megabytes.
 inline constexpr size_t kMaxRunBytes = size_t{64} << 20;
 // Below this, a file's fixed costs outweigh the memory saved.
-inline constexpr size_t kMinRunBytes = size_t{1} << 20;
+inline constexpr size_t kMinRunBytes = size_t{2} << 20;
 // DuckDB holds a whole row group while it encodes, and a cache miss fetches a whole column of one.
 inline constexpr size_t kMaxRowGroupBytes = size_t{32} << 20;
 // Each partition in a run gets its own file, up to this many. Beyond it, neighbouring partitions share files.

@@ -22,6 +22,9 @@ namespace {
 // A thread that could not fill a run of this size would only make the files smaller.
 constexpr size_t kBytesPerThread = size_t{128} << 20;
 
+// A scan takes about this much for a moment, each time it decodes a row group.
+constexpr size_t kScanBytes = size_t{32} << 20;
+
 // Memory set aside for writing a run, so that other loads do not count on it.
 class Headroom {
  public:
@@ -30,10 +33,10 @@ class Headroom {
   Headroom& operator=(const Headroom&) = delete;
   ~Headroom() { Release(); }
 
-  // False unless as much again would be left, for the query's other work.
+  // False unless as much again would be left for other loads, and enough for the scan.
   bool GrowTo(size_t bytes) {
     const size_t more = bytes - std::min(bytes, bytes_);
-    if (bytes + more > account_->room_bytes()) return false;
+    if (bytes + more + kScanBytes > account_->room_bytes()) return false;
     account_->Reserve(more);
     bytes_ += more;
     return true;
