@@ -6,8 +6,10 @@ import { figure, progress } from '../support/report.ts';
 import { median } from '../support/statistics.ts';
 import { type Finding, type Rig, type Scenario, withRig } from './rig.ts';
 
-/** The service's query then takes 2 to 3 ms of engine CPU, as in the isolation benchmark. */
-const SERVICE_ROWS = 1_000_000;
+/** As in the isolation benchmark. */
+const SERVICE_CPU_MS = 2.5;
+const TRIAL_ROWS = 500_000;
+const TRIAL_QUERIES = 1000;
 /** The scanned table is several times the cache, so every pass over it is cold. */
 const FLAGS = ['--cache-size', '32MB', '--cache-memory', '32MB', '--use-cgroup', 'false'];
 const COLD_SCAN =
@@ -53,14 +55,25 @@ async function measure(rig: Rig, protection: string, runs: number, samples: numb
   };
 }
 
+/** Makes the service's table with that many rows, and gives the engine CPU time of its query. */
+async function tryServiceRows({ cluster }: Rig, rows: number): Promise<number> {
+  const cpuSeconds = (): Promise<number> =>
+    (cluster.backends[0] as BackendProcess).metric('bulkhead_be_workload_cpu_seconds_total', { group: 'normal' });
+  for (const sql of [...createEvents('recent', rows), SHORT_QUERY, SHORT_QUERY]) await cluster.query(sql);
+  const before = await cpuSeconds();
+  for (const sql of Array(TRIAL_QUERIES).fill(SHORT_QUERY)) await cluster.query(sql);
+  return (((await cpuSeconds()) - before) * 1000) / TRIAL_QUERIES;
+}
+
 export const service: Scenario = ({ quick }) =>
   withRig({ backends: [{ group: 'a', flags: FLAGS }], storeYields: true }, async (rig) => {
-    await rig.loadEvents('events', quick ? 4_000_000 : 10_000_000);
-    const setUp = ['USE bench', ...CREATE_SEED, ...createEvents('recent', SERVICE_ROWS)];
-    for (const sql of [...setUp, `CREATE RESOURCE GROUP batch WITH ('cpu_weight' = '1')`]) await rig.cluster.query(sql);
-    // So that V8 has compiled both paths.
-    for (const sql of [COLD_SCAN, ...Array(2000).fill(SHORT_QUERY)]) await rig.cluster.query(sql);
-    const findings: Finding[] = [];
+    await rig.loadEvents('events', 4_000_000);
+    const setUp = ['USE bench', ...CREATE_SEED, `CREATE RESOURCE GROUP batch WITH ('cpu_weight' = '1')`, COLD_SCAN];
+    for (const sql of setUp) await rig.cluster.query(sql);
+    const rows = Math.round((TRIAL_ROWS * SERVICE_CPU_MS) / (await tryServiceRows(rig, TRIAL_ROWS)));
+    const cpuMs = await tryServiceRows(rig, rows);
+    const findings: Finding[] = [{ what: "The service's query", measured: `${figure(cpuMs)} ms of engine CPU` }];
+    progress(`${rows} rows, ${figure(cpuMs)} ms`);
     for (const protection of Object.keys(PROTECTIONS)) {
       findings.push(await measure(rig, protection, quick ? 1 : 3, quick ? 500 : 800));
     }

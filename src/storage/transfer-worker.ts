@@ -1,5 +1,6 @@
 // A thread that makes S3 requests, one attempt each, so that signing, TLS and copying stay off the event loop.
 import { readFileSync } from 'node:fs';
+import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../common/errors.ts';
 import { S3Clients } from './s3-clients.ts';
@@ -10,6 +11,12 @@ const TRANSIENT_CODES = new Set(['RequestTimeout', 'SlowDown', 'InternalError', 
 const HOPELESS_NETWORK_CODE = /^(ENOTFOUND|ERR_INVALID|ERR_TLS|ERR_SSL|EPROTO)|CERT/;
 /** A store's error text is shown to users, so it is kept short. */
 const MAX_CAUSE_CHARS = 300;
+
+/** Engine threads are 10 below the event loop. A cold scan's transfers must not take the CPU from a short query. */
+const NICE_STEPS = 15;
+
+// On Linux this changes only the calling thread.
+setPriority(Math.min(getPriority() + NICE_STEPS, constants.priority.PRIORITY_LOW));
 
 const clients = new S3Clients();
 const running = new Map<number, AbortController>();
