@@ -149,6 +149,13 @@ describe('spill', () => {
     expect(await hits('spill_threshold')).toBe(restarts);
   });
 
+  test('queries that spill at once share their group', async () => {
+    const first = await inGroup("'mem_limit' = '30%'", { enable_spill: true });
+    const second = await sessionWith(cluster, { workload_group: `g${groups}`, enable_spill: true });
+    const answers = await Promise.all([first, second].map((client) => rowsOf(client, LARGE)));
+    expect(answers.map(([[count]]) => count)).toEqual([ROWS, ROWS]);
+  });
+
   test('its space is bounded, and is cleaned after a crash', async () => {
     const client = await inGroup("'mem_limit' = '16%'", { enable_spill: true, spill_mode: 'force' });
     await backend().kill();
