@@ -73,7 +73,6 @@ export const service: Scenario = ({ quick }) =>
     const rows = Math.round((TRIAL_ROWS * SERVICE_CPU_MS) / (await tryServiceRows(rig, TRIAL_ROWS)));
     const cpuMs = await tryServiceRows(rig, rows);
     const findings: Finding[] = [{ what: "The service's query", measured: `${figure(cpuMs)} ms of engine CPU` }];
-    progress(`${rows} rows, ${figure(cpuMs)} ms`);
     for (const protection of Object.keys(PROTECTIONS)) {
       findings.push(await measure(rig, protection, quick ? 1 : 3, quick ? 500 : 800));
     }

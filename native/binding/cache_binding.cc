@@ -68,6 +68,12 @@ Napi::Value ReleaseChunk(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value FreeBuffer(const Napi::CallbackInfo& info) {
+  auto memory = info[0].As<Napi::ArrayBuffer>();
+  if (!memory.IsDetached()) memory.Detach();
+  return info.Env().Undefined();
+}
+
 // The kernel drops the lock when the process ends, however it ends.
 Napi::Value LockFolder(const Napi::CallbackInfo& info) {
   try {
@@ -85,10 +91,10 @@ Napi::Value UnlockFolder(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-const Exports kExports{{"createBlockPool", CreateBlockPool}, {"blockPoolStats", BlockPoolStats},
-                       {"takeTouches", TakeTouches},         {"clearBlockPool", ClearBlockPool},
-                       {"writeChunk", WriteChunk},           {"releaseChunk", ReleaseChunk},
-                       {"lockFolder", LockFolder},           {"unlockFolder", UnlockFolder}};
+const Exports kExports{
+    {"createBlockPool", CreateBlockPool}, {"blockPoolStats", BlockPoolStats}, {"takeTouches", TakeTouches},
+    {"clearBlockPool", ClearBlockPool},   {"writeChunk", WriteChunk},         {"releaseChunk", ReleaseChunk},
+    {"lockFolder", LockFolder},           {"unlockFolder", UnlockFolder},     {"freeBuffer", FreeBuffer}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -35,7 +35,7 @@ export interface ReadOptions extends TransferOptions {
 export interface ObjectStore {
   /** s3://bucket/prefix or file:///dir. It holds no secret. */
   readonly url: string;
-  /** Gives exactly the range, or fails. */
+  /** Gives exactly the range, in memory that is the caller's alone, or fails. */
   read(key: string, range: ByteRange, options?: ReadOptions): Promise<Buffer>;
   /** Undefined when there is no such object. */
   stat(key: string, options?: TransferOptions): Promise<ObjectInfo | undefined>;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { RateLimiter, StoreLane } from '../../src/be/cache/bandwidth.ts';
 import { chunkKey, parseChunkKey } from '../../src/be/cache/chunk-key.ts';
-import { Flights } from '../../src/be/cache/flights.ts';
+import { abandon, Flights, finish } from '../../src/be/cache/flights.ts';
 import { coalesceRanges, readRanges } from '../../src/be/cache/read-ranges.ts';
 import { TableColumn } from '../../src/generated/table.ts';
 
@@ -78,6 +78,23 @@ describe('flights', () => {
     expect(await second.results).toEqual(['B', 'C']);
     second.leave();
     expect(fetches.every(({ signal }) => signal.aborted)).toBe(true);
+  });
+
+  it.each([
+    [finish, ['result']],
+    [abandon, []],
+  ])('disposes of a result only when every holder has finished with it (%#)', async (leave, expected) => {
+    const disposed: string[] = [];
+    const flights = new Flights<string>((result) => void disposed.push(result));
+    const [first, second] = [new AbortController(), new AbortController()];
+    for (const { signal } of [first, second])
+      await flights.get([{ key: 'a' }], { signal, lane: '' }, async () => ['result']);
+    leave(first);
+    await new Promise(setImmediate);
+    expect(disposed).toEqual([]);
+    finish(second);
+    await new Promise(setImmediate);
+    expect(disposed).toEqual(expected);
   });
 
   it('does not remember a failure', async () => {

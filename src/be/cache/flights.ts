@@ -2,12 +2,15 @@ import { setMaxListeners } from 'node:events';
 import { BulkheadError } from '../../common/errors.ts';
 
 const ABANDONED = new BulkheadError('CANCELLED', 'Nothing needs this transfer any more');
+const FINISHED = new BulkheadError('CANCELLED', 'The scan has moved on');
 
 interface Flight<T> {
   names: readonly string[];
   results: Promise<T[]>;
   controller: AbortController;
   holders: number;
+  /** Set when a holder has left without saying that it has finished with the results. */
+  mayBeInUse?: boolean;
 }
 
 /** Who wants a result, and for how long. */
@@ -29,12 +32,23 @@ export function abandon(controller: AbortController): void {
   controller.abort(ABANDONED);
 }
 
+/** Also promises that the holder's results will never be touched again. */
+export function finish(controller: AbortController): void {
+  controller.abort(FINISHED);
+}
+
 /**
  * Fetches each key once, however many want it. A fetch belongs to nobody: it stops only when all its holders have
  * left, and until then its results stay at hand for newcomers.
  */
 export class Flights<T> {
   readonly #byName = new Map<string, { flight: Flight<T>; index: number }>();
+  readonly #dispose: ((result: T) => void) | undefined;
+
+  /** `dispose` is given each result once all its holders have finished. */
+  constructor(dispose?: (result: T) => void) {
+    this.#dispose = dispose;
+  }
 
   /** `fetch` is given the items that nobody is fetching, and gives a result for each. */
   async get<Item extends { key: string }>(
@@ -56,9 +70,17 @@ export class Flights<T> {
     const seats = items.flatMap((item) => find(item) ?? []);
     for (const flight of new Set(seats.map((seat) => seat.flight))) {
       flight.holders++;
-      signal.addEventListener('abort', () => --flight.holders === 0 && this.#end(flight));
+      signal.addEventListener('abort', () => this.#leave(flight, signal.reason === FINISHED));
     }
     return Promise.all(seats.map(async ({ flight, index }) => (await flight.results)[index] as T));
+  }
+
+  #leave(flight: Flight<T>, finished: boolean): void {
+    flight.mayBeInUse ||= !finished;
+    if (--flight.holders > 0) return;
+    this.#end(flight);
+    const dispose = this.#dispose;
+    if (dispose && !flight.mayBeInUse) flight.results.then((results) => results.forEach(dispose)).catch(() => {});
   }
 
   #end(flight: Flight<T>): void {

@@ -17,7 +17,7 @@ import type { BackendStores, ScopedStore } from './backend-stores.ts';
 import { keyPrefix, keySuffix } from './chunk-key.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
 import { NO_GROUP } from './disk/eviction-policy.ts';
-import { abandon, type Holder, sharedController } from './flights.ts';
+import { abandon, finish, type Holder, sharedController } from './flights.ts';
 import type { PeerReader } from './peer-reader.ts';
 import { emptyScanStats, type ScanCounters, type ScanStats } from './scan-counters.ts';
 import type { ObjectSource, StoreReader, WantedChunk } from './store-reader.ts';
@@ -149,7 +149,7 @@ export class FragmentScans {
         if (fresh) this.#admit(key, fresh, fileBytes, keepUntilMs);
       }
     }
-    abandon(controller);
+    finish(controller);
   }
 
   #resolve(input: TableInput): Table {

@@ -1,7 +1,7 @@
 import type { Type } from '../../common/types.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
-import type { Supply, Want } from '../engine/cache-addon.ts';
+import { cacheAddon, type Supply, type Want } from '../engine/cache-addon.ts';
 import type { ScopedStore } from './backend-stores.ts';
 import { keyPrefix } from './chunk-key.ts';
 import { Flights, type Holder } from './flights.ts';
@@ -41,7 +41,10 @@ export class StoreReader {
   readonly #footers = new Map<string, Footer>();
   #footerBytes = 0;
   readonly #footerFlights = new Flights<Footer>();
-  readonly #chunkFlights = new Flights<Buffer[]>();
+  /** Left to the garbage collector, fetched bytes would stop the event loop for a full collection every 60 MB. */
+  readonly #chunkFlights = new Flights<Buffer[]>((pieces) => {
+    for (const { buffer } of pieces) cacheAddon().freeBuffer(buffer);
+  });
 
   async fetch(
     source: ObjectSource,

@@ -68,6 +68,8 @@ interface CacheFunctions {
   /** Writes a cache file on the group's threads. */
   writeChunk(scheduler: Scheduler, group: string, chunk: ChunkHandle, key: string, path: string): Promise<void>;
   releaseChunk(chunk: ChunkHandle): void;
+  /** Frees its memory now. No scan may still be using it. */
+  freeBuffer(memory: ArrayBufferLike): void;
   /** Undefined when someone else holds the lock. */
   lockFolder(path: string): FolderLock | undefined;
   unlockFolder(lock: FolderLock): void;
