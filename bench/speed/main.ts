@@ -3,6 +3,7 @@ import { hardware } from '../support/report.ts';
 import { tpchQueries } from '../tpch/queries.ts';
 import { tpchTables } from '../tpch/tables.ts';
 import { openArena, RIVALS, type Rival } from './contenders.ts';
+import { holdoutSuite } from './holdout.ts';
 import { measureAll, timingTable } from './measure.ts';
 import type { Suite } from './suite.ts';
 
@@ -20,6 +21,7 @@ interface Options {
 
 const SUITES: Record<string, (options: Options) => Suite> = {
   web: ({ rows }) => webSuite(rows),
+  holdout: ({ rows }) => holdoutSuite(rows / 2),
   tpch: ({ scale }) => ({
     name: 'tpch',
     title: `TPC-H-style joins, scale ${scale}`,
@@ -35,7 +37,7 @@ const options = program
   .description('Times warm queries through the MySQL port beside DuckDB, and checks the answers.')
   .addOption(choice('--suite <names...>', 'what to run', Object.keys(SUITES)))
   .addOption(choice('--against <names...>', 'what to compare with', Object.keys(RIVALS)))
-  .option('--rows <count>', 'rows in the scanned tables', Number, 20_000_000)
+  .option('--rows <count>', 'of web analytics; the holdout has half as many', Number, 20_000_000)
   .option('--scale <factor>', 'of the TPC-H-style tables', Number, 1)
   .option('--runs <count>', 'timed runs of each query', Number, 3)
   .option('--only <pattern>', 'queries whose names match', (pattern) => new RegExp(pattern), /./)

@@ -59,6 +59,7 @@ Block::Block(Type type, const BlockHeader& block_header, const MemoryAccountPtr&
   coding.last_is_null = has_nulls;
   coding.base = static_cast<int64_t>(range.min);
   coding.step = header.step;
+  coding.table_is_ascii = header.is_ascii != 0;
   if (type.is_string()) coding.table = storage.data() + layout.extra_offset;
 }
 

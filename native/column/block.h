@@ -40,7 +40,8 @@ struct BlockHeader {
   uint32_t rows = 0;
   // 0 for plain values.
   uint32_t domain = 0;
-  uint64_t has_nulls = 0;
+  uint32_t has_nulls = 0;
+  uint32_t is_ascii = 0;
 };
 static_assert(sizeof(BlockHeader) == 64, "it has no padding");
 

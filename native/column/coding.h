@@ -25,6 +25,8 @@ struct Coding {
   const uint8_t* table_valid = nullptr;
   // The table stays at its address, unchanged, until the query ends.
   bool table_is_permanent = false;
+  // Each code point of the table's strings is one byte.
+  bool table_is_ascii = false;
 
   [[nodiscard]] bool nullable() const { return last_is_null || table_valid != nullptr; }
 };

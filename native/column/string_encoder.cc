@@ -12,6 +12,12 @@
 namespace bulkhead {
 namespace {
 
+bool IsAscii(const StringRef& text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  return Fold(
+             text.size(), uint8_t{0}, [](uint8_t seen, uint8_t byte) { return seen | byte; }, bytes) < 0x80;
+}
+
 class StringEncoder final : public BlockEncoder {
  public:
   StringEncoder(Type type, uint32_t max_rows, size_t max_bytes, const MemoryAccountPtr& scratch)
@@ -60,6 +66,7 @@ class StringEncoder final : public BlockEncoder {
     header.domain = static_cast<uint32_t>(entries_.size());
     header.has_nulls = has_nulls_ ? 1 : 0;
     header.heap_bytes = heap_bytes_;
+    header.is_ascii = std::ranges::all_of(entries_, IsAscii) ? 1 : 0;
     auto block = std::make_shared<Block>(type_, header, owner);
     WithCodeBytes(block->coding.code_bytes, [&]<class Code>(Code) {
       const auto narrow = [last = header.domain - 1](uint32_t code) { return code < last ? code : last; };

@@ -83,7 +83,7 @@ void StringInterner::InternInto(Shard& shard, std::span<const uint16_t> rows, co
   }
   const size_t added = shard.size - size_before;
   uint64_t last_id = added == 0 ? 0 : count_.fetch_add(added);
-  if (last_id + added >= Coding::kMaxDomain)
+  if (last_id + added + 1 >= Coding::kMaxDomain)
     throw Error(ErrorKind::kMemoryLimit, "A query has too many distinct strings");
   for (const uint16_t row : rows) {
     Slot& slot = slots[ids[row]];
@@ -134,37 +134,43 @@ BlockView StringInterner::ViewOfIds(uint32_t* ids, uint32_t count) const {
 void StringIds::Of(Node& strings, const Batch& batch, uint32_t* ids) {
   const Rows& rows = batch.rows();
   if (!strings.stores_codes()) return interner_.Intern(batch.Eval(strings, Lane::kString), rows.count, ids);
+  OfCodes(strings, batch, {strings.Codes(rows), strings.coding().code_bytes, rows.count}, ids);
+}
+
+void StringIds::OfCodes(const Node& strings, const Batch& batch, Codes codes, uint32_t* ids) {
   if (std::exchange(morsel_serial_, batch.morsel_serial()) != batch.morsel_serial()) {
     const Coding& coding = strings.coding();
     if (!coding.table_is_permanent || coding.table != coding_.table) by_code_.Assign(coding.domain, 0);
     coding_ = coding;
   }
-  OfCodes(strings.Codes(rows), rows.count, ids);
+  const auto look_up = [&] { Gather(by_code_.data(), sizeof(uint32_t), codes.data, codes.bytes, codes.count, ids); };
+  look_up();
+  if (MeasureRange(Lane::kI32, ids, codes.count).min == 0) {
+    InternFresh(codes, ids);
+    look_up();
+  }
+  Map(
+      codes.count, ids, [](uint32_t known) { return known - 1; }, ids);
 }
 
-void StringIds::OfCodes(const void* codes, uint32_t count, uint32_t* ids) {
+void StringIds::InternFresh(Codes codes, uint32_t* ids) {
   std::array<uint32_t, kBatchRows> fresh;
   uint32_t fresh_count = 0;
   uint32_t* by_code = by_code_.data();
-  WithCodeBytes(coding_.code_bytes, [&]<class Code>(Code) {
-    for (const Code code : std::span(static_cast<const Code*>(codes), count)) {
+  WithCodeBytes(codes.bytes, [&]<class Code>(Code) {
+    for (const Code code : std::span(static_cast<const Code*>(codes.data), codes.count)) {
       fresh[fresh_count] = code;
       fresh_count += by_code[code] == 0 ? 1 : 0;
       by_code[code] = std::max(by_code[code], 1U);
     }
   });
-  if (fresh_count > 0) {
-    Coding wide = coding_;
-    wide.code_bytes = sizeof(uint32_t);
-    std::array<StringRef, kBatchRows> strings;
-    std::array<uint8_t, kBatchRows> valid;
-    DecodeValues(wide, fresh.data(), fresh_count, Lane::kString, strings.data());
-    interner_.Intern({strings.data(), DecodeValidity(wide, fresh.data(), fresh_count, valid.data())}, fresh_count, ids);
-    for (uint32_t i = 0; i < fresh_count; ++i) by_code[fresh[i]] = ids[i] + 1;
-  }
-  Gather(by_code, sizeof(uint32_t), codes, coding_.code_bytes, count, ids);
-  Map(
-      count, ids, [](uint32_t known) { return known - 1; }, ids);
+  Coding wide = coding_;
+  wide.code_bytes = sizeof(uint32_t);
+  std::array<StringRef, kBatchRows> strings;
+  std::array<uint8_t, kBatchRows> valid;
+  DecodeValues(wide, fresh.data(), fresh_count, Lane::kString, strings.data());
+  interner_.Intern({strings.data(), DecodeValidity(wide, fresh.data(), fresh_count, valid.data())}, fresh_count, ids);
+  for (uint32_t i = 0; i < fresh_count; ++i) by_code[fresh[i]] = ids[i] + 1;
 }
 
 }  // namespace bulkhead

@@ -58,13 +58,22 @@ class StringInterner {
 // One thread's way to the ids of a column, which interns each dictionary entry once rather than each row.
 class StringIds {
  public:
+  struct Codes {
+    const void* data;
+    uint32_t bytes;
+    uint32_t count;
+  };
+
   StringIds(StringInterner& interner, const MemoryAccountPtr& memory) : interner_(interner), by_code_(memory) {}
 
   // For every row of a batch.
   void Of(Node& strings, const Batch& batch, uint32_t* ids);
+  // For some codes of a node that stores them, in the batch's morsel.
+  void OfCodes(const Node& strings, const Batch& batch, Codes codes, uint32_t* ids);
 
  private:
-  void OfCodes(const void* codes, uint32_t count, uint32_t* ids);
+  // Uses `ids` as scratch.
+  void InternFresh(Codes codes, uint32_t* ids);
 
   StringInterner& interner_;
   Coding coding_;

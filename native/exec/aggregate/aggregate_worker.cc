@@ -28,6 +28,7 @@ class Worker {
   void Run() {
     if (keys_.empty()) return ReduceAll();
     packed_.Resize(size_t{kBatchRows} * grouping_.format.key_words);
+    values_.Resize(kBatchRows);
     while (pipeline_.NextMorsel()) {
       if (!pipeline_.NextBatch()) continue;
       if (by_codes_.Bind(keys_, WorthwhileCodeSlots())) {
@@ -56,8 +57,9 @@ class Worker {
     const Batch& first = pipeline_.batch();
     const uint64_t rows = pipeline_.morsel_rows();
     const uint64_t likely_live = rows * first.live_count() / std::min<uint64_t>(rows, kBatchRows);
-    const bool is_one_string = keys_.size() == 1 && string_ids_[0] != nullptr;
-    return std::max<uint64_t>(is_one_string ? likely_live : likely_live / 8, rows / 32) + 1;
+    const auto strings = std::ranges::count_if(string_ids_, [](const auto& ids) { return ids != nullptr; });
+    const uint64_t rows_per_slot = strings == 0 ? 8 : keys_.size() == 1 ? 1 : 3;
+    return std::max<uint64_t>(likely_live / rows_per_slot, rows / 32) + 1;
   }
 
   void GroupByCodes() {
@@ -66,18 +68,23 @@ class Worker {
     } while (pipeline_.NextBatch());
 
     taken_.Resize(size_t{kBatchRows} * grouping_.format.stride());
-    values_.Resize(kBatchRows);
     std::array<uint32_t, kBatchRows> codes;
     std::array<uint8_t, kBatchRows> valid;
     while (const uint32_t count = by_codes_.Take(taken_.data())) {
       grouping_.context.Checkpoint();
       ClearKeys(count);
       for (size_t key = 0; key < keys_.size(); ++key) {
-        Coding coding = keys_[key]->coding();
-        coding.code_bytes = sizeof(uint32_t);
         by_codes_.CodesOf(key, count, codes.data());
-        DecodeValues(coding, codes.data(), count, LaneOfKey(key), values_.data());
-        Pack(key, {values_.data(), DecodeValidity(coding, codes.data(), count, valid.data())}, count);
+        FlatColumn column{values_.data(), nullptr};
+        if (string_ids_[key]) {
+          string_ids_[key]->OfCodes(*keys_[key], pipeline_.batch(), {codes.data(), sizeof(uint32_t), count}, ids());
+        } else {
+          Coding coding = keys_[key]->coding();
+          coding.code_bytes = sizeof(uint32_t);
+          DecodeValues(coding, codes.data(), count, grouping_.layout.lane(key), values_.data());
+          column.valid = DecodeValidity(coding, codes.data(), count, valid.data());
+        }
+        grouping_.layout.Pack(key, column, count, packed_.data());
       }
       PlaceKeys(grouping_.format, packed_.data(), count, taken_.data());
       groups_.AddGroups(taken_.data(), count);
@@ -91,31 +98,19 @@ class Worker {
       const uint32_t count = batch.rows().count;
       ClearKeys(count);
       for (size_t key = 0; key < keys_.size(); ++key) {
-        if (string_ids_[key]) {
-          string_ids_[key]->Of(*keys_[key], batch, ids_.data());
-          grouping_.layout.Pack(key, {ids_.data(), nullptr}, count, packed_.data());
-        } else {
-          Pack(key, batch.Eval(*keys_[key], LaneOfKey(key)), count);
-        }
+        if (string_ids_[key]) string_ids_[key]->Of(*keys_[key], batch, ids());
+        const FlatColumn column =
+            string_ids_[key] ? FlatColumn{ids(), nullptr} : batch.Eval(*keys_[key], grouping_.layout.lane(key));
+        grouping_.layout.Pack(key, column, count, packed_.data());
       }
       groups_.AddRows(packed_.data(), arguments_, batch);
     } while (pipeline_.NextBatch());
   }
 
-  [[nodiscard]] Lane LaneOfKey(size_t key) const {
-    return string_ids_[key] ? Lane::kString : grouping_.layout.lane(key);
-  }
+  [[nodiscard]] uint32_t* ids() const { return reinterpret_cast<uint32_t*>(values_.data()); }
 
   void ClearKeys(uint32_t count) {
     for (size_t word = 0; word < grouping_.format.key_words; ++word) std::fill_n(&packed_[word * kBatchRows], count, 0);
-  }
-
-  void Pack(size_t key, FlatColumn column, uint32_t count) {
-    if (string_ids_[key]) {
-      grouping_.interners[key]->Intern(column, count, ids_.data());
-      column = {ids_.data(), nullptr};
-    }
-    grouping_.layout.Pack(key, column, count, packed_.data());
   }
 
   Grouping& grouping_;
@@ -128,7 +123,6 @@ class Worker {
   Array<uint64_t> packed_;
   Array<uint64_t> taken_;
   Array<Int128> values_;
-  std::array<uint32_t, kBatchRows> ids_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "common/error.h"
+#include "exec/expr/mask.h"
 
 namespace bulkhead {
 namespace {
@@ -14,7 +15,8 @@ constexpr size_t kLeastSlots = 64;
 constexpr size_t kCachedBytes = size_t{64} << 10;
 constexpr size_t kWarmedBytes = size_t{2} << 20;
 constexpr size_t kCacheLineBytes = 64;
-constexpr uint32_t kPrefetchRows = 24;
+// In place of the row count, while a new group's rows have yet to be counted.
+constexpr uint64_t kTaken = uint64_t{1} << 63;
 
 // Takes the hash's high bits, so growing a table writes it in order.
 size_t SlotOf(uint64_t hash, size_t slots) { return static_cast<size_t>((UInt128{hash} * slots) >> 64); }
@@ -81,48 +83,59 @@ void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) 
   const size_t slots = slots_;
   const uint64_t seed = seed_;
   uint64_t* __restrict table = words();
+  const size_t end = slots * stride;
+  // Zero when the slot holds the row's key, or is free and the key is all zeros.
+  const auto difference = [=](size_t at, size_t row) {
+    uint64_t bits = 0;
+    for (size_t word = 0; word < key_words; ++word) {
+      bits |= table[at + key_offset + word] ^ keys.first[row * keys.row_stride + word * keys.word_stride];
+    }
+    return bits;
+  };
+  // Most rows are in their first or second slot. This pass neither branches nor writes to the table, so its cache
+  // misses overlap, and it leaves the slots in the cache for the rows that the next pass must handle one by one.
+  std::array<uint8_t, kBatchRows> missed;
   for (size_t row = 0; row < count; ++row) {
-    const uint64_t hash = HashKey(keys.first + row * keys.row_stride, keys.word_stride, key_words, seed);
-    offsets[row] = static_cast<uint32_t>(SlotOf(hash, slots) * stride);
+    const size_t home =
+        SlotOf(HashKey(keys.first + row * keys.row_stride, keys.word_stride, key_words, seed), slots) * stride;
+    const size_t next = std::min(home + stride, end - stride);
+    const size_t at = difference(home, row) == 0 ? home : next;
+    const bool found = (difference(at, row) == 0) & (table[at] != 0);
+    missed[row] = found ? 0 : 1;
+    offsets[row] = static_cast<uint32_t>(found ? at : home);
   }
-  const size_t prefetched = count > kPrefetchRows ? count - kPrefetchRows : 0;
+  std::array<uint16_t, kBatchRows + 8> rest;
   size_t added = 0;
-  for (size_t row = 0; row < count; ++row) {
-    if (row < prefetched) {
-      __builtin_prefetch(table + offsets[row + kPrefetchRows], 1);
-      __builtin_prefetch(table + offsets[row + kPrefetchRows] + stride + 1, 1);
-    }
-    const uint64_t* key = keys.first + row * keys.row_stride;
+  for (const size_t row : std::span(rest.data(), MaskToPositions(missed.data(), count, rest.data()))) {
     size_t at = offsets[row];
-    for (;; at = at + stride == slots * stride ? 0 : at + stride) {
-      uint64_t difference = 0;
-      for (size_t word = 0; word < key_words; ++word)
-        difference |= table[at + key_offset + word] ^ key[word * keys.word_stride];
-      // One test for "mine or free", since which of the two it is cannot be predicted.
-      if (std::min(difference, table[at]) == 0) break;
-    }
-    for (size_t word = 0; word < key_words; ++word) table[at + key_offset + word] = key[word * keys.word_stride];
-    added += table[at] == 0 ? 1 : 0;
-    table[at] += keys.counts == nullptr ? 1 : keys.counts[row * keys.row_stride];
+    while (table[at] != 0 && difference(at, row) != 0) at = at + stride == end ? 0 : at + stride;
     offsets[row] = static_cast<uint32_t>(at);
+    if (table[at] != 0) continue;
+    for (size_t word = 0; word < key_words; ++word) {
+      table[at + key_offset + word] = keys.first[row * keys.row_stride + word * keys.word_stride];
+    }
+    table[at] = kTaken;
+    ++added;
   }
   groups_ += added;
 }
 
 void GroupTable::Locate(Keys keys, uint32_t count, uint32_t* offsets) {
   if (direct_) {
-    uint64_t* table = words();
-    for (size_t row = 0, stride = stride_; row < count; ++row) {
-      const size_t at = keys.first[row * keys.row_stride] * stride;
-      table[at] += keys.counts == nullptr ? 1 : keys.counts[row * keys.row_stride];
-      offsets[row] = static_cast<uint32_t>(at);
-    }
-    return;
+    for (size_t row = 0, stride = stride_; row < count; ++row)
+      offsets[row] = static_cast<uint32_t>(keys.first[row * keys.row_stride] * stride);
+  } else {
+    if (!HasRoomFor(count)) Grow(count);
+    if (format_->key_words == 1) Probe<1>(keys, count, offsets);
+    if (format_->key_words == 2) Probe<2>(keys, count, offsets);
+    if (format_->key_words > 2) Probe<0>(keys, count, offsets);
   }
-  if (!HasRoomFor(count)) Grow(count);
-  if (format_->key_words == 1) return Probe<1>(keys, count, offsets);
-  if (format_->key_words == 2) return Probe<2>(keys, count, offsets);
-  Probe<0>(keys, count, offsets);
+  uint64_t* table = words();
+#pragma GCC unroll 4
+  for (size_t row = 0; row < count; ++row) {
+    uint64_t& rows = table[offsets[row]];
+    rows = (rows & ~kTaken) + (keys.counts == nullptr ? 1 : keys.counts[row * keys.row_stride]);
+  }
 }
 
 void GroupTable::Count(const uint64_t* packed_keys, uint32_t count, uint32_t* offsets) {

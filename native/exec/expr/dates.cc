@@ -3,6 +3,7 @@
 #include "common/calendar.h"
 #include "common/simd.h"
 #include "exec/expr/builders.h"
+#include "exec/expr/integer_operators.h"
 
 namespace bulkhead {
 namespace {
@@ -15,12 +16,12 @@ constexpr int64_t kWeekdayOfDayZero = 3;
 
 // A function of one 64-bit integer that either stays within `cycle` or never decreases.
 template <class Function>
-class IntegerFunction final : public Node {
+class IntegerFunction : public Node {
  public:
   IntegerFunction(Scope& scope, Node* operand, std::optional<Range> cycle, uint32_t cost)
       : Node(scope, {operand}, cost), cycle_(cycle) {}
 
- private:
+ protected:
   void Prepare() override {
     const Range operand = arg(0).shape().range;
     const auto at = [](Int128 value) { return Function{}(static_cast<int64_t>(value)); };
@@ -37,6 +38,7 @@ class IntegerFunction final : public Node {
     return {Output(shape_.lane), operand.valid};
   }
 
+ private:
   std::optional<Range> cycle_;
 };
 
@@ -46,17 +48,49 @@ Node* Apply(Program& program, Node* operand, Function /*function*/, std::optiona
 }
 
 template <int64_t kMicros>
+struct InUnits {
+  int64_t operator()(int64_t micros) const { return FloorDivide(micros, kMicros); }
+};
+
+// How many whole units have passed since 1970.
+template <int64_t kMicros>
+class UnitCount final : public IntegerFunction<InUnits<kMicros>> {
+ public:
+  UnitCount(Scope& scope, Node* micros) : UnitCount::IntegerFunction(scope, micros, std::nullopt, 1) {}
+
+ private:
+  // Times stored as whole seconds are divided as their narrow codes.
+  FlatColumn Compute(const Rows& rows) override {
+    Node& micros = this->arg(0);
+    const Coding& coding = micros.coding();
+    const int64_t per_unit = kMicros / coding.step;
+    const bool is_narrow = micros.stores_codes() && coding.table == nullptr && kMicros % coding.step == 0 &&
+                           coding.domain + per_unit <= Coding::kMaxDomain && this->shape_.lane == Lane::kI32;
+    if (!is_narrow) return UnitCount::IntegerFunction::Compute(rows);
+    const integer::Reciprocal by(static_cast<uint32_t>(per_unit));
+    const auto first_unit = static_cast<uint32_t>(FloorDivide(coding.base, kMicros));
+    const auto into_unit = static_cast<uint32_t>(FloorModulo(coding.base, kMicros) / coding.step);
+    const uint32_t last_code = coding.domain - (coding.last_is_null ? 2 : 1);
+    WithCodeBytes(coding.code_bytes, [&]<class Code>(Code) {
+      const auto count = [=](uint32_t code) {
+        return first_unit + by.Divide((code < last_code ? code : last_code) + into_unit);
+      };
+      Map(rows.count, this->template Output<int32_t>(), count, static_cast<const Code*>(micros.Codes(rows)));
+    });
+    return {this->template Output<int32_t>(), micros.Validity(rows)};
+  }
+};
+
+template <int64_t kMicros>
 Node* WholeUnits(Program& program, Node* micros) {
-  return Apply(
-      program, micros, [](int64_t value) { return FloorDivide(value, kMicros); }, std::nullopt, 2);
+  return program.Make<UnitCount<kMicros>>(micros);
 }
 
 template <int64_t kMicros, int64_t kPerCycle>
 Node* TimePart(Program& program, Node* micros) {
-  const auto part = [](int64_t value) {
-    return static_cast<uint64_t>(FloorModulo(value, kMicros * kPerCycle)) / kMicros;
-  };
-  return Apply(program, micros, part, Range{0, kPerCycle - 1}, 4);
+  Node* units = WholeUnits<kMicros>(program, micros);
+  const auto part = [](int64_t count) { return FloorModulo(count, kPerCycle); };
+  return BuildLookup(program, Apply(program, units, part, Range{0, kPerCycle - 1}, 2), units);
 }
 
 template <int64_t kMonths>

@@ -19,8 +19,6 @@ class Lookup final : public Node {
   Lookup(Scope& scope, Node* node, Node* source)
       : Node(scope, {node}, 0), source_(*source), values_(scope.context.memory()), valid_(scope.context.memory()) {}
 
-  [[nodiscard]] const Node* source() const { return &source_; }
-
  private:
   void Prepare() override {
     shape_ = arg(0).shape();
@@ -114,8 +112,7 @@ class Lookup final : public Node {
 }  // namespace
 
 Node* BuildLookup(Program& program, Node* node, Node* source) {
-  const auto* existing = dynamic_cast<Lookup*>(node);
-  return existing != nullptr && existing->source() == source ? node : program.Make<Lookup>(node, source);
+  return dynamic_cast<Lookup*>(node) != nullptr ? node : program.Make<Lookup>(node, source);
 }
 
 }  // namespace bulkhead

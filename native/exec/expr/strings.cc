@@ -1,6 +1,7 @@
 // String functions. None makes new text, so results borrow from their operand.
 #include <algorithm>
 
+#include "common/simd.h"
 #include "exec/expr/builders.h"
 #include "exec/expr/like.h"
 #include "exec/expr/mask.h"
@@ -20,8 +21,10 @@ class StringNode : public Node {
   template <class Out, class Function>
   void MapStrings(const Rows& rows, FlatColumn operand, Out* out, Function function) {
     constexpr uint32_t kLongBytes = 4096;
+    constexpr uint32_t kAheadRows = 16;
     const auto* strings = ValuesOf<StringRef>(operand);
     for (uint32_t row = 0, count = rows.count; row < count; ++row) {
+      if (row + kAheadRows < count) __builtin_prefetch(strings[row + kAheadRows].data());
       if (strings[row].size() > kLongBytes) scope_.context.Checkpoint();
       out[row] = static_cast<Out>(function(strings[row].view(), row));
     }
@@ -69,8 +72,10 @@ class Length final : public StringNode {
 
   FlatColumn Compute(const Rows& rows) override {
     const FlatColumn operand = arg(0).Eval(rows);
-    if (in_bytes_) {
-      MapStrings(rows, operand, Output<int32_t>(), [](std::string_view text, uint32_t) { return text.size(); });
+    if (in_bytes_ || arg(0).coding().table_is_ascii) {
+      Map(
+          rows.count, Output<int32_t>(), [](const StringRef& text) { return text.size(); },
+          ValuesOf<StringRef>(operand));
     } else {
       MapStrings(rows, operand, Output<int32_t>(),
                  [](std::string_view text, uint32_t) { return CountCodePoints(text); });
@@ -97,11 +102,14 @@ int64_t Clamped(Int128 number) {
   return static_cast<int64_t>(std::clamp<Int128>(number, -(Int128{1} << 40), Int128{1} << 40));
 }
 
+template <bool kIsAscii>
 std::string_view Cut(std::string_view text, int64_t position, int64_t length) {
-  const int64_t skipped = position < 0 ? CountCodePoints(text) + position : position - 1;
+  const auto skip = [&](size_t count) { return kIsAscii ? std::min(count, text.size()) : SkipCodePoints(text, count); };
+  int64_t skipped = position - 1;
+  if (position < 0) skipped = position + (kIsAscii ? static_cast<int64_t>(text.size()) : CountCodePoints(text));
   if (skipped < 0 || length <= 0) return {};
-  text.remove_prefix(SkipCodePoints(text, skipped));
-  return text.substr(0, SkipCodePoints(text, length));
+  text.remove_prefix(skip(skipped));
+  return text.substr(0, skip(length));
 }
 
 class Substring final : public StringNode {
@@ -115,8 +123,11 @@ class Substring final : public StringNode {
     const FlatColumn operand = arg(0).Eval(rows);
     const FlatColumn position = arg(1).Eval(rows, Lane::kI128);
     const FlatColumn length = arg(2).Eval(rows, Lane::kI128);
+    const bool is_ascii = arg(0).coding().table_is_ascii;
     MapStrings(rows, operand, Output<StringRef>(), [&](std::string_view text, uint32_t row) {
-      return Cut(text, Clamped(ValuesOf<Int128>(position)[row]), Clamped(ValuesOf<Int128>(length)[row]));
+      const int64_t from = Clamped(ValuesOf<Int128>(position)[row]);
+      const int64_t count = Clamped(ValuesOf<Int128>(length)[row]);
+      return is_ascii ? Cut<true>(text, from, count) : Cut<false>(text, from, count);
     });
     const uint8_t* valid = IntersectMasks(operand.valid, position.valid, rows.count, OutputValidity());
     return {Output<StringRef>(), IntersectMasks(valid, length.valid, rows.count, OutputValidity())};
