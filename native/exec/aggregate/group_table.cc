@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kLeastSlots = 64;
 // In a table this small, a mispredicted probe costs more than sparseness does.
-constexpr size_t kCachedBytes = size_t{64} << 10;
+constexpr size_t kCachedBytes = size_t{512} << 10;
 constexpr size_t kWarmedBytes = size_t{2} << 20;
 constexpr size_t kCacheLineBytes = 64;
 // In place of the row count, while a new group's rows have yet to be counted.
@@ -44,12 +44,12 @@ void GroupTable::Warm(size_t count) {
 }
 
 bool GroupTable::HasRoomFor(size_t more) const {
-  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 4 : 5);
+  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 3 : 5);
 }
 
 void GroupTable::Grow(size_t more) {
   const size_t old_slots = slots_;
-  const Buffer old = Allocate(std::max({old_slots * 2, std::bit_ceil((groups_ + more) * 8 / 5 + 1), kLeastSlots}));
+  const Buffer old = Allocate(std::max({old_slots * 2, std::bit_ceil((groups_ + more) * 2), kLeastSlots}));
   const uint32_t stride = stride_;
   const uint32_t key_offset = format_->key_offset();
   uint64_t* table = words();
@@ -92,17 +92,14 @@ void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) 
     }
     return bits;
   };
-  // Most rows are in their first or second slot. This pass neither branches nor writes to the table, so its cache
+  // Most rows are in their first slot. This pass neither branches nor writes to the table, so its cache
   // misses overlap, and it leaves the slots in the cache for the rows that the next pass must handle one by one.
   std::array<uint8_t, kBatchRows> missed;
   for (size_t row = 0; row < count; ++row) {
     const size_t home =
         SlotOf(HashKey(keys.first + row * keys.row_stride, keys.word_stride, key_words, seed), slots) * stride;
-    const size_t next = std::min(home + stride, end - stride);
-    const size_t at = difference(home, row) == 0 ? home : next;
-    const bool found = (difference(at, row) == 0) & (table[at] != 0);
-    missed[row] = found ? 0 : 1;
-    offsets[row] = static_cast<uint32_t>(found ? at : home);
+    missed[row] = (difference(home, row) | static_cast<uint64_t>(table[home] == 0)) != 0 ? 1 : 0;
+    offsets[row] = static_cast<uint32_t>(home);
   }
   std::array<uint16_t, kBatchRows + 8> rest;
   size_t added = 0;

@@ -6,7 +6,7 @@ namespace bulkhead {
 namespace {
 
 // A table of the first size is always kept; up to the second, only while the groups seem likely to fit.
-constexpr size_t kCachedTableBytes = size_t{1} << 20;
+constexpr size_t kCachedTableBytes = size_t{384} << 10;
 constexpr size_t kLargestTableBytes = size_t{4} << 20;
 // Clearing and reading a direct table's slot costs about this many times less than hashing a row.
 constexpr size_t kDirectSlotsPerRow = 16;
