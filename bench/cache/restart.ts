@@ -1,30 +1,31 @@
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { analyze, fileCacheRequest } from '../../test/cache/helpers.ts';
+import { chunkKey, parseChunkKey } from '../../src/be/cache/chunk-key.ts';
+import { fileNameOf } from '../../src/be/cache/disk/chunk-file.ts';
+import type { EntryState } from '../../src/be/cache/disk/eviction-policy.ts';
+import { readIndex, writeIndex } from '../../src/be/cache/disk/index-file.ts';
+import { analyze } from '../../test/cache/helpers.ts';
 import { type BackendProcess, startCluster, type TestCluster } from '../../test/support/cluster.ts';
 import { waitFor } from '../../test/support/wait.ts';
-import { DATA_FOLDER } from '../support/data.ts';
-import { figure, progress } from '../support/report.ts';
+import { figure } from '../support/report.ts';
 import { median } from '../support/statistics.ts';
 import type { Scenario } from './rig.ts';
 
-const COLUMNS = Array.from({ length: 500 }, (_, index) => `c${index}`);
-const FILL_TIMEOUT_MS = 30 * 60_000;
+const QUERY = 'SELECT SUM(n) FROM bench.numbers';
 
-/** A table with one tiny block for each column of each file. */
-async function fill(cluster: TestCluster, backend: BackendProcess, blocks: number): Promise<void> {
-  const cached = (): Promise<number> => backend.metric('bulkhead_cache_chunks', { tier: 'disk' });
-  await waitFor('the index', async () => !(await backend.metric('bulkhead_cache_recovering_folders')));
-  if ((await cached()) === blocks) return;
-  progress(`Caching ${blocks} blocks, which are kept for the next run`);
-  await cluster.query(`SET GLOBAL disable_auto_compaction = true; DROP DATABASE IF EXISTS bench; CREATE DATABASE bench;
-    CREATE TABLE bench.wide (${COLUMNS.map((name) => `${name} INT`)})`);
-  await fileCacheRequest(cluster, backend, 'op=clear');
-  for (let file = 0; file < blocks / COLUMNS.length; file++) {
-    await cluster.query(`INSERT INTO bench.wide VALUES (${COLUMNS.map((_, index) => file + index)})`);
+/** Adds files and index entries like the real ones. The files are empty, since a restart opens no file that is listed. */
+async function pad(cache: string, blocks: number): Promise<void> {
+  const entries = (await readIndex(join(cache, 'index.gz'))).flat();
+  const model = entries[0] as EntryState;
+  const identity = parseChunkKey(model.key);
+  while (entries.length < blocks) {
+    const key = chunkKey({ ...identity, object: { ...identity.object, key: `tables/10000/${randomUUID()}.parquet` } });
+    writeFileSync(join(cache, 'blocks', fileNameOf(key)), '');
+    entries.push({ ...model, key });
   }
-  await cluster.query('WARM UP COMPUTE GROUP a WITH TABLE bench.wide');
-  await waitFor('the cache to fill', async () => (await cached()) === blocks, FILL_TIMEOUT_MS);
+  await writeIndex(join(cache, 'index.gz'), entries);
 }
 
 /** From the start of the process, in ms. */
@@ -35,28 +36,32 @@ async function timeStart(cluster: TestCluster, backend: BackendProcess) {
   await backend.start();
   await waitFor('readiness', async () => (await fetch(`${backend.httpUrl}/readyz`)).ok);
   const readyMs = performance.now() - startedAt;
-  const { storeRequests } = await analyze(connection, 'SELECT SUM(c7) FROM wide WHERE c0 < 10');
+  const { storeRequests } = await analyze(connection, QUERY);
   const answeredMs = performance.now() - startedAt;
   await waitFor('the index', async () => !(await backend.metric('bulkhead_cache_recovering_folders')));
   const indexedMs = performance.now() - startedAt;
+  const blocks = await backend.metric('bulkhead_cache_chunks', { tier: 'disk' });
   await backend.kill();
-  return { readyMs, answeredMs, indexedMs, storeRequests };
+  return { readyMs, answeredMs, indexedMs, storeRequests, blocks };
 }
 
 /** Over a folder store, since a restart asks the store for nothing. */
 export const restart: Scenario = async ({ quick }) => {
   const blocks = quick ? 10_000 : 200_000;
-  const folder = join(DATA_FOLDER, `cache-restart-${blocks}`);
-  await mkdir(folder, { recursive: true });
-  const cluster = await startCluster({ folder, backends: ['a'] });
+  const cluster = await startCluster({ backends: ['a'] });
   try {
     const backend = cluster.backends[0] as BackendProcess;
-    await fill(cluster, backend, blocks);
+    await cluster.query(
+      'CREATE DATABASE bench; CREATE TABLE bench.numbers (n INT); INSERT INTO bench.numbers VALUES (1), (2)',
+    );
+    await cluster.query(QUERY);
     await backend.stop();
     const cache = join(backend.dataDir, 'cache');
+    await pad(cache, blocks);
     const runs: Record<'full' | 'empty', Awaited<ReturnType<typeof timeStart>>>[] = [];
     while (runs.length < (quick ? 1 : 3)) {
       const full = await timeStart(cluster, backend);
+      if (full.blocks !== blocks) throw new Error(`The restart found ${full.blocks} of ${blocks} blocks`);
       await rename(cache, `${cache}.full`);
       runs.push({ full, empty: await timeStart(cluster, backend) });
       await rm(cache, { recursive: true });
