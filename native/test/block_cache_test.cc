@@ -76,8 +76,9 @@ TEST_CASE("the pool gives way to queries, and to its own newcomers when the ledg
   MemoryLedger ledger(2 * kMegabyte);
   const auto pool = BlockPool::Create(ledger, 2 * kMegabyte);
   ScanPool(*pool, "a", "first", 20);
-  const auto query = ledger.OpenGroupAccount("a");
-  query->Reserve(3 * kMegabyte / 2);
+  Scheduler scheduler(ledger, 1);
+  const auto query = scheduler.StartQuery("a");
+  const Buffer held(query->memory(), 3 * kMegabyte / 2);
   CHECK(ledger.pool_bytes() <= kMegabyte / 2);
   ScanPool(*pool, "a", "second", 20);
   CHECK(pool->Contains("second19"));
