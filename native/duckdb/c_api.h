@@ -19,6 +19,7 @@ using duckdb_vector = struct DuckdbVector*;
 using duckdb_logical_type = struct DuckdbLogicalType*;
 using duckdb_value = struct DuckdbValue*;
 using duckdb_table_function = struct DuckdbTableFunction*;
+using duckdb_scalar_function = struct DuckdbScalarFunction*;
 using duckdb_bind_info = struct DuckdbBindInfo*;
 using duckdb_init_info = struct DuckdbInitInfo*;
 using duckdb_function_info = struct DuckdbFunctionInfo*;
@@ -103,6 +104,7 @@ duckdb_vector duckdb_data_chunk_get_vector(duckdb_data_chunk chunk, idx_t column
 void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
 void* duckdb_vector_get_data(duckdb_vector vector);
 uint64_t* duckdb_vector_get_validity(duckdb_vector vector);
+void duckdb_vector_reference_vector(duckdb_vector to, duckdb_vector from);
 void duckdb_vector_ensure_validity_writable(duckdb_vector vector);
 
 duckdb_logical_type duckdb_create_logical_type(duckdb_type type);
@@ -126,6 +128,23 @@ void duckdb_table_function_set_function(duckdb_table_function function,
 void duckdb_table_function_supports_projection_pushdown(duckdb_table_function function, bool pushdown);
 duckdb_state duckdb_register_table_function(duckdb_connection connection, duckdb_table_function function);
 void duckdb_destroy_table_function(duckdb_table_function* function);
+
+duckdb_scalar_function duckdb_create_scalar_function();
+void duckdb_scalar_function_set_name(duckdb_scalar_function function, const char* name);
+void duckdb_scalar_function_add_parameter(duckdb_scalar_function function, duckdb_logical_type type);
+void duckdb_scalar_function_set_return_type(duckdb_scalar_function function, duckdb_logical_type type);
+void duckdb_scalar_function_set_volatile(duckdb_scalar_function function);
+void duckdb_scalar_function_set_extra_info(duckdb_scalar_function function, void* data,
+                                           duckdb_delete_callback_t destroy);
+void duckdb_scalar_function_set_init(duckdb_scalar_function function, void (*init)(duckdb_init_info));
+void duckdb_scalar_function_set_function(duckdb_scalar_function function,
+                                         void (*run)(duckdb_function_info, duckdb_data_chunk, duckdb_vector));
+duckdb_state duckdb_register_scalar_function(duckdb_connection connection, duckdb_scalar_function function);
+void duckdb_destroy_scalar_function(duckdb_scalar_function* function);
+void duckdb_scalar_function_init_set_state(duckdb_init_info info, void* state, duckdb_delete_callback_t destroy);
+void* duckdb_scalar_function_get_extra_info(duckdb_function_info info);
+void* duckdb_scalar_function_get_state(duckdb_function_info info);
+void duckdb_scalar_function_set_error(duckdb_function_info info, const char* error);
 
 void* duckdb_bind_get_extra_info(duckdb_bind_info info);
 duckdb_value duckdb_bind_get_parameter(duckdb_bind_info info, idx_t index);

@@ -3,6 +3,8 @@
 #include <memory>
 #include <numeric>
 
+#include "duckdb/metered_function.h"
+
 namespace bulkhead::duck {
 namespace {
 
@@ -52,6 +54,7 @@ Instance::Instance(const InstanceOptions& options)
       housekeeping_(Connect()),
       meter_connection_(Connect()) {
   RegisterStageFunction(housekeeping_.get(), host_);
+  RegisterMeteredFunction(housekeeping_.get(), host_);
   if (!options.allowed_directory.empty()) {
     Execute("SET allowed_directories = [" + QuoteText(options.allowed_directory) + "]");
   }

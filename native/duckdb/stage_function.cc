@@ -5,11 +5,8 @@
 #include <utility>
 #include <vector>
 
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
-
 #include "common/error.h"
+#include "duckdb/thread_state.h"
 #include "duckdb/vectors.h"
 
 namespace bulkhead::duck {
@@ -17,15 +14,6 @@ namespace {
 
 // The guess for an exchange. It is large, so that joins build on a side whose size is known to be small.
 constexpr uint64_t kUnknownRows = 1'000'000;
-
-// DuckDB passes scan states between threads under locks of its own, which ThreadSanitizer cannot see.
-#ifdef __SANITIZE_THREAD__
-void HandOver(void* state) { __tsan_release(state); }
-void TakeOver(void* state) { __tsan_acquire(state); }
-#else
-void HandOver(void* /*state*/) {}
-void TakeOver(void* /*state*/) {}
-#endif
 
 struct SharedScan {
   std::shared_ptr<Stream> stream;
@@ -37,12 +25,6 @@ struct ThreadScan {
   std::shared_ptr<Stream> stream;
   std::unique_ptr<StreamReader> reader;
 };
-
-template <class T>
-void Delete(void* object) {
-  TakeOver(object);
-  delete static_cast<T*>(object);
-}
 
 template <class Info, class Body>
 void Guarded(Info info, void* (*extra_info)(Info), void (*set_error)(Info, const char*), const Body& body) {

@@ -37,7 +37,7 @@ class StageSet {
   std::map<uint32_t, std::unique_ptr<Stream>> unread_;
 };
 
-// What the function knows of its instance.
+// What our functions know of their instance.
 struct StageHost {
   // Those of the session that has the instance now.
   StageSet* stages = nullptr;

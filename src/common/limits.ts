@@ -24,7 +24,7 @@ export const MAX_SELECT_COLUMNS = 4096;
 /** A CUBE of 10 keys. Each grouping set is a hash table of its own. */
 export const MAX_GROUPING_SETS = 1024;
 
-/** Bytes that one call of REPEAT, CONCAT or the like may add to its longest argument. DuckDB counts none of them. */
+/** Bytes that one call of REPEAT, CONCAT or the like may add to its longest argument. A BE learns of them only once a batch is made. */
 export const MAX_STRING_GROWTH_BYTES = 65_536;
 
 /** Levels of calls that run in DuckDB. Its planning time is cubic in them, and cannot be interrupted. */

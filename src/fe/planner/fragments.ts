@@ -39,6 +39,7 @@ export function sqlOf({ stages, residual }: Program): string {
   return toDuckdbSql(residual, {
     source: (node) => `stage(${node.kind === 'stage' ? node.index : 'none'})`,
     bounds: boundsOf(stages),
+    meters: true,
   });
 }
 

@@ -1,9 +1,9 @@
 import { MAX_STRING_GROWTH_BYTES } from '../../common/limits.ts';
 import type { Value } from '../../common/types.ts';
-import { sqlOf } from '../planner/fragments.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { Scalar } from '../sql/relation.ts';
 import type { LocalDuckdb } from './local-duckdb.ts';
+import { localSql } from './local-sql.ts';
 
 type Values = (Value | undefined)[];
 
@@ -22,10 +22,8 @@ function lengthOf(value: Value | undefined): number {
 
 async function evaluateBatch(duckdb: LocalDuckdb, constants: Scalar[], signal: AbortSignal): Promise<Values> {
   const items = constants.map((value, id) => ({ column: { id, name: '', type: value.type }, value }));
-  const sql = sqlOf({
-    stages: [],
-    residual: { kind: 'project', input: { kind: 'values', columns: [], rows: [[]] }, items },
-  });
+  const sql = localSql({ kind: 'project', input: { kind: 'values', columns: [], rows: [[]] }, items });
+  if (sql === undefined) return [];
   const remembered = rememberedBy(duckdb);
   const known = remembered.get(sql);
   if (known) return known;

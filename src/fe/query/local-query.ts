@@ -1,8 +1,8 @@
 import type { Value } from '../../common/types.ts';
-import { sqlOf } from '../planner/fragments.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import type { Relation } from '../sql/relation.ts';
 import type { StatementContext } from '../statements/context.ts';
+import { localSql } from './local-sql.ts';
 
 /** The rows of `SELECT 1, @@version LIMIT 1` and the like, which drivers and pools send all the time. */
 function literalRows(relation: Relation): Value[][] | undefined {
@@ -18,8 +18,8 @@ function literalRows(relation: Relation): Value[][] | undefined {
 export async function answerLocally(plan: QueryPlan, context: StatementContext): Promise<Value[][] | undefined> {
   if (plan.sources.length > 0) return undefined;
   const types = plan.outputs.map((output) => output.type);
-  return (
-    literalRows(plan.root) ??
-    context.services.duckdb.rows(sqlOf({ stages: [], residual: plan.root }), types, context.signal)
-  );
+  const known = literalRows(plan.root);
+  if (known) return known;
+  const sql = localSql(plan.root);
+  return sql === undefined ? undefined : context.services.duckdb.rows(sql, types, context.signal);
 }

@@ -7,6 +7,7 @@ import { exactValue } from '../typing/literals.ts';
 import { type OrderTerm, orderSql } from './block.ts';
 import { exactConstant } from './exact-sql.ts';
 import { literalSql } from './literal-sql.ts';
+import { makesText, mayBeShared, metered, withMeteredLists } from './metering.ts';
 import { operatorSql } from './operator-sql.ts';
 import { expand, holdAs, type Term, term } from './term.ts';
 
@@ -22,9 +23,11 @@ export class ExpressionWriter {
   readonly #columns = new Map<number, Term>();
   readonly #subquery: (query: Relation) => string;
   readonly #name: (column: ColumnId) => string;
+  readonly #meters: boolean;
   #callDepth = 0;
 
-  constructor(subquery: (query: Relation) => string, name: (column: ColumnId) => string) {
+  constructor(subquery: (query: Relation) => string, name: (column: ColumnId) => string, meters = false) {
+    this.#meters = meters;
     this.#subquery = subquery;
     this.#name = name;
   }
@@ -51,7 +54,13 @@ export class ExpressionWriter {
     }
     const written = this.#write(scalar);
     this.#callDepth--;
-    return written;
+    return this.#meters && makesText(scalar) ? metered(written) : written;
+  }
+
+  /** A call's result is charged once it is made, so whatever sets its size is charged before. */
+  #argument(call: Scalar, arg: Scalar, written: Term): Term {
+    const isCopied = makesText(call) || (call.kind === 'function' && arg.kind !== 'literal');
+    return this.#meters && isCopied && mayBeShared(arg) ? metered(written) : written;
   }
 
   #write(scalar: Scalar): Term {
@@ -63,10 +72,11 @@ export class ExpressionWriter {
         if (typeof scalar.value === 'bigint' && isExact(type)) return exactConstant(scalar.value, type);
         return term(literalSql(scalar.value, type), type, [], 0n);
       case 'operator':
-        return operatorSql(scalar, (arg) => this.write(arg));
+        return operatorSql(scalar, (arg) => this.#argument(scalar, arg, this.write(arg)));
       case 'function': {
-        const args = scalar.args.map((arg) => this.exactly(arg));
-        const call = term(`${expand(scalar.template, args)}::${duckdbTypeName(type)}`, type, args);
+        const args = scalar.args.map((arg) => this.#argument(scalar, arg, this.exactly(arg)));
+        const template = this.#meters ? withMeteredLists(scalar.template) : scalar.template;
+        const call = term(`${expand(template, args)}::${duckdbTypeName(type)}`, type, args);
         return scalar.volatile ? { ...call, unrepeatable: true } : call;
       }
       case 'subquery': {

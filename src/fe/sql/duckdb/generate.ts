@@ -2,9 +2,10 @@
 import { duckdbTypeName, type Value } from '../../../common/types.ts';
 import type { Column, Computed, Relation, Scalar } from '../relation.ts';
 import { outputColumns } from '../tree.ts';
-import { absolute, larger } from '../typing/kinds.ts';
+import { absolute, isText, larger } from '../typing/kinds.ts';
 import { type Block, blockFrom, blockSql, columnName, selectItem } from './block.ts';
 import { ExpressionWriter } from './expression-writer.ts';
+import { metered } from './metering.ts';
 import { type Term, term } from './term.ts';
 
 type Node<Kind> = Extract<Relation, { kind: Kind }>;
@@ -14,11 +15,13 @@ export interface GenerateOptions {
   source(node: Node<'scan' | 'stage'>): string;
   /** Inclusive bounds of a scan's or stage's column, which let arithmetic stay in 64 bits. */
   bounds?(columnId: number): { min: Value; max: Value } | undefined;
+  /** The SQL is for a BE, which charges the query for its strings. */
+  meters?: boolean;
 }
 
 /** The result's columns have exactly their bound types. It needs the settings of src/common/duckdb-settings.ts. */
 export function toDuckdbSql(relation: Relation, options: GenerateOptions): string {
-  return new RelationWriter(options).query(relation);
+  return new RelationWriter(options).query(relation, options.meters);
 }
 
 /** The SQL of an expression without subqueries, in which the column with id N is written $N. */
@@ -40,20 +43,23 @@ const JOINS = {
 
 class RelationWriter {
   readonly #options: GenerateOptions;
-  readonly #expressions = new ExpressionWriter((query) => this.query(query), columnName);
+  readonly #expressions: ExpressionWriter;
   #names = 0;
 
   constructor(options: GenerateOptions) {
     this.#options = options;
+    this.#expressions = new ExpressionWriter((query) => this.query(query), columnName, options.meters);
   }
 
-  query(relation: Relation): string {
+  /** DuckDB copies the strings of a result, so `metersResult` charges them first. */
+  query(relation: Relation, metersResult = false): string {
     const block = this.#block(relation);
     const columns = outputColumns(relation);
     if (columns.length === 0 && block.select) return blockSql(block, this.#items(block, columns));
     const items = columns.map((column) => {
       const name = columnName(column);
-      return selectItem(name, block.select?.get(name) ?? this.#expressions.column(column), column);
+      const value = block.select?.get(name) ?? this.#expressions.column(column);
+      return selectItem(name, metersResult && isText(column.type) ? metered(value) : value, column);
     });
     return blockSql(block, items);
   }

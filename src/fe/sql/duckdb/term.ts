@@ -36,10 +36,10 @@ export function holdAs(value: Term, type: Type): Term {
 
 const PLACEHOLDER = /'[^']*'|\$(\d+)/g;
 const LITERAL = /^('[^']*')+(::[\w(,)]+)?$/;
-const MAX_REPEATED_LENGTH = 24;
+const MAX_REPEATED_LENGTH = 32;
 const MAX_COPIED_LITERAL_LENGTH = 16_384;
 
-/** A column, perhaps cast, costs nothing to repeat. A literal should stay one, so that a pattern is compiled once. */
+/** A column, perhaps cast or metered, costs nothing to repeat. A literal should stay one, so that a pattern is compiled once. */
 function mayRepeat({ text, unrepeatable }: Term, uses: number): boolean {
   if (unrepeatable) return false;
   return text.length <= MAX_REPEATED_LENGTH || (text.length * uses <= MAX_COPIED_LITERAL_LENGTH && LITERAL.test(text));

@@ -20,7 +20,8 @@ const digitsOf = (bits: string, base: number): string =>
 function convertBase(text: Scalar, fromBase: Scalar, toBase: Scalar): Scalar {
   const [from, to] = [constantNumber(fromBase, 'A base', 2, 36), constantNumber(toBase, 'A base', 2, 36)];
   const alphabet = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ'.slice(0, from);
-  const digits = `string_split('0' || regexp_extract(upper($1), '^ *[+-]?([${alphabet}]*)', 1), '')`;
+  // A number of more digits is past 64 bits in any base.
+  const digits = `string_split('0' || regexp_extract(upper($1), '^ *[+-]?0*([${alphabet}]{0,65})', 1), '')`;
   const value = `list_reduce(list_transform(${digits}, lambda d: (instr('${alphabet}', d) - 1)::HUGEINT), lambda n, d: least(n * ${from} + d, 18446744073709551615))`;
   return duckdbCall(
     'conv',

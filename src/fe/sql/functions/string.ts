@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_STRING_GROWTH_BYTES } from '../../../common/limits.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
 import { duckdbCall, operator } from '../typing/build.ts';
@@ -12,7 +13,8 @@ import { startsOrEndsWith } from './pattern.ts';
 export function concatenate(...parts: Scalar[]): Scalar {
   if (parts.length === 1) return parts[0] as Scalar;
   const constants = parts.map(textValue);
-  if (constants.every((text) => text !== undefined)) return stringLiteral(constants.join(''));
+  const length = constants.reduce((sum: number, text) => sum + (text?.length ?? Number.POSITIVE_INFINITY), 0);
+  if (length <= MAX_STRING_GROWTH_BYTES) return stringLiteral(constants.join(''));
   return duckdbCall('concat', STRING, joined('CONCAT', parts, infixSql(placeholders(parts), '||')), ...parts);
 }
 
