@@ -3,8 +3,8 @@
 /** Characters of SQL in one request. Parsing holds the FE's event loop, and bulk data belongs in a load. */
 export const MAX_SQL_LENGTH = 16 * 1024 * 1024;
 
-/** Operands and statements in one request, besides the constants of INSERT ... VALUES. Planning this many takes 1 s. */
-export const MAX_SQL_TERMS = 250_000;
+/** Operands and statements in one request, besides the constants of INSERT ... VALUES. No step of planning them takes much over 100 ms. */
+export const MAX_SQL_TERMS = 30_000;
 
 /** Levels of expressions, subqueries, joins and views. Parser, binder and both engines recurse once a level. */
 export const MAX_SQL_NESTING = 200;
@@ -12,8 +12,8 @@ export const MAX_SQL_NESTING = 200;
 /** Tables that one statement reads once views and WITH are expanded, which can double them at each level. */
 export const MAX_EXPANDED_TABLES = 2_000;
 
-/** Expressions that expanding views, WITH and `*` may add to those written. */
-export const MAX_EXPANDED_EXPRESSIONS = 500_000;
+/** Expressions that expanding views, WITH and `*` may add to those written. They cost as terms do. */
+export const MAX_EXPANDED_EXPRESSIONS = 100_000;
 
 /** Characters in a view's query, which every statement that reads the view parses again. */
 export const MAX_VIEW_LENGTH = 256 * 1024;
@@ -32,6 +32,9 @@ export const MAX_CALL_NESTING = 64;
 
 /** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
 export const MAX_PACKET_BYTES = 32 * 1024 * 1024;
+
+/** Bytes of the long commands that all of an FE's clients are sending or running at once: sixteen of the longest. */
+export const MAX_HELD_PACKET_BYTES = 16 * MAX_PACKET_BYTES;
 
 /** Bytes of a MySQL packet before login, so that strangers can hold little memory. Connection attributes are the bulk. */
 export const MAX_LOGIN_PACKET_BYTES = 64 * 1024;

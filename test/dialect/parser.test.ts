@@ -85,14 +85,20 @@ test.each([
 });
 
 test('takes long lists and chains', async () => {
-  const count = 150_000;
+  const count = 100_000;
   expect(await lower(`SELECT 1 FROM t WHERE a IN (${times(count, String)})`)).toContain(`${count - 1})`);
   expect(await lower(`SELECT * FROM (VALUES ${times(20_000, (i) => `(${i})`)}) v`)).toContain('(19999)');
-  expect(await lower(`SELECT 1 FROM t WHERE ${times(20_000, (i) => `a = ${i} AND s > ''`).join(' OR ')}`)).toContain(
-    '19999',
+  expect(await lower(`SELECT 1 FROM t WHERE ${times(5000, (i) => `a = ${i} AND s > ''`).join(' OR ')}`)).toContain(
+    '4999',
   );
   expect(await lower(times(1000, (i) => `SELECT ${i}`).join(' UNION ALL '))).toContain('999');
   expect(await lower(`SELECT ${nest(MAX_SQL_NESTING - 5, 'ABS(#)', '1')}`)).toContain('abs');
+});
+
+test('leaves the rows of a long INSERT as text, simple calls included', () => {
+  const rows = times(50_000, (i) => `(${i}, 'it''s', NULL, NOW(), DATE '2024-01-31', UNHEX('41'), 0x41)`);
+  const [{ statement }] = parseScript(`INSERT INTO t VALUES ${rows}`);
+  expect(statement.rows.join()).toBe(rows.join());
 });
 
 const doubling = (levels, first) =>
@@ -100,6 +106,10 @@ const doubling = (levels, first) =>
 
 test.each([
   ['length', `SELECT '${'x'.repeat(MAX_SQL_LENGTH)}'`],
+  ['a chain of ORs', `SELECT 1 FROM t WHERE ${times(20_000, (i) => `a = ${i}`).join(' OR ')}`],
+  ['a list', `SELECT 1 FROM t WHERE a IN (${times(150_000, String)})`],
+  ['comments', `SELECT 1 ${'/**/'.repeat(2_000_000)}`],
+  ['escapes', `SELECT '${'\\n'.repeat(2_000_000)}'`],
   ['parentheses', `SELECT ${nest(50_000, '(#)', '1')}`],
   ['subqueries', nest(50_000, 'SELECT * FROM (#) q', 'SELECT 1')],
   ['tables in parentheses', `SELECT 1 FROM ${nest(50_000, '(#)', 't')}`],

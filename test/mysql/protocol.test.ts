@@ -150,7 +150,7 @@ describe('bad input', () => {
 
   test('a list too long to plan quickly is refused while it is read', async () => {
     const connection = await cluster.connect();
-    await expect(connection.query(`SELECT 0 IN (${'1,'.repeat(4_000_000)}1)`)).rejects.toThrow('250000 terms');
+    await expect(connection.query(`SELECT 0 IN (${'1,'.repeat(4_000_000)}1)`)).rejects.toThrow('30000 terms');
   });
 
   test('unknown commands, unknown statements and bad UTF-8 fail alone', async () => {

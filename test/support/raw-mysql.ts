@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { PacketChannel } from '../../src/fe/mysql/channel.ts';
+import { PacketBudget } from '../../src/fe/mysql/packet-budget.ts';
 import { PayloadWriter } from '../../src/fe/mysql/payload.ts';
 import { Capability } from '../../src/fe/mysql/protocol.ts';
 
@@ -8,7 +9,7 @@ import { Capability } from '../../src/fe/mysql/protocol.ts';
 export async function rawClient(port: number) {
   const socket = connect(port, '127.0.0.1');
   await once(socket, 'connect');
-  const channel = new PacketChannel(socket);
+  const channel = new PacketChannel(socket, new PacketBudget(Number.POSITIVE_INFINITY));
   const read = () => channel.read(Number.POSITIVE_INFINITY);
   const send = (payload: Buffer) => {
     channel.write(payload);

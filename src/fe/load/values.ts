@@ -8,7 +8,7 @@ import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
 import { parseValuesRows } from '../sql/parse.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
-import { checkTerms } from '../sql/syntax.ts';
+import { checkTerms, TERMS_PER_CONSTANT } from '../sql/syntax.ts';
 import { columnRef } from '../sql/tree.ts';
 import { castTo } from '../sql/typing/cast.ts';
 import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../sql/typing/kinds.ts';
@@ -76,10 +76,12 @@ async function constantRows(
 
 async function computedRows(batches: AsyncIterable<Cell[][]>, columns: readonly TableColumn[]): Promise<Relation> {
   const rows: Cell[][] = [];
+  let terms = 0;
   for await (const batch of batches) {
     rows.push(...batch);
     // Here every value is planned, constant or not.
-    checkTerms(rows.length * columns.length);
+    for (const cell of batch.flat()) terms += isConstant(cell) ? TERMS_PER_CONSTANT : 1;
+    checkTerms(terms);
   }
   const hasBytes = (index: number): boolean =>
     rows.some((row) => (row[index] as Scalar | null)?.type?.kind === 'BINARY');

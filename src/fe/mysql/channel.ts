@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import { BulkheadError } from '../../common/errors.ts';
+import type { PacketBudget } from './packet-budget.ts';
 import { FULL_PAYLOAD_BYTES, HEADER_BYTES } from './protocol.ts';
 
 // Output waits until there is this much, so that a small result is one write.
@@ -16,6 +17,8 @@ export class PacketChannel {
   sequenceId = 0;
   #socket: Socket;
   readonly #closed = new AbortController();
+  readonly #budget: PacketBudget;
+  #heldBytes = 0;
   #input: Buffer[] = [];
   #inputBytes = 0;
   #wantedBytes = 0;
@@ -23,7 +26,8 @@ export class PacketChannel {
   #outputBytes = 0;
   #wakeReader: (() => void) | undefined;
 
-  constructor(socket: Socket) {
+  constructor(socket: Socket, budget: PacketBudget) {
+    this.#budget = budget;
     this.#socket = socket;
     this.#listen();
   }
@@ -36,8 +40,9 @@ export class PacketChannel {
     return this.#outputBytes >= FLUSH_BYTES;
   }
 
-  /** The next whole payload. Throws once the client has gone. */
+  /** The next whole payload. A long one counts against the budget until the next read. Throws once the client has gone. */
   async read(maxBytes: number): Promise<Buffer> {
+    this.#releasePacket();
     // A client that sends commands without waiting for replies must still take turns with the others.
     if (this.#inputBytes > 0) await new Promise(setImmediate);
     const parts: Buffer[] = [];
@@ -48,7 +53,7 @@ export class PacketChannel {
       this.sequenceId = (header.readUInt8(3) + 1) & 0xff;
       total += length;
       if (total > maxBytes) throw new BulkheadError('PACKET_TOO_LARGE', `Got a packet bigger than ${maxBytes} bytes`);
-      parts.push(await this.#take(length));
+      parts.push(await (total > READ_AHEAD_BYTES ? this.#takeLong(length) : this.#take(length)));
     }
     return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
   }
@@ -107,6 +112,7 @@ export class PacketChannel {
 
   /** Sends what is queued, then closes. */
   end(): void {
+    this.#releasePacket();
     if (this.closed.aborted) return;
     // Closing with input unread would reset the connection and lose the last packet.
     this.#socket.removeAllListeners('data').resume().end(this.#takeOutput());
@@ -129,6 +135,25 @@ export class PacketChannel {
       if (this.#inputBytes > READ_AHEAD_BYTES) this.#socket.pause();
       this.#wakeReader?.();
     });
+  }
+
+  /** The budget is taken as the bytes arrive, so that a header alone claims none of it. */
+  async #takeLong(length: number): Promise<Buffer> {
+    const pieces: Buffer[] = [];
+    for (let left = length; left > 0; left -= READ_AHEAD_BYTES) {
+      const piece = await this.#take(Math.min(left, READ_AHEAD_BYTES));
+      if (!this.#budget.take(piece.length)) {
+        throw new BulkheadError('MEMORY_LIMIT', 'The FE is receiving too many long statements at once; try again');
+      }
+      this.#heldBytes += piece.length;
+      pieces.push(piece);
+    }
+    return Buffer.concat(pieces);
+  }
+
+  #releasePacket(): void {
+    this.#budget.release(this.#heldBytes);
+    this.#heldBytes = 0;
   }
 
   async #take(length: number): Promise<Buffer> {

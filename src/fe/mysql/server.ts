@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
-import { MAX_PENDING_LOGINS } from '../../common/limits.ts';
+import { MAX_HELD_PACKET_BYTES, MAX_PENDING_LOGINS } from '../../common/limits.ts';
 import type { Services } from '../services.ts';
 import { PacketChannel } from './channel.ts';
 import { Connection } from './connection.ts';
 import type { TlsPolicy } from './handshake.ts';
+import { PacketBudget } from './packet-budget.ts';
 
 // Finds clients that vanished without closing, whose statements would otherwise run on.
 const KEEP_ALIVE_DELAY_MS = 60_000;
@@ -12,6 +13,7 @@ const KEEP_ALIVE_DELAY_MS = 60_000;
 export class MysqlServer {
   readonly #server: Server;
   readonly #connections = new Map<Connection, Promise<void>>();
+  readonly #packets = new PacketBudget(MAX_HELD_PACKET_BYTES);
   /** Oldest first. */
   readonly #loggingIn = new Set<Connection>();
 
@@ -47,7 +49,7 @@ export class MysqlServer {
       this.#loggingIn.delete(oldest as Connection);
       oldest?.disconnect('Too many clients are logging in');
     }
-    const connection = new Connection(services, new PacketChannel(socket), socket.remoteAddress ?? '');
+    const connection = new Connection(services, new PacketChannel(socket, this.#packets), socket.remoteAddress ?? '');
     this.#loggingIn.add(connection);
     const served = connection
       .serve(tls, () => this.#loggingIn.delete(connection))

@@ -1,3 +1,4 @@
+import { inTurn } from '../../common/take-turns.ts';
 import type { BoundQuery } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
 import { decorrelate } from './joins/decorrelate.ts';
@@ -20,11 +21,13 @@ export interface QueryPlan extends BoundQuery {
 }
 
 export async function plan(query: BoundQuery, options: PlanOptions, evaluate: ConstantEvaluator): Promise<QueryPlan> {
-  const simplified = simplifyAll(query.root);
+  const simplified = await inTurn(() => simplifyAll(query.root));
   // With no table to prune or scan, DuckDB evaluates the whole query anyway.
   const folded = scansOf(simplified).length > 0 ? await foldConstants(simplified, evaluate) : simplified;
   const ids = new ColumnIds(query.nextColumnId);
-  const root = optimize(options.nativeEngine ? decorrelate(folded, ids) : folded, ids, options.nativeEngine);
+  const root = await inTurn(() =>
+    optimize(options.nativeEngine ? decorrelate(folded, ids) : folded, ids, options.nativeEngine),
+  );
   const sources = [...new Set(scansOf(root).map((scan) => scan.source))];
   return { root, outputs: query.outputs, nextColumnId: ids.next, options, sources };
 }

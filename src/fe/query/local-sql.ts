@@ -32,7 +32,10 @@ class StringEstimate {
 
   /** Gives a bound on the relation's rows. */
   add(relation: Relation, outerRows = 1): number {
-    const rows = rowsOf(relation, inputsOf(relation).map((input) => this.add(input, outerRows)));
+    const rows = rowsOf(
+      relation,
+      inputsOf(relation).map((input) => this.add(input, outerRows)),
+    );
     // A correlated subquery is run for many outer rows at once.
     for (const subquery of subqueriesOf(relation)) this.add(subquery, outerRows * rows);
     const longest = most(scalarsOf(relation).map((scalar) => this.#lengthOf(scalar, outerRows * rows)));
@@ -51,7 +54,8 @@ class StringEstimate {
 
   #newColumns(relation: Relation, longest: number, rows: number): [id: number, length: number][] {
     const lengthOf = (scalar: Scalar): number => this.#lengthOf(scalar, 0);
-    const computed = (items: Computed[]): [number, number][] => items.map(({ column, value }) => [column.id, lengthOf(value)]);
+    const computed = (items: Computed[]): [number, number][] =>
+      items.map(({ column, value }) => [column.id, lengthOf(value)]);
     switch (relation.kind) {
       case 'values':
         return relation.columns.map(({ id }, i) => [id, most(relation.rows.map((row) => lengthOf(row[i] as Scalar)))]);

@@ -15,14 +15,17 @@ export function negatedIf(negated: unknown, operand: Expression): Expression {
   return negated ? { kind: 'unary', op: 'not', operand } : operand;
 }
 
-/** A constant in INSERT ... VALUES costs less than other terms, and nothing while its row is left as text. */
-export const TERMS_PER_CONSTANT = 1 / 8;
+/** A constant in a list costs less than other terms, and nothing while its row of an INSERT is left as text. */
+export const TERMS_PER_CONSTANT = 1 / 5;
+
+/** Every token, comment and escape counts a little, so that no kind of repetition is free. */
+export const TERMS_PER_TOKEN = 1 / 32;
 
 export function checkTerms(count: number): void {
   if (count > MAX_SQL_TERMS) {
     throw new BulkheadError(
       'LIMIT_EXCEEDED',
-      `The SQL has more than ${MAX_SQL_TERMS} terms; put long lists in a table`,
+      `The SQL has more than ${MAX_SQL_TERMS} terms, where a constant in a list counts as ${TERMS_PER_CONSTANT}; use IN for a chain of ORs, and a table for a longer list`,
     );
   }
 }

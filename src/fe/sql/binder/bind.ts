@@ -1,4 +1,5 @@
 /** From the syntax tree to the typed tree of relation.ts. */
+import { inTurn } from '../../../common/take-turns.ts';
 import type { Expression, Query } from '../ast.ts';
 import type { BindContext, ExpressionContext } from '../bind-context.ts';
 import type { BoundQuery, Column, Scalar } from '../relation.ts';
@@ -11,7 +12,9 @@ import { columnField, Scope } from './scope.ts';
 
 export async function bindQuery(query: Query, context: BindContext): Promise<BoundQuery> {
   const statement = new Statement(context, await resolveTables(query, context));
-  const { relation, columns } = bindQueryNode(query, { statement, commonTables: undefined, outer: undefined });
+  const { relation, columns } = await inTurn(() =>
+    bindQueryNode(query, { statement, commonTables: undefined, outer: undefined }),
+  );
   const outputs = columns.map(({ name, type }) => ({ name, type }));
   return { root: relation, outputs, nextColumnId: statement.nextColumnId };
 }

@@ -11,13 +11,17 @@ export const LIST_COPIES = 16;
 export const SPLITTING = /(string_split|regexp_extract_all)\((\$\d+)/g;
 
 export function makesText(scalar: Scalar): boolean {
-  return isText(scalar.type) && (scalar.kind === 'function' || (scalar.kind === 'operator' && scalar.op === 'SUBSTRING'));
+  return (
+    isText(scalar.type) && (scalar.kind === 'function' || (scalar.kind === 'operator' && scalar.op === 'SUBSTRING'))
+  );
 }
 
 /** Whether a value must be charged before it is copied: its rows may all point at one long string. */
 export function mayBeShared(scalar: Scalar): boolean {
   if (!isText(scalar.type) || makesText(scalar)) return false;
-  return scalar.kind !== 'literal' || ((scalar.value as string | Buffer | null)?.length ?? 0) > MAX_UNMETERED_LITERAL_LENGTH;
+  return (
+    scalar.kind !== 'literal' || ((scalar.value as string | Buffer | null)?.length ?? 0) > MAX_UNMETERED_LITERAL_LENGTH
+  );
 }
 
 export function metered(value: Term): Term {

@@ -31,9 +31,7 @@ export function infixSql(parts: string[], sign: string): string {
 
 /** For a result that holds all of `args`. Nested, such calls could double a string each time. */
 export function joined(name: string, args: Scalar[], result: string): string {
-  const lengths = args.flatMap((arg, i) =>
-    isShort(arg, args.length) ? [] : [`coalesce(strlen($${i + 1}), 0)`],
-  );
+  const lengths = args.flatMap((arg, i) => (isShort(arg, args.length) ? [] : [`coalesce(strlen($${i + 1}), 0)`]));
   if (lengths.length < 2) return result;
   return bounded(name, `${infixSql(lengths, '+')} - greatest(${lengths.join(', ')})`, result);
 }

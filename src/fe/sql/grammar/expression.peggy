@@ -1,13 +1,13 @@
 // No rule here may read a nested expression, fail, and have another rule read it again: that takes exponential time.
 
-Expression = @PlainLiteral Counted / Enter @value:Logical? Leave &{ return value; }
+Expression = @PlainLiteral CountedConstant / Enter @value:Logical? Leave &{ return value; }
 
 Expressions = Expression|1.., Comma|
 
 // A short cut for the items of long IN and VALUES lists.
 PlainLiteral
-  = digits:$("-"? [0-9]+ ("." [0-9]+)?) &[,)] { return { kind: 'number', text: digits }; }
-  / "'" value:$[^'\\]* "'" &[,)] { return { kind: 'string', value }; }
+  = &[0-9-] digits:$&{ return skip(/-?\d+(?:\.\d+)?(?=\s*[,)])/y); } _ { return { kind: 'number', text: digits }; }
+  / &['"] quoted:$&{ return skip(/(?:'[^'\\]*'|"[^"\\]*")(?=\s*[,)])/y); } _ { return { kind: 'string', value: quoted.slice(1, -1) }; }
 
 Logical = head:Negation tail:(LogicalOperator Negation)* { return syntax.foldInfix(head, tail); }
 
@@ -89,7 +89,7 @@ Parenthesized = Open @(
 
 StringLiteral = parts:String+ { return syntax.text(parts.join('')); }
 
-Hexadecimal = digits:("0x" @$[0-9A-Fa-f]+ __ / [Xx] "'" @$([0-9A-Fa-f]|2|)* "'" _) { return { kind: 'hex', digits }; }
+Hexadecimal = digits:("0x" @$&{ return skip(/[0-9a-f]+/iy); } __ / [Xx] "'" @pairs:$&{ return skip(/[0-9a-f]*/iy); } &{ return pairs.length % 2 === 0; } "'" _) { return { kind: 'hex', digits }; }
 
 Parameter = "?" _ {
   if (!parameters.has(offset())) parameters.set(offset(), parameters.size);
@@ -107,7 +107,7 @@ ColumnName = first:Identifier rest:("." _ @Name)|..2| {
   return { kind: 'name', name: qualifier.pop(), qualifier };
 }
 
-CallStart "function" = @name:$WordCharacter+ _ "(" !{ return syntax.cannotNameFunction(name); } _
+CallStart "function" = @name:Word _ "(" !{ return syntax.cannotNameFunction(name); } _
 
 Call = name:CallStart inside:CallArguments Close nulls:NullTreatment? over:Over? {
   return { kind: 'call', name: name.toLowerCase(), ...inside, ...nulls, ...over };

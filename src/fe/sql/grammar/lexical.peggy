@@ -1,15 +1,20 @@
 // Keywords are written `"SELECT"i __`. Every token rule also consumes the blanks after it.
 
-_ "blank" = [ \t\r\n\f]* (&[#/-] Comment [ \t\r\n\f]*)*
+_ "blank" = Blanks (&[#/-] Comment Blanks)*
+
+Blanks = CountedToken ([ \t\r\n\f] &{ return skip(/[ \t\r\n\f]*/y); })?
 
 // The end of a keyword.
 __ = !WordCharacter _
 
 Comment
-  = ("#" / "--" &([ \t\r\n] / !.)) [^\n]*
-  / "/*" ("+" HintBlank (SetVarHint HintBlank / !"SET_VAR"i !"*/" .)* / ([^*]+ / "*" !"/")*) "*/"
+  = ("#" / "--" &([ \t\r\n] / !.)) &{ return skip(/[^\n]*/y); }
+  / "/*" ("+" HintBlank (SetVarHint HintBlank / !"SET_VAR"i !"*/" . CountedToken)* / &{ return skip(/.*?(?=\*\/)/sy); }) "*/"
 
 WordCharacter = [A-Za-z0-9_$\u0080-\uffff]
+
+Word = $(WordCharacter &{ return skip(/[\w$\u0080-\uffff]*/y); })
+Digits = $([0-9] &{ return skip(/\d*/y); })
 
 Comma = "," _
 Open = "(" _
@@ -17,8 +22,8 @@ Close = ")" _
 
 // Any word, reserved or not.
 Name "name"
-  = "`" text:$([^`] / "``")+ "`" _ { return text.replaceAll('``', '`'); }
-  / !([0-9]+ !WordCharacter) @$WordCharacter+ _
+  = "`" text:$(([^`] / "``") &{ return skip(/[^`]*/y); } CountedToken)+ "`" _ { return text.replaceAll('``', '`'); }
+  / !(Digits !WordCharacter) @Word _
 
 // A name that is quoted or not reserved.
 Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WORDS.has(name.toLowerCase()); }
@@ -30,7 +35,7 @@ TableName = (("internal" / "`internal`") _ "." _ &(Name "."))? first:Name second
   return second === null ? { name: first } : { database: first, name: second };
 }
 
-String "string" = text:("'" @$([^'\\]+ / "\\" . / "''")* "'" / '"' @$([^"\\]+ / "\\" . / '""')* '"') _ {
+String "string" = text:("'" @$(([^'\\] / "\\" . / "''") &{ return skip(/[^'\\]*/y); } CountedToken)* "'" / '"' @$(([^"\\] / "\\" . / '""') &{ return skip(/[^"\\]*/y); } CountedToken)* '"') _ {
   const quote = input[offset()];
   const escapes = { 0: '\0', b: '\b', n: '\n', r: '\r', t: '\t', Z: '\x1a', '%': '\\%', _: '\\_' };
   return text.replace(/\\(.)|''|""/gs, (match, escaped) => {
@@ -41,9 +46,9 @@ String "string" = text:("'" @$([^'\\]+ / "\\" . / "''")* "'" / '"' @$([^"\\]+ / 
 
 NameOrString = Name / String
 
-Number "number" = @$(([0-9]+ ("." [0-9]*)? / "." [0-9]+) ([eE] [+-]? [0-9]+)?) __
+Number "number" = @$((Digits ("." Digits?)? / "." Digits) ([eE] [+-]? Digits)?) __
 
-Integer "integer" = digits:$[0-9]+ __ { return Number(digits); }
+Integer "integer" = digits:Digits __ { return Number(digits); }
 
 // ("key" = "value", ...) as a list of pairs, so that a repeated key can be refused.
 Properties = Open @(@NameOrString "=" _ @String)|.., Comma| Comma? Close

@@ -8,6 +8,14 @@ import * as syntax from '../fe/sql/syntax.ts';
   const hints = new Map();
   let nesting = 0;
   let terms = 0;
+
+  // The parser's own loops make an array entry for each character, which takes seconds on a long token.
+  function skip(pattern) {
+    pattern.lastIndex = peg$currPos;
+    if (!pattern.test(input)) return false;
+    peg$currPos = pattern.lastIndex;
+    return true;
+  }
 }
 
 Script = _ (";" _)* @ScriptStatement|.., (";" _)+| (";" _)*
@@ -29,9 +37,10 @@ Leave = &{ nesting--; return true; }
 
 Counted = &{ syntax.checkTerms(++terms); return true; }
 CountedConstant = &{ syntax.checkTerms(terms += syntax.TERMS_PER_CONSTANT); return true; }
+CountedToken = &{ syntax.checkTerms(terms += syntax.TERMS_PER_TOKEN); return true; }
 
 // Hints other than SET_VAR only advise an optimizer, and are skipped.
 SetVarHint = "SET_VAR"i HintBlank "(" HintBlank HintAssignment|1.., "," HintBlank| ")"
 HintAssignment = name:HintWord "=" HintBlank value:HintWord { hints.set(offset(), [name.toLowerCase(), value]); }
-HintWord = @($[A-Za-z0-9_.+-]+ / "'" @$[^']* "'" / '"' @$[^"]* '"' / "`" @$[^`]* "`") HintBlank
-HintBlank = [ \t\r\n]*
+HintWord = @($&{ return skip(/[\w.+-]+/y); } / text:$&{ return skip(/'[^']*'|"[^"]*"|`[^`]*`/y); } { return text.slice(1, -1); }) HintBlank
+HintBlank = Blanks

@@ -22,11 +22,11 @@ InsertSource
   / !("VALUES"i __) query:Query { return { query }; }
 
 // Left as text, for WholeValuesRows.
-ConstantRows = length:("" { return constantRowsLength(input, offset()); }) &{ return length > 0; } @$.|length| _ Counted
+ConstantRows = @$&{ const length = constantRowsLength(input, offset()); peg$currPos += length; return length > 0; } _ Counted
 
 WholeValuesRows = ValuesRow|1.., Comma|
 
-ValuesRow = (&[Rr] "ROW"i __)? Open @(@(PlainLiteral / LiteralCell) CountedConstant / Expression)|.., Comma| Close CountedConstant
+ValuesRow = (&[Rr] "ROW"i __)? Open @(@(PlainLiteral / LiteralCell) CountedConstant / Expression)|.., Comma| Close
 
 // Constants skip the rules for expressions.
 LiteralCell = @(

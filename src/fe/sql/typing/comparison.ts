@@ -1,11 +1,12 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { decimalType, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Comparison } from '../ast.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
 import { and, connect, isNull, not, operator } from './build.ts';
 import { MICROS_PER_DAY } from './calendar.ts';
 import { castTo } from './cast.ts';
-import { alignScales, asDate, asDateTime, asNumber, asTime } from './coercion.ts';
+import { alignScales, asDate, asDateTime, asNumber, asTime, wholeDigitsOf } from './coercion.ts';
 import {
   BINARY,
   BOOLEAN,
@@ -54,7 +55,45 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   const [a, b] = toComparable([left, right]) as [Scalar, Scalar];
   if ((op === '=' || op === '<>') && fallsBetween(a, b)) return op === '=' ? between(a, b, b) : not(between(a, b, b));
   const bound = inTypeOf(a, b, op);
-  return operator(OPERATORS[op], BOOLEAN, ...(bound ? [a, bound] : makeAlike([a, b])));
+  if (bound) return operator(OPERATORS[op], BOOLEAN, a, bound);
+  if (outgrows(a, b)) return compareOutgrown(op, a, b);
+  if (outgrows(b, a)) return compareOutgrown(MIRRORED[op], b, a);
+  return operator(OPERATORS[op], BOOLEAN, ...makeAlike([a, b]));
+}
+
+/** Whether `coarse` may need more than 38 digits at the scale of `fine`. */
+function outgrows(coarse: Scalar, fine: Scalar): boolean {
+  if (!isExact(coarse.type) || !isExact(fine.type) || coarse.type.scale >= fine.type.scale) return false;
+  return wholeDigitsOf(coarse) + fine.type.scale > MAX_DECIMAL_PRECISION;
+}
+
+/** A value that is too large for the finer scale is compared as the largest that fits, so `=` can still be a join's key. */
+function compareOutgrown(op: Ordering, coarse: Scalar, fine: Scalar): Scalar {
+  const type = decimalType(MAX_DECIMAL_PRECISION, fine.type.scale);
+  const largest = powerOfTen(MAX_DECIMAL_PRECISION) - 1n;
+  const limit = largest / powerOfTen(type.scale - coarse.type.scale);
+  const test = (how: Ordering, left: Scalar, right: Scalar): Scalar => operator(OPERATORS[how], BOOLEAN, left, right);
+  const against = (how: Ordering, value: Scalar, bound: bigint): Scalar =>
+    test(how, value, literal(decimalType(MAX_DECIMAL_PRECISION, coarse.type.scale), bound));
+  const clamp = (given: Scalar): Scalar =>
+    once('clamp', [given], ([value]) =>
+      operator(
+        'CASE',
+        type,
+        against('>', value, limit),
+        literal(type, largest),
+        against('<', value, -limit),
+        literal(type, -largest),
+        castTo(value, type),
+      ),
+    );
+  if (fine.type.precision < MAX_DECIMAL_PRECISION) return test(op, clamp(coarse), fine);
+  // Here `fine` may be that largest value itself.
+  return once('compare', [coarse, fine], ([a, b]) => {
+    const tied = and(connect('OR', [against('>', a, limit), against('<', a, -limit)]), test('=', clamp(a), b));
+    if (op === '=') return and(test(op, clamp(a), b), not(tied));
+    return operator('CASE', BOOLEAN, tied, against(op, a, 0n), test(op, clamp(a), b));
+  });
 }
 
 function nullSafeEqual(left: Scalar, right: Scalar): Scalar {

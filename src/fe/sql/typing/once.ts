@@ -3,7 +3,7 @@ import type { Scalar } from '../relation.ts';
 import { argsOf } from '../tree.ts';
 
 const MAX_REPEATED_WEIGHT = 32;
-const CHARACTERS_PER_WEIGHT = 16;
+const CHARACTERS_PER_WEIGHT = 128;
 
 /** What one node, without its arguments, costs to copy. */
 export function weightOf(scalar: Scalar): number {

@@ -1,0 +1,16 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+/** A shorter step is not worth the wait. */
+const LONG_STEP_MS = 5;
+
+/** Runs one step of a statement, and lets other clients be served before the next if it was long. */
+export async function inTurn<T>(step: () => T): Promise<T> {
+  const start = performance.now();
+  const result = step();
+  if (performance.now() - start > LONG_STEP_MS) {
+    // The first may come before the event loop has looked at its sockets again.
+    await nextTurn();
+    await nextTurn();
+  }
+  return result;
+}

@@ -1,0 +1,29 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startCluster, type TestCluster } from '../support/cluster.ts';
+
+const AS_MYSQL_PRINTS =
+  `0 100 -1.5 0.1 0.30000000000000004 0.0000001 0.000000000000001 1e-16 1.5e-16 100000000000000 1e15
+  1.234567890123456e15 1234567890123456.8 1e16 1.2345678901234568e16 -1.5e20 1e100 1.7976931348623157e308 5e-324`.split(
+    /\s+/,
+  );
+
+let cluster: TestCluster;
+
+beforeAll(async () => {
+  cluster = await startCluster({ backends: [{}] });
+});
+
+afterAll(() => cluster?.stop());
+
+test('a DOUBLE prints alike from a BE, from the FE and through CAST', async () => {
+  const rows = AS_MYSQL_PRINTS.map((text, id) => `(${id}, ${text.includes('e') ? text : `${text}e0`})`);
+  await cluster.query(`CREATE DATABASE d; CREATE TABLE d.t (id INT, x DOUBLE); INSERT INTO d.t VALUES ${rows}`);
+  const connection = await cluster.connect();
+  for (const from of ['d.t', `(VALUES ${rows}) v (id, x)`]) {
+    for (const value of ['x', 'CAST(x AS CHAR)']) {
+      const sql = `SELECT ${value} FROM ${from} ORDER BY id`;
+      const [shown] = await connection.query({ sql, rowsAsArray: true, typeCast: (field) => field.string() });
+      expect(shown.flat(), sql).toEqual(AS_MYSQL_PRINTS);
+    }
+  }
+});
