@@ -42,7 +42,9 @@ test('columns are added, renamed and dropped without rewriting, and a dropped on
     ALTER TABLE shape ADD COLUMN old STRING, ADD price DECIMAL(5,2) NOT NULL DEFAULT '1.5' FIRST, RENAME COLUMN id k;
     ALTER TABLE shape ADD COLUMN (day DATE DEFAULT '2024-01-02', note STRING DEFAULT 'was here before')`;
   expect(await filesWrittenBy(() => sql(changes))).toEqual([]);
-  await sql("INSERT INTO shape VALUES (9, 2, 'new', NULL, NULL); ALTER TABLE shape RENAME shaped");
+  await sql(
+    "INSERT INTO shape VALUES (9, 2, 'new', NULL, NULL); ALTER TABLE shape RENAME moved; RENAME TABLE moved TO shaped",
+  );
   const expected = [
     ['1.50', 1, null, '2024-01-02', 'was here before'],
     ['9.00', 2, 'new', null, null],

@@ -69,6 +69,8 @@ describe('tables', () => {
 
   test.each([
     ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
+    ['CREATE INDEX i ON parts (n)', 'index'],
+    ['ANALYZE TABLE parts', 'ANALYZE'],
     ['SHOW PARTITIONS FROM parts', 'partition'],
     ['ALTER TABLE parts DROP PARTITION p1', 'partition'],
     ['SELECT * FROM parts PARTITION (p1)', 'partition'],

@@ -46,3 +46,8 @@ test('long values and many short calls still work', async () => {
   const [row] = await cluster.query(`SELECT ${list(300, (i) => `MAX(LPAD(g, 20, '${i}')) c${i}`)} FROM d.t`);
   expect(row.c7).toBe(`${'7'.repeat(19)}9`);
 });
+
+test('a metered value can be both DISTINCT and the order', async () => {
+  const sql = "SELECT GROUP_CONCAT(DISTINCT CONCAT('g', g) ORDER BY CONCAT('g', g) DESC) s FROM d.t WHERE g < 3";
+  expect(await cluster.query(sql)).toEqual([{ s: 'g2,g1,g0' }]);
+});

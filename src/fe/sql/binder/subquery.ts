@@ -5,7 +5,7 @@ import { columnRef } from '../tree.ts';
 import { not, or } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { commonType } from '../typing/coercion.ts';
-import { comparable, compare } from '../typing/comparison.ts';
+import { comparablePair, compare } from '../typing/comparison.ts';
 import { caseWhen } from '../typing/conditional.ts';
 import { BIGINT, BOOLEAN } from '../typing/kinds.ts';
 import { FALSE, integerLiteral, NULL } from '../typing/literals.ts';
@@ -50,7 +50,7 @@ export function bindQuantified(
   const { statement } = environment;
   const inner = bindInner(query, environment, left.length);
   const pairs = inner.columns.map((column, i) => {
-    const alike = comparable([left[i] as Scalar, columnRef(column)]);
+    const alike = comparablePair(left[i] as Scalar, columnRef(column));
     const type = commonType(alike);
     return alike.map((value) => castTo(value, type)) as [Scalar, Scalar];
   });

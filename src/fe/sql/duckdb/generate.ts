@@ -1,7 +1,7 @@
 /** Writes a bound query in DuckDB's dialect. Every name in the result is generated, and every value is a quoted literal. */
 import { duckdbTypeName, type Value } from '../../../common/types.ts';
 import type { Column, Computed, Relation, Scalar } from '../relation.ts';
-import { outputColumns } from '../tree.ts';
+import { columnRef, outputColumns, passThrough } from '../tree.ts';
 import { absolute, isText, larger } from '../typing/kinds.ts';
 import { type Block, blockFrom, blockSql, columnName, selectItem } from './block.ts';
 import { ExpressionWriter } from './expression-writer.ts';
@@ -191,7 +191,8 @@ class RelationWriter {
     );
   }
 
-  #aggregate({ input, keys, calls, groupingSets }: Node<'aggregate'>): Block {
+  #aggregate(node: Node<'aggregate'>): Block {
+    const { input, keys, calls, groupingSets } = withOrderedValuesComputed(node);
     let block = this.#open(input);
     let outputs = this.#computed(keys);
     const names = keys.map(({ column }) => `k${column.id}`);
@@ -216,6 +217,23 @@ class RelationWriter {
 }
 
 type Output = [Column, Term];
+
+/** DISTINCT with ORDER BY must name its value twice, which DuckDB does not allow of a metered or other volatile one. */
+function withOrderedValuesComputed(node: Node<'aggregate'>): Node<'aggregate'> {
+  const items: Computed[] = [];
+  const calls = node.calls.map((call) => {
+    const [value] = call.args;
+    if (!value || !call.distinct || call.orderBy.length === 0) return call;
+    // The call's own id is free beneath it.
+    const column = { ...call.column, type: value.type };
+    items.push({ column, value });
+    const computed = columnRef(column);
+    return { ...call, args: [computed], orderBy: call.orderBy.map((key) => ({ ...key, value: computed })) };
+  });
+  if (items.length === 0) return node;
+  const passed = outputColumns(node.input).map(passThrough);
+  return { ...node, calls, input: { kind: 'project', input: node.input, items: [...passed, ...items] } };
+}
 
 function startsWithJoin(relation: Relation): boolean {
   return relation.kind === 'join' || (relation.kind === 'sort' && startsWithJoin(relation.input));

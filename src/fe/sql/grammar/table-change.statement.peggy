@@ -6,6 +6,9 @@ TableChangeStatement
       }
   ) { return { ...rest, table, ifNotExists }; }
   / "ALTER"i __ "TABLE"i __ table:TableName changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
+  / "RENAME"i __ "TABLE"i __ table:TableName "TO"i __ newName:Name {
+    return { kind: 'alter table', table, changes: [{ kind: 'rename table', newName }] };
+  }
   / "RECOVER"i __ "TABLE"i __ table:TableName newName:("AS"i __ @Name)? { return { kind: 'recover table', table, newName }; }
 
 TableChange

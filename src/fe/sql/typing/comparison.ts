@@ -1,12 +1,12 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { decimalType, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import { MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Comparison } from '../ast.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
 import { and, connect, isNull, not, operator } from './build.ts';
 import { MICROS_PER_DAY } from './calendar.ts';
 import { castTo } from './cast.ts';
-import { alignScales, asDate, asDateTime, asNumber, asTime, wholeDigitsOf } from './coercion.ts';
+import { alignScales, asDate, asDateTime, asNumber, asTime } from './coercion.ts';
 import {
   BINARY,
   BOOLEAN,
@@ -34,6 +34,7 @@ import {
   textValue,
 } from './literals.ts';
 import { once } from './once.ts';
+import { clamped, outgrows, outOfRange } from './wide-decimals.ts';
 
 type Ordering = Exclude<Comparison, '<=>'>;
 
@@ -61,38 +62,14 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   return operator(OPERATORS[op], BOOLEAN, ...makeAlike([a, b]));
 }
 
-/** Whether `coarse` may need more than 38 digits at the scale of `fine`. */
-function outgrows(coarse: Scalar, fine: Scalar): boolean {
-  if (!isExact(coarse.type) || !isExact(fine.type) || coarse.type.scale >= fine.type.scale) return false;
-  return wholeDigitsOf(coarse) + fine.type.scale > MAX_DECIMAL_PRECISION;
-}
-
-/** A value that is too large for the finer scale is compared as the largest that fits, so `=` can still be a join's key. */
+/** As `fine` may be the value that `coarse` is clamped to, a tie is looked at again. `=` can still be a join's key. */
 function compareOutgrown(op: Ordering, coarse: Scalar, fine: Scalar): Scalar {
-  const type = decimalType(MAX_DECIMAL_PRECISION, fine.type.scale);
-  const largest = powerOfTen(MAX_DECIMAL_PRECISION) - 1n;
-  const limit = largest / powerOfTen(type.scale - coarse.type.scale);
-  const test = (how: Ordering, left: Scalar, right: Scalar): Scalar => operator(OPERATORS[how], BOOLEAN, left, right);
-  const against = (how: Ordering, value: Scalar, bound: bigint): Scalar =>
-    test(how, value, literal(decimalType(MAX_DECIMAL_PRECISION, coarse.type.scale), bound));
-  const clamp = (given: Scalar): Scalar =>
-    once('clamp', [given], ([value]) =>
-      operator(
-        'CASE',
-        type,
-        against('>', value, limit),
-        literal(type, largest),
-        against('<', value, -limit),
-        literal(type, -largest),
-        castTo(value, type),
-      ),
-    );
-  if (fine.type.precision < MAX_DECIMAL_PRECISION) return test(op, clamp(coarse), fine);
-  // Here `fine` may be that largest value itself.
+  const test = (how: Ordering, a: Scalar, b: Scalar): Scalar => operator(OPERATORS[how], BOOLEAN, clamped(a, b), b);
+  if (fine.type.precision < MAX_DECIMAL_PRECISION) return test(op, coarse, fine);
   return once('compare', [coarse, fine], ([a, b]) => {
-    const tied = and(connect('OR', [against('>', a, limit), against('<', a, -limit)]), test('=', clamp(a), b));
-    if (op === '=') return and(test(op, clamp(a), b), not(tied));
-    return operator('CASE', BOOLEAN, tied, against(op, a, 0n), test(op, clamp(a), b));
+    const tied = and(connect('OR', outOfRange(a, b)), test('=', a, b));
+    if (op === '=') return and(test(op, a, b), not(tied));
+    return operator('CASE', BOOLEAN, tied, operator(OPERATORS[op], BOOLEAN, a, literal(a.type, 0n)), test(op, a, b));
   });
 }
 
@@ -102,14 +79,22 @@ function nullSafeEqual(left: Scalar, right: Scalar): Scalar {
   if (left.kind === 'literal' || right.kind === 'literal') {
     return operator('COALESCE', BOOLEAN, compare('=', left, right), FALSE);
   }
-  return once('<=>', comparable([left, right]), (args) =>
-    operator('COALESCE', BOOLEAN, operator('EQUAL', BOOLEAN, ...args), and(...args.map(isNull))),
+  return once('<=>', toComparable([left, right]), (args) =>
+    operator('COALESCE', BOOLEAN, compare('=', ...(args as [Scalar, Scalar])), and(...args.map(isNull))),
   );
 }
 
 /** Converts values so that they can be compared with each other: they come back alike. */
 export function comparable(values: Scalar[]): Scalar[] {
   return makeAlike(toComparable(values));
+}
+
+/** The same for two values that are only compared, and so need not survive whole. */
+export function comparablePair(left: Scalar, right: Scalar): Scalar[] {
+  const [a, b] = toComparable([left, right]) as [Scalar, Scalar];
+  const held = (value: Scalar, other: Scalar): Scalar =>
+    outgrows(value, other) && other.type.precision < MAX_DECIMAL_PRECISION ? clamped(value, other) : value;
+  return makeAlike([held(a, b), held(b, a)]);
 }
 
 /** Brings values into one family: text, dates, times or numbers. */
