@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { afterAll, expect, test } from 'vitest';
-import { settingsPage } from './settings-page.ts';
 import { secureNetwork } from '../../src/cli/network.ts';
 import { addFlags, readSettings } from '../../src/cli/read-settings.ts';
 import type { CommandName } from '../../src/cli/schema.ts';
 import { MAIN } from '../support/process.ts';
+import { settingsPage } from './settings-page.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'bulkhead-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -27,15 +27,19 @@ function configFile(contents: string): string {
 }
 
 test('a flag beats a variable, which beats the config file, which beats the default', () => {
-  const file = configFile('{"port": 1, "http-port": 1, "cache_size": "1.5GB", "fe": ["a:1", "[::1]:2"], "bind-cpus": false}');
-  expect(read('be', `--config ${file} --port 3`, { ...BE, BULKHEAD_PORT: '2', BULKHEAD_HTTP_PORT: '2' })).toMatchObject({
-    port: 3,
-    httpPort: 2,
-    cacheSize: 1.5 * 2 ** 30,
-    fe: ['a:1', '[::1]:2'],
-    bindCpus: false,
-    memLimit: { percent: 80 },
-  });
+  const file = configFile(
+    '{"port": 1, "http-port": 1, "cache_size": "1.5GB", "fe": ["a:1", "[::1]:2"], "bind-cpus": false}',
+  );
+  expect(read('be', `--config ${file} --port 3`, { ...BE, BULKHEAD_PORT: '2', BULKHEAD_HTTP_PORT: '2' })).toMatchObject(
+    {
+      port: 3,
+      httpPort: 2,
+      cacheSize: 1.5 * 2 ** 30,
+      fe: ['a:1', '[::1]:2'],
+      bindCpus: false,
+      memLimit: { percent: 80 },
+    },
+  );
 });
 
 test('a switch takes each usual spelling', () => {

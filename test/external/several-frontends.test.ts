@@ -10,7 +10,10 @@ let second: FrontendProcess;
 
 beforeAll(async () => {
   postgres = await startPostgres();
-  cluster = await startCluster({ backends: ['g'], frontendFlags: ['--catalog', await postgres.createDatabase('shared')] });
+  cluster = await startCluster({
+    backends: ['g'],
+    frontendFlags: ['--catalog', await postgres.createDatabase('shared')],
+  });
   second = await cluster.addFrontend();
   await createNumbers(cluster);
 });
@@ -19,7 +22,8 @@ afterAll(async () => {
   await postgres.stop();
 });
 
-const onSecond = (user?: string) => cluster.connect({ port: second.queryPort, rowsAsArray: true, user: user ?? 'root' });
+const onSecond = (user?: string) =>
+  cluster.connect({ port: second.queryPort, rowsAsArray: true, user: user ?? 'root' });
 
 test('tables, commits and grants made on one FE hold for the very next statement on the other', async () => {
   await cluster.query(`CREATE TABLE my_db.log (n INT); CREATE USER ann;

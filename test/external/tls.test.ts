@@ -35,7 +35,13 @@ afterAll(async () => {
 test('queries run over TLS from end to end', async () => {
   const connection = ['-h', '127.0.0.1', '-P', String(cluster.frontend.queryPort), '-u', 'root', `-p${ROOT_PASSWORD}`];
   const verified = ['--ssl-ca', env.BULKHEAD_TLS_CA, '--ssl-verify-server-cert'];
-  const output = execFileSync('mariadb', ['--no-defaults', ...connection, ...verified, '-Ne', 'SELECT SUM(n) FROM my_db.numbers']);
+  const output = execFileSync('mariadb', [
+    '--no-defaults',
+    ...connection,
+    ...verified,
+    '-Ne',
+    'SELECT SUM(n) FROM my_db.numbers',
+  ]);
   expect(String(output).trim()).toBe(NUMBERS_SUM);
   expect(await (await stallQuery(await cluster.connect())).finish()).toBe(STALLED_ROWS);
 });
@@ -55,5 +61,8 @@ test('no port answers in the clear', async () => {
 test('a BE whose certificate nobody vouches for is given no work', async () => {
   const stranger = await cluster.addBackend({ register: false, env: selfSigned('stranger') });
   await cluster.query(`ALTER SYSTEM ADD BACKEND '${stranger.address}'`);
-  expect(await cluster.backendRow(stranger)).toMatchObject({ Alive: 'false', ErrMsg: expect.stringContaining('certificate') });
+  expect(await cluster.backendRow(stranger)).toMatchObject({
+    Alive: 'false',
+    ErrMsg: expect.stringContaining('certificate'),
+  });
 });

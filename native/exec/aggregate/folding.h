@@ -8,6 +8,8 @@
 
 namespace bulkhead {
 
+inline constexpr size_t kWordBytes = sizeof(uint64_t);
+
 // An accumulator made of a plain state. `Rule` gives the State and Result types, Lift from a value to a state,
 // Combine of two states with zero as its identity, and Lower from a state to a result.
 template <class Rule>
@@ -18,7 +20,7 @@ class Folding : public Accumulator {
 
   explicit Folding(Rule rule = {}) : rule_(rule) {}
 
-  [[nodiscard]] uint32_t words() const final { return sizeof(State) / sizeof(uint64_t); }
+  [[nodiscard]] uint32_t words() const final { return sizeof(State) / kWordBytes; }
 
   void Merge(GroupRows partials, uint64_t* groups, const uint32_t* offsets) const final {
     Scatter(groups, offsets, partials.count,
