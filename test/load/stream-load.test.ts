@@ -100,6 +100,7 @@ test.each<[string | Buffer, Record<string, string>, string]>([
   ['', { two_phase_commit: 'true' }, 'two_phase_commit'],
   ['', { partitions: 'p1' }, "does not support 'partitions'"],
   ['', { where: 'nothing > 1' }, 'nothing'],
+  ['1', { strict_mode: 'false' }, "'strict_mode' cannot be false"],
 ])('refuses %j with %j', async (body, headers, message) => {
   expect(await load(body, headers)).toMatchObject({
     Status: 'Fail',

@@ -14,14 +14,18 @@ export const VARIANTS = [
   { name: 'DuckDB on one BE', group: 'one', native: false },
   { name: 'native on three BEs', group: 'three', native: true },
   { name: 'DuckDB on three BEs', group: 'three', native: false },
+  { name: 'spilling on three BEs', group: 'three', native: true, spill: true },
 ];
 
 export type Variant = (typeof VARIANTS)[number];
 
 /** Even the smallest table is divided between the BEs. */
-export async function connectAs(cluster: TestCluster, { group, native }: Omit<Variant, 'name'>, database: string) {
+export async function connectAs(cluster: TestCluster, variant: Omit<Variant, 'name'>, database: string) {
+  const { group, native, spill } = variant;
   const connection = await cluster.connect({ database: `${database}@${group}` });
   await connection.query(`SET enable_native_engine = ${native}, min_rows_to_distribute = 0, time_zone = '+00:00'`);
+  // This runs in DuckDB the tree that was planned for the kernels.
+  if (spill) await connection.query("SET enable_spill = true, spill_mode = 'force'");
   return connection;
 }
 

@@ -2,7 +2,7 @@
 import { BulkheadError } from '../../common/errors.ts';
 import type { TextFormat } from '../../generated/table.ts';
 import { findColumn, type Table } from '../catalog/table.ts';
-import type { Variable } from '../session/variable-kinds.ts';
+import { flag, type Variable } from '../session/variable-kinds.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { formatValue } from '../sql/typing/literals.ts';
 import { findDefault } from './assignment.ts';
@@ -26,8 +26,10 @@ const RATIO: Variable<number> = {
 const VARIABLES_BY_OPTION = { timeout: 'insert_timeout', timezone: 'time_zone', exec_mem_limit: 'exec_mem_limit' };
 
 export function readLoadSettings(options: Options): LoadSettings {
-  // Every load is strict: a value that does not convert makes a bad row.
-  options.flag('strict_mode');
+  if (!options.value('strict_mode', flag(true))) {
+    const remedy = 'a value that does not convert always makes a bad row, which max_filter_ratio can let pass';
+    throw new BulkheadError('NOT_SUPPORTED', `'strict_mode' cannot be false: ${remedy}`);
+  }
   const hints = Object.entries(VARIABLES_BY_OPTION).flatMap(([option, variable]): LoadSettings['hints'] => {
     const value = options.text(option);
     return value === undefined ? [] : [[variable, value]];
