@@ -94,7 +94,7 @@ std::optional<InstanceUsage> Instance::Measure() {
   const auto sum = [&](idx_t column) {
     const auto* bytes =
         static_cast<int64_t*>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk.get(), column)));
-    return std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), size_t{0});
+    return static_cast<size_t>(std::accumulate(bytes, bytes + duckdb_data_chunk_get_size(chunk.get()), int64_t{0}));
   };
   return InstanceUsage{sum(0), sum(1)};
 }

@@ -14,7 +14,7 @@ namespace {
 constexpr Type kBigInt{TypeKind::kBigInt};
 constexpr uint64_t kRows = 100'000;
 
-duck::InstanceOptions Options(size_t memory_bytes = size_t{1} << 30) { return {{}, "", 4, memory_bytes}; }
+duck::InstanceOptions Options(size_t memory_bytes = size_t{1} << 30) { return {{}, "", 4, memory_bytes, "", ""}; }
 
 duck::OpenStage Counting(uint64_t rows, Query& query, const std::function<void(CountingStream&)>& adjust = nullptr) {
   return [rows, &query, adjust](uint32_t) {

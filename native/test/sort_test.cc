@@ -45,7 +45,7 @@ TEST_CASE("LIMIT keeps the order below it, and stops the scan") {
   const plan::Node descending = Over(database.Scan(), plan::Sort{{{0, true, false}}, std::nullopt});
   CHECK((database.Run(Over(descending, plan::Limit{2047, 2})) == Table{{Exact(97952)}, {Exact(97951)}}));
   CHECK(database.Run(Over(database.Scan(), plan::Limit{0, 5})).size() == 5);
-  CHECK(database.scanned_rows() == kBatchRows);
+  CHECK(database.scanned_rows() == 5);
 }
 
 }  // namespace
