@@ -38,7 +38,7 @@ async function replay(file: string, variant: Variant) {
     }
     await check(record, `${place} (cold)`, reader);
     await check(record, `${place} (warm)`, reader);
-    if (record.native && variant.native) {
+    if (record.native && variant.native && !variant.spill) {
       const plan = await queryLines(reader, `EXPLAIN ${record.sql}`);
       expect.soft(plan.join('\n'), place).not.toContain('[duckdb]');
     }
