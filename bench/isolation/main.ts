@@ -1,7 +1,7 @@
 /** `npm run bench:isolation`: prints Markdown tables, and exits with 1 if a target is missed. */
 import { writeFile } from 'node:fs/promises';
 import { Argument, Command } from 'commander';
-import { figure, hardware, markdownTable, progress } from '../support/report.ts';
+import { figure, hardware, markdownTable, progress, watchStolenTime } from '../support/report.ts';
 import { median } from '../support/statistics.ts';
 import { drawChart } from './chart.ts';
 import { batchCoresAlone, LATENCY_SCENARIOS, type Outcome, type Scenario } from './latency.ts';
@@ -37,8 +37,9 @@ async function measureLatencies(rig: Rig): Promise<{ results: Result[]; batchAlo
   for (let run = 1; run <= method.runs && scenarios.length > 0; run++) {
     batchAlone.push(await batchCoresAlone(rig, method.seconds / 4));
     for (const [index, [name, scenario]] of scenarios.entries()) {
+      const stolen = watchStolenTime();
       const outcome = await scenario.run(rig, scenario.baseline ? Math.min(samples, BASELINE_SAMPLES) : samples);
-      progress(`Run ${run}, ${name}: p50 ${figure(outcome.p50Ms)} ms, p99 ${figure(outcome.p99Ms)} ms`);
+      progress(`Run ${run}, ${name}: p50 ${figure(outcome.p50Ms)} ms, p99 ${figure(outcome.p99Ms)} ms, ${stolen()}`);
       outcomes[index]?.push(outcome);
     }
   }
@@ -74,13 +75,14 @@ function latencyTable(results: readonly Result[], batchAlone: number): string {
 const rig = await Rig.start();
 try {
   await rig.loadTables();
+  const stolen = watchStolenTime();
   const { results, batchAlone } = await measureLatencies(rig);
   const findings: Finding[] = [];
   for (const [name, run] of Object.entries(SHARE_SCENARIOS)) {
     if (chosen.has(name)) findings.push(await run(rig, method.seconds));
   }
 
-  console.log(`${hardware()}. The short query takes ${figure(rig.shortQueryCpuMs)} ms of engine CPU.\n`);
+  console.log(`${hardware()}, ${stolen()}. The short query takes ${figure(rig.shortQueryCpuMs)} ms of engine CPU.\n`);
   if (results.length > 0) {
     const counts = `${samples} samples a run (${Math.min(samples, BASELINE_SAMPLES)} for the baselines)`;
     console.log(`${counts}; runs: ${method.runs}. Alone, the batch uses ${figure(batchAlone)} cores.\n`);

@@ -3,10 +3,15 @@ function sameNumber(left: number, right: number): boolean {
   return Math.abs(left - right) <= 0.00006 + 1e-9 * Math.abs(right);
 }
 
+/** MySQL shows all of a DATETIME's fraction digits, and DuckDB truncates a date to a time. */
+function shortestTime(text: string): string {
+  return text.replace(/(?<=:\d\d)(\.\d*[1-9])?\.?0*$/, '$1').replace(/ 00:00:00$/, '');
+}
+
 function sameValue(left: unknown, right: unknown): boolean {
   if (left === null || right === null) return left === right;
   const texts = [left, right].map((value) => String(typeof value === 'boolean' ? Number(value) : value));
-  const [ours, theirs] = texts.map((text) => text.replace(/ 00:00:00$/, '')) as [string, string];
+  const [ours, theirs] = texts.map(shortestTime) as [string, string];
   if (ours === theirs) return true;
   return !texts.every((text) => /^-?\d+$/.test(text)) && sameNumber(Number(ours), Number(theirs));
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 
 export function markdownTable(header: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
@@ -12,6 +13,19 @@ export function figure(value: number): string {
 export function hardware(): string {
   const gibibytes = Math.round(totalmem() / 2 ** 30);
   return `${availableParallelism()} ${process.arch} cores, ${gibibytes} GiB, Node ${process.versions.node}`;
+}
+
+/** Starts counting. The result gives the share of CPU time since then that a hypervisor gave to other machines. */
+export function watchStolenTime(): () => string {
+  const read = (): { stolen: number; all: number } => {
+    const ticks = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
+    return { stolen: ticks.at(-1) ?? 0, all: ticks.reduce((sum, count) => sum + count) };
+  };
+  const start = read();
+  return () => {
+    const { stolen, all } = read();
+    return `${((100 * (stolen - start.stolen)) / (all - start.all)).toFixed(1)}% of CPU time stolen`;
+  };
 }
 
 /** Goes to standard error, so that standard output holds only the report. */
