@@ -36,6 +36,7 @@ async function timeStart(cluster: TestCluster, backend: BackendProcess) {
   await backend.start();
   await waitFor('readiness', async () => (await fetch(`${backend.httpUrl}/readyz`)).ok);
   const readyMs = performance.now() - startedAt;
+  await cluster.waitForBackend(backend);
   const { storeRequests } = await analyze(connection, QUERY);
   const answeredMs = performance.now() - startedAt;
   await waitFor('the index', async () => !(await backend.metric('bulkhead_cache_recovering_folders')));
