@@ -1,4 +1,10 @@
+import { execFile } from 'node:child_process';
 import type { Logger } from '../common/log.ts';
+
+/** Node has no Unix datagram sockets, so systemd's own program sends the message. The unit needs NotifyAccess=all. */
+function notifySystemd(log: Logger): void {
+  execFile('systemd-notify', ['--ready'], (err) => err && log.error({ err }, 'cannot tell systemd that this is ready'));
+}
 
 /**
  * Keeps a started service running until SIGTERM or SIGINT, then drains it and exits. A parent that started this process
@@ -21,6 +27,7 @@ export function serveUntilStopped(log: Logger, ports: Record<string, number>, st
   process.on('SIGTERM', drain).on('SIGINT', drain).on('disconnect', drain);
   // A bug that loses track of one statement's failure must not end everyone else's.
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'unhandled rejection'));
-  if (process.send && !process.connected) drain();
-  else process.send?.(ports);
+  if (process.connected) process.send?.(ports);
+  else if (process.send) drain();
+  else if (process.env.NOTIFY_SOCKET) notifySystemd(log);
 }

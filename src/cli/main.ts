@@ -2,10 +2,11 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { messageOf } from '../common/errors.ts';
+import { VERSION } from '../common/version.ts';
 import { addFlags, readSettings } from './read-settings.ts';
 import type { CommandName, SettingsOf } from './schema.ts';
 
-const program = new Command('bulkhead').description('Analytic SQL over S3 that many tenants share');
+const program = new Command('bulkhead').description('Analytic SQL over S3 that many tenants share').version(VERSION);
 
 /** Each command's code is loaded only when it runs, so that an FE never loads the addon. */
 function addService<Name extends CommandName>(

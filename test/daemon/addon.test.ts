@@ -11,7 +11,7 @@ test('a BE whose addon was never built says how to build it', async () => {
   const folder = await mkdtemp(join(tmpdir(), 'bulkhead-unbuilt-'));
   onTestFinished(() => rm(folder, { recursive: true, force: true }));
   await cp('dist', join(folder, 'dist'), { recursive: true });
-  await cp('package.json', join(folder, 'package.json'));
+  for (const file of ['package.json', 'binding.gyp']) await cp(file, join(folder, file));
   await symlink(resolve('node_modules'), join(folder, 'node_modules'));
 
   const command = ['dist/cli/main.js', 'be', '--data-dir', 'data', '--port', '0', '--http-port', '0'];

@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { fromDuckdbError } from '../../common/duckdb-errors.ts';
 import { BulkheadError, type ErrorCode, messageOf } from '../../common/errors.ts';
 
@@ -17,6 +20,13 @@ function makeError(code: ErrorCode | 'DUCKDB', message: string): BulkheadError {
   return code === 'DUCKDB' ? fromDuckdbError(message) : new BulkheadError(code, message);
 }
 
+function remedy(): string {
+  const root = fileURLToPath(new URL('../../..', import.meta.url));
+  const tools = 'which needs Python 3, make and g++ 12 or later';
+  if (existsSync(join(root, 'binding.gyp'))) return `Run \`npm run build:addon\` in ${root}, ${tools}`;
+  return `Install a release package that was made for this CPU and Linux distribution, or the source package, ${tools}`;
+}
+
 function load(): CoreFunctions {
   const require = createRequire(import.meta.url);
   try {
@@ -26,9 +36,8 @@ function load(): CoreFunctions {
     core.setErrorFactory(makeError);
     return core;
   } catch (error) {
-    const remedy = 'Build it with `npm run build:addon`, which needs Python 3, make and g++ 12 or later';
     const cause = messageOf(error).split('\n')[0];
-    throw new BulkheadError('UNAVAILABLE', `Cannot load the native engine (${cause}). ${remedy}`, { cause: error });
+    throw new BulkheadError('UNAVAILABLE', `Cannot load the native engine (${cause}). ${remedy()}`, { cause: error });
   }
 }
 
