@@ -1,17 +1,19 @@
 /** DELETE replaces the files that hold matching rows. It reads as few as their bounds allow. */
+import { slices } from '../../common/chunk-lists.ts';
 import type { Table } from '../catalog/table.ts';
-import type { QueryPlan } from '../planner/plan.ts';
 import { splitsOf } from '../planner/splits.ts';
 import { bindContext, planBoundQuery } from '../query/plan-query.ts';
 import { selectResult } from '../query/statements.ts';
-import type { Alias, Comparison, Expression, Query, SelectItem, TableName } from '../sql/ast.ts';
+import type { Alias, Expression, SelectItem, TableName } from '../sql/ast.ts';
 import type { BindContext } from '../sql/bind-context.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
+import { itemOf, queryOf, selectOf } from '../sql/compose.ts';
 import type { BoundQuery } from '../sql/relation.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import { collect } from '../statements/collect.ts';
 import { resolveTable, type StatementContext } from '../statements/context.ts';
 import type { StatementResult } from '../statements/result.ts';
+import { survivorsOf } from './survivors.ts';
 import { rowCountOf, rowsOfQuery, writeRows } from './write-rows.ts';
 
 export interface DeleteStatement {
@@ -23,57 +25,14 @@ export interface DeleteStatement {
 
 /** Each is a branch of one query. */
 const FILES_PER_COUNT = 32;
-/** A longer IN list picks rows, not partitions, and is not worth turning round. */
-const MAX_OPPOSED_LIST = 500;
-/** No SQL can name this, and so it stands for some of the table's files. */
+/** No database can have this name, and so it stands for some of the table's files. */
 const PART = '\0';
 
-const OPPOSITES: Partial<Record<string, Comparison>> = {
-  '=': '<>',
-  '<>': '=',
-  '<': '>=',
-  '<=': '>',
-  '>': '<=',
-  '>=': '<',
-};
-
-const isNull = (operand: Expression): Expression => ({ kind: 'is', operand, value: null });
-const anyOf = (...operands: Expression[]): Expression => ({ kind: 'logical', op: 'or', operands });
-const compare = (op: Comparison, left: Expression, right: Expression): Expression => ({
-  kind: 'binary',
-  op,
-  left,
-  right,
-});
 const isNotTrue = (operand: Expression): Expression => ({
   kind: 'unary',
   op: 'not',
   operand: { kind: 'is', operand, value: true },
 });
-
-/** The same as `isNotTrue`, in the terms that bounds can rule out. */
-function survives(test: Expression): Expression {
-  if (test.kind === 'logical')
-    return { ...test, op: test.op === 'and' ? 'or' : 'and', operands: test.operands.map(survives) };
-  if (test.kind === 'between') {
-    return anyOf(survives(compare('>=', test.operand, test.low)), survives(compare('<=', test.operand, test.high)));
-  }
-  if (test.kind === 'in' && test.operand.kind === 'name' && test.list.length <= MAX_OPPOSED_LIST) {
-    return {
-      kind: 'logical',
-      op: 'and',
-      operands: test.list.map((item) => survives(compare('=', test.operand, item))),
-    };
-  }
-  if (test.kind === 'is' && test.value === null) return { kind: 'unary', op: 'not', operand: test };
-  const opposite = test.kind === 'binary' && OPPOSITES[test.op];
-  if (!opposite || test.left.kind === 'row' || test.right.kind === 'row') return isNotTrue(test);
-  return anyOf(compare(opposite, test.left, test.right), isNull(test.left), isNull(test.right));
-}
-
-function queryOf(body: Query['body']): Query {
-  return { kind: 'query', with: [], body, orderBy: [], limit: null };
-}
 
 /** Queries over parts of one snapshot. Their subqueries see one snapshot of each table too. */
 class PartQueries {
@@ -91,19 +50,9 @@ class PartQueries {
 
   /** The union of a SELECT for each part. */
   bind(parts: (readonly DataFile[])[], items: (part: number) => SelectItem[], where: Expression): Promise<BoundQuery> {
-    const selects = parts.map((_, part): Query['body'] => {
+    const selects = parts.map((_, part) => {
       const from = { kind: 'table' as const, table: { database: PART, name: `${part}` }, alias: this.#alias };
-      return {
-        kind: 'select',
-        distinct: false,
-        items: items(part),
-        from,
-        where,
-        groupBy: [],
-        having: null,
-        windows: [],
-        qualify: null,
-      };
+      return selectOf(items(part), { from, where });
     });
     const table: BindContext['table'] = async (database, name, definerId) =>
       database === PART
@@ -119,25 +68,26 @@ class PartQueries {
     return this.bind([files], () => [{ kind: 'star', qualifier: [], except: [] }], where);
   }
 
-  /** Those whose bounds do not rule the test out. */
-  async mayHold(files: readonly DataFile[], where: Expression): Promise<DataFile[]> {
-    const { sources }: QueryPlan = await planBoundQuery(await this.rows(files, where), this.#context);
+  /** Those whose bounds do not rule such rows out. */
+  async mayHold(files: readonly DataFile[], where: Expression, wanted: 'matches' | 'survivors'): Promise<DataFile[]> {
+    const query = await this.rows(files, where);
+    const root = wanted === 'matches' ? query.root : survivorsOf(query.root);
+    const { sources } = await planBoundQuery({ ...query, root }, this.#context);
     const read = new Set(sources.flatMap((source) => splitsOf(source).splits.map((split) => split.file)));
     return files.filter((file) => read.has(file));
   }
 
   async count(files: readonly DataFile[], where: Expression): Promise<Map<DataFile, number>> {
-    const item = (value: Expression): SelectItem => ({ kind: 'expression', value, alias: null, text: '' });
     const items = (part: number): SelectItem[] => [
-      item({ kind: 'number', text: `${part}` }),
-      item({ kind: 'call', name: 'count', args: [] }),
+      itemOf({ kind: 'number', text: `${part}` }),
+      itemOf({ kind: 'call', name: 'count', args: [] }),
     ];
     const counts = new Map<DataFile, number>();
-    for (let start = 0; start < files.length; start += FILES_PER_COUNT) {
-      const parts = files.slice(start, start + FILES_PER_COUNT).map((file) => [file]);
+    for (const batch of slices(files, FILES_PER_COUNT)) {
+      const parts = batch.map((file) => [file]);
       const plan = await planBoundQuery(await this.bind(parts, items, where), this.#context);
       const { rows } = await collect(await selectResult(plan, this.#context));
-      for (const [part, count] of rows) counts.set(files[start + Number(part)] as DataFile, Number(count));
+      for (const [part, count] of rows) counts.set(batch[Number(part)] as DataFile, Number(count));
     }
     return counts;
   }
@@ -147,8 +97,8 @@ async function deleteRows(table: Table, where: Expression, alias: Alias, context
   const { tableFiles } = context.services;
   const snapshot = await tableFiles.snapshot(table);
   const queries = new PartQueries(snapshot, alias, context);
-  const candidates = await queries.mayHold(snapshot.files, where);
-  const matches = await queries.count(await queries.mayHold(candidates, survives(where)), where);
+  const candidates = await queries.mayHold(snapshot.files, where, 'matches');
+  const matches = await queries.count(await queries.mayHold(candidates, where, 'survivors'), where);
   const replaced = candidates.filter((file) => matches.get(file) !== 0);
   if (replaced.length === 0) return 0;
   const mixed = replaced.filter((file) => (matches.get(file) ?? Number.POSITIVE_INFINITY) < rowCountOf([file]));
