@@ -60,6 +60,16 @@ test('columns are added, renamed and dropped without rewriting, and a dropped on
   expect(await rows('SELECT COUNT(note) FROM shaped')).toEqual([[0]]);
 });
 
+test.each([
+  ['BOOLEAN', 'true', 1],
+  ['DOUBLE', '1e20', 1e20],
+  ['FLOAT', '2.5e-1', 0.25],
+])('rows older than a %s column have its default of %s', async (type, text, value) => {
+  await sql(`DROP TABLE IF EXISTS grown; CREATE TABLE grown (n INT); INSERT INTO grown VALUES (1);
+    ALTER TABLE grown ADD COLUMN added ${type} NOT NULL DEFAULT '${text}'; INSERT INTO grown (n) VALUES (2)`);
+  expect(await rows('SELECT added FROM grown')).toEqual([[value], [value]]);
+});
+
 test('a DELETE of a date range drops whole files unread, and any other rewrites only the files that it touches', async () => {
   await sql("CREATE TABLE daily (day DATE, n INT) AUTO PARTITION BY RANGE (date_trunc(day, 'month')) ()");
   const insert = `INSERT INTO daily SELECT IF(n = 0, NULL, DATE '2024-01-01' + INTERVAL n % 4 MONTH + INTERVAL n % 9 DAY), n FROM ${numbers(3)}`;
@@ -85,6 +95,9 @@ test.each([
   'n >= 5 AND s = "a"',
   'n <=> NULL OR s > "a"',
   'n = "5"',
+  'n IN ("", 1)',
+  'n = "none" OR n = 6',
+  'n BETWEEN "low" AND 9 OR n = 6',
   'TRUE',
 ])('DELETE removes what SELECT finds WHERE %s', async (where) => {
   await sql(`DROP TABLE IF EXISTS logic; CREATE TABLE logic (n INT, s STRING) PARTITION BY LIST (s) ();

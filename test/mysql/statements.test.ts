@@ -152,3 +152,11 @@ test('definitions and global variables survive a crash', async () => {
   expect(await cluster.query('SHOW TABLES FROM lasting')).toEqual([{ Tables_in_lasting: 't' }]);
   expect(await cluster.query('SELECT @@insert_timeout AS t')).toEqual([{ t: 99 }]);
 });
+
+test('sql_select_limit caps SELECT, and not the expressions of SET', async () => {
+  await rows('SET sql_select_limit = 0');
+  await rows('SET @two = 1 + 1');
+  expect(await rows('SELECT @two')).toEqual([]);
+  await rows('SET sql_select_limit = DEFAULT');
+  expect(await rows('SELECT @two')).toEqual([[2]]);
+});

@@ -1,7 +1,7 @@
 /** Encodes the small results that the FE makes itself. A BE encodes its own. */
 import type { TypeKind } from '../../common/types.ts';
+import { parseReal } from '../sql/typing/text-value.ts';
 import type { Cell, ResultColumn } from '../statements/result.ts';
-import { parseReal } from '../statements/text-value.ts';
 import { PayloadWriter } from './payload.ts';
 import { NULL_CELL } from './protocol.ts';
 

@@ -3,8 +3,7 @@ import { toLiteral, type Value } from '../../common/types.ts';
 import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { DataFile, SourceColumn, TableSource } from '../sql/table-source.ts';
-import { castLiteral } from '../sql/typing/cast-literal.ts';
-import { stringLiteral } from '../sql/typing/literals.ts';
+import { valueFromText } from '../sql/typing/text-value.ts';
 import { type Split, splitsOf } from './splits.ts';
 
 function exactBound(value: Value): Literal | undefined {
@@ -19,7 +18,7 @@ export function tableColumn(source: TableSource, position: number): TableColumn 
   }
   const stats = splitsOf(source).stats(column);
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
-  const missing = column.missing === undefined ? undefined : castLiteral(stringLiteral(column.missing), type);
+  const missing = column.missing === undefined ? undefined : valueFromText(column.missing, type);
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
 }
 

@@ -1,24 +1,23 @@
 /** Expressions in SET and SHOW are run as a SELECT, so that they mean just what they mean there. */
-import type { Expression, Query, Select } from '../sql/ast.ts';
+
+import { planQuery } from '../query/plan-query.ts';
+import { selectResult } from '../query/statements.ts';
+import type { Expression, Select } from '../sql/ast.ts';
 import type { Constant } from '../sql/bind-context.ts';
+import { itemOf, queryOf, selectOf } from '../sql/compose.ts';
 import { numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
+import { valueFromText } from '../sql/typing/text-value.ts';
 import { type CollectedResult, collect } from './collect.ts';
 import type { StatementContext } from './context.ts';
-import { handlerOf } from './families.ts';
 import type { Cell, ResultColumn } from './result.ts';
-import { valueFromText } from './text-value.ts';
-
-const queryOf = (body: Query['body']): Query => ({ kind: 'query', with: [], body, orderBy: [], limit: null });
 
 async function select(
   context: StatementContext,
   value: Expression,
   source?: Pick<Select, 'from' | 'where'>,
 ): Promise<CollectedResult> {
-  const items: Select['items'] = [{ kind: 'expression', value, alias: null, text: 'value' }];
-  const unused = { distinct: false, from: null, where: null, groupBy: [], having: null, windows: [], qualify: null };
-  const statement = { kind: 'select', query: queryOf({ kind: 'select', ...unused, ...source, items }) };
-  return collect(await handlerOf(statement).run(statement, context));
+  const plan = await planQuery(queryOf(selectOf([itemOf(value)], source)), context);
+  return collect(await selectResult(plan, context));
 }
 
 export async function evaluate(context: StatementContext, expression: Expression): Promise<Constant> {

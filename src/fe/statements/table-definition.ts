@@ -5,9 +5,9 @@ import { simpleType, type Type, typeName } from '../../common/types.ts';
 import { findColumn, type TableColumn, type TableDefinition } from '../catalog/table.ts';
 import type { ColumnType } from '../sql/ast.ts';
 import { resolveType } from '../sql/typing/column-type.ts';
+import { valueFromText } from '../sql/typing/text-value.ts';
 import { checkName } from './names.ts';
 import { checkTableProperties } from './table-properties.ts';
-import { valueFromText } from './text-value.ts';
 
 export interface ColumnDefinition {
   name: string;

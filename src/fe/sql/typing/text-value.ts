@@ -1,7 +1,7 @@
-import type { Type, Value } from '../../common/types.ts';
-import { castLiteral } from '../sql/typing/cast-literal.ts';
-import { isFloating } from '../sql/typing/kinds.ts';
-import { stringLiteral } from '../sql/typing/literals.ts';
+import type { Type, Value } from '../../../common/types.ts';
+import { castLiteral } from './cast-literal.ts';
+import { isFloating } from './kinds.ts';
+import { stringLiteral } from './literals.ts';
 
 const REAL = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)$|^nan$/i;
 
