@@ -64,6 +64,13 @@ test('a view keeps its columns when its table changes', async () => {
   await expect(cluster.query('SELECT * FROM other.v')).rejects.toThrow("no longer has its column 'b'");
 });
 
+test('INSERT ... SELECT reads a view as its creator too', async () => {
+  await cluster.query('CREATE TABLE other.copied (id INT); GRANT LOAD_PRIV ON other.copied TO ann');
+  await asAnn('INSERT INTO other.copied SELECT id FROM shop.east');
+  expect(await values('SELECT id FROM other.copied')).toEqual([[1]]);
+  await cluster.query('DROP TABLE other.copied; REVOKE LOAD_PRIV ON other.copied FROM ann');
+});
+
 test("a view lends its creator's privileges, for as long as they last", async () => {
   expect(await asAnn('SELECT * FROM shop.east')).toEqual([[1, '10.00']]);
   await expect(asAnn('SELECT 1 FROM shop.east, shop.orders')).rejects.toThrow('Access denied');

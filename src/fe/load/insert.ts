@@ -32,8 +32,8 @@ async function sourceOf(statement: InsertStatement, table: Table, context: State
   let ownFiles: Source['ownFiles'];
   const query = await bindQuery(statement.query, {
     ...names,
-    async table(database, name) {
-      const resolved = await names.table(database, name);
+    async table(database, name, definerId) {
+      const resolved = await names.table(database, name, definerId);
       if (resolved.kind === 'stored' && database === table.database && name === table.name)
         ownFiles = resolved.source.files;
       return resolved;
