@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 import { rowsOf } from './support.ts';
 
@@ -45,6 +46,17 @@ describe('classifiers', () => {
     await ann.query('INSERT INTO e.t VALUES (3)');
     const loads = await audited("`user` = 'ann' AND `sql` LIKE 'INSERT%' ORDER BY `sql`");
     expect(loads.map((row) => row.WORKLOAD_GROUP)).toEqual(['by_address', 'by_db']);
+  });
+
+  test('a classifier of databases places DELETE and Stream Load', async () => {
+    const dot = await newUser('dot');
+    await cluster.query(`CREATE DATABASE f; CREATE TABLE f.t (n INT); INSERT INTO f.t VALUES (1), (2), (3);
+      CREATE RESOURCE GROUP of_f TO (db='f')`);
+    await dot.query('DELETE FROM f.t WHERE n = 2');
+    expect(await streamLoad(cluster, 'f.t', '4', { user: 'dot:' })).toMatchObject({ Status: 'Success' });
+    const writes = await audited("`user` = 'dot' AND workload_group IS NOT NULL");
+    expect(writes.map((row) => row.WORKLOAD_GROUP)).toEqual(['of_f', 'of_f']);
+    await cluster.query('DROP RESOURCE GROUP of_f');
   });
 
   test('a classified user leaves the group only with a grant', async () => {

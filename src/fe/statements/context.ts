@@ -46,9 +46,10 @@ export function databaseOf({ session }: StatementContext, named?: string): strin
   return database;
 }
 
-/** The privilege is checked first, so that an error does not reveal which tables exist. */
+/** The privilege is checked first, so that an error does not reveal which tables exist. Classifiers see the database. */
 export function resolveTable(context: StatementContext, table: TableName, privilege: Privilege): Table {
   const database = databaseOf(context, table.database);
   context.access.require(privilege, database, table.name);
+  context.activity.databases.add(database);
   return context.services.databases.table(database, table.name);
 }
