@@ -9,7 +9,7 @@ import { exactConstant } from './exact-sql.ts';
 import { literalSql } from './literal-sql.ts';
 import { makesText, mayBeShared, metered, withMeteredLists } from './metering.ts';
 import { operatorSql } from './operator-sql.ts';
-import { expand, holdAs, type Term, term } from './term.ts';
+import { expand, fill, holdAs, type Term, term } from './term.ts';
 
 type ColumnId = Pick<Column, 'id' | 'type'>;
 
@@ -113,14 +113,15 @@ export class ExpressionWriter {
     return this.#call(call, (name, args) => `${name}(${args}) OVER (${partition}${order} ${call.frame ?? ''})`);
   }
 
-  /** A template is one call, `name(arguments)`. */
+  /** A template is one call, `name(arguments)`, and names each of its values once. */
   #call(call: AggregateCall | WindowCall, finish: (name: string, args: string) => string): Term {
     const { name, template, column } = call;
     const basic = name === 'count' || name === 'sum' || name === 'min' || name === 'max';
     const args = call.args.map((arg) => (basic ? this.write(arg) : this.exactly(arg)));
     const form = template ?? `${name}(${args.length > 0 ? '$1' : ''})`;
     const open = form.indexOf('(');
-    const text = finish(form.slice(0, open), expand(form.slice(open + 1, -1), args).slice(1, -1));
+    const texts = args.map((arg) => arg.text);
+    const text = finish(form.slice(0, open), fill(form.slice(open + 1, -1), texts));
     const [first] = args as [Term];
     if (!basic) return term(`(${text})::${duckdbTypeName(column.type)}`, column.type);
     if (name === 'count') return term(`(${text})`, BIGINT, [], MAX_ROWS);

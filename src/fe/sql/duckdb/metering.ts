@@ -10,6 +10,9 @@ const MAX_UNMETERED_LITERAL_LENGTH = 4096;
 export const LIST_COPIES = 16;
 export const SPLITTING = /(string_split|regexp_extract_all)\((\$\d+)/g;
 
+/** Quoted text may be a user's. */
+const QUOTED_OR_SPLITTING = new RegExp(`'[^']*'|${SPLITTING.source}`, 'g');
+
 export function makesText(scalar: Scalar): boolean {
   return (
     isText(scalar.type) && (scalar.kind === 'function' || (scalar.kind === 'operator' && scalar.op === 'SUBSTRING'))
@@ -29,5 +32,7 @@ export function metered(value: Term): Term {
 }
 
 export function withMeteredLists(template: string): string {
-  return template.replace(SPLITTING, `$1(metered($2, ${LIST_COPIES})`);
+  return template.replace(QUOTED_OR_SPLITTING, (match, call, text) =>
+    call ? `${call}(metered(${text}, ${LIST_COPIES})` : match,
+  );
 }

@@ -45,23 +45,34 @@ function mayRepeat({ text, unrepeatable }: Term, uses: number): boolean {
   return text.length <= MAX_REPEATED_LENGTH || (text.length * uses <= MAX_COPIED_LITERAL_LENGTH && LITERAL.test(text));
 }
 
-/** Fills in $1, $2, ... An argument that must not be written twice is computed once, as the argument of a lambda. */
+/** Fills in $1, $2, ... and nothing else. */
+export function fill(template: string, texts: string[]): string {
+  return template.replace(PLACEHOLDER, (match, place) => (place ? (texts[Number(place) - 1] as string) : match));
+}
+
+/** Fills in an expression. An argument that must not be written twice is computed once, as the argument of a lambda. */
 export function expand(template: string, args: Term[]): string {
   const uses = args.map(() => 0);
   for (const [, place] of template.matchAll(PLACEHOLDER)) {
     if (place) uses[Number(place) - 1] = (uses[Number(place) - 1] ?? 0) + 1;
   }
-  const fill = (text: (index: number) => string): string =>
-    template.replace(PLACEHOLDER, (match, place) => (place ? text(Number(place) - 1) : match));
+
   // DuckDB allows no subquery in a lambda.
   const restricted = template.includes('lambda');
   const needsName = (arg: Term, i: number): boolean =>
     (arg.unrepeatable && restricted) || ((uses[i] ?? 0) > 1 && !mayRepeat(arg, uses[i] ?? 0));
-  if (!args.some(needsName)) return `(${fill((i) => (args[i] as Term).text)})`;
+  if (!args.some(needsName))
+    return `(${fill(
+      template,
+      args.map((arg) => arg.text),
+    )})`;
   const named = new Set(args.flatMap((arg, i) => (arg.unrepeatable || needsName(arg, i) ? [i] : [])));
   // A template within a template is shorter, so their names differ.
   const name = (i: number): string => `a${i}_${template.length}`;
-  const body = fill((i) => (named.has(i) ? name(i) : (args[i] as Term).text));
+  const body = fill(
+    template,
+    args.map((arg, i) => (named.has(i) ? name(i) : arg.text)),
+  );
   const places = [...named];
   return `invoke(lambda ${places.map(name).join(', ')}: ${body}, ${places.map((i) => args[i]?.text).join(', ')})`;
 }

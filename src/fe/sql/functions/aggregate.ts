@@ -52,8 +52,8 @@ function countRows({ accumulate, call }: CallSite, ...values: Scalar[]): Scalar 
     return count(accumulate, undefined, false);
   }
   if (values.length === 1) return count(accumulate, first);
-  const parts = placeholders(values);
-  const template = `count(CASE WHEN ${parts.map((part) => `${part} IS NOT NULL`).join(' AND ')} THEN row(${parts.join(', ')}) END)`;
+  const isComplete = values.map((_, i) => `r[${i + 1}] IS NOT NULL`).join(' AND ');
+  const template = `count(invoke(lambda r: CASE WHEN ${isComplete} THEN r END, row(${placeholders(values).join(', ')})))`;
   return accumulate({ name: 'count_rows', type: BIGINT, args: values, template });
 }
 
