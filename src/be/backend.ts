@@ -13,6 +13,8 @@ import type { BackendSettings } from './settings.ts';
 
 /** Inside the 30 s that Kubernetes allows by default between SIGTERM and SIGKILL. */
 const DRAIN_MS = 25_000;
+/** For a Stream Load whose fragment has ended to be committed and answered. */
+const COMMIT_MS = 3000;
 
 export interface Backend {
   port: number;
@@ -63,6 +65,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   const port = await server.listen(host, settings.port, settings.tls);
   fragments.address = formatAddress(advertiseHost, port);
 
+  onStop(() => services.loads.awaitUploads(COMMIT_MS));
   onStop(() => fragments.drain(DRAIN_MS));
   onStop(() => membership.stop());
   void membership.keepRegistered(frontends, rpc, () => ({ host: advertiseHost, port, computeGroup, report: report() }));

@@ -197,6 +197,20 @@ test('a load holds a slot of its workload group, and one that is refused a slot 
   await sql("ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '100')");
 });
 
+test('a BE that is stopping answers the load that it is reading', async () => {
+  const [backend] = own.cluster.backends;
+  const body = new PassThrough();
+  const reply = load(body);
+  await waitFor('the load to read', () => body.readableFlowing);
+  const stopped = backend.stop();
+  await waitFor('the drain', async () => (await fetch(`${backend.httpUrl}/readyz`)).status === 503);
+  body.end('1\ta\t1\t');
+  expect(await reply).toMatchObject({ Status: 'Success', NumberLoadedRows: 1 });
+  expect(await stopped).toBe(0);
+  await backend.start();
+  await waitFor('the BE to return', async () => (await sql('SHOW BACKENDS'))[0].State === 'serving');
+});
+
 test('FE and BE both refuse a body until the user may load it there', async () => {
   await sql("CREATE USER ann IDENTIFIED BY 'a:b'");
   for (const server of [own.cluster.frontend, own.cluster.backends[0]]) {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
@@ -78,6 +79,12 @@ export class Loads {
 
   get uploadCount(): number {
     return this.#environment.uploads.count;
+  }
+
+  /** Resolves once every Stream Load has had its reply, or after `graceMs`. */
+  async awaitUploads(graceMs: number): Promise<void> {
+    const deadlineMs = performance.now() + graceMs;
+    while (this.uploadCount > 0 && performance.now() < deadlineMs) await sleep(10);
   }
 
   serveRpc(server: RpcServer): void {
