@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { RpcClient } from '../../src/common/rpc/client.ts';
+import { runFragment } from '../../src/common/rpc/run-fragment.ts';
 import { simpleType } from '../../src/common/types.ts';
 import { BackendService, ClusterView } from '../../src/generated/backend.ts';
 import { Fragment } from '../../src/generated/fragment.ts';
@@ -65,7 +66,7 @@ export class Backends {
 
   stream(backend, fragment, signal) {
     const request = Fragment.create({ queryId: 'q', workloadGroup: 'normal', ...fragment });
-    return this.rpc.stream(backend.address, BackendService.runFragment, request, { signal });
+    return runFragment(this.rpc, backend.address, request, signal);
   }
 
   async replies(backend, fragment) {

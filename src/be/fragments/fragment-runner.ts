@@ -3,8 +3,8 @@ import type { Registry } from 'prom-client';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import type { Logger } from '../../common/log.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
+import { runFragment } from '../../common/rpc/run-fragment.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
-import { BackendService } from '../../generated/backend.ts';
 import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats } from '../../generated/fragment.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import type { DuckdbPool } from '../engine/duckdb-pool.ts';
@@ -143,14 +143,8 @@ export class FragmentRunner {
     const fragment = sender.fragment as Fragment;
     if (sender.address === '') return this.#runCounted(fragment, replies);
 
-    const options = { signal: replies.signal };
     let complete = false;
-    for await (const reply of this.#services.rpc.stream(
-      sender.address,
-      BackendService.runFragment,
-      fragment,
-      options,
-    )) {
+    for await (const reply of runFragment(this.#services.rpc, sender.address, fragment, replies.signal)) {
       complete = reply.stats !== undefined;
       await replies.send(reply);
     }

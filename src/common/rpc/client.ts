@@ -2,7 +2,6 @@ import {
   type ChannelCredentials,
   type ChannelOptions,
   Client,
-  type ClientReadableStream,
   connectivityState,
   credentials,
   Metadata,
@@ -10,6 +9,7 @@ import {
   type ServiceError,
 } from '@grpc/grpc-js';
 import type { Tls } from '../tls.ts';
+import { OpenCall } from './open-call.ts';
 import { CHANNEL_OPTIONS, fromStatus } from './wire.ts';
 
 export interface CallOptions {
@@ -17,6 +17,17 @@ export interface CallOptions {
   signal?: AbortSignal;
   timeoutMs?: number;
 }
+
+export interface StreamOptions<Reply> extends CallOptions {
+  /**
+   * For a method that takes a stream of requests: whether a reply is the last for this one. The call then stays open
+   * for the next, since starting and ending it cost both processes more than a small query does.
+   */
+  isLast?: (reply: Reply) => boolean;
+}
+
+/** To each peer. A busier caller starts more, and ends them after use. */
+const MAX_IDLE_CALLS = 64;
 
 const CLIENT_OPTIONS: ChannelOptions = {
   ...CHANNEL_OPTIONS,
@@ -34,6 +45,8 @@ const CLIENT_OPTIONS: ChannelOptions = {
  */
 export class RpcClient {
   readonly #clients = new Map<string, Client>();
+  /** By address and method. */
+  readonly #idleCalls = new Map<string, OpenCall<never, unknown>[]>();
   readonly #metadata = new Metadata();
   readonly #credentials: ChannelCredentials;
 
@@ -74,39 +87,61 @@ export class RpcClient {
     address: string,
     method: MethodDefinition<Request, Reply>,
     request: Request,
-    options: CallOptions = {},
+    options: StreamOptions<Reply> = {},
   ): AsyncGenerator<Reply, void, undefined> {
-    const { signal } = options;
+    const { signal, isLast } = options;
+    const { path, requestSerialize, responseDeserialize } = method;
     signal?.throwIfAborted();
-    const call: ClientReadableStream<Reply> = this.#client(address).makeServerStreamRequest(
-      method.path,
-      method.requestSerialize,
-      method.responseDeserialize,
-      request,
-      this.#metadata,
-      deadline(options),
-    );
-    let ended = false;
-    call.once('status', () => {
-      ended = true;
-    });
-    // Cancelling reports an error after the loop has gone.
-    call.on('error', () => {});
-    const cancel = (): void => call.cancel();
-    signal?.addEventListener('abort', cancel);
+    const route = address + path;
+    const call =
+      (isLast && this.#takeIdleCall<Request, Reply>(route)) ??
+      new OpenCall(
+        this.#client(address).makeBidiStreamRequest(
+          path,
+          requestSerialize,
+          responseDeserialize,
+          this.#metadata,
+          deadline(options),
+        ),
+      );
+    call.send(request, !isLast);
+    signal?.addEventListener('abort', call.cancel);
+    let isAnswered = false;
     try {
-      yield* call;
+      while (!isAnswered) {
+        const reply = await call.next();
+        if (reply === undefined) return;
+        isAnswered = isLast?.(reply) ?? false;
+        yield reply;
+      }
     } catch (error) {
       throw signal?.aborted ? signal.reason : fromStatus(error as ServiceError, address);
     } finally {
-      signal?.removeEventListener('abort', cancel);
-      if (!ended) cancel();
+      signal?.removeEventListener('abort', call.cancel);
+      if (isAnswered && !signal?.aborted) this.#keepIdleCall(route, call);
+      else call.cancel();
     }
   }
 
   close(): void {
+    for (const call of [...this.#idleCalls.values()].flat()) call.cancel();
+    this.#idleCalls.clear();
     for (const client of this.#clients.values()) client.close();
     this.#clients.clear();
+  }
+
+  #takeIdleCall<Request, Reply>(route: string): OpenCall<Request, Reply> | undefined {
+    const idle = this.#idleCalls.get(route);
+    while (idle?.at(-1)?.ended) idle.pop();
+    return idle?.pop() as OpenCall<Request, Reply> | undefined;
+  }
+
+  #keepIdleCall(route: string, call: OpenCall<never, unknown>): void {
+    const idle = this.#idleCalls.get(route) ?? [];
+    this.#idleCalls.set(route, idle);
+    const isClosed = this.#clients.size === 0;
+    if (isClosed || idle.length === MAX_IDLE_CALLS) call.cancel();
+    else idle.push(call);
   }
 
   #client(address: string): Client {

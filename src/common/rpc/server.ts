@@ -1,10 +1,11 @@
+import type { EventEmitter } from 'node:events';
 import { promisify } from 'node:util';
 import {
   type MethodDefinition,
   Server,
   ServerCredentials,
+  type ServerDuplexStream,
   type ServerUnaryCall,
-  type ServerWritableStream,
   type sendUnaryData,
 } from '@grpc/grpc-js';
 import { BulkheadError, toBulkheadError } from '../errors.ts';
@@ -21,11 +22,15 @@ export interface ReplyStream<Reply> {
   send(reply: Reply): Promise<void>;
 }
 
+const CLOSING = new BulkheadError('UNAVAILABLE', 'The server is shutting down');
+
 /** A gRPC server that demands the cluster token. What a handler throws reaches RpcClient as the same BulkheadError. */
 export class RpcServer {
   readonly #server = new Server(CHANNEL_OPTIONS);
   readonly #isAuthorized: ReturnType<typeof tokenChecker>;
   readonly #log: Logger;
+  /** The calls that wait for their caller's next request, each with what wakes it. */
+  readonly #idleCalls = new Map<EventEmitter, () => void>();
 
   constructor(clusterToken: string, log: Logger) {
     this.#isAuthorized = tokenChecker(clusterToken);
@@ -38,20 +43,27 @@ export class RpcServer {
     handle: (request: Request, signal: AbortSignal) => Reply | Promise<Reply>,
   ): void {
     this.#add(method, (call: ServerUnaryCall<Buffer, Reply>, respond: sendUnaryData<Reply>) => {
-      this.#serve(method, call, handle).then(
+      this.#serve(method, call, (signal) => handle(decode(method, call.request), signal)).then(
         (reply) => respond(null, reply),
         (error) => respond(toStatus(error)),
       );
     });
   }
 
-  /** The call ends when `handle` settles. */
+  /** Handles a call's requests one after another. The call ends after the last of them, or when `handle` throws. */
   stream<Request, Reply>(
     method: MethodDefinition<Request, Reply>,
     handle: (request: Request, replies: ReplyStream<Reply>) => Promise<void>,
   ): void {
-    this.#add(method, (call: ServerWritableStream<Buffer, Reply>) => {
-      this.#serve(method, call, (request, signal) => handle(request, replyStream(call, signal))).then(
+    this.#add(method, (call: ServerDuplexStream<Buffer, Reply>) => {
+      for (const event of ['readable', 'end', 'close']) call.on(event, () => this.#idleCalls.get(call)?.());
+      const answerAll = async (signal: AbortSignal): Promise<void> => {
+        const replies = replyStream(call, signal);
+        for (let bytes = await this.#nextRequest(call); bytes; bytes = await this.#nextRequest(call)) {
+          await handle(decode(method, bytes), replies);
+        }
+      };
+      this.#serve(method, call, answerAll).then(
         () => call.end(),
         (error) => call.emit('error', toStatus(error)),
       );
@@ -72,6 +84,7 @@ export class RpcServer {
 
   /** Takes no new calls, gives running ones `graceMs` to end, then cuts them off. */
   async close(graceMs = 1000): Promise<void> {
+    for (const call of this.#idleCalls.keys()) call.emit('error', toStatus(CLOSING));
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, graceMs);
       this.#server.tryShutdown(() => resolve(clearTimeout(timer)));
@@ -79,16 +92,27 @@ export class RpcServer {
     this.#server.forceShutdown();
   }
 
+  /** Undefined once the caller has sent its last, or has gone. */
+  async #nextRequest(call: ServerDuplexStream<Buffer, unknown>): Promise<Buffer | undefined> {
+    for (;;) {
+      if (call.destroyed || call.readableEnded || call.writableEnded) return undefined;
+      const bytes: Buffer | null = call.read();
+      if (bytes) return bytes;
+      await new Promise<void>((wake) => this.#idleCalls.set(call, wake));
+      this.#idleCalls.delete(call);
+    }
+  }
+
   /** Requests arrive as bytes, so that none is decoded for a caller without the token. */
   #add<Request, Reply>(method: MethodDefinition<Request, Reply>, handler: (call: never, respond: never) => void): void {
-    const type = method.responseStream ? 'serverStream' : 'unary';
+    const type = method.responseStream ? 'bidi' : 'unary';
     this.#server.register(method.path, handler as never, method.responseSerialize, (bytes) => bytes, type);
   }
 
   async #serve<Request, Reply, Outcome>(
     method: MethodDefinition<Request, Reply>,
-    call: ServerUnaryCall<Buffer, Reply> | ServerWritableStream<Buffer, Reply>,
-    handle: (request: Request, signal: AbortSignal) => Outcome | Promise<Outcome>,
+    call: ServerUnaryCall<Buffer, Reply> | ServerDuplexStream<Buffer, Reply>,
+    handle: (signal: AbortSignal) => Outcome | Promise<Outcome>,
   ): Promise<Outcome> {
     if (!this.#isAuthorized(call.metadata.get('authorization')[0]?.toString())) {
       throw new BulkheadError('ACCESS_DENIED', 'The cluster token is wrong; check BULKHEAD_CLUSTER_TOKEN');
@@ -97,7 +121,7 @@ export class RpcServer {
     const cancel = (): void => cancellation.abort(new BulkheadError('CANCELLED', 'The caller cancelled the call'));
     call.once('cancelled', cancel);
     try {
-      return await handle(decode(method, call.request), cancellation.signal);
+      return await handle(cancellation.signal);
     } catch (error) {
       if (toBulkheadError(error).code === 'INTERNAL')
         this.#log.error({ err: error, method: method.path }, 'call failed');
@@ -116,7 +140,7 @@ function decode<Request, Reply>(method: MethodDefinition<Request, Reply>, bytes:
   }
 }
 
-function replyStream<Reply>(call: ServerWritableStream<Buffer, Reply>, signal: AbortSignal): ReplyStream<Reply> {
+function replyStream<Reply>(call: ServerDuplexStream<Buffer, Reply>, signal: AbortSignal): ReplyStream<Reply> {
   // A write that is under way when the caller goes is never called back.
   const unsent = new Set<() => void>();
   call.once('cancelled', () => {

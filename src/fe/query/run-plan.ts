@@ -1,7 +1,7 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { runFragment } from '../../common/rpc/run-fragment.ts';
 import { PeerUnavailableError } from '../../common/rpc/wire.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
-import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { firstSpill, planToSpill, restartsToSpill, sessionMemoryLimit } from '../admission/memory-options.ts';
 import type { LiveBackend } from '../cluster/view.ts';
@@ -36,12 +36,7 @@ async function* attempt(
   for (const [watched, end] of watches) watched.addEventListener('abort', end);
   try {
     for (const { address } of backendsOf(placed)) activity.backends.add(address);
-    for await (const reply of services.rpc.stream(
-      placed.own.backend.address,
-      BackendService.runFragment,
-      fragment,
-      call,
-    )) {
+    for await (const reply of runFragment(services.rpc, placed.own.backend.address, fragment, call.signal)) {
       const usage = reply.stats ?? reply.spent;
       if (usage) activity.runs.set(fragment, usage);
       if (!reply.spent) yield reply;
