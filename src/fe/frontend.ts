@@ -38,7 +38,8 @@ async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Cat
   const location = settings.catalog ?? join(settings.dataDir, 'catalog.db');
   // The catalog holds password hashes. SQLite gives its other files the same mode.
   if (!settings.catalog) await appendFile(location, '', { mode: 0o600 });
-  const catalog = await Catalog.open(connect(location, (err) => log.warn({ err }, 'lost a catalog connection')));
+  const db = connect(location, (err) => log.warn({ err }, 'lost a catalog connection'));
+  const catalog = await Catalog.open(db, settings.catalog !== undefined);
   await createRoot(catalog, settings.rootPassword);
   return catalog;
 }

@@ -29,8 +29,8 @@ function unavailable(error: unknown): BulkheadError {
 }
 
 /**
- * The durable state that all FEs share. Every write names the topics it changes. Every statement starts with `refresh`,
- * one indexed read that finds the changed topics, so it sees all that any FE committed before it began.
+ * The durable state that all FEs share. Every write names the topics it changes. Every statement starts with `catchUp`,
+ * at most one indexed read that finds the changed topics, so it sees all that any FE committed before it began.
  */
 export class Catalog {
   readonly clusterId: string;
@@ -42,14 +42,20 @@ export class Catalog {
   readonly #revisions = new Map<string, number>();
   readonly #reloads: { topic: string; reload: () => Promise<void> }[] = [];
   #seenRevision = 0;
+  readonly #isShared: boolean;
+  /** This FE's own writes, and how many of them the mirrors show. */
+  #writes = 0;
+  #writesSeen = 0;
 
-  private constructor(db: Kysely<CatalogSchema>, clusterId: string) {
+  private constructor(db: Kysely<CatalogSchema>, clusterId: string, isShared: boolean) {
+    this.#isShared = isShared;
     this.#db = db;
     this.clusterId = clusterId;
     this.#changesSince = db.selectFrom('revisions').selectAll().where('revision', '>', 0).compile();
   }
 
-  static async open(db: Kysely<CatalogSchema>): Promise<Catalog> {
+  /** `isShared` is whether other FEs may write to it. */
+  static async open(db: Kysely<CatalogSchema>, isShared = true): Promise<Catalog> {
     await migrate(db);
     await db
       .insertInto('cluster')
@@ -57,9 +63,14 @@ export class Catalog {
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     const cluster = await db.selectFrom('cluster').selectAll().executeTakeFirstOrThrow();
-    const catalog = new Catalog(db, cluster.cluster_id);
+    const catalog = new Catalog(db, cluster.cluster_id, isShared);
     await catalog.refresh();
     return catalog;
+  }
+
+  /** Ends when the mirrors show every write that any FE had reported as done. */
+  catchUp(): Promise<void> | undefined {
+    return this.#isShared || this.#writesSeen < this.#writes ? this.refresh() : undefined;
   }
 
   /** Grows whenever the topic is written. */
@@ -110,6 +121,7 @@ export class Catalog {
       .transaction()
       .execute(transaction)
       .catch((error: unknown) => Promise.reject(unavailable(error)));
+    this.#writes++;
     // The write is durable, so it must not be reported as failed; the next statement refreshes again.
     await this.refresh().catch(() => {});
     return result;
@@ -120,6 +132,7 @@ export class Catalog {
   }
 
   async #applyChanges(): Promise<void> {
+    const writes = this.#writes;
     const { rows } = await this.#db
       .executeQuery<CatalogSchema['revisions']>({ ...this.#changesSince, parameters: [this.#seenRevision] })
       .catch((error: unknown) => {
@@ -134,5 +147,6 @@ export class Catalog {
       this.#revisions.set(topic, revision);
       this.#seenRevision = Math.max(this.#seenRevision, revision);
     }
+    this.#writesSeen = writes;
   }
 }

@@ -7,6 +7,7 @@ import {
   SqliteDriver,
 } from 'kysely';
 import Database from 'libsql';
+import AsyncDatabase from 'libsql/promise';
 
 // Statements differ only by the length of their lists, so a few hundred cover everything in regular use.
 const CACHED_STATEMENTS = 500;
@@ -26,6 +27,8 @@ function openDatabase(path: string) {
     };
   }
   return {
+    // It waits for the disk, which the event loop must not. Both of libsql's classes wrap the same handle.
+    commit: (): Promise<void> => AsyncDatabase.prototype.exec.call(database, 'commit'),
     close(): void {
       // Cached statements keep libsql from doing this itself, and a copy of the main file alone would then be stale.
       database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
@@ -40,7 +43,23 @@ function openDatabase(path: string) {
   };
 }
 
-class ImmediateDriver extends SqliteDriver {
+class LibsqlDriver extends SqliteDriver {
+  readonly #database: () => ReturnType<typeof openDatabase>;
+
+  constructor(path: string) {
+    let opened: ReturnType<typeof openDatabase> | undefined;
+    const database = (): ReturnType<typeof openDatabase> => {
+      opened ??= openDatabase(path);
+      return opened;
+    };
+    super({ database: async () => database() });
+    this.#database = database;
+  }
+
+  override commitTransaction(): Promise<void> {
+    return this.#database().commit();
+  }
+
   // A deferred transaction that meets another process's write fails at once instead of waiting.
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
     await connection.executeQuery(CompiledQuery.raw('begin immediate'));
@@ -62,7 +81,7 @@ export class LibsqlDialect extends SqliteDialect {
   }
 
   override createDriver(): Driver {
-    return new ImmediateDriver({ database: async () => openDatabase(this.#path) });
+    return new LibsqlDriver(this.#path);
   }
 
   override createAdapter(): SqliteAdapter {

@@ -59,7 +59,7 @@ export async function runAsStatement<T>(
     const timedOut = (): void =>
       controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${seconds} s (${limit})`));
     timer = setTimeout(timedOut, seconds * 1000);
-    await services.catalog.refresh();
+    await services.catalog.catchUp();
     signal.throwIfAborted();
     const access = accessOf(services, session);
     return await work({ services, session, access, variables, parameters, queryId, startedAtMs, activity, signal });
