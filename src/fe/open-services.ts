@@ -13,6 +13,7 @@ import { sendHeartbeat } from './cluster/heartbeats.ts';
 import { registerClusterMetrics } from './cluster/metrics.ts';
 import { Writes } from './load/writes.ts';
 import { LocalDuckdb } from './query/local-duckdb.ts';
+import { RecurringQueries } from './query/recurring.ts';
 import type { Services } from './services.ts';
 import { mirrorGlobalVariables } from './session/global-variables.ts';
 import { Sessions } from './session/sessions.ts';
@@ -46,6 +47,7 @@ export async function openServices(
     frontendAddress,
     rpc,
     duckdb: await LocalDuckdb.open(),
+    recurring: new RecurringQueries(),
     catalog,
     directory,
     globalVariables,

@@ -11,6 +11,7 @@ import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
 import type { Writes } from './load/writes.ts';
 import type { LocalDuckdb } from './query/local-duckdb.ts';
+import type { RecurringQueries } from './query/recurring.ts';
 import type { Sessions } from './session/sessions.ts';
 import type { Variables } from './session/variables.ts';
 import type { StatementMetrics } from './statements/metrics.ts';
@@ -26,6 +27,7 @@ export interface Services {
   readonly frontendAddress: string;
   readonly rpc: RpcClient;
   readonly duckdb: LocalDuckdb;
+  readonly recurring: RecurringQueries;
   readonly catalog: Catalog;
   readonly databases: Databases;
   readonly tableFiles: TableFiles;

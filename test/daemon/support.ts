@@ -66,7 +66,7 @@ export class Backends {
 
   stream(backend, fragment, signal) {
     const request = Fragment.create({ queryId: 'q', workloadGroup: 'normal', ...fragment });
-    return runFragment(this.rpc, backend.address, request, signal);
+    return runFragment(this.rpc, backend.address, request, { signal });
   }
 
   async replies(backend, fragment) {

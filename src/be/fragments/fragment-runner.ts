@@ -144,7 +144,7 @@ export class FragmentRunner {
     if (sender.address === '') return this.#runCounted(fragment, replies);
 
     let complete = false;
-    for await (const reply of runFragment(this.#services.rpc, sender.address, fragment, replies.signal)) {
+    for await (const reply of runFragment(this.#services.rpc, sender.address, fragment, { signal: replies.signal })) {
       complete = reply.stats !== undefined;
       await replies.send(reply);
     }

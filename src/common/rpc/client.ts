@@ -19,6 +19,8 @@ export interface CallOptions {
 }
 
 export interface StreamOptions<Reply> extends CallOptions {
+  /** Each does what `signal` does. Joining them into one would cost a small query a tenth of its time. */
+  otherSignals?: readonly AbortSignal[];
   /**
    * For a method that takes a stream of requests: whether a reply is the last for this one. The call then stays open
    * for the next, since starting and ending it cost both processes more than a small query does.
@@ -89,9 +91,11 @@ export class RpcClient {
     request: Request,
     options: StreamOptions<Reply> = {},
   ): AsyncGenerator<Reply, void, undefined> {
-    const { signal, isLast } = options;
+    const { signal, otherSignals = [], isLast } = options;
+    const signals = signal ? [signal, ...otherSignals] : otherSignals;
+    const aborted = (): AbortSignal | undefined => signals.find((each) => each.aborted);
     const { path, requestSerialize, responseDeserialize } = method;
-    signal?.throwIfAborted();
+    aborted()?.throwIfAborted();
     const route = address + path;
     const call =
       (isLast && this.#takeIdleCall<Request, Reply>(route)) ??
@@ -105,7 +109,7 @@ export class RpcClient {
         ),
       );
     call.send(request, !isLast);
-    signal?.addEventListener('abort', call.cancel);
+    for (const each of signals) each.addEventListener('abort', call.cancel);
     let isAnswered = false;
     try {
       while (!isAnswered) {
@@ -115,10 +119,10 @@ export class RpcClient {
         yield reply;
       }
     } catch (error) {
-      throw signal?.aborted ? signal.reason : fromStatus(error as ServiceError, address);
+      throw aborted()?.reason ?? fromStatus(error as ServiceError, address);
     } finally {
-      signal?.removeEventListener('abort', call.cancel);
-      if (isAnswered && !signal?.aborted) this.#keepIdleCall(route, call);
+      for (const each of signals) each.removeEventListener('abort', call.cancel);
+      if (isAnswered && !aborted()) this.#keepIdleCall(route, call);
       else call.cancel();
     }
   }

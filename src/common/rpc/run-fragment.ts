@@ -1,6 +1,6 @@
 import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
-import type { RpcClient } from './client.ts';
+import type { RpcClient, StreamOptions } from './client.ts';
 
 const hasStats = (reply: FragmentReply): boolean => reply.stats !== undefined;
 
@@ -9,9 +9,12 @@ export function runFragment(
   rpc: RpcClient,
   address: string,
   fragment: Fragment,
-  signal?: AbortSignal,
+  options: Pick<StreamOptions<FragmentReply>, 'signal' | 'otherSignals'>,
 ): AsyncGenerator<FragmentReply> {
   // These have files to clear away after their last reply, which the call's next fragment would wait for.
   const isLoad = fragment.sink !== undefined || fragment.tables.some(({ external }) => external?.text);
-  return rpc.stream(address, BackendService.runFragment, fragment, { signal, isLast: isLoad ? undefined : hasStats });
+  return rpc.stream(address, BackendService.runFragment, fragment, {
+    ...options,
+    isLast: isLoad ? undefined : hasStats,
+  });
 }

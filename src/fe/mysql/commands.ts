@@ -5,10 +5,9 @@ import { simpleType } from '../../common/types.ts';
 import type { Services } from '../services.ts';
 import type { Session } from '../session/session.ts';
 import { resetSession } from '../session/sessions.ts';
-import { parseScript } from '../sql/parse.ts';
 import { resolveTable, type StatementContext } from '../statements/context.ts';
 import { describeStatement, executeStatement, runAsStatement } from '../statements/execute.ts';
-import type { Parsed, Statement } from '../statements/families.ts';
+import type { Parsed } from '../statements/families.ts';
 import { useTarget } from '../statements/use.ts';
 import type { PacketChannel } from './channel.ts';
 import { NULL_PARAMETER } from './parameters.ts';
@@ -88,7 +87,7 @@ export class Commands {
     const sql = bytes.toString();
     try {
       if (!isUtf8(bytes)) throw new BulkheadError('SYNTAX', "The SQL is not valid UTF-8; write bytes as x'...'");
-      const script = await inTurn(() => parseScript<Statement>(sql));
+      const script = await inTurn(() => this.#services.recurring.parse(sql));
       if (script.length <= 1 || multiStatements) return script;
       throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only one statement is allowed here');
     } catch (error) {

@@ -11,7 +11,7 @@ const UNSIGNED_FLAG = 0x80;
 const PIECE_OVERHEAD_BYTES = 128;
 
 interface Prepared {
-  /** Parsed again for each execution, which is quick; kept, its tree would take many times the memory. */
+  /** Its tree would take many times the memory, so only the FE's bounded cache keeps that. */
   sql: Buffer;
   parameterCount: number;
   /** Clients send types with the first execution and when they change. */

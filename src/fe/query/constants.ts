@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { MAX_STRING_GROWTH_BYTES } from '../../common/limits.ts';
 import type { Value } from '../../common/types.ts';
 import { memoize } from '../planner/memoize.ts';
@@ -14,7 +15,7 @@ const MAX_TRIED_ALONE = 32;
 const MAX_REMEMBERED = 1024;
 const MAX_REMEMBERED_LENGTH = 4096;
 
-const rememberedBy = memoize((_: LocalDuckdb) => new Map<string, Values>());
+const rememberedBy = memoize((_: LocalDuckdb) => new LRUCache<string, Values>({ max: MAX_REMEMBERED }));
 
 function lengthOf(value: Value | undefined): number {
   return typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 0;
@@ -30,10 +31,7 @@ async function evaluateBatch(duckdb: LocalDuckdb, constants: Scalar[], signal: A
   const types = constants.map((constant) => constant.type);
   const [row = []] = (await duckdb.rows(sql, types, signal)) ?? [];
   const length = row.reduce((sum: number, value) => sum + lengthOf(value), sql.length);
-  if (row.length > 0 && length <= MAX_REMEMBERED_LENGTH) {
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    remembered.set(sql, row);
-  }
+  if (row.length > 0 && length <= MAX_REMEMBERED_LENGTH) remembered.set(sql, row);
   return row.map((value) => (lengthOf(value) > MAX_STRING_GROWTH_BYTES ? undefined : value));
 }
 

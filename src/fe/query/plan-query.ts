@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { resolveS3 } from '../load/external/s3-function.ts';
-import { plan, type QueryPlan } from '../planner/plan.ts';
+import { type PlanOptions, plan, type QueryPlan } from '../planner/plan.ts';
 import type { Query } from '../sql/ast.ts';
 import type { BindContext } from '../sql/bind-context.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
@@ -22,17 +22,30 @@ export function bindContext(context: StatementContext): BindContext {
   };
 }
 
-export function planBoundQuery(
-  query: BoundQuery,
-  { services, variables, signal }: StatementContext,
-): Promise<QueryPlan> {
-  const options = {
+function planOptions({ variables }: StatementContext): PlanOptions {
+  return {
     nativeEngine: variables.get('enable_native_engine'),
     minDividedRows: variables.get('min_rows_to_distribute'),
   };
-  return plan(query, options, (constants) => evaluateConstants(services.duckdb, constants, signal));
+}
+
+export function planBoundQuery(query: BoundQuery, context: StatementContext): Promise<QueryPlan> {
+  const { services, signal } = context;
+  return plan(query, planOptions(context), (constants) => evaluateConstants(services.duckdb, constants, signal));
 }
 
 export async function planQuery(query: Query, context: StatementContext): Promise<QueryPlan> {
   return planBoundQuery(await bindQuery(query, bindContext(context)), context);
+}
+
+/** The plan of a SELECT statement, under `sql_select_limit`. It may be an earlier execution's, and must not be changed. */
+export function planSelect(query: Query, context: StatementContext): Promise<QueryPlan> {
+  const mostRows = context.variables.get('sql_select_limit');
+  const limited: Query =
+    query.limit || mostRows >= Number.MAX_SAFE_INTEGER
+      ? query
+      : { ...query, limit: { count: { kind: 'number', text: String(mostRows) }, offset: null } };
+  return context.services.recurring.plan(query, bindContext(context), [planOptions(context), mostRows], async (names) =>
+    planBoundQuery(await bindQuery(limited, names), context),
+  );
 }

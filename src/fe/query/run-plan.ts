@@ -26,23 +26,13 @@ async function* attempt(
   fragment: Fragment,
   { services, signal, activity }: StatementContext,
 ): AsyncGenerator<FragmentReply> {
-  signal.throwIfAborted();
-  const call = new AbortController();
-  const watches = backendsOf(placed).map(({ address, lost }): [AbortSignal, () => void] => [
-    lost,
-    () => call.abort(new PeerUnavailableError(address, `Backend ${address} stopped answering`)),
-  ]);
-  watches.push([signal, () => call.abort(signal.reason)]);
-  for (const [watched, end] of watches) watched.addEventListener('abort', end);
-  try {
-    for (const { address } of backendsOf(placed)) activity.backends.add(address);
-    for await (const reply of runFragment(services.rpc, placed.own.backend.address, fragment, call.signal)) {
-      const usage = reply.stats ?? reply.spent;
-      if (usage) activity.runs.set(fragment, usage);
-      if (!reply.spent) yield reply;
-    }
-  } finally {
-    for (const [watched, end] of watches) watched.removeEventListener('abort', end);
+  const backends = backendsOf(placed);
+  for (const { address } of backends) activity.backends.add(address);
+  const ends = { signal, otherSignals: backends.map(({ lost }) => lost) };
+  for await (const reply of runFragment(services.rpc, placed.own.backend.address, fragment, ends)) {
+    const usage = reply.stats ?? reply.spent;
+    if (usage) activity.runs.set(fragment, usage);
+    if (!reply.spent) yield reply;
   }
 }
 

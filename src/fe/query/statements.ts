@@ -1,14 +1,14 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { Rows } from '../../generated/fragment.ts';
 import type { QueryPlan } from '../planner/plan.ts';
-import type { Query, QueryStatement } from '../sql/ast.ts';
+import type { QueryStatement } from '../sql/ast.ts';
 import { bindQuery } from '../sql/binder/bind.ts';
 import { formatValue } from '../sql/typing/literals.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { type Cell, listing, type StatementResult } from '../statements/result.ts';
 import { explainQuery } from './explain-query.ts';
 import { answerLocally } from './local-query.ts';
-import { bindContext, planQuery } from './plan-query.ts';
+import { bindContext, planQuery, planSelect } from './plan-query.ts';
 import { type Delivery, runPlan } from './run-plan.ts';
 
 const EXPLAIN_COLUMNS = ['Explain String'];
@@ -38,15 +38,9 @@ export async function selectResult(plan: QueryPlan, context: StatementContext): 
   return { kind: 'rows', columns, rows: rows.map((row) => columns.map(({ type }, i) => toCell(row[i] ?? null, type))) };
 }
 
-function withSelectLimit(query: Query, { variables }: StatementContext): Query {
-  const most = variables.get('sql_select_limit');
-  if (query.limit || most >= Number.MAX_SAFE_INTEGER) return query;
-  return { ...query, limit: { count: { kind: 'number', text: String(most) }, offset: null } };
-}
-
 export const queryStatements: StatementFamily<QueryStatement> = {
   select: {
-    run: async ({ query }, context) => selectResult(await planQuery(withSelectLimit(query, context), context), context),
+    run: async ({ query }, context) => selectResult(await planSelect(query, context), context),
     describe: async ({ query }, context) => (await bindQuery(query, bindContext(context))).outputs,
   },
   explain: {

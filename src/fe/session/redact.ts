@@ -2,16 +2,19 @@
 const MAX_SHOWN_LENGTH = 16_384;
 const MASK = "'***'";
 const SECRET_NAME = /password|secret|token|access_?key|credential/i;
+const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|identified|://|signature=`, 'i');
 
 // A comment, a quoted text or name (perhaps cut short), a word, or any other character that is not blank.
 const TOKEN = /\/\*.*?(?:\*\/|$)|(?:#|--\s)[^\n]*|`[^`]*`?|(['"])(?:\\.|\1\1|(?!\1).)*\1?|[\w$.]+|\S/gs;
 
 /** SQL as it may be shown to others or logged. It need not parse: a mistyped password is still a password. */
 export function redactSql(sql: string): string {
+  const shown = sql.slice(0, MAX_SHOWN_LENGTH);
+  if (!MAY_HOLD_SECRET.test(shown)) return shown;
   let previous = '';
   let beforePrevious = '';
   let inPassword = false;
-  return sql.slice(0, MAX_SHOWN_LENGTH).replace(TOKEN, (token) => {
+  return shown.replace(TOKEN, (token) => {
     if (/^(?:\/\*|#|--\s)/.test(token)) return token;
     if (token === ';') inPassword = false;
     const isPropertyValue = previous === '=' && SECRET_NAME.test(beforePrevious);

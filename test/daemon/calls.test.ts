@@ -1,0 +1,68 @@
+import { afterEach, beforeEach, expect, test } from 'vitest';
+import { BulkheadError } from '../../src/common/errors.ts';
+import { createLogger } from '../../src/common/log.ts';
+import { RpcClient } from '../../src/common/rpc/client.ts';
+import { runFragment } from '../../src/common/rpc/run-fragment.ts';
+import { RpcServer } from '../../src/common/rpc/server.ts';
+import { BackendService } from '../../src/generated/backend.ts';
+import { Fragment, FragmentStats } from '../../src/generated/fragment.ts';
+import { waitFor } from '../support/wait.ts';
+
+let client: RpcClient;
+let server: RpcServer;
+let port: number;
+/** The reply stream of each fragment, which stands for its call. */
+let calls: { signal: AbortSignal }[];
+
+async function listen(wanted) {
+  server = new RpcServer('token', createLogger('be', 'silent'));
+  server.stream(BackendService.runFragment, async ({ queryId }, replies) => {
+    calls.push(replies);
+    await replies.send({ rows: { data: Buffer.from(queryId), rowCount: 1, nextSequenceId: 0 } });
+    if (queryId === 'fails') throw new BulkheadError('INVALID', 'It failed');
+    if (queryId === 'hangs') await new Promise((end) => replies.signal.addEventListener('abort', end));
+    await replies.send({ stats: FragmentStats.create() });
+  });
+  port = await server.listen('127.0.0.1', wanted);
+}
+
+const start = (queryId) => runFragment(client, `127.0.0.1:${port}`, Fragment.create({ queryId }), {});
+
+async function run(queryId) {
+  let text = '';
+  for await (const { rows } of start(queryId)) text += rows?.data ?? '';
+  return text;
+}
+
+beforeEach(async () => {
+  calls = [];
+  client = new RpcClient('token');
+  await listen(0);
+});
+
+afterEach(async () => {
+  client.close();
+  await server.close();
+});
+
+test('fragments in turn share a call, and those at once do not', async () => {
+  expect([await run('a'), await run('b'), await run('c')]).toEqual(['a', 'b', 'c']);
+  expect(new Set(calls).size).toBe(1);
+  expect(await Promise.all(['d', 'e', 'f'].map(run))).toEqual(['d', 'e', 'f']);
+  expect(new Set(calls).size).toBe(3);
+});
+
+test('nothing of a fragment that failed or was left unread reaches the next', async () => {
+  await expect(run('fails')).rejects.toThrow('It failed');
+  expect(await run('a')).toBe('a');
+  for await (const _ of start('hangs')) break;
+  await waitFor('the cancellation', () => calls.at(-1).signal.aborted);
+  expect(await run('b')).toBe('b');
+});
+
+test('idle calls do not hold up a server that closes, and a restarted one is reached', async () => {
+  await run('a');
+  await server.close(3_600_000);
+  await listen(port);
+  expect(await run('b')).toBe('b');
+});
