@@ -6,9 +6,10 @@ const INTRODUCTION = `# Functions
 
 A function that is not listed here is an error. [SQL](sql.md) covers operators, types and casts.
 
-Arguments are converted to the kinds shown. \`number\` keeps an exact number exact, \`date\` is a DATE or a DATETIME, and
-\`bytes\` is a string's UTF-8. Unless its entry says otherwise, a function gives NULL for a NULL argument, and an aggregate
-skips NULLs. Aggregates take \`DISTINCT\` and \`OVER\`. Text that is not JSON gives NULL in the JSON functions.
+Arguments are converted to the kinds shown. \`number\` keeps an exact number exact, \`date\` is a DATE or a DATETIME,
+\`moment\` is one of those or a TIME, and \`bytes\` is a string's UTF-8. Unless its entry says otherwise, a function gives
+NULL for a NULL argument, and an aggregate skips NULLs. Aggregates take \`DISTINCT\` and \`OVER\`.
+Text that is not JSON gives NULL in the JSON functions.
 `;
 
 function row({ names, parameterText, summary }) {

@@ -38,6 +38,14 @@ test.each([
   ];
   for (const form of forms) expect(await evaluate(form, { timeZone })).toBe(now);
   expect(await evaluate(`UNIX_TIMESTAMP('${now}')`, { timeZone })).toBe('1710113445');
+  for (const zoned of ['2024-03-10T23:30:45Z', '2024-03-11 01:00:45 +01:30', '2024/3/10 18:30:45.0-05']) {
+    for (const text of [`'${zoned}'`, `TRIM('${zoned}')`]) {
+      expect(await evaluate(`CAST(${text} AS DATETIME)`, { timeZone })).toBe(now);
+      const tests = [`NOW() = ${text}`, `NOW() IN (${text}, NULL)`, `NOW() BETWEEN ${text} AND ${text}`];
+      tests.push(`HOUR(${text}) = HOUR(NOW())`, `DATE(${text}) = CURDATE()`, `${text} + INTERVAL 0 DAY = NOW()`);
+      expect(await evaluate(`CONCAT(${tests})`, { timeZone }), text).toBe('111111');
+    }
+  }
 });
 
 // DuckDB folds constants while it plans, so a check around the call would come too late.
@@ -69,7 +77,7 @@ test('every function takes NULLs', async () => {
 test('every function is tried here or against MariaDB', () => {
   const tried = [...cases.map(([expression]) => expression), ...GRID_EXPRESSIONS, ...GRID_AGGREGATES, ...GRID_WINDOWS];
   const words = new Set(tried.join(' ').toLowerCase().match(/\w+/g));
-  const madeAlike = /s_(add|sub|diff)$/;
+  const madeAlike = /s_(add|sub|diff)$|(?<!date)_(floor|ceil)$/;
   const untried = definitions.filter(({ names }) => !names.some((name) => words.has(name) || madeAlike.test(name)));
   expect(untried.map(({ names }) => names[0])).toEqual([]);
 });

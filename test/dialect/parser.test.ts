@@ -40,7 +40,7 @@ test.each([
   ['SELECT a\nFROM t WHERE GROUP BY a', "near 'GROUP BY a' at line 2"],
   ['SELECT 1 +', "near '' at line 1"],
   ['WITH RECURSIVE r AS (SELECT 1) SELECT 1', 'WITH RECURSIVE is not supported'],
-  ['SELECT CAST(a AS ARRAY<INT>)', 'the type ARRAY is not supported'],
+  ['SELECT CAST(a AS ARRAY<INT>)', 'The type ARRAY is not supported'],
   ['SELECT /*+ SET_VAR(a) */ 1', 'error in your SQL syntax'],
 ])('explains the error in %j', (sql, message) => expect(() => parseScript(sql)).toThrow(message));
 

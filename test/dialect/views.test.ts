@@ -107,63 +107,6 @@ test('every table of information_schema can be read and described', async () => 
   }
 });
 
-test.each([
-  // Grafana
-  [
-    "SELECT DISTINCT TABLE_SCHEMA from information_schema.TABLES where TABLE_TYPE != 'SYSTEM VIEW' AND TABLE_SCHEMA > 'p' ORDER BY TABLE_SCHEMA",
-    [['shop']],
-  ],
-  [
-    'SELECT table_name FROM information_schema.tables WHERE table_schema = database() ORDER BY table_name',
-    [['east'], ['orders']],
-  ],
-  [
-    "SELECT column_name, data_type FROM information_schema.columns WHERE table_schema = 'shop' AND table_name = 'orders' ORDER BY column_name",
-    [
-      ['amount', 'decimal'],
-      ['at', 'datetime'],
-      ['id', 'int'],
-      ['region', 'varchar'],
-    ],
-  ],
-  [
-    `SELECT /*+ SET_VAR(time_zone = '+00:00') */ UNIX_TIMESTAMP(at) DIV 300 * 300 AS "time", sum(amount) FROM shop.orders WHERE at BETWEEN FROM_UNIXTIME(1704103260) AND FROM_UNIXTIME(1704200000) GROUP BY 1 ORDER BY UNIX_TIMESTAMP(at) DIV 300 * 300`,
-    [[1704103500, '5.50']],
-  ],
-  // Redash
-  [
-    "/* Username: ann, Query ID: 1 */ SELECT col.table_schema as table_schema, col.column_name as column_name FROM `information_schema`.`columns` col WHERE col.table_schema NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys') AND col.column_comment = 'where';",
-    [['shop', 'region']],
-  ],
-  // Tableau, through MySQL's ODBC driver
-  [
-    "SELECT TABLE_NAME, TABLE_COMMENT, IF(TABLE_TYPE='BASE TABLE', 'TABLE', TABLE_TYPE), TABLE_ROWS FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA LIKE 'shop' AND ( TABLE_TYPE='BASE TABLE' OR TABLE_TYPE='VIEW' ) ORDER BY TABLE_SCHEMA, TABLE_NAME",
-    [
-      ['east', '', 'VIEW', null],
-      ['orders', '', 'TABLE', 2],
-    ],
-  ],
-  [
-    "SELECT A.REFERENCED_TABLE_NAME, R.UPDATE_RULE FROM INFORMATION_SCHEMA.KEY_COLUMN_USAGE A JOIN INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS R ON (R.CONSTRAINT_NAME = A.CONSTRAINT_NAME AND R.TABLE_NAME = A.TABLE_NAME) WHERE A.TABLE_NAME = 'orders'",
-    [],
-  ],
-  ['SELECT `SUBCOL` AS `COL` FROM (SELECT 1 AS `SUBCOL`) `SUBQUERY` GROUP BY 1', [[1]]],
-  ['SELECT SUM(1) AS `cnt` FROM `orders` HAVING (COUNT(1) > 0)', [['2']]],
-  [
-    "SELECT ADDDATE(DATE_FORMAT(`at`, '%Y-%m-01 00:00:00'), INTERVAL 0 SECOND) = '2024-01-01' FROM `orders` GROUP BY 1",
-    [[1]],
-  ],
-  // Connector/J
-  [
-    "SELECT CASE WHEN LOCATE('unsigned', COLUMN_TYPE) != 0 THEN CONCAT(UPPER(DATA_TYPE), ' UNSIGNED') ELSE UPPER(DATA_TYPE) END, CASE WHEN CHARACTER_MAXIMUM_LENGTH IS NULL THEN NUMERIC_PRECISION ELSE CHARACTER_MAXIMUM_LENGTH END, NUMERIC_SCALE, IS_NULLABLE, IF(EXTRA LIKE '%auto_increment%','YES','NO') FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_NAME = 'orders' AND ORDINAL_POSITION < 4 ORDER BY ORDINAL_POSITION",
-    [
-      ['INT', 10, 0, 'NO', 'NO'],
-      ['VARCHAR', 8, null, 'YES', 'NO'],
-      ['DECIMAL', 10, 2, 'YES', 'NO'],
-    ],
-  ],
-])('answers %s', async (sql, expected) => expect(await values(sql)).toEqual(expected));
-
 test('sql_select_limit, by which drivers cap a result, applies to a SELECT with no LIMIT', async () => {
   const connection = await cluster.connect({ database: 'shop' });
   const count = async (sql) => (await connection.query(sql))[0].length;

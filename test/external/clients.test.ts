@@ -1,4 +1,4 @@
-/** Debian's PyMySQL, SQLAlchemy and MariaDB Connector/J against a real cluster. */
+/** Debian's PyMySQL, SQLAlchemy, mysqlclient, and MariaDB's JDBC and ODBC drivers against a real cluster. */
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -43,6 +43,13 @@ test('SQLAlchemy reflects, writes and reads through PyMySQL', async () => {
     written: true,
     totals: [[false, '5.50']],
   });
+});
+
+test('ODBC and mysqlclient connect and read typed values', async () => {
+  const port = String(cluster.frontend.queryPort);
+  const row = ["Decimal('10.00')", 'datetime.datetime(2024, 1, 1, 10, 0)', 'datetime.date(2024, 1, 1)'];
+  const seen = JSON.parse(await run('/usr/bin/python3', 'test/external/clients/odbc_client.py', port, ROOT_PASSWORD));
+  expect(seen).toEqual({ tables: ['orders', 'totals'], odbc: row, mysqlclient: row });
 });
 
 test.each([false, true])('JDBC reflects and queries, with useServerPrepStmts=%s', async (prepared) => {

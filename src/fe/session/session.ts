@@ -33,7 +33,7 @@ export interface Session {
   /** `@name` values, by lower-case name. */
   userVariables: Map<string, Constant>;
   /** Between BEGIN, or a write with autocommit off, and COMMIT. Writes commit at once, so it only tracks them. */
-  transaction?: { wrote: boolean };
+  transaction?: { wrote: boolean; readOnly?: boolean };
   running?: RunningStatement;
   idleSinceMs: number;
 }

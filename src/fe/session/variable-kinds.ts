@@ -50,6 +50,12 @@ export function fixed<T extends string | number>(initial: T): Variable<T> {
   return { initial, expected: `'${initial}', which cannot be changed`, parse };
 }
 
+/** A switch of Doris, StarRocks or MySQL that can be set only to how Bulkhead always behaves. */
+export function fixedFlag(initial: boolean): Variable<boolean> {
+  const parse = (text: string): boolean | undefined => (flag(initial).parse(text) === initial ? initial : undefined);
+  return { initial, expected: `${initial}, which cannot be changed`, parse };
+}
+
 export function globalOnly<T extends VariableValue>(variable: Variable<T>): Variable<T> {
   return { ...variable, globalOnly: true };
 }

@@ -1,7 +1,7 @@
 import { MAX_SQL_LENGTH } from '../../common/limits.ts';
 import { endpointList } from '../load/external/endpoints.ts';
 import { findTimeZone } from '../sql/typing/time-zone.ts';
-import { fixed, flag, globalOnly, integer, oneOf, size, text, type Variable } from './variable-kinds.ts';
+import { fixed, fixedFlag, flag, globalOnly, integer, oneOf, size, text, type Variable } from './variable-kinds.ts';
 
 /** Drivers choose features by this number; 5.7 is what Doris reports too. */
 export const SERVER_VERSION = '5.7.99';
@@ -80,6 +80,13 @@ export const VARIABLES = {
   catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
   label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),
 
+  enable_insert_strict: fixedFlag(true),
+  enable_profile: fixedFlag(false),
+  enable_query_cache: fixedFlag(false),
+  enable_sql_cache: fixedFlag(false),
+  sql_quote_show_create: fixedFlag(true),
+  sql_safe_updates: fixedFlag(false),
+
   // What drivers read and set when they connect.
   auto_increment_increment: fixed(1),
   autocommit: flag(true),
@@ -102,6 +109,9 @@ export const VARIABLES = {
   performance_schema: fixed(0),
   query_cache_size: fixed(0),
   query_cache_type: fixed('OFF'),
+  // As in MySQL, these two bear only on a connection that agreed on session tracking, which is never offered.
+  session_track_schema: flag(false),
+  session_track_system_variables: text(''),
   sql_auto_is_null: fixed(0),
   system_time_zone: fixed(SYSTEM_TIME_ZONE),
   transaction_isolation: isolation,

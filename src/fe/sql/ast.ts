@@ -40,7 +40,7 @@ export type Expression =
   | { kind: 'row'; items: Expression[] }
   | { kind: 'case'; operand: Expression | null; branches: [Expression, Expression][]; otherwise: Expression | null }
   /** `strict` is for typed literals such as DATE '2024-01-01', which must be valid. */
-  | { kind: 'cast'; operand: Expression; type: ColumnType; strict?: boolean }
+  | { kind: 'cast'; operand: Expression; type: ColumnType; strict?: boolean; tried?: boolean }
   | { kind: 'interval'; amount: Expression; unit: string }
   | Call;
 

@@ -90,7 +90,7 @@ export function executeStatement<T>(
     if (parameters.length !== parameterCount) {
       throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only a prepared statement can have a ?');
     }
-    if (writesRows && context.variables.get('transaction_read_only')) {
+    if (writesRows && (session.transaction?.readOnly || context.variables.get('transaction_read_only'))) {
       throw new BulkheadError('READ_ONLY', 'Cannot execute statement in a READ ONLY transaction');
     }
     const result = await handler.run(statement, context);

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError } from '../../common/errors.ts';
 import { stateOf } from '../admission/active-queries.ts';
 import { otherFrontends } from '../cluster/frontends.ts';
+import { takeSlot } from '../query/run-plan.ts';
 import { killSession, listSessions } from '../session/processes.ts';
 import type { StatementContext, StatementFamily } from './context.ts';
 import { type Cell, integerColumn, listing, OK } from './result.ts';
@@ -9,6 +11,7 @@ import { showTime } from './show-filter.ts';
 type ProcessStatement =
   | { kind: 'show processlist'; full: boolean }
   | { kind: 'show frontends' }
+  | { kind: 'sleep'; seconds: number; heading: string }
   | { kind: 'kill'; sessionId?: number; queryId?: string; disconnect: boolean };
 
 // Without FULL, as in MySQL.
@@ -59,6 +62,17 @@ export const processStatements: StatementFamily<ProcessStatement> = {
         rows.push([address, 'No', showTime(context, started_at_ms), showTime(context, renewed_at_ms)]);
       }
       return listing(['Name', 'CurrentConnected', 'LastStartTime', 'LastHeartbeat'], rows);
+    },
+  },
+
+  // It holds a slot and no thread, so it serves to try out queues, timeouts and KILL.
+  sleep: {
+    async run({ seconds, heading }, context) {
+      const { signal, variables } = context;
+      await takeSlot(context);
+      const ms = Math.min(seconds, variables.get('query_timeout') + 0.5) * 1000;
+      await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+      return listing([integerColumn(heading)], [[1]]);
     },
   },
 

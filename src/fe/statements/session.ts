@@ -21,7 +21,8 @@ interface Assignment {
 type SessionStatement =
   | { kind: 'use'; database: string | null; group: string | null }
   | { kind: 'set'; assignments: Assignment[] }
-  | { kind: 'begin' | 'commit' | 'rollback' };
+  | { kind: 'begin'; readOnly: boolean }
+  | { kind: 'commit' | 'rollback' | 'sync' };
 
 // Charged for each user variable beyond its name and value.
 const ENTRY_BYTES = 1024;
@@ -88,10 +89,13 @@ export const sessionStatements: StatementFamily<SessionStatement> = {
 
   set: { run: ({ assignments }, context) => set(assignments, context) },
 
+  // Every statement starts by catching up with the catalog, which is all that this asks.
+  sync: { run: () => OK },
+
   // Drivers wrap their work in these. Each statement commits by itself, so only a ROLLBACK of a write can go unmet.
   begin: {
-    run(_, { session }) {
-      session.transaction = { wrote: false };
+    run({ readOnly }, { session }) {
+      session.transaction = { wrote: false, readOnly };
       return OK;
     },
   },

@@ -1,4 +1,5 @@
 /** Listings that clients ask for and that hold nothing particular to a cluster. */
+import { functionNames } from '../sql/functions/registry.ts';
 import { type Cell, integerColumn, type ResultColumn } from './result.ts';
 
 interface Listing {
@@ -10,6 +11,7 @@ export const FIXED_LISTINGS = {
   // What MySQL would warn about is an error here.
   warnings: { columns: ['Level', integerColumn('Code'), 'Message'], rows: () => [] },
   routines: { columns: ['Db', 'Name', 'Type', 'Definer', 'Comment'], rows: () => [] },
+  functions: { columns: ['Function Name'], rows: () => functionNames().map((name) => [name]) },
   triggers: { columns: ['Trigger', 'Event', 'Table', 'Statement', 'Timing'], rows: () => [] },
   events: { columns: ['Db', 'Name', 'Definer', 'Type', 'Status'], rows: () => [] },
   plugins: { columns: ['Name', 'Status', 'Type', 'Library', 'License'], rows: () => [] },

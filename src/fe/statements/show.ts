@@ -5,15 +5,18 @@ import { databaseOf, type StatementFamily } from './context.ts';
 import { quoteName } from './names.ts';
 import { integerColumn, listing } from './result.ts';
 import { createTableSql, defaultText } from './show-create-table.ts';
+import { showData } from './show-data.ts';
 import { filteredListing, type ShowFilter, showTime } from './show-filter.ts';
 import { FIXED_LISTINGS } from './show-fixed.ts';
 
 type ShowStatement =
   | { kind: 'show databases'; filter: ShowFilter }
   | { kind: 'show tables'; full: boolean; database: string | null; filter: ShowFilter }
-  | { kind: 'show table status'; database: string | null; filter: ShowFilter }
+  | { kind: 'show data'; table: TableName | null }
+  | { kind: 'show table status' | 'show views'; database: string | null; filter: ShowFilter }
   | { kind: 'show columns'; full: boolean; table: TableName; filter: ShowFilter }
-  | { kind: 'show indexes' | 'show create table'; table: TableName }
+  | { kind: 'show indexes'; table: TableName; filter: ShowFilter }
+  | { kind: 'show create table'; table: TableName }
   | { kind: 'show create database'; name: string }
   | { kind: 'show variables'; global: boolean; filter: ShowFilter }
   | { kind: 'show fixed'; subject: keyof typeof FIXED_LISTINGS; filter: ShowFilter };
@@ -39,6 +42,16 @@ export const showStatements: StatementFamily<ShowStatement> = {
       return filteredListing(context, filter, [`Tables_in_${database}`, ...(full ? ['Table_type'] : [])], rows);
     },
   },
+
+  'show views': {
+    run({ database: named, filter }, context) {
+      const database = databaseOf(context, named ?? undefined);
+      const rows = visibleTables(context, database).flatMap(({ name, view }) => (view ? [[name]] : []));
+      return filteredListing(context, filter, [`Tables_in_${database}`], rows);
+    },
+  },
+
+  'show data': { run: ({ table }, context) => showData(table, context) },
 
   'show table status': {
     async run({ database, filter }, context) {
@@ -72,9 +85,9 @@ export const showStatements: StatementFamily<ShowStatement> = {
   },
 
   'show indexes': {
-    run({ table }, context) {
+    run({ table, filter }, context) {
       visibleTable(context, table);
-      return listing(INDEX_HEADINGS, []);
+      return filteredListing(context, filter, INDEX_HEADINGS, []);
     },
   },
 

@@ -1,5 +1,6 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
 import { BulkheadError } from '../../common/errors.ts';
+import { sameType } from '../../common/types.ts';
 import type { Table, TableColumn, TableDefinition } from '../catalog/table.ts';
 import { findDefault, requireColumn } from '../load/assignment.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -9,6 +10,9 @@ import { type ColumnDefinition, defineColumn, defineTable } from '../statements/
 
 export type TableChange =
   | { kind: 'add'; column: ColumnDefinition; place: { after: string | null } | null }
+  | { kind: 'modify'; column: ColumnDefinition }
+  | { kind: 'comment'; comment: string }
+  | { kind: 'comment column'; name: string; comment: string }
   | { kind: 'drop'; name: string }
   | { kind: 'rename'; name: string; newName: string }
   | { kind: 'rename table'; newName: string }
@@ -32,6 +36,28 @@ function addColumn(
   if (value.value !== null) column.missing = formatValue(value.value, value.type);
   const before = place?.after ? table.columns.indexOf(requireColumn(table, place.after)) + 1 : 0;
   return { ...table, lastFieldId, columns: table.columns.toSpliced(place ? before : table.columns.length, 0, column) };
+}
+
+function withColumn(table: Table, old: TableColumn, changed: TableColumn): Table {
+  return { ...table, columns: table.columns.with(table.columns.indexOf(old), changed) };
+}
+
+/** Allows what every stored value is sure to meet: a longer text, NULLs, another default or comment. */
+function modifyColumn(table: Table, written: ColumnDefinition): Table {
+  const old = requireColumn(table, written.name);
+  const column = { ...defineColumn(written, old.fieldId), name: old.name, missing: old.missing };
+  const holdsAll =
+    sameType(column.type, old.type) &&
+    (column.maxBytes ?? Number.POSITIVE_INFINITY) >= (old.maxBytes ?? Number.POSITIVE_INFINITY) &&
+    (column.declaredType !== 'json' || old.declaredType === 'json');
+  const remedy = 'is not supported; use CREATE TABLE ... AS';
+  const refuse = (change: string): never => {
+    throw new BulkheadError('NOT_SUPPORTED', `Changing column '${old.name}' ${change} ${remedy}`);
+  };
+  if (!holdsAll) refuse(`from ${old.declaredType} to ${column.declaredType}`);
+  if (old.nullable && !column.nullable) refuse('to NOT NULL');
+  if (written.isKey && !table.keyColumns.includes(old.name)) refuse('to a KEY');
+  return withColumn(table, old, column);
 }
 
 /** Follows a column's new name, or its removal, in the clauses that mention it. */
@@ -61,6 +87,14 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
   switch (change.kind) {
     case 'add':
       return addColumn(table, change, context);
+    case 'modify':
+      return modifyColumn(table, change.column);
+    case 'comment':
+      return { ...table, comment: change.comment };
+    case 'comment column': {
+      const column = requireColumn(table, change.name);
+      return withColumn(table, column, { ...column, comment: change.comment });
+    }
     case 'drop':
       return dropColumn(table, requireColumn(table, change.name));
     case 'rename':

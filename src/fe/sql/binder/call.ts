@@ -35,7 +35,8 @@ export function bindCall(call: Call, environment: Environment): Scalar {
 function bindArguments(args: Expression[], signature: Signature, environment: Environment): Scalar[] {
   return args.flatMap((arg, i) => {
     const parameter = parameterAt(signature, i);
-    if (parameter !== 'interval') return convertArgument(parameter, bindExpression(arg, environment));
+    if (parameter !== 'interval')
+      return convertArgument(parameter, bindExpression(arg, environment), environment.statement.context);
     const { amount, unit } = arg.kind === 'interval' ? arg : { amount: arg, unit: 'day' };
     return [bindExpression(amount, environment), stringLiteral(unit)];
   });

@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { BinaryOperator, Comparison, Expression } from '../ast.ts';
-import type { Constant } from '../bind-context.ts';
+import type { Constant, ExpressionContext } from '../bind-context.ts';
 import { addInterval } from '../functions/intervals.ts';
 import { parseJson } from '../functions/json.ts';
 import type { Scalar } from '../relation.ts';
@@ -11,7 +11,7 @@ import { asNumber } from '../typing/coercion.ts';
 import { resolveType } from '../typing/column-type.ts';
 import { between, compare, compareRows, inList } from '../typing/comparison.ts';
 import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
-import { BINARY, BOOLEAN, isNumeric, STRING } from '../typing/kinds.ts';
+import { BINARY, BOOLEAN, hasDate, isNumeric, STRING } from '../typing/kinds.ts';
 import {
   FALSE,
   integerLiteral,
@@ -23,6 +23,8 @@ import {
   TRUE,
 } from '../typing/literals.ts';
 import { once, weightOf } from '../typing/once.ts';
+import { tryCast } from '../typing/try-cast.ts';
+import { inSessionZone, inSessionZoneBesideDates } from '../typing/zoned-text.ts';
 import { bindCall } from './call.ts';
 import type { Environment } from './environment.ts';
 import { bindExists, bindQuantified, bindScalarSubquery, operandCountError } from './subquery.ts';
@@ -77,11 +79,12 @@ function bindNode(node: Expression, environment: Environment): Scalar {
       return coalesce(node.value ? truth : not(truth), FALSE);
     }
     case 'between':
-      return between(bind(node.operand), bind(node.low), bind(node.high));
-    case 'in':
-      return node.operand.kind === 'row'
-        ? bindRowIn(node, environment)
-        : inList(bind(node.operand), node.list.map(bind));
+      return between(...inSessionZoneBesideDates([bind(node.operand), bind(node.low), bind(node.high)], context));
+    case 'in': {
+      if (node.operand.kind === 'row') return bindRowIn(node, environment);
+      const [subject, ...list] = inSessionZoneBesideDates([bind(node.operand), ...node.list.map(bind)], context);
+      return inList(subject, list);
+    }
     case 'quantified':
       return bindQuantified(node.op, node.all, bindRow(node.operand, environment), node.query, environment);
     case 'exists':
@@ -91,7 +94,7 @@ function bindNode(node: Expression, environment: Environment): Scalar {
     case 'case':
       return bindCase(node, bind);
     case 'cast':
-      return bindCast(node, bind(node.operand));
+      return bindCast(node, bind(node.operand), context);
     case 'call':
       return bindCall(node, environment);
     case 'row':
@@ -125,14 +128,17 @@ const ARITHMETIC: Partial<Record<BinaryOperator, Arithmetic>> = {
 
 function bindBinary({ op, left, right }: Node<'binary'>, environment: Environment): Scalar {
   const bind = (child: Expression): Scalar => bindExpression(child, environment);
+  const { context } = environment.statement;
   if (right.kind === 'interval' && (op === '+' || op === '-'))
-    return addInterval(bind(left), bind(right.amount), right.unit, op);
-  if (left.kind === 'interval' && op === '+') return addInterval(bind(right), bind(left.amount), left.unit, op);
+    return addInterval(inSessionZone(bind(left), context), bind(right.amount), right.unit, op);
+  if (left.kind === 'interval' && op === '+')
+    return addInterval(inSessionZone(bind(right), context), bind(left.amount), left.unit, op);
   const operation = ARITHMETIC[op];
   if (operation) return arithmetic(operation, bind(left), bind(right));
   if (op === 'xor') return operator('NOT_EQUAL', BOOLEAN, asBoolean(bind(left)), asBoolean(bind(right)));
   if (op === '&' || op === '|' || op === '^' || op === '<<' || op === '>>') return bitwise(op, bind(left), bind(right));
-  if (left.kind !== 'row') return compare(op as Comparison, bind(left), bind(right));
+  if (left.kind !== 'row')
+    return compare(op as Comparison, ...inSessionZoneBesideDates([bind(left), bind(right)], context));
   return compareRows(op as Comparison, bindRow(left, environment), rowOfWidth(right, left.items.length, environment));
 }
 
@@ -166,9 +172,13 @@ function bindCase({ operand, branches, otherwise }: Node<'case'>, bind: (child: 
   return once('case', [subject, fallback, ...bound.flat()], build, [subject]);
 }
 
-function bindCast({ type: written, strict }: Node<'cast'>, value: Scalar): Scalar {
+function bindCast({ type: written, strict, tried }: Node<'cast'>, given: Scalar, context: ExpressionContext): Scalar {
   const type = resolveType(written);
-  const result = castTo(isNumeric(type) && value.type.kind === 'BINARY' ? asNumber(value) : value, type);
+  const value = hasDate(type) || type.kind === 'TIME' ? inSessionZone(given, context) : given;
+  const result = (tried ? tryCast : castTo)(
+    isNumeric(type) && value.type.kind === 'BINARY' ? asNumber(value) : value,
+    type,
+  );
   if (strict && isNullLiteral(result)) throw new BulkheadError('BAD_VALUE', `Incorrect ${written.name} value`);
   if (written.name.startsWith('JSON')) return parseJson(result);
   const [length] = written.args;

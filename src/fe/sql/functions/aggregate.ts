@@ -1,7 +1,7 @@
 import { decimalType, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
-import { duckdbCall } from '../typing/build.ts';
+import { duckdbCall, isNull, not } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { caseWhen, coalesce } from '../typing/conditional.ts';
 import { BIGINT, DOUBLE, isExact, LARGEINT, STRING } from '../typing/kinds.ts';
@@ -89,6 +89,15 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
   aggregate('AVG(number)', 'SUM divided by COUNT.', ({ accumulate }, value) =>
     arithmetic('DIVIDE', sum(accumulate, value), count(accumulate, value)),
   ),
+  aggregate(
+    'AVG_WEIGHTED(double, double)',
+    'The mean of the first argument, weighted by the second.',
+    ({ accumulate }, value, weight) => {
+      const usedWeight = caseWhen([[not(isNull(value)), weight]]);
+      return arithmetic('DIVIDE', sum(accumulate, arithmetic('MULTIPLY', value, weight)), sum(accumulate, usedWeight));
+    },
+    [],
+  ),
   aggregate('MIN(any)', 'The least value.', extreme('min')),
   aggregate('MAX(any)', 'The greatest value.', extreme('max')),
   aggregate('ANY_VALUE(any)', 'One of the values.', extreme('min')),
@@ -112,7 +121,10 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
   mapped('VAR_SAMP|VARIANCE_SAMP(double)', 'The sample variance.', 'var_samp($1)'),
   mapped('COVAR_POP|COVAR(double, double)', 'The population covariance.', 'covar_pop($1, $2)'),
   mapped('COVAR_SAMP(double, double)', 'The sample covariance.', 'covar_samp($1, $2)'),
-  mapped('CORR(double, double)', "Pearson's correlation coefficient.", 'corr($1, $2)'),
+  aggregate('CORR(double, double)', "Pearson's correlation coefficient; NULL unless both vary.", (site, ...args) => {
+    const coefficient = site.accumulate({ name: 'corr', type: DOUBLE, args, template: 'corr($1, $2)' });
+    return duckdbCall('corr', DOUBLE, 'CASE WHEN isfinite($1) THEN $1 END', coefficient);
+  }),
   mapped('MEDIAN(double)', 'The middle value, or the mean of the middle two.', 'median($1)'),
   aggregate(
     'PERCENTILE|PERCENTILE_CONT(double, double)',

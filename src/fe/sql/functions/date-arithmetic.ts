@@ -67,12 +67,12 @@ const EPOCH_DAY_NUMBER = 719_528;
 
 export const DATE_ARITHMETIC_FUNCTIONS: ScalarDefinition[] = [
   scalar(
-    'DATE_ADD|ADDDATE(any, interval)',
+    'DATE_ADD|ADDDATE(moment, interval)',
     'Later by `INTERVAL n unit`, or by a number of days. Also `x + INTERVAL n unit`. NULL outside the years 0 to 9999.',
     moved('+'),
   ),
-  scalar('DATE_SUB|SUBDATE(any, interval)', 'Earlier by an interval.', moved('-')),
-  scalar('TIMESTAMPADD(string, any, any)', 'Written `TIMESTAMPADD(unit, n, x)`.', (unit, amount, date) =>
+  scalar('DATE_SUB|SUBDATE(moment, interval)', 'Earlier by an interval.', moved('-')),
+  scalar('TIMESTAMPADD(string, any, moment)', 'Written `TIMESTAMPADD(unit, n, x)`.', (unit, amount, date) =>
     moved('+')(date, amount, unit),
   ),
   mapped(
@@ -89,9 +89,10 @@ export const DATE_ARITHMETIC_FUNCTIONS: ScalarDefinition[] = [
   scalar('DATE_DIFF(string, datetime, datetime)', "StarRocks's `DATE_DIFF('unit', end, start)`.", (unit, end, start) =>
     difference(constantText(unit, 'The unit'), start, end),
   ),
-  scalar('TIMEDIFF(any, any)', 'The first time less the second, as a TIME.', timeDifference),
-  scalar('ADDTIME(any, time)', 'A DATETIME or TIME, later by a TIME.', addTime('+')),
-  scalar('SUBTIME(any, time)', 'A DATETIME or TIME, earlier by a TIME.', addTime('-')),
+  scalar('TIMEDIFF(moment, moment)', 'The first time less the second, as a TIME.', timeDifference),
+  scalar('ADDTIME(moment, time)', 'A DATETIME or TIME, later by a TIME.', addTime('+')),
+  scalar('SUBTIME(moment, time)', 'A DATETIME or TIME, earlier by a TIME.', addTime('-')),
+  scalar('TIMESTAMP(datetime, time)', 'The date plus the time.', addTime('+')),
   mapped('TIME_TO_SEC(time)', 'A TIME in whole seconds.', BIGINT, '$1 // 1000000'),
   scalar('SEC_TO_TIME(number)', 'Seconds as a TIME.', secondsToTime),
   mapped('TO_DAYS(date)', 'Days since the year 0.', INT, `$1::DATE - DATE '1970-01-01' + ${EPOCH_DAY_NUMBER}`),
@@ -135,11 +136,11 @@ export const DATE_ARITHMETIC_FUNCTIONS: ScalarDefinition[] = [
     const prefix = `${unit.toUpperCase()}S`;
     return [
       scalar(
-        `${prefix}_ADD${unit === 'month' ? '|ADD_MONTHS' : ''}(any, integer)`,
+        `${prefix}_ADD${unit === 'month' ? '|ADD_MONTHS' : ''}(moment, integer)`,
         `Later by n ${unit}s.`,
         (date, amount) => addInterval(date, amount, unit, '+'),
       ),
-      scalar(`${prefix}_SUB(any, integer)`, `Earlier by n ${unit}s.`, (date, amount) =>
+      scalar(`${prefix}_SUB(moment, integer)`, `Earlier by n ${unit}s.`, (date, amount) =>
         addInterval(date, amount, unit, '-'),
       ),
       scalar(`${prefix}_DIFF(datetime, datetime)`, `Whole ${unit}s from the second time to the first.`, (end, start) =>

@@ -202,4 +202,5 @@ export const DATE_FORMAT_FUNCTIONS: ScalarDefinition[] = [
     'Text read by such a format, or NULL. A missing month or day is 1. Weeks are read only as `%X%V %W` or `%x%v %W`.',
     parseDate,
   ),
+  scalar('STR2DATE(string, string)', 'The same, as a DATE.', (text, pattern) => castTo(parseDate(text, pattern), DATE)),
 ];

@@ -13,6 +13,7 @@ import { asDate, asDateTime, asNumber, asTime } from '../typing/coercion.ts';
 import { asBoolean } from '../typing/conditional.ts';
 import { BIGINT, BINARY, DOUBLE, STRING } from '../typing/kinds.ts';
 import { textValue } from '../typing/literals.ts';
+import { inSessionZone } from '../typing/zoned-text.ts';
 
 const CONVERSIONS = {
   any: (value: Scalar) => value,
@@ -22,6 +23,7 @@ const CONVERSIONS = {
   double: (value: Scalar) => castTo(asNumber(value), DOUBLE),
   string: (value: Scalar) => castTo(value, STRING),
   bytes: (value: Scalar) => castTo(value, BINARY),
+  moment: (value: Scalar) => value,
   date: asDate,
   datetime: asDateTime,
   time: asTime,
@@ -94,8 +96,14 @@ export function parameterAt({ parameters }: Signature, position: number): Parame
   return parameters[Math.min(position, parameters.length - 1)] as Parameter;
 }
 
-export function convertArgument(parameter: keyof typeof CONVERSIONS, value: Scalar): Scalar {
-  return CONVERSIONS[parameter](value);
+const TEMPORAL: readonly Parameter[] = ['moment', 'date', 'datetime', 'time'];
+
+export function convertArgument(
+  parameter: keyof typeof CONVERSIONS,
+  value: Scalar,
+  context: ExpressionContext,
+): Scalar {
+  return CONVERSIONS[parameter](TEMPORAL.includes(parameter) ? inSessionZone(value, context) : value);
 }
 
 /** A function that needs the session's clock, zone or identity. */

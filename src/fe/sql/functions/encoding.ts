@@ -37,6 +37,20 @@ function characters(...codes: Scalar[]): Scalar {
   return duckdbCall('char', STRING, orNull('decode(v)', joined), ...codes);
 }
 
+const CRC_STEPS = Array.from({ length: 256 }, (_, byte) => {
+  let crc = byte;
+  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+  return crc >>> 0;
+});
+
+/** DuckDB has no CRC-32, so it is folded over the bytes. */
+function crc32(bytes: Scalar): Scalar {
+  const numbers = `list_transform(regexp_extract_all($1, '..'), lambda h: ('0x' || h)::BIGINT)`;
+  const step = `xor([${CRC_STEPS}][(xor(c, b) & 255) + 1], c >> 8)`;
+  const template = `xor(list_reduce(${numbers}, lambda c, b: ${step}, 4294967295), 4294967295)`;
+  return duckdbCall('crc32', BIGINT, template, duckdbCall('hex', STRING, 'hex($1)', bytes));
+}
+
 const OCTET = String.raw`(25[0-5]|2[0-4]\d|1?\d?\d)`;
 
 export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
@@ -81,6 +95,7 @@ export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
     encoded('URL_ENCODE', 'strlen($1)', `replace(url_encode($1), '%20', '+')`),
   ),
   mapped('URL_DECODE(string)', 'The reverse of URL_ENCODE.', STRING, orNull('url_decode(v)', `replace($1, '+', ' ')`)),
+  scalar('CRC32(bytes)', 'The CRC-32 checksum, as zlib computes it.', crc32),
   mapped('MD5(bytes)', 'The MD5 digest in hexadecimal.', STRING, 'md5($1)'),
   mapped('SHA1|SHA(bytes)', 'The SHA-1 digest in hexadecimal.', STRING, 'sha1($1)'),
   scalar(

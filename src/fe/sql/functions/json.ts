@@ -152,20 +152,20 @@ const CONTAINS = `CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN invoke(lambda
 
 export const JSON_FUNCTIONS: ScalarDefinition[] = [
   scalar(
-    'JSON_EXTRACT|JSON_QUERY(string, string, ...)',
+    'JSON_EXTRACT|JSON_QUERY|JSONB_EXTRACT(string, string, ...)',
     "The JSON at a constant path such as `$.a[0]`; an array for several paths or a wildcard. Also `x -> 'path'`.",
     extract,
   ),
   scalar(
-    'JSON_EXTRACT_STRING|GET_JSON_STRING|GET_JSON_OBJECT|JSON_VALUE(string, string)',
+    'JSON_EXTRACT_STRING|GET_JSON_STRING|GET_JSON_OBJECT|JSON_VALUE|JSONB_EXTRACT_STRING(string, string)',
     "The value at a path as text; NULL for JSON's null. Also `x ->> 'path'`.",
     extractText,
   ),
-  typedExtraction('JSON_EXTRACT_INT|GET_JSON_INT', INT),
-  typedExtraction('JSON_EXTRACT_BIGINT|GET_JSON_BIGINT', BIGINT),
+  typedExtraction('JSON_EXTRACT_INT|GET_JSON_INT|JSONB_EXTRACT_INT', INT),
+  typedExtraction('JSON_EXTRACT_BIGINT|GET_JSON_BIGINT|JSONB_EXTRACT_BIGINT', BIGINT),
   typedExtraction('JSON_EXTRACT_LARGEINT', LARGEINT),
-  typedExtraction('JSON_EXTRACT_DOUBLE|GET_JSON_DOUBLE', DOUBLE),
-  typedExtraction('JSON_EXTRACT_BOOL|GET_JSON_BOOL', BOOLEAN),
+  typedExtraction('JSON_EXTRACT_DOUBLE|GET_JSON_DOUBLE|JSONB_EXTRACT_DOUBLE', DOUBLE),
+  typedExtraction('JSON_EXTRACT_BOOL|GET_JSON_BOOL|JSONB_EXTRACT_BOOL', BOOLEAN),
   scalar('JSON_UNQUOTE(string)', 'A JSON string as plain text; anything else unchanged.', unquote),
   scalar('JSON_QUOTE(string)', 'Text as a JSON string.', quoted),
   mapped('JSON_VALID(string)', 'Whether the text is JSON.', BOOLEAN, 'json_valid($1)'),

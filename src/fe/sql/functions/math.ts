@@ -1,11 +1,12 @@
 import { MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
-import { arithmetic, signChange } from '../typing/arithmetic.ts';
+import { arithmetic, bitwise, signChange } from '../typing/arithmetic.ts';
 import { duckdbCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { wholeDigitsOf } from '../typing/coercion.ts';
 import {
   BIGINT,
+  BOOLEAN,
   cappedDecimal,
   DOUBLE,
   INT,
@@ -116,6 +117,7 @@ export const MATH_FUNCTIONS: ScalarDefinition[] = [
   mapped('SQRT(double)', 'The square root; NULL for a negative number.', DOUBLE, 'CASE WHEN $1 >= 0 THEN sqrt($1) END'),
   mapped('CBRT(double)', 'The cube root.', DOUBLE, 'cbrt($1)'),
   mapped('POW|POWER(double, double)', 'The first number to the power of the second.', DOUBLE, finite('pow($1, $2)')),
+  mapped('SQUARE(double)', 'The number times itself.', DOUBLE, finite('$1 * $1')),
   mapped('EXP(double)', 'e to that power.', DOUBLE, finite('exp($1)')),
   mapped(
     'LN|LOG(double)',
@@ -146,6 +148,18 @@ export const MATH_FUNCTIONS: ScalarDefinition[] = [
   mapped('TANH(double)', 'The hyperbolic tangent.', DOUBLE, 'tanh($1)'),
   mapped('DEGREES(double)', 'Radians as degrees.', DOUBLE, 'degrees($1)'),
   mapped('RADIANS(double)', 'Degrees as radians.', DOUBLE, 'radians($1)'),
+  scalar('BITAND(number, number)', 'The same as `&`.', (a, b) => bitwise('&', a, b)),
+  scalar('BITOR(number, number)', 'The same as `|`.', (a, b) => bitwise('|', a, b)),
+  scalar('BITXOR(number, number)', 'The same as `^`.', (a, b) => bitwise('^', a, b)),
+  scalar('BITNOT(number)', 'The same as `~`.', (value) => bitwise('~', value)),
+  mapped('ISNAN(double)', 'Whether it is NaN.', BOOLEAN, 'isnan($1)'),
+  mapped('ISINF(double)', 'Whether it is infinite.', BOOLEAN, 'isinf($1)'),
+  mapped(
+    'WIDTH_BUCKET(double, double, double, integer)',
+    'Which of n equal buckets between two bounds holds the value: 0 below them, and n + 1 from the upper one on.',
+    BIGINT,
+    'CASE WHEN $2 >= $3 OR $4 < 1 THEN NULL WHEN $1 < $2 THEN $4 * 0 WHEN $1 >= $3 THEN $4 + 1 ELSE floor(($1 - $2) * $4 / ($3 - $2)) + 1 END',
+  ),
   mapped('BIT_COUNT(integer)', 'The number of bits set, of 64.', INT, 'bit_count($1)'),
   scalar('RAND|RANDOM()', 'A random number from 0 up to 1.', () => ({
     kind: 'function',

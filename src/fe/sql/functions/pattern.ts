@@ -117,4 +117,13 @@ export const PATTERN_FUNCTIONS: ScalarDefinition[] = [
     const template = `CASE WHEN regexp_matches($1, '(?:^|&)' || regexp_escape($2) || '=') THEN regexp_extract($1, '(?:^|&)' || regexp_escape($2) || '=([^&]*)', 1) END`;
     return duckdbCall('parse_url', STRING, template, urlPart(url, part), key);
   }),
+  scalar('EXTRACT_URL_PARAMETER(string, string)', "The value of a parameter, or '' if there is none.", (url, key) =>
+    duckdbCall(
+      'extract_url_parameter',
+      STRING,
+      `regexp_extract($1, '^[^?#]*[?](?:[^#]*?&)??' || regexp_escape($2) || '=([^&#]*)', 1)`,
+      url,
+      key,
+    ),
+  ),
 ];

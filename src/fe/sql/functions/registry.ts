@@ -4,6 +4,7 @@ import { CONDITIONAL_FUNCTIONS } from './conditional.ts';
 import { DATE_ARITHMETIC_FUNCTIONS } from './date-arithmetic.ts';
 import { DATE_FORMAT_FUNCTIONS } from './date-format.ts';
 import { DATE_PART_FUNCTIONS } from './date-parts.ts';
+import { DATE_ROUNDING_FUNCTIONS } from './date-rounding.ts';
 import type { Definition } from './definition.ts';
 import { ENCODING_FUNCTIONS } from './encoding.ts';
 import { JSON_FUNCTIONS } from './json.ts';
@@ -23,6 +24,7 @@ export const FUNCTION_GROUPS: Record<string, Definition[]> = {
   'The clock and time zones': CLOCK_FUNCTIONS,
   'Parts of dates': DATE_PART_FUNCTIONS,
   'Date arithmetic': DATE_ARITHMETIC_FUNCTIONS,
+  'Rounding dates': DATE_ROUNDING_FUNCTIONS,
   'Dates as text': DATE_FORMAT_FUNCTIONS,
   JSON: JSON_FUNCTIONS,
   Aggregates: AGGREGATE_FUNCTIONS,
@@ -35,9 +37,30 @@ for (const definition of Object.values(FUNCTION_GROUPS).flat()) {
   for (const name of definition.names) BY_NAME.set(name, [...(BY_NAME.get(name) ?? []), definition]);
 }
 
+export function functionNames(): string[] {
+  return [...BY_NAME.keys()].sort();
+}
+
+/** Functions of Doris and StarRocks, by the type that they need and Bulkhead lacks. */
+const MISSING_TYPES = Object.entries({
+  ARRAY:
+    /^(array|explode)(_|$)|_array$|^(collect_(list|set)|split(_by_string)?|regexp_extract_all|element_at|retention)$/,
+  BITMAP: /bitmap/,
+  HLL: /^hll_/,
+  MAP: /^map(_|$)/,
+  STRUCT: /^(named_)?struct(_|$)/,
+});
+
+function unknownFunction(name: string): BulkheadError {
+  if (name === 'sleep') return new BulkheadError('NOT_SUPPORTED', 'SLEEP is supported only as SELECT SLEEP(seconds)');
+  const [type] = MISSING_TYPES.find(([, names]) => names.test(name)) ?? [];
+  const reason = type ? `, since the type ${type} is not supported` : '';
+  return new BulkheadError('UNKNOWN_FUNCTION', `FUNCTION ${name} does not exist${reason}`);
+}
+
 export function findFunction(name: string, argCount: number): Definition {
   const overloads = BY_NAME.get(name);
-  if (!overloads) throw new BulkheadError('UNKNOWN_FUNCTION', `FUNCTION ${name} does not exist`);
+  if (!overloads) throw unknownFunction(name);
   const found = overloads.find(({ minArgs, maxArgs }) => argCount >= minArgs && argCount <= maxArgs);
   if (found) return found;
   const forms = overloads.map(({ parameterText }) => `${name.toUpperCase()}(${parameterText})`).join(' or ');

@@ -1,6 +1,7 @@
 import { decimalType, simpleType } from '../../../common/types.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import type { Scalar } from '../relation.ts';
+import { arithmetic } from '../typing/arithmetic.ts';
 import { duckdbCall } from '../typing/build.ts';
 import { LAST_MICROS, MICROS_PER_DAY, MICROS_PER_SECOND } from '../typing/calendar.ts';
 import { castTo } from '../typing/cast.ts';
@@ -59,6 +60,21 @@ function unixTimestamp(context: ExpressionContext, instant: Scalar): Scalar {
   return duckdbCall('unix_timestamp', decimalType(12 + scale, scale), `${micros}::DECIMAL(38,0) * 0.000001`, instant);
 }
 
+/** Doris's pair of functions for Unix times that count in `unit`, a second with so many decimals. */
+function unixTimeFunctions(unit: string, scale: number): ScalarDefinition[] {
+  const [name, perSecond] = [unit.toUpperCase(), powerOfTen(scale)];
+  const inSeconds = (count: Scalar): Scalar =>
+    scale === 0 ? count : arithmetic('MULTIPLY', count, literal(decimalType(scale, scale), 1n));
+  return [
+    inSession(`FROM_${name}(integer)`, `FROM_UNIXTIME of ${unit}s.`, (context, count) =>
+      fromUnixTime(context, inSeconds(count)),
+    ),
+    inSession(`${name}_TIMESTAMP(datetime)`, `UNIX_TIMESTAMP in whole ${unit}s.`, (context, instant) =>
+      duckdbCall('unix_timestamp', BIGINT, `floor($1::DECIMAL(38,6) * ${perSecond})`, unixTimestamp(context, instant)),
+    ),
+  ];
+}
+
 function convertZone(instant: Scalar, from: Scalar, to: Scalar): Scalar {
   const [source, target] = [from, to].map((zone) =>
     zone.kind === 'literal' && zone.value === null ? undefined : findTimeZone(constantText(zone, 'A time zone')),
@@ -99,6 +115,9 @@ export const CLOCK_FUNCTIONS: ScalarDefinition[] = [
     "Seconds since 1970 UTC as a DATETIME in the session's zone, or formatted as by DATE_FORMAT.",
     fromUnixTime,
   ),
+  ...unixTimeFunctions('second', 0),
+  ...unixTimeFunctions('millisecond', 3),
+  ...unixTimeFunctions('microsecond', 6),
   scalar(
     'CONVERT_TZ(datetime, string, string)',
     'A time moved from one constant zone to another; NULL for an unknown zone.',
@@ -110,6 +129,7 @@ export const SESSION_FUNCTIONS: ScalarDefinition[] = [
   inSession('DATABASE|SCHEMA()', 'The current database, or NULL.', (context) =>
     literal(STRING, context.database ?? null),
   ),
+  scalar('CURRENT_CATALOG|CATALOG()', '`internal`, the only one.', () => stringLiteral('internal')),
   inSession('USER|SESSION_USER|SYSTEM_USER()', 'The user and the address they connected from.', (context) =>
     stringLiteral(context.user),
   ),

@@ -179,6 +179,12 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     `CASE WHEN $2 = '' THEN left($1, 0) WHEN $2 <> '' THEN string_split($1, $2)[$3] END`,
   ),
   mapped(
+    'COUNT_SUBSTRINGS(string, string)',
+    'How often the second string occurs in the first, without overlaps.',
+    INT,
+    `(strlen($1) - strlen(replace($1, $2, ''))) // greatest(strlen($2), 1)`,
+  ),
+  mapped(
     'FIND_IN_SET(string, string)',
     'The place of the first string in a comma-separated list, or 0.',
     INT,

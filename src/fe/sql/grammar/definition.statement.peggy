@@ -4,7 +4,7 @@ import { refuse } from '../fe/statements/refuse.ts';
 
 DefinitionStatement
   = "CREATE"i __ @(
-      DatabaseWord ifNotExists:IfNotExists name:Name properties:TableProperties? {
+      DatabaseWord ifNotExists:IfNotExists name:DatabaseName Encoding* properties:TableProperties? {
         return { kind: 'create database', name, ifNotExists, properties: properties ?? [] };
       }
     / "TABLE"i __ ifNotExists:IfNotExists table:TableName Open !QueryStart elements:TableElement|1.., Comma| Comma? Close
@@ -14,7 +14,7 @@ DefinitionStatement
     / what:$("EXTERNAL"i / "TEMPORARY"i) __ "TABLE"i __ { refuse(`CREATE ${what.toUpperCase()} TABLE`); }
   )
   / "DROP"i __ @(
-      DatabaseWord ifExists:IfExists name:Name force:Force { return { kind: 'drop database', name, ifExists, force }; }
+      DatabaseWord ifExists:IfExists name:DatabaseName force:Force { return { kind: 'drop database', name, ifExists, force }; }
     / "TABLE"i __ ifExists:IfExists tables:TableName|1.., Comma| force:Force {
         return { kind: 'drop table', tables, ifExists, force };
       }
@@ -23,6 +23,12 @@ DefinitionStatement
 Force = word:("FORCE"i __)? { return word !== null; }
 
 DatabaseWord = ("DATABASE"i / "SCHEMA"i) __
+
+// Only what already holds of all text is accepted.
+Encoding = ("DEFAULT"i __)? (
+    ("CHARACTER"i __ "SET"i / "CHARSET"i) __ ("=" _)? (CharacterSet / name:Name { refuse(`The character set ${name}`); })
+  / "COLLATE"i __ ("=" _)? name:Name { if (!/^utf8\w*_bin$/i.test(name)) refuse(`The collation ${name}`); }
+) { return {}; }
 
 TableElement
   = ("PRIMARY"i __ "KEY"i / "UNIQUE"i / "FOREIGN"i __ "KEY"i / "CONSTRAINT"i / "CHECK"i) __ {
@@ -42,6 +48,7 @@ ColumnOption
   = "NOT"i __ "NULL"i __ { return { nullable: false }; }
   / "NULL"i __ { return { nullable: true }; }
   / "KEY"i __ { return { isKey: true }; }
+  / Encoding
   / "DEFAULT"i __ value:ColumnDefault { return { default: value }; }
   / comment:CommentClause { return { comment }; }
   / ("PRIMARY"i __ "KEY"i / "UNIQUE"i) __ { refuse('A PRIMARY KEY or UNIQUE constraint'); }
@@ -55,6 +62,7 @@ ColumnOption
 ColumnDefault
   = "NULL"i __ { return { kind: 'null' }; }
   / ("CURRENT_TIMESTAMP"i / "NOW"i) __ (Open Integer? Close)? { return { kind: 'current_timestamp' }; }
+  / Open { refuse('An expression as a DEFAULT'); }
   / "CURRENT_DATE"i __ (Open Close)? { return { kind: 'current_date' }; }
   / text:(String / sign:$[+-]? digits:Number { return sign + digits; } / "TRUE"i __ { return '1'; } / "FALSE"i __ { return '0'; }) {
     return { kind: 'text', text };
@@ -84,6 +92,8 @@ TableClause
     return { distribution: { columns, buckets: buckets ?? undefined } };
   }
   / properties:TableProperties { return { properties }; }
+  / Encoding
+  / "ROLLUP"i __ { refuse('A ROLLUP index'); }
 
 // Files are clustered by the partition columns whatever their values, so a list of partitions is only a layout hint.
 Partitioning

@@ -21,7 +21,7 @@ Negation = nots:Not* operand:Predicate { return nots.reduce((inner) => syntax.ne
 Not = &[Nn] "NOT"i __
 
 // Each test is a function of the operand to its left.
-Predicate = head:Arithmetic tests:(&[=<>!IiNnBbLlRr] @Test)* { return tests.reduce((operand, test) => test(operand), head); }
+Predicate = head:Arithmetic tests:(&[=<>!IiNnBbLlMmRr] @Test)* { return tests.reduce((operand, test) => test(operand), head); }
 
 Test
   = op:ComparisonOperator @(
@@ -49,6 +49,7 @@ NegatableTest
     return (operand) => syntax.call('like', operand, pattern, ...(escape === null ? [] : [syntax.text(escape)]));
   }
   / ("REGEXP"i / "RLIKE"i) __ pattern:Arithmetic { return (operand) => syntax.call('regexp', operand, pattern); }
+  / word:$("MATCH_"i [A-Za-z_]+) __ &['"] { refuse(`Full-text search with ${word.toUpperCase()}`); }
 
 Arithmetic = head:Unary tail:(ArithmeticOperator Unary)* { return syntax.foldInfix(head, tail); }
 
@@ -75,7 +76,8 @@ Primary
     return inner.items.length === 1 ? inner.items[0] : { kind: 'row', items: inner.items };
   }
   / Parameter
-  / Variable
+  / "[" { refuse('The type ARRAY'); }
+  / @Variable (":=" { refuse('Assigning a variable within a query'); })?
   / &{ return syntax.startsSpecialForm(input, offset()); } @SpecialForm
   / !{ return syntax.startsSpecialCall(input, offset()); } @(Call / ColumnName)
   / "{" _ @("fn"i __ @Expression / name:("d"i { return 'DATE'; } / "ts"i { return 'DATETIME'; }) __ value:String { return syntax.typedLiteral(name, value); }) "}" _
@@ -109,7 +111,8 @@ ColumnName = first:Identifier rest:("." _ @Name)|..2| {
 
 CallStart "function" = @name:Word _ "(" !{ return syntax.cannotNameFunction(name); } _
 
-Call = name:CallStart inside:CallArguments Close nulls:NullTreatment? over:Over? {
+Call = name:CallStart inside:CallArguments Close (&[Ff] "FILTER"i _ "(" { refuse('FILTER after an aggregate (use IF inside it)'); })?
+  nulls:NullTreatment? over:Over? {
   return { kind: 'call', name: name.toLowerCase(), ...inside, ...nulls, ...over };
 }
 

@@ -29,7 +29,9 @@ TableFactor
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
-  / &Identifier table:TableName NoPartitions alias:TableAlias? { return { kind: 'table', table, alias }; }
+  / &Identifier table:TableName NoPartitions NoTableClause alias:TableAlias? NoTableClause { return { kind: 'table', table, alias }; }
+
+NoTableClause = (&[LlTt] clause:$("LATERAL"i __ "VIEW"i / ("TABLESAMPLE"i / "TABLET"i) &(_ "(")) __ { refuse(clause.toUpperCase()); })?
 
 // `((SELECT ...) UNION ...)` starts like a join in parentheses. It is read as one, then continued, to avoid backtracking.
 ParenthesizedTable

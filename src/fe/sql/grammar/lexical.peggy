@@ -31,7 +31,11 @@ Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WO
 Identifiers = Open @Name|1.., Comma| Close
 
 // Doris calls its own catalog `internal`.
-TableName = (("internal" / "`internal`") _ "." _ &(Name "."))? first:Name second:("." _ @Name)? {
+Catalog = "internal" __ / "`internal`" _
+
+DatabaseName = (Catalog "." _)? @Name
+
+TableName = (Catalog "." _ &(Name "."))? first:Name second:("." _ @Name)? {
   return second === null ? { name: first } : { database: first, name: second };
 }
 

@@ -1,8 +1,12 @@
 QueryStatement
-  = query:Query { return { kind: 'select', query }; }
+  = query:Query UnsupportedClause? { return { kind: 'select', query }; }
   / ("EXPLAIN"i / "DESCRIBE"i / "DESC"i) __ mode:(@("ANALYZE"i / "VERBOSE"i) __)? query:Query {
     return { kind: 'explain', mode: mode?.toLowerCase() ?? 'plan', query };
   }
+
+UnsupportedClause = &[IiFf] clause:$("INTO"i (__ "OUTFILE"i)? / "FOR"i __ "UPDATE"i) __ {
+  refuse(`SELECT ... ${clause.toUpperCase()}`);
+}
 
 Query = Enter @query:UncountedQuery? Leave &{ return query; }
 
@@ -10,7 +14,7 @@ UncountedQuery = common:With? head:QueryTerm tail:QueryTail { return syntax.fini
 
 QueryStart = ("SELECT"i / "WITH"i) !WordCharacter / "VALUES"i __ ("(" / "ROW"i)
 
-With = "WITH"i __ ("RECURSIVE"i __ { error('WITH RECURSIVE is not supported'); })? @CommonTable|1.., Comma|
+With = "WITH"i __ ("RECURSIVE"i __ { refuse('WITH RECURSIVE'); })? @CommonTable|1.., Comma|
 
 CommonTable = name:Identifier columns:Identifiers? "AS"i __ Open query:Query Close {
   return { alias: { name, columns }, query };

@@ -1,5 +1,6 @@
 {{
 import * as syntax from '../fe/sql/syntax.ts';
+import { refuseKnownStatement } from '../fe/sql/unsupported.ts';
 }}
 
 {
@@ -20,7 +21,7 @@ import * as syntax from '../fe/sql/syntax.ts';
 
 Script = _ (";" _)* @ScriptStatement|.., (";" _)+| (";" _)*
 
-ScriptStatement = statement:Statement Counted {
+ScriptStatement = statement:(Statement / &{ refuseKnownStatement(input, offset()); }) Counted {
   const parsed = { statement, text: text().trimEnd(), parameterCount: parameters.size, hints: [...hints.values()] };
   parameters.clear();
   hints.clear();

@@ -1,11 +1,18 @@
 SessionStatement
-  = "USE"i __ database:(("internal"i _ "." _)? @Name)? group:("@" _ @Name)? &{ return database ?? group; } {
+  = "USE"i __ database:DatabaseName? group:("@" _ @Name)? &{ return database ?? group; } {
     return { kind: 'use', database, group };
   }
+  / ("SWITCH"i / "SET"i __ "CATALOG"i) __ (Catalog / ("'internal'" / '"internal"') _ / NameOrString { refuse('A catalog other than internal'); }) {
+    return { kind: 'sync' };
+  }
+  / "SYNC"i __ { return { kind: 'sync' }; }
   / "SET"i __ !(("PROPERTY"i / "PASSWORD"i) __) assignments:(TransactionSettings / Assignment)|1.., Comma| {
     return { kind: 'set', assignments: assignments.flat() };
   }
-  / ("BEGIN"i __ ("WORK"i __)? / "START"i __ "TRANSACTION"i __) { return { kind: 'begin' }; }
+  / ("BEGIN"i __ ("WORK"i __)? / "START"i __ "TRANSACTION"i __) ("WITH"i __ { refuse('A transaction that spans statements'); })?
+    mode:("READ"i __ @("ONLY"i / "WRITE"i) __)? {
+    return { kind: 'begin', readOnly: mode?.toLowerCase() === 'only' };
+  }
   / word:$("COMMIT"i / "ROLLBACK"i) __ ("WORK"i __)? { return { kind: word.toLowerCase() }; }
 
 // A value is an expression, or null for DEFAULT.

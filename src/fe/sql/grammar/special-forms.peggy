@@ -5,9 +5,9 @@ SpecialForm
   / word:("TRUE"i / "FALSE"i) __ { return { kind: 'boolean', value: word.toLowerCase() === 'true' }; }
   / word:("DATE"i / "TIMESTAMP"i / "TIME"i) __ value:String { return syntax.typedLiteral(word.toUpperCase(), value); }
   / Case
-  / "INTERVAL"i __ amount:Expression unit:TimeUnit { return { kind: 'interval', amount, unit }; }
+  / "INTERVAL"i __ amount:Expression unit:(TimeUnit / word:$([A-Za-z]+ "_" [A-Za-z]+) { refuse(`The unit ${word.toUpperCase()}`); }) { return { kind: 'interval', amount, unit }; }
   / "EXISTS"i __ Open query:Query Close { return { kind: 'exists', query }; }
-  / "TRY_"i? "CAST"i __ Open operand:Expression "AS"i __ type:ColumnType Close { return { kind: 'cast', operand, type }; }
+  / tried:"TRY_"i? "CAST"i __ Open operand:Expression "AS"i __ type:ColumnType Close { return { kind: 'cast', operand, type, tried: tried !== null }; }
   / "CONVERT"i __ Open operand:Expression type:(Comma @ColumnType / "USING"i __ CharacterSet { return { name: 'CHAR', args: [], unsigned: false }; }) Close {
     return { kind: 'cast', operand, type };
   }
@@ -50,7 +50,7 @@ TimeUnit "time unit" = "SQL_TSI_"i? word:$[A-Za-z_]+ __ &{ return syntax.TIME_UN
 CharacterSet = "utf8"i ("mb3"i / "mb4"i)? __
 
 ColumnType
-  = name:("ARRAY"i / "MAP"i / "STRUCT"i) _ "<" { error(`the type ${name.toUpperCase()} is not supported`); }
+  = name:("ARRAY"i / "MAP"i / "STRUCT"i) _ "<" { refuse(`The type ${name.toUpperCase()}`); }
   / name:("SIGNED"i / "UNSIGNED"i) __ ("INT"i "EGER"i? __)? { return { name: name.toUpperCase(), args: [], unsigned: false }; }
   / name:("DOUBLE"i __ "PRECISION"i __ { return 'DOUBLE'; } / Name) args:(Open @(Integer|1..2, Comma| / "*" _ { return []; }) Close)?
     unsigned:("UNSIGNED"i __)? (("CHARACTER"i __ "SET"i / "CHARSET"i) __ CharacterSet)? {

@@ -14,7 +14,12 @@ TableChangeStatement
 TableChange
   = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); }
   / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { refuse(`Altering a table's ${what.toUpperCase()}`); }
-  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
+  / ("MODIFY"i __)? comment:CommentClause { return { kind: 'comment', comment }; }
+  / "MODIFY"i __ ("COLUMN"i __)? name:Name comment:CommentClause { return { kind: 'comment column', name, comment }; }
+  / "MODIFY"i __ "COLUMN"i __ column:ColumnDefinition (("FIRST"i / "AFTER"i) __ { refuse('Moving a column'); })? {
+    return { kind: 'modify', column };
+  }
+  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i / "SWAP"i / "ALTER"i / "ORDER"i __ "BY"i / "ENABLE"i / "DISTRIBUTED"i __ "BY"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
   / "ADD"i __ ("COLUMN"i __)? @(
       Open columns:ColumnDefinition|1.., Comma| Close { return columns.map((column) => ({ kind: 'add', column, place: null })); }
     / column:ColumnDefinition place:("FIRST"i __ { return { after: null }; } / "AFTER"i __ after:Name { return { after }; })? {

@@ -10,6 +10,3 @@ UnsupportedStatement
   / "ALTER"i __ "SYSTEM"i __ ("ADD"i / "DROP"i) __ role:$("FOLLOWER"i / "OBSERVER"i) __ {
     refuse(`A ${role.toUpperCase()} FE (FEs join by sharing --catalog)`);
   }
-  / ("CREATE"i / "ALTER"i / "DROP"i) __ what:$("STORAGE"i __ "VAULT"i / "MATERIALIZED"i __ "VIEW"i / "WORKLOAD"i __ "POLICY"i / "CATALOG"i) __ {
-    refuse(`A ${what.toUpperCase()}`);
-  }

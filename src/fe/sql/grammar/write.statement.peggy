@@ -7,9 +7,11 @@ WriteStatement
     ("IGNORE"i __ { refuse('INSERT IGNORE'); })? table:TableName NoPartitions label:("WITH"i __ "LABEL"i __ @NameOrString)?
     columns:(!(Open QueryStart) @(Identifiers / Open Close { return null; }))? source:InsertSource
     ("ON"i __ "DUPLICATE"i __ { refuse('ON DUPLICATE KEY UPDATE'); })? {
+    if (columns && source.columns) error('INSERT ... SET takes no list of columns');
     return { kind: 'insert', overwrite, table, label, columns, ...source };
   }
-  / "DELETE"i __ "FROM"i __ table:TableName NoPartitions alias:TableAlias? ("USING"i __ { refuse('DELETE ... USING'); })? where:Where? {
+  / "DELETE"i __ "FROM"i __ table:TableName NoPartitions alias:TableAlias? ("USING"i __ { refuse('DELETE ... USING'); })? where:Where?
+    ((OrderBy / Limit) { refuse('DELETE with ORDER BY or LIMIT'); })? {
     return { kind: 'delete', table, alias, where };
   }
   / "TRUNCATE"i __ ("TABLE"i __)? table:TableName NoPartitions { return { kind: 'truncate', table }; }
@@ -19,6 +21,10 @@ NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { r
 
 InsertSource
   = ("VALUES"i / "VALUE"i) __ rows:(ConstantRows / ValuesRow)|1.., Comma| { return { rows }; }
+  / "SET"i __ items:(@Name "=" _ @("DEFAULT"i __ { return { kind: 'default' }; } / Expression))|1.., Comma| {
+    return { columns: items.map(([name]) => name), rows: [items.map(([, value]) => value)] };
+  }
+  / "BY"i __ "NAME"i __ { refuse('INSERT ... BY NAME'); }
   / !("VALUES"i __) query:Query { return { query }; }
 
 // Left as text, for WholeValuesRows.

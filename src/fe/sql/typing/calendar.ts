@@ -9,7 +9,7 @@ export const FIRST_MICROS = -719_528n * MICROS_PER_DAY;
 export const LAST_MICROS = 2_932_897n * MICROS_PER_DAY - 1n;
 
 // The patterns are in the syntax that JavaScript and DuckDB share, so that literals and columns are read alike.
-export const DELIMITED_DATETIME = String.raw` *(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T]([01]?\d|2[0-3]):(\d\d?)(?::(\d\d?)(?:\.(\d+))?Z?)?)? *`;
+export const DELIMITED_DATETIME = String.raw` *(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T]([01]?\d|2[0-3]):(\d\d?)(?::(\d\d?)(?:\.(\d+))?)?)? *`;
 export const COMPACT_DATETIME = String.raw`(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d))?`;
 export const DELIMITED_TIME = String.raw` *(-?)(\d{1,3}):([0-5]?\d)(?::([0-5]?\d)(?:\.(\d+))?)? *`;
 

@@ -1,0 +1,27 @@
+import { tableSize, visibleTable, visibleTables } from '../information-schema/visible.ts';
+import type { TableName } from '../sql/ast.ts';
+import { databaseOf, type StatementContext } from './context.ts';
+import { type Cell, integerColumn, listing, type StatementResult } from './result.ts';
+
+const UNITS = ['B', 'KB', 'MB', 'GB', 'TB', 'PB'];
+
+function sizeText(bytes: number): string {
+  const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
+  return `${(bytes / 1024 ** power).toFixed(3)} ${UNITS[power]}`;
+}
+
+/** The live files of one table, or of each table of the current database, and their total. */
+export async function showData(name: TableName | null, context: StatementContext): Promise<StatementResult> {
+  const tables = name ? [visibleTable(context, name)] : visibleTables(context, databaseOf(context));
+  const rows: Cell[][] = [];
+  const total = { bytes: 0, rowCount: 0 };
+  for (const table of tables) {
+    const { bytes, rowCount } = await tableSize(context, table);
+    if (bytes === null || rowCount === null) continue;
+    rows.push([table.name, sizeText(bytes), rowCount]);
+    total.bytes += bytes;
+    total.rowCount += rowCount;
+  }
+  rows.push(['Total', sizeText(total.bytes), total.rowCount]);
+  return listing(['TableName', 'Size', integerColumn('RowCount')], rows);
+}
