@@ -5,7 +5,7 @@ import { scheduling } from './engine/scheduler.ts';
 import { readDiskSpace } from './host/disk.ts';
 import type { BackendServices } from './services.ts';
 
-/** Reading the disks starts a process, which is too slow for every heartbeat, and a hung disk must not delay one. */
+/** The disk is read in the background, so that a hung one delays no heartbeat. */
 const DISK_REFRESH_MS = 30_000;
 
 /** Gives the function that describes the BE as it is now. */

@@ -1,5 +1,4 @@
-import { ROOT } from '../fe/auth/bootstrap.ts';
-import type { Account } from '../fe/auth/directory.ts';
+import { rootAccount } from '../fe/auth/bootstrap.ts';
 import { loadSampleData } from '../fe/load/sample-data.ts';
 import type { Services } from '../fe/services.ts';
 import { type CollectedResult, runSql } from '../fe/statements/collect.ts';
@@ -22,8 +21,7 @@ function drawTable(result: CollectedResult): string {
 /** Makes the sample database, and gives an example query with its answer. */
 export async function runSample(services: Services): Promise<string> {
   const { sessions, directory } = services;
-  const accounts = [...directory.current.accounts.values()];
-  const root = accounts.find(({ name, host }) => name === ROOT.name && host === ROOT.host) as Account;
+  const root = rootAccount(directory.current);
   const session = sessions.open(root, { id: sessions.newId(), clientHost: 'localhost', disconnect: () => {} });
   try {
     await loadSampleData(async (sql) => textRows(await runSql(services, session, sql)));

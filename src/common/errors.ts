@@ -64,6 +64,11 @@ export class BulkheadError extends Error {
   }
 }
 
+/** For a request that is wrong in a way that has no code of its own. */
+export function invalid(message: string): BulkheadError {
+  return new BulkheadError('INVALID', message);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

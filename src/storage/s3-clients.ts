@@ -1,4 +1,5 @@
 import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
+import { LRUCache } from 'lru-cache';
 import type { S3Bucket } from '../generated/table.ts';
 import type { S3Access } from './s3-protocol.ts';
 
@@ -51,18 +52,14 @@ function externalConfig(bucket: S3Bucket): S3ClientConfig {
 }
 
 export class S3Clients {
-  readonly #byAccess = new Map<string, S3Client>();
+  /** One that is let go is not destroyed: it may have requests under way, and its idle connections time out. */
+  readonly #byAccess = new LRUCache<string, S3Client, S3Access>({
+    max: MAX_CLIENTS,
+    memoMethod: (_id, _stale, { context: access }) =>
+      new S3Client({ ...COMMON_CONFIG, ...(access === 'cluster' ? clusterConfig() : externalConfig(access)) }),
+  });
 
   for(access: S3Access): S3Client {
-    const id = JSON.stringify(access);
-    const client =
-      this.#byAccess.get(id) ??
-      new S3Client({ ...COMMON_CONFIG, ...(access === 'cluster' ? clusterConfig() : externalConfig(access)) });
-    this.#byAccess.delete(id);
-    this.#byAccess.set(id, client);
-    const [oldest] = this.#byAccess.keys();
-    // Not destroyed: it may have requests under way, and its idle connections time out.
-    if (this.#byAccess.size > MAX_CLIENTS && oldest !== undefined) this.#byAccess.delete(oldest);
-    return client;
+    return this.#byAccess.memo(JSON.stringify(access), { context: access });
   }
 }

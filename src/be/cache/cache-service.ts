@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { hottestFirst, slices } from '../../common/chunk-lists.ts';
+import { hottestFirst, slices } from '../../common/lists.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
 import { CacheService, type ChunkList, type ChunkPiece, type StoredChunk } from '../../generated/cache.ts';
 import type { BlockCache } from './block-cache.ts';

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Type } from '../../common/types.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
@@ -37,9 +38,11 @@ function rangeReader(
 
 /** Fetches the column chunks that scans lack, and no other part of a file but its footer. */
 export class StoreReader {
-  /** The least recently used comes first. */
-  readonly #footers = new Map<string, Footer>();
-  #footerBytes = 0;
+  /** A footer that is larger than the whole cache displaces the others, or each split of its file would fetch it again. */
+  readonly #footers = new LRUCache<string, Footer>({
+    maxSize: FOOTER_CACHE_BYTES,
+    sizeCalculation: (footer) => Math.min(footer.memoryBytes, FOOTER_CACHE_BYTES),
+  });
   readonly #footerFlights = new Flights<Footer>();
   /** Left to the garbage collector, fetched bytes would stop the event loop for a full collection every 60 MB. */
   readonly #chunkFlights = new Flights<Buffer[]>((pieces) => {
@@ -83,38 +86,22 @@ export class StoreReader {
   async fetchFooter(source: Omit<ObjectSource, 'options'>, options: TransferOptions): Promise<Footer> {
     const { store, object, scope } = source;
     const footer = await Footer.fetch(`${store.url}/${object.key}`, object.sizeBytes, rangeReader(source, options));
-    this.#remember(keyPrefix(scope, object), footer);
+    this.#footers.set(keyPrefix(scope, object), footer);
     return footer;
   }
 
   clear(): void {
     this.#footers.clear();
-    this.#footerBytes = 0;
   }
 
   async #footer(source: ObjectSource, holder: Holder): Promise<Footer> {
     const key = keyPrefix(source.scope, source.object);
     const known = this.#footers.get(key);
-    if (known) return this.#remember(key, known);
+    if (known) return known;
     const [footer] = await this.#footerFlights.get([{ key }], holder, async (_, signal) => [
       await this.fetchFooter(source, source.options(signal)),
     ]);
     return footer as Footer;
-  }
-
-  #remember(key: string, footer: Footer): Footer {
-    this.#forget(key);
-    while (this.#footers.size > 0 && this.#footerBytes + footer.memoryBytes > FOOTER_CACHE_BYTES) {
-      this.#forget(this.#footers.keys().next().value as string);
-    }
-    this.#footers.set(key, footer);
-    this.#footerBytes += footer.memoryBytes;
-    return footer;
-  }
-
-  #forget(key: string): void {
-    this.#footerBytes -= this.#footers.get(key)?.memoryBytes ?? 0;
-    this.#footers.delete(key);
   }
 }
 

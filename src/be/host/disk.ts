@@ -1,5 +1,4 @@
-import { stat, statfs } from 'node:fs/promises';
-import { fsSize } from 'systeminformation/linux';
+import { statfs } from 'node:fs/promises';
 
 export interface DiskSpace {
   diskTotalBytes: number;
@@ -8,12 +7,6 @@ export interface DiskSpace {
 
 /** The space of the file system that holds `directory`. */
 export async function readDiskSpace(directory: string): Promise<DiskSpace> {
-  const { dev } = await stat(directory);
-  for (const { mount, size, available } of await fsSize([])) {
-    const mounted = await stat(mount).catch(() => undefined);
-    if (mounted?.dev === dev) return { diskTotalBytes: size, diskAvailableBytes: available };
-  }
-  // systeminformation lists no tmpfs.
   const { blocks, bavail, bsize } = await statfs(directory);
   return { diskTotalBytes: blocks * bsize, diskAvailableBytes: bavail * bsize };
 }

@@ -3,6 +3,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
+import { LRUCache } from 'lru-cache';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
@@ -38,7 +39,9 @@ const KEPT_ERROR_LOGS = 1000;
 export class Loads {
   readonly #environment: LoadEnvironment & { cache: BlockCache };
   readonly #folder: string;
-  readonly #errorLogs = new Map<string, { text: string; admits: (authorization?: string) => boolean }>();
+  readonly #errorLogs = new LRUCache<string, { text: string; admits: (authorization?: string) => boolean }>({
+    max: KEPT_ERROR_LOGS,
+  });
 
   private constructor({ stores, cache, rpc, memoryLimitBytes }: LoadsOptions, folder: string) {
     const writers = createDuckdbPool({
@@ -120,7 +123,7 @@ export class Loads {
       text: `${badRowMessages.join('\n')}\n`,
       admits: authorizationChecker(request.headers.authorization ?? ''),
     });
-    if (this.#errorLogs.size > KEPT_ERROR_LOGS) this.#errorLogs.delete(this.#errorLogs.keys().next().value as string);
+
     const ErrorURL = `${request.scheme}://${request.headers.host}/api/_load_error_log?file=${upload.id}`;
     return { status: httpStatus, json: { ...reply, FirstErrorMsg: badRowMessages[0], ErrorURL } };
   }

@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
-import { ACCOUNTS_TOPIC, ALL, type Privilege } from './directory.ts';
+import { ACCOUNTS_TOPIC, type Account, ALL, type Directory, type Privilege } from './directory.ts';
 import { hashPassword } from './password.ts';
 import { addGrant, addToRole, createPrincipal, findPrincipal, roleNamed } from './principals.ts';
 
@@ -9,6 +9,11 @@ export const BUILT_IN_ROLES = new Map<string, readonly Privilege[]>([
   [ROOT_ROLE, ['NODE', 'ADMIN']],
   ['admin', ['ADMIN']],
 ]);
+
+/** It cannot be dropped. */
+export function rootAccount({ accounts }: Directory): Account {
+  return [...accounts.values()].find(({ name, host }) => name === ROOT.name && host === ROOT.host) as Account;
+}
 
 /** Gives a new catalog its root user and built-in roles. An existing root keeps its password. */
 export function createRoot(catalog: Catalog, password: string | undefined): Promise<void> {

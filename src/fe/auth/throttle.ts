@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { BulkheadError } from '../../common/errors.ts';
 
 // Enough for typing mistakes.
@@ -26,8 +27,7 @@ type FailuresByName = Map<string | typeof OTHER_NAMES, Failures>;
  * wait would give the answer away; but nobody is locked out, and other users and addresses are not slowed.
  */
 export class LoginThrottle {
-  /** Least recently failed first. */
-  readonly #addresses = new Map<string, FailuresByName>();
+  readonly #addresses = new LRUCache<string, FailuresByName>({ max: MAX_ADDRESSES });
 
   /** Takes a turn, and gives the time to wait for it. */
   reserve(address: string, user: string, nowMs: number): number {
@@ -48,9 +48,7 @@ export class LoginThrottle {
     const key = this.#keyOf(names, user);
     const { count = 0, turnAtMs = 0 } = names.get(key) ?? {};
     names.set(key, { count: count + 1, lastAtMs: nowMs, turnAtMs: Math.max(turnAtMs, nowMs) });
-    this.#addresses.delete(address);
     this.#addresses.set(address, names);
-    if (this.#addresses.size > MAX_ADDRESSES) this.#addresses.delete(this.#addresses.keys().next().value as string);
   }
 
   succeeded(address: string, user: string): void {

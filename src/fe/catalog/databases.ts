@@ -119,8 +119,9 @@ export class Databases {
     return [...this.#tables(database).values()].sort((left, right) => (left.name < right.name ? -1 : 1));
   }
 
-  tablesOf(database: string): Table[] {
-    return this.tablesAndViewsOf(database).filter((table) => !table.view);
+  /** Of every database, without the views. */
+  allTables(): Table[] {
+    return this.names().flatMap((name) => this.tablesAndViewsOf(name).filter((table) => !table.view));
   }
 
   table(database: string, name: string): Table {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { BulkheadError } from '../../common/errors.ts';
+import { slices } from '../../common/lists.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { decodeRowGroups, encodeRowGroups } from './row-groups.ts';
@@ -101,8 +102,7 @@ async function applyChange(tx: CatalogTransaction, table: Table, { added, replac
     // The new files would lack the values of a column that the old ones have.
     const { lastFieldId }: TableDefinition = JSON.parse(raised.definition);
     if (lastFieldId !== table.lastFieldId) throw changedMeanwhile(table, 'a column was added; try again');
-    for (let start = 0; start < replaced.length; start += KEYS_PER_STATEMENT) {
-      const keys = replaced.slice(start, start + KEYS_PER_STATEMENT);
+    for (const keys of slices(replaced, KEYS_PER_STATEMENT)) {
       const found = await replace.where('key', 'in', keys).returning('key').execute();
       if (found.length < keys.length) throw new FilesReplacedError(table);
     }

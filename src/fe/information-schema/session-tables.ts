@@ -3,14 +3,15 @@ import { ALL, type Grant, grantsOf, quoteAccount } from '../auth/directory.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { processRows } from '../statements/processes.ts';
 import { type SystemTable, systemColumns } from './system-table.ts';
+import { visibleAccounts } from './visible.ts';
 
 const VARIABLE_COLUMNS = systemColumns('VARIABLE_NAME VARIABLE_VALUE');
 
-/** The grants that name `levels` of a database and a table. As with SHOW GRANTS, those of others need GRANT_PRIV. */
+/** The grants that name `levels` of a database and a table. */
 function privileges(levels: number): SystemTable {
   const namesOf = ({ object, member }: Grant): string[] => [object, member].filter((name) => name !== ALL);
-  const rows = ({ access, services }: StatementContext): string[][] =>
-    (access.has('GRANT') ? [...services.directory.current.accounts.values()] : [access.account]).flatMap((account) =>
+  const rows = (context: StatementContext): string[][] =>
+    visibleAccounts(context).flatMap((account) =>
       grantsOf(account)
         .filter((grant) => grant.scope === 'data' && namesOf(grant).length === levels)
         .map((grant) => [quoteAccount(account), 'def', ...namesOf(grant), grant.privilege, 'NO']),

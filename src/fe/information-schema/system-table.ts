@@ -1,6 +1,7 @@
 import { simpleType } from '../../common/types.ts';
 import type { StatementContext } from '../statements/context.ts';
 import type { Cell, ResultColumn } from '../statements/result.ts';
+import { typedColumn } from '../statements/result.ts';
 
 /** A table of information_schema, made anew for each statement that reads it. */
 export interface SystemTable {
@@ -22,5 +23,5 @@ export function systemColumns(list: string): ResultColumn[] {
 }
 
 export function columnsOf({ columns }: SystemTable): ResultColumn[] {
-  return columns.map((column) => (typeof column === 'string' ? { name: column, type: simpleType('STRING') } : column));
+  return columns.map(typedColumn);
 }

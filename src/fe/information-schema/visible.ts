@@ -1,5 +1,8 @@
-/** The databases, tables and views that are listed for a user, by SHOW and by information_schema alike. */
+/** The databases, tables, views and accounts that are listed for a user, by SHOW and by information_schema alike. */
+
+import type { Account } from '../auth/directory.ts';
 import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../catalog/table.ts';
+import { rowCountOf } from '../load/write-rows.ts';
 import type { TableName } from '../sql/ast.ts';
 import { databaseOf, type StatementContext } from '../statements/context.ts';
 import { defineTable, resultColumn } from '../statements/table-definition.ts';
@@ -34,6 +37,11 @@ export function visibleTable(context: StatementContext, table: TableName): Table
   return context.services.databases.tableOrView(database, table.name);
 }
 
+/** As with SHOW GRANTS, those of others need GRANT_PRIV. */
+export function visibleAccounts({ access, services }: StatementContext): Account[] {
+  return access.has('GRANT') ? [...services.directory.current.accounts.values()] : [access.account];
+}
+
 export function tableType({ database, view }: Table): 'BASE TABLE' | 'VIEW' | 'SYSTEM VIEW' {
   if (database === INFORMATION_SCHEMA) return 'SYSTEM VIEW';
   return view ? 'VIEW' : 'BASE TABLE';
@@ -46,7 +54,7 @@ export async function tableSize(
   if (tableType(table) !== 'BASE TABLE') return { rowCount: null, bytes: null };
   const { files } = await services.tableFiles.snapshot(table);
   return {
-    rowCount: files.flatMap((file) => file.rowGroups).reduce((sum, group) => sum + group.rowCount, 0),
+    rowCount: rowCountOf(files),
     bytes: files.reduce((sum, file) => sum + file.sizeBytes, 0),
   };
 }

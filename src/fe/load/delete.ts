@@ -1,5 +1,5 @@
 /** DELETE replaces the files that hold matching rows. It reads as few as their bounds allow. */
-import { slices } from '../../common/chunk-lists.ts';
+import { slices } from '../../common/lists.ts';
 import type { Table } from '../catalog/table.ts';
 import { splitsOf } from '../planner/splits.ts';
 import { bindContext, planBoundQuery } from '../query/plan-query.ts';

@@ -2,10 +2,9 @@ import { BulkheadError } from '../../common/errors.ts';
 import { matchesLike } from '../../common/like.ts';
 import { MAX_LISTED_LOADS } from '../../common/limits.ts';
 import { cancelJobs, type Job, listJobs } from '../catalog/load-jobs.ts';
-import { formatDateTime } from '../sql/typing/calendar.ts';
-import { timeZoneNamed, wallClock } from '../sql/typing/time-zone.ts';
 import { databaseOf, type StatementContext } from '../statements/context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../statements/result.ts';
+import { showTime } from '../statements/show-filter.ts';
 
 interface JobSelection {
   database: string | null;
@@ -78,9 +77,7 @@ async function selectJobs(
 export async function showLoad(statement: ShowLoadStatement, context: StatementContext): Promise<StatementResult> {
   const { stream, orderBy, limit, offset } = statement;
   const jobs = await selectJobs(statement, stream ? ['STREAM'] : ['BROKER', 'INSERT'], context);
-  const zone = timeZoneNamed(context.variables.get('time_zone'));
-  const clock: Clock = (ms) =>
-    ms === null ? null : formatDateTime(wallClock(zone, BigInt(Math.floor(ms / 1000)) * 1_000_000n), 0);
+  const clock: Clock = (ms) => showTime(context, ms);
   const names = Object.keys(COLUMNS);
   const rows = jobs.map((job) => Object.values(COLUMNS).map((cell) => cell(job, clock)));
   // Times are shown to the second, so ties go the way of the first key.

@@ -73,12 +73,14 @@ function receivingBackend(backendId: number, options: Options, context: Statemen
   return backend;
 }
 
+const NO_TIMES = { BeginTxnTimeMs: 0, StreamLoadPutTimeMs: 0, WriteDataTimeMs: 0, CommitAndPublishTimeMs: 0 };
+
 class StreamLoad {
   readonly #request: StreamLoadRequest;
   readonly #options: Options;
   readonly #label: string;
   readonly #comment: string;
-  readonly #timesMs = { BeginTxnTimeMs: 0, StreamLoadPutTimeMs: 0, WriteDataTimeMs: 0, CommitAndPublishTimeMs: 0 };
+  readonly #timesMs = { ...NO_TIMES };
   #job: LoadJob | undefined;
 
   constructor(request: StreamLoadRequest) {
@@ -173,18 +175,13 @@ class StreamLoad {
     return { ...textSource(name, store, [file], 'with origin and defect'), pinnedTo: holder.address };
   }
 
-  async #timed<T>(step: keyof StreamLoadTimes, work: Promise<T>): Promise<T> {
+  async #timed<T>(step: keyof typeof NO_TIMES, work: Promise<T>): Promise<T> {
     const startMs = Date.now();
     return work.finally(() => {
       this.#timesMs[step] = Date.now() - startMs;
     });
   }
 }
-
-type StreamLoadTimes = Record<
-  'BeginTxnTimeMs' | 'StreamLoadPutTimeMs' | 'WriteDataTimeMs' | 'CommitAndPublishTimeMs',
-  number
->;
 
 export async function streamLoad(
   services: Services,

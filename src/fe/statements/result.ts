@@ -27,13 +27,17 @@ export type StatementResult =
 
 export const OK: StatementResult = { kind: 'ok' };
 
-/** The result of a SHOW statement. A column given only by name holds strings. */
+/** A column given only by name holds strings. */
+export function typedColumn(column: string | ResultColumn): ResultColumn {
+  return typeof column === 'string' ? { name: column, type: simpleType('STRING') } : column;
+}
+
+/** The result of a SHOW statement. */
 export function listing(
   columns: readonly (string | ResultColumn)[],
   rows: readonly (readonly Cell[])[],
 ): StatementResult {
-  const typed = columns.map((name) => (typeof name === 'string' ? { name, type: simpleType('STRING') } : name));
-  return { kind: 'rows', columns: typed, rows };
+  return { kind: 'rows', columns: columns.map(typedColumn), rows };
 }
 
 export function integerColumn(name: string): ResultColumn {

@@ -26,8 +26,8 @@ export async function filteredListing(
 }
 
 /** A moment as SHOW statements print it, in the session's time zone. */
-export function showTime({ variables }: StatementContext, ms: number | undefined): string | null {
-  if (ms === undefined) return null;
+export function showTime({ variables }: StatementContext, ms: number | null | undefined): string | null {
+  if (ms === undefined || ms === null) return null;
   return formatDateTime(
     wallClock(timeZoneNamed(variables.get('time_zone')), BigInt(Math.floor(ms / 1000)) * 1_000_000n),
     0,

@@ -1,5 +1,5 @@
 /** Checks what CREATE TABLE says, and turns it into what the catalog stores. */
-import { BulkheadError } from '../../common/errors.ts';
+import { BulkheadError, invalid } from '../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../common/limits.ts';
 import { simpleType, type Type, typeName } from '../../common/types.ts';
 import { findColumn, type TableColumn, type TableDefinition } from '../catalog/table.ts';
@@ -25,10 +25,6 @@ export interface TableClauses extends Pick<TableDefinition, 'partitioning' | 'di
 
 const MAX_TEXT_BYTES: Readonly<Record<string, number>> = { CHAR: 255, VARCHAR: 1_048_576 };
 const PARTITION_UNITS = ['year', 'quarter', 'month', 'week', 'day', 'hour'];
-
-function invalid(message: string): BulkheadError {
-  return new BulkheadError('INVALID', message);
-}
 
 /** How SHOW prints a type that has no declared length. */
 export function declaredTypeOf(type: Type): string {

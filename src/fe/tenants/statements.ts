@@ -1,10 +1,12 @@
 /** A tenant is a role and, in every compute group, a workload group of the same name. */
 import { BulkheadError } from '../../common/errors.ts';
+import { groupBy } from '../../common/lists.ts';
 import { canonicalGroupName, NORMAL_GROUP } from '../../common/workload/model.ts';
 import { parseLimits } from '../../common/workload/properties.ts';
 import { ACCOUNTS_TOPIC, quoteAccount } from '../auth/directory.ts';
 import { createPrincipal, type PrincipalName, roleNamed } from '../auth/principals.ts';
 import type { CatalogTransaction } from '../catalog/catalog.ts';
+import { visibleAccounts } from '../information-schema/visible.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { grantStatements } from '../statements/grants.ts';
 import { type Cell, integerColumn, listing, OK, type StatementResult } from '../statements/result.ts';
@@ -62,22 +64,16 @@ async function store(
     .execute();
 }
 
-function tenantRows({ access, services }: StatementContext): Cell[][] {
-  const groups = services.workloadGroups.current;
-  const seesAll = access.has('GRANT');
-  const accounts = seesAll ? [...services.directory.current.accounts.values()] : [access.account];
-  const users = new Map<WorkloadGroup | undefined, string[]>();
-  for (const account of accounts) {
-    const tenant = groups.tenantOf(account);
-    if (!users.get(tenant)?.push(quoteAccount(account))) users.set(tenant, [quoteAccount(account)]);
-  }
+function tenantRows(context: StatementContext): Cell[][] {
+  const groups = context.services.workloadGroups.current;
+  const users = groupBy(visibleAccounts(context), (account) => groups.tenantOf(account));
   return [...groups.tenants.values()]
-    .filter((tenant) => seesAll || users.has(tenant))
+    .filter((tenant) => context.access.has('GRANT') || users.has(tenant))
     .map((tenant) => {
       const { cpuWeight, memoryPercent, softMemoryLimit, maxConcurrency, maxQueueSize, queueTimeoutMs } = tenant.limits;
       return [
         ...[tenant.id, tenant.name, Number(cpuWeight.toFixed(3)), `${memoryPercent}%`, String(softMemoryLimit)],
-        ...[maxConcurrency, maxQueueSize, queueTimeoutMs, users.get(tenant)?.join(', ') ?? ''],
+        ...[maxConcurrency, maxQueueSize, queueTimeoutMs, users.get(tenant)?.map(quoteAccount).join(', ') ?? ''],
       ];
     });
 }

@@ -1,4 +1,6 @@
 /** Which small files to merge next. */
+
+import { groupBy } from '../../common/lists.ts';
 import type { Table } from '../catalog/table.ts';
 import { partitionsOf, rowCountOf } from '../load/write-rows.ts';
 import type { DataFile } from '../sql/table-source.ts';
@@ -68,13 +70,8 @@ function leading(files: DataFile[]): DataFile[] {
 /** At most one merge for each partition. A table that is `quiet` is worth merging as far as it goes. */
 export function chooseMerges(table: Table, files: readonly DataFile[], quiet: boolean): DataFile[][] {
   const partitions = partitionsOf(table);
-  const small = new Map<string, DataFile[]>();
-  for (const file of files) {
-    if (file.sizeBytes >= LARGE_BYTES || rowCountOf([file]) >= LARGE_ROWS) continue;
-    const partition = partitionOf(file, partitions);
-    if (!small.get(partition)?.push(file)) small.set(partition, [file]);
-  }
-  return [...small.values()]
+  const small = files.filter((file) => file.sizeBytes < LARGE_BYTES && rowCountOf([file]) < LARGE_ROWS);
+  return [...groupBy(small, (file) => partitionOf(file, partitions)).values()]
     .map((group) => (quiet ? group : alikeInSize(group)))
     .filter((group) => group.length >= (quiet ? 2 : MIN_BUSY_FILES))
     .map(leading);

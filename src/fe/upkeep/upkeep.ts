@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError } from '../../common/errors.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
-import type { Account } from '../auth/directory.ts';
+import { rootAccount } from '../auth/bootstrap.ts';
 import type { Table } from '../catalog/table.ts';
 import { FilesReplacedError } from '../catalog/table-files.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
@@ -42,8 +42,7 @@ export class Upkeep {
       await endLease(tx, frontendAddress, alone);
       await renewLease(tx, services);
     });
-    for (const table of databases.names().flatMap((name) => databases.tablesOf(name)))
-      writes.recent.set(table.id, { atMs: Date.now() });
+    for (const table of databases.allTables()) writes.recent.set(table.id, { atMs: Date.now() });
     this.#repeat(services, RENEW_EVERY_MS, 'renew the lease', () =>
       catalog.write([], (tx) => renewLease(tx, services)),
     );
@@ -93,9 +92,7 @@ export class Upkeep {
   async #compactRecent(services: Services): Promise<void> {
     const { databases, writes, globalVariables, log } = services;
     if (writes.recent.size === 0 || globalVariables.current.get('disable_auto_compaction')) return;
-    const tables = new Map(
-      databases.names().flatMap((name) => databases.tablesOf(name).map((table) => [table.id, table] as const)),
-    );
+    const tables = new Map(databases.allTables().map((table) => [table.id, table]));
     for (const [id, write] of [...writes.recent]) {
       const table = tables.get(id);
       const quiet = Date.now() - write.atMs >= QUIET_MS;
@@ -122,9 +119,9 @@ export class Upkeep {
     const { cluster, directory, writes } = services;
     const group = [...(writer ? [writer] : []), ...cluster.groups].find((one) => cluster.liveBackends(one).length > 0);
     if (!group || writes.isRewriting(table) || this.#stop.signal.aborted) return;
-    const root = [...directory.current.accounts.values()].find(({ name }) => name === 'root') as Account;
+
     const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
-    await withOwnSession(services, root, '', (session) => {
+    await withOwnSession(services, rootAccount(directory.current), '', (session) => {
       session.computeGroup = group;
       return runAsStatement(services, session, { sql, writesRows: true }, async (context) => {
         for (const files of merges)

@@ -1,4 +1,4 @@
-import { hottestFirst } from '../../common/chunk-lists.ts';
+import { hottestFirst } from '../../common/lists.ts';
 import type { StoredChunk } from '../../generated/cache.ts';
 import type { LiveBackend } from '../cluster/view.ts';
 import { BucketOwners, bucketOf, hashText } from '../planner/placement/hashing.ts';

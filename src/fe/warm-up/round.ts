@@ -7,7 +7,7 @@ import type { DataFile } from '../sql/table-source.ts';
 import { showSize } from '../statements/show-cluster.ts';
 import { assign, type Errand, type Wish } from './assignment.ts';
 import type { JobSpec } from './jobs.ts';
-import { allTables, chunksOfFiles, type FileSelection, heldChunks } from './wishes.ts';
+import { chunksOfFiles, type FileSelection, heldChunks } from './wishes.ts';
 
 export interface Round {
   errands: Errand[];
@@ -29,7 +29,7 @@ function groupOf({ cluster }: Services, { id, name }: ComputeGroup): ComputeGrou
 }
 
 function tablesOf(services: Services, spec: JobSpec): Table[] {
-  const tables = allTables(services);
+  const tables = services.databases.allTables();
   if (spec.source) return tables;
   const named = tables.filter((table) => spec.tables.some(({ id }) => id === table.id));
   if (named.length === 0) throw new JobObsoleteError("The job's tables were dropped");

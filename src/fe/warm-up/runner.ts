@@ -1,4 +1,5 @@
 import { coalesce } from '../../common/coalesce.ts';
+import { groupBy } from '../../common/lists.ts';
 import type { Mirror } from '../catalog/catalog.ts';
 import type { Services } from '../services.ts';
 import { JobRun } from './job-run.ts';
@@ -42,7 +43,7 @@ class JobRunner {
     }
     for (const job of jobs) if (!this.#runs.has(job.id)) this.#runs.set(job.id, new JobRun(this.#services, job));
     const due = [...this.#runs.values()].filter((run) => run.notBeforeMs <= Date.now());
-    for (const [target, runs] of groupByTarget(due)) {
+    for (const [target, runs] of groupBy(due, (run) => run.spec.target.id)) {
       if (this.#stepByTarget.has(target)) continue;
       this.#stepByTarget.set(
         target,
@@ -68,12 +69,6 @@ class JobRunner {
   #report(error: unknown): void {
     this.#services.log.warn({ err: error }, 'could not record the state of a warm-up job');
   }
-}
-
-function groupByTarget(runs: readonly JobRun[]): Map<number, JobRun[]> {
-  const byTarget = new Map<number, JobRun[]>();
-  for (const run of runs) byTarget.set(run.spec.target.id, [...(byTarget.get(run.spec.target.id) ?? []), run]);
-  return byTarget;
 }
 
 /** Starts running jobs, and warming BEs that join or leave. Gives the function that stops both. */

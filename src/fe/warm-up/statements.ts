@@ -1,4 +1,4 @@
-import { BulkheadError } from '../../common/errors.ts';
+import { invalid } from '../../common/errors.ts';
 import type { Access } from '../auth/access.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
@@ -27,10 +27,6 @@ type WarmUpStatement =
 /** Doris's default. */
 const DEFAULT_INTERVAL_SECONDS = '600';
 
-function invalid(message: string): never {
-  throw new BulkheadError('INVALID', message);
-}
-
 function syncOf(pairs: [string, string][]): JobSpec['sync'] {
   const properties = propertyMap(pairs);
   const take = (name: string, fallback: string): string => {
@@ -42,21 +38,23 @@ function syncOf(pairs: [string, string][]): JobSpec['sync'] {
   let sync: JobSpec['sync'];
   if (mode === 'periodic') {
     const seconds = take('sync_interval_sec', DEFAULT_INTERVAL_SECONDS);
-    if (!/^[1-9]\d{0,8}$/.test(seconds)) invalid(`sync_interval_sec cannot be '${seconds}': expected 1 to 999999999`);
+    if (!/^[1-9]\d{0,8}$/.test(seconds))
+      throw invalid(`sync_interval_sec cannot be '${seconds}': expected 1 to 999999999`);
     sync = { mode, intervalSeconds: Number(seconds) };
   } else if (mode === 'once' || mode === 'event_driven') {
-    if (mode === 'event_driven' && take('sync_event', 'load') !== 'load') invalid("sync_event can only be 'load'");
+    if (mode === 'event_driven' && take('sync_event', 'load') !== 'load')
+      throw invalid("sync_event can only be 'load'");
     sync = { mode };
   } else {
-    invalid(`sync_mode cannot be '${mode}': expected once, periodic or event_driven`);
+    throw invalid(`sync_mode cannot be '${mode}': expected once, periodic or event_driven`);
   }
-  for (const name of properties.keys()) invalid(`A warm-up with sync_mode '${mode}' has no property '${name}'`);
+  for (const name of properties.keys()) throw invalid(`A warm-up with sync_mode '${mode}' has no property '${name}'`);
   return sync;
 }
 
 function specFor(statement: WarmUp, context: StatementContext): JobSpec {
   const group = (name: string): ComputeGroup => ({ id: namedComputeGroup(context, name).id, name });
-  if (statement.source === statement.target) invalid('A compute group cannot be warmed up from itself');
+  if (statement.source === statement.target) throw invalid('A compute group cannot be warmed up from itself');
   const tables = statement.tables.map((table) => resolveTable(context, table, 'SELECT'));
   return {
     target: group(statement.target),
@@ -102,10 +100,10 @@ const COLUMNS: [string | ResultColumn, (job: Job, spec: JobSpec, context: Statem
   ['Type', (_, spec) => (spec.source ? 'CLUSTER' : 'TABLE')],
   ['SyncMode', (_, spec) => describeSync(spec.sync)],
   ['CreateTime', (job, _, context) => showTime(context, job.created_at_ms)],
-  ['StartTime', (job, _, context) => showTime(context, job.started_at_ms ?? undefined)],
+  ['StartTime', (job, _, context) => showTime(context, job.started_at_ms)],
   [integerColumn('FinishBatch'), (job) => job.done_chunks],
   [integerColumn('AllBatch'), (job) => job.total_chunks],
-  ['FinishTime', (job, _, context) => showTime(context, job.finished_at_ms ?? undefined)],
+  ['FinishTime', (job, _, context) => showTime(context, job.finished_at_ms)],
   ['ErrMsg', (job) => job.message],
   ['Tables', (_, spec) => spec.tables.map(({ database, name }) => `${database}.${name}`).join(', ')],
   [integerColumn('BytesFromPeers'), (job) => job.peer_bytes],
@@ -134,12 +132,13 @@ export const warmUpStatements: StatementFamily<WarmUpStatement> = {
   'cancel warm up job': {
     async run({ id }, context) {
       const [found] = await visibleJobs(context, id);
-      if (!found) invalid(`Warm-up job ${id} does not exist, or is not yours to cancel`);
+      if (!found) throw invalid(`Warm-up job ${id} does not exist, or is not yours to cancel`);
       const cancelled = await updateJob(context.services.catalog, id, {
         status: 'CANCELLED',
         message: 'Cancelled by a user',
       });
-      return cancelled ? OK : invalid(`Warm-up job ${id} has already ended`);
+      if (!cancelled) throw invalid(`Warm-up job ${id} has already ended`);
+      return OK;
     },
   },
 };

@@ -1,25 +1,14 @@
-import { slices } from '../../common/chunk-lists.ts';
 import { forEachConcurrently } from '../../common/concurrency.ts';
+import { slices } from '../../common/lists.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import { CacheService, type WarmUpProgress } from '../../generated/cache.ts';
-import type { LiveBackend } from '../cluster/view.ts';
+import { callSignal } from '../cluster/call-signal.ts';
 import type { Errand } from './assignment.ts';
 
 /** Bounds the lists that the FE's event loop handles at once. */
 export const CONCURRENT_BACKENDS = 32;
 /** A message of this many takes a few milliseconds to handle, and is far more than a BE fetches at a time. */
 const CHUNKS_PER_CALL = 2000;
-
-/** Aborts with `signal`, or when the BE stops answering. Node 20's AbortSignal.any leaks with long-lived signals. */
-export function callSignal(backend: LiveBackend, signal: AbortSignal): { signal: AbortSignal; release(): void } {
-  const controller = new AbortController();
-  const released = new AbortController();
-  for (const cause of [signal, backend.lost]) {
-    if (cause.aborted) controller.abort(cause.reason);
-    cause.addEventListener('abort', () => controller.abort(cause.reason), { signal: released.signal });
-  }
-  return { signal: controller.signal, release: () => released.abort() };
-}
 
 /** False when the BE's cache filled up first, which can happen when sizes were estimates. */
 async function runErrand(

@@ -3,23 +3,19 @@ import { forEachConcurrently } from '../../common/concurrency.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_WARM_UP_CHUNKS } from '../../common/limits.ts';
 import { CacheService, type StoredChunk } from '../../generated/cache.ts';
-import type { Table } from '../catalog/table.ts';
+import { callSignal } from '../cluster/call-signal.ts';
 import type { LiveBackend } from '../cluster/view.ts';
 import { splitsOf } from '../planner/splits.ts';
 import { tableColumn } from '../planner/table-input.ts';
 import type { Services } from '../services.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import { placement, type Wish } from './assignment.ts';
-import { CONCURRENT_BACKENDS, callSignal } from './transfer.ts';
+import { CONCURRENT_BACKENDS } from './transfer.ts';
 
 /** Asked-for chunks count as used twice, which protects them from scans. */
 const REQUESTED_USES = 2;
 /** A miss on each of these costs a round trip before the store is tried. */
 const MAX_PEERS = 3;
-
-export function allTables({ databases }: Services): Table[] {
-  return databases.names().flatMap((database) => databases.tablesOf(database));
-}
 
 /** Queries do not divide a table this small, so whichever BE runs one reads all of it. */
 function isReadWhole({ globalVariables }: Services, source: TableSource): boolean {
@@ -29,7 +25,7 @@ function isReadWhole({ globalVariables }: Services, source: TableSource): boolea
 /** For each file that a table still has, whether that table is read whole. */
 async function liveFiles(services: Services): Promise<Map<string, boolean>> {
   const files = new Map<string, boolean>();
-  for (const table of allTables(services)) {
+  for (const table of services.databases.allTables()) {
     const source = await services.tableFiles.snapshot(table);
     const readWhole = isReadWhole(services, source);
     for (const { key } of source.files) files.set(key, readWhole);

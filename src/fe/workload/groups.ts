@@ -1,5 +1,6 @@
 /** Workload groups as the catalog holds them. */
 import { BulkheadError } from '../../common/errors.ts';
+import { groupBy } from '../../common/lists.ts';
 import { canonicalGroupName, DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
 import type { Account } from '../auth/directory.ts';
 import type { CatalogTransaction } from '../catalog/catalog.ts';
@@ -27,17 +28,6 @@ export function makeGroup(
   return { id, name, given, limits: { ...DEFAULT_LIMITS, ...given }, classifiers };
 }
 
-/** By the id of their group. */
-async function loadClassifiers(tx: CatalogTransaction): Promise<Map<number, Classifier[]>> {
-  const byGroup = new Map<number, Classifier[]>();
-  for (const row of await tx.selectFrom('classifiers').selectAll().orderBy('id').execute()) {
-    const classifiers = byGroup.get(row.workload_group_id) ?? [];
-    classifiers.push(new Classifier(row.id, JSON.parse(row.conditions)));
-    byGroup.set(row.workload_group_id, classifiers);
-  }
-  return byGroup;
-}
-
 /** Those of every compute group, at one moment. */
 export class WorkloadGroups {
   /** By name. Each has the id of its role, and is in every compute group. */
@@ -50,9 +40,11 @@ export class WorkloadGroups {
     for (const { id, name, limits } of await tenants.orderBy('id').execute()) {
       loaded.tenants.set(name, makeGroup(id, name, JSON.parse(limits)));
     }
-    const classifiers = await loadClassifiers(tx);
+    const rules = await tx.selectFrom('classifiers').selectAll().orderBy('id').execute();
+    const rulesByGroup = groupBy(rules, (rule) => rule.workload_group_id);
     for (const row of await tx.selectFrom('workload_groups').selectAll().orderBy('id').execute()) {
-      const group = makeGroup(row.id, row.name, JSON.parse(row.limits), classifiers.get(row.id));
+      const classifiers = rulesByGroup.get(row.id)?.map((rule) => new Classifier(rule.id, JSON.parse(rule.conditions)));
+      const group = makeGroup(row.id, row.name, JSON.parse(row.limits), classifiers);
       loaded.#groupsIn(row.compute_group_id).set(row.name, group);
     }
     return loaded;

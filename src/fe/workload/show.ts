@@ -7,6 +7,7 @@ import type { WorkloadReport_Group } from '../../generated/workload.ts';
 import { ALL, grantsOf, quoteAccount } from '../auth/directory.ts';
 import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
 import { type SystemTable, systemColumns } from '../information-schema/system-table.ts';
+import { visibleAccounts } from '../information-schema/visible.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../statements/result.ts';
@@ -174,8 +175,8 @@ export const WORKLOAD_TABLES: Record<string, SystemTable> = {
   },
   workload_group_privileges: {
     columns: systemColumns('GRANTEE WORKLOAD_GROUP_NAME PRIVILEGE_TYPE IS_GRANTABLE'),
-    rows: ({ access, services }) =>
-      (access.has('GRANT') ? [...services.directory.current.accounts.values()] : [access.account]).flatMap((account) =>
+    rows: (context) =>
+      visibleAccounts(context).flatMap((account) =>
         grantsOf(account)
           .filter(({ scope }) => scope === 'workload group')
           .map(({ object }) => [quoteAccount(account), object === ALL ? '%' : object, 'USAGE', 'NO']),

@@ -5,6 +5,7 @@ import { rename, rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
+import { slices } from '../../../common/lists.ts';
 import type { EntryState, Tier } from './eviction-policy.ts';
 
 const VERSION_LINE = '{"bulkheadCacheIndex":1}';
@@ -22,9 +23,7 @@ function fromRow([key, bytes, group, tier, uses, usedAtMs, keepUntilMs]: Row): E
 export async function writeIndex(path: string, entries: readonly EntryState[]): Promise<void> {
   function* lines(): Iterable<string> {
     yield `${VERSION_LINE}\n`;
-    for (let start = 0; start < entries.length; start += BATCH_ENTRIES) {
-      yield `${JSON.stringify(entries.slice(start, start + BATCH_ENTRIES).map(toRow))}\n`;
-    }
+    for (const batch of slices(entries, BATCH_ENTRIES)) yield `${JSON.stringify(batch.map(toRow))}\n`;
   }
   const unfinished = `${path}.tmp`;
   try {

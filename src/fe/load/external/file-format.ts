@@ -1,4 +1,4 @@
-import { BulkheadError } from '../../../common/errors.ts';
+import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { type TextFormat_Step as Step, TextFormat } from '../../../generated/table.ts';
 import { oneOf } from '../../session/variable-kinds.ts';
 import type { Options } from './options.ts';
@@ -12,10 +12,6 @@ export interface FileFormat {
 const CSV_HEADER_LINES: Record<string, number> = { csv: 0, csv_with_names: 1, csv_with_names_and_types: 2 };
 const ESCAPES: Record<string, string> = { '\\t': '\t', '\\n': '\n', '\\r': '\r', '\\\\': '\\' };
 const JSON_STEP = /\.?\[(\d{1,9})\]|\.?\[['"]([^'"]*)['"]\]|\."([^"]*)"|\.([^.["]+)/gy;
-
-function invalid(message: string): BulkheadError {
-  return new BulkheadError('INVALID', message);
-}
 
 /** `\x0102` is hexadecimal, and `\t` is a tab, since a header cannot hold either character. */
 function separator(name: string, text: string): Buffer {

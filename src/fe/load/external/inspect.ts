@@ -1,6 +1,7 @@
 import type { Type } from '../../../common/types.ts';
 import { ExternalFilesService, type InspectReply } from '../../../generated/load.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
+import { callSignal } from '../../cluster/call-signal.ts';
 import type { LiveBackend } from '../../cluster/view.ts';
 import { chooseComputeGroup } from '../../session/compute-group.ts';
 import type { TableSource } from '../../sql/table-source.ts';
@@ -19,10 +20,10 @@ export interface ExternalFiles {
 export function inspect({ store, patterns, holder }: ExternalFiles, context: StatementContext): Promise<InspectReply> {
   const group = chooseComputeGroup(context);
   const backends = holder ? [holder] : context.services.cluster.requireBackends(group);
-  const { address, lost } = backends[Math.floor(Math.random() * backends.length)] as LiveBackend;
+  const backend = backends[Math.floor(Math.random() * backends.length)] as LiveBackend;
   const request = { store, patterns, workloadGroup: chooseWorkloadGroup(context, group).group.name };
-  const signal = AbortSignal.any([context.signal, lost]);
-  return context.services.rpc.call(address, ExternalFilesService.inspect, request, { signal });
+  const call = callSignal(backend, context.signal);
+  return context.services.rpc.call(backend.address, ExternalFilesService.inspect, request, call).finally(call.release);
 }
 
 export async function parquetSource(files: ExternalFiles, context: StatementContext): Promise<TableSource> {

@@ -1,4 +1,4 @@
-import { BulkheadError } from '../../../common/errors.ts';
+import { BulkheadError, invalid } from '../../../common/errors.ts';
 import type { S3Bucket } from '../../../generated/table.ts';
 import { oneOf } from '../../session/variable-kinds.ts';
 import type { StatementContext } from '../../statements/context.ts';
@@ -11,10 +11,6 @@ export interface S3Location {
   bucket: S3Bucket;
   /** A key with wildcards. */
   pattern: string;
-}
-
-function invalid(message: string): BulkheadError {
-  return new BulkheadError('INVALID', message);
 }
 
 /** Only what the user wrote: with no keys, access is anonymous. */

@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { groupBy } from '../../../common/lists.ts';
 import type { Column, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
 
@@ -24,12 +25,7 @@ export function isReachedBy(field: Field, qualifier: string[]): boolean {
 }
 
 export function groupByName<T>(items: T[], nameOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const name = nameOf(item).toLowerCase();
-    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
-  }
-  return groups;
+  return groupBy(items, (item) => nameOf(item).toLowerCase());
 }
 
 export function ambiguous(name: string, clause: string): BulkheadError {

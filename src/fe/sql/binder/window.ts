@@ -1,4 +1,4 @@
-import { BulkheadError } from '../../../common/errors.ts';
+import { invalid } from '../../../common/errors.ts';
 import type { FrameBound, Window } from '../ast.ts';
 import { literalSql } from '../duckdb/literal-sql.ts';
 import { intervalSql } from '../functions/intervals.ts';
@@ -8,8 +8,6 @@ import type { Environment } from './environment.ts';
 import { bindExpression } from './expression.ts';
 
 type Frame = NonNullable<Window['frame']>;
-
-const invalid = (message: string): BulkheadError => new BulkheadError('INVALID', message);
 
 export function bindWindow(
   written: Window,
