@@ -39,8 +39,8 @@ export const MAX_HELD_PACKET_BYTES = 16 * MAX_PACKET_BYTES;
 /** Bytes of a MySQL packet before login, so that strangers can hold little memory. Connection attributes are the bulk. */
 export const MAX_LOGIN_PACKET_BYTES = 64 * 1024;
 
-/** Time for a MySQL client to log in; MySQL's own connect_timeout. */
-export const LOGIN_TIMEOUT_MS = 10_000;
+/** Time for a new connection to log in, show the cluster token or send its HTTP request; MySQL's own connect_timeout. */
+export const HANDSHAKE_TIMEOUT_MS = 10_000;
 
 /** Prepared statements that one connection keeps. mysql2 caches up to 16,000, the most of any driver. */
 export const MAX_PREPARED_STATEMENTS = 16_382;
@@ -63,8 +63,14 @@ export const MAX_PARQUET_FOOTER_BYTES = 64 * 1024 * 1024;
 /** One column of one row group is fetched and decoded whole. Writers aim at 128 MiB to 1 GiB for all its columns. */
 export const MAX_PARQUET_CHUNK_BYTES = 2 * 1024 * 1024 * 1024;
 
-/** MySQL sockets that have not logged in yet. A pool opening all of its connections at once stays well below it. */
-export const MAX_PENDING_LOGINS = 2048;
+/** Connections to one port that are in their handshake, or idle on HTTP. A pool opening all of its own stays well below it. */
+export const MAX_STRANGERS = 2048;
+
+/** Bytes of an HTTP request's line and headers. A Stream Load lists its columns and JSON paths there. */
+export const MAX_HTTP_HEADER_BYTES = 128 * 1024;
+
+/** Time for an HTTP client to read a reply and send its next request. Load balancers keep idle connections for 60 s. */
+export const HTTP_IDLE_MS = 75_000;
 
 /** Bytes of a STRING or BINARY value with no declared length. A row of one still fits a MySQL packet and a block. */
 export const MAX_STRING_BYTES = 10 * 1024 * 1024;

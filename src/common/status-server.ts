@@ -1,5 +1,6 @@
-import { type FastifyInstance, fastify } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import { createHttpServer } from './http-server.ts';
 import type { Tls } from './tls.ts';
 
 /** A registry that already holds the process's own metrics. */
@@ -18,7 +19,7 @@ export function createStatusServer(
   whyNotReady: () => string | undefined,
   tls?: Tls,
 ): FastifyInstance {
-  const server = fastify({ forceCloseConnections: true, https: tls ?? null });
+  const server = createHttpServer(tls);
   server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
   server.get('/healthz', async () => 'ok\n');
   server.get('/readyz', async (_request, reply) => {

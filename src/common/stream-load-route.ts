@@ -38,6 +38,7 @@ export function routeStreamLoad(
   http.route<{ Params: { database: string; table: string } }>({
     method: ['PUT', 'POST'],
     url: ROUTE,
+    config: { readsOwnBody: true },
     handler: () => {},
     async onRequest({ raw, params, url, ip, protocol }, reply) {
       const gone = new AbortController();

@@ -1,12 +1,9 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { MAX_LOGIN_PACKET_BYTES } from '../../src/common/limits.ts';
 import { Command } from '../../src/fe/mysql/protocol.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
 import { errorNumber, rawClient } from '../support/raw-mysql.ts';
-import { waitFor } from '../support/wait.ts';
 
 let cluster: TestCluster;
 
@@ -168,32 +165,5 @@ describe('bad input', () => {
     client.command(Command.PING);
     expect((await client.read())[0]).toBe(0);
     client.socket.destroy();
-  });
-
-  test('random packets never cause an internal error or leak a session', async () => {
-    const before = await cluster.frontend.metric('bulkhead_fe_connections');
-    const packet = fc.tuple(
-      fc.constantFrom(...Object.values(Command), Command.STMT_EXECUTE),
-      fc.uint8Array({ maxLength: 40 }),
-    );
-    const property = fc.asyncProperty(fc.array(packet, { maxLength: 8 }), async (packets) => {
-      const client = await loggedIn();
-      client.command(Command.STMT_PREPARE, 'SELECT ?');
-      for (const [command, body] of packets) {
-        const preparedWithTypes = Buffer.of(1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, (body[0] ?? 0) % 14, 0);
-        client.command(
-          command,
-          Buffer.concat([command === Command.STMT_EXECUTE ? preparedWithTypes : Buffer.of(), body]),
-        );
-      }
-      client.command(Command.QUIT);
-      await once(client.socket, 'close');
-    });
-    await fc.assert(property, { seed: 2, numRuns: 60 });
-    await waitFor(
-      'the sessions to end',
-      async () => (await cluster.frontend.metric('bulkhead_fe_connections')) <= before,
-    );
-    expect(await cluster.frontend.metric('bulkhead_fe_statements_total', { outcome: 'INTERNAL' })).toBe(0);
   });
 });

@@ -6,8 +6,8 @@ import { PayloadWriter } from '../../src/fe/mysql/payload.ts';
 import { Capability } from '../../src/fe/mysql/protocol.ts';
 
 /** A MySQL client that sends whatever it is told to, for what real clients never send. */
-export async function rawClient(port: number) {
-  const socket = connect(port, '127.0.0.1');
+export async function rawClient(port: number, localAddress?: string) {
+  const socket = connect({ port, host: '127.0.0.1', localAddress });
   await once(socket, 'connect');
   const channel = new PacketChannel(socket, new PacketBudget(Number.POSITIVE_INFINITY));
   const read = () => channel.read(Number.POSITIVE_INFINITY);

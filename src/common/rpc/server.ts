@@ -1,9 +1,7 @@
 import type { EventEmitter } from 'node:events';
-import { promisify } from 'node:util';
 import {
   type MethodDefinition,
   Server,
-  ServerCredentials,
   type ServerDuplexStream,
   type ServerUnaryCall,
   type sendUnaryData,
@@ -11,8 +9,8 @@ import {
 import { BulkheadError, toBulkheadError } from '../errors.ts';
 import type { Logger } from '../log.ts';
 import type { Tls } from '../tls.ts';
-import { tokenChecker } from './token.ts';
-import { CHANNEL_OPTIONS, formatAddress, toStatus } from './wire.ts';
+import { Door } from './door.ts';
+import { CHANNEL_OPTIONS, toStatus } from './wire.ts';
 
 /** The sending side of a streamed reply. */
 export interface ReplyStream<Reply> {
@@ -26,14 +24,15 @@ const CLOSING = new BulkheadError('UNAVAILABLE', 'The server is shutting down');
 
 /** A gRPC server that demands the cluster token. What a handler throws reaches RpcClient as the same BulkheadError. */
 export class RpcServer {
-  readonly #server = new Server(CHANNEL_OPTIONS);
-  readonly #isAuthorized: ReturnType<typeof tokenChecker>;
+  readonly #server: Server;
+  readonly #door: Door;
   readonly #log: Logger;
   /** The calls that wait for their caller's next request, each with what wakes it. */
   readonly #idleCalls = new Map<EventEmitter, () => void>();
 
   constructor(clusterToken: string, log: Logger) {
-    this.#isAuthorized = tokenChecker(clusterToken);
+    this.#door = new Door(clusterToken, log);
+    this.#server = new Server({ ...CHANNEL_OPTIONS, interceptors: [this.#door.checkToken] });
     this.#log = log;
   }
 
@@ -71,19 +70,13 @@ export class RpcServer {
   }
 
   /** Gives the port, which the system picks if `port` is 0. */
-  async listen(host: string, port: number, tls?: Tls): Promise<number> {
-    const address = formatAddress(host, port);
-    const bind = promisify(this.#server.bindAsync.bind(this.#server));
-    const credentials = tls
-      ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
-      : ServerCredentials.createInsecure();
-    return bind(address, credentials).catch((error: Error) => {
-      throw new BulkheadError('UNAVAILABLE', `Cannot listen on ${address}: ${error.message}`);
-    });
+  listen(host: string, port: number, tls?: Tls): Promise<number> {
+    return this.#door.open(this.#server, host, port, tls);
   }
 
   /** Takes no new calls, gives running ones `graceMs` to end, then cuts them off. */
   async close(graceMs = 1000): Promise<void> {
+    this.#door.close();
     for (const call of this.#idleCalls.keys()) call.emit('error', toStatus(CLOSING));
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, graceMs);
@@ -103,7 +96,7 @@ export class RpcServer {
     }
   }
 
-  /** Requests arrive as bytes, so that none is decoded for a caller without the token. */
+  /** Requests arrive as bytes, so that one that cannot be decoded gets an error of ours. */
   #add<Request, Reply>(method: MethodDefinition<Request, Reply>, handler: (call: never, respond: never) => void): void {
     const type = method.responseStream ? 'bidi' : 'unary';
     this.#server.register(method.path, handler as never, method.responseSerialize, (bytes) => bytes, type);
@@ -114,9 +107,6 @@ export class RpcServer {
     call: ServerUnaryCall<Buffer, Reply> | ServerDuplexStream<Buffer, Reply>,
     handle: (signal: AbortSignal) => Outcome | Promise<Outcome>,
   ): Promise<Outcome> {
-    if (!this.#isAuthorized(call.metadata.get('authorization')[0]?.toString())) {
-      throw new BulkheadError('ACCESS_DENIED', 'The cluster token is wrong; check BULKHEAD_CLUSTER_TOKEN');
-    }
     const cancellation = new AbortController();
     const cancel = (): void => cancellation.abort(new BulkheadError('CANCELLED', 'The caller cancelled the call'));
     call.once('cancelled', cancel);

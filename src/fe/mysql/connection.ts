@@ -1,5 +1,5 @@
 import { toBulkheadError } from '../../common/errors.ts';
-import { LOGIN_TIMEOUT_MS, MAX_PACKET_BYTES } from '../../common/limits.ts';
+import { HANDSHAKE_TIMEOUT_MS, MAX_PACKET_BYTES } from '../../common/limits.ts';
 import type { Services } from '../services.ts';
 import type { Session } from '../session/session.ts';
 import type { PacketChannel } from './channel.ts';
@@ -32,7 +32,7 @@ export class Connection {
   async serve(tls: TlsPolicy | undefined, onLogin: () => void): Promise<void> {
     const channel = this.#channel;
     try {
-      let login: LoginRequest | undefined = await this.#within(LOGIN_TIMEOUT_MS, readLogin(channel, this.#id, tls));
+      let login: LoginRequest | undefined = await readLogin(channel, this.#id, tls);
       while (login) login = await this.#serveLogin(login, onLogin);
     } catch (error) {
       channel.write(errorPacket(toBulkheadError(error)));
@@ -75,7 +75,7 @@ export class Connection {
       const command = reader.uint(1);
       if (command === Command.QUIT) return undefined;
       if (command === Command.CHANGE_USER) {
-        return { ...login, ...(await this.#within(LOGIN_TIMEOUT_MS, readChangeUser(channel, reader))) };
+        return { ...login, ...(await this.#within(HANDSHAKE_TIMEOUT_MS, readChangeUser(channel, reader))) };
       }
       this.#busy = true;
       try {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
-import { MAX_HELD_PACKET_BYTES, MAX_PENDING_LOGINS } from '../../common/limits.ts';
+import { MAX_HELD_PACKET_BYTES, MAX_STRANGERS } from '../../common/limits.ts';
+import { peerOf, Strangers } from '../../common/strangers.ts';
 import type { Services } from '../services.ts';
 import { PacketChannel } from './channel.ts';
 import { Connection } from './connection.ts';
@@ -14,8 +15,7 @@ export class MysqlServer {
   readonly #server: Server;
   readonly #connections = new Map<Connection, Promise<void>>();
   readonly #packets = new PacketBudget(MAX_HELD_PACKET_BYTES);
-  /** Oldest first. */
-  readonly #loggingIn = new Set<Connection>();
+  readonly #strangers = new Strangers();
 
   constructor(services: Services, tls: TlsPolicy | undefined) {
     const options = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS };
@@ -27,7 +27,7 @@ export class MysqlServer {
 
   /** Gives the port, which is chosen by the system when `port` is 0. */
   async listen(host: string, port: number): Promise<number> {
-    await once(this.#server.listen({ host, port, backlog: MAX_PENDING_LOGINS }), 'listening');
+    await once(this.#server.listen({ host, port, backlog: MAX_STRANGERS }), 'listening');
     return (this.#server.address() as AddressInfo).port;
   }
 
@@ -43,20 +43,13 @@ export class MysqlServer {
   }
 
   #accept(services: Services, socket: Socket, tls: TlsPolicy | undefined): void {
-    // Dropping the oldest, not the newest, means that a flood of silent sockets cannot keep real clients out.
-    if (this.#loggingIn.size >= MAX_PENDING_LOGINS) {
-      const [oldest] = this.#loggingIn;
-      this.#loggingIn.delete(oldest as Connection);
-      oldest?.disconnect('Too many clients are logging in');
-    }
+    const peer = peerOf(socket);
+    this.#strangers.accept(socket);
     const connection = new Connection(services, new PacketChannel(socket, this.#packets), socket.remoteAddress ?? '');
-    this.#loggingIn.add(connection);
-    const served = connection
-      .serve(tls, () => this.#loggingIn.delete(connection))
-      .then(() => {
-        this.#loggingIn.delete(connection);
-        this.#connections.delete(connection);
-      });
-    this.#connections.set(connection, served);
+    const served = connection.serve(tls, () => this.#strangers.admit(peer));
+    this.#connections.set(
+      connection,
+      served.finally(() => this.#connections.delete(connection)),
+    );
   }
 }

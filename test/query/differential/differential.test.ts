@@ -1,8 +1,8 @@
-/** SEEDS=20 tries more tables and queries, and FIRST_SEED=7 starts at the seed that a failure names. */
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { fromDuckdbError } from '../../../src/common/duckdb-errors.ts';
 import { BulkheadError, ERROR_CODES } from '../../../src/common/errors.ts';
 import type { TestCluster } from '../../support/cluster.ts';
+import { SEEDS } from '../../support/seeds.ts';
 import { Oracle } from '../oracle.ts';
 import { connectAs, queryLines, startQueryCluster, VARIANTS } from '../variants.ts';
 import { makeQuery } from './queries.ts';
@@ -10,8 +10,6 @@ import { Random } from './random.ts';
 import { type GeneratedTable, makeTables } from './tables.ts';
 
 const QUERIES_PER_SEED = 100;
-const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 1) }, (_, index) => FIRST_SEED + index);
 const PLAIN = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 21 });
 const OVERFLOW = ['overflow'];
 
