@@ -62,28 +62,42 @@ export class Rig {
   }
 }
 
-/** A real store has machines of its own. `storeYields` comes near that, by giving it only CPU time that is left over. */
+interface Store {
+  child: ChildProcess;
+  endpoint: string;
+  stop(): Promise<void>;
+}
+
+/** A real store has machines of its own. One that `yields` comes near that, by taking only CPU time that is left over. */
+export async function startStore(yields: boolean): Promise<Store> {
+  const script = fileURLToPath(new URL('store-process.ts', import.meta.url));
+  const node = [process.execPath, ...process.execArgv, script];
+  const [command, ...rest] = yields ? ['chrt', '--idle', '0', ...node] : node;
+  const child = spawn(command as string, rest, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+  const exited = once(child, 'exit');
+  const [endpoint] = await Promise.race([once(child, 'message'), exited]);
+  if (typeof endpoint !== 'string') throw new Error('The store did not start');
+  const stop = async (): Promise<void> => {
+    if (child.connected) child.disconnect();
+    await exited;
+  };
+  return { child, endpoint, stop };
+}
+
 export async function withRig<T>(
   { backends, storeYields = false }: { backends: BackendSpec[]; storeYields?: boolean },
   use: (rig: Rig) => Promise<T>,
 ): Promise<T> {
-  const script = fileURLToPath(new URL('store-process.ts', import.meta.url));
-  const node = [process.execPath, ...process.execArgv, script];
-  const [command, ...rest] = storeYields ? ['chrt', '--idle', '0', ...node] : node;
-  const store = spawn(command as string, rest, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
-  const exited = once(store, 'exit');
+  const { child, endpoint, stop } = await startStore(storeYields);
   let cluster: TestCluster | undefined;
   try {
-    const [endpoint] = await Promise.race([once(store, 'message'), exited]);
-    if (typeof endpoint !== 'string') throw new Error('The store did not start');
     cluster = await startCluster({ backends, storage: `s3://${BUCKET}/bench`, env: s3Environment(endpoint) });
     await cluster.query('CREATE DATABASE bench; SET GLOBAL disable_auto_compaction = true');
-    const rig = new Rig(cluster, store, endpoint);
+    const rig = new Rig(cluster, child, endpoint);
     await rig.store({ delayMs: STORE_DELAY_MS });
     return await use(rig);
   } finally {
     await cluster?.stop();
-    if (store.connected) store.disconnect();
-    await exited;
+    await stop();
   }
 }

@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { HEAVY_QUERIES } from './data.ts';
 import { type Latency, runService } from './load.ts';
-import type { ComputeGroup, Rig } from './rig.ts';
+import { NEIGHBOURS } from './neighbours.ts';
+import type { Batch, ComputeGroup, Rig } from './rig.ts';
 
 export interface Outcome extends Latency {
   /** Absent when the batch's CPU cannot be told from the service's. */
@@ -20,20 +21,18 @@ export interface Scenario {
   target?: { ratio: number; batchKeeps?: number };
   /** Shown for comparison, and so far from any target that fewer samples do. */
   baseline?: boolean;
+  /** The title of its batch, if that is not the heavy queries. */
+  neighbour?: string;
   run(rig: Rig, samples: number): Promise<Outcome>;
 }
 
-const EXCLUSIVE = { service: "'exclusive_cpu_cores' = '1'", batch: "'cpu_weight' = '10'" };
+export const EXCLUSIVE = { service: "'exclusive_cpu_cores' = '1'", batch: "'cpu_weight' = '10'" };
 export const WEIGHTS = { service: "'cpu_weight' = '100'", batch: "'cpu_weight' = '1'" };
 
-function inGroups(
-  groups: Record<string, string>,
-  heavy: readonly string[],
-  computeGroup?: ComputeGroup,
-): Scenario['run'] {
+export function inGroups(groups: Record<string, string>, batch?: Batch, computeGroup?: ComputeGroup): Scenario['run'] {
   return async (rig, samples) => {
     await rig.define(groups, computeGroup);
-    const batches: Record<string, readonly string[]> = heavy.length > 0 ? { batch: heavy } : {};
+    const batches: Record<string, Batch> = batch ? { batch } : {};
     const { measured, cores } = await rig.underLoad(batches, () => runService(rig.connectTo('service'), samples));
     return { ...measured, batchCores: cores[0] };
   };
@@ -52,29 +51,43 @@ async function onSharedDuckdb(rig: Rig, samples: number): Promise<Outcome> {
   return JSON.parse((await promisify(execFile)(process.execPath, args, { env })).stdout);
 }
 
-export const LATENCY_SCENARIOS: Record<string, Scenario> = {
-  'alone-exclusive': { title: 'Alone, on an exclusive core', run: inGroups(EXCLUSIVE, []) },
-  exclusive: {
+const PROTECTIONS = {
+  exclusive: (batch: Batch): Scenario => ({
     title: 'Exclusive core, borrowing off',
     alone: 'alone-exclusive',
     target: { ratio: 1.25 },
-    run: inGroups(EXCLUSIVE, HEAVY_QUERIES, 'strict'),
-  },
-  borrowing: {
+    run: inGroups(EXCLUSIVE, batch, 'strict'),
+  }),
+  borrowing: (batch: Batch): Scenario => ({
     title: 'Exclusive core, borrowing on',
     alone: 'alone-exclusive',
     target: { ratio: 1.5, batchKeeps: 0.7 },
-    run: inGroups(EXCLUSIVE, HEAVY_QUERIES),
-  },
-  alone: { title: 'Alone, on shared cores', run: inGroups(WEIGHTS, []) },
-  weights: {
+    run: inGroups(EXCLUSIVE, batch),
+  }),
+  weights: (batch: Batch): Scenario => ({
     title: 'Weights 100 against 1',
     alone: 'alone',
     target: { ratio: 2, batchKeeps: 0.7 },
-    run: inGroups(WEIGHTS, HEAVY_QUERIES),
-  },
+    run: inGroups(WEIGHTS, batch),
+  }),
+};
+
+const besideNeighbours = Object.entries(NEIGHBOURS).flatMap(([name, { title, batch }]) =>
+  Object.entries(PROTECTIONS).map(([setting, protect]): [string, Scenario] => [
+    `${name}-${setting}`,
+    { ...protect(batch), neighbour: title },
+  ]),
+);
+
+export const LATENCY_SCENARIOS: Record<string, Scenario> = {
+  'alone-exclusive': { title: 'Alone, on an exclusive core', run: inGroups(EXCLUSIVE) },
+  exclusive: PROTECTIONS.exclusive(HEAVY_QUERIES),
+  borrowing: PROTECTIONS.borrowing(HEAVY_QUERIES),
+  alone: { title: 'Alone, on shared cores', run: inGroups(WEIGHTS) },
+  weights: PROTECTIONS.weights(HEAVY_QUERIES),
   'no-groups': { title: 'No groups', alone: 'alone', baseline: true, run: withoutGroups },
   duckdb: { title: 'One shared DuckDB', alone: 'alone', baseline: true, run: onSharedDuckdb },
+  ...Object.fromEntries(besideNeighbours),
 };
 
 export async function batchCoresAlone(rig: Rig, seconds: number): Promise<number> {

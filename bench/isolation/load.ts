@@ -1,10 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { cpuTicks } from '../support/report.ts';
 import { percentile } from '../support/statistics.ts';
 import { SHORT_QUERY } from './data.ts';
 
 export const QUERIES_PER_SECOND = 80;
 /** For new batch queries to get past their first, cheap phase. */
 export const SETTLE_MS = 1000;
+
+/** Samples are kept or dropped in runs of this many. */
+const WINDOW = 20;
+/** The most that are sent, as a multiple of those wanted. */
+const PATIENCE = 1.5;
 
 export interface Client {
   query(sql: string): Promise<unknown>;
@@ -17,9 +23,15 @@ export type Connect = () => Promise<Client>;
 export interface Latency {
   p50Ms: number;
   p99Ms: number;
+  /** The part of the samples that was taken again. */
+  retaken: number;
 }
 
-/** Sends short queries on schedule, whether or not earlier ones have answered, and times each from when it was due. */
+/**
+ * Sends short queries on schedule, whether or not earlier ones have answered, and times each from when it was due.
+ * A hypervisor that takes the CPU away outweighs any neighbour, so samples from such moments are taken again, whatever
+ * their values. If too few are calm, the least disturbed count.
+ */
 export async function runService(connect: Connect, samples: number): Promise<Latency> {
   const idle = await Promise.all(Array.from({ length: 16 }, connect));
   const expected = JSON.stringify((await Promise.all(idle.map((client) => client.query(SHORT_QUERY))))[0]);
@@ -32,14 +44,35 @@ export async function runService(connect: Connect, samples: number): Promise<Lat
     return elapsedMs;
   };
 
-  const timings: Promise<number>[] = [];
-  for (let dueMs = performance.now(); timings.length < samples; dueMs += 1000 / QUERIES_PER_SECOND) {
+  const windows: { stolen: number; timings: Promise<number>[] }[] = [];
+  let dueMs = performance.now();
+  const awaitTurn = async (): Promise<void> => {
     while (performance.now() < dueMs) await sleep(dueMs - performance.now());
-    timings.push(send(dueMs));
+  };
+  const wanted = Math.ceil(samples / WINDOW);
+  let { stolen } = cpuTicks();
+  for (let calm = 0; calm < wanted && windows.length < wanted * PATIENCE; ) {
+    const timings: Promise<number>[] = [];
+    for (; timings.length < WINDOW; dueMs += 1000 / QUERIES_PER_SECOND) {
+      await awaitTurn();
+      timings.push(send(dueMs));
+    }
+    // Between two queries, so as to delay neither.
+    await Promise.race([timings.at(-1), awaitTurn()]);
+    const before = stolen;
+    ({ stolen } = cpuTicks());
+    windows.push({ stolen: stolen - before, timings });
+    if (stolen === before) calm++;
   }
-  const elapsedMs = await Promise.all(timings);
+  await Promise.all(windows.flatMap(({ timings }) => timings));
   for (const client of idle) client.close();
-  return { p50Ms: percentile(elapsedMs, 0.5), p99Ms: percentile(elapsedMs, 0.99) };
+  const calmest = windows.toSorted((left, right) => left.stolen - right.stolen).slice(0, wanted);
+  const elapsedMs = await Promise.all(calmest.flatMap(({ timings }) => timings));
+  return {
+    p50Ms: percentile(elapsedMs, 0.5),
+    p99Ms: percentile(elapsedMs, 0.99),
+    retaken: 1 - wanted / windows.length,
+  };
 }
 
 /** Repeats each query on a connection of its own until the returned function is called, which rethrows any failure. */

@@ -4,7 +4,9 @@ import { Argument, Command } from 'commander';
 import { figure, hardware, markdownTable, progress, watchStolenTime } from '../support/report.ts';
 import { median } from '../support/statistics.ts';
 import { drawChart } from './chart.ts';
+import { createEvents, EVENT_ROWS, HEAVY_QUERIES } from './data.ts';
 import { batchCoresAlone, LATENCY_SCENARIOS, type Outcome, type Scenario } from './latency.ts';
+import { prepareNeighbours } from './neighbours.ts';
 import { Rig } from './rig.ts';
 import { type Finding, SHARE_SCENARIOS } from './shares.ts';
 
@@ -12,6 +14,7 @@ const ALL = [...Object.keys(LATENCY_SCENARIOS), ...Object.keys(SHARE_SCENARIOS)]
 const FULL = { samples: 5000, runs: 3, seconds: 30 };
 const QUICK = { samples: 500, runs: 1, seconds: 8 };
 const BASELINE_SAMPLES = 500;
+const NEIGHBOUR_SAMPLES = 1000;
 
 const command = new Command('bench:isolation')
   .addArgument(new Argument('[scenarios...]', 'those to run').choices(ALL).default(ALL, 'all'))
@@ -25,6 +28,8 @@ const samples = options.samples ?? method.samples;
 const named: string[] = command.processedArgs[0];
 const chosen = new Set(named.flatMap((name) => [name, LATENCY_SCENARIOS[name]?.alone]));
 
+const percent = (part: number): string => `${Math.round(100 * part)}%`;
+
 interface Result extends Scenario, Outcome {
   name: string;
 }
@@ -34,18 +39,22 @@ async function measureLatencies(rig: Rig): Promise<{ results: Result[]; batchAlo
   const scenarios = Object.entries(LATENCY_SCENARIOS).filter(([name]) => chosen.has(name));
   const outcomes = scenarios.map((): Outcome[] => []);
   const batchAlone: number[] = [];
+  const hasHeavyQueries = scenarios.some(([, { target, neighbour }]) => target && !neighbour);
   for (let run = 1; run <= method.runs && scenarios.length > 0; run++) {
-    batchAlone.push(await batchCoresAlone(rig, method.seconds / 4));
+    if (hasHeavyQueries) batchAlone.push(await batchCoresAlone(rig, method.seconds / 4));
     for (const [index, [name, scenario]] of scenarios.entries()) {
       const stolen = watchStolenTime();
-      const outcome = await scenario.run(rig, scenario.baseline ? Math.min(samples, BASELINE_SAMPLES) : samples);
-      progress(`Run ${run}, ${name}: p50 ${figure(outcome.p50Ms)} ms, p99 ${figure(outcome.p99Ms)} ms, ${stolen()}`);
+      const most = scenario.baseline ? BASELINE_SAMPLES : scenario.neighbour ? NEIGHBOUR_SAMPLES : samples;
+      const outcome = await scenario.run(rig, Math.min(samples, most));
+      const latency = `p50 ${figure(outcome.p50Ms)} ms, p99 ${figure(outcome.p99Ms)} ms`;
+      progress(`Run ${run}, ${name}: ${latency}, ${stolen()}, ${percent(outcome.retaken)} of samples retaken`);
       outcomes[index]?.push(outcome);
     }
   }
   const results = scenarios.map(([name, scenario], index) => {
     const middle = (field: keyof Outcome): number => median(outcomes[index]?.flatMap((run) => run[field] ?? []) ?? []);
-    return { name, ...scenario, p50Ms: middle('p50Ms'), p99Ms: middle('p99Ms'), batchCores: middle('batchCores') };
+    const [p50Ms, p99Ms] = [middle('p50Ms'), middle('p99Ms')];
+    return { name, ...scenario, p50Ms, p99Ms, retaken: middle('retaken'), batchCores: middle('batchCores') };
   });
   return { results, batchAlone: median(batchAlone) };
 }
@@ -55,16 +64,36 @@ function verdict(met: boolean | undefined): string {
   return met === undefined ? '' : met ? 'yes' : 'no';
 }
 
+function overAlone({ p99Ms, alone }: Result, results: readonly Result[]): number {
+  return p99Ms / (results.find(({ name }) => name === alone)?.p99Ms ?? Number.NaN);
+}
+
+function neighbourTable(beside: readonly Result[], results: readonly Result[]): string {
+  const settings = [...new Set(beside.map(({ title }) => title))];
+  const cell = (result: Result | undefined): string => {
+    if (!result) return '';
+    const ratio = overAlone(result, results);
+    const missed = verdict(ratio <= (result.target?.ratio ?? 0)) === 'no' ? ', missed' : '';
+    return `${figure(ratio)}x${missed} (${figure(result.batchCores ?? Number.NaN)})`;
+  };
+  const rows = [...new Set(beside.map(({ neighbour = '' }) => neighbour))].map((neighbour) => [
+    neighbour,
+    ...settings.map((title) => cell(beside.find((result) => result.neighbour === neighbour && result.title === title))),
+  ]);
+  return markdownTable(["p99 over alone (the neighbour's cores)", ...settings], rows);
+}
+
 function latencyTable(results: readonly Result[], batchAlone: number): string {
-  const rows = results.map(({ title, alone, target, p50Ms, p99Ms, batchCores = Number.NaN }) => {
-    const ratio = p99Ms / (results.find(({ name }) => name === alone)?.p99Ms ?? Number.NaN);
+  const rows = results.map((result) => {
+    const { title, target, p50Ms, p99Ms, batchCores = Number.NaN } = result;
+    const ratio = overAlone(result, results);
     const keeps = batchCores / batchAlone;
     return [
       title,
       figure(p50Ms),
       figure(p99Ms),
       ratio ? `${figure(ratio)}x` : '',
-      keeps ? `${Math.round(100 * keeps)}%` : '',
+      keeps ? percent(keeps) : '',
       target ? `${target.ratio}x${target.batchKeeps ? `, ${100 * target.batchKeeps}%` : ''}` : '',
       verdict(target && ratio <= target.ratio && keeps >= (target.batchKeeps ?? 0)),
     ];
@@ -74,7 +103,10 @@ function latencyTable(results: readonly Result[], batchAlone: number): string {
 
 const rig = await Rig.start();
 try {
-  await rig.loadTables();
+  await rig.loadServiceTable();
+  await rig.run(createEvents('events', EVENT_ROWS));
+  rig.warmingQueries = [...new Set(HEAVY_QUERIES)];
+  await prepareNeighbours(rig);
   const stolen = watchStolenTime();
   const { results, batchAlone } = await measureLatencies(rig);
   const findings: Finding[] = [];
@@ -84,10 +116,14 @@ try {
 
   console.log(`${hardware()}, ${stolen()}. The short query takes ${figure(rig.shortQueryCpuMs)} ms of engine CPU.\n`);
   if (results.length > 0) {
-    const counts = `${samples} samples a run (${Math.min(samples, BASELINE_SAMPLES)} for the baselines)`;
-    console.log(`${counts}; runs: ${method.runs}. Alone, the batch uses ${figure(batchAlone)} cores.\n`);
-    console.log(`${latencyTable(results, batchAlone)}\n`);
-    if (options.chart) await writeFile(options.chart, drawChart(results));
+    const retaken = percent(Math.max(...results.map((result) => result.retaken)));
+    console.log(`Runs: ${method.runs}, of up to ${samples} samples. At most ${retaken} were taken again.`);
+    if (batchAlone) console.log(`Alone, the batch uses ${figure(batchAlone)} cores.`);
+    const main = results.filter(({ neighbour }) => !neighbour);
+    const beside = results.filter(({ neighbour }) => neighbour);
+    console.log(`\n${latencyTable(main, batchAlone)}\n`);
+    if (beside.length > 0) console.log(`${neighbourTable(beside, results)}\n`);
+    if (options.chart) await writeFile(options.chart, drawChart(main));
   }
   const rows = findings.map(({ title, measured, target, met }) => [title, measured, target, verdict(met)]);
   if (rows.length > 0) console.log(markdownTable(['Setting', 'Measured', 'Target', 'Met'], rows));

@@ -8,7 +8,8 @@ import { isEngineThread, threadsOf } from '../../test/support/isolation.ts';
 import { AGGREGATE, HEAVY_QUERIES, JOIN, SORT } from './data.ts';
 import { WEIGHTS } from './latency.ts';
 import { QUERIES_PER_SECOND, runService } from './load.ts';
-import type { Rig } from './rig.ts';
+import { NEIGHBOURS } from './neighbours.ts';
+import type { Batch, Rig } from './rig.ts';
 
 export interface Finding {
   title: string;
@@ -43,6 +44,24 @@ async function cap(rig: Rig, seconds: number): Promise<Finding> {
   const part = sum(cores) / (await rig.cores());
   const title = `Cap of 25%, over ${seconds} s`;
   return { title, measured: percent(part), target: 'within 2 points', met: Math.abs(part - 0.25) <= 0.02 };
+}
+
+async function confined(rig: Rig, seconds: number): Promise<Finding> {
+  await rig.define({ loads: "'exclusive_cpu_cores' = '1'" });
+  const cpus = new Set<number>();
+  const watchThreads = async (): Promise<void> => {
+    for (const endMs = performance.now() + seconds * 250; performance.now() < endMs; await sleep(100)) {
+      const threads = threadsOf(rig.backend.pid).filter(({ name }) => name === 'wg:loads');
+      for (const cpu of threads.flatMap((thread) => thread.cpus)) cpus.add(cpu);
+    }
+  };
+  const { cores } = await rig.underLoad({ loads: NEIGHBOURS.csv?.batch as Batch }, watchThreads);
+  return {
+    title: 'Stream Loads in a group with one exclusive core',
+    measured: `${sum(cores).toFixed(2)} cores, on CPU ${[...cpus].join()}`,
+    target: 'inside that core',
+    met: cpus.size === 1 && sum(cores) <= 1.02,
+  };
 }
 
 async function recordProfile(rig: Rig, seconds: number): Promise<string> {
@@ -94,6 +113,7 @@ async function idle(rig: Rig): Promise<Finding> {
 export const SHARE_SCENARIOS: Record<string, (rig: Rig, seconds: number) => Promise<Finding>> = {
   shares,
   cap,
+  confined,
   profile,
   idle,
 };

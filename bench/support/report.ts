@@ -15,15 +15,17 @@ export function hardware(): string {
   return `${availableParallelism()} ${process.arch} cores, ${gibibytes} GiB, Node ${process.versions.node}`;
 }
 
-/** Starts counting. The result gives the share of CPU time since then that a hypervisor gave to other machines. */
+/** The ticks of all CPUs since the machine started, and those that a hypervisor gave to other machines. */
+export function cpuTicks(): { stolen: number; all: number } {
+  const ticks = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
+  return { stolen: ticks.at(-1) ?? 0, all: ticks.reduce((sum, count) => sum + count) };
+}
+
+/** Starts counting. The result gives the share of CPU time that has been stolen since. */
 export function watchStolenTime(): () => string {
-  const read = (): { stolen: number; all: number } => {
-    const ticks = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
-    return { stolen: ticks.at(-1) ?? 0, all: ticks.reduce((sum, count) => sum + count) };
-  };
-  const start = read();
+  const start = cpuTicks();
   return () => {
-    const { stolen, all } = read();
+    const { stolen, all } = cpuTicks();
     return `${((100 * (stolen - start.stolen)) / (all - start.all)).toFixed(1)}% of CPU time stolen`;
   };
 }

@@ -32,6 +32,12 @@ export function s3Environment(endpoint: string): Record<string, string> {
   };
 }
 
+/** With the owner's keys. */
+export function s3Client(endpoint: string): S3Client {
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+  return new S3Client({ endpoint, region: 'us-east-1', forcePathStyle: true, credentials: { ...OWNER } });
+}
+
 export async function startS3(): Promise<S3Server> {
   const folder = await mkdtemp(join(tmpdir(), 'bulkhead-s3-'));
   const ports = await freePorts(2);
@@ -45,8 +51,7 @@ export async function startS3(): Promise<S3Server> {
   });
   const exited = once(child, 'exit');
   const endpoint = `http://127.0.0.1:${ports[0]}`;
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
-  const client = new S3Client({ endpoint, region: 'us-east-1', forcePathStyle: true, credentials: { ...OWNER } });
+  const client = s3Client(endpoint);
   const stop = async (): Promise<void> => {
     client.destroy();
     process.off('exit', end);
