@@ -66,6 +66,17 @@ Napi::Value LimitGroupMemory(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Array Loans(Napi::Env env, const CpuUsage& usage) {
+  auto list = Napi::Array::New(env);
+  for (const auto& [owner, cpu] : usage.borrowed_from) {
+    auto item = Napi::Object::New(env);
+    item["owner"] = owner;
+    item["seconds"] = Seconds(cpu);
+    list[list.Length()] = item;
+  }
+  return list;
+}
+
 Napi::Value SchedulerStats(const Napi::CallbackInfo& info) {
   auto list = Napi::Array::New(info.Env());
   for (const GroupStats& group : Unwrap<Scheduler>(info[0])->Stats()) {
@@ -73,6 +84,7 @@ Napi::Value SchedulerStats(const Napi::CallbackInfo& info) {
     item["name"] = group.name;
     item["cpuSeconds"] = Seconds(group.load.usage.cpu);
     item["borrowedSeconds"] = Seconds(group.load.usage.borrowed);
+    item["loans"] = Loans(info.Env(), group.load.usage);
     item["queueWaitSeconds"] = Seconds(group.load.usage.queue_wait);
     item["runningThreads"] = group.load.running_threads;
     item["waitingThreads"] = group.load.waiting_threads;

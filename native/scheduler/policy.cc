@@ -17,6 +17,11 @@ bool IsBorrowing(const Ticket& ticket) {
   return ticket.pool != nullptr && ticket.pool->owner != nullptr && ticket.pool->owner != &ticket.group;
 }
 
+bool HasOwnSlots(const CpuPlan& plan, const std::string& name) {
+  return std::ranges::any_of(plan.groups,
+                             [&](const GroupPlan& it) { return it.exclusive_slots > 0 && it.name == name; });
+}
+
 }  // namespace
 
 Policy::Policy(Listener& listener) : listener_(listener) { Configure({}, {}, Nanos{}); }
@@ -27,7 +32,7 @@ void Policy::Configure(const CpuPlan& plan, const std::vector<GroupShare*>& grou
     if (pool->owner != nullptr) pool->owner->own_pool = nullptr;
   }
   pools_.clear();
-  pools_.push_back(std::make_unique<SlotPool>(SlotPool{nullptr, plan.shared_slots, plan.shared_cpus, {}}));
+  pools_.push_back(std::make_unique<SlotPool>(SlotPool{nullptr, {}, plan.shared_slots, plan.shared_cpus, {}}));
   total_slots_ = plan.shared_slots;
   borrowing_ = plan.borrowing;
   quota_.SetRate(plan.quota_cores, now);
@@ -40,8 +45,10 @@ void Policy::Configure(const CpuPlan& plan, const std::vector<GroupShare*>& grou
     group.weight = wanted.weight;
     group.floor.SetRate(wanted.floor_cores, now);
     group.cap.SetRate(wanted.cap_cores, now);
+    std::erase_if(group.usage.borrowed_from, [&](const auto& loan) { return !HasOwnSlots(plan, loan.first); });
     if (wanted.exclusive_slots == 0) continue;
-    pools_.push_back(std::make_unique<SlotPool>(SlotPool{&group, wanted.exclusive_slots, wanted.cpus, {}}));
+    pools_.push_back(
+        std::make_unique<SlotPool>(SlotPool{&group, wanted.name, wanted.exclusive_slots, wanted.cpus, {}}));
     group.own_pool = pools_.back().get();
     total_slots_ += wanted.exclusive_slots;
   }
@@ -96,7 +103,10 @@ void Policy::Tick(Nanos now) {
 void Policy::Charge(Ticket& ticket, Nanos cpu, Nanos now) {
   GroupShare& group = ticket.group;
   group.usage.cpu += cpu;
-  if (IsBorrowing(ticket)) group.usage.borrowed += cpu;
+  if (IsBorrowing(ticket)) {
+    group.usage.borrowed += cpu;
+    group.usage.borrowed_from[ticket.pool->owner_name] += cpu;
+  }
   group.queue.Charge(ticket, cpu);
   ticket.query_cpu.store(ticket.query_cpu.load(std::memory_order_relaxed) + cpu, std::memory_order_relaxed);
   group.cap.Spend(cpu, now);

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,6 +18,7 @@ namespace bulkhead {
 // Interchangeable CPU slots: the shared ones, or one group's exclusive ones.
 struct SlotPool {
   GroupShare* owner = nullptr;
+  std::string owner_name;
   uint32_t slots = 0;
   std::vector<int> cpus;
   std::vector<Ticket*> holders;
@@ -25,6 +28,8 @@ struct CpuUsage {
   Nanos cpu{};
   // The part of `cpu` spent on other groups' exclusive slots.
   Nanos borrowed{};
+  // The same by the name of the owner, for as long as it has such slots.
+  std::map<std::string, Nanos> borrowed_from;
   // Summed over threads.
   Nanos queue_wait{};
 };

@@ -169,6 +169,22 @@ TEST_CASE("exclusive slots are a ceiling, are lent while idle and come back at o
   CHECK(sim.group(1).running == 1);
 }
 
+TEST_CASE("borrowed time is kept by owner, until the owner has no slots") {
+  CpuPlan plan = Plan(1, {Exclusive(2), Exclusive(1), Weighted(10)});
+  plan.groups[0].name = "two";
+  plan.groups[1].name = "one";
+  Simulation sim(plan);
+  sim.StartMany(2, 4, 5s);
+  CheckCores(sim.Run(100ms), {0, 0, 4}, 0.001);
+  const auto& loans = sim.group(2).usage.borrowed_from;
+  CHECK(loans.at("two") == 200ms);
+  CHECK(loans.at("one") == 100ms);
+  plan.groups[1].exclusive_slots = 0;
+  sim.Configure(plan);
+  CHECK(loans.contains("two"));
+  CHECK(!loans.contains("one"));
+}
+
 TEST_CASE("without borrowing, idle exclusive slots stay idle") {
   CpuPlan plan = Plan(2, {Exclusive(2), Weighted(10)});
   plan.borrowing = false;

@@ -136,7 +136,7 @@ describe('tenants', () => {
     await dan.query("SET workload_group = 'elsewhere'");
     expect(await placed(dan)).toBe("Workload group acme: the user's tenant");
     expect((await rowsOf(dan, 'SHOW TENANTS')).map((row) => row.slice(1))).toEqual([
-      ['acme', '20', '50%', 'false', 4, 0, 0, "'dan'@'%'"],
+      ['acme', '20', '50%', 'false', 4, 0, 0, "'dan'@'%'", '100%', 0],
     ]);
     const later = await cluster.addBackend('later');
     await dan.query('USE @later');

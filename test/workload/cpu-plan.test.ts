@@ -79,7 +79,7 @@ test('reported CPU use never exceeds the cores present', () => {
   const meter = new UsageMeter();
   const sample = (a, b, nowMs) => {
     meter.sample(
-      Object.entries({ a, b }).map(([name, cpuSeconds]) => ({ name, cpuSeconds })),
+      Object.entries({ a, b }).map(([name, cpuSeconds]) => ({ name, cpuSeconds, loans: [] })),
       nowMs,
       2,
     );
@@ -88,4 +88,15 @@ test('reported CPU use never exceeds the cores present', () => {
   expect(sample(0.5, 0, 1000)).toEqual([0.5, 0]);
   expect(sample(3.5, 1, 2000)).toEqual([1.5, 0.5]);
   expect(sample(3.5, 1, 2000)).toEqual([0, 0]);
+});
+
+test('loans are reported by owner, for the last sample only', () => {
+  const meter = new UsageMeter();
+  const sample = (seconds, nowMs) => {
+    const loans = Object.entries(seconds).map(([owner, lent]) => ({ owner, seconds: lent }));
+    meter.sample([{ name: 'batch', cpuSeconds: nowMs / 500, loans }], nowMs, 4);
+    return meter.loansOf('batch');
+  };
+  expect(sample({ a: 0.5 }, 1000)).toEqual([{ owner: 'a', cores: 0.5 }]);
+  expect(sample({ a: 0.5, b: 1 }, 3000)).toEqual([{ owner: 'b', cores: 0.5 }]);
 });

@@ -45,6 +45,8 @@ export interface GroupStats {
   name: string;
   cpuSeconds: number;
   borrowedSeconds: number;
+  /** What it has borrowed from each group that has exclusive cores now. */
+  loans: { owner: string; seconds: number }[];
   queueWaitSeconds: number;
   runningThreads: number;
   waitingThreads: number;

@@ -2,7 +2,7 @@ import { Counter, Gauge, type Registry } from 'prom-client';
 import type { WorkloadReport } from '../../generated/workload.ts';
 import type { GroupStats } from '../engine/scheduler.ts';
 
-const GROUP_METRICS: [name: string, field: Exclude<keyof GroupStats, 'name'>, help: string][] = [
+const GROUP_METRICS: [name: string, field: Exclude<keyof GroupStats, 'name' | 'loans'>, help: string][] = [
   ['cpu_seconds_total', 'cpuSeconds', 'CPU time used'],
   ['borrowed_cpu_seconds_total', 'borrowedSeconds', "CPU time used on other groups' exclusive cores"],
   ['run_queue_wait_seconds_total', 'queueWaitSeconds', 'Time that threads waited for a CPU slot'],

@@ -104,6 +104,7 @@ export class Workload {
         grantedCores: plans.get(name)?.exclusiveSlots ?? 0,
         boundCpus: plans.get(name)?.cpus ?? [],
         usedCores: this.#usage.coresOf(name),
+        loans: this.#usage.loansOf(name),
         memoryBytes,
         runningQueries,
       }),

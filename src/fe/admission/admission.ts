@@ -6,6 +6,7 @@ import type { StatementContext } from '../statements/context.ts';
 import type { Placement } from '../workload/choose.ts';
 import type { WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
 import { Queue, type Release } from './queue.ts';
+import { RecentStatements, type Throughput } from './recent-statements.ts';
 
 const LABELS = ['compute_group', 'group'] as const;
 
@@ -24,7 +25,7 @@ const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
 /** This FE's queues, one for each workload group. */
 export class Admission {
   readonly #groups: Mirror<WorkloadGroups>;
-  readonly #queues = new Map<string, { placement: Placement; queue: Queue }>();
+  readonly #queues = new Map<string, { placement: Placement; queue: Queue; recent: RecentStatements }>();
   readonly #admitted: Counter<keyof Labels>;
   readonly #waitSeconds: Counter<keyof Labels>;
   readonly #limitHits: Counter<keyof Labels | 'limit'>;
@@ -59,6 +60,15 @@ export class Admission {
     return this.#queues.get(keyOf(computeGroup, group))?.queue ?? { running: 0, waiting: 0 };
   }
 
+  /** Undefined if no statement of the group has ended lately. */
+  throughputOf(computeGroup: ComputeGroup, group: WorkloadGroup): Throughput | undefined {
+    return this.#queues.get(keyOf(computeGroup, group))?.recent.summary(performance.now());
+  }
+
+  noteEnd({ computeGroup, group }: Placement, durationMs: number, hasFailed: boolean): void {
+    this.#queues.get(keyOf(computeGroup, group))?.recent.add(performance.now(), durationMs, hasFailed);
+  }
+
   /** Waits for a slot. It is freed, at the latest, the moment that the statement is ended or killed. */
   async admit(placement: Placement, { activity, signal }: StatementContext): Promise<Release> {
     const labels = labelsOf(placement);
@@ -87,7 +97,7 @@ export class Admission {
     const known = this.#queues.get(key);
     if (known) return known.queue;
     const queue = new Queue(group.name, this.#groups.current.require(computeGroup, group.name).limits);
-    this.#queues.set(key, { placement, queue });
+    this.#queues.set(key, { placement, queue, recent: new RecentStatements() });
     return queue;
   }
 

@@ -18,7 +18,7 @@ function admitsAddress(pattern: string, address: string): boolean {
 }
 
 /** Of a user's accounts that admit the address, the one whose pattern says most. Only its password is tried. */
-function matchAccount({ accounts }: Directory, user: string, address: string): Account | undefined {
+export function matchAccount({ accounts }: Directory, user: string, address: string): Account | undefined {
   const specificity = ({ host }: Account): number => (/[%_]/.test(host) ? host.replace(/[%_]/g, '').length : 1000);
   return [...accounts.values()]
     .filter(({ name, host }) => name === user && admitsAddress(host, address))

@@ -7,6 +7,7 @@ import { valueFromText } from '../sql/typing/text-value.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { CACHE_TABLES } from '../warm-up/cache-statistics.ts';
 import { WORKLOAD_TABLES } from '../workload/show.ts';
+import { USAGE_TABLES } from '../workload/usage-tables.ts';
 import { CATALOG_TABLES } from './catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './compatibility-tables.ts';
 import { SESSION_TABLES } from './session-tables.ts';
@@ -22,6 +23,7 @@ export function systemTables(): Record<string, SystemTable> {
     ...CATALOG_TABLES,
     ...COMPATIBILITY_TABLES,
     ...SESSION_TABLES,
+    ...USAGE_TABLES,
     ...WORKLOAD_TABLES,
   };
 }

@@ -26,6 +26,8 @@ const COLUMNS = [
   ...['Name', 'cpu_quota', 'memory_quota', 'soft_memory_limit'],
   ...['max_concurrency', 'max_queue_size', 'queue_timeout'].map(integerColumn),
   'Users',
+  'max_cpu_percent',
+  integerColumn('exclusive_cpu_cores'),
 ];
 
 /** Answers once the BEs enforce the change. */
@@ -74,6 +76,7 @@ function tenantRows(context: StatementContext): Cell[][] {
       return [
         ...[tenant.id, tenant.name, Number(cpuWeight.toFixed(3)), `${memoryPercent}%`, String(softMemoryLimit)],
         ...[maxConcurrency, maxQueueSize, queueTimeoutMs, users.get(tenant)?.map(quoteAccount).join(', ') ?? ''],
+        ...[`${tenant.limits.maxCpuPercent}%`, tenant.limits.exclusiveCpuCores],
       ];
     });
 }

@@ -21,7 +21,7 @@ export interface WorkloadListing {
   like?: string;
 }
 
-interface Listed extends WorkloadGroup {
+export interface Listed extends WorkloadGroup {
   computeGroup: ComputeGroup;
   backends: readonly LiveBackend[];
   /** On this FE. */
@@ -36,9 +36,9 @@ interface Usage {
 
 type Columns<Row> = Record<string, (row: Row) => Cell>;
 
-const rounded = (value: number): number => Number(value.toFixed(3));
+export const rounded = (value: number): number => Number(value.toFixed(3));
 
-function usageOf(group: Listed): Usage[] {
+export function usageOf(group: Listed): Usage[] {
   return group.backends.flatMap((backend) => {
     const used = backend.report.workload?.groups.find(({ name }) => name === group.name);
     return used ? [{ group, backend, used }] : [];
@@ -127,7 +127,10 @@ function table<Row>(columns: Columns<Row>, rows: readonly Row[]): StatementResul
 }
 
 /** The groups that the statement asks for and the user may use; without FOR, in every compute group. */
-function select({ name, computeGroup, like }: Omit<WorkloadListing, 'kind'>, context: StatementContext): Listed[] {
+export function listGroups(
+  { name, computeGroup, like }: Omit<WorkloadListing, 'kind'>,
+  context: StatementContext,
+): Listed[] {
   const { services, access } = context;
   const computeGroups =
     computeGroup === undefined
@@ -156,12 +159,12 @@ function select({ name, computeGroup, like }: Omit<WorkloadListing, 'kind'>, con
 }
 
 export const workloadListings: StatementFamily<WorkloadListing> = {
-  'show workload groups': { run: (statement, context) => table(WORKLOAD_COLUMNS, select(statement, context)) },
+  'show workload groups': { run: (statement, context) => table(WORKLOAD_COLUMNS, listGroups(statement, context)) },
   'show resource groups': {
-    run: (statement, context) => table(RESOURCE_COLUMNS, select(statement, context).flatMap(byClassifier)),
+    run: (statement, context) => table(RESOURCE_COLUMNS, listGroups(statement, context).flatMap(byClassifier)),
   },
   'show workload usage': {
-    run: (statement, context) => table(USAGE_COLUMNS, select(statement, context).flatMap(usageOf)),
+    run: (statement, context) => table(USAGE_COLUMNS, listGroups(statement, context).flatMap(usageOf)),
   },
 };
 
@@ -171,7 +174,7 @@ export const WORKLOAD_TABLES: Record<string, SystemTable> = {
       const isText = /^(name|compute_group|memory_limit)$|_(percent|overcommit|threshold)$/i.test(name);
       return isText ? name.toUpperCase() : integerColumn(name.toUpperCase());
     }),
-    rows: (context) => cellsOf(WORKLOAD_COLUMNS, select({}, context)),
+    rows: (context) => cellsOf(WORKLOAD_COLUMNS, listGroups({}, context)),
   },
   workload_group_privileges: {
     columns: systemColumns('GRANTEE WORKLOAD_GROUP_NAME PRIVILEGE_TYPE IS_GRANTABLE'),
@@ -185,7 +188,7 @@ export const WORKLOAD_TABLES: Record<string, SystemTable> = {
   workload_group_resource_usage: {
     columns: systemColumns('BE_ID:BIGINT WORKLOAD_GROUP_ID:BIGINT MEMORY_USAGE_BYTES:BIGINT CPU_USAGE_PERCENT:DOUBLE'),
     rows: (context) =>
-      select({}, context)
+      listGroups({}, context)
         .flatMap(usageOf)
         .map(({ backend, group, used }) => {
           const cpuPercent = rounded((100 * used.usedCores) / backend.report.cpuCores);
