@@ -46,6 +46,12 @@ export const port: ValueKind<number> = { ...integer(0, 65_535), placeholder: 'PO
 
 export const host = text('HOST', 'a host name or IP address', /^(?:[\w.-]+|[\da-f.]*:[\da-f.]*:[\da-f:.]*)$/i);
 
+export const hostNames: ValueKind<string[]> = {
+  placeholder: 'NAME,...',
+  expected: 'host names with commas between them',
+  schema: list.refine((items) => items.every((item) => /^[\w.-]+$/.test(item))),
+};
+
 export const toggle: ValueKind<boolean> = { expected: 'true or false', schema: z.stringbool() };
 
 export const size: ValueKind<number> = { placeholder: 'SIZE', expected: 'a size such as 500MB or 20GB', schema: bytes };

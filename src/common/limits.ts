@@ -104,3 +104,21 @@ export const MAX_WORKLOAD_GROUPS = 512;
 
 /** Classifiers in one compute group. Each query is held against them all. */
 export const MAX_CLASSIFIERS = 4096;
+
+/** What the console shows of a script's results. It all passes through the FE's event loop, and more is not read by eye. */
+export const CONSOLE_RESULT = { rows: 1000, valueCharacters: 65_536, characters: 1_000_000 } as const;
+
+/** What the console shows of a listing that it polls: every workload group of twenty full compute groups. */
+export const CONSOLE_VIEW = { rows: 10_240, valueCharacters: 2048, characters: 4_000_000 } as const;
+
+/** Bytes of one request from the console's SQL box, whose text is typed or pasted. */
+export const MAX_CONSOLE_SQL_BYTES = 1024 * 1024;
+
+/** Statements that the SQL box runs at a time. Each has its own part of the reply and of the page. */
+export const MAX_CONSOLE_STATEMENTS = 1000;
+
+/** Browsers in which one account is logged in to an FE. A further login ends the oldest. */
+export const MAX_CONSOLE_LOGINS = 16;
+
+/** How long a login to the console lasts: a working day. */
+export const CONSOLE_LOGIN_MS = 12 * 3_600_000;

@@ -41,6 +41,8 @@ export function routeStreamLoad(
     config: { readsOwnBody: true },
     handler: () => {},
     async onRequest({ raw, params, url, ip, protocol }, reply) {
+      // Only browsers send it. A site that points its name at this address could log in as a root with no password.
+      if (raw.headers.origin) return reply.code(403).send('Stream Load is not open to web pages\n');
       const gone = new AbortController();
       reply.raw.once('close', () => gone.abort());
       const acceptBody = (): Readable => {

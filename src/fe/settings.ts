@@ -14,6 +14,8 @@ export interface FrontendSettings {
   queryPort: number;
   httpPort: number;
   rpcPort: number;
+  /** Further names under which browsers reach the console. */
+  consoleHosts?: string[];
   maxConnections: number;
   /** In seconds. */
   warmUpTimeout: number;

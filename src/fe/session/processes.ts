@@ -3,13 +3,17 @@ import { BulkheadError } from '../../common/errors.ts';
 import { FrontendService, type KillRequest, type SessionInfo, type SessionScope } from '../../generated/frontend.ts';
 import { describeWork } from '../admission/active-queries.ts';
 import { otherFrontends } from '../cluster/frontends.ts';
+import { memoize } from '../planner/memoize.ts';
 import type { Services } from '../services.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { redactSql } from './redact.ts';
-import type { Session } from './session.ts';
+import type { RunningStatement, Session } from './session.ts';
 
 // An FE that has hung must not hold up a look at the others.
 const PEER_CALL = { timeoutMs: 2000 };
+
+// The console lists the same statements every few seconds.
+const shownSql = memoize(({ sql }: RunningStatement) => redactSql(sql));
 
 function sessionsIn({ sessions }: Services, scope: SessionScope | undefined): Session[] {
   return sessions.all().filter(({ account }) => scope?.user === undefined || account.name === scope.user);
@@ -31,7 +35,7 @@ export function listLocalSessions(services: Services, scope: SessionScope): Sess
       computeGroup: (services.cluster.groups.find(({ id }) => id === group?.id) ?? group)?.name ?? '',
       elapsedMs: Math.max(0, Date.now() - (running?.startedAtMs ?? session.idleSinceMs)),
       queryId: running?.queryId ?? '',
-      sql: running ? redactSql(running.sql) : '',
+      sql: running ? shownSql(running) : '',
       frontend: services.frontendAddress,
       work: running && describeWork(running.activity, running.startedAtMs),
     };

@@ -20,6 +20,8 @@ export interface StatementRequest {
   writesRows?: boolean;
   /** It is only being prepared, so it is audited only if that fails. */
   isPrepare?: boolean;
+  /** The console polls it, and has had it audited once. It is neither audited nor counted again. */
+  isRepeat?: boolean;
 }
 
 const ENDED = new BulkheadError('CANCELLED', 'The statement has ended');
@@ -39,14 +41,14 @@ function accessOf({ directory }: Services, session: Session): Access {
 export async function runAsStatement<T>(
   services: Services,
   session: Session,
-  { sql, hints = [], parameters = [], writesRows = false, isPrepare = false }: StatementRequest,
+  { sql, hints = [], parameters = [], writesRows = false, isPrepare = false, isRepeat = false }: StatementRequest,
   work: (context: StatementContext) => Promise<T>,
 ): Promise<T> {
   const controller = new AbortController();
   const { signal } = controller;
   const queryId = newQueryId();
   const startedAtMs = Date.now();
-  const stopClock = services.statementMetrics.start();
+  const clockMs = performance.now();
   const activity = new Activity(writesRows ? 'insert' : 'select');
   const running = { queryId, sql, startedAtMs, activity, cancel: (reason: Error) => controller.abort(reason) };
   session.running = running;
@@ -72,8 +74,10 @@ export async function runAsStatement<T>(
     controller.abort(ENDED);
     session.running = undefined;
     session.idleSinceMs = Date.now();
-    stopClock(failure);
-    if (failure || !isPrepare) services.audit.add(auditRecord(session, running, failure));
+    const durationMs = performance.now() - clockMs;
+    if (activity.placement) services.admission.noteEnd(activity.placement, durationMs, failure !== undefined);
+    if (!isRepeat) services.statementMetrics.noteEnd(durationMs, failure);
+    if (!isRepeat && (failure || !isPrepare)) services.audit.add(auditRecord(session, running, failure));
   }
 }
 

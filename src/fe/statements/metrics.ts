@@ -20,12 +20,8 @@ export class StatementMetrics {
     });
   }
 
-  /** Gives the function to call when the statement ends. */
-  start(): (failure?: BulkheadError) => void {
-    const observe = this.#duration.startTimer();
-    return (failure) => {
-      observe();
-      this.#ended.inc({ outcome: failure?.code ?? 'OK' });
-    };
+  noteEnd(durationMs: number, failure: BulkheadError | undefined): void {
+    this.#duration.observe(durationMs / 1000);
+    this.#ended.inc({ outcome: failure?.code ?? 'OK' });
   }
 }
