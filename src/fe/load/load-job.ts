@@ -19,13 +19,15 @@ export interface JobRequest extends Pick<NewJob, 'label' | 'type'> {
 /** A labelled load that this FE runs. */
 export class LoadJob {
   readonly id: number;
+  readonly #label: string;
   readonly #services: Services;
   readonly #parts: Written[] = [];
   /** How much of the input has been read, from 0 to 1. */
   share: () => number = () => 0;
 
-  private constructor(id: number, services: Services) {
+  private constructor(id: number, label: string, services: Services) {
     this.id = id;
+    this.#label = label;
     this.#services = services;
   }
 
@@ -49,7 +51,17 @@ export class LoadJob {
       database: (tables[0] as Table).database,
       frontend: services.frontendAddress,
     };
-    return new LoadJob(await services.catalog.write([], (tx) => beginJob(tx, job)), services);
+    let begun: LoadJob | undefined;
+    try {
+      return await services.catalog.write([], async (tx) => {
+        begun = new LoadJob(await beginJob(tx, job), label, services);
+        return begun;
+      });
+    } catch (error) {
+      // The commit may have happened with only its answer lost.
+      await begun?.fail(error);
+      throw error;
+    }
   }
 
   /** For one write of the job to fill in. */
@@ -92,8 +104,14 @@ export class LoadJob {
   /** Frees the label. While the catalog is away it keeps trying, since nothing else would while this FE lives. */
   async fail(error: unknown): Promise<void> {
     const progress = { ...this.#progress(), loadedRows: 0 };
+    // If its beginning was never committed, another job may have its id.
+    const own = { id: this.id, label: this.#label };
     await this.#services.catalog
-      .write([], (tx) => cancelJobs(tx, messageOf(error), progress).where('id', '=', this.id).execute())
+      .write([], (tx) =>
+        cancelJobs(tx, messageOf(error), progress)
+          .where((where) => where.and(own))
+          .execute(),
+      )
       .catch(() => setTimeout(() => this.fail(error), REPORT_PERIOD_MS).unref());
   }
 
