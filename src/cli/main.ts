@@ -34,6 +34,19 @@ program
     process.exitCode = healthy ? 0 : 1;
   });
 
+const catalog = program.command('catalog').description('Back up, restore or check the catalog');
+for (const [name, operand, description] of [
+  ['backup', '<file>', 'Write a snapshot of the catalog to a new file, while the cluster runs'],
+  ['restore', '<file>', 'Fill a new folder or an empty database from a backup, then check it'],
+  ['check', '', 'Say whether the storage has every file that the catalog needs'],
+] as const) {
+  const command = addFlags(catalog.command(`${name} ${operand}`.trim()).description(description), 'catalog');
+  command.action(async () => {
+    const settings = readSettings('catalog', command.opts(), process.env);
+    await (await import('./catalog.ts'))[name](settings, command.processedArgs[0]);
+  });
+}
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -21,8 +21,8 @@ export function addFlags(program: Command, command: CommandName): Command {
   }
   return program
     .option('--config <FILE>', 'A JSON file whose keys are these flags without their dashes.')
-    .addHelpText('after', `\nEach flag is also a variable, such as ${variableOf('dataDir')}. These have no flag:`)
-    .addHelpText('after', secrets.join('\n'));
+    .addHelpText('after', `\nEach flag is also a variable, such as ${variableOf('dataDir')}.`)
+    .addHelpText('after', secrets.length > 0 ? `These have no flag:\n${secrets.join('\n')}` : '');
 }
 
 function readConfig(file: string, command: CommandName): Map<string, string> {
@@ -34,7 +34,8 @@ function readConfig(file: string, command: CommandName): Map<string, string> {
     // The parser's own message quotes the file, which may hold secrets.
     throw new Error(`${file}: expected one JSON object of settings, such as {"http-port": 8030}`);
   }
-  const keys = settingsOf(command).map(([name]) => keyOf(name));
+  // `catalog` is given the FE's own file.
+  const keys = settingsOf(command === 'catalog' ? 'fe' : command).map(([name]) => keyOf(name));
   const entries = Object.entries(config).map(([written, value]) => {
     const key = keyOf(written).replaceAll('_', '-');
     if (!keys.includes(key))

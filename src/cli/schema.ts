@@ -20,6 +20,8 @@ const STORAGE = kinds.text(
   /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|file:\/\/\/[^?#]+)$/,
 );
 
+const POSTGRES = kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//);
+
 const logLevel = { kind: kinds.choice(LOG_LEVELS), default: 'info', help: 'The least severe lines to log.' } as const;
 
 const clusterToken = {
@@ -105,7 +107,7 @@ export const SETTINGS = {
     dataDir: { kind: kinds.path('DIR'), help: 'Holds the SQLite catalog and the audit log.' },
     storage: { kind: STORAGE, help: 'Where tables are stored. The AWS_* variables give the endpoint and keys.' },
     catalog: {
-      kind: kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//),
+      kind: POSTGRES,
       optional: true,
       secret: true,
       help: 'A PostgreSQL database to use in place of SQLite, which several FEs can share.',
@@ -136,6 +138,11 @@ export const SETTINGS = {
     ...BACKEND_RESOURCES,
     logLevel,
     clusterToken,
+  },
+  catalog: {
+    dataDir: { kind: kinds.path('DIR'), optional: true, help: "The FE's folder, if the catalog is in SQLite." },
+    catalog: { kind: POSTGRES, optional: true, secret: true, help: 'The database, if the catalog is in PostgreSQL.' },
+    storage: { kind: STORAGE, optional: true, help: 'Where tables are stored. Needed by restore and check.' },
   },
 } as const satisfies Record<string, Record<string, Setting>>;
 

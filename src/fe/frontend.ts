@@ -1,6 +1,5 @@
-import { appendFile, mkdir } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
@@ -10,7 +9,7 @@ import { MembershipService } from '../generated/backend.ts';
 import { FrontendService } from '../generated/frontend.ts';
 import { createRoot } from './auth/bootstrap.ts';
 import { Catalog } from './catalog/catalog.ts';
-import { connect } from './catalog/connect.ts';
+import { connect, createSqliteFile } from './catalog/connect.ts';
 import { lockFolder } from './catalog/folder-lock.ts';
 import { announceFrontend } from './cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
@@ -35,9 +34,7 @@ export interface RunningFrontend {
 }
 
 async function openCatalog(settings: FrontendSettings, log: Logger): Promise<Catalog> {
-  const location = settings.catalog ?? join(settings.dataDir, 'catalog.db');
-  // The catalog holds password hashes. SQLite gives its other files the same mode.
-  if (!settings.catalog) await appendFile(location, '', { mode: 0o600 });
+  const location = settings.catalog ?? (await createSqliteFile(settings.dataDir));
   const db = connect(location, (err) => log.warn({ err }, 'lost a catalog connection'));
   const catalog = await Catalog.open(db, settings.catalog !== undefined);
   await createRoot(catalog, settings.rootPassword);
@@ -54,10 +51,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   const frontendAddress = formatAddress(settings.advertiseHost ?? host, rpcPort);
   const services = await openServices(settings, { catalog, log, frontendAddress });
   let stopping = false;
-  const whyNotReady = (): string | undefined => {
-    if (stopping) return 'stopping';
-    return catalog.reachable ? undefined : 'the catalog is out of reach';
-  };
+  const whyNotReady = (): string | undefined => (stopping ? 'stopping' : catalog.whyUnusable);
   const http = createStatusServer(services.registry, whyNotReady, tls);
 
   rpcServer.unary(MembershipService.register, (request) => acceptRegistration(services, request));

@@ -1,8 +1,10 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { simpleType } from '../../src/common/types.ts';
-import { Catalog, nextId } from '../../src/fe/catalog/catalog.ts';
+import { Catalog } from '../../src/fe/catalog/catalog.ts';
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
+import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
+import { nextId } from '../../src/fe/catalog/revisions.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 
 const DEFINITION = {
@@ -18,7 +20,7 @@ const file = (key: string, rowCount = 1) => ({ key, sizeBytes: 2 ** 40, rowGroup
 /** What the catalog promises on any database. `concurrent` says that two FEs in one process can write at once. */
 export function catalogSuite(location: () => string, concurrent: boolean) {
   async function openFrontend() {
-    const catalog = await Catalog.open(connect(location(), () => {}));
+    const catalog = await Catalog.open(connect(location()));
     return { catalog, databases: await Databases.open(catalog), files: new TableFiles(catalog) };
   }
   let first: Awaited<ReturnType<typeof openFrontend>>;
@@ -122,11 +124,24 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     expect(await keysSeenBy(second, 'busy')).toHaveLength(20);
   });
 
-  test('an older FE refuses a newer catalog', async () => {
-    const future = { name: '999-future', timestamp: new Date().toISOString() };
-    await first.catalog.write([], (tx) => tx.insertInto('kysely_migration').values(future).execute());
-    const db = connect(location(), () => {});
-    await expect(Catalog.open(db)).rejects.toThrow('newer Bulkhead');
+  test('a migration runs once, and FEs that lack it stop using the catalog', async () => {
+    const up = vi.fn((db) => db.schema.createTable('future').addColumn('id', 'bigint').execute());
+    const db = connect(location());
+    MIGRATIONS['999-future'] = { up: (db) => up(db).then(() => Promise.reject(new Error('interrupted'))) };
+    await expect(migrate(db)).rejects.toThrow('interrupted');
+    await first.databases.createDatabase('still_usable', false);
+
+    up.mockClear();
+    MIGRATIONS['999-future'] = { up };
+    await Promise.all(Array.from({ length: concurrent ? 4 : 1 }, () => migrate(db)));
+    delete MIGRATIONS['999-future'];
+    expect(up).toHaveBeenCalledOnce();
+
+    const refusal = /written by a newer Bulkhead \(its version is 999-future/;
+    await expect(Catalog.open(db)).rejects.toThrow(refusal);
+    await expect(first.databases.createDatabase('late', false)).rejects.toThrow(refusal);
+    for (const _ of ['at once', 'and later']) await expect(second.catalog.refresh()).rejects.toThrow(refusal);
+    expect(second.catalog.whyUnusable).toBe('the catalog is newer than this FE');
     await db.destroy();
   });
 }

@@ -1,5 +1,10 @@
-import { afterAll, beforeAll, describe } from 'vitest';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { backupSuite } from '../catalog/backup-suite.ts';
 import { catalogSuite } from '../catalog/catalog-suite.ts';
+import { TestCluster } from '../support/cluster.ts';
 import { startPostgres } from '../support/postgres.ts';
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
@@ -12,3 +17,13 @@ beforeAll(async () => {
 afterAll(() => postgres.stop());
 
 describe('on PostgreSQL', () => catalogSuite(() => url, true));
+
+describe('backups', () => backupSuite((name) => postgres.createDatabase(name)));
+
+test('FEs that start at once on an empty database form one cluster', async () => {
+  const frontendFlags = ['--catalog', await postgres.createDatabase('raced')];
+  const cluster = new TestCluster(await mkdtemp(join(tmpdir(), 'bulkhead-')), { frontendFlags });
+  onTestFinished(() => cluster.stop());
+  await Promise.all([1, 2, 3].map(() => cluster.addFrontend()));
+  expect(await cluster.query('SHOW FRONTENDS')).toHaveLength(3);
+});

@@ -1,6 +1,7 @@
 /** Changes to users, roles and grants. Each runs inside a catalog write of ACCOUNTS_TOPIC, and checks no privileges. */
 import { BulkheadError } from '../../common/errors.ts';
-import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { CatalogTransaction } from '../catalog/catalog.ts';
+import { nextId } from '../catalog/revisions.ts';
 import { refuseSecondTenant, refuseTenantRole } from '../tenants/membership.ts';
 import { type Grant, quoteAccount, ROLE_HOST } from './directory.ts';
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { type CompiledQuery, type Kysely, sql, type Transaction } from 'kysely';
+import type { CompiledQuery, Kysely, Transaction } from 'kysely';
 import { coalesce } from '../../common/coalesce.ts';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
-import { migrate } from './migrate.ts';
+import { catalogVersion, migrate, SCHEMA_TOPIC } from './migrate.ts';
+import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
 export type CatalogTransaction = Transaction<CatalogSchema>;
@@ -11,16 +12,6 @@ export type CatalogTransaction = Transaction<CatalogSchema>;
 export interface Mirror<T> {
   readonly current: T;
   onChange(listener: () => void): void;
-}
-
-/** A number that no other call has returned or will return. */
-export async function nextId(tx: CatalogTransaction): Promise<number> {
-  const { counter } = await tx
-    .updateTable('cluster')
-    .set({ counter: sql`counter + 1` })
-    .returning('counter')
-    .executeTakeFirstOrThrow();
-  return counter;
 }
 
 function unavailable(error: unknown): BulkheadError {
@@ -35,8 +26,8 @@ function unavailable(error: unknown): BulkheadError {
 export class Catalog {
   readonly clusterId: string;
   readonly refresh = coalesce(() => this.#applyChanges());
-  /** Whether the latest refresh succeeded. */
-  reachable = true;
+  /** Undefined if the latest refresh succeeded. */
+  whyUnusable: string | undefined;
   readonly #db: Kysely<CatalogSchema>;
   readonly #changesSince: CompiledQuery<CatalogSchema['revisions']>;
   readonly #revisions = new Map<string, number>();
@@ -107,14 +98,8 @@ export class Catalog {
    */
   async write<T>(topics: readonly string[], work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
     const transaction = async (tx: CatalogTransaction): Promise<T> => {
-      const revision = await nextId(tx);
-      for (const topic of topics) {
-        await tx
-          .insertInto('revisions')
-          .values({ topic, revision })
-          .onConflict((conflict) => conflict.column('topic').doUpdateSet({ revision }))
-          .execute();
-      }
+      await markChanged(tx, topics);
+      await catalogVersion(tx);
       return work(tx);
     };
     const result = await this.#db
@@ -131,15 +116,21 @@ export class Catalog {
     await this.#db.destroy();
   }
 
+  async #readChanges(): Promise<CatalogSchema['revisions'][]> {
+    const query = { ...this.#changesSince, parameters: [this.#seenRevision] };
+    const { rows } = await this.#db.executeQuery<CatalogSchema['revisions']>(query);
+    if (rows.some(({ topic }) => topic === SCHEMA_TOPIC)) await catalogVersion(this.#db);
+    return rows;
+  }
+
   async #applyChanges(): Promise<void> {
     const writes = this.#writes;
-    const { rows } = await this.#db
-      .executeQuery<CatalogSchema['revisions']>({ ...this.#changesSince, parameters: [this.#seenRevision] })
-      .catch((error: unknown) => {
-        this.reachable = false;
-        throw unavailable(error);
-      });
-    this.reachable = true;
+    const rows = await this.#readChanges().catch((error: unknown) => {
+      this.whyUnusable =
+        error instanceof BulkheadError ? 'the catalog is newer than this FE' : 'the catalog is out of reach';
+      throw unavailable(error);
+    });
+    this.whyUnusable = undefined;
     for (const { topic, reload } of this.#reloads) {
       if (rows.some((row) => row.topic === topic)) await reload();
     }

@@ -1,3 +1,5 @@
+import { appendFile, mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import type { CatalogSchema } from './schema.ts';
@@ -8,8 +10,18 @@ const POSTGRES_CONNECTIONS = 8;
 // Bounds both a statement that waits on a lost server and the time a frozen FE can keep the writers' lock.
 const POSTGRES_TIMEOUT_MS = 30_000;
 
+export const sqlitePath = (dataDir: string): string => join(dataDir, 'catalog.db');
+
+/** Gives its path, and leaves an existing one alone. */
+export async function createSqliteFile(dataDir: string): Promise<string> {
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  // The catalog holds password hashes. SQLite gives its other files the same mode.
+  await appendFile(sqlitePath(dataDir), '', { mode: 0o600 });
+  return sqlitePath(dataDir);
+}
+
 /** `location` is a postgres:// URL or the path of a SQLite file. */
-export function connect(location: string, onIdleError: (error: Error) => void): Kysely<CatalogSchema> {
+export function connect(location: string, onIdleError: (error: Error) => void = () => {}): Kysely<CatalogSchema> {
   if (!/^postgres(ql)?:\/\//.test(location)) return new Kysely({ dialect: new LibsqlDialect(location) });
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { BulkheadError } from '../../common/errors.ts';
-import { type Catalog, type CatalogTransaction, type Mirror, nextId } from './catalog.ts';
+import type { Catalog, CatalogTransaction, Mirror } from './catalog.ts';
+import { nextId } from './revisions.ts';
 import type { Table, TableDefinition } from './table.ts';
 import type { CommitOptions } from './table-files.ts';
 

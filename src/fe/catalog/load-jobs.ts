@@ -1,7 +1,8 @@
 /** Loads and their labels. A job finishes in the transaction that commits its files, so a label loads at most once. */
 import { BulkheadError } from '../../common/errors.ts';
-import { type CatalogTransaction, nextId } from './catalog.ts';
+import type { CatalogTransaction } from './catalog.ts';
 import { requireDatabaseId } from './databases.ts';
+import { nextId } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
 type JobRow = CatalogSchema['load_jobs'];

@@ -2,7 +2,8 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { formatAddress } from '../../common/rpc/wire.ts';
 import { ACCOUNTS_TOPIC } from '../auth/directory.ts';
-import { type Catalog, type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { Catalog, CatalogTransaction } from '../catalog/catalog.ts';
+import { nextId } from '../catalog/revisions.ts';
 import { checkName } from '../statements/names.ts';
 import type { BackendRecord } from './backend.ts';
 import { CLUSTER_TOPIC, unknownComputeGroup } from './cluster.ts';

@@ -1,5 +1,5 @@
 /** The values that SET GLOBAL gave, from which every later session on any FE starts. */
-import type { Catalog, Mirror } from '../catalog/catalog.ts';
+import type { Catalog, CatalogTransaction, Mirror } from '../catalog/catalog.ts';
 import { Variables, variableNamed } from './variables.ts';
 
 const TOPIC = 'variables';
@@ -11,15 +11,19 @@ export function mirrorGlobalVariables(catalog: Catalog): Promise<Mirror<Variable
   });
 }
 
+type Values = readonly [name: string, value: string][];
+
 /** The values have been checked already. */
-export function storeGlobalVariables(catalog: Catalog, values: readonly [string, string][]): Promise<void> {
-  return catalog.write([TOPIC], async (tx) => {
-    for (const [name, value] of values) {
-      await tx
-        .insertInto('global_variables')
-        .values({ name: variableNamed(name), value })
-        .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }))
-        .execute();
-    }
-  });
+export function storeGlobalVariables(catalog: Catalog, values: Values): Promise<void> {
+  return catalog.write([TOPIC], (tx) => setGlobalVariables(tx, values));
+}
+
+export async function setGlobalVariables(tx: CatalogTransaction, values: Values): Promise<void> {
+  for (const [name, value] of values) {
+    await tx
+      .insertInto('global_variables')
+      .values({ name: variableNamed(name), value })
+      .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }))
+      .execute();
+  }
 }

@@ -77,6 +77,7 @@ export const VARIABLES = {
 
   s3_allowed_endpoints: globalOnly(endpointList),
   disable_auto_compaction: globalOnly(flag(false)),
+  disable_clean_up: globalOnly(flag(false)),
   catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
   label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),
 

@@ -44,6 +44,7 @@ export async function cleanUp(
     const keys = await catalog.write([], async (tx) => {
       await renewLease(tx, services, sessionId);
       await tx.deleteFrom('load_jobs').where('ended_at_ms', '<', secondsAgo('label_keep_max_second')).execute();
+      if (globalVariables.current.get('disable_clean_up')) return [];
       return claim(tx, Math.min(secondsAgo('catalog_trash_expire_second'), await leasedSinceMs(tx)));
     });
     if (keys.length === 0) return deleted;

@@ -1,3 +1,4 @@
+import { BulkheadError } from '../../common/errors.ts';
 import type { TableName } from '../sql/ast.ts';
 import { resolveTable, type StatementFamily } from '../statements/context.ts';
 import { OK } from '../statements/result.ts';
@@ -18,6 +19,10 @@ export const upkeepStatements: StatementFamily<UpkeepStatement> = {
   'clean trash': {
     async run(_, { access, services, session, signal }) {
       access.require('ADMIN');
+      if (services.globalVariables.current.get('disable_clean_up')) {
+        const remedy = 'Once no other catalog uses this storage, run SET GLOBAL disable_clean_up = false';
+        throw new BulkheadError('INVALID', `Clean-up is off, as it is after a restore. ${remedy}`);
+      }
       return { kind: 'ok', affectedRows: await services.upkeep.cleanUp(services, signal, session.id) };
     },
   },

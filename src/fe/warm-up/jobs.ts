@@ -1,7 +1,8 @@
 /** Warm-up jobs as the catalog holds them. */
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_WARM_UP_JOBS } from '../../common/limits.ts';
-import { type Catalog, type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { Catalog, CatalogTransaction } from '../catalog/catalog.ts';
+import { nextId } from '../catalog/revisions.ts';
 import type { CatalogSchema } from '../catalog/schema.ts';
 
 /** Written when a job appears or ends, and not for progress. */

@@ -2,7 +2,8 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { NORMAL_GROUP } from '../../common/workload/model.ts';
 import { parseLimits } from '../../common/workload/properties.ts';
-import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { CatalogTransaction } from '../catalog/catalog.ts';
+import { nextId } from '../catalog/revisions.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';

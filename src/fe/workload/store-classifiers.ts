@@ -2,7 +2,8 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_CLASSIFIERS } from '../../common/limits.ts';
 import { NORMAL_GROUP } from '../../common/workload/model.ts';
-import { type CatalogTransaction, nextId } from '../catalog/catalog.ts';
+import type { CatalogTransaction } from '../catalog/catalog.ts';
+import { nextId } from '../catalog/revisions.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { checkName } from '../statements/names.ts';
 import { Classifier, parseConditions, type WrittenConditions } from './classifier.ts';
