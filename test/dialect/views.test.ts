@@ -75,6 +75,7 @@ test("a view lends its creator's privileges, for as long as they last", async ()
   expect(await asAnn('SELECT * FROM shop.east')).toEqual([[1, '10.00']]);
   await expect(asAnn('SELECT 1 FROM shop.east, shop.orders')).rejects.toThrow('Access denied');
   await expect(asAnn('SHOW CREATE VIEW shop.east')).rejects.toThrow('SHOW_VIEW_PRIV');
+  await expect(asAnn('EXPLAIN SELECT * FROM shop.east')).rejects.toThrow('SHOW_VIEW_PRIV');
   await cluster.query('GRANT CREATE_PRIV, SELECT_PRIV ON other.mine TO ann');
   await expect(asAnn('CREATE VIEW other.mine AS SELECT * FROM shop.orders')).rejects.toThrow('Access denied');
   await cluster.query('GRANT SELECT_PRIV ON shop.orders TO ann');

@@ -79,7 +79,7 @@ test('a DELETE of a date range drops whole files unread, and any other rewrites 
     await affected("DELETE FROM daily WHERE day < '2024-02-01' OR day BETWEEN '2024-04-01' AND '2024-04-30'"),
   ).toBe(499);
   expect(await storeRequests()).toBe(requests);
-  expect(await filesWrittenBy(() => sql('DELETE FROM daily WHERE n = 501'))).toHaveLength(1);
+  expect(await filesWrittenBy(() => sql('DELETE FROM daily WHERE d.daily.n = 501'))).toHaveLength(1);
   expect(await filesWrittenBy(() => sql('DELETE FROM daily AS d WHERE MONTH(d.day) = 3 OR n = 503'))).toEqual([]);
   expect(await affected('DELETE FROM daily WHERE n IN (SELECT MAX(n) FROM daily)')).toBe(1);
   expect(await rows('SELECT COUNT(*), COUNT(day) FROM daily')).toEqual([[249, 248]]);

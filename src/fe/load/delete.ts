@@ -112,7 +112,7 @@ async function deleteRows(table: Table, where: Expression, alias: Alias, context
 export async function deleteFrom(statement: DeleteStatement, context: StatementContext): Promise<StatementResult> {
   const table = resolveTable(context, statement.table, 'LOAD');
   const where = statement.where ?? { kind: 'boolean', value: true };
-  const alias = statement.alias ?? { name: table.name, columns: null };
+  const alias = statement.alias ?? { database: table.database, name: table.name, columns: null };
   const work = (): Promise<number> => deleteRows(table, where, alias, context);
   return { kind: 'ok', affectedRows: await context.services.writes.rewriting(table, context.signal, work) };
 }

@@ -6,9 +6,10 @@ import { bindQuery } from '../sql/binder/bind.ts';
 import { formatValue } from '../sql/typing/literals.ts';
 import type { StatementContext, StatementFamily } from '../statements/context.ts';
 import { type Cell, listing, type StatementResult } from '../statements/result.ts';
+import { tableReader } from '../views/read-table.ts';
 import { explainQuery } from './explain-query.ts';
 import { answerLocally } from './local-query.ts';
-import { bindContext, planQuery, planSelect } from './plan-query.ts';
+import { bindContext, planBoundQuery, planSelect } from './plan-query.ts';
 import { type Delivery, runPlan } from './run-plan.ts';
 
 const EXPLAIN_COLUMNS = ['Explain String'];
@@ -45,7 +46,8 @@ export const queryStatements: StatementFamily<QueryStatement> = {
   },
   explain: {
     async run({ query, mode }, context) {
-      const lines = await explainQuery(await planQuery(query, context), mode, context);
+      const names = { ...bindContext(context), table: tableReader(context, { revealsViews: true }) };
+      const lines = await explainQuery(await planBoundQuery(await bindQuery(query, names), context), mode, context);
       return listing(
         EXPLAIN_COLUMNS,
         lines.map((line) => [line]),

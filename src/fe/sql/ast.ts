@@ -82,6 +82,8 @@ export type SelectItem =
   | { kind: 'expression'; value: Expression; alias: string | null; text: string };
 
 export interface Alias {
+  /** Only on one that stands in for a table's own name. */
+  database?: string;
   name: string;
   columns: string[] | null;
 }

@@ -5,6 +5,7 @@ import { readSystemTable } from '../information-schema/tables.ts';
 import type { BindContext } from '../sql/bind-context.ts';
 import type { TableSource } from '../sql/table-source.ts';
 import type { StatementContext } from '../statements/context.ts';
+import { requireDefinition } from './show-create-view.ts';
 
 function requireForDefiner({ services }: StatementContext, definerId: number, database: string, name: string): void {
   const definer = services.directory.current.accounts.get(definerId);
@@ -17,7 +18,7 @@ function requireForDefiner({ services }: StatementContext, definerId: number, da
 }
 
 /** Finds what a query's table names stand for. A statement sees one version of a table, through any number of views. */
-export function tableReader(context: StatementContext): BindContext['table'] {
+export function tableReader(context: StatementContext, { revealsViews = false } = {}): BindContext['table'] {
   const snapshots = new Map<number, TableSource>();
   return async (database, name, definerId) => {
     if (isInformationSchema(database)) return readSystemTable(name, context);
@@ -26,6 +27,7 @@ export function tableReader(context: StatementContext): BindContext['table'] {
     const table = context.services.databases.tableOrView(database, name);
     const { view } = table;
     if (view) {
+      if (revealsViews) requireDefinition(context, table);
       const columns = table.columns.map((column, i) => ({
         name: column.name,
         nameInQuery: view.queryColumns[i] as string,

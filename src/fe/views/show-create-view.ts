@@ -9,12 +9,16 @@ export function maySeeDefinition({ access }: StatementContext, { database, name,
   return view?.definerId === access.account.id || access.has('SHOW_VIEW', database, name);
 }
 
+export function requireDefinition(context: StatementContext, view: Table): void {
+  if (!maySeeDefinition(context, view)) context.access.require('SHOW_VIEW', view.database, view.name);
+}
+
 const commentSql = (comment: string): string => (comment ? ` COMMENT ${quoteText(comment)}` : '');
 
 export function showCreateView(context: StatementContext, table: Table): StatementResult {
   const { database, name, view } = table;
   if (!view) throw wrongKind(database, name, 'VIEW');
-  if (!maySeeDefinition(context, table)) context.access.require('SHOW_VIEW', database, name);
+  requireDefinition(context, table);
   const columns = table.columns.map((column) => quoteName(column.name) + commentSql(column.comment)).join(', ');
   // SQLAlchemy recognises a view only with a clause between CREATE and VIEW.
   const sql = `CREATE SQL SECURITY DEFINER VIEW ${quoteName(name)} (${columns})${commentSql(table.comment)} AS ${view.sql}`;

@@ -24,7 +24,7 @@ export function bindFrom(node: TableReference, around: Surroundings, taken = new
   if (node.kind === 'join') return around.statement.nested(() => bindJoin(node, around, taken));
   around.statement.countTable();
   const name = node.alias?.name ?? (node.kind === 'table' ? node.table.name : undefined);
-  const database = node.kind === 'table' && !node.alias ? around.statement.tables?.get(node)?.database : undefined;
+  const database = node.kind === 'table' ? (node.alias ?? around.statement.tables?.get(node))?.database : undefined;
   const qualifier = [database, name].flatMap((part) => (part === undefined ? [] : [part.toLowerCase()]));
   if (name !== undefined && taken.size === taken.add(qualifier.join('.')).size) {
     throw new BulkheadError('DUPLICATE_ALIAS', `Not unique table/alias: '${name}'`);
