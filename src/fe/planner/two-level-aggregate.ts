@@ -1,6 +1,7 @@
 /** One aggregate as two: the first gives partial results for finer groups, and the second merges them. */
 import type { AggregateCall, Column, Computed, Relation, Scalar } from '../sql/relation.ts';
-import { columnRef, passThrough, sameScalar } from '../sql/tree.ts';
+import { ScalarMap } from '../sql/scalar-map.ts';
+import { columnRef, passThrough } from '../sql/tree.ts';
 import { literal } from '../sql/typing/literals.ts';
 import type { ColumnIds, RelationOf } from './relations.ts';
 
@@ -46,14 +47,13 @@ export interface TwoLevelOptions {
 /** DISTINCT calls keep their values: the first level groups by them too. */
 export function twoLevels(aggregate: Aggregate, ids: ColumnIds, options: TwoLevelOptions = {}): TwoLevels {
   const partialKeys: Computed[] = [];
-  const groupBy = (name: string, value: Scalar): Scalar => {
-    let key = partialKeys.find((known) => sameScalar(known.value, value));
-    if (!key) {
-      key = ids.compute(name, value);
+  const byValue = new ScalarMap<Scalar>();
+  const groupBy = (name: string, value: Scalar): Scalar =>
+    byValue.obtain([value], () => {
+      const key = ids.compute(name, value);
       partialKeys.push(key);
-    }
-    return columnRef(key.column);
-  };
+      return columnRef(key.column);
+    });
   const keys = aggregate.keys.map(({ column, value }) => {
     const asKey = (part: Scalar): Scalar => groupBy(part === value ? column.name : 'key', part);
     return { column, value: options.refineKey ? options.refineKey(value, asKey) : asKey(value) };

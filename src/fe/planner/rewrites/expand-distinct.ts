@@ -1,5 +1,6 @@
 import type { AggregateCall, Column, Relation } from '../../sql/relation.ts';
-import { columnRef, passThrough, sameScalars, scalarsOf } from '../../sql/tree.ts';
+import { ScalarMap } from '../../sql/scalar-map.ts';
+import { columnRef, passThrough, scalarsOf } from '../../sql/tree.ts';
 import { literal } from '../../sql/typing/literals.ts';
 import { isNative, isNativeOver } from '../native-support.ts';
 import { bottomUp, type ColumnIds, isDeterministic, unionAll } from '../relations.ts';
@@ -13,10 +14,10 @@ const MAX_BRANCHES = 16;
 function branchCalls(aggregate: Aggregate): AggregateCall[][] {
   const [distinct, plain] = partition(aggregate.calls, needsDistinctValues);
   const branches: AggregateCall[][] = [];
+  const byArgs = new ScalarMap<AggregateCall[]>();
   for (const call of distinct) {
-    const branch = branches.find(([first]) => first && sameScalars(first.args, call.args));
-    if (branch) branch.push(call);
-    else branches.push([call]);
+    const branch = byArgs.obtain(call.args, () => []);
+    if (branch.push(call) === 1) branches.push(branch);
   }
   branches[0]?.push(...plain);
   return branches;
@@ -30,12 +31,11 @@ function expandOne(aggregate: Aggregate, ids: ColumnIds): Relation {
 /** Each branch gives one row a group, with NULL for the other branches' calls, and MAX then picks out the values. */
 function expandSeveral(aggregate: Aggregate, branches: AggregateCall[][], ids: ColumnIds): Relation {
   const inputs = branches.map((calls): Relation => {
+    const own = new Set(calls.map((call) => call.column));
     const items = [
       ...aggregate.keys.map((key) => passThrough(key.column)),
       ...aggregate.calls.map(({ column }) =>
-        calls.some((call) => call.column === column)
-          ? passThrough(column)
-          : { column, value: literal(column.type, null) },
+        own.has(column) ? passThrough(column) : { column, value: literal(column.type, null) },
       ),
     ];
     return { kind: 'project', input: expandOne({ ...aggregate, calls }, ids), items };

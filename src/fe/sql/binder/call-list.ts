@@ -2,6 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import { sameType } from '../../../common/types.ts';
 import type { AggregateCall, Scalar, SortKey, WindowCall } from '../relation.ts';
+import { ScalarMap } from '../scalar-map.ts';
 import { columnRef, sameScalar, sameScalars } from '../tree.ts';
 
 function sameOrder(left: SortKey[], right: SortKey[]): boolean {
@@ -29,10 +30,14 @@ function sameCall(left: AnyCall, right: AnyCall): boolean {
 export class CallList<Call extends AggregateCall | WindowCall> {
   readonly calls: Call[] = [];
   readonly columnIds = new Set<number>();
+  readonly #byOperands = new ScalarMap<Call[]>();
 
   add(call: Call): Scalar {
-    const known = this.calls.find((other) => sameCall(other, call));
+    const { args, partitionBy = [], orderBy }: AnyCall = call;
+    const alike = this.#byOperands.obtain([...args, ...partitionBy, ...orderBy.map((key) => key.value)], () => []);
+    const known = alike.find((other) => sameCall(other, call));
     if (known) return columnRef(known.column);
+    alike.push(call);
     if (this.calls.push(call) > MAX_SELECT_COLUMNS) {
       throw new BulkheadError(
         'LIMIT_EXCEEDED',

@@ -2,11 +2,13 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_GROUPING_SETS, MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Expression, GroupingElement } from '../ast.ts';
 import type { AggregateCall, Column, Computed, Scalar } from '../relation.ts';
-import { argsOf, columnRef, sameScalar } from '../tree.ts';
+import { ScalarMap } from '../scalar-map.ts';
+import { argsOf, columnRef } from '../tree.ts';
 import { integerLiteral } from '../typing/literals.ts';
 
 export interface Grouping {
   keys: Scalar[];
+  positions: ScalarMap<number>;
   /** Positions in `keys`. Undefined for a plain GROUP BY. */
   sets: number[][] | undefined;
 }
@@ -19,14 +21,14 @@ function checkSetCount(count: number): void {
 
 export function bindGrouping(elements: GroupingElement[], bindKey: (node: Expression) => Scalar): Grouping {
   const keys: Scalar[] = [];
+  const positions = new ScalarMap<number>();
   let written = 0;
   const position = (node: Expression): number => {
     if (++written > MAX_SELECT_COLUMNS) {
       throw new BulkheadError('LIMIT_EXCEEDED', `GROUP BY can have at most ${MAX_SELECT_COLUMNS} keys`);
     }
     const key = bindKey(node);
-    const known = keys.findIndex((other) => sameScalar(other, key));
-    return known >= 0 ? known : keys.push(key) - 1;
+    return positions.obtain([key], () => keys.push(key) - 1);
   };
   const always: number[] = [];
   let sets: number[][] = [[]];
@@ -39,7 +41,7 @@ export function bindGrouping(elements: GroupingElement[], bindKey: (node: Expres
     checkSetCount(sets.length * choices.length);
     sets = sets.flatMap((set) => choices.map((choice) => [...set, ...choice]));
   }
-  return { keys, sets: sets.length > 1 ? sets.map((set) => [...new Set([...always, ...set])]) : undefined };
+  return { keys, positions, sets: sets.length > 1 ? sets.map((set) => [...new Set([...always, ...set])]) : undefined };
 }
 
 function setsOf(
@@ -56,22 +58,22 @@ function setsOf(
 }
 
 /** In the bound tree, the arguments of GROUPING are the positions of keys. */
-export function withKeyPositions(call: AggregateCall, keys: Scalar[]): AggregateCall {
+export function withKeyPositions(call: AggregateCall, { positions }: Grouping): AggregateCall {
   if (call.name !== 'grouping') return call;
   const args = call.args.map((arg) => {
-    const position = keys.findIndex((key) => sameScalar(key, arg));
-    if (position < 0) throw new BulkheadError('INVALID', 'The arguments of GROUPING must be in GROUP BY');
+    const position = positions.get([arg]);
+    if (position === undefined) throw new BulkheadError('INVALID', 'The arguments of GROUPING must be in GROUP BY');
     return integerLiteral(position);
   });
   return { ...call, args };
 }
 
 /** SQL gives an aggregate of only an outer query's columns to that query. */
-export function checkOwnAggregate({ name, args }: AggregateCall, inputs: Column[]): void {
+export function checkOwnAggregate({ name, args }: AggregateCall, inputs: ReadonlyMap<number, Column>): void {
   const direct = (scalar: Scalar): number[] =>
     scalar.kind === 'column' ? [scalar.id] : argsOf(scalar).flatMap(direct);
-  const read = new Set(args.flatMap(direct));
-  if (read.size === 0 || inputs.some(({ id }) => read.has(id))) return;
+  const read = args.flatMap(direct);
+  if (read.length === 0 || read.some((id) => inputs.has(id))) return;
   throw new BulkheadError(
     'NOT_SUPPORTED',
     `${name.toUpperCase()} of only an outer query's columns is not supported in a subquery`,
@@ -85,10 +87,11 @@ export function overKeys(
   refuse: (column: Column) => BulkheadError,
 ): (scalar: Scalar) => Scalar | undefined {
   const hidden = new Map(inputs.map((column) => [column.id, column]));
+  const byValue = ScalarMap.of(keys, (key) => key.value);
   return (scalar) => {
     // IN and LIKE need their literals to stay literals.
     if (scalar.kind === 'literal') return scalar;
-    const key = keys.find(({ value }) => sameScalar(value, scalar));
+    const key = byValue.get([scalar]);
     if (key) return columnRef(key.column);
     const column = scalar.kind === 'column' ? hidden.get(scalar.id) : undefined;
     if (column) throw refuse(column);

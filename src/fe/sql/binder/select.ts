@@ -2,7 +2,8 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Expression, OrderItem, Select } from '../ast.ts';
 import type { AggregateCall, Computed, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
-import { columnRef, columnsRead, mapScalars, outputColumns, passThrough, replaceScalar, sameScalar } from '../tree.ts';
+import { ScalarMap } from '../scalar-map.ts';
+import { columnRef, columnsRead, mapScalars, outputColumns, passThrough, replaceScalar } from '../tree.ts';
 import { asBoolean } from '../typing/conditional.ts';
 import { CallList } from './call-list.ts';
 import type { BoundRelation, Environment, Statement, Surroundings } from './environment.ts';
@@ -59,8 +60,9 @@ export function bindSelect(
     return { relation: sorted({ kind: 'aggregate', input, keys: items, calls: [] }, keys), columns };
   }
   const hidden: Computed[] = [];
+  const selected = ScalarMap.of(order.length > 0 ? written : [], (item) => item.value);
   const keys = order.map((key) => {
-    const item = written.find(({ value }) => sameScalar(value, key.value));
+    const item = selected.get([key.value]);
     const column = item?.column ?? statement.column('sort key', key.value.type);
     if (!item) hidden.push({ column, value: rewrite(key.value) });
     return { ...key, value: columnRef(column) };
@@ -100,7 +102,7 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
 
   // Once rows are grouped, a column that is no key has no single value, so its name can only mean the alias.
   const isGrouped = (): boolean => grouping !== undefined || aggregates.calls.length > 0;
-  const notKey = (column: Scalar): boolean => !grouping?.keys.some((key) => sameScalar(key, column));
+  const notKey = (column: Scalar): boolean => grouping?.positions.get([column]) === undefined;
   const having = condition(select.having, list.environment({ ...plain, clause: 'having clause', aggregates }, notKey));
   if (having && reads(having, windows))
     throw new BulkheadError('INVALID', 'HAVING cannot use a window function; use QUALIFY');
@@ -116,7 +118,7 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
     having,
     qualify,
     order,
-    grouping: isGrouped() ? (grouping ?? { keys: [], sets: undefined }) : undefined,
+    grouping: isGrouped() ? (grouping ?? { keys: [], positions: new ScalarMap(), sets: undefined }) : undefined,
   };
 }
 
@@ -159,20 +161,19 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
   const { grouping, aggregates, windows, list, having, qualify } = clauses;
   let relation = clauses.input;
   let toKeys: (scalar: Scalar) => Scalar | undefined = () => undefined;
-  let constantKeys: Computed[] = [];
+  let constantKeys = new Map<Scalar, Computed>();
   if (grouping) {
     const inputs = outputColumns(relation);
+    const inputsById = new Map(inputs.map((column) => [column.id, column]));
+    const itemsByValue = new Map(list.items.map((item) => [item.value, item]));
     const nameOf = (key: Scalar): string =>
-      (
-        inputs.find((column) => key.kind === 'column' && column.id === key.id) ??
-        list.items.find((item) => item.value === key)
-      )?.name ?? 'key';
+      ((key.kind === 'column' ? inputsById.get(key.id) : undefined) ?? itemsByValue.get(key))?.name ?? 'key';
     const keys = grouping.keys.map((value) => ({ column: statement.column(nameOf(value), value.type), value }));
-    for (const call of aggregates.calls) checkOwnAggregate(call, inputs);
-    const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping.keys));
+    for (const call of aggregates.calls) checkOwnAggregate(call, inputsById);
+    const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping));
     const needsSets = calls.some((call) => call.name === 'grouping');
     const groupingSets = grouping.sets ?? (needsSets ? [keys.map((_, i) => i)] : undefined);
-    constantKeys = keys.filter((key) => key.value.kind === 'literal');
+    constantKeys = new Map(keys.filter((key) => key.value.kind === 'literal').map((key) => [key.value, key]));
     relation = { kind: 'aggregate', input: relation, keys, calls, ...(groupingSets && { groupingSets }) };
     toKeys = overKeys(
       keys,
@@ -197,7 +198,7 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
   };
   const rewrite: Rewrite = (scalar) => {
     // A selected constant that is a key becomes NULL in the grouping sets that leave it out.
-    const key = constantKeys.find(({ value }) => value === scalar);
+    const key = constantKeys.get(scalar);
     if (key) return columnRef(key.column);
     return grouping || shared.size > 0 ? replaceScalar(scalar, replace) : scalar;
   };
