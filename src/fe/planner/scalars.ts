@@ -1,6 +1,6 @@
 /** Small questions about expressions, and ways to build them, that several rewrites share. */
 import type { Computed, Operator, Scalar } from '../sql/relation.ts';
-import { argsOf, visitScalar } from '../sql/tree.ts';
+import { argsOf } from '../sql/tree.ts';
 import { connect } from '../sql/typing/build.ts';
 import { FALSE, TRUE } from '../sql/typing/literals.ts';
 
@@ -42,12 +42,6 @@ export function isPure(scalar: Scalar): boolean {
 
 export function readsOnly(scalar: Scalar, ids: { has(id: number): boolean }): boolean {
   return everyPart(scalar, (part) => part.kind !== 'column' || ids.has(part.id));
-}
-
-export function sizeOf(scalar: Scalar): number {
-  let size = 0;
-  visitScalar(scalar, () => size++);
-  return size;
 }
 
 export type Definitions = ReadonlyMap<number, Scalar>;

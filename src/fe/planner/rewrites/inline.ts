@@ -1,6 +1,7 @@
 import type { Scalar } from '../../sql/relation.ts';
-import { mapArgs } from '../../sql/tree.ts';
-import { type Definitions, everyPart, isPure, sizeOf } from '../scalars.ts';
+import { argsOf, mapArgs } from '../../sql/tree.ts';
+import { type Definitions, everyPart, isPure } from '../scalars.ts';
+import { totalWeight } from './effort.ts';
 import { simplifyNode } from './simplify.ts';
 
 /** Without a bound, a chain of `SELECT x + x AS x` would double the expression at each level. */
@@ -13,9 +14,17 @@ export function canInline(scalar: Scalar, definitions: Definitions): boolean {
     if (part.kind === 'subquery') return false;
     const definition = part.kind === 'column' ? definitions.get(part.id) : undefined;
     if (!definition) return true;
-    budget -= sizeOf(definition) - 1;
+    budget -= totalWeight([definition]) - 1;
     return budget >= 0 && isPure(definition);
   });
+}
+
+/** The weight that inlining would add. */
+export function growthOf(scalars: Scalar[], definitions: Definitions): number {
+  return scalars.reduce((sum, scalar) => {
+    const definition = scalar.kind === 'column' ? definitions.get(scalar.id) : undefined;
+    return sum + (definition ? totalWeight([definition]) - 1 : growthOf(argsOf(scalar), definitions));
+  }, 0);
 }
 
 export function inline(scalar: Scalar, definitions: Definitions): Scalar {

@@ -1,15 +1,18 @@
 import type { Relation } from '../../sql/relation.ts';
 import { mapScalars, outputColumns, scalarsOf } from '../../sql/tree.ts';
-import { bottomUp, type RelationOf } from '../relations.ts';
+import { bottomUp, type ColumnIds, type RelationOf } from '../relations.ts';
 import { definitionsOf } from '../scalars.ts';
-import { canInline, inline } from './inline.ts';
+import type { Effort } from './effort.ts';
+import { canInline, growthOf, inline } from './inline.ts';
 
-function absorbInput(node: RelationOf<'project' | 'aggregate'>): Relation {
+function absorbInput(node: RelationOf<'project' | 'aggregate'>, effort: Effort): Relation {
   const { input } = node;
   // Two keys of grouping sets must stay apart even if they turn out to be one expression.
   if (input.kind !== 'project' || (node.kind === 'aggregate' && node.groupingSets)) return node;
   const definitions = definitionsOf(input.items);
-  if (!scalarsOf(node).every((scalar) => canInline(scalar, definitions))) return node;
+  const scalars = scalarsOf(node);
+  if (!scalars.every((scalar) => canInline(scalar, definitions))) return node;
+  if (!effort.mayCopy(growthOf(scalars, definitions))) return node;
   return mapScalars({ ...node, input: input.input }, (scalar) => inline(scalar, definitions));
 }
 
@@ -24,9 +27,9 @@ function changesNothing({ input, items }: RelationOf<'project'>): boolean {
 }
 
 /** Folds each projection into the projection or aggregate above it. */
-export function mergeProjections(root: Relation): Relation {
+export function mergeProjections(root: Relation, _: ColumnIds, effort: Effort): Relation {
   return bottomUp(root, (node) => {
-    const merged = node.kind === 'project' || node.kind === 'aggregate' ? absorbInput(node) : node;
+    const merged = node.kind === 'project' || node.kind === 'aggregate' ? absorbInput(node, effort) : node;
     return merged.kind === 'project' && changesNothing(merged) ? merged.input : merged;
   });
 }

@@ -3,6 +3,7 @@ import { sameType } from '../../../common/types.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { sameScalar } from '../../sql/tree.ts';
 import { combine, isOperator, isPure, operandsOf, readsOnly } from '../scalars.ts';
+import { type Effort, totalWeight } from './effort.ts';
 import { inline } from './inline.ts';
 import { COMPARISONS, propagatesNull } from './simplify.ts';
 
@@ -59,11 +60,12 @@ function comparesWithLiterals(conjunct: Scalar, id: number): boolean {
 }
 
 /** `a = b AND a < 5` also demands `b < 5`, which can prune b's table. */
-export function withTransitive(conjuncts: Scalar[]): Scalar[] {
+export function withTransitive(conjuncts: Scalar[], effort: Effort): Scalar[] {
   if (conjuncts.length > MAX_COMPARED_CONJUNCTS) return conjuncts;
   const all = [...conjuncts];
   for (const [id, other] of conjuncts.flatMap(equalColumns)) {
     for (const conjunct of conjuncts.filter((candidate) => comparesWithLiterals(candidate, id))) {
+      if (!effort.mayCopy(totalWeight([conjunct]))) continue;
       const derived = inline(conjunct, new Map([[id, other]]));
       if (!includes(all, derived)) all.push(derived);
     }

@@ -1,52 +1,77 @@
 import type { JoinType, Relation, Scalar } from '../../sql/relation.ts';
 import { columnRef, mapInputs, outputColumns } from '../../sql/tree.ts';
-import { filterBy, outputIds, type RelationOf } from '../relations.ts';
+import { type ColumnIds, filterBy, outputIds, type RelationOf } from '../relations.ts';
 import { combine, type Definitions, definitionsOf, partition, readsOnly } from '../scalars.ts';
-import { canInline, inline } from './inline.ts';
+import { type Effort, FREE_EFFORT, totalWeight } from './effort.ts';
+import { canInline, growthOf, inline } from './inline.ts';
 import { conjunctsOf, impliedOn, isMovable, rejectsNulls, withTransitive } from './predicates.ts';
 
 /** Moves each conjunct as near to a scan as it can go. Those with subqueries or outer columns stay where they are. */
-export function pushFilters(relation: Relation): Relation {
-  return push(relation, []);
+export function pushFilters(relation: Relation, _: ColumnIds, effort: Effort): Relation {
+  return push(relation, [], effort);
 }
 
 /** `conjuncts` are movable, and filter the relation's output. */
-function push(relation: Relation, conjuncts: Scalar[]): Relation {
+function push(relation: Relation, conjuncts: Scalar[], effort: Effort): Relation {
+  const weight = totalWeight(conjuncts);
+  const isAffordable =
+    relation.kind === 'set' ? effort.mayCopy(weight, relation.inputs.length) : effort.mayVisit(weight);
+  if (isAffordable || relation.kind === 'scan') return pushOneLevel(relation, conjuncts, effort);
+  // The lightest go on, since a join's keys are among them.
+  let spent = 0;
+  const byWeight = conjuncts.toSorted((a, b) => totalWeight([a]) - totalWeight([b]));
+  const [light, heavy] = partition(byWeight, (conjunct) => {
+    spent += totalWeight([conjunct]);
+    return spent <= FREE_EFFORT;
+  });
+  return filterBy(pushOneLevel(relation, light, effort), heavy);
+}
+
+function pushOneLevel(relation: Relation, conjuncts: Scalar[], effort: Effort): Relation {
   switch (relation.kind) {
     case 'filter':
-      return pushPredicate(relation.input, relation.predicate, conjuncts);
+      return pushPredicate(relation.input, relation.predicate, conjuncts, effort);
     case 'sort':
-      return { ...relation, input: push(relation.input, conjuncts) };
+      return { ...relation, input: push(relation.input, conjuncts, effort) };
     case 'project':
-      return pushThrough(relation, definitionsOf(relation.items), conjuncts);
+      return pushThrough(relation, definitionsOf(relation.items), conjuncts, effort);
     case 'aggregate':
       if (relation.keys.length === 0 || relation.groupingSets) break;
-      return pushThrough(relation, definitionsOf(relation.keys), conjuncts);
+      return pushThrough(relation, definitionsOf(relation.keys), conjuncts, effort);
     case 'join':
-      return pushIntoJoin(relation, conjuncts);
+      return pushIntoJoin(relation, conjuncts, effort);
     case 'set':
       return mapInputs(relation, (input) => {
         const values = outputColumns(input).map(columnRef);
         const renames = new Map(relation.columns.map(({ id }, index) => [id, values[index] as Scalar]));
-        return push(input, inlineAll(conjuncts, renames));
+        return push(input, inlineAll(conjuncts, renames), effort);
       });
   }
-  return filterBy(mapInputs(relation, pushFilters), conjuncts);
+  return filterBy(
+    mapInputs(relation, (input) => push(input, [], effort)),
+    conjuncts,
+  );
 }
 
-function pushPredicate(input: Relation, predicate: Scalar | undefined, above: Scalar[]): Relation {
+function pushPredicate(input: Relation, predicate: Scalar | undefined, above: Scalar[], effort: Effort): Relation {
   const ids = outputIds(input);
   const [movable, fixed] = partition(conjunctsOf(predicate), (conjunct) => isMovable(conjunct, ids));
-  return filterBy(push(input, [...movable, ...above]), fixed);
+  return filterBy(push(input, [...movable, ...above], effort), fixed);
 }
 
 function inlineAll(conjuncts: Scalar[], definitions: Definitions): Scalar[] {
   return conjuncts.map((conjunct) => inline(conjunct, definitions));
 }
 
-function pushThrough(relation: RelationOf<'project' | 'aggregate'>, definitions: Definitions, all: Scalar[]): Relation {
-  const [below, above] = partition(all, (part) => readsOnly(part, definitions) && canInline(part, definitions));
-  const input = pushPredicate(relation.input, combine('AND', inlineAll(below, definitions)), []);
+function pushThrough(
+  relation: RelationOf<'project' | 'aggregate'>,
+  definitions: Definitions,
+  all: Scalar[],
+  effort: Effort,
+): Relation {
+  const [able, unable] = partition(all, (part) => readsOnly(part, definitions) && canInline(part, definitions));
+  const [below, above] = effort.mayCopy(growthOf(able, definitions)) ? [able, unable] : [[], all];
+  const input = pushPredicate(relation.input, combine('AND', inlineAll(below, definitions)), [], effort);
   return filterBy({ ...relation, input }, above);
 }
 
@@ -80,7 +105,7 @@ const ACCEPTS: Record<JoinType, { filter: [boolean, boolean]; condition: [boolea
   anti: { filter: [true, false], condition: [false, true] },
 };
 
-function pushIntoJoin(join: RelationOf<'join'>, conjuncts: Scalar[]): Relation {
+function pushIntoJoin(join: RelationOf<'join'>, conjuncts: Scalar[], effort: Effort): Relation {
   const ids = [outputIds(join.left), outputIds(join.right)] as const;
   const type = tightenedType(join.type, ...ids, conjuncts);
   const accepting = (accepts: boolean[]): (Set<number> | undefined)[] =>
@@ -88,9 +113,9 @@ function pushIntoJoin(join: RelationOf<'join'>, conjuncts: Scalar[]): Relation {
   const own = conjunctsOf(join.condition);
   const isInner = type === 'inner';
   const above = divide(isInner ? [] : conjuncts, accepting(ACCEPTS[type].filter));
-  const on = divide(isInner ? withTransitive([...own, ...conjuncts]) : own, accepting(ACCEPTS[type].condition));
+  const on = divide(isInner ? withTransitive([...own, ...conjuncts], effort) : own, accepting(ACCEPTS[type].condition));
   const side = (input: Relation, index: number): Relation =>
-    push(input, [...(on.sides[index] ?? []), ...(above.sides[index] ?? [])]);
+    push(input, [...(on.sides[index] ?? []), ...(above.sides[index] ?? [])], effort);
   const condition = on.rest.length > 0 || !isInner ? combine('AND', on.rest) : undefined;
   return filterBy({ ...join, type, left: side(join.left, 0), right: side(join.right, 1), condition }, above.rest);
 }
