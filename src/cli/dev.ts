@@ -32,6 +32,7 @@ export async function run(given: SettingsOf<'dev'>): Promise<void> {
   console.log(`Bulkhead is ready. Its data is in ${settings.dataDir}; Ctrl-C stops it.
 
   SQL      mysql -h ${DEV_HOST} -P ${queryPort} -u root${settings.sample ? ' demo' : ''}
+  Console  http://${DEV_HOST}:${httpPort}/ (root, with no password)
   Metrics  http://${DEV_HOST}:${httpPort}/metrics
 `);
   serveUntilStopped(log, { queryPort, httpPort, rpcPort: frontend.rpcPort }, async () => {

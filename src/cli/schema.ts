@@ -50,7 +50,7 @@ const network = {
 
 const frontendPorts = {
   queryPort: { kind: kinds.port, default: '9030', help: 'The port for MySQL clients.' },
-  httpPort: { kind: kinds.port, default: '8030', help: 'The port for Stream Load, metrics and health.' },
+  httpPort: { kind: kinds.port, default: '8030', help: 'The port for the console, Stream Load, metrics and health.' },
   maxConnections: {
     kind: kinds.integer(1, 100_000),
     default: '1024',
@@ -114,6 +114,11 @@ export const SETTINGS = {
     },
     ...network,
     ...frontendPorts,
+    consoleHosts: {
+      kind: kinds.hostNames,
+      optional: true,
+      help: "Host names for the web console, besides the FE's own and those of its certificate.",
+    },
     rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
     warmUpTimeout,
     auditLogSize,

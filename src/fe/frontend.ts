@@ -13,6 +13,7 @@ import { connect, createSqliteFile } from './catalog/connect.ts';
 import { lockFolder } from './catalog/folder-lock.ts';
 import { announceFrontend } from './cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './cluster/heartbeats.ts';
+import { serveConsole } from './http/console.ts';
 import { serveLoads } from './load/endpoints.ts';
 import { MysqlServer } from './mysql/server.ts';
 import { openServices } from './open-services.ts';
@@ -60,6 +61,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
 
   await services.upkeep.start(services, !settings.catalog);
   serveLoads(services, rpcServer, http);
+  serveConsole(services, http, settings);
 
   const withdraw = settings.catalog ? await announceFrontend(services) : undefined;
   // So that the first query after a restart finds its BEs alive.

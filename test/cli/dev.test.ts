@@ -27,6 +27,8 @@ async function query(sql: string) {
 test('dev serves sample data, takes its BEs with it when killed, and comes back as it was', async () => {
   await dev.start();
   await waitFor('the greeting', () => dev.output.includes(`-P ${dev.ports.queryPort} -u root demo`));
+  const [, consoleUrl] = /Console +(\S+)/.exec(dev.output);
+  expect(await (await fetch(consoleUrl)).text()).toContain('<title>Bulkhead</title>');
   expect(dev.output).toMatch(/\| east +\| \d+\.\d\d +\|/);
   const yesterday = 'SELECT COUNT(*) AS n, SUM(amount) AS total FROM orders WHERE dt < CURRENT_DATE()';
   const [orders, backends] = await Promise.all([query(yesterday), query('SHOW BACKENDS')]);

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { RpcClient } from '../../src/common/rpc/client.ts';
 import { BackendService } from '../../src/generated/backend.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
+import { ConsoleClient } from '../support/console-client.ts';
 import { createNumbers, NUMBERS_SUM, STALLED_ROWS, stallQuery } from '../support/stalled-query.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'bulkhead-'));
@@ -15,7 +16,7 @@ let cluster: TestCluster;
 function selfSigned(name: string) {
   const [cert, key] = ['crt', 'key'].map((ending) => join(folder, `${name}.${ending}`));
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=127.0.0.1';
-  const names = ['-addext', 'subjectAltName=IP:127.0.0.1,DNS:localhost'];
+  const names = ['-addext', 'subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:fe.example'];
   execFileSync('openssl', [...request.split(' '), ...names, '-out', cert, '-keyout', key], { stdio: 'ignore' });
   return { BULKHEAD_TLS_CERT: cert, BULKHEAD_TLS_KEY: key };
 }
@@ -56,6 +57,15 @@ test('no port answers in the clear', async () => {
   const plain = new RpcClient(cluster.token);
   const call = plain.call(cluster.backends[0].address, BackendService.cancelFragments, { queryId: '', reason: '' });
   await expect(call.finally(() => plain.close())).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+});
+
+test("the console has a Secure cookie, and answers to the certificate's names", async () => {
+  const url = cluster.frontend.httpUrl.replace('http', 'https');
+  const client = new ConsoleClient(url, { ca, servername: 'localhost' });
+  expect((await client.logIn('root', ROOT_PASSWORD)).headers['set-cookie'][0]).toContain('; Secure');
+  expect((await client.sql('SELECT SUM(n) FROM my_db.numbers')).results[0].table.rows).toEqual([[NUMBERS_SUM]]);
+  const statusAs = async (host: string) => (await client.send('/', undefined, { headers: { host } })).status;
+  expect([await statusAs('fe.example'), await statusAs('other.example')]).toEqual([200, 403]);
 });
 
 test('a BE whose certificate nobody vouches for is given no work', async () => {

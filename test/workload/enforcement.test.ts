@@ -70,6 +70,12 @@ describe.skipIf(host.cpu.capacity < 2 || host.cpu.capacity < host.cpu.cpus.lengt
     test('an exclusive core is lent while idle, and taken back from DuckDB', async () => {
       await rig.occupy('batch', 3);
       await waitFor('a loan', () => rig.metric('borrowed_cpu_seconds_total', 'batch'));
+      const cores = "SELECT OWNER, CPUS FROM information_schema.backend_cores WHERE WORKLOAD_GROUP = 'batch'";
+      const pools = await waitFor('both cores', async () => [await rig.cluster.query(cores)].find((rows) => rows[1]));
+      expect(pools).toEqual([
+        { OWNER: null, CPUS: `${sharedCpu}` },
+        { OWNER: 'service', CPUS: `${ownCpu}` },
+      ]);
       await rig.occupy('service', 2);
       const busy = (group) => rig.threads(group).filter(({ state }) => state === 'R');
       const masks = (threads) => [...new Set(threads.map(({ cpus }) => cpus.join()))].join(' ');

@@ -1,0 +1,39 @@
+import { type Calls, type Failure, KEY_HEADER, type ReplyOf, type RequestOf } from '../common/console-api.ts';
+import { BulkheadError } from '../common/errors.ts';
+
+const KEY_ITEM = `key ${location.pathname}`;
+
+export const hasKey = (): boolean => localStorage.getItem(KEY_ITEM) !== null;
+
+export const forgetKey = (): void => localStorage.removeItem(KEY_ITEM);
+
+/** Rejects only with a BulkheadError. */
+export async function call<Name extends keyof Calls>(
+  name: Name,
+  request: RequestOf<Name>,
+  signal?: AbortSignal,
+): Promise<ReplyOf<Name>> {
+  const headers = { 'content-type': 'application/json', [KEY_HEADER]: localStorage.getItem(KEY_ITEM) ?? '' };
+  const { ok, body } = await fetch(`console/api/${name}`, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify(request),
+    signal,
+  })
+    .then(async (response) => ({ ok: response.ok, body: (await response.json()) as unknown }))
+    .catch(() => Promise.reject(new BulkheadError('UNAVAILABLE', 'The FE does not answer')));
+  if (ok) return body as ReplyOf<Name>;
+  const { code, message } = body as Failure;
+  throw new BulkheadError(code, message);
+}
+
+export async function logIn(user: string, password: string): Promise<void> {
+  localStorage.setItem(KEY_ITEM, (await call('login', { user, password })).key);
+}
+
+/** The cookie is useless without the key, so this holds even if the FE is not told. */
+export async function logOut(): Promise<void> {
+  const telling = call('logout', {});
+  forgetKey();
+  await telling.catch(() => {});
+}

@@ -1,0 +1,20 @@
+import 'uplot/dist/uPlot.min.css';
+import './styles/base.css';
+import './styles/parts.css';
+import './styles/pages.css';
+import { type JSX, render } from 'preact';
+import { useState } from 'preact/hooks';
+import { hasKey } from './api.ts';
+import { LoginForm } from './login-form.tsx';
+import { Shell } from './shell.tsx';
+
+function App(): JSX.Element {
+  // Why the form is shown, which is '' when that needs no telling. Undefined while logged in.
+  const [reason, setReason] = useState(hasKey() ? undefined : '');
+  if (reason === undefined) return <Shell onLogout={setReason} />;
+  return <LoginForm reason={reason} onLogin={() => setReason(undefined)} />;
+}
+
+render(<App />, document.getElementById('console') as HTMLElement);
+// Another tab has logged in or out, and what this one shows may be another user's.
+addEventListener('storage', () => location.reload());

@@ -1,0 +1,104 @@
+import type { JSX } from 'preact';
+import { showBytes, showCount, showPercent } from '../format.ts';
+import type { Row } from '../live.ts';
+import { type Column, DataTable } from '../parts/data-table.tsx';
+import { Badge, Meter, SizeMeter } from '../parts/notes.tsx';
+import { Section } from '../parts/section.tsx';
+import { DialogButton, StatementDialog } from '../parts/statement-dialog.tsx';
+import { groupRows, sumColumn } from '../rows.ts';
+
+/** The rows of one BE. */
+type Statistics = [Row, ...Row[]];
+
+/** Summed over the BE's cache folders. */
+function metric(rows: Statistics, name: string): number {
+  const named = rows.filter((row) => row.METRIC_NAME === name);
+  return sumColumn(named, 'METRIC_VALUE');
+}
+
+/** A BE gives 0 when it has read nothing, which is not a ratio of 0. */
+function hitRatio(rows: Statistics, name: string): string {
+  return showPercent(metric(rows, name) || undefined);
+}
+
+const CACHE_COLUMNS: Column<Statistics>[] = [
+  ['BE', ([row]) => row.BE_ID],
+  ['Host', ([row]) => row.BE_IP],
+  ['Compute group', ([row]) => row.COMPUTE_GROUP],
+  ['On disk', (rows) => <SizeMeter used={metric(rows, 'curr_size')} limit={metric(rows, 'max_size')} />],
+  [
+    'In memory',
+    (rows) => <SizeMeter used={metric(rows, 'memory_curr_size')} limit={metric(rows, 'memory_max_size')} />,
+  ],
+  ['Hits, 5 min', (rows) => hitRatio(rows, 'hits_ratio_5m'), 'number'],
+  ['Hits, 1 h', (rows) => hitRatio(rows, 'hits_ratio_1h'), 'number'],
+  ['From cache', (rows) => showBytes(metric(rows, 'bytes_read_from_cache')), 'number'],
+  ['From peers', (rows) => showBytes(metric(rows, 'bytes_read_from_peer')), 'number'],
+  ['From store', (rows) => showBytes(metric(rows, 'bytes_read_from_store')), 'number'],
+  ['Evictions', (rows) => showCount(metric(rows, 'total_removed_counts')), 'number'],
+];
+
+function statusOf({ Status = '' }: Row): JSX.Element {
+  const tones = { FINISHED: 'good', RUNNING: 'wait', PENDING: 'wait' } as const;
+  return <Badge tone={tones[Status as keyof typeof tones]}>{Status.toLowerCase()}</Badge>;
+}
+
+function progressOf({ FinishBatch, AllBatch }: Row): JSX.Element {
+  const label = `${showCount(FinishBatch)} of ${showCount(AllBatch)} chunks`;
+  return <Meter part={Number(FinishBatch)} whole={Number(AllBatch)} label={label} />;
+}
+
+function cancelButton({ JobId, Status }: Row): JSX.Element | undefined {
+  if (Status !== 'PENDING' && Status !== 'RUNNING') return undefined;
+  const statement = `CANCEL WARM UP JOB WHERE ID = ${Number(JobId)}`;
+  const dialog = (
+    <StatementDialog
+      title={`Cancel warm-up job ${JobId}?`}
+      verb="Cancel the job"
+      statements={[statement]}
+      done={`Job ${JobId} was cancelled.`}
+      isDestructive
+    />
+  );
+  return <DialogButton text="Cancel" subject={`job ${JobId}`} dialog={dialog} />;
+}
+
+const JOB_COLUMNS: Column<Row>[] = [
+  ['Job', (row) => row.JobId],
+  ['Status', statusOf],
+  ['Into', (row) => row.DstComputeGroup],
+  [
+    'What',
+    ({ Tables, SrcComputeGroup, ErrMsg }) => (
+      <>
+        {Tables || `The cache of ${SrcComputeGroup}`}
+        <small>{ErrMsg}</small>
+      </>
+    ),
+    'wide',
+  ],
+  ['Mode', (row) => row.SyncMode?.toLowerCase()],
+  ['Created', (row) => row.CreateTime],
+  ['Progress', progressOf],
+  ['From peers', (row) => showBytes(row.BytesFromPeers), 'number'],
+  ['From store', (row) => showBytes(row.BytesFromStore), 'number'],
+  ['Actions', cancelButton, 'actions'],
+];
+
+export function CachePage(): JSX.Element {
+  const noJobs = (
+    <>
+      There are no warm-up jobs. Start one with <code>WARM UP COMPUTE GROUP name WITH TABLE db.table</code>
+    </>
+  );
+  return (
+    <>
+      <Section title="Block cache" view="cache" empty="No BE is alive in a compute group that you may use.">
+        {(rows) => <DataTable columns={CACHE_COLUMNS} items={groupRows(rows, 'BE_ID').map(([, ofOne]) => ofOne)} />}
+      </Section>
+      <Section title="Warm-up jobs" view="warmUpJobs" empty={noJobs}>
+        {(rows) => <DataTable columns={JOB_COLUMNS} items={rows.toReversed()} keyOf={(row) => row.JobId} />}
+      </Section>
+    </>
+  );
+}

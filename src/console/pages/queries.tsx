@@ -1,0 +1,57 @@
+import type { JSX } from 'preact';
+import { quoteText } from '../../fe/statements/names.ts';
+import { useConsole } from '../context.ts';
+import { showBytes, showCount, showDuration } from '../format.ts';
+import type { Row } from '../live.ts';
+import { type Column, DataTable } from '../parts/data-table.tsx';
+import { Badge } from '../parts/notes.tsx';
+import { Section } from '../parts/section.tsx';
+import { DialogButton, StatementDialog } from '../parts/statement-dialog.tsx';
+
+function KillButton({ QUERY_ID: id = '', USER, SQL }: Row): JSX.Element {
+  const dialog = (
+    <StatementDialog
+      title={`Kill this query of ${USER}?`}
+      verb="Kill"
+      statements={[`KILL QUERY ${quoteText(id)}`]}
+      done="The query was killed."
+      isDestructive
+    >
+      <pre>{SQL}</pre>
+    </StatementDialog>
+  );
+  return <DialogButton text="Kill" subject={`query ${id}`} dialog={dialog} />;
+}
+
+const COLUMNS: Column<Row>[] = [
+  [
+    'State',
+    (row) => (row.QUERY_STATUS === 'RUNNING' ? <Badge tone="good">running</Badge> : <Badge tone="wait">queued</Badge>),
+  ],
+  ['User', (row) => row.USER],
+  ['Compute group', (row) => row.COMPUTE_GROUP],
+  ['Workload group', (row) => row.WORKLOAD_GROUP],
+  [
+    'Statement',
+    ({ SQL }) => (
+      <code class="clipped" title={SQL}>
+        {SQL}
+      </code>
+    ),
+    'wide',
+  ],
+  ['Time', (row) => showDuration(row.QUERY_TIME_MS), 'number'],
+  ['CPU', (row) => showDuration(row.CPU_MS), 'number'],
+  ['Peak memory', (row) => showBytes(row.PEAK_MEMORY_BYTES), 'number'],
+  ['Rows read', (row) => showCount(row.SCAN_ROWS), 'number'],
+  ['Actions', (row) => <KillButton {...row} />, 'actions'],
+];
+
+export function QueriesPage(): JSX.Element {
+  const whose = useConsole().identity?.isAdmin ? 'No query' : 'No query of yours';
+  return (
+    <Section title="Running and queued queries" view="queries" empty={`${whose} is running or queued.`}>
+      {(rows) => <DataTable columns={COLUMNS} items={rows} keyOf={(row) => row.QUERY_ID} />}
+    </Section>
+  );
+}

@@ -1,0 +1,87 @@
+import type { JSX } from 'preact';
+import type { Figures, StatementReply, Table } from '../../common/console-api.ts';
+import { CONSOLE_RESULT } from '../../common/limits.ts';
+import { plural, showBytes, showCount, showDuration, showPercent } from '../format.ts';
+import { type Column, DataTable } from '../parts/data-table.tsx';
+import { Badge } from '../parts/notes.tsx';
+
+const NUMERIC_KIND = /INT$|^(?:DECIMAL|FLOAT|DOUBLE)$/;
+
+const CUT_OFF = `The rest was cut off: the console shows up to ${showCount(CONSOLE_RESULT.rows)} rows of a result, and ${showCount(CONSOLE_RESULT.characters)} characters in all. A MySQL client gets everything.`;
+
+function Profile(figures: Figures): JSX.Element {
+  const lookups = figures.cache_hits + figures.cache_misses;
+  const items = [
+    ['Compute group', figures.compute_group],
+    ['Workload group', figures.workload_group],
+    ['Queued', showDuration(figures.queue_ms)],
+    ['CPU', showDuration(figures.cpu_ms)],
+    ['Peak memory', showBytes(figures.peak_memory_bytes)],
+    ['Rows read', showCount(figures.scan_rows)],
+    ['Bytes read', showBytes(figures.scan_bytes)],
+    ['From store', showBytes(figures.store_bytes)],
+    ['Cache hits', showPercent(lookups > 0 ? figures.cache_hits / lookups : undefined)],
+    ['Spilled', showBytes(figures.spill_bytes)],
+  ];
+  return (
+    <dl class="profile">
+      {items.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** A line of EXPLAIN, which is a heading, an operator with its engine, or a figure. */
+function PlanLine({ line }: { line: string }): JSX.Element {
+  const [, indent = '', operator, engine, detail] = /^( *)(?:(\w+) \[(native|duckdb)\])?(.*)$/s.exec(line) ?? [];
+  return (
+    <li class={indent ? undefined : 'heading'} style={{ paddingLeft: `${indent.length}ch` }}>
+      {operator && (
+        <>
+          <b>{operator}</b> <Badge tone={engine === 'native' ? 'good' : 'wait'}>{engine}</Badge>
+        </>
+      )}
+      {detail}
+    </li>
+  );
+}
+
+function Rows({ columns, rows }: Table): JSX.Element {
+  if (columns[0]?.name === 'Explain String' && columns.length === 1) {
+    return (
+      <ol class="plan">
+        {rows.map(([line], index) => (
+          <PlanLine key={index} line={line ?? ''} />
+        ))}
+      </ol>
+    );
+  }
+  const shown = columns.map(({ name, kind }, index): Column<Table['rows'][number]> => {
+    return [name, (row) => row[index] ?? <i class="muted">NULL</i>, NUMERIC_KIND.test(kind) ? 'number' : undefined];
+  });
+  return <DataTable columns={shown} items={rows} />;
+}
+
+export function StatementResult({ sql, table, affectedRows = 0, info, figures }: StatementReply): JSX.Element {
+  const outcome = table ? plural(table.rows.length, 'row') : `OK, ${plural(affectedRows, 'row')} affected`;
+  return (
+    <section class="card result" aria-label="Result">
+      <header>
+        <h2>
+          {outcome} in {showDuration(figures.duration_ms)}
+        </h2>
+        <code class="source" title={`Query ${figures.query_id}`}>
+          {sql}
+        </code>
+      </header>
+      {info && <p class="note">{info}</p>}
+      {table?.isCut && <p class="note">{CUT_OFF}</p>}
+      {figures.workload_group && <Profile {...figures} />}
+      {table && <Rows {...table} />}
+    </section>
+  );
+}
