@@ -92,7 +92,6 @@ void duckdb_destroy_task_state(duckdb_task_state state);
 
 const char* duckdb_result_error(duckdb_result* result);
 idx_t duckdb_column_count(duckdb_result* result);
-const char* duckdb_column_name(duckdb_result* result, idx_t column);
 duckdb_logical_type duckdb_column_logical_type(duckdb_result* result, idx_t column);
 duckdb_data_chunk duckdb_fetch_chunk(duckdb_result result);
 void duckdb_destroy_result(duckdb_result* result);

@@ -26,8 +26,6 @@ void Session::RunStep(const std::function<void()>& step) {
 
 uint32_t Result::column_count() { return duckdb_column_count(result_.address()); }
 
-std::string Result::ColumnName(uint32_t index) { return duckdb_column_name(result_.address(), index); }
-
 OwnedType Result::ColumnType(uint32_t index) { return OwnedType(duckdb_column_logical_type(result_.address(), index)); }
 
 std::optional<DataChunk> Result::Next() {

@@ -22,7 +22,6 @@ enum class RowOrder : uint8_t { kKept, kAny };
 class Result {
  public:
   [[nodiscard]] uint32_t column_count();
-  [[nodiscard]] std::string ColumnName(uint32_t index);
   [[nodiscard]] OwnedType ColumnType(uint32_t index);
   // Empty at the end, and from then on. Calls Checkpoint.
   std::optional<DataChunk> Next();
@@ -32,8 +31,6 @@ class Result {
  private:
   friend class Session;
 
-  // kAny lets a statement's last pipeline run in parallel. DuckDB 2.0 then streams even an ORDER BY out of order.
-  enum class RowOrder : uint8_t { kKept, kAny };
   explicit Result(Session& session) : session_(&session) {}
   void Fetch();
 

@@ -1,10 +1,10 @@
 #include "duckdb/sql_stream.h"
 
-#include <condition_variable>
 #include <cstring>
-#include <mutex>
 #include <optional>
 #include <utility>
+
+#include "scheduler/turns.h"
 
 namespace bulkhead::duck {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 class SqlStream final : public Stream {
  public:
   SqlStream(Result result, std::vector<Type> types, uint32_t max_readers, WorkContext& context)
-      : result_(std::move(result)), types_(std::move(types)), max_readers_(max_readers), context_(context) {}
+      : result_(std::move(result)), types_(std::move(types)), max_readers_(max_readers), turns_(context) {}
 
   [[nodiscard]] const std::vector<Type>& types() const override { return types_; }
   [[nodiscard]] std::optional<uint64_t> max_rows() const override { return std::nullopt; }
@@ -34,27 +34,15 @@ class SqlStream final : public Stream {
     std::optional<DataChunk> chunk_;
   };
 
-  // Readers take turns. A fetch can wait for a CPU slot, so the turn is a flag and not a held mutex.
-  // One that throws keeps its turn: that fails the query, which ends the others' waits.
   std::optional<DataChunk> NextChunk() {
-    std::unique_lock lock(mutex_);
-    context_.Wait(lock, turn_ended_, [&] { return !fetching_; });
-    fetching_ = true;
-    lock.unlock();
-    std::optional<DataChunk> chunk = result_.Next();
-    lock.lock();
-    fetching_ = false;
-    turn_ended_.notify_all();
-    return chunk;
+    const Turns::Turn turn(turns_);
+    return result_.Next();
   }
 
   Result result_;
   const std::vector<Type> types_;
   const uint32_t max_readers_;
-  WorkContext& context_;
-  std::mutex mutex_;
-  std::condition_variable turn_ended_;
-  bool fetching_ = false;
+  Turns turns_;
 };
 
 void CheckTypes(Result& result, const std::vector<Type>& types) {

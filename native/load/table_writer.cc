@@ -14,7 +14,7 @@
 #include "load/row_checker.h"
 #include "load/run.h"
 #include "load/run_order.h"
-#include "load/turns.h"
+#include "scheduler/turns.h"
 
 namespace bulkhead::load {
 namespace {

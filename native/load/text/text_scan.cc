@@ -8,7 +8,7 @@
 #include "common/limits.h"
 #include "load/column_assigner.h"
 #include "load/load_limits.h"
-#include "load/turns.h"
+#include "scheduler/turns.h"
 
 namespace bulkhead::load {
 namespace {

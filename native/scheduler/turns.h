@@ -6,7 +6,7 @@
 
 #include "scheduler/work_context.h"
 
-namespace bulkhead::load {
+namespace bulkhead {
 
 // A lock for one query's threads that may be held across waits. Waiting for it gives up the CPU slot.
 class Turns {
@@ -41,4 +41,4 @@ class Turns {
   bool taken_ = false;
 };
 
-}  // namespace bulkhead::load
+}  // namespace bulkhead
