@@ -72,14 +72,18 @@ export type ViewReply = Table | { failure: Failure };
 
 export interface ScriptRequest {
   sql: string;
-  /** `box` and `profile` run with what earlier ones have set by USE and SET. A `form` starts afresh. */
+  /** What a `form` sets is not kept. */
   mode: 'box' | 'profile' | 'form';
+  /** From an earlier reply, to go on with what has been set by USE and SET. */
+  boxId?: number;
 }
 
 export interface ScriptReply {
   /** Of the statements before the one that failed. */
   results: StatementReply[];
   failure?: Failure;
+  /** Absent when nothing is kept. */
+  box?: { id: number; database?: string };
 }
 
 /** A reply whose status is not 200 is a Failure. */

@@ -120,5 +120,8 @@ export const MAX_CONSOLE_STATEMENTS = 1000;
 /** Browsers in which one account is logged in to an FE. A further login ends the oldest. */
 export const MAX_CONSOLE_LOGINS = 16;
 
+/** Tabs of one login whose SQL boxes keep their USE and SET. With the above, fewer than a user's 100 connections. */
+export const MAX_CONSOLE_BOXES = 6;
+
 /** How long a login to the console lasts: a working day. */
 export const CONSOLE_LOGIN_MS = 12 * 3_600_000;

@@ -95,7 +95,7 @@ export function Shell({ onLogout }: { onLogout: (reason: string) => void }): JSX
         </p>
         {page.Content && <page.Content />}
         <div class="stack" hidden={page !== SQL}>
-          <SqlPage isShown={page === SQL} />
+          {live.identity && <SqlPage account={live.identity.account} isShown={page === SQL} />}
         </div>
       </main>
       {dialog}

@@ -1,6 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { KEY_HEADER, VIEWS } from '../../src/common/console-api.ts';
-import { CONSOLE_RESULT, MAX_CONSOLE_SQL_BYTES, MAX_CONSOLE_STATEMENTS } from '../../src/common/limits.ts';
+import {
+  CONSOLE_RESULT,
+  MAX_CONSOLE_BOXES,
+  MAX_CONSOLE_SQL_BYTES,
+  MAX_CONSOLE_STATEMENTS,
+} from '../../src/common/limits.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
 import { ConsoleClient } from '../support/console-client.ts';
 import { createNumbers, NUMBERS_SUM, runningFragments, stallQuery } from '../support/stalled-query.ts';
@@ -195,7 +200,7 @@ describe('views', () => {
 });
 
 describe('the SQL box', () => {
-  test('keeps USE and SET for its login alone, stops at a failure, and is audited without secrets', async () => {
+  test('keeps USE and SET, stops at a failure, and is audited without secrets', async () => {
     const boxer = await tenantUser('boxer');
     const { results, failure } = await boxer.sql(
       "USE my_db; SET @a = 7; SELECT x'00ff', NULL; DROP TABLE numbers; SET @a = 8",
@@ -205,13 +210,23 @@ describe('the SQL box', () => {
     const state = async (client, mode) => (await client.sql('SELECT DATABASE(), @a', mode)).results[0].table.rows[0];
     expect(await state(boxer, 'box')).toEqual(['my_db', '7']);
     expect(await state(boxer, 'form')).toEqual([null, null]);
-    expect(await state(await loggedIn('boxer'), 'box')).toEqual([null, null]);
 
     await cluster.query('REVOKE SELECT_PRIV ON my_db.* FROM ROLE boxer');
     expect((await boxer.sql(SUM)).failure.code).toBe('TABLE_DENIED');
     await boxer.sql('SELEKT');
     expect(JSON.stringify(await boxer.sql("SET PASSWORD = 'hush'"))).not.toContain('hush');
     expect((await auditOf('boxer')).slice(-2)).toMatchObject([{ OUTCOME: 'SYNTAX' }, { SQL: "SET PASSWORD = '***'" }]);
+  });
+
+  test('of each tab has its own settings, and runs nothing once they have been forgotten', async () => {
+    const first = await loggedIn('root', ROOT_PASSWORD);
+    await first.sql('USE my_db');
+    const inNewTab = async () => (await first.call('sql', { sql: 'SELECT DATABASE()', mode: 'box' })).body;
+    expect((await inNewTab()).results[0].table.rows).toEqual([[null]]);
+    expect((await first.sql('SELECT 1')).box.database).toBe('my_db');
+    for (let count = 0; count < MAX_CONSOLE_BOXES; count++) await inNewTab();
+    expect(await first.sql('SELECT 1')).toMatchObject({ results: [], failure: { code: 'INVALID' } });
+    expect((await first.sql('SELECT 1')).results).toHaveLength(1);
   });
 
   test('profiles one SELECT, and runs nothing else', async () => {

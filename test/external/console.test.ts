@@ -52,6 +52,7 @@ test('a wrong password is explained, and a login outlasts a reload but not a log
   await page.reload();
   await press(page, 'Log out');
   await page.getByLabel('Password').waitFor();
+  expect(await page.context().cookies()).toEqual([]);
   await page.reload();
   expect(await page.getByLabel('Password').inputValue()).toBe('');
 });
@@ -174,11 +175,14 @@ test('a user with no privileges is told what is missing, and is logged out when 
   await sees(page.getByRole('alert'), 'Your login has ended');
 });
 
-test('an FE that is away is reported, and asks for a new login once it is back', async () => {
-  const page = await visit('cluster');
-  await sees(page, 'serving');
+test('an FE that is away is reported, and what was typed outlasts the new login that it then needs', async () => {
+  const page = await visit('sql');
+  const box = page.getByRole('textbox', { name: 'SQL' });
+  await box.fill('SELECT unfinished');
   await cluster.frontend.stop();
   await sees(page.getByRole('alert'), 'The FE does not answer');
   await cluster.frontend.start();
   await sees(page.getByRole('alert'), 'Your login has ended');
+  await logIn(page, 'root', ROOT_PASSWORD);
+  expect(await box.inputValue()).toBe('SELECT unfinished');
 });

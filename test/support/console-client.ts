@@ -8,6 +8,7 @@ import { KEY_HEADER } from '../../src/common/console-api.ts';
 export class ConsoleClient {
   cookie = '';
   key = '';
+  boxId: number | undefined;
   readonly url: string;
   readonly options: RequestOptions & { ca?: Buffer };
 
@@ -39,7 +40,9 @@ export class ConsoleClient {
   }
 
   async sql(sql: string, mode = 'box', options?: RequestOptions) {
-    return (await this.call('sql', { sql, mode }, options)).body;
+    const { body } = await this.call('sql', { sql, mode, boxId: this.boxId }, options);
+    if (mode !== 'form') this.boxId = body.box?.id;
+    return body;
   }
 
   /** The rows as objects, or the failure. */

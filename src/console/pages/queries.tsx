@@ -23,6 +23,9 @@ function KillButton({ QUERY_ID: id = '', USER, SQL }: Row): JSX.Element {
   return <DialogButton text="Kill" subject={`query ${id}`} dialog={dialog} />;
 }
 
+/** A BE reports about once a second, so a young query has no figures yet. */
+const reported = (row: Row, column: string): string | undefined => (Number(row.CPU_MS) > 0 ? row[column] : undefined);
+
 const COLUMNS: Column<Row>[] = [
   [
     'State',
@@ -41,9 +44,9 @@ const COLUMNS: Column<Row>[] = [
     'wide',
   ],
   ['Time', (row) => showDuration(row.QUERY_TIME_MS), 'number'],
-  ['CPU', (row) => showDuration(row.CPU_MS), 'number'],
-  ['Peak memory', (row) => showBytes(row.PEAK_MEMORY_BYTES), 'number'],
-  ['Rows read', (row) => showCount(row.SCAN_ROWS), 'number'],
+  ['CPU', (row) => showDuration(reported(row, 'CPU_MS')), 'number'],
+  ['Peak memory', (row) => showBytes(reported(row, 'PEAK_MEMORY_BYTES')), 'number'],
+  ['Rows read', (row) => showCount(reported(row, 'SCAN_ROWS')), 'number'],
   ['Actions', (row) => <KillButton {...row} />, 'actions'],
 ];
 

@@ -50,8 +50,11 @@ function PlanLine({ line }: { line: string }): JSX.Element {
   );
 }
 
-function Rows({ columns, rows }: Table): JSX.Element {
-  if (columns[0]?.name === 'Explain String' && columns.length === 1) {
+const isPlan = ({ columns }: Table): boolean => columns.length === 1 && columns[0]?.name === 'Explain String';
+
+function Rows(table: Table): JSX.Element {
+  const { columns, rows } = table;
+  if (isPlan(table)) {
     return (
       <ol class="plan">
         {rows.map(([line], index) => (
@@ -66,13 +69,19 @@ function Rows({ columns, rows }: Table): JSX.Element {
   return <DataTable columns={shown} items={rows} />;
 }
 
-export function StatementResult({ sql, table, affectedRows = 0, info, figures }: StatementReply): JSX.Element {
-  const outcome = table ? plural(table.rows.length, 'row') : `OK, ${plural(affectedRows, 'row')} affected`;
+function outcomeOf({ table, affectedRows }: StatementReply): string {
+  if (!table) return affectedRows ? `${plural(affectedRows, 'row')} affected` : 'Done';
+  if (isPlan(table)) return 'Done';
+  return `${table.isCut ? 'First ' : ''}${plural(table.rows.length, 'row')}`;
+}
+
+export function StatementResult(reply: StatementReply): JSX.Element {
+  const { sql, table, info, figures } = reply;
   return (
     <section class="card result" aria-label="Result">
       <header>
         <h2>
-          {outcome} in {showDuration(figures.duration_ms)}
+          {outcomeOf(reply)} in {showDuration(figures.duration_ms)}
         </h2>
         <code class="source" title={`Query ${figures.query_id}`}>
           {sql}
@@ -80,7 +89,7 @@ export function StatementResult({ sql, table, affectedRows = 0, info, figures }:
       </header>
       {info && <p class="note">{info}</p>}
       {table?.isCut && <p class="note">{CUT_OFF}</p>}
-      {figures.workload_group && <Profile {...figures} />}
+      {figures.cpu_ms > 0 && <Profile {...figures} />}
       {table && <Rows {...table} />}
     </section>
   );

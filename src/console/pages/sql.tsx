@@ -24,24 +24,34 @@ function Reply({ results, failure }: ScriptReply): JSX.Element {
   );
 }
 
-export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
-  const box = useRef<HTMLTextAreaElement>(null);
+/** By account, so that what was typed is still there after a new login. */
+const drafts = new Map<string, string>();
+
+export function SqlPage({ account, isShown }: { account: string; isShown: boolean }): JSX.Element {
+  const editor = useRef<HTMLTextAreaElement>(null);
   const running = useRef<AbortController>(null);
   const [isRunning, setRunning] = useState(false);
   const [reply, setReply] = useState<ScriptReply>();
-  useEffect(() => void (isShown && box.current?.focus()), [isShown]);
+  const [box, setBox] = useState<ScriptReply['box']>();
+  useEffect(() => void (isShown && editor.current?.focus()), [isShown]);
   useEffect(() => () => running.current?.abort(), []);
 
   const run = async (mode: 'box' | 'profile'): Promise<void> => {
     if (running.current) return;
-    const { value, selectionStart, selectionEnd } = box.current as HTMLTextAreaElement;
+    const { value, selectionStart, selectionEnd } = editor.current as HTMLTextAreaElement;
     const sql = value.slice(selectionStart, selectionEnd) || value;
     running.current = new AbortController();
     const { signal } = running.current;
     setRunning(true);
     setReply(undefined);
-    const failed = (failure: Failure): ScriptReply => ({ results: [], failure: signal.aborted ? CANCELLED : failure });
-    setReply(await call('sql', { sql, mode }, signal).catch(failed));
+    const failed = (failure: Failure): ScriptReply => ({
+      results: [],
+      failure: signal.aborted ? CANCELLED : failure,
+      box,
+    });
+    const answer = await call('sql', { sql, mode, boxId: box?.id }, signal).catch(failed);
+    setReply(answer);
+    setBox(answer.box);
     running.current = null;
     setRunning(false);
   };
@@ -57,7 +67,9 @@ export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
     <>
       <section class="card editor">
         <textarea
-          ref={box}
+          ref={editor}
+          defaultValue={drafts.get(account)}
+          onInput={({ currentTarget }) => drafts.set(account, currentTarget.value)}
           aria-label="SQL"
           placeholder="SHOW DATABASES"
           rows={7}
@@ -76,6 +88,7 @@ export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
               Cancel
             </button>
           )}
+          {box?.database && <code title="The current database">USE {box.database}</code>}
           <span class="muted">
             <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the selection, or all. With <kbd>Shift</kbd> it profiles.
           </span>

@@ -28,10 +28,11 @@ const LIMIT_COLUMNS: Column<Row>[] = [
 
 /** From a row of SHOW ROLES. */
 function describeAccess(role: Row | undefined): JSX.Element {
+  const groups = role?.ComputeGroupPrivs?.replaceAll(': Usage_priv', '');
   const data = [role?.GlobalPrivs, role?.DatabasePrivs, role?.TablePrivs].filter(Boolean).join('; ');
   return (
     <>
-      {role?.ComputeGroupPrivs?.replaceAll(': Usage_priv', '') || <span class="muted">no compute group</span>}
+      {groups ? `runs in ${groups}` : <span class="muted">no compute group</span>}
       <small>{data.replaceAll('internal.', '') || 'no data'}</small>
     </>
   );

@@ -71,7 +71,7 @@ function optionsOf({ measure, series }: ChartProps, onPoint: (index: number | un
 
 function Tip({ measure, series, data, index }: ChartProps & { index: number }): JSX.Element {
   return (
-    <div class={index > data[0].length / 2 ? 'tip left' : 'tip'}>
+    <div class="tip">
       <span class="muted">{showTime(data[0][index] ?? 0)}</span>
       {series.map(({ name, color }, at) => (
         <div key={name}>

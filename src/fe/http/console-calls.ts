@@ -1,7 +1,7 @@
 /** The calls of src/common/console-api.ts. */
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { KEY_HEADER, type ReplyOf, VIEWS, type ViewName } from '../../common/console-api.ts';
+import { KEY_HEADER, type ReplyOf, type ScriptReply, VIEWS, type ViewName } from '../../common/console-api.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_CONSOLE_SQL_BYTES, MAX_LOGIN_PACKET_BYTES } from '../../common/limits.ts';
 import { Access } from '../auth/access.ts';
@@ -15,7 +15,7 @@ import { withOwnSession } from './login.ts';
 
 const LOGIN = z.object({ user: z.string(), password: z.string() });
 const VIEW_NAMES = z.object({ names: z.array(z.enum(Object.keys(VIEWS) as ViewName[])) });
-const SCRIPT = z.object({ sql: z.string(), mode: z.enum(['box', 'profile', 'form']) });
+const SCRIPT = z.object({ sql: z.string(), mode: z.enum(['box', 'profile', 'form']), boxId: z.int().optional() });
 
 /** A host's ports share their cookies, and may be those of different FEs. */
 const cookieName = ({ port }: FastifyRequest): string => `bulkhead_${port ?? ''}`;
@@ -73,8 +73,9 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
     reply.raw.once('close', () => gone.abort(new BulkheadError('CANCELLED', 'The console closed the connection')));
     const [login, account] = await loginOf(request);
     const script = SCRIPT.parse(request.body);
-    return withOwnSession(services, account, request.ip, (session) =>
-      runScript(services, session, login, script, gone.signal),
-    );
+    return withOwnSession(services, account, request.ip, (session) => {
+      const run = (): Promise<ScriptReply> => runScript(services, session, script, gone.signal);
+      return script.mode === 'form' ? run() : login.boxes.runIn(script.boxId, session, run);
+    });
   });
 }

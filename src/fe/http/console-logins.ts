@@ -4,7 +4,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import { CONSOLE_LOGIN_MS, MAX_CONSOLE_LOGINS } from '../../common/limits.ts';
 import type { Account, Directory } from '../auth/directory.ts';
 import { matchAccount, plainAddress } from '../auth/logins.ts';
-import type { Session } from '../session/session.ts';
+import { SqlBoxes } from './sql-boxes.ts';
 
 /**
  * A login needs both. Scripts cannot read the cookie; and the key stays with the page's origin, whereas a browser sends
@@ -22,8 +22,7 @@ export interface ConsoleLogin {
   readonly endsAtMs: number;
   /** The outcome with which each view is in the audit log. */
   readonly audited: Map<ViewName, string>;
-  /** What the SQL box has set. */
-  settings?: Pick<Session, 'database' | 'computeGroup' | 'variables' | 'userVariables' | 'transaction'>;
+  readonly boxes: SqlBoxes;
 }
 
 /** Hashed, so that the time of a look-up says nothing of the secrets. */
@@ -44,7 +43,12 @@ export class ConsoleLogins {
     }
     if (own.length >= MAX_CONSOLE_LOGINS) this.#logins.delete(own[0] as string);
     const secrets = { cookie: newSecret(), key: newSecret() };
-    const login = { account: { id, name, passwordHash }, endsAtMs: nowMs + CONSOLE_LOGIN_MS, audited: new Map() };
+    const login = {
+      account: { id, name, passwordHash },
+      endsAtMs: nowMs + CONSOLE_LOGIN_MS,
+      audited: new Map(),
+      boxes: new SqlBoxes(),
+    };
     this.#logins.set(idOf(secrets), login);
     return secrets;
   }

@@ -11,7 +11,6 @@ import { parseScript } from '../sql/parse.ts';
 import { executeStatement, runAsStatement } from '../statements/execute.ts';
 import type { Parsed, Statement } from '../statements/families.ts';
 import type { StatementResult } from '../statements/result.ts';
-import type { ConsoleLogin } from './console-logins.ts';
 import { failureOf } from './failure.ts';
 import { type Allowance, readTable } from './result-table.ts';
 
@@ -50,12 +49,9 @@ async function describe(result: StatementResult, session: Session, allowance: Al
 export async function runScript(
   services: Services,
   session: Session,
-  login: ConsoleLogin,
   request: ScriptRequest,
   gone: AbortSignal,
 ): Promise<ScriptReply> {
-  const keepsSettings = request.mode !== 'form';
-  if (keepsSettings) Object.assign(session, login.settings);
   gone.addEventListener('abort', () => session.running?.cancel(gone.reason));
   const allowance = { ...CONSOLE_RESULT };
   const results: StatementReply[] = [];
@@ -73,8 +69,5 @@ export async function runScript(
     return { results };
   } catch (error) {
     return { results, failure: failureOf(error) };
-  } finally {
-    const { database, computeGroup, variables, userVariables, transaction } = session;
-    if (keepsSettings) login.settings = { database, computeGroup, variables, userVariables, transaction };
   }
 }
