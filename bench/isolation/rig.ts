@@ -111,7 +111,7 @@ export class Rig {
   }
 
   #cpuSeconds(group: string): Promise<number> {
-    return this.backend.metric('bulkhead_be_workload_cpu_seconds_total', { group });
+    return this.backend.metric('bulkhead_be_workload_cpu_seconds_total', { workload_group: group });
   }
 
   /** Fills the cache, and lets V8 compile the short query's path. */

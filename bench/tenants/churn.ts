@@ -88,7 +88,7 @@ class Churn {
         if (Name in LIMITS) this.#observe(Name, Number(running_query_num), LIMITS[Name as Tenant]);
       }
       if (this.counts.samples++ % 4 > 0) continue;
-      const onBackend = await backend.metric('bulkhead_be_workload_running_queries', { group: 'calm' });
+      const onBackend = await backend.metric('bulkhead_be_workload_running_queries', { workload_group: 'calm' });
       this.#observe('calmOnBackend', onBackend, LIMITS.calm);
       await sleep(40);
     }

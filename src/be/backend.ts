@@ -6,6 +6,7 @@ import { formatAddress } from '../common/rpc/wire.ts';
 import { createStatusServer } from '../common/status-server.ts';
 import { serveCache } from './cache/cache-service.ts';
 import { serveCacheRoutes } from './cache/http-routes.ts';
+import { registerBackendMetrics } from './metrics.ts';
 import { createReporter } from './report.ts';
 import { serveBackend } from './rpc/backend-service.ts';
 import { type BackendServices, type OnStop, openServices } from './services.ts';
@@ -57,6 +58,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   const httpPort = (http.server.address() as AddressInfo).port;
 
   const report = await createReporter(services, httpPort);
+  registerBackendMetrics(services, report);
   const server = new RpcServer(settings.clusterToken, log);
   onStop(() => server.close());
   serveBackend(server, { fragments, membership, report });
@@ -65,8 +67,8 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   const port = await server.listen(host, settings.port, settings.tls);
   fragments.address = formatAddress(advertiseHost, port);
 
-  onStop(() => services.loads.awaitUploads(COMMIT_MS));
-  onStop(() => fragments.drain(DRAIN_MS));
+  onStop(() => fragments.drain(0));
+  onStop(() => Promise.all([fragments.drain(DRAIN_MS), services.loads.drain(DRAIN_MS + COMMIT_MS)]));
   onStop(() => membership.stop());
   void membership.keepRegistered(frontends, rpc, () => ({ host: advertiseHost, port, computeGroup, report: report() }));
   log.info({ host, port, httpPort, memoryLimitBytes: services.memory.limitBytes }, 'listening');

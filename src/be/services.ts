@@ -1,9 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import type { Logger } from '../common/log.ts';
+import { MetricsRegistry } from '../common/metrics.ts';
 import { RpcClient } from '../common/rpc/client.ts';
-import { createMetricsRegistry } from '../common/status-server.ts';
+import { BACKGROUND_GROUP } from '../common/workload/model.ts';
 import { BackendStores } from './cache/backend-stores.ts';
 import { BlockCache } from './cache/block-cache.ts';
 import type { FolderSettings } from './cache/disk/cache-folder.ts';
@@ -41,11 +42,10 @@ export type OnStop = (close: () => unknown) => void;
 
 export async function openServices(settings: BackendSettings, log: Logger, onStop: OnStop): Promise<BackendServices> {
   await mkdir(settings.dataDir, { recursive: true });
-  const metrics = createMetricsRegistry();
+  const metrics = new MetricsRegistry();
   const host = await Host.detect();
   const memory = budgetMemory(settings.memLimit, host.memoryBytes);
   const ledger = scheduling().createLedger(memory.ledgerBytes, memory.limitBytes);
-  exportMemory(metrics, ledger, memory);
 
   const workload = new Workload({ host, ledger, memoryBytes: memory.limitBytes, settings, log, registry: metrics });
   onStop(() => workload.close());
@@ -84,6 +84,9 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     stores.join(view);
     workload.applyView(view.workload);
     stores.setBandwidth(workload.groups);
+    const names = new Set([BACKGROUND_GROUP, ...workload.groups.map(({ name }) => name)]);
+    metrics.groupExists = (labels) => names.has(String(labels.workload_group));
+    cache.environment.counters.keepGroups(names);
   });
   return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, loads, fragments, membership };
 }
@@ -91,21 +94,4 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
 function cacheFolders({ cacheDirs, dataDir, cacheSizeBytes }: BackendSettings): FolderSettings[] {
   const folders = cacheDirs ?? [{ path: join(dataDir, 'cache') }];
   return folders.map(({ path, capacityBytes = cacheSizeBytes }) => ({ path, capacityBytes }));
-}
-
-function exportMemory(metrics: Registry, ledger: Ledger, memory: MemoryBudget): void {
-  const registers = [metrics];
-  new Gauge({
-    name: 'bulkhead_be_memory_limit_bytes',
-    help: 'What queries and the block pool may hold together',
-    registers,
-  }).set(memory.ledgerBytes);
-  new Gauge({
-    name: 'bulkhead_be_memory_used_bytes',
-    help: 'What queries and the block pool hold',
-    registers,
-    collect() {
-      this.set(scheduling().ledgerUsedBytes(ledger));
-    },
-  });
 }

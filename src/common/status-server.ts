@@ -1,14 +1,8 @@
 import type { FastifyInstance } from 'fastify';
-import { collectDefaultMetrics, Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { createHttpServer } from './http-server.ts';
+import { exportNumber } from './metrics.ts';
 import type { Tls } from './tls.ts';
-
-/** A registry that already holds the process's own metrics. */
-export function createMetricsRegistry(): Registry {
-  const register = new Registry();
-  collectDefaultMetrics({ register, eventLoopMonitoringPrecision: 100 });
-  return register;
-}
 
 /**
  * An HTTP server with the routes that every process has, and that need no login. Add others, then listen.
@@ -19,6 +13,7 @@ export function createStatusServer(
   whyNotReady: () => string | undefined,
   tls?: Tls,
 ): FastifyInstance {
+  exportNumber(metrics, 'bulkhead_ready', 'Whether /readyz says that it can take work', () => !whyNotReady());
   const server = createHttpServer(tls);
   server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
   server.get('/healthz', async () => 'ok\n');

@@ -1,6 +1,6 @@
 import type { Logger } from '../common/log.ts';
+import { MetricsRegistry } from '../common/metrics.ts';
 import { RpcClient } from '../common/rpc/client.ts';
-import { createMetricsRegistry } from '../common/status-server.ts';
 import { Admission } from './admission/admission.ts';
 import { AuditLog } from './audit/audit-log.ts';
 import { ACCOUNTS_TOPIC, loadDirectory } from './auth/directory.ts';
@@ -26,7 +26,7 @@ export async function openServices(
   settings: FrontendSettings,
   { catalog, log, frontendAddress }: { catalog: Catalog; log: Logger; frontendAddress: string },
 ): Promise<Services> {
-  const registry = createMetricsRegistry();
+  const registry = new MetricsRegistry();
   const storageUrl = settings.storage;
   const rpc = new RpcClient(settings.clusterToken, settings.tls);
   const directory = await catalog.mirror(ACCOUNTS_TOPIC, loadDirectory);
@@ -40,6 +40,11 @@ export async function openServices(
   registerClusterMetrics(cluster, registry);
   const tableFiles = new TableFiles(catalog);
   const workloadGroups = await openWorkloadGroups(catalog, cluster);
+  registry.groupExists = (labels) => {
+    const computeGroup = cluster.groupNamed(String(labels.compute_group));
+    return Boolean(computeGroup && workloadGroups.current.find(computeGroup, String(labels.workload_group)));
+  };
+  catalog.exportMetrics(registry);
   return {
     log,
     registry,
@@ -53,12 +58,12 @@ export async function openServices(
     globalVariables,
     cluster,
     workloadGroups,
-    admission: new Admission(workloadGroups, registry),
+    admission: new Admission(workloadGroups, cluster, registry),
     audit: new AuditLog(settings, log, registry),
     databases: await Databases.open(catalog),
     tableFiles,
     writes: new Writes(catalog, tableFiles),
-    upkeep: new Upkeep({ registry }),
+    upkeep: new Upkeep({ registry, globalVariables }),
     logins: new Logins({ catalog, directory, log, registry }),
     sessions: new Sessions({ directory, globalVariables, cluster, registry }, settings.maxConnections),
     statementMetrics: new StatementMetrics(registry),

@@ -51,7 +51,7 @@ test('under a burst, a limit of 1 admits exactly 1', async () => {
   const burst = await Promise.all(Array.from({ length: 12 }, () => connect()));
   const outcomes = await Promise.allSettled(burst.map((client) => stallQuery(client)));
   expect(outcomes.map(({ reason }) => reason?.errno ?? 0).sort()).toEqual([0, ...Array(11).fill(QUEUE_FULL)]);
-  const labels = { group, limit: 'queue_size' };
+  const labels = { workload_group: group, limit: 'queue_size' };
   expect(await cluster.frontend.metric('bulkhead_fe_workload_limit_hits_total', labels)).toBe(11);
 });
 
@@ -60,7 +60,7 @@ test('back-to-back queries at limit 1 never fail', async () => {
   await cluster.query('CREATE TABLE my_db.sink (n INT)');
   const pair = [await connect(), await connect()];
   for (let i = 0; i < 120; i++) await pair[i % 2].query(i % 40 === 7 ? 'INSERT INTO my_db.sink VALUES (1)' : SUM);
-  expect(await cluster.frontend.metric('bulkhead_fe_workload_admitted_total', { group })).toBe(120);
+  expect(await cluster.frontend.metric('bulkhead_fe_workload_admitted_total', { workload_group: group })).toBe(120);
 });
 
 test('the excess waits in order, in plain sight, and only queries wait', async () => {

@@ -29,7 +29,8 @@ afterEach(() =>
 afterAll(() => cluster?.stop());
 
 const backend = () => cluster.backends[0];
-const hits = (limit) => backend().metric('bulkhead_be_workload_limit_hits_total', { group: `g${groups}`, limit });
+const hits = (limit) =>
+  backend().metric('bulkhead_be_workload_limit_hits_total', { workload_group: `g${groups}`, limit });
 
 async function inGroup(properties, variables = {}) {
   await cluster.query(`CREATE RESOURCE GROUP g${++groups} WITH (${properties})`);

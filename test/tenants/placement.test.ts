@@ -141,7 +141,7 @@ describe('tenants', () => {
     const later = await cluster.addBackend('later');
     await dan.query('USE @later');
     await dan.query('SELECT SUM(n) FROM d.t');
-    expect(await later.metric('bulkhead_be_workload_cpu_seconds_total', { group: 'acme' })).toBeGreaterThan(0);
+    expect(await later.metric('bulkhead_be_workload_cpu_seconds_total', { workload_group: 'acme' })).toBeGreaterThan(0);
     await expect(dan.query("ALTER TENANT acme PROPERTIES ('cpu_quota' = '100')")).rejects.toThrow(/ADMIN_PRIV/);
     await expect(dan.query('REVOKE TENANT acme FROM dan')).rejects.toThrow(/GRANT_PRIV/);
   });

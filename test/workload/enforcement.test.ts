@@ -37,7 +37,7 @@ function useCluster(backend) {
     await rig.cluster?.stop();
     if (rig.cluster) rmSync(rig.cluster.folder, { recursive: true });
   });
-  rig.metric = (name, group) => rig.backend.metric(`bulkhead_be_workload_${name}`, { group });
+  rig.metric = (name, group) => rig.backend.metric(`bulkhead_be_workload_${name}`, { workload_group: group });
   rig.threads = (group) => threadsOf(rig.backend.pid).filter(({ name }) => name === `wg:${group}`);
   rig.connect = async (group) => {
     const client = await rig.cluster.connect({ database: 'd' });

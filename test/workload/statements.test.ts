@@ -12,7 +12,8 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 const shown = async (name, scope = 'bi') => (await cluster.query(`SHOW RESOURCE GROUP ${name} FOR ${scope}`))[0];
-const cpuOf = (group) => cluster.backends[0].metric('bulkhead_be_workload_cpu_seconds_total', { group });
+const cpuOf = (group) =>
+  cluster.backends[0].metric('bulkhead_be_workload_cpu_seconds_total', { workload_group: group });
 
 test('each compute group has a normal group that can be altered but not dropped', async () => {
   await cluster.query("ALTER RESOURCE GROUP default_wg FOR etl WITH ('cpu_weight' = '40')");

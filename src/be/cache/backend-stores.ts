@@ -1,6 +1,6 @@
 import { Counter, type Registry } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
-import type { WorkloadLimits } from '../../common/workload/model.ts';
+import { BACKGROUND_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
 import type { ExternalStore } from '../../generated/table.ts';
 import type { ObjectStore, RequestUsage, TransferOptions } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
@@ -44,13 +44,13 @@ export class BackendStores {
     const registers = [options.metrics];
     this.#requests = new Counter({
       name: 'bulkhead_store_requests_total',
-      help: 'Requests to object stores: first attempts, retries and hedges',
+      help: 'Requests to object stores, by kind: first, retry or hedge',
       labelNames: ['workload_group', 'kind'],
       registers,
     });
     this.#bytes = new Counter({
       name: 'bulkhead_store_bytes_total',
-      help: 'Bytes read from and written to object stores',
+      help: 'Bytes moved to and from object stores, by direction: read or write',
       labelNames: ['workload_group', 'direction'],
       registers,
     });
@@ -96,6 +96,8 @@ export class BackendStores {
     for (const group of new Set([...this.#lanes.keys(), ...limits.keys()])) {
       this.#lane(group).read.setRate(limits.get(group)?.remoteReadBytesPerSecond || undefined);
       this.#lane(group).write.setRate(limits.get(group)?.remoteWriteBytesPerSecond || undefined);
+      // A dropped group's transfers keep their lane until they end.
+      if (!limits.has(group) && group !== BACKGROUND_GROUP) this.#lanes.delete(group);
     }
   }
 

@@ -1,4 +1,5 @@
-import { Counter, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
+import { exportReading, type Series } from '../../common/metrics.ts';
 import type { FragmentStats } from '../../generated/fragment.ts';
 
 /** One fragment's use of the cache, as FragmentStats documents it. */
@@ -33,35 +34,32 @@ const REMEMBERED_MINUTES = 60;
 /** What scans have done since the BE started. Counting is an addition; the metrics are made when they are read. */
 export class ScanCounters {
   readonly #byGroup = new Map<string, ScanStats>();
+  readonly #ofDroppedGroups = emptyScanStats();
   /** Hits and misses at the start of each recent minute, the newest last. */
   readonly #history = [{ atMs: Date.now(), hits: 0, misses: 0 }];
 
   constructor(metrics: Registry) {
     const export_ = (name: string, help: string, label: string, fields: Record<string, keyof ScanStats>): void => {
-      const byGroup = this.#byGroup;
-      new Counter({
-        name,
-        help,
-        labelNames: ['workload_group', label],
-        registers: [metrics],
-        collect() {
-          this.reset();
-          for (const [workload_group, stats] of byGroup) {
-            for (const [value, field] of Object.entries(fields))
-              this.inc({ workload_group, [label]: value }, stats[field]);
-          }
-        },
-      });
+      exportReading(metrics, name, help, ['workload_group', label], () =>
+        [...this.#byGroup].flatMap(([workload_group, stats]) =>
+          Object.entries(fields).map(([value, field]): Series => [{ workload_group, [label]: value }, stats[field]]),
+        ),
+      );
     };
-    export_('bulkhead_cache_lookups_total', 'Column chunks that scans needed', 'result', {
+    export_('bulkhead_cache_lookups_total', 'Column chunks that scans needed, by result: hit or miss', 'result', {
       hit: 'cacheHits',
       miss: 'cacheMisses',
     });
-    export_('bulkhead_scan_bytes_total', 'Bytes that scans and warm-up read, by source', 'source', {
-      cache: 'cacheBytes',
-      peer: 'peerBytes',
-      store: 'storeBytes',
-    });
+    export_(
+      'bulkhead_scan_bytes_total',
+      'Bytes that scans and warm-up read, by source: cache, peer or store',
+      'source',
+      {
+        cache: 'cacheBytes',
+        peer: 'peerBytes',
+        store: 'storeBytes',
+      },
+    );
   }
 
   of(group: string): ScanStats {
@@ -74,7 +72,16 @@ export class ScanCounters {
   }
 
   total(field: keyof ScanStats): number {
-    return [...this.#byGroup.values()].reduce((sum, stats) => sum + stats[field], 0);
+    return [...this.#byGroup.values()].reduce((sum, stats) => sum + stats[field], this.#ofDroppedGroups[field]);
+  }
+
+  /** What the other groups did stays in the totals. */
+  keepGroups(names: ReadonlySet<string>): void {
+    for (const [group, stats] of this.#byGroup) {
+      if (names.has(group)) continue;
+      for (const field of Object.keys(stats) as (keyof ScanStats)[]) this.#ofDroppedGroups[field] += stats[field];
+      this.#byGroup.delete(group);
+    }
   }
 
   /** Call at least once a minute. */

@@ -1,4 +1,5 @@
-import { Counter, Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
+import { exportNumber, exportReading } from '../../common/metrics.ts';
 import type { StatisticsReply_Statistic as Statistic } from '../../generated/cache.ts';
 import type { BlockCache } from './block-cache.ts';
 import type { CacheFolder } from './disk/cache-folder.ts';
@@ -46,35 +47,25 @@ export function registerCacheMetrics(cache: BlockCache, registry: Registry): voi
   const { counters, disk } = cache.environment;
   const sum = (read: (folder: CacheFolder) => number): number =>
     disk.folders.reduce((total, folder) => total + read(folder), 0);
-  const add = (name: string, help: string, read: () => number | Record<'memory' | 'disk', number>): void => {
-    const config = {
-      name: `bulkhead_cache_${name}`,
-      help,
-      labelNames: ['tier'],
-      registers: [registry],
-      collect(this: Pick<Counter, 'reset' | 'inc'>): void {
-        const value = read();
-        this.reset();
-        if (typeof value === 'number') this.inc(value);
-        else for (const [tier, amount] of Object.entries(value)) this.inc({ tier }, amount);
-      },
-    };
-    if (name.endsWith('_total')) new Counter(config);
-    else new Gauge(config);
-  };
-  add('capacity_bytes', 'What the cache may hold now', () => ({
+  const add = (name: string, help: string, read: () => number): void =>
+    exportNumber(registry, `bulkhead_cache_${name}`, help, read);
+  const addTiers = (name: string, help: string, read: () => Record<'memory' | 'disk', number>): void =>
+    exportReading(registry, `bulkhead_cache_${name}`, `${help}, by tier: memory or disk`, ['tier'], () =>
+      Object.entries(read()).map(([tier, amount]) => [{ tier }, amount]),
+    );
+  addTiers('capacity_bytes', 'What the cache may hold now', () => ({
     memory: cache.memory().capacityBytes,
     disk: cache.usage().capacityBytes,
   }));
-  add('used_bytes', 'What the cache holds', () => ({
+  addTiers('used_bytes', 'What the cache holds', () => ({
     memory: cache.memory().usedBytes,
     disk: cache.usage().usedBytes,
   }));
-  add('chunks', 'Column chunks that the cache holds', () => ({
+  addTiers('chunks', 'Column chunks that the cache holds', () => ({
     memory: cache.memory().chunks,
     disk: sum((folder) => folder.policy.size),
   }));
-  add('evictions_total', 'Column chunks dropped to make room', () => ({
+  addTiers('evictions_total', 'Column chunks dropped to make room', () => ({
     memory: cache.memory().evictions,
     disk: sum((folder) => folder.evictions),
   }));

@@ -59,7 +59,8 @@ export class FragmentRunner {
 
   /** Settles once the fragment has stopped working and its memory is free. */
   async run(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
-    if (this.#draining) throw SHUTTING_DOWN;
+    // No other BE has the body of a Stream Load.
+    if (this.#draining && !fragment.tables.some(({ external }) => external?.uploadId)) throw SHUTTING_DOWN;
     checkSenders(fragment);
     await this.#runCounted(fragment, replies);
   }
@@ -135,8 +136,8 @@ export class FragmentRunner {
 
   #count(group: string, { scannedRows, spilledBytes, limitHit }: FragmentEnd): void {
     this.#metrics.scannedRows.inc({ workload_group: group }, scannedRows);
-    if (spilledBytes > 0) this.#metrics.spilledBytes.inc({ group }, spilledBytes);
-    if (limitHit) this.#metrics.limitHits.inc({ group, limit: limitHit });
+    if (spilledBytes > 0) this.#metrics.spilledBytes.inc({ workload_group: group }, spilledBytes);
+    if (limitHit) this.#metrics.limitHits.inc({ workload_group: group, limit: limitHit });
   }
 
   readonly #runSender = async (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>): Promise<void> => {

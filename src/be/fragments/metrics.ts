@@ -1,23 +1,18 @@
-import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from 'prom-client';
+import { Counter, exponentialBuckets, Histogram, type Registry } from 'prom-client';
+import { exportNumber } from '../../common/metrics.ts';
 
 export interface FragmentMetrics {
   fragments: Counter<'workload_group' | 'outcome'>;
   seconds: Histogram<'engine'>;
   scannedRows: Counter<'workload_group'>;
-  spilledBytes: Counter<'group'>;
-  limitHits: Counter<'group' | 'limit'>;
+  spilledBytes: Counter<'workload_group'>;
+  limitHits: Counter<'workload_group' | 'limit'>;
 }
 
 export function createFragmentMetrics(registry: Registry, countRunning: () => number): FragmentMetrics {
   const registers = [registry];
-  new Gauge({
-    name: 'bulkhead_be_running_fragments',
-    help: 'Fragments that are running, or whose rows have not all been read',
-    registers,
-    collect() {
-      this.set(countRunning());
-    },
-  });
+  const help = 'Fragments that are running, or whose rows have not all been read';
+  exportNumber(registry, 'bulkhead_be_running_fragments', help, countRunning);
   return {
     fragments: new Counter({
       name: 'bulkhead_be_fragments_total',
@@ -35,13 +30,13 @@ export function createFragmentMetrics(registry: Registry, countRunning: () => nu
     spilledBytes: new Counter({
       name: 'bulkhead_be_workload_spilled_bytes_total',
       help: 'The most that each fragment had on disk at once, summed',
-      labelNames: ['group'],
+      labelNames: ['workload_group'],
       registers,
     }),
     limitHits: new Counter({
       name: 'bulkhead_be_workload_limit_hits_total',
-      help: 'Fragments that a limit has ended',
-      labelNames: ['group', 'limit'],
+      help: 'Fragments that a limit has ended: query_memory, group_memory, backend_memory, spill_threshold, spill_space, cpu_seconds or scan_rows',
+      labelNames: ['workload_group', 'limit'],
       registers,
     }),
     scannedRows: new Counter({

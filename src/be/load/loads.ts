@@ -35,6 +35,9 @@ export interface LoadsOptions {
 /** The bad rows of this many loads are kept for their ErrorURL. */
 const KEPT_ERROR_LOGS = 1000;
 
+/** For a client to follow an FE's redirect. */
+const REDIRECT_MS = 500;
+
 /** How data enters through this BE: Stream Load, external files, and the fragments that write tables. */
 export class Loads {
   readonly #environment: LoadEnvironment & { cache: BlockCache };
@@ -42,6 +45,7 @@ export class Loads {
   readonly #errorLogs = new LRUCache<string, { text: string; admits: (authorization?: string) => boolean }>({
     max: KEPT_ERROR_LOGS,
   });
+  #closed = false;
 
   private constructor({ stores, cache, rpc, memoryLimitBytes }: LoadsOptions, folder: string) {
     const writers = createDuckdbPool({
@@ -84,9 +88,11 @@ export class Loads {
     return this.#environment.uploads.count;
   }
 
-  /** Resolves once every Stream Load has had its reply, or after `graceMs`. */
-  async awaitUploads(graceMs: number): Promise<void> {
+  /** Takes the Stream Loads that an FE has already sent here. Resolves once each has had its reply, or after `graceMs`. */
+  async drain(graceMs: number): Promise<void> {
     const deadlineMs = performance.now() + graceMs;
+    await sleep(REDIRECT_MS);
+    this.#closed = true;
     while (this.uploadCount > 0 && performance.now() < deadlineMs) await sleep(10);
   }
 
@@ -106,6 +112,7 @@ export class Loads {
   }
 
   async #streamLoad(request: StreamLoadHttpRequest, view: ClusterView | undefined): Promise<StreamLoadHttpReply> {
+    if (this.#closed) return { status: 503, json: { Status: 'Fail', Message: 'The backend is shutting down' } };
     const { stores, uploads } = this.#environment;
     const startMs = Date.now();
     const upload = new Upload(request, stores, this.#folder);

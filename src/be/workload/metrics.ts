@@ -1,9 +1,10 @@
-import { Counter, Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
+import { exportReading, type Series } from '../../common/metrics.ts';
 import type { WorkloadReport } from '../../generated/workload.ts';
 import type { GroupStats } from '../engine/scheduler.ts';
 
 const GROUP_METRICS: [name: string, field: Exclude<keyof GroupStats, 'name' | 'loans'>, help: string][] = [
-  ['cpu_seconds_total', 'cpuSeconds', 'CPU time used'],
+  ['cpu_seconds_total', 'cpuSeconds', 'CPU time used, with that of object-store transfers'],
   ['borrowed_cpu_seconds_total', 'borrowedSeconds', "CPU time used on other groups' exclusive cores"],
   ['run_queue_wait_seconds_total', 'queueWaitSeconds', 'Time that threads waited for a CPU slot'],
   ['running_threads', 'runningThreads', 'Threads that hold a CPU slot'],
@@ -12,36 +13,38 @@ const GROUP_METRICS: [name: string, field: Exclude<keyof GroupStats, 'name' | 'l
   ['memory_bytes', 'memoryBytes', 'Memory charged to the group'],
 ];
 
-type Series = [labels: Record<string, string>, value: number];
-
-/** The values are kept elsewhere, and read at each scrape. */
 export function registerWorkloadMetrics(
   registry: Registry,
   stats: () => GroupStats[],
   report: () => WorkloadReport,
 ): void {
-  const register = (name: string, help: string, labelNames: string[], read: () => Series[]): void => {
-    const collect = (): void => {
-      metric.reset();
-      for (const [labels, value] of read()) metric.inc(labels, value);
-    };
-    const options = { name: `bulkhead_be_${name}`, help, labelNames, registers: [registry], collect };
-    const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
-  };
+  const register = (name: string, help: string, labelNames: string[], read: () => Series[]): void =>
+    exportReading(registry, `bulkhead_be_${name}`, help, labelNames, read);
 
   for (const [name, field, help] of GROUP_METRICS) {
-    register(`workload_${name}`, help, ['group'], () => stats().map((group) => [{ group: group.name }, group[field]]));
+    register(`workload_${name}`, help, ['workload_group'], () =>
+      stats().map((group) => [{ workload_group: group.name }, group[field]]),
+    );
   }
-  register('workload_exclusive_cores', 'Exclusive cores requested and granted', ['group', 'state'], () =>
-    report()
-      .groups.filter(({ requestedCores }) => requestedCores > 0)
-      .flatMap(({ name, requestedCores, grantedCores }): Series[] => [
-        [{ group: name, state: 'requested' }, requestedCores],
-        [{ group: name, state: 'granted' }, grantedCores],
-      ]),
+  register(
+    'workload_exclusive_cores',
+    'Exclusive cores, by state: requested or granted',
+    ['workload_group', 'state'],
+    () =>
+      report()
+        .groups.filter(({ requestedCores }) => requestedCores > 0)
+        .flatMap(({ name, requestedCores, grantedCores }): Series[] => [
+          [{ workload_group: name, state: 'requested' }, requestedCores],
+          [{ workload_group: name, state: 'granted' }, grantedCores],
+        ]),
   );
-  register('cpu_isolation_info', 'What enforces CPU limits', ['mechanism', 'physically_exclusive'], () => {
-    const { cpuMechanism, cpuCaveat } = report();
-    return [[{ mechanism: cpuMechanism, physically_exclusive: String(cpuCaveat === '') }, 1]];
-  });
+  register(
+    'cpu_isolation_info',
+    'Always 1. Its labels say what enforces CPU limits',
+    ['mechanism', 'physically_exclusive'],
+    () => {
+      const { cpuMechanism, cpuCaveat } = report();
+      return [[{ mechanism: cpuMechanism, physically_exclusive: String(cpuCaveat === '') }, 1]];
+    },
+  );
 }

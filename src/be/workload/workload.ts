@@ -58,7 +58,11 @@ export class Workload {
     this.#configure();
     registerWorkloadMetrics(
       options.registry,
-      () => this.#stats(),
+      // The scheduler remembers a dropped group until its next plan.
+      () =>
+        this.#stats().filter(
+          ({ name, runningQueries }) => runningQueries > 0 || this.#plan?.groups.some((group) => group.name === name),
+        ),
       () => this.report(),
     );
     this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();

@@ -1,6 +1,8 @@
-import { Counter, Gauge, type Registry } from 'prom-client';
+import { Counter, type Registry } from 'prom-client';
 import { BulkheadError, type ErrorCode } from '../../common/errors.ts';
+import { exportReading, type Series } from '../../common/metrics.ts';
 import type { Mirror } from '../catalog/catalog.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
 import type { StatementContext } from '../statements/context.ts';
 import type { Placement } from '../workload/choose.ts';
@@ -8,18 +10,18 @@ import type { WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
 import { Queue, type Release } from './queue.ts';
 import { RecentStatements, type Throughput } from './recent-statements.ts';
 
-const LABELS = ['compute_group', 'group'] as const;
+export const GROUP_LABELS = ['compute_group', 'workload_group'] as const;
 
-type Labels = Record<(typeof LABELS)[number], string>;
+type Labels = Record<(typeof GROUP_LABELS)[number], string>;
 
 const LIMITS: Partial<Record<ErrorCode, string>> = { QUEUE_FULL: 'queue_size', QUEUE_TIMEOUT: 'queue_timeout' };
 
 /** A tenant's group has the same id in every compute group. */
 const keyOf = (computeGroup: ComputeGroup, group: WorkloadGroup): string => `${computeGroup.id}/${group.id}`;
 
-const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
+export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
   compute_group: computeGroup.name,
-  group: group.name,
+  workload_group: group.name,
 });
 
 /** This FE's queues, one for each workload group. */
@@ -30,29 +32,34 @@ export class Admission {
   readonly #waitSeconds: Counter<keyof Labels>;
   readonly #limitHits: Counter<keyof Labels | 'limit'>;
 
-  constructor(groups: Mirror<WorkloadGroups>, registry: Registry) {
+  constructor(groups: Mirror<WorkloadGroups>, cluster: Pick<Cluster, 'groups'>, registry: Registry) {
     this.#groups = groups;
     groups.onChange(() => this.#followChanges());
     const options = (name: string, help: string) => ({
       name: `bulkhead_fe_workload_${name}`,
       help,
-      labelNames: LABELS,
+      labelNames: GROUP_LABELS,
       registers: [registry],
     });
-    this.#admitted = new Counter(options('admitted_total', 'Statements that got a slot.'));
-    this.#waitSeconds = new Counter(options('queue_wait_seconds_total', 'Time that statements waited for a slot.'));
+    this.#admitted = new Counter(options('admitted_total', 'Statements that got a slot'));
+    this.#waitSeconds = new Counter(options('queue_wait_seconds_total', 'Time that statements waited for a slot'));
     this.#limitHits = new Counter({
-      ...options('limit_hits_total', 'Statements that the queue turned away, by the limit.'),
-      labelNames: [...LABELS, 'limit'],
+      ...options('limit_hits_total', 'Statements that the queue turned away, by queue_size or queue_timeout'),
+      labelNames: [...GROUP_LABELS, 'limit'],
     });
     for (const state of ['running', 'waiting'] as const) {
-      const gauge: Gauge<keyof Labels> = new Gauge({
-        ...options(`${state}_queries`, `Statements that are ${state}.`),
-        collect: () => {
-          gauge.reset();
-          for (const { placement, queue } of this.#queues.values()) gauge.inc(labelsOf(placement), queue[state]);
-        },
-      });
+      exportReading(
+        registry,
+        `bulkhead_fe_workload_${state}_queries`,
+        `Statements that are ${state}`,
+        GROUP_LABELS,
+        () =>
+          [...this.#queues.values()].flatMap(({ placement, queue }): Series[] => {
+            // It may have been renamed or dropped since the queue was made.
+            const computeGroup = cluster.groups.find(({ id }) => id === placement.computeGroup.id);
+            return computeGroup ? [[labelsOf({ ...placement, computeGroup }), queue[state]]] : [];
+          }),
+      );
     }
   }
 

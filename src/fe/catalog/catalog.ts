@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { CompiledQuery, Kysely, Transaction } from 'kysely';
+import { exponentialBuckets, Histogram, type Registry } from 'prom-client';
 import { coalesce } from '../../common/coalesce.ts';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import { catalogVersion, migrate, SCHEMA_TOPIC } from './migrate.ts';
@@ -32,6 +33,12 @@ export class Catalog {
   readonly #changesSince: CompiledQuery<CatalogSchema['revisions']>;
   readonly #revisions = new Map<string, number>();
   readonly #reloads: { topic: string; reload: () => Promise<void> }[] = [];
+  readonly #writeSeconds = new Histogram({
+    name: 'bulkhead_fe_catalog_write_seconds',
+    help: 'Time that a change to the catalog takes, with its wait for other writers',
+    buckets: exponentialBuckets(0.001, 4, 8),
+    registers: [],
+  });
   #seenRevision = 0;
   readonly #isShared: boolean;
   /** This FE's own writes, and how many of them the mirrors show. */
@@ -62,6 +69,10 @@ export class Catalog {
   /** Ends when the mirrors show every write that any FE had reported as done. */
   catchUp(): Promise<void> | undefined {
     return this.#isShared || this.#writesSeen < this.#writes ? this.refresh() : undefined;
+  }
+
+  exportMetrics(registry: Registry): void {
+    registry.registerMetric(this.#writeSeconds);
   }
 
   /** Grows whenever the topic is written. */
@@ -102,10 +113,12 @@ export class Catalog {
       await catalogVersion(tx);
       return work(tx);
     };
+    const stopTimer = this.#writeSeconds.startTimer();
     const result = await this.#db
       .transaction()
       .execute(transaction)
-      .catch((error: unknown) => Promise.reject(unavailable(error)));
+      .catch((error: unknown) => Promise.reject(unavailable(error)))
+      .finally(stopTimer);
     this.#writes++;
     // The write is durable, so it must not be reported as failed; the next statement refreshes again.
     await this.refresh().catch(() => {});

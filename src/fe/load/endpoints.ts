@@ -4,7 +4,7 @@ import type { RpcServer } from '../../common/rpc/server.ts';
 import { formatAddress } from '../../common/rpc/wire.ts';
 import { routeStreamLoad, type StreamLoadHttpRequest } from '../../common/stream-load-route.ts';
 import { LoadCoordinatorService } from '../../generated/load.ts';
-import type { LiveBackend } from '../cluster/view.ts';
+import type { ComputeGroup, LiveBackend } from '../cluster/view.ts';
 import type { Services } from '../services.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../session/compute-group.ts';
 import { resolveTable } from '../statements/context.ts';
@@ -12,14 +12,24 @@ import { runAsStatement } from '../statements/execute.ts';
 import { httpStatusOf, withHttpSession } from './http-session.ts';
 import { streamLoad } from './stream-load.ts';
 
-/** The BEs that may take the load. They check all of this again, since a client may go to one directly. */
-function backendsFor(services: Services, request: StreamLoadHttpRequest): Promise<readonly LiveBackend[]> {
+/** A client cannot be sent elsewhere later, so the BE is asked first whether it has died or begun to drain. */
+async function confirmedBackend({ cluster }: Services, group: ComputeGroup, turn: number): Promise<LiveBackend> {
+  for (;;) {
+    const backends = cluster.requireBackends(group);
+    const backend = backends[turn % backends.length] as LiveBackend;
+    await cluster.recheck(backend);
+    if (cluster.liveBackends(group).includes(backend)) return backend;
+  }
+}
+
+/** The BE checks all of this again, since a client may go to one directly. */
+function backendFor(services: Services, request: StreamLoadHttpRequest, turn: number): Promise<LiveBackend> {
   const { database, table, headers, clientHost } = request;
   return withHttpSession(services, headers.authorization, clientHost, (session) =>
     runAsStatement(services, session, { sql: 'STREAM LOAD' }, async (context) => {
       resolveTable(context, { database, name: table }, 'LOAD');
       const named = headers.compute_group ?? headers.cloud_cluster;
-      return services.cluster.requireBackends(named ? namedComputeGroup(context, named) : chooseComputeGroup(context));
+      return confirmedBackend(services, named ? namedComputeGroup(context, named) : chooseComputeGroup(context), turn);
     }),
   );
 }
@@ -31,8 +41,7 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
   let turn = 0;
   routeStreamLoad(http, async (request) => {
     try {
-      const backends = await backendsFor(services, request);
-      const { host, report } = backends[turn++ % backends.length] as LiveBackend;
+      const { host, report } = await backendFor(services, request, turn++);
       return { status: 307, location: `${request.scheme}://${formatAddress(host, report.httpPort)}${request.path}` };
     } catch (error) {
       const failure = toBulkheadError(error);

@@ -56,6 +56,7 @@ export class Failover {
     if (!lost.report.draining && ++this.#losses === MAX_LOSSES) this.#quarantine();
     const obstacle = this.#obstacle(hasReplied);
     if (obstacle) throw new BulkheadError('UNAVAILABLE', `${error.message}. The query was not retried: ${obstacle}`);
+    services.statementMetrics.retries.inc();
     services.log.warn({ queryId, backend: lost.address, reason: error.message }, 'retrying on the other backends');
   }
 

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
-import { Gauge } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
+import { exportNumber } from '../../common/metrics.ts';
 import { Access } from '../auth/access.ts';
 import type { Account } from '../auth/directory.ts';
 import { plainAddress } from '../auth/logins.ts';
@@ -33,12 +33,13 @@ export class Sessions {
   constructor(services: Dependencies, maxConnections: number) {
     this.#services = services;
     this.#maxConnections = maxConnections;
-    const gauge: Gauge = new Gauge({
-      name: 'bulkhead_fe_connections',
-      help: 'Clients that are logged in.',
-      registers: [services.registry],
-      collect: () => gauge.set(this.#sessions.size),
-    });
+    exportNumber(services.registry, 'bulkhead_fe_connections', 'Clients that are logged in', () => this.#sessions.size);
+    exportNumber(
+      services.registry,
+      'bulkhead_fe_max_connections',
+      'The setting --max-connections',
+      () => maxConnections,
+    );
   }
 
   newId(): number {

@@ -76,7 +76,7 @@ export async function runAsStatement<T>(
     session.idleSinceMs = Date.now();
     const durationMs = performance.now() - clockMs;
     if (activity.placement) services.admission.noteEnd(activity.placement, durationMs, failure !== undefined);
-    if (!isRepeat) services.statementMetrics.noteEnd(durationMs, failure);
+    if (!isRepeat) services.statementMetrics.noteEnd(activity, durationMs, failure);
     if (!isRepeat && (failure || !isPrepare)) services.audit.add(auditRecord(session, running, failure));
   }
 }

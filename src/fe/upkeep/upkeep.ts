@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Counter } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
+import { exportNumber } from '../../common/metrics.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
 import { rootAccount } from '../auth/bootstrap.ts';
@@ -29,10 +31,23 @@ export class Upkeep {
   readonly #opener = new StoreOpener();
   readonly #stop = new AbortController();
   readonly #loops: Promise<void>[] = [];
+  readonly #failures: Counter<'task'>;
+  readonly #deleted: Counter;
   #store: ObjectStore | undefined;
 
-  constructor(services: Pick<Services, 'registry'>) {
-    this.#compaction = new Compaction(services);
+  constructor({ registry, globalVariables }: Pick<Services, 'registry' | 'globalVariables'>) {
+    this.#compaction = new Compaction({ registry });
+    this.#failures = new Counter({
+      name: 'bulkhead_fe_upkeep_failures_total',
+      help: 'Failed attempts at background work: renew the lease, compact or clean up',
+      labelNames: ['task'],
+      registers: [registry],
+    });
+    const help = 'Files that clean-up has deleted from the storage';
+    this.#deleted = new Counter({ name: 'bulkhead_fe_deleted_files_total', help, registers: [registry] });
+    exportNumber(registry, 'bulkhead_fe_clean_up_disabled', 'Whether clean-up is off, as it is after a restore', () =>
+      globalVariables.current.get('disable_clean_up'),
+    );
   }
 
   /** Call before any statement runs. `alone` says that the catalog has no other FE. */
@@ -64,7 +79,7 @@ export class Upkeep {
     // An S3 store starts a thread, which most FEs do not need for a day.
     const remove: ObjectStore['delete'] = (key, options) => {
       this.#store ??= this.#opener.open(services.storageUrl);
-      return this.#store.delete(key, options);
+      return this.#store.delete(key, options).then(() => this.#deleted.inc());
     };
     return cleanUp(services, { delete: remove }, signal, sessionId);
   }
@@ -81,12 +96,18 @@ export class Upkeep {
 
   #repeat({ log }: Services, periodMs: number, what: string, work: () => Promise<unknown>): void {
     const { signal } = this.#stop;
+    this.#failures.inc({ task: what }, 0);
     const loop = async (): Promise<void> => {
       while (await sleep(periodMs, true, { signal }).catch(() => false)) {
-        await work().catch((err: unknown) => signal.aborted || log.warn({ err }, `could not ${what}; will try again`));
+        await work().catch((err: unknown) => signal.aborted || this.#report(log, what, { err }));
       }
     };
     this.#loops.push(loop());
+  }
+
+  #report(log: Services['log'], task: string, details: object): void {
+    this.#failures.inc({ task });
+    log.warn(details, `could not ${task}; will try again`);
   }
 
   async #compactRecent(services: Services): Promise<void> {
@@ -100,8 +121,7 @@ export class Upkeep {
       const merges = wanted ? await this.#compaction.nextMerges(table, quiet, services) : [];
       if (table && merges.length > 0) {
         await this.#mergeInBackground(table, merges, write.group, services).catch((err: unknown) => {
-          if (!(err instanceof FilesReplacedError))
-            log.warn({ err, table: table.name }, 'could not compact; will try again');
+          if (!(err instanceof FilesReplacedError)) this.#report(log, 'compact', { err, table: table.name });
         });
       } else if (quiet && writes.recent.get(id) === write) {
         writes.recent.delete(id);

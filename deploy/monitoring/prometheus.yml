@@ -1,0 +1,20 @@
+# Scrapes one cluster. The targets are the HTTP ports of its FEs and BEs.
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - alerts.yml
+
+scrape_configs:
+  # The alert for a process that is down looks for job names that begin with "bulkhead".
+  - job_name: bulkhead-fe
+    static_configs:
+      - targets: ["127.0.0.1:8030"]
+  - job_name: bulkhead-be
+    static_configs:
+      - targets: ["127.0.0.1:8040"]
+    # With --tls-cert, add to each job:
+    # scheme: https
+    # tls_config:
+    #   ca_file: /etc/prometheus/bulkhead-ca.pem

@@ -1,0 +1,61 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { VERSION } from './version.ts';
+
+type Labels = Partial<Record<string, string | number>>;
+export type Series = [labels: Labels, value: number];
+
+/** For a process that nobody scrapes. */
+const PRUNE_EVERY_MS = 60_000;
+
+/** Exports values that are kept elsewhere, and read at each scrape. A name that ends in `_total` makes it a counter. */
+export function exportReading(
+  registry: Registry,
+  name: string,
+  help: string,
+  labelNames: readonly string[],
+  read: () => Series[],
+): void {
+  const collect = (): void => {
+    metric.reset();
+    for (const [labels, value] of read()) metric.inc(labels, value);
+  };
+  const options = { name, help, labelNames, registers: [registry], collect };
+  const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
+}
+
+export function exportNumber(registry: Registry, name: string, help: string, read: () => number | boolean): void {
+  exportReading(registry, name, help, [], () => [[{}, Number(read())]]);
+}
+
+/** A process's metrics, which start with those of any Node.js program. */
+export class MetricsRegistry extends Registry {
+  /** Whether a workload group still exists. The series that were counted for one that does not are removed. */
+  groupExists: (labels: Labels) => boolean = () => true;
+
+  constructor() {
+    super();
+    collectDefaultMetrics({ register: this, eventLoopMonitoringPrecision: 100 });
+    for (const { name } of this.getMetricsAsArray()) {
+      // Some of these gauges are named as counters, and the lag's percentiles include the sampling period.
+      if (/^nodejs_(active_|eventloop_lag_(?!seconds))/.test(name)) this.removeSingleMetric(name);
+    }
+    exportReading(this, 'bulkhead_build_info', 'Always 1. Its label is the version', ['version'], () => [
+      [{ version: VERSION }, 1],
+    ]);
+    setInterval(() => void this.#prune(), PRUNE_EVERY_MS).unref();
+  }
+
+  override async metrics(): Promise<string> {
+    await this.#prune();
+    return super.metrics();
+  }
+
+  async #prune(): Promise<void> {
+    for (const metric of this.getMetricsAsArray()) {
+      if (!(metric instanceof Counter || metric instanceof Histogram)) continue;
+      for (const { labels } of (await metric.get()).values) {
+        if (labels.workload_group && labels.le === undefined && !this.groupExists(labels)) metric.remove(labels);
+      }
+    }
+  }
+}
