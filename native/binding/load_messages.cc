@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "binding/plan_reader.h"
 #include "binding/values.h"
 #include "load/column_assigner.h"
 
@@ -63,6 +64,9 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
     return load::ZonePeriod{Field(message, "fromSeconds").As<Napi::Number>().Int64Value(),
                             Field(message, "offsetSeconds").As<Napi::Number>().Int32Value()};
   };
+  const auto to_edge = [](Napi::Value message) {
+    return load::Edge{ToVector(Field(message, "values"), ToLiteral), ToBool(Field(message, "after"))};
+  };
   return {.columns = ToVector(Field(sink, "columns"), to_column),
           .sort_columns = ToVector(Field(sink, "sortColumns"), ToUint32),
           .partitioning = ToVector(Field(sink, "partitioning"), to_partitioning),
@@ -73,7 +77,8 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .bad_rows = ToBadRows(ToText(Field(sink, "badRows"))),
           .blank_is_null = ToBool(Field(sink, "blankIsNull")),
           .time_zone = ToVector(Field(sink, "timeZone"), to_period),
-          .single_threaded = ToBool(Field(sink, "singleThreaded"))};
+          .single_threaded = ToBool(Field(sink, "singleThreaded")),
+          .partition_edges = ToVector(Field(sink, "partitionEdges"), to_edge)};
 }
 
 load::TextFormat ToTextFormat(Napi::Value format) {

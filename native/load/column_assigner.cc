@@ -10,6 +10,7 @@
 #include "common/calendar.h"
 #include "common/error.h"
 #include "common/limits.h"
+#include "fragment/mysql_cells.h"
 #include "fragment/value_text.h"
 #include "load/lanes.h"
 #include "load/load_limits.h"
@@ -73,7 +74,13 @@ std::string RealText(Real value) {
 std::string StoredText(Int128 value, Type type) {
   if (type.kind == TypeKind::kDate || type.kind == TypeKind::kDateTime) {
     const auto days = static_cast<double>(type.kind == TypeKind::kDate ? value : value / kMicrosPerDay);
-    return "a date in the year " + RealText(std::floor(1970 + days / 365.2425));
+    if (days < kFirstDay || days > kLastDay)
+      return "a date in the year " + RealText(std::floor(1970 + days / 365.2425));
+    std::array<char, mysql::kMaxCellBytes> cell{};
+    const auto days_value = static_cast<int32_t>(value);
+    const auto micros_value = static_cast<int64_t>(value);
+    const void* stored = type.kind == TypeKind::kDate ? static_cast<const void*>(&days_value) : &micros_value;
+    return {&cell[1], mysql::CellWriterFor(type, mysql::Protocol::kText)(cell.data(), stored, 0, type.scale)};
   }
   return type.kind == TypeKind::kTime ? ExactText(value, 6) + " seconds" : ExactText(value, type.scale);
 }
@@ -82,6 +89,13 @@ std::string FormatHint(Type type) {
   if (type.kind == TypeKind::kString) return " (expected UTF-8)";
   if (type.kind == TypeKind::kDate) return " (expected YYYY-MM-DD)";
   return type.kind == TypeKind::kDateTime ? " (expected YYYY-MM-DD hh:mm:ss)" : "";
+}
+
+std::string Advice(const std::string& quoted_value, const std::string& column) {
+  if (quoted_value.starts_with("'\"")) return "; if fields are quoted, set enclose to \"";
+  const bool is_heading = EqualsIgnoringCase(quoted_value, "'" + column + "'");
+  return is_heading ? "; if that line is a header, use the format csv_with_names, and skip_lines for lines above it"
+                    : "";
 }
 
 }  // namespace
@@ -248,7 +262,7 @@ std::string ColumnAssigner::Describe(const Fault& fault) const {
       return subject + " has a time of day, which DATE would lose";
     default:
       return subject + " is not a valid " + (column_.holds_json ? "JSON value" : type + FormatHint(column_.type)) +
-             (ValueText(fault.row).starts_with("'\"") ? "; if fields are quoted, set enclose to \"" : "");
+             Advice(ValueText(fault.row), column_.name);
   }
 }
 

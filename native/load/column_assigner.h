@@ -27,6 +27,8 @@ class ColumnAssigner {
   [[nodiscard]] const std::vector<Fault>& faults() const { return faults_; }
   // Names the column, the value and what is wrong with it.
   [[nodiscard]] std::string Describe(const Fault& fault) const;
+  // The value as it was given.
+  [[nodiscard]] std::string ValueText(uint32_t row) const;
 
  private:
   template <class From, class To>
@@ -39,7 +41,6 @@ class ColumnAssigner {
   Verdict ExactFromText(std::string_view text, Int128& value) const;
   template <class To>
   Verdict Store(Int128 value, To& stored) const;
-  [[nodiscard]] std::string ValueText(uint32_t row) const;
 
   const SinkSpec& spec_;
   const SinkColumn& column_;

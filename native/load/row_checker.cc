@@ -5,6 +5,7 @@
 #include "column/string_ref.h"
 #include "common/error.h"
 #include "load/load_limits.h"
+#include "load/partition_ranges.h"
 
 namespace bulkhead::load {
 namespace {
@@ -39,15 +40,17 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
     for (const ColumnAssigner::Fault& fault : assigners_[column].faults()) bad_[fault.row] = 1;
   }
   const FlatColumn selected = spec_.selected_column ? reader.Column(*spec_.selected_column) : FlatColumn{};
+  const bool has_partition_list = !spec_.partition_edges.empty();
 
   kept_.clear();
   for (uint32_t row = 0; row < rows; ++row) {
-    if (bad_[row] != 0) {
+    const bool is_selected =
+        !spec_.selected_column || (IsValid(selected, row) && static_cast<const int8_t*>(selected.values)[row] != 0);
+    if (bad_[row] != 0 || (is_selected && has_partition_list && !IsInSomePartition(spec_, columns_, row))) {
       if (spec_.bad_rows == BadRows::kFail) throw Error(ErrorKind::kBadValue, Describe(reader, row));
       if (++counts_.bad_rows <= kMaxBadRowMessages)
         counts_.messages.emplace(OriginOf(reader, row), Describe(reader, row));
-    } else if (!spec_.selected_column ||
-               (IsValid(selected, row) && static_cast<const int8_t*>(selected.values)[row] != 0)) {
+    } else if (is_selected) {
       kept_.push_back(row);
     } else {
       ++counts_.unselected_rows;
@@ -62,23 +65,41 @@ uint64_t RowChecker::OriginOf(StreamReader& reader, uint32_t row) const {
   return spec_.origin_column ? static_cast<const uint64_t*>(reader.Column(*spec_.origin_column).values)[row] : 0;
 }
 
+std::string RowChecker::ValuesOf(std::span<const uint32_t> columns, uint32_t row) const {
+  std::string text;
+  for (const uint32_t column : columns) {
+    text += (text.empty() ? "" : " and ") + spec_.columns.at(column).name + " = " + assigners_[column].ValueText(row);
+  }
+  return text;
+}
+
+// The rows of a query have no numbers, so they are told apart by their key, or else by their first column.
+std::string RowChecker::PlaceOf(StreamReader& reader, uint32_t row) const {
+  if (!spec_.origin_column) {
+    return " in the row with " + ValuesOf(spec_.sort_columns.empty() ? std::vector{0U} : spec_.sort_columns, row);
+  }
+  const uint64_t origin = OriginOf(reader, row);
+  return " at " + spec_.origin_names.at(origin >> kOriginLineBits) + " " +
+         std::to_string(origin & ((uint64_t{1} << kOriginLineBits) - 1));
+}
+
 std::string RowChecker::Describe(StreamReader& reader, uint32_t row) const {
-  std::string place;
-  if (spec_.origin_column) {
-    const uint64_t origin = OriginOf(reader, row);
-    place = " at " + spec_.origin_names.at(origin >> kOriginLineBits) + " " +
-            std::to_string(origin & ((uint64_t{1} << kOriginLineBits) - 1));
-  }
-  if (spec_.defect_column && IsValid(defects_, row)) {
-    return "Bad row" + place + ": " + std::string(static_cast<const StringRef*>(defects_.values)[row].view());
-  }
+  const std::string place = PlaceOf(reader, row);
+  const bool has_defect = spec_.defect_column && IsValid(defects_, row);
   for (const ColumnAssigner& assigner : assigners_) {
     const auto fault = std::ranges::find(assigner.faults(), row, &ColumnAssigner::Fault::row);
-    if (fault != assigner.faults().end()) {
-      return "Bad value" + place + (place.empty() ? " for " : ", ") + assigner.Describe(*fault);
+    // A defect is the cause of the row's NULLs.
+    if (fault != assigner.faults().end() && !(has_defect && fault->verdict == Verdict::kNull)) {
+      return "Bad value" + place + ", " + assigner.Describe(*fault);
     }
   }
-  throw Error(ErrorKind::kInternal, "A bad row has no fault");
+  if (has_defect) {
+    return "Bad row" + place + ": " + std::string(static_cast<const StringRef*>(defects_.values)[row].view());
+  }
+  std::vector<uint32_t> key;
+  for (const Partitioning& partitioning : spec_.partitioning) key.push_back(partitioning.column);
+  return "Bad row" + place + ": no partition of the table holds " + ValuesOf(key, row) +
+         "; after ALTER TABLE ... AUTO PARTITION BY, it takes any value";
 }
 
 }  // namespace bulkhead::load

@@ -24,6 +24,8 @@ class RowChecker {
 
  private:
   [[nodiscard]] uint64_t OriginOf(StreamReader& reader, uint32_t row) const;
+  [[nodiscard]] std::string ValuesOf(std::span<const uint32_t> columns, uint32_t row) const;
+  [[nodiscard]] std::string PlaceOf(StreamReader& reader, uint32_t row) const;
   [[nodiscard]] std::string Describe(StreamReader& reader, uint32_t row) const;
 
   const SinkSpec& spec_;

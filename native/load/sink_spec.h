@@ -26,6 +26,11 @@ struct Partitioning {
   std::string unit;
 };
 
+struct Edge {
+  std::vector<plan::Literal> values;
+  bool after = false;
+};
+
 struct ZonePeriod {
   int64_t from_seconds = 0;
   int32_t offset_seconds = 0;
@@ -45,6 +50,7 @@ struct SinkSpec {
   bool blank_is_null = false;
   std::vector<ZonePeriod> time_zone;
   bool single_threaded = false;
+  std::vector<Edge> partition_edges;
 };
 
 struct ColumnStats {

@@ -77,7 +77,9 @@ test.each([
   );
   const problem = (place: string) => new RegExp(`${place} column '${column}': .*${message}`);
   await expect(sql(`INSERT INTO strict (${column}) VALUES (DEFAULT), (${value})`)).rejects.toThrow(problem('row 2,'));
-  await expect(sql(`INSERT INTO strict (${column}) SELECT ${value}`)).rejects.toThrow(problem('for'));
+  await expect(sql(`INSERT INTO strict (${column}) SELECT ${value}`)).rejects.toThrow(
+    problem('in the row with n = .*,'),
+  );
   expect(await rows('SELECT COUNT(*) FROM strict')).toEqual([[0]]);
 });
 

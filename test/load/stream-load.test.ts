@@ -91,6 +91,12 @@ test.each<[string | Buffer, Record<string, string>, string]>([
     { ...CSV, columns: 'id, text, day = date(text)' },
     "line 1: column 'day': its expression cannot convert 'soon'",
   ],
+  ['1,x', { ...CSV, columns: "id, c, amount = if(c = '-', NULL, c / 100)" }, "its expression cannot convert 'x'"],
+  ['1,x', { ...CSV, columns: 'id, c, amount = if(c > 0, 1, 0)' }, "its expression cannot convert 'x'"],
+  ['1,x', { ...CSV, columns: "id, c, amount = nullif(c, '-') * 2" }, "its expression cannot convert 'x'"],
+  ['1,{', { ...CSV, columns: "id, c, name = c ->> '$.a'" }, "its expression cannot convert '{'"],
+  ['1,x', { ...CSV, columns: 'id, c', where: 'c > 0' }, "line 1: the where condition cannot convert 'x'"],
+  ['id,name,amount,day', CSV, 'use the format csv_with_names'],
   ['{"id":1}\n{"id":2,}', { format: 'json' }, 'line 2: this is not valid JSON'],
   ['[{"id":1},\n{"id":2}', { format: 'json', max_filter_ratio: '1' }, 'never closed'],
   ['{"rows":[]}', { format: 'json' }, 'no key matches a column'],
@@ -117,6 +123,46 @@ test('JSON keeps long numbers, and gives a missing key its default', async () =>
     ['1234567890123456789012.34', 'none'],
     [null, '[1, 2]'],
   ]);
+});
+
+test('an expression may provide for what it cannot convert', async () => {
+  const either = "coalesce(str_to_date(b, '%d.%m.%Y'), date(b))";
+  const columns = `id, a, b, amount = if(a = '-', NULL, a * 2), name = try_cast(a AS INT), day = ${either}`;
+  const reply = await load('1,-,2.1.2024\n2,3,2024-01-03\n3,,NULL', {
+    ...CSV,
+    columns,
+    where: "a = '-' OR a > 0 OR id = 3",
+  });
+  expect(reply.Message).toBe('OK');
+  expect(await stored()).toEqual([
+    [1, null, null, '2024-01-02'],
+    [2, '3', '6.00', '2024-01-03'],
+    [3, null, null, null],
+  ]);
+});
+
+test('where sees every spelling of a value as it is stored', async () => {
+  await sql('ALTER TABLE t ADD COLUMN at DATETIME');
+  const times = [
+    '2024-01-02T02:30:00Z',
+    '2024.1.2 10:30',
+    '20240102103000',
+    '20240102T033000+0100',
+    '2024/1/2 10:29:59.7',
+  ];
+  const body = ['1', 'true', '1.0', '10e-1', ' +1 '].map((id, at) => `${id},2024.01.02,${times[at]}`).join('\n');
+  const where = "id = 1 AND day = '2024-01-02' AND at = '2024-01-02 10:30:00'";
+  const reply = await load(body, { ...CSV, columns: 'id, day, at', where, timezone: 'Asia/Shanghai' });
+  expect(reply).toMatchObject({ Message: 'OK', NumberLoadedRows: 5 });
+  expect(await rows(`SELECT COUNT(*) FROM t WHERE ${where}`)).toEqual([[5]]);
+});
+
+test('a bad value in Parquet is named by its row', async () => {
+  const path = join(own.cluster.folder, 'wide.parquet');
+  const ids = 'SELECT if(range = 4321, 3000000000, range) AS id FROM range(5000)';
+  await duckdb(`COPY (${ids}) TO '${path}' (ROW_GROUP_SIZE 2048)`);
+  const reply = await load(await readFile(path), { format: 'parquet', where: 'id > 0' });
+  expect(reply.Message).toContain("at row 4322, column 'id': 3000000000 is out of range for INT");
 });
 
 test('max_filter_ratio counts bad rows, and not those that where leaves out', async () => {

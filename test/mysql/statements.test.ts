@@ -35,7 +35,7 @@ describe('tables', () => {
     expect((await rows('SHOW CREATE TABLE `or``ders`'))[0][1]).toBe(created);
   });
 
-  test('a list of partitions is accepted as a layout', async () => {
+  test('a list of partitions is accepted', async () => {
     await rows(`CREATE TABLE parts (dt DATE, n INT) PARTITION BY RANGE (dt) (
       PARTITION p1 VALUES LESS THAN ("2024-01-01"), PARTITION p2 VALUES [("2024-01-01"), ("2024-02-01")),
       FROM ("2024-02-01") TO ("2025-01-01") INTERVAL 1 MONTH, PARTITION rest VALUES LESS THAN (MAXVALUE))`);
@@ -145,18 +145,18 @@ test('a second FE cannot use the same data folder', async () => {
   await expect(second.start()).rejects.toThrow('Another FE is using');
 });
 
-test('definitions and global variables survive a crash', async () => {
-  await cluster.query('CREATE DATABASE lasting; CREATE TABLE lasting.t (a INT); SET GLOBAL insert_timeout = 99');
-  await cluster.frontend.kill();
-  await cluster.frontend.start();
-  expect(await cluster.query('SHOW TABLES FROM lasting')).toEqual([{ Tables_in_lasting: 't' }]);
-  expect(await cluster.query('SELECT @@insert_timeout AS t')).toEqual([{ t: 99 }]);
-});
-
 test('sql_select_limit caps SELECT, and not the expressions of SET', async () => {
   await rows('SET sql_select_limit = 0');
   await rows('SET @two = 1 + 1');
   expect(await rows('SELECT @two')).toEqual([]);
   await rows('SET sql_select_limit = DEFAULT');
   expect(await rows('SELECT @two')).toEqual([[2]]);
+});
+
+test('definitions and global variables survive a crash', async () => {
+  await cluster.query('CREATE DATABASE lasting; CREATE TABLE lasting.t (a INT); SET GLOBAL insert_timeout = 99');
+  await cluster.frontend.kill();
+  await cluster.frontend.start();
+  expect(await cluster.query('SHOW TABLES FROM lasting')).toEqual([{ Tables_in_lasting: 't' }]);
+  expect(await cluster.query('SELECT @@insert_timeout AS t')).toEqual([{ t: 99 }]);
 });

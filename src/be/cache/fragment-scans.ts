@@ -1,4 +1,5 @@
 import { type BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
 import type { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
 import type { RequestUsage } from '../../storage/object-store.ts';
 import {
@@ -154,7 +155,9 @@ export class FragmentScans {
 
   #resolve(input: TableInput): Table {
     const { store, scope, isLocal } = this.#environment.stores.resolveScoped(input.external);
-    const fill = isLocal || input.disableFileCache ? 'none' : this.#request.warmUpUses ? 'warmUp' : 'normal';
+    // An origin holds only within its fragment.
+    const isLoad = input.columns.some(({ fieldId }) => fieldId === ORIGIN_FIELD_ID);
+    const fill = isLocal || isLoad || input.disableFileCache ? 'none' : this.#request.warmUpUses ? 'warmUp' : 'normal';
     return { input, store, scope, fill, isLocal };
   }
 

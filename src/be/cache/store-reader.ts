@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { ORIGIN_FIELD_ID, originOf } from '../../common/row-origin.ts';
 import type { Type } from '../../common/types.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
@@ -51,18 +52,22 @@ export class StoreReader {
 
   async fetch(
     source: ObjectSource,
-    { rowGroup, rows, maxFetchBytes }: Want,
+    want: Want,
     wanted: readonly WantedChunk[],
     holder: Holder,
   ): Promise<Omit<Supply, 'encoded'>> {
+    const { rowGroup, rows, maxFetchBytes } = want;
     const footer = await this.#footer(source, holder);
     if (footer.rowCount(rowGroup) !== rows) {
       throw badParquet(footer.url, `row group ${rowGroup} does not have the ${rows} rows that were expected`);
     }
-    const located = wanted.map(({ slot, key, column }) => {
-      const stored = footer.find(column);
-      return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
-    });
+    const origins = wanted.filter(({ column }) => column.fieldId === ORIGIN_FIELD_ID);
+    const located = wanted
+      .filter((chunk) => !origins.includes(chunk))
+      .map(({ slot, key, column }) => {
+        const stored = footer.find(column);
+        return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
+      });
     const present = located.flatMap(({ key, chunk }) => (chunk ? [{ key, range: chunk.range }] : []));
     const bytes = present.reduce((sum, { range }) => sum + range.length, 0);
     if (bytes > maxFetchBytes) return { parquet: [], unfetchedBytes: bytes };
@@ -79,7 +84,7 @@ export class StoreReader {
       const description = `${footer.url} (row group ${rowGroup}, column ${names})`;
       return { slots: batch.map(({ slot }) => slot), description, ...makeExcerpt(batch, rows) };
     });
-    return { parquet, unfetchedBytes: 0 };
+    return { parquet: [...parquet, ...origins.map(({ slot }) => originSupply(slot, want, footer))], unfetchedBytes: 0 };
   }
 
   /** Always asks the store, which is what checks a user's credentials. */
@@ -103,6 +108,13 @@ export class StoreReader {
     ]);
     return footer as Footer;
   }
+}
+
+/** With no pieces, the decoder counts the rows in `range`. */
+function originSupply(slot: number, { object, rowGroup }: Want, footer: Footer): Supply['parquet'][number] {
+  const rowsBefore = footer.rowCounts.slice(0, rowGroup).reduce((sum, rows) => sum + rows, 0);
+  const expressions = [`range + ${originOf(object, rowsBefore + 1)}`];
+  return { slots: [slot], expressions, pieces: [], description: footer.url };
 }
 
 function intoBatches<Column extends WantedColumn>(columns: readonly Column[]): Column[][] {

@@ -16,14 +16,28 @@ export interface TableColumn {
   comment: string;
 }
 
+/** A value for each partition column, or in a range for the leading ones. */
+export type PartitionKey = ({ text: string } | 'MAXVALUE' | 'NULL')[];
+
+/** A range with no `from` starts where the one below it ends. One with a `step` stands for many, and has no name. */
+export type ListedPartition =
+  { name: string; keys: PartitionKey[] } | { name?: string; from?: PartitionKey; to: PartitionKey; step?: string };
+
+export interface Partitioning {
+  method: 'RANGE' | 'LIST';
+  /** Files are clustered by these, each optionally cut to a DATE_TRUNC unit. */
+  columns: { name: string; unit?: string }[];
+  /** If present, a row must belong to one of them. */
+  listed?: ListedPartition[];
+}
+
 export interface TableDefinition {
   columns: TableColumn[];
   /** Counts dropped columns too, whose ids are still in files. */
   lastFieldId: number;
   /** The order of rows within a file. */
   keyColumns: string[];
-  /** Columns by which files are clustered, each optionally cut to a DATE_TRUNC unit. */
-  partitioning?: { method: 'RANGE' | 'LIST'; columns: { name: string; unit?: string }[] };
+  partitioning?: Partitioning;
   /** Layout hints, kept only for SHOW CREATE TABLE. */
   distribution?: { columns: string[]; buckets?: number };
   properties: Record<string, string>;

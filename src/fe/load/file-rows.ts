@@ -1,5 +1,6 @@
 /** How the fields of loaded files become a table's columns: `columns` and `where`, for Stream Load and Broker Load. */
 import { BulkheadError } from '../../common/errors.ts';
+import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -7,12 +8,12 @@ import { bindPredicate, bindScalar } from '../sql/binder/bind.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
 import { columnRef, replaceScalar } from '../sql/tree.ts';
-import { isNull, not, operator, or } from '../sql/typing/build.ts';
-import { castTo } from '../sql/typing/cast.ts';
-import { STRING } from '../sql/typing/kinds.ts';
+import { isNull, not, or } from '../sql/typing/build.ts';
+import { BIGINT } from '../sql/typing/kinds.ts';
 import { defaultOf, requireColumn } from './assignment.ts';
 import { scanAll } from './external/text-source.ts';
-import { lostValueTest } from './lost-values.ts';
+import { firstOf, lostValueDefect } from './lost-values.ts';
+import { storedValue } from './stored-value.ts';
 import type { RowsToWrite } from './write-rows.ts';
 
 export interface ColumnMapping {
@@ -60,6 +61,33 @@ function scopeOfFields(fields: Column[], mapping: ColumnMapping, context: Expres
   return scope;
 }
 
+function withOrigin(source: TableSource): TableSource {
+  if (source.external?.text) return source;
+  const origin = { name: '#origin', type: BIGINT, fieldId: ORIGIN_FIELD_ID, nullable: false };
+  return { ...source, columns: [...source.columns, origin] };
+}
+
+/** What comes before a row's number in a message, for each file that the fragment reads. It skips empty ones. */
+function originNamesOf({ files, external }: TableSource): string[] {
+  const unit = external?.text ? 'line' : 'row';
+  return files
+    .filter(({ sizeBytes, rowGroups }) => sizeBytes > 0 && rowGroups.length > 0)
+    .map(({ key }) => (external?.s3 ? `${key} ${unit}` : unit));
+}
+
+function valuesOf(table: Table, derived: ReadonlyMap<TableColumn, Scalar>, scope: Scope): Map<TableColumn, Scalar> {
+  const values = new Map<TableColumn, Scalar>();
+  for (const column of table.columns) {
+    const value = derived.get(column) ?? scope.get(column.name);
+    if (value) values.set(column, value);
+  }
+  if (values.size > 0) return values;
+  throw new BulkheadError(
+    'INVALID',
+    `No column of the file has the name of a column of '${table.name}'; map them with columns`,
+  );
+}
+
 /** `source` is Parquet, or text with an origin and a defect. `constants` are further fields, the same in every row. */
 export function rowsOfFiles(
   table: Table,
@@ -68,43 +96,30 @@ export function rowsOfFiles(
   constants: ReadonlyMap<string, Scalar>,
   context: ExpressionContext,
 ): RowsToWrite {
-  const scan = scanAll(source);
-  const fields = source.external?.text ? scan.columns.slice(0, -2) : scan.columns;
+  const scan = scanAll(withOrigin(source));
+  const fields = scan.columns.slice(0, source.external?.text ? -2 : -1);
   const [origin, malformed] = scan.columns.slice(fields.length).map(columnRef);
   const scope = scopeOfFields(fields, mapping, context);
   for (const [name, value] of constants) scope.set(name, value);
 
   let root: Relation = scan;
+  let unreadable = malformed;
   if (mapping.precedingFilter) {
     const passes = scope.bind(mapping.precedingFilter, bindPredicate);
-    root = { kind: 'filter', input: scan, predicate: malformed ? or(passes, not(isNull(malformed))) : passes };
+    unreadable = firstOf([malformed, lostValueDefect('PRECEDING FILTER', passes)]);
+    root = { kind: 'filter', input: scan, predicate: unreadable ? or(passes, not(isNull(unreadable))) : passes };
   }
   const derived = new Map(mapping.derived.map(({ name, value }) => [requireColumn(table, name), scope.bind(value)]));
   if (derived.size < mapping.derived.length) throw new BulkheadError('DUPLICATE_COLUMN', 'A column is computed twice');
-  const values = new Map<TableColumn, Scalar>();
-  for (const column of table.columns) {
-    const value = derived.get(column) ?? scope.get(column.name);
-    if (value) values.set(column, value);
-  }
-  if (values.size === 0) {
-    throw new BulkheadError(
-      'INVALID',
-      `No column of the file has the name of a column of '${table.name}'; map them with columns`,
-    );
-  }
-  const losses = mapping.derived.flatMap(({ name, value }) => lostValueTest(name, value) ?? []);
-  const defects = [malformed ?? [], losses.map((test) => scope.bind(test))].flat();
-  const defect = defects.length > 1 ? operator('COALESCE', STRING, ...defects) : defects[0];
+  const values = valuesOf(table, derived, scope);
+  const losses = [...derived].map(([{ name }, value]) => lostValueDefect(`column '${name}': its expression`, value));
 
-  // `where` sees the values as they will be stored.
   for (const column of mapping.where ? table.columns : []) {
-    scope.set(column.name, castTo(values.get(column) ?? defaultOf(column, context), column.type));
+    scope.set(column.name, storedValue(values.get(column) ?? defaultOf(column, context), column.type, context));
   }
   const selected = mapping.where ? scope.bind(mapping.where, bindPredicate) : undefined;
-  // An empty file is left out of the fragment.
-  const originNames = source.files
-    .filter(({ sizeBytes }) => sizeBytes > 0)
-    .map(({ key }) => (source.external?.s3 ? `${key} line` : 'line'));
+  const defect = firstOf([unreadable, ...losses, selected && lostValueDefect('the where condition', selected)]);
+  const originNames = originNamesOf(source);
   return { root, nextColumnId: scan.columns.length, values, selected, origin, defect, originNames };
 }
 

@@ -1,55 +1,75 @@
-/** SQL gives NULL for text that it cannot convert. In a load that would lose a value without a word. */
-import type { Expression } from '../sql/ast.ts';
+/** SQL gives NULL for a value that it cannot convert. In a load that would lose the value without a word. */
+import type { Scalar } from '../sql/relation.ts';
+import { argsOf } from '../sql/tree.ts';
+import { and, duckdbCall, isNull, not } from '../sql/typing/build.ts';
+import { castTo } from '../sql/typing/cast.ts';
+import { caseWhen, coalesce } from '../sql/typing/conditional.ts';
+import { BOOLEAN, isText, STRING } from '../sql/typing/kinds.ts';
+import { NULL, stringLiteral } from '../sql/typing/literals.ts';
 
-/** For arguments that are not NULL, these give NULL only when one is bad. */
+/** Like casts, these give NULL for a first argument that is bad, and otherwise only for an argument that is NULL. */
 const CONVERSIONS = new Set(
-  'str_to_date from_unixtime unix_timestamp date to_date timestamp date_format date_trunc year month day hour round floor ceil abs trim substring substr left right replace concat'.split(
+  'str_to_date from_unixtime from_days makedate date_add convert_tz unhex from_base64 url_decode inet_aton inet_ntoa'.split(
     ' ',
   ),
 );
+/** These give NULL for a path that is missing too. */
+const JSON_READERS = new Set(['json', 'json_extract_string']);
 
-const text = (value: string): Expression => ({ kind: 'string', value });
-const call = (name: string, ...args: Expression[]): Expression => ({ kind: 'call', name, args });
-
-/** The fields that it reads; undefined if it may mean to give NULL. */
-function convertedFields(expression: Expression): Expression[] | undefined {
-  const all = (operands: Expression[]): Expression[] | undefined => {
-    const fields = operands.map(convertedFields);
-    return fields.every((some) => some !== undefined) ? fields.flat() : undefined;
-  };
-  switch (expression.kind) {
-    case 'name':
-      return [expression];
-    case 'number':
-    case 'string':
-      return [];
-    case 'cast':
-    case 'unary':
-      return convertedFields(expression.operand);
-    case 'binary': {
-      const mayDivideByZero = ['/', '%', 'div'].includes(expression.op) && expression.right.kind !== 'number';
-      return mayDivideByZero ? undefined : all([expression.left, expression.right]);
-    }
-    case 'call':
-      return CONVERSIONS.has(expression.name) ? all(expression.args) : undefined;
-    default:
-      return undefined;
-  }
+/** The first of them that is not NULL. */
+export function firstOf(values: (Scalar | undefined)[]): Scalar | undefined {
+  const given = values.filter((value) => value !== undefined);
+  return given.length > 1 ? coalesce(...given) : given[0];
 }
 
-/** An expression that says why a row is bad if `value` turns fields that hold something into NULL, and is else NULL. */
-export function lostValueTest(column: string, value: Expression): Expression | undefined {
-  const fields = value.kind === 'name' ? [] : (convertedFields(value) ?? []);
-  if (fields.length === 0) return undefined;
-  const filled = fields.map(
-    (field): Expression => ({ kind: 'binary', op: '<>', left: call('trim', field), right: text('') }),
+/** As in a column that is not text, a blank field and the word NULL mean NULL. */
+function isFilled(value: Scalar): Scalar {
+  if (value.type.kind !== 'STRING') return not(isNull(value));
+  return duckdbCall('filled', BOOLEAN, String.raw`NOT regexp_full_match($1, '(?i)\s*(null)?\s*')`, value);
+}
+
+function lostByCall(call: Scalar & { kind: 'function' }): Scalar | undefined {
+  const [subject, ...others] = call.args;
+  const converts = call.name === 'cast' ? !isText(call.type) : CONVERSIONS.has(call.name);
+  const readsJson = JSON_READERS.has(call.name) && call.template.includes('json_valid($1)');
+  if (!subject || !(converts || readsJson)) return undefined;
+  const failed = readsJson ? duckdbCall('invalid', BOOLEAN, 'NOT json_valid($1)', subject) : isNull(call);
+  const given = others.map((other) => not(isNull(other)));
+  return caseWhen([[and(failed, isFilled(subject), ...given), castTo(subject, STRING)]]);
+}
+
+/** Only the branch that a row takes counts. */
+function lostInCase(args: Scalar[]): Scalar | undefined {
+  const lost = args.map(lostValue);
+  if (lost.every((one) => one === undefined)) return undefined;
+  const branches: [Scalar, Scalar][] = [];
+  for (let at = 0; at + 1 < args.length; at += 2) {
+    const inTest = lost[at];
+    if (inTest) branches.push([not(isNull(inTest)), inTest]);
+    branches.push([args[at] as Scalar, lost[at + 1] ?? NULL]);
+  }
+  return caseWhen(branches, lost.at(-1));
+}
+
+/**
+ * As text, a value that `expression` failed to convert for a row, or else NULL. Undefined if it converts nothing.
+ * A failure does not count where the expression provides for it: in TRY_CAST, IS NULL or a COALESCE that finds a value.
+ */
+function lostValue(expression: Scalar): Scalar | undefined {
+  const op = expression.kind === 'operator' ? expression.op : undefined;
+  const args = argsOf(expression);
+  if (op === 'IS_NULL') return undefined;
+  if (op === 'CASE') return lostInCase(args);
+  const lost = firstOf([...args.map(lostValue), expression.kind === 'function' ? lostByCall(expression) : undefined]);
+  const mayNotNeedIt = op === 'COALESCE' || op === 'AND' || op === 'OR';
+  return lost && mayNotNeedIt ? caseWhen([[isNull(expression), lost]]) : lost;
+}
+
+/** Says why a row is bad if `expression`, which `subject` names, loses one of its values. Otherwise NULL. */
+export function lostValueDefect(subject: string, expression: Scalar): Scalar | undefined {
+  const lost = lostValue(expression);
+  return (
+    lost &&
+    duckdbCall('defect', STRING, `$1 || left($2, 80) || chr(39)`, stringLiteral(`${subject} cannot convert '`), lost)
   );
-  const lost: Expression = {
-    kind: 'logical',
-    op: 'and',
-    operands: [{ kind: 'is', operand: value, value: null }, ...filled],
-  };
-  const quoted = call('left', call('concat_ws', text("', '"), ...fields), { kind: 'number', text: '80' });
-  const message = call('concat', text(`column '${column}': its expression cannot convert '`), quoted, text("'"));
-  return { kind: 'case', operand: null, branches: [[lost, message]], otherwise: null };
 }

@@ -1,9 +1,10 @@
 /** Every kind of load, and every rewrite of a table's files, runs through `writeRows`. */
 import { MAX_STRING_BYTES } from '../../common/limits.ts';
-import { fromLiteral } from '../../common/types.ts';
+import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WrittenFile } from '../../generated/load.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
+import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { planBoundQuery } from '../query/plan-query.ts';
 import { runPlan } from '../query/run-plan.ts';
@@ -14,6 +15,7 @@ import { columnRef, outputColumns } from '../sql/tree.ts';
 import { hasDate } from '../sql/typing/kinds.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { expressionContext } from '../statements/expression-context.ts';
+import { allowedRanges } from '../tables/listed-partitions.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
 import { zonePeriods } from './zone-periods.ts';
 
@@ -82,6 +84,12 @@ async function planWrite(table: Table, rows: RowsToWrite, context: StatementCont
     : plan;
 }
 
+const partitionEdges = memoize((table: Table): TableSink['partitionEdges'] =>
+  allowedRanges(table)
+    .flatMap(({ from, to }) => [from, to])
+    .map(({ values, after }) => ({ values: values.map(toLiteral), after })),
+);
+
 function sinkFor(table: Table, rows: RowsToWrite, plan: QueryPlan, context: StatementContext): TableSink {
   const positionOf = (name: string): number => table.columns.indexOf(requireColumn(table, name));
   let nextPosition = table.columns.length;
@@ -98,6 +106,7 @@ function sinkFor(table: Table, rows: RowsToWrite, plan: QueryPlan, context: Stat
     })),
     sortColumns: table.keyColumns.map(positionOf),
     partitioning: partitionsOf(table).map(({ column, unit }) => ({ column: positionOf(column.name), unit })),
+    partitionEdges: partitionEdges(table),
     selectedColumn: extra(rows.selected),
     originColumn: extra(rows.origin),
     defectColumn: extra(rows.defect),

@@ -1,4 +1,4 @@
-import type { Table, TableColumn } from '../catalog/table.ts';
+import type { ListedPartition, PartitionKey, Table, TableColumn } from '../catalog/table.ts';
 import { quoteName, quoteText } from './names.ts';
 
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
@@ -17,6 +17,18 @@ function columnSql(column: TableColumn): string {
   return `  ${parts.join(' ')}`;
 }
 
+function keySql(key: PartitionKey): string {
+  return `(${key.map((bound) => (typeof bound === 'string' ? bound : quoteText(bound.text))).join(', ')})`;
+}
+
+function partitionSql(partition: ListedPartition): string {
+  const start = `PARTITION ${quoteName(partition.name ?? '')} VALUES`;
+  if ('keys' in partition) return `${start} IN (${partition.keys.map(keySql).join(', ')})`;
+  const { from, to, step } = partition;
+  if (!from) return `${start} LESS THAN ${keySql(to)}`;
+  return step ? `FROM ${keySql(from)} TO ${keySql(to)} INTERVAL ${step}` : `${start} [${keySql(from)}, ${keySql(to)})`;
+}
+
 /** A statement that makes the same table again. A line for each column and one for the rest, as SQLAlchemy's reflection expects. */
 export function createTableSql(table: Table): string {
   const { partitioning, distribution } = table;
@@ -27,7 +39,9 @@ export function createTableSql(table: Table): string {
     const terms = partitioning.columns.map(({ name, unit }) =>
       unit ? `date_trunc(${quoteName(name)}, '${unit}')` : quoteName(name),
     );
-    clauses.push(`AUTO PARTITION BY ${partitioning.method} (${terms.join(', ')}) ()`);
+    const { method, listed } = partitioning;
+    const list = (listed ?? []).map(partitionSql).join(', ');
+    clauses.push(`${listed ? '' : 'AUTO '}PARTITION BY ${method} (${terms.join(', ')}) (${list})`);
   }
   if (distribution) {
     const method = distribution.columns.length > 0 ? `HASH${nameList(distribution.columns)}` : 'RANDOM';

@@ -6,6 +6,7 @@ import { findColumn, type TableColumn, type TableDefinition } from '../catalog/t
 import type { ColumnType } from '../sql/ast.ts';
 import { resolveType } from '../sql/typing/column-type.ts';
 import { valueFromText } from '../sql/typing/text-value.ts';
+import { allowedRanges } from '../tables/listed-partitions.ts';
 import { checkName } from './names.ts';
 import { checkTableProperties } from './table-properties.ts';
 
@@ -88,7 +89,9 @@ function checkPartitioning(columns: TableColumn[], written: NonNullable<TableCla
     if (PARTITION_UNITS.includes(unit) && type.kind.startsWith('DATE')) return { name, unit };
     throw invalid(`PARTITION BY date_trunc takes a DATE or DATETIME column and one of ${PARTITION_UNITS.join(', ')}`);
   });
-  return { method: written.method, columns: checked };
+  const partitioning = { ...written, columns: checked };
+  allowedRanges({ columns, partitioning });
+  return partitioning;
 }
 
 export function defineTable(columns: TableColumn[], clauses: TableClauses): TableDefinition {

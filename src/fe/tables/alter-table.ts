@@ -1,7 +1,7 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
 import { BulkheadError } from '../../common/errors.ts';
 import { sameType } from '../../common/types.ts';
-import type { Table, TableColumn, TableDefinition } from '../catalog/table.ts';
+import type { Partitioning, Table, TableColumn, TableDefinition } from '../catalog/table.ts';
 import { findDefault, requireColumn } from '../load/assignment.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { formatValue } from '../sql/typing/literals.ts';
@@ -13,6 +13,7 @@ export type TableChange =
   | { kind: 'modify'; column: ColumnDefinition }
   | { kind: 'comment'; comment: string }
   | { kind: 'comment column'; name: string; comment: string }
+  | { kind: 'partition'; partitioning: Partitioning }
   | { kind: 'drop'; name: string }
   | { kind: 'rename'; name: string; newName: string }
   | { kind: 'rename table'; newName: string }
@@ -95,6 +96,8 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
       const column = requireColumn(table, change.name);
       return withColumn(table, column, { ...column, comment: change.comment });
     }
+    case 'partition':
+      return { ...table, partitioning: change.partitioning };
     case 'drop':
       return dropColumn(table, requireColumn(table, change.name));
     case 'rename':

@@ -3,7 +3,7 @@ import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
 import type { RowGroup } from '../../sql/table-source.ts';
 import { mapInputs } from '../../sql/tree.ts';
 import { dayOf, MICROS_PER_DAY } from '../../sql/typing/calendar.ts';
-import { isExact, isFloating, rescale } from '../../sql/typing/kinds.ts';
+import { isExact, rescale } from '../../sql/typing/kinds.ts';
 import { type RelationOf, storedColumn } from '../relations.ts';
 import { isOperator } from '../scalars.ts';
 import { splitsOf, tableReference } from '../splits.ts';
@@ -55,11 +55,10 @@ function monotonic(scalar: Scalar, scan: Scan): Monotonic | undefined {
   return inner && { fieldId: inner.fieldId, apply: (value) => step(inner.apply(value as bigint) as bigint) };
 }
 
-/** For a test that NULL never passes. */
+/** For a test that NULL never passes. A row group that holds NaN has no bounds. */
 function boundsTest(operand: Scalar, scan: Scan, test: (min: PresentValue, max: PresentValue) => boolean): MayPass {
   const column = monotonic(operand, scan);
-  // Bounds say nothing of NaN.
-  if (!column || isFloating(operand.type)) return ALWAYS;
+  if (!column) return ALWAYS;
   return ({ stats, rowCount }) => {
     const known = stats[column.fieldId];
     if (!known) return true;
@@ -83,11 +82,12 @@ function comparisonTest(op: Operator, operand: Scalar, value: PresentValue, scan
     },
   };
   const test = tests[op];
-  return test ? boundsTest(operand, scan, test) : ALWAYS;
+  return test && !Number.isNaN(value) ? boundsTest(operand, scan, test) : ALWAYS;
 }
 
 function listTest(operand: Scalar, list: Scalar[], scan: Scan): MayPass {
   const values = list.flatMap((item) => (item.kind === 'literal' && item.value !== null ? [item.value] : []));
+  if (values.some(Number.isNaN)) return ALWAYS;
   values.sort(compareValues);
   return boundsTest(operand, scan, (min, max) => {
     let [low, high] = [0, values.length];

@@ -14,6 +14,10 @@ TableChangeStatement
 TableChange
   = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); }
   / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { refuse(`Altering a table's ${what.toUpperCase()}`); }
+  / partitioning:PartitionClause {
+    if (partitioning.listed) refuse('Naming a partition');
+    return { kind: 'partition', partitioning };
+  }
   / ("MODIFY"i __)? comment:CommentClause { return { kind: 'comment', comment }; }
   / "MODIFY"i __ ("COLUMN"i __)? name:Name comment:CommentClause { return { kind: 'comment column', name, comment }; }
   / "MODIFY"i __ "COLUMN"i __ column:ColumnDefinition (("FIRST"i / "AFTER"i) __ { refuse('Moving a column'); })? {

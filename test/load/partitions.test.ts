@@ -1,0 +1,84 @@
+import { expect, test } from 'vitest';
+import { streamLoad } from '../support/stream-load.ts';
+import { useCluster } from './support.ts';
+
+const own = useCluster();
+const { sql, rows } = own;
+
+test.each([
+  [
+    `RANGE (day) (PARTITION p2 VALUES [('2024-02-01'), ('2024-03-01')), PARTITION p1 VALUES LESS THAN ('2024-01-01'),
+      PARTITION p3 VALUES LESS THAN ('2024-04-01'), FROM ('2025-01-01') TO ('2026-01-01') INTERVAL 1 MONTH)`,
+    ['NULL, 1, 1', "'2023-12-31', 1, 1", "'2024-02-01', 1, 1", "'2024-03-31', 1, 1", "'2025-12-31', 1, 1"],
+    ["'2024-01-01', 1, 1", "'2024-01-31', 1, 1", "'2024-04-01', 1, 1", "'2026-01-01', 1, 1"],
+  ],
+  [
+    `RANGE (n, day) (PARTITION a VALUES [(-5, '2024-01-01'), (0)), PARTITION b VALUES [(7), (7, MAXVALUE)),
+      PARTITION c VALUES [(9), (MAXVALUE)))`,
+    ["'2024-01-01', -5, 1", 'NULL, -1, 1', 'NULL, 7, 1', "'9999-12-31', 7, 1", 'NULL, 2147483647, 1'],
+    ["'2023-12-31', -5, 1", 'NULL, 0, 1', 'NULL, 8, 1', 'NULL, NULL, 1'],
+  ],
+  [
+    "LIST (city) (PARTITION a VALUES IN ('Łódź', 'it''s'), PARTITION b VALUES IN (NULL))",
+    ["NULL, 1, 'Łódź'", "NULL, 1, 'it''s'", 'NULL, 1, NULL'],
+    ["NULL, 1, 'Łódź '", "NULL, 1, ''"],
+  ],
+])('a table takes only the rows of PARTITION BY %s', async (partitioning, inside, outside) => {
+  await sql(`DROP TABLE IF EXISTS t; CREATE TABLE t (day DATE, n INT, city VARCHAR(20)) PARTITION BY ${partitioning}`);
+  await sql(`DROP TABLE t; ${(await rows('SHOW CREATE TABLE t'))[0][1]}`);
+  expect(await own.affected(`INSERT INTO t VALUES (${inside.join('), (')})`)).toBe(inside.length);
+  for (const row of outside) await expect(sql(`INSERT INTO t VALUES (${row})`), row).rejects.toThrow('no partition');
+  await sql('ALTER TABLE t AUTO PARTITION BY RANGE (day) ()');
+  expect(await own.affected(`INSERT INTO t VALUES (${outside.join('), (')})`)).toBe(outside.length);
+});
+
+test('a row outside the partitions is a bad row, unless where leaves it out', async () => {
+  await sql('CREATE TABLE few (n INT) PARTITION BY RANGE (n) (START (1) END (3) EVERY (1))');
+  expect(
+    await streamLoad(own.cluster, 'd.few', '1\n3\n9\n', { where: 'n < 9', max_filter_ratio: '0.5' }),
+  ).toMatchObject({
+    NumberLoadedRows: 1,
+    NumberUnselectedRows: 1,
+    FirstErrorMsg: expect.stringContaining("line 2: no partition of the table holds n = '3'"),
+  });
+});
+
+test.each([
+  ['RANGE (n) (PARTITION a VALUES [(1), (5)), PARTITION b VALUES [(4), (9)))', "'b' is empty or overlaps"],
+  ['LIST (n) (PARTITION a VALUES IN (1), PARTITION b VALUES IN (1))', "'b' is empty or overlaps"],
+  ["RANGE (n) (PARTITION a VALUES LESS THAN ('x'))", "'x' is no value of column 'n'"],
+  ['RANGE (n) (PARTITION a VALUES IN (1))', 'takes ranges'],
+])('PARTITION BY %s is refused', (partitioning, message) =>
+  expect(sql(`CREATE TABLE bad (n INT) PARTITION BY ${partitioning}`)).rejects.toThrow(message),
+);
+
+test("a query's bad row is named by its key", async () => {
+  await sql('CREATE TABLE keyed (day DATE, id INT, n TINYINT) DUPLICATE KEY (day, id)');
+  await expect(
+    sql("INSERT INTO keyed SELECT DATE '2024-01-02', id, id * 100 FROM (VALUES (1), (2)) v (id)"),
+  ).rejects.toThrow("in the row with day = 2024-01-02 and id = 2, column 'n': 200 is out of range");
+});
+
+test('bounds prune FLOAT and DOUBLE columns, except where there is NaN', async () => {
+  await sql('CREATE TABLE reals (f FLOAT, x DOUBLE)');
+  for (const values of ['(0.1, -0.0), (0.5, 0.5)', "(2, 2), ('inf', 'inf')", "(1, 1), ('nan', 'nan')"]) {
+    await sql(`INSERT INTO reals VALUES ${values}`);
+  }
+  const nan = "CAST('nan' AS DOUBLE)";
+  const tests = [
+    'x > 1',
+    'x = 0',
+    'x < 0.5',
+    'f > 0.1',
+    'f = 0.5',
+    'f <> 1',
+    `x = ${nan}`,
+    `x < ${nan}`,
+    `x IN (${nan}, 2, 0)`,
+  ];
+  for (const test of tests) {
+    const counted = await rows(`SELECT COUNT_IF(${test}) FROM reals`);
+    expect(await rows(`SELECT COUNT(*) FROM reals WHERE ${test}`), test).toEqual(counted);
+  }
+  expect((await rows('EXPLAIN SELECT f FROM reals WHERE x > 1')).join()).toMatch(/\b2 of 3\b/);
+});
