@@ -64,6 +64,8 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     memoryBytes: Math.min(settings.cacheMemory ?? memory.poolBytes, memory.ledgerBytes),
     memoryLimitBytes: memory.ledgerBytes,
     rpc,
+    copying: { host: settings.host, port: settings.copyPort, clusterToken: settings.clusterToken, tls: settings.tls },
+    chargeCpu,
     metrics,
     log,
   });

@@ -13,9 +13,10 @@ export interface BackendSettings extends CpuSettings {
   host: string;
   /** How others reach it; `host` by default. */
   advertiseHost?: string;
-  /** 0 lets the system choose either port. */
+  /** 0 lets the system choose any of these ports. */
   port: number;
   httpPort: number;
+  copyPort: number;
   /** Of each cache folder that has no size of its own. */
   cacheSizeBytes: number;
   cacheDirs?: { path: string; capacityBytes?: number }[];

@@ -139,6 +139,11 @@ export const SETTINGS = {
     ...network,
     port: { kind: kinds.port, default: '9050', help: 'The gRPC port, which ADD BACKEND names.' },
     httpPort: { kind: kinds.port, default: '8040', help: 'The port for Stream Load, metrics and health.' },
+    copyPort: {
+      kind: kinds.port,
+      default: '0',
+      help: 'The port from which other BEs copy cached blocks; 0 takes any free one. Set it if a firewall parts them.',
+    },
     cacheDirs: { kind: kinds.sizedFolders, optional: true, help: 'Folders for the block cache, if not in --data-dir.' },
     ...BACKEND_RESOURCES,
     logLevel,

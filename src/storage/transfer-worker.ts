@@ -1,35 +1,19 @@
 // A thread that makes S3 requests, one attempt each, so that signing, TLS and copying stay off the event loop.
-import { readFileSync } from 'node:fs';
-import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../common/errors.ts';
 import { S3Clients } from './s3-clients.ts';
 import { type Call, OPERATIONS, OVERWRITTEN, PermanentFailure } from './s3-operations.ts';
 import type { FromWorker, Operation, ResultOf, S3Failure, S3Reply, S3Request, ToWorker } from './s3-protocol.ts';
+import { becomeTransferThread } from './transfer-thread.ts';
 
 const TRANSIENT_CODES = new Set(['RequestTimeout', 'SlowDown', 'InternalError', 'BadDigest', 'IncompleteBody']);
 const HOPELESS_NETWORK_CODE = /^(ENOTFOUND|ERR_INVALID|ERR_TLS|ERR_SSL|EPROTO)|CERT/;
 /** A store's error text is shown to users, so it is kept short. */
 const MAX_CAUSE_CHARS = 300;
 
-/** Engine threads are 10 below the event loop. A cold scan's transfers must not take the CPU from a short query. */
-const NICE_STEPS = 15;
-
-// On Linux this changes only the calling thread.
-setPriority(Math.min(getPriority() + NICE_STEPS, constants.priority.PRIORITY_LOW));
-
+const takeCpuMicros = becomeTransferThread();
 const clients = new S3Clients();
 const running = new Map<number, AbortController>();
-let reportedCpuMicros = threadCpuMicros();
-
-function threadCpuMicros(): number {
-  try {
-    return Math.round(Number.parseInt(readFileSync('/proc/thread-self/schedstat', 'latin1'), 10) / 1000);
-  } catch {
-    // Sandboxed kernels lack that file. Time spent busy is the nearest thing.
-    return Math.round(performance.eventLoopUtilization().active * 1000);
-  }
-}
 
 function describeFailure(error: unknown): S3Failure {
   if (error instanceof PermanentFailure) return { cause: error.message, transient: false };
@@ -73,10 +57,7 @@ async function serve(request: S3Request, controller: AbortController): Promise<S
     outcome = { failure: describeFailure(controller.signal.aborted ? controller.signal.reason : error) };
   }
   clearTimeout(silence);
-  // Requests interleave, so each is charged what the thread has used since the last one ended.
-  const cpuMicros = threadCpuMicros() - reportedCpuMicros;
-  reportedCpuMicros += cpuMicros;
-  return { outcome, receivedBytes, cpuMicros };
+  return { outcome, receivedBytes, cpuMicros: takeCpuMicros() };
 }
 
 parentPort?.on('message', async (message: ToWorker) => {

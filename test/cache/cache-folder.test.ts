@@ -21,8 +21,8 @@ const indexed = (folder: CacheFolder) =>
     .map(({ key }) => fileNameOf(key))
     .sort();
 
-async function open(blocks: number, path = root) {
-  const folder = await CacheFolder.open({ path, capacityBytes: blocks * BLOCK }, log);
+async function open(blocks: number, path = root, maxIndexBytes = 2 ** 30) {
+  const folder = await CacheFolder.open({ path, capacityBytes: blocks * BLOCK }, maxIndexBytes, log);
   opened.push(folder);
   await folder.recovered;
   return folder;
@@ -44,6 +44,16 @@ beforeEach(async () => {
 afterEach(async () => {
   for (const folder of opened.splice(0)) await folder.close();
   await rm(root, { recursive: true, force: true });
+});
+
+it('holds fewer files than it has room for when its index would take too much memory', async () => {
+  const folder = await open(100, root, 5000);
+  for (let index = 0; index < 40; index++) await store(folder, `key${index}`);
+  expect(folder.policy.size).toBeGreaterThan(10);
+  expect(folder.policy.size).toBeLessThan(25);
+  expect(files()).toEqual(indexed(folder));
+  await folder.clear();
+  expect(folder.policy.memoryBytes).toBe(0);
 });
 
 it('never holds more than its capacity, and leaves only files that the index knows', async () => {

@@ -1,7 +1,9 @@
 import { rename, truncate } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeEach, expect, it } from 'vitest';
+import { RpcClient } from '../../src/common/rpc/client.ts';
+import { CacheService } from '../../src/generated/cache.ts';
 import { type BackendProcess, startCluster } from '../support/cluster.ts';
 import { waitFor } from '../support/wait.ts';
 import { analyze, cacheFiles, createTable, fileCacheRequest, rowsOf } from './helpers.ts';
@@ -52,6 +54,22 @@ it('copies what the source holds from its BEs, to where queries will look, and o
   expect(await analyze(bi, JOIN)).toMatchObject({ hits: 52, storeRequests: 0 });
   expect(await rowsOf(bi, JOIN)).toEqual(answer);
   expect(await run(FROM_ETL)).toMatchObject({ Status: 'FINISHED', BytesFromPeers: 0, BytesFromStore: 0 });
+});
+
+it('serves only cache files, and only to holders of the cluster token', async () => {
+  await rowsOf(etl, JOIN);
+  const file = await waitFor('a file', async () => (await cacheFiles(source)).find((path) => !path.endsWith('.tmp')));
+  const rpc = new RpcClient(cluster.token);
+  const { port, paths } = await rpc.call(source.address, CacheService.locateChunks, { keys: ['unknown'] });
+  rpc.close();
+  expect(paths).toEqual(['']);
+  const status = async (path: string, token = cluster.token) =>
+    (await fetch(`http://127.0.0.1:${port}${path}`, { headers: { authorization: `Bearer ${token}` } })).status;
+  expect(await status(`/0/${basename(file)}`)).toBe(200);
+  expect(await status(`/0/${basename(file)}`, 'guess')).toBe(401);
+  for (const path of ['/0/..%2Findex.gz', `/1/${basename(file)}`, `/0/${'0'.repeat(32)}`]) {
+    expect(await status(path)).toBe(404);
+  }
 });
 
 it("takes from the store what a peer's disk has damaged", async () => {

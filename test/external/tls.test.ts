@@ -47,6 +47,15 @@ test('queries run over TLS from end to end', async () => {
   expect(await (await stallQuery(await cluster.connect())).finish()).toBe(STALLED_ROWS);
 });
 
+test('cached blocks are copied over TLS', async () => {
+  await cluster.query('USE my_db@g; SELECT SUM(n) FROM numbers');
+  await cluster.addBackend('other');
+  const [{ JobId }] = await cluster.query('WARM UP COMPUTE GROUP other WITH COMPUTE GROUP g');
+  const job = async () => (await cluster.query(`SHOW WARM UP JOB WHERE id = ${JobId}`))[0];
+  await expect.poll(job, { timeout: 30_000 }).toMatchObject({ Status: 'FINISHED', BytesFromStore: 0 });
+  expect((await job()).BytesFromPeers).toBeGreaterThan(0);
+});
+
 test('no port answers in the clear', async () => {
   await expect(cluster.connect({ ssl: undefined })).rejects.toMatchObject({ errno: 3159 });
   for (const server of [cluster.frontend, ...cluster.backends]) {

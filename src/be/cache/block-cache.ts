@@ -11,7 +11,9 @@ import type { BackendStores } from './backend-stores.ts';
 import type { FolderSettings } from './disk/cache-folder.ts';
 import { DiskCache } from './disk/disk-cache.ts';
 import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
-import { PeerReader } from './peer-reader.ts';
+import { Copier } from './copying/copier.ts';
+import type { CopySettings } from './copying/messages.ts';
+import { PeerReader } from './copying/peer-reader.ts';
 import { ScanCounters } from './scan-counters.ts';
 import { StoreReader } from './store-reader.ts';
 
@@ -25,6 +27,8 @@ export interface BlockCacheOptions {
   /** The BE's whole limit. */
   memoryLimitBytes: number;
   rpc: RpcClient;
+  copying: CopySettings;
+  chargeCpu: (group: string, micros: number) => void;
   metrics: Registry;
   log: Logger;
 }
@@ -40,10 +44,13 @@ const TOUCH_EVERY_MS = 500;
 const TOUCHES_PER_BATCH = 2000;
 /** The part of the BE's memory that chunks waiting for a slow disk may hold. */
 const BACKLOG_SHARE = 1 / 8;
+/** The part that the disks' indexes may take. The ledger counts them with the rest of the process's resident size. */
+const INDEX_SHARE = 1 / 8;
 
 /** The way from the object store to a scan: decoded chunks in memory, the same on disk, and the fetching of misses. */
 export class BlockCache {
   readonly environment: ScanEnvironment;
+  readonly copier: Copier;
   readonly #pool: BlockPool;
   readonly #open = new Map<number, FragmentScans>();
   readonly #timer: NodeJS.Timeout;
@@ -57,13 +64,15 @@ export class BlockCache {
       memoryLimitBytes: options.memoryLimitBytes,
       allowedDirectory: '/proc/self/fd/',
     });
+    const folders = disk.folders.map(({ blocks }) => blocks);
+    this.copier = new Copier({ ...options.copying, folders }, options.chargeCpu);
     this.environment = {
       services: cacheAddon().createScanServices(this.#pool, decoders, () => this.#dispatch()),
       scheduler: options.scheduler,
       stores: options.stores,
       disk,
       storeReader: new StoreReader(),
-      peers: new PeerReader(options.rpc, options.log),
+      peers: new PeerReader(options.rpc, this.copier, options.log),
       counters: new ScanCounters(options.metrics),
     };
     this.#timer = setInterval(() => {
@@ -75,7 +84,8 @@ export class BlockCache {
   /** Resolves before the folders' contents have been read. Throws if another BE uses one of them. */
   static async open(options: BlockCacheOptions): Promise<BlockCache> {
     const { folders, log, memoryLimitBytes } = options;
-    const disk = await DiskCache.open({ folders, log, maxBacklogBytes: BACKLOG_SHARE * memoryLimitBytes });
+    const bounds = { maxBacklogBytes: BACKLOG_SHARE * memoryLimitBytes, maxIndexBytes: INDEX_SHARE * memoryLimitBytes };
+    const disk = await DiskCache.open({ folders, log, ...bounds });
     return new BlockCache(options, disk);
   }
 
@@ -130,6 +140,7 @@ export class BlockCache {
   async close(): Promise<void> {
     clearInterval(this.#timer);
     this.applyTouches();
+    await this.copier.close();
     await this.environment.disk.close();
     cacheAddon().clearBlockPool(this.#pool);
     this.#closed = true;

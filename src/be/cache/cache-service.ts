@@ -1,17 +1,15 @@
-import { createReadStream } from 'node:fs';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { hottestFirst, slices } from '../../common/lists.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
-import { CacheService, type ChunkList, type ChunkPiece, type StoredChunk } from '../../generated/cache.ts';
+import { CacheService, type ChunkList, type ChunkLocations, type StoredChunk } from '../../generated/cache.ts';
 import type { BlockCache } from './block-cache.ts';
 import { keyFilter, parseChunkKey } from './chunk-key.ts';
 import type { Entry } from './disk/eviction-policy.ts';
 import { cacheStatistics } from './statistics.ts';
 import { warmUp } from './warm-up.ts';
 
-/** Both keep the handling of one message near a millisecond, so that queries are not held up. */
+/** Keeps the handling of one message near a millisecond, so that queries are not held up. */
 const CHUNKS_PER_LIST = 250;
-const PIECE_BYTES = 512 * 1024;
 
 /** What has dropped back to probation is no longer hot, whatever its past. */
 const usesOf = ({ tier, uses }: Entry): number => (tier === 'probation' ? 1 : uses);
@@ -37,30 +35,21 @@ async function listChunks(cache: BlockCache, objectKeys: string[], replies: Repl
   }
 }
 
-async function readChunks(cache: BlockCache, keys: string[], replies: ReplyStream<ChunkPiece>): Promise<void> {
-  const { disk, stores } = cache.environment;
+async function locateChunks({ environment, copier }: BlockCache, keys: string[]): Promise<ChunkLocations> {
+  const { disk, stores } = environment;
   const isOwn = keyFilter(stores.resolveScoped(undefined).scope, []);
-  for (const [index, key] of keys.entries()) {
+  const paths: string[] = [];
+  for (const key of keys) {
     await disk.settled(key);
     const location = isOwn(key) ? await disk.locate(key) : undefined;
-    if (location === undefined) continue;
-    try {
-      for await (const data of createReadStream(location.path, {
-        highWaterMark: PIECE_BYTES,
-        signal: replies.signal,
-      })) {
-        await replies.send({ index, data });
-      }
-    } catch {
-      // The caller verifies what it got, and turns to the store for the rest.
-      if (replies.signal.aborted) return;
-    }
+    paths.push(location ? copier.urlPathOf(location) : '');
   }
+  return { port: await copier.port(), paths };
 }
 
 export function serveCache(server: RpcServer, cache: BlockCache): void {
   server.stream(CacheService.listChunks, ({ objectKeys }, replies) => listChunks(cache, objectKeys, replies));
-  server.stream(CacheService.readChunks, ({ keys }, replies) => readChunks(cache, keys, replies));
+  server.unary(CacheService.locateChunks, ({ keys }) => locateChunks(cache, keys));
   server.stream(CacheService.warmUp, async ({ chunks }, replies) => {
     for await (const progress of warmUp(cache, chunks, replies.signal)) await replies.send(progress);
   });

@@ -19,7 +19,7 @@ import { keyPrefix, keySuffix } from './chunk-key.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
 import { NO_GROUP } from './disk/eviction-policy.ts';
 import { abandon, finish, type Holder, sharedController } from './flights.ts';
-import type { PeerReader } from './peer-reader.ts';
+import type { PeerReader } from './copying/peer-reader.ts';
 import { emptyScanStats, type ScanCounters, type ScanStats } from './scan-counters.ts';
 import type { ObjectSource, StoreReader, WantedChunk } from './store-reader.ts';
 
@@ -179,10 +179,10 @@ export class FragmentScans {
         }
       }
       lacking = lacking.filter(({ slot }) => !cached.has(slot));
-      const copies = await peers.fetch(lacking, holder, (bytes) => this.#count('peerBytes', bytes));
+      const copies = await peers.fetch(lacking, holder, group, (bytes) => this.#count('peerBytes', bytes));
       lacking = lacking.filter(({ slot }, index) => {
         const source = copies[index];
-        if (source) encoded.push({ slot, source });
+        if (source) encoded.push({ slot, source: [source] });
         return source === undefined;
       });
     }

@@ -11,6 +11,7 @@ function folderStatistics({ policy, configuredBytes, evictions, writable }: Cach
     max_size: policy.capacityBytes,
     curr_size: policy.usedBytes,
     curr_elements: policy.size,
+    index_memory_size: policy.memoryBytes,
     ...Object.fromEntries(TIERS.map((tier) => [`${tier}_queue_curr_size`, policy.tierBytes[tier]])),
     total_removed_counts: evictions,
     disk_resource_limit_mode: Number(policy.capacityBytes < configuredBytes),

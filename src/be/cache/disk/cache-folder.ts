@@ -14,7 +14,7 @@ export interface FolderSettings {
   capacityBytes: number;
 }
 
-/** Bounds inodes and the index's memory when chunks are tiny. */
+/** Bounds inodes when chunks are tiny. */
 const BYTES_PER_FILE = 32 * 1024;
 const MIN_FILE_LIMIT = 4096;
 const MAX_FILE_LIMIT = 4_000_000;
@@ -32,6 +32,8 @@ const CONCURRENT_DELETIONS = 2;
  */
 export class CacheFolder {
   readonly path: string;
+  /** The folder of the chunks' files. */
+  readonly blocks: string;
   readonly policy: EvictionPolicy;
   /** Resolves once the files of earlier runs are in the index. It never rejects. */
   recovered: Promise<void> = Promise.resolve();
@@ -40,7 +42,7 @@ export class CacheFolder {
   evictions = 0;
   #configuredBytes: number;
   #fileLimit = MAX_FILE_LIMIT;
-  readonly #blocks: string;
+  readonly #maxIndexBytes: number;
   readonly #indexPath: string;
   readonly #log: Logger;
   readonly #closing = new AbortController();
@@ -53,18 +55,19 @@ export class CacheFolder {
   #changed = false;
   #savedAt = 0;
 
-  private constructor({ path, capacityBytes }: FolderSettings, log: Logger) {
+  private constructor({ path, capacityBytes }: FolderSettings, maxIndexBytes: number, log: Logger) {
+    this.#maxIndexBytes = maxIndexBytes;
     this.path = path;
     this.policy = new EvictionPolicy(capacityBytes);
     this.#configuredBytes = capacityBytes;
-    this.#blocks = join(path, 'blocks');
+    this.blocks = join(path, 'blocks');
     this.#indexPath = join(path, 'index.gz');
     this.#log = log.child({ cacheFolder: path });
   }
 
   /** Returns at once, and reads what the folder holds in the background. Throws only if another process has it. */
-  static async open(settings: FolderSettings, log: Logger): Promise<CacheFolder> {
-    const folder = new CacheFolder(settings, log);
+  static async open(settings: FolderSettings, maxIndexBytes: number, log: Logger): Promise<CacheFolder> {
+    const folder = new CacheFolder(settings, maxIndexBytes, log);
     await folder.#claim().catch((error: unknown) => {
       if (error instanceof BulkheadError && error.code === 'UNAVAILABLE') throw error;
       folder.#pause(error);
@@ -78,7 +81,7 @@ export class CacheFolder {
   }
 
   pathOf(key: string): string {
-    return `${this.#blocks}/${fileNameOf(key)}`;
+    return `${this.blocks}/${fileNameOf(key)}`;
   }
 
   /** For use while recovering, when the index does not know every file yet. */
@@ -161,9 +164,9 @@ export class CacheFolder {
   }
 
   async #claim(): Promise<void> {
-    await mkdir(this.#blocks, { recursive: true, mode: 0o700 });
+    await mkdir(this.blocks, { recursive: true, mode: 0o700 });
     this.#unlock();
-    this.#lock = cacheAddon().lockFolder(this.#blocks);
+    this.#lock = cacheAddon().lockFolder(this.blocks);
     if (this.#lock === undefined) {
       throw new BulkheadError('UNAVAILABLE', `The cache folder ${this.path} is in use by another backend`);
     }
@@ -187,7 +190,7 @@ export class CacheFolder {
   }
 
   async #readFolder(): Promise<void> {
-    await this.#unlink(await recover(this.#blocks, this.#indexPath, this.policy, this.#closing.signal));
+    await this.#unlink(await recover(this.blocks, this.#indexPath, this.policy, this.#closing.signal));
     this.#knowsAllFiles = true;
   }
 
@@ -206,7 +209,7 @@ export class CacheFolder {
 
   /** Sets the bounds from the setting and from what the file system has left, and evicts down to them. */
   async #fit(): Promise<void> {
-    const disk = await statfs(this.#blocks).catch(() => undefined);
+    const disk = await statfs(this.blocks).catch(() => undefined);
     let roomBytes = Number.POSITIVE_INFINITY;
     let roomFiles = Number.POSITIVE_INFINITY;
     if (disk) roomBytes = disk.bavail * disk.bsize - Math.min(MAX_FREE_BYTES, FREE_SHARE * disk.blocks * disk.bsize);
@@ -221,7 +224,7 @@ export class CacheFolder {
   #makeRoom(bytes: number, files: number): number {
     const { policy } = this;
     const victims: Entry[] = [];
-    while (policy.usedBytes + bytes > policy.capacityBytes || policy.size + files > this.#fileLimit) {
+    while (policy.usedBytes + bytes > policy.capacityBytes || policy.size + files > this.#fileLimit || policy.memoryBytes > this.#maxIndexBytes) {
       victims.push(policy.evict() as Entry);
     }
     this.evictions += victims.length;
@@ -260,7 +263,7 @@ export class CacheFolder {
     for (const name of names) {
       try {
         // Without the lock, the files may be another backend's.
-        if (this.#lock) await rm(join(this.#blocks, name), { force: true, recursive: true });
+        if (this.#lock) await rm(join(this.blocks, name), { force: true, recursive: true });
         this.#leftovers.delete(name);
       } catch (error) {
         this.#leftovers.add(name);

@@ -12,6 +12,8 @@ export interface DiskCacheOptions {
   folders: readonly FolderSettings[];
   /** Chunks waiting to be written hold memory. Past this, new ones bypass the disk. */
   maxBacklogBytes: number;
+  /** Of memory, for all the folders together. */
+  maxIndexBytes: number;
   log: Logger;
 }
 
@@ -44,10 +46,10 @@ export class DiskCache {
     this.#maintenance = this.#maintain();
   }
 
-  static async open({ folders, maxBacklogBytes, log }: DiskCacheOptions): Promise<DiskCache> {
+  static async open({ folders, maxBacklogBytes, maxIndexBytes, log }: DiskCacheOptions): Promise<DiskCache> {
     const opened: CacheFolder[] = [];
     try {
-      for (const settings of folders) opened.push(await CacheFolder.open(settings, log));
+      for (const settings of folders) opened.push(await CacheFolder.open(settings, maxIndexBytes / folders.length, log));
     } catch (error) {
       await Promise.all(opened.map((folder) => folder.close()));
       throw error;

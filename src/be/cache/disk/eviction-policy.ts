@@ -14,6 +14,12 @@ const TTL_SHARE = 0.5;
 /** A day covers nightly jobs. After that a group's idle share goes to those who need it. */
 const IDLE_MS = 25 * 3600 * 1000;
 
+/** What an entry takes on the heap besides its key, with its share of the ghosts. */
+const ENTRY_BYTES = 256;
+
+/** There can be a ghost, which keeps only a key, for each entry. */
+const memoryOf = (key: string): number => ENTRY_BYTES + 2 * key.length;
+
 export interface Visit {
   group: string;
   /** Tells one fragment from another: an entry is hot only once two have used it. */
@@ -46,6 +52,8 @@ type Share = Record<Tier, LruQueue<Entry>>;
  */
 export class EvictionPolicy {
   readonly tierBytes: Record<Tier, number> = { probation: 0, protected: 0, ttl: 0 };
+  /** An estimate of what this index takes. */
+  memoryBytes = 0;
   readonly #entries = new Map<string, Entry>();
   readonly #shares = new Map<string, Share>();
   /** Keys lately evicted, in two generations that together stand for at most the capacity. */
@@ -104,6 +112,7 @@ export class EvictionPolicy {
       newer: undefined,
     };
     this.#entries.set(key, entry);
+    this.memoryBytes += memoryOf(key);
     this.#link(entry);
     this.#rebalance();
     return entry;
@@ -125,6 +134,7 @@ export class EvictionPolicy {
   remove(entry: Entry): void {
     this.#unlink(entry);
     this.#entries.delete(entry.key);
+    this.memoryBytes -= memoryOf(entry.key);
   }
 
   /** Removes and gives the entry that deserves its place least. */
