@@ -147,6 +147,7 @@ Fragment ToFragment(Napi::Value fragment) {
 Output ToOutput(Napi::Value output) {
   const std::string name = ToText(output);
   if (name == "BLOCKS") return Output::kBlocks;
+  if (name == "MYSQL_PADDED_TEXT") return Output::kMysqlPaddedText;
   return name == "MYSQL_BINARY" ? Output::kMysqlBinary : Output::kMysqlText;
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 std::unique_ptr<RowEncoder> NewEncoder(const std::vector<Type>& types, Output output, const MemoryAccountPtr& memory) {
   if (output == Output::kBlocks) return NewBlockEncoder(types, memory);
+  if (output == Output::kMysqlPaddedText) return mysql::NewEncoder(types, mysql::Protocol::kPaddedText, memory);
   return mysql::NewEncoder(types, output == Output::kMysqlText ? mysql::Protocol::kText : mysql::Protocol::kBinary,
                            memory);
 }

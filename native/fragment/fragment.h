@@ -15,7 +15,7 @@
 namespace bulkhead {
 
 // As Fragment.Output in fragment.proto.
-enum class Output : uint8_t { kMysqlText, kMysqlBinary, kBlocks };
+enum class Output : uint8_t { kMysqlText, kMysqlPaddedText, kMysqlBinary, kBlocks };
 
 // What the engine needs of the message in fragment.proto.
 struct Fragment {

@@ -1,5 +1,7 @@
 #include "fragment/mysql_cells.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -53,6 +55,13 @@ char* NumberText(char* out, T value, uint32_t scale) {
   }
 }
 
+template <class Real>
+char* PaddedRealText(char* out, Real value, uint32_t /*scale*/) {
+  constexpr size_t kPaddedBytes = 18;
+  char* end = WriteReal(out, value);
+  return std::isfinite(value) ? end : std::fill_n(end, out + kPaddedBytes - end, ' ');
+}
+
 char* DateText(char* out, int32_t days, uint32_t /*scale*/) { return WriteDate(out, ToCivil(days)); }
 
 char* DateTimeText(char* out, int64_t micros, uint32_t scale) {
@@ -99,7 +108,11 @@ CellWriter NumberWriter(bool as_text) {
 }  // namespace
 
 CellWriter CellWriterFor(Type type, Protocol protocol) {
-  const bool text = protocol == Protocol::kText;
+  if (protocol == Protocol::kPaddedText && type.is_real()) {
+    return type.kind == TypeKind::kFloat ? Counted<float, PaddedRealText<float>>
+                                         : Counted<double, PaddedRealText<double>>;
+  }
+  const bool text = protocol != Protocol::kBinary;
   if (type.kind == TypeKind::kDate) return text ? Counted<int32_t, DateText> : Counted<int32_t, DateFields>;
   if (type.kind == TypeKind::kDateTime) return text ? Counted<int64_t, DateTimeText> : Counted<int64_t, DateTimeFields>;
   if (type.kind == TypeKind::kTime) return text ? Counted<int64_t, TimeText> : Counted<int64_t, TimeFields>;

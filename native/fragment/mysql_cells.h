@@ -9,7 +9,8 @@
 // One value of a row in MySQL's text or binary protocol.
 namespace bulkhead::mysql {
 
-enum class Protocol : uint8_t { kText, kBinary };
+// src/fe/mysql/rows.ts explains the padding.
+enum class Protocol : uint8_t { kText, kPaddedText, kBinary };
 
 // The most that a cell takes, not counting a string's own bytes.
 inline constexpr size_t kMaxCellBytes = 1 + kMaxValueTextBytes;

@@ -27,3 +27,20 @@ test('a DOUBLE prints alike from a BE, from the FE and through CAST', async () =
     }
   }
 });
+
+test('mysql2 reads NaN and the infinities as such, and other clients get them unpadded', async () => {
+  const rows = ['nan', 'inf', '-inf', '1.5'].map((text, id) => `(${id}, CAST('${text}' AS DOUBLE))`);
+  await cluster.query(`CREATE DATABASE odd; CREATE TABLE odd.t (id INT, x DOUBLE); INSERT INTO odd.t VALUES ${rows}`);
+  const mysql2 = await cluster.connect({ rowsAsArray: true });
+  const other = await cluster.connect({ rowsAsArray: true, flags: ['-CONNECT_ATTRS'] });
+  for (const from of ['odd.t', `(VALUES ${rows}) v (id, x)`]) {
+    for (const value of ['x', 'CAST(x AS FLOAT)']) {
+      const sql = `SELECT ${value} FROM ${from} ORDER BY id`;
+      for (const [read] of [await mysql2.query(sql), await mysql2.execute(sql)]) {
+        expect(read.flat(), sql).toEqual([Number.NaN, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 1.5]);
+      }
+      const [shown] = await other.query({ sql, typeCast: (field) => field.string() });
+      expect(shown.flat(), sql).toEqual(['NaN', 'Infinity', '-Infinity', '1.5']);
+    }
+  }
+});

@@ -8,13 +8,16 @@ import { resetSession } from '../session/sessions.ts';
 import { resolveTable, type StatementContext } from '../statements/context.ts';
 import { describeStatement, executeStatement, runAsStatement } from '../statements/execute.ts';
 import type { Parsed } from '../statements/families.ts';
+import type { RowFormat } from '../statements/result.ts';
 import { useTarget } from '../statements/use.ts';
 import type { PacketChannel } from './channel.ts';
+import type { LoginRequest } from './handshake.ts';
 import { NULL_PARAMETER } from './parameters.ts';
 import { type PayloadReader, PayloadWriter } from './payload.ts';
 import { PreparedStatements } from './prepared.ts';
-import { Command, NULL_CELL } from './protocol.ts';
+import { Capability, Command, NULL_CELL } from './protocol.ts';
 import { columnPacket, eofPacket, okPacket } from './replies.ts';
+import { textFormatFor } from './rows.ts';
 import { sendResult, statusOf, writeColumns } from './send-result.ts';
 
 const PLACEHOLDER = { name: '?', type: simpleType('STRING') };
@@ -24,14 +27,16 @@ export class Commands {
   readonly #services: Services;
   readonly #channel: PacketChannel;
   readonly #session: Session;
+  readonly #textFormat: RowFormat;
   #multiStatements: boolean;
   #prepared = new PreparedStatements();
 
-  constructor(services: Services, channel: PacketChannel, session: Session, multiStatements: boolean) {
+  constructor(services: Services, channel: PacketChannel, session: Session, login: LoginRequest) {
     this.#services = services;
     this.#channel = channel;
     this.#session = session;
-    this.#multiStatements = multiStatements;
+    this.#multiStatements = (login.capabilities & Capability.MULTI_STATEMENTS) !== 0;
+    this.#textFormat = textFormatFor(login.clientName);
   }
 
   run(command: number, reader: PayloadReader): void | Promise<void> {
@@ -102,7 +107,7 @@ export class Commands {
     for (const [index, parsed] of script.entries()) {
       const moreResults = index < script.length - 1;
       await executeStatement(this.#services, this.#session, parsed, [], (result, context) =>
-        sendResult(this.#channel, result, context, { format: 'MYSQL_TEXT', moreResults }),
+        sendResult(this.#channel, result, context, { format: this.#textFormat, moreResults }),
       );
       if (!moreResults) return;
       await this.#channel.flush(this.#session.variables.get('net_write_timeout') * 1000);

@@ -6,7 +6,7 @@ import type { PacketChannel } from './channel.ts';
 import { Commands } from './commands.ts';
 import { confirmProof, type LoginRequest, readChangeUser, readLogin, type TlsPolicy } from './handshake.ts';
 import { PayloadReader } from './payload.ts';
-import { Capability, Command } from './protocol.ts';
+import { Command } from './protocol.ts';
 import { errorPacket, okPacket } from './replies.ts';
 import { statusOf } from './send-result.ts';
 
@@ -60,8 +60,7 @@ export class Connection {
     const disconnect = (): void => this.disconnect('The connection was killed');
     const session = sessions.open(account, { id: this.#id, clientHost: this.#clientHost, disconnect });
     this.#session = session;
-    const multiStatements = (login.capabilities & Capability.MULTI_STATEMENTS) !== 0;
-    const commands = new Commands(this.#services, channel, session, multiStatements);
+    const commands = new Commands(this.#services, channel, session, login);
     if (login.database !== '') await commands.use(login.database);
     onLogin();
     confirmProof(channel, login.proof);

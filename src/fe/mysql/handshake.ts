@@ -15,6 +15,8 @@ export interface TlsPolicy {
 
 export interface LoginRequest {
   capabilities: number;
+  /** What the driver calls itself, or empty. */
+  clientName: string;
   user: string;
   /** `db`, `db@group`, `@group` or empty. */
   database: string;
@@ -60,6 +62,15 @@ async function switchMethod(channel: PacketChannel): Promise<PasswordProof> {
   return { method: OFFERED_METHOD, challenge, response: (await exchange(channel, request)).rest() };
 }
 
+function readClientName(reader: PayloadReader): string {
+  const attributes = new PayloadReader(reader.lengthEncodedBytes());
+  while (attributes.remaining > 0) {
+    const [key, value] = [attributes.lengthEncodedBytes(), attributes.lengthEncodedBytes()];
+    if (key.toString() === '_client_name') return value.toString();
+  }
+  return '';
+}
+
 export async function readLogin(channel: PacketChannel, connectionId: number, tls?: TlsPolicy): Promise<LoginRequest> {
   const challenge = newChallenge();
   const offered = tls ? ALL_CAPABILITIES : ALL_CAPABILITIES & ~Capability.SSL;
@@ -82,17 +93,18 @@ export async function readLogin(channel: PacketChannel, connectionId: number, tl
   const response = lengthEncoded ? reader.lengthEncodedBytes() : reader.bytes(reader.uint(1));
   const database = capabilities & Capability.CONNECT_WITH_DB ? reader.terminatedBytes().toString() : '';
   const method = capabilities & Capability.PLUGIN_AUTH ? reader.terminatedBytes().toString() : OFFERED_METHOD;
+  const clientName = capabilities & Capability.CONNECT_ATTRS && reader.remaining > 0 ? readClientName(reader) : '';
   // A client that prefers a method other than the one offered may send no response and wait to be asked.
   const answered = isPasswordMethod(method) && (method === OFFERED_METHOD || response.length > 1);
   const proof = answered ? { method, challenge, response } : await switchMethod(channel);
-  return { capabilities, user, database, proof };
+  return { capabilities, clientName, user, database, proof };
 }
 
 /** Reads COM_CHANGE_USER. Its own response is to an old challenge, so it is asked for another. */
 export async function readChangeUser(
   channel: PacketChannel,
   reader: PayloadReader,
-): Promise<Omit<LoginRequest, 'capabilities'>> {
+): Promise<Omit<LoginRequest, 'capabilities' | 'clientName'>> {
   const user = reader.terminatedBytes().toString();
   reader.bytes(reader.uint(1));
   return { user, database: reader.terminatedBytes().toString(), proof: await switchMethod(channel) };

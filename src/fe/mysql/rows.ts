@@ -1,18 +1,36 @@
 /** Encodes the small results that the FE makes itself. A BE encodes its own. */
 import type { TypeKind } from '../../common/types.ts';
+import { isFloating } from '../sql/typing/kinds.ts';
 import { parseReal } from '../sql/typing/text-value.ts';
-import type { Cell, ResultColumn } from '../statements/result.ts';
+import type { Cell, ResultColumn, RowFormat } from '../statements/result.ts';
 import { PayloadWriter } from './payload.ts';
 import { NULL_CELL } from './protocol.ts';
 
 // The first two bits of a binary row's null map are unused.
 const NULL_MAP_OFFSET = 2;
 
+/**
+ * mysql2 takes every character of a short number for a digit, so it would read NaN as 3520. It reads text of this length
+ * properly. Other drivers refuse the blanks, so only mysql2 is sent them.
+ */
+const PADDED_LENGTH = 18;
+
+export function textFormatFor(clientName: string): RowFormat {
+  return clientName === 'Node-MySQL-2' ? 'MYSQL_PADDED_TEXT' : 'MYSQL_TEXT';
+}
+
+function padded(cells: readonly Cell[], columns: readonly ResultColumn[]): Cell[] {
+  return columns.map(({ type }, index) => {
+    const cell = cells[index] ?? null;
+    return isFloating(type) && !Number.isFinite(Number(cell)) ? String(cell).padEnd(PADDED_LENGTH) : cell;
+  });
+}
+
 function writeText(row: PayloadWriter, cell: NonNullable<Cell>): void {
   row.lengthEncodedBytes(Buffer.isBuffer(cell) ? cell : String(cell));
 }
 
-export function textRow(cells: readonly Cell[]): Buffer {
+function textRow(cells: readonly Cell[]): Buffer {
   const row = new PayloadWriter();
   for (const cell of cells) {
     if (cell === null) row.uint(1, NULL_CELL);
@@ -62,7 +80,7 @@ const BINARY_WRITERS: Partial<Record<TypeKind, CellWriter>> = {
   TIME: writeTime,
 };
 
-export function binaryRow(cells: readonly Cell[], columns: readonly ResultColumn[]): Buffer {
+function binaryRow(cells: readonly Cell[], columns: readonly ResultColumn[]): Buffer {
   const nulls = Buffer.alloc(Math.ceil((columns.length + NULL_MAP_OFFSET) / 8));
   const row = new PayloadWriter().uint(1, 0).bytes(nulls);
   for (const [index, { type }] of columns.entries()) {
@@ -76,4 +94,9 @@ export function binaryRow(cells: readonly Cell[], columns: readonly ResultColumn
   const payload = row.finish();
   nulls.copy(payload, 1);
   return payload;
+}
+
+export function encodeRow(cells: readonly Cell[], columns: readonly ResultColumn[], format: RowFormat): Buffer {
+  if (format === 'MYSQL_BINARY') return binaryRow(cells, columns);
+  return textRow(format === 'MYSQL_PADDED_TEXT' ? padded(cells, columns) : cells);
 }

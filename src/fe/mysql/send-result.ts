@@ -5,7 +5,7 @@ import type { PacketChannel } from './channel.ts';
 import { PayloadWriter } from './payload.ts';
 import { Status } from './protocol.ts';
 import { columnPacket, eofPacket, okPacket } from './replies.ts';
-import { binaryRow, textRow } from './rows.ts';
+import { encodeRow } from './rows.ts';
 
 export function statusOf(session: Session): number {
   const autocommit = session.variables.get('autocommit') ? Status.AUTOCOMMIT : 0;
@@ -39,7 +39,7 @@ export async function sendResult(
   if (result.kind === 'rows') {
     start();
     for (const cells of result.rows) {
-      channel.write(format === 'MYSQL_TEXT' ? textRow(cells) : binaryRow(cells, columns));
+      channel.write(encodeRow(cells, columns, format));
       if (channel.shouldFlush) await flush();
     }
   } else {

@@ -9,7 +9,7 @@ export interface ResultColumn {
 /** A value as the text protocol shows it, such as '2024-05-01' or '12.50'. */
 export type Cell = string | number | bigint | Buffer | null;
 
-export type RowFormat = 'MYSQL_TEXT' | 'MYSQL_BINARY';
+export type RowFormat = 'MYSQL_TEXT' | 'MYSQL_PADDED_TEXT' | 'MYSQL_BINARY';
 
 export type StatementResult =
   | { kind: 'ok'; affectedRows?: number; info?: string }
