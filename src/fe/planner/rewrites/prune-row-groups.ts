@@ -22,6 +22,9 @@ interface Monotonic {
 
 const ALWAYS: MayPass = () => true;
 
+/** Row groups times tests, for one scan: about 100 ms. Tests beyond it prune nothing. */
+const MAX_TRIALS = 4_000_000;
+
 const MIRRORED: Partial<Record<Operator, Operator>> = {
   EQUAL: 'EQUAL',
   NOT_EQUAL: 'NOT_EQUAL',
@@ -107,16 +110,17 @@ function nullTest(operand: Scalar, scan: Scan, wantsNull: boolean): MayPass {
   return ({ stats, rowCount }) => stats[column.fieldId]?.nullCount !== (wantsNull ? 0 : rowCount);
 }
 
-function compile(predicate: Scalar, scan: Scan): MayPass {
+function compile(predicate: Scalar, scan: Scan, allowed: { tests: number }): MayPass {
   if (predicate.kind === 'literal') return () => predicate.value === 1n;
   if (predicate.kind !== 'operator') return ALWAYS;
   const { op, args } = predicate;
   if (op === 'AND' || op === 'OR') {
-    const tests = args.map((arg) => compile(arg, scan));
+    const tests = args.map((arg) => compile(arg, scan, allowed));
     if (op === 'OR') return tests.includes(ALWAYS) ? ALWAYS : (group) => tests.some((test) => test(group));
     const useful = tests.filter((test) => test !== ALWAYS);
     return useful.length === 0 ? ALWAYS : (group) => useful.every((test) => test(group));
   }
+  if (allowed.tests-- <= 0) return ALWAYS;
   const [left, right] = args as [Scalar, Scalar?];
   if (op === 'IN') return listTest(left, args.slice(1), scan);
   if (op === 'IS_NULL') return nullTest(left, scan, true);
@@ -136,5 +140,7 @@ function pruneScan(scan: Scan, mayPass: MayPass): Scan {
 export function pruneRowGroups(relation: Relation): Relation {
   if (relation.kind === 'scan') return pruneScan(relation, ALWAYS);
   if (relation.kind !== 'filter' || relation.input.kind !== 'scan') return mapInputs(relation, pruneRowGroups);
-  return { ...relation, input: pruneScan(relation.input, compile(relation.predicate, relation.input)) };
+  const { input: scan, predicate } = relation;
+  const allowed = { tests: MAX_TRIALS / splitsOf(scan.source).splits.length };
+  return { ...relation, input: pruneScan(scan, compile(predicate, scan, allowed)) };
 }
