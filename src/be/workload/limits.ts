@@ -1,5 +1,5 @@
 /** A workload group's limits in the units that the engine of this BE enforces. */
-import type { WorkloadLimits } from '../../common/workload/model.ts';
+import { DEFAULT_LIMITS, type WorkloadLimits } from '../../common/workload/model.ts';
 import { MAX_CPU_SECONDS } from '../../common/workload/properties.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { GroupMemoryLimits, QueryLimits } from '../engine/scheduler.ts';
@@ -14,6 +14,13 @@ export interface Capacity {
 }
 
 const part = (bytes: number, percent: number): number => Math.floor((bytes * percent) / 100);
+
+/** Protobuf gives 0 for a field that the sender left out, and a group with no CPU or memory could never run. */
+export function withDefaults(given: WorkloadLimits = DEFAULT_LIMITS): WorkloadLimits {
+  const stated = Object.entries(given).filter(([, value]) => value > 0);
+  const softMemoryLimit = given.softMemoryLimit || !(given.memoryPercent > 0);
+  return { ...DEFAULT_LIMITS, ...Object.fromEntries(stated), softMemoryLimit };
+}
 
 export function groupMemoryLimits(limits: WorkloadLimits, memoryBytes: number): GroupMemoryLimits {
   const limitBytes = part(memoryBytes, limits.memoryPercent);

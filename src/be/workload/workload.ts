@@ -18,7 +18,7 @@ import type { Host } from '../host/host.ts';
 import { CgroupTree } from './cgroup-tree.ts';
 import { type CpuSettings, describeCaveat, describeMechanism, type GroupDefinition, planCpu } from './cpu-plan.ts';
 import { HelperThreads } from './helper-threads.ts';
-import { groupMemoryLimits, queryLimits } from './limits.ts';
+import { groupMemoryLimits, queryLimits, withDefaults } from './limits.ts';
 import { registerWorkloadMetrics } from './metrics.ts';
 import { reservableCores } from './reservations.ts';
 import { UsageMeter } from './usage-meter.ts';
@@ -78,7 +78,7 @@ export class Workload {
     const nowMs = performance.now();
     if (view.revision < this.#revision.number && nowMs - this.#revision.heardAtMs < REVISION_LIFETIME_MS) return;
     this.#revision = { number: view.revision, heardAtMs: nowMs };
-    const groups = view.groups.map(({ name, limits = DEFAULT_LIMITS }) => ({ name, limits }));
+    const groups = view.groups.map(({ name, limits }) => ({ name, limits: withDefaults(limits) }));
     if (isDeepStrictEqual([groups, view.cpuNeighbors], [this.#groups, this.#neighbors])) return;
     this.#groups = groups;
     this.#neighbors = view.cpuNeighbors;
