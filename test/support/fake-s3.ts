@@ -13,13 +13,27 @@ export interface FakeS3 {
   close(): Promise<void>;
 }
 
-/** Just enough of S3 to read objects, for tests that must run with no server installed. It checks no signature. */
+function listing(objects: Map<string, Buffer>, bucket: string, prefix: string): string {
+  const folder = bucket.replace(/\/?$/, '/');
+  const contents = [...objects]
+    .filter(([path]) => path.startsWith(folder + prefix))
+    .map(
+      ([path, data]) =>
+        `<Key>${path.slice(folder.length)}</Key><Size>${data.length}</Size><ETag>${hash('md5', data)}</ETag>`,
+    );
+  return `<ListBucketResult>${contents.map((entry) => `<Contents>${entry}</Contents>`).join('')}</ListBucketResult>`;
+}
+
+/** Just enough of S3 to list and read objects, for tests that must run with no server installed. It checks no signature. */
 export async function startFakeS3(): Promise<FakeS3> {
   const objects = new Map<string, Buffer>();
   const headers: IncomingHttpHeaders[] = [];
   const server = createServer((request, response) => {
     headers.push(request.headers);
-    const data = objects.get(decodeURIComponent(new URL(request.url ?? '', 'http://store').pathname.slice(1)));
+    const { pathname, searchParams } = new URL(request.url ?? '', 'http://store');
+    const path = decodeURIComponent(pathname.slice(1));
+    if (searchParams.has('list-type')) return response.end(listing(objects, path, searchParams.get('prefix') ?? ''));
+    const data = objects.get(path);
     if (data === undefined) return sendS3Error(response, 404, 'NoSuchKey');
     const etag = `"${hash('md5', data)}"`;
     if ((request.headers['if-match'] ?? etag) !== etag) return sendS3Error(response, 412, 'PreconditionFailed');
