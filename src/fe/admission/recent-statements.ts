@@ -25,9 +25,9 @@ export class RecentStatements {
 
   summary(nowMs: number): Throughput | undefined {
     const sinceMs = Math.max(nowMs - WINDOW_MS, this.#endedAtMs[this.#oldest] as number);
-    const ended = this.#durationsMs.filter((_, index) => (this.#endedAtMs[index] as number) > sinceMs);
+    const ended = this.#durationsSince(sinceMs);
     if (ended.length === 0) return undefined;
-    const succeeded = ended.filter((durationMs) => !Number.isNaN(durationMs)).sort();
+    const succeeded = Float64Array.from(ended.filter((durationMs) => !Number.isNaN(durationMs))).sort();
     const percentile = (part: number): number | undefined => succeeded[Math.ceil(part * succeeded.length) - 1];
     const seconds = (nowMs - sinceMs) / 1000;
     return {
@@ -36,5 +36,14 @@ export class RecentStatements {
       p50Ms: percentile(0.5),
       p99Ms: percentile(0.99),
     };
+  }
+
+  /** Newest first, so that an idle group costs nothing. `sinceMs` must not be before the oldest sample. */
+  #durationsSince(sinceMs: number): number[] {
+    const durationsMs: number[] = [];
+    for (let at = this.#oldest - 1; (this.#endedAtMs.at(at) as number) > sinceMs; at--) {
+      durationsMs.push(this.#durationsMs.at(at) as number);
+    }
+    return durationsMs;
   }
 }

@@ -1,4 +1,5 @@
 /** The calls of src/common/console-api.ts. */
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { KEY_HEADER, type ReplyOf, type ScriptReply, VIEWS, type ViewName } from '../../common/console-api.ts';
@@ -63,7 +64,11 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
     const identity = { account: quoteAccount(account), isAdmin: access.isAdmin, mayGrant: access.has('GRANT') };
     return withOwnSession(services, account, request.ip, async (session) => {
       const views: ReplyOf<'views'>['views'] = {};
-      for (const name of new Set(names)) views[name] = await readView(services, session, login, name);
+      for (const name of new Set(names)) {
+        views[name] = await readView(services, session, login, name);
+        // Tenants' queries go between the views.
+        await nextTurn();
+      }
       return { identity, views };
     });
   });
