@@ -3,7 +3,7 @@ import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Expression, OrderItem, Select } from '../ast.ts';
 import type { AggregateCall, Computed, Relation, Scalar, SortKey, WindowCall } from '../relation.ts';
 import { ScalarMap } from '../scalar-map.ts';
-import { columnRef, columnsRead, mapScalars, outputColumns, passThrough, replaceScalar } from '../tree.ts';
+import { columnRef, columnsRead, outputColumns, passThrough, replaceScalar } from '../tree.ts';
 import { asBoolean } from '../typing/conditional.ts';
 import { CallList } from './call-list.ts';
 import type { BoundRelation, Environment, Statement, Surroundings } from './environment.ts';
@@ -13,6 +13,7 @@ import { bindGrouping, checkOwnAggregate, type Grouping, overKeys, withKeyPositi
 import { narrowRows } from './narrow-rows.ts';
 import { Scope } from './scope.ts';
 import { byPosition, SelectList } from './select-list.ts';
+import { windowStep } from './window-step.ts';
 
 /** A SELECT whose expressions still read the columns of FROM and of its aggregate and window calls. */
 interface Clauses {
@@ -203,7 +204,6 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
     return grouping || shared.size > 0 ? replaceScalar(scalar, replace) : scalar;
   };
   relation = filtered(relation, having && rewrite(having));
-  if (windows.calls.length > 0)
-    relation = mapScalars({ kind: 'window', input: relation, calls: windows.calls }, rewrite);
+  if (windows.calls.length > 0) relation = windowStep(relation, windows.calls, rewrite, statement);
   return [filtered(relation, qualify && rewrite(qualify)), rewrite];
 }
