@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { messageOf } from '../common/errors.ts';
 import { VERSION } from '../common/version.ts';
+import { explainFailedStart, unknownVariables } from './diagnose.ts';
 import { addFlags, readSettings } from './read-settings.ts';
 import type { CommandName, SettingsOf } from './schema.ts';
 
@@ -18,7 +19,10 @@ function addService<Name extends CommandName>(
     const settings = readSettings(name, flags, process.env);
     // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
     setFlagsFromString('--heap-growing-percent=300');
-    await (await load()).run(settings);
+    const service = await load();
+    await service.run(settings).catch((error: unknown) => {
+      throw explainFailedStart(error, settings);
+    });
   });
 }
 
@@ -47,6 +51,9 @@ for (const [name, operand, description] of [
   });
 }
 
+for (const variable of unknownVariables(process.env)) {
+  process.stderr.write(`bulkhead: ${variable} is not a setting, and has no effect\n`);
+}
 try {
   await program.parseAsync();
 } catch (error) {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
+import { messageOf } from '../common/errors.ts';
 import { type CommandName, keyOf, type Setting, type SettingsOf, settingsOf, variableOf } from './schema.ts';
 
 type Flags = Record<string, string | boolean | undefined>;
@@ -11,8 +12,9 @@ export function addFlags(program: Command, command: CommandName): Command {
   const secrets: string[] = [];
   for (const [name, setting] of settingsOf(command)) {
     const { kind, help } = setting;
-    const described = setting.default === undefined ? help : `${help} (default: ${setting.default})`;
-    if (setting.noFlag) secrets.push(`  ${variableOf(name)}  ${help}`);
+    const note = setting.default === undefined ? 'required' : `default: ${setting.default}`;
+    const described = setting.optional ? help : `${help} (${note})`;
+    if (setting.noFlag) secrets.push(`  ${variableOf(name)}  ${described}`);
     else if (kind.placeholder) program.option(`--${keyOf(name)} <${kind.placeholder}>`, described);
     else {
       program.option(`--${keyOf(name)} [true|false]`, described);
@@ -25,8 +27,16 @@ export function addFlags(program: Command, command: CommandName): Command {
     .addHelpText('after', secrets.length > 0 ? `These have no flag:\n${secrets.join('\n')}` : '');
 }
 
+function readText(file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new Error(`--config: expected a file that this user can read (${messageOf(error)})`);
+  }
+}
+
 function readConfig(file: string, command: CommandName): Map<string, string> {
-  const text = readFileSync(file, 'utf8');
+  const text = readText(file);
   let config: z.infer<typeof CONFIG>;
   try {
     config = CONFIG.parse(JSON.parse(text));

@@ -1,9 +1,11 @@
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { secureNetwork } from '../../src/cli/network.ts';
 import { addFlags, readSettings } from '../../src/cli/read-settings.ts';
 import type { CommandName } from '../../src/cli/schema.ts';
@@ -53,6 +55,7 @@ test('a bad value is named, with what was expected', () => {
   expect(() => read('be', '--mem-limit 120%')).toThrow('--mem-limit: expected a size');
   expect(() => read('be', '', { ...BE, BULKHEAD_CACHE_SIZE: 'big' })).toThrow('BULKHEAD_CACHE_SIZE: expected a size');
   expect(() => read('be', `--config ${configFile('{"prot": 1}')}`)).toThrow("'prot' is not a setting");
+  expect(() => read('be', `--config ${folder}/missing.json`)).toThrow('--config: expected a file');
   expect(() => read('be', '--data-dir x', {})).toThrow('BULKHEAD_CLUSTER_TOKEN is required');
 });
 
@@ -72,6 +75,20 @@ test('leaving loopback needs TLS or an explicit opt-out', () => {
 test("an FE's first start needs root's password", () => {
   const { status, stderr } = spawnSync(process.execPath, [MAIN, 'fe', '--storage', `file://${folder}`], { env: BE });
   expect([status, String(stderr)]).toEqual([1, expect.stringContaining('BULKHEAD_ROOT_PASSWORD')]);
+});
+
+test('a port or a folder that cannot be used is named, and so is a misspelt variable', async () => {
+  const taken = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void taken.close());
+  await once(taken, 'listening');
+  const start = (...flags: string[]) => {
+    const env = { ...BE, PATH: process.env.PATH, BULKHEAD_CACHE_SISE: '1GB' };
+    return String(spawnSync(process.execPath, [MAIN, 'be', '--http-port', '0', ...flags], { env }).stderr);
+  };
+  expect(start('--port', String(taken.address().port))).toContain('--port: expected a port that is free');
+  const complaints = start('--data-dir', join(configFile('{}'), 'data'));
+  expect(complaints).toContain('--data-dir: expected a folder');
+  expect(complaints).toContain('BULKHEAD_CACHE_SISE is not a setting');
 });
 
 test('docs/settings.md is current; `npx vitest run test/cli -u` rewrites it', async () => {

@@ -7,7 +7,7 @@ import type { Logger } from '../log.ts';
 import { Strangers } from '../strangers.ts';
 import type { Tls } from '../tls.ts';
 import { tokenChecker } from './token.ts';
-import { formatAddress, toStatus } from './wire.ts';
+import { toStatus } from './wire.ts';
 
 const WRONG_TOKEN = new BulkheadError('ACCESS_DENIED', 'The cluster token is wrong; check BULKHEAD_CLUSTER_TOKEN');
 
@@ -48,9 +48,7 @@ export class Door {
       this.#strangers.accept(socket);
       injector.injectConnection(socket);
     });
-    await once(this.#listener.listen({ host, port, backlog: MAX_STRANGERS }), 'listening').catch((error: Error) => {
-      throw new BulkheadError('UNAVAILABLE', `Cannot listen on ${formatAddress(host, port)}: ${error.message}`);
-    });
+    await once(this.#listener.listen({ host, port, backlog: MAX_STRANGERS }), 'listening');
     this.#listener.on('error', (err) => this.#log.error({ err }, 'could not accept a gRPC connection'));
     return (this.#listener.address() as AddressInfo).port;
   }
