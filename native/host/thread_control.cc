@@ -29,6 +29,18 @@ struct SchedulingAttributes {
   uint64_t period_ns = 0;
 };
 
+// Since Linux 6.12, a waking thread with a shorter time slice than the running one's preempts it at once.
+constexpr uint64_t kShortestSliceNs = 100'000;
+// Just above the largest default, since a preempted thread may hold a lock while its peers take their turns.
+constexpr uint64_t kEngineSliceNs = 3'200'000;
+
+void SetTimeSlice(pid_t thread, int nicer_by, uint64_t slice_ns) {
+  SchedulingAttributes attributes;
+  attributes.nice = std::min(getpriority(PRIO_PROCESS, thread) + nicer_by, PRIO_MAX - 1);
+  attributes.runtime_ns = slice_ns;
+  syscall(SYS_sched_setattr, thread, &attributes, 0);
+}
+
 std::chrono::nanoseconds ReadClock(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -49,6 +61,7 @@ ThreadHandle::ThreadHandle() : id_(gettid()) { pthread_getcpuclockid(pthread_sel
 std::chrono::nanoseconds ThreadHandle::CpuTime() const { return ReadClock(clock_); }
 
 void ThreadHandle::Demote() const {
+  SetTimeSlice(id_, 0, kShortestSliceNs);
   const sched_param no_priority{};
   sched_setscheduler(id_, SCHED_IDLE, &no_priority);
 }
@@ -60,15 +73,8 @@ void NameThisThread(const std::string& name) {
   pthread_setname_np(pthread_self(), name.substr(0, kLongestName).c_str());
 }
 
-void LowerThisThread() {
-  SchedulingAttributes attributes;
-  // Ten steps of nice are a ninth of the weight.
-  attributes.nice = std::min(getpriority(PRIO_PROCESS, 0) + 10, PRIO_MAX - 1);
-  // Since Linux 6.12 this is the thread's time slice, and a waking thread with a shorter one preempts it at once.
-  // It is just above the largest default, since a preempted thread may hold a lock while its peers take their turns.
-  attributes.runtime_ns = 3'200'000;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
+// Ten steps of nice are a ninth of the weight.
+void MakeThisThreadYield(bool nice) { SetTimeSlice(0, nice ? 10 : 0, kEngineSliceNs); }
 
 bool JoinCgroup(const std::string& threads_file) {
   // 0 means the writer, and spares the kernel a global lock that a thread id would need.

@@ -21,6 +21,7 @@ class ThreadHandle {
   ThreadHandle();
 
   [[nodiscard]] std::chrono::nanoseconds CpuTime() const;
+  // If the thread is running on another CPU, this waits until it has left, which can take milliseconds.
   void Bind(const std::vector<int>& cpus) const { BindThread(id_, cpus); }
   // From now on it runs only where nothing else wants to. Without privileges this cannot be undone.
   void Demote() const;
@@ -36,7 +37,8 @@ std::chrono::nanoseconds ProcessCpuTime();
 void NameThisThread(const std::string& name);
 
 // Lets the process's other threads, the event loop above all, take the CPU from the calling thread when they wake.
-void LowerThisThread();
+// A `nice` thread also gets the smaller part of a CPU that they keep wanting.
+void MakeThisThreadYield(bool nice);
 
 // Moves the calling thread into the cgroup that owns this `tasks` or `cgroup.threads` file.
 [[nodiscard]] bool JoinCgroup(const std::string& threads_file);

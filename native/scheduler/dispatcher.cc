@@ -1,6 +1,7 @@
 #include "scheduler/dispatcher.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace bulkhead {
@@ -16,7 +17,10 @@ Dispatcher::Lock::~Lock() {
   dispatcher_.SetAlarm();
   const auto unparked = std::exchange(dispatcher_.unparked_, {});
   dispatcher_.mutex_.unlock();
-  for (const auto& worker : unparked) worker->wakeup.Post();
+  for (const auto& worker : unparked) {
+    dispatcher_.Move(*worker);
+    worker->wakeup.Post();
+  }
 }
 
 Dispatcher::Dispatcher() : monitor_([this] { RunMonitor(); }) {}
@@ -34,7 +38,7 @@ void Dispatcher::Stop() {
 }
 
 void Dispatcher::Configure(const CpuPlan& plan, const std::vector<std::shared_ptr<Group>>& groups) {
-  const Lock lock(*this);
+  std::optional<Lock> lock(std::in_place, *this);
   std::vector<GroupShare*> shares;
   for (size_t i = 0; i < groups.size(); ++i) {
     groups[i]->cgroup_threads_file = plan.groups[i].cgroup_threads_file;
@@ -42,10 +46,13 @@ void Dispatcher::Configure(const CpuPlan& plan, const std::vector<std::shared_pt
   }
   // The kernel rewrites masks when a cpuset changes, so those we remember may be stale.
   for (const auto& worker : workers_) worker->cpus.reset();
-  policy_.Configure(plan, shares, lock.now());
+  policy_.Configure(plan, shares, lock->now());
   planned_groups_ = groups;
   process_cpu_ = host::ProcessCpuTime();
   for (const auto& worker : workers_) Bind(*worker);
+  const auto workers = workers_;
+  lock.reset();
+  for (const auto& worker : workers) Move(*worker);
 }
 
 GroupLoad Dispatcher::LoadOf(const Group& group) {
@@ -105,6 +112,7 @@ void Dispatcher::Offer() {
     parked = ParkUnlessRunning(task);
   }
   if (parked) current_worker_->wakeup.Wait();
+  Move(*current_worker_);
   StartSlice(task);
 }
 
@@ -149,7 +157,10 @@ void Dispatcher::OnOusted(Ticket& ticket) {
 
 Worker& Dispatcher::Hire(Task& task) {
   auto& group = static_cast<Group&>(task.group);
-  while (!group.idle_workers.empty() && IsSpent(*group.idle_workers.back())) {
+  const auto is_unfit = [&](const Worker& worker) {
+    return IsSpent(worker) || worker.exclusive != (group.own_pool != nullptr);
+  };
+  while (!group.idle_workers.empty() && is_unfit(*group.idle_workers.back())) {
     // Woken with no task, it ends.
     unparked_.push_back(group.idle_workers.back()->shared_from_this());
     group.idle_workers.pop_back();
@@ -195,8 +206,23 @@ void Dispatcher::Bind(Worker& worker) {
   const bool holds_slot = worker.task != nullptr && worker.task->pool != nullptr;
   const std::vector<int>& cpus = (holds_slot ? *worker.task->pool : policy_.HomeOf(*worker.group)).cpus;
   if (!worker.thread || worker.cpus == cpus) return;
-  worker.thread->Bind(cpus);
   worker.cpus = cpus;
+  worker.misplaced = true;
+  if (!worker.parked && &worker != current_worker_) astray_.push_back(worker.shared_from_this());
+}
+
+// Two threads may do this at once and finish in either order, so each checks afterwards that its mask still stands.
+void Dispatcher::Move(Worker& worker) {
+  if (!worker.misplaced) return;
+  std::unique_lock lock(mutex_);
+  for (bool again = worker.misplaced; again && worker.thread; worker.misplaced = again) {
+    const host::ThreadHandle thread = *worker.thread;
+    const std::optional<std::vector<int>> cpus = worker.cpus;
+    lock.unlock();
+    thread.Bind(cpus.value_or(std::vector<int>{}));
+    lock.lock();
+    again = worker.cpus != cpus;
+  }
 }
 
 Nanos Dispatcher::ChargeWorker(Worker& worker) {
@@ -222,7 +248,7 @@ void Dispatcher::SetAlarm() {
   }
   Nanos due = next_tick_;
   if (!overruns_.empty()) due = std::min(due, overruns_.front()->since + kGrace);
-  if (!unstarted_.empty()) due = now_;
+  if (!unstarted_.empty() || !astray_.empty()) due = now_;
   if (due == alarm_at_ || due == Nanos::max() || stopping_) return;
   alarm_at_ = due;
   alarm_.Set(due);

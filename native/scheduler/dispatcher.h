@@ -59,7 +59,8 @@ class Dispatcher : private Policy::Listener {
   [[nodiscard]] static bool IsDemoted() { return IsSpent(*current_worker_); }
 
  private:
-  // Holds the mutex, and afterwards wakes the workers that were unparked: woken sooner, they would only block on it.
+  // Holds the mutex, and afterwards moves and wakes the workers that were unparked: woken sooner, they would only
+  // block.
   class Lock {
    public:
     explicit Lock(Dispatcher& dispatcher);
@@ -77,6 +78,9 @@ class Dispatcher : private Policy::Listener {
   [[nodiscard]] static bool IsSpent(const Worker& worker) {
     return worker.demoted && Now() >= worker.group->outclassed_until.load();
   }
+
+  // Tells the kernel what Bind decided. It must not hold the mutex, since it may wait.
+  void Move(Worker& worker);
 
   // These need the mutex.
   void Start(Task& task);
@@ -118,6 +122,8 @@ class Dispatcher : private Policy::Listener {
   // Those of them that have no thread yet, and that are due a post.
   std::vector<std::shared_ptr<Worker>> unstarted_;
   std::vector<std::shared_ptr<Worker>> unparked_;
+  // Those that must move while they run. The monitor moves them, so that no other group's thread waits for it.
+  std::vector<std::shared_ptr<Worker>> astray_;
   // Ousted tasks whose threads have not been moved aside.
   std::vector<Task*> overruns_;
 

@@ -37,14 +37,17 @@ void Dispatcher::RunMonitor() {
   while (!stopping_) {
     alarm_.Wait();
     std::vector<std::shared_ptr<Worker>> unstarted;
+    std::vector<std::shared_ptr<Worker>> astray;
     {
       const Lock lock(*this);
       alarm_at_ = Nanos::max();
       if (lock.now() >= next_tick_) Tick();
       MoveAsideOverruns();
       unstarted.swap(unstarted_);
+      astray.swap(astray_);
     }
     StartThreads(unstarted);
+    for (const auto& worker : astray) Move(*worker);
   }
 }
 

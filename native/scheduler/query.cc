@@ -17,9 +17,11 @@ bool SliceHasEnded(Task& task) {
   constexpr uint32_t kLongestStride = 16;
   if (--task.countdown > 0) return false;
   const Nanos now = Now();
-  const bool frequent = now - std::exchange(task.clock_read_at, now) < kSlice / 8;
+  const bool frequent = now - std::exchange(task.clock_read_at, now) < kSlice / 16;
   task.stride = frequent ? std::min(2 * task.stride, kLongestStride) : 1;
   task.countdown = task.stride;
+  // Linux may still pick a demoted thread over one that has just woken, and then not look again until its next tick.
+  if (task.worker->demoted.load(std::memory_order_relaxed)) std::this_thread::yield();
   return now >= task.slice_end;
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "host/thread_control.h"
@@ -31,9 +30,11 @@ struct Group : GroupShare, std::enable_shared_from_this<Group> {
 
 // One thread, which serves one group for life.
 struct Worker : std::enable_shared_from_this<Worker> {
-  explicit Worker(std::shared_ptr<Group> group) : group(std::move(group)) {}
+  explicit Worker(const std::shared_ptr<Group>& group) : group(group), exclusive(group->own_pool != nullptr) {}
 
   const std::shared_ptr<Group> group;
+  // Whether its group had exclusive slots when it was made, which fixed its priority.
+  const bool exclusive;
   // Posted once each time `parked` is cleared.
   host::Semaphore wakeup;
   bool parked = true;
@@ -49,8 +50,9 @@ struct Worker : std::enable_shared_from_this<Worker> {
   // Its CPU clock when it was last charged, and when that last showed progress.
   Nanos charged_cpu{};
   Nanos progressed_at{};
-  // Empty until it is first bound.
+  // Where it should run, and whether the kernel has yet to be told. Empty until that is first decided.
   std::optional<std::vector<int>> cpus;
+  std::atomic<bool> misplaced = false;
   // Its own thread uses these without the mutex.
   std::atomic<bool> in_cgroup = false;
   std::atomic<bool> demoted = false;

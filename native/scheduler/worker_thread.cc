@@ -21,7 +21,9 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
     cgroup_threads_file = worker->group->cgroup_threads_file;
     Bind(*worker);
   }
-  host::LowerThisThread();
+  Move(*worker);
+  // The daemon's other threads have the shared cores to go to.
+  host::MakeThisThreadYield(/*nice=*/!worker->exclusive);
   worker->in_cgroup = !cgroup_threads_file.empty() && host::JoinCgroup(cgroup_threads_file);
 
   while (AwaitTask(*worker)) {
@@ -33,6 +35,7 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
   }
 
   const std::lock_guard lock(mutex_);
+  worker->thread.reset();
   std::erase(workers_, worker);
   drained_.notify_all();
 }
