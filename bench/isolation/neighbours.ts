@@ -22,7 +22,7 @@ const TEN_MILLION_ROWS =
 export async function prepareNeighbours(rig: Rig): Promise<void> {
   await rig.run([createEvents('sink'), 'CREATE USER mover', 'GRANT ADMIN_PRIV ON *.*.* TO mover']);
   const rows = `read_parquet(${quoted((await eventsCsv(FILE_ROWS)).replace(/csv$/, 'parquet'))})`;
-  const row = `format('({}, ''{}'', {}, ''{}'', {}, ''{}'')', *COLUMNS(*)::VARCHAR)`;
+  const row = `format('({}, ''{}'', {}, ''{}'', {}, ''{}'')', id, "at", user_id, region, amount, page)`;
   const insert = `SELECT 'INSERT INTO sink VALUES ' || string_agg(${row}) FROM (FROM ${rows} LIMIT ${VALUES_ROWS})`;
   const instance = await openDuckdb();
   await (await instance.connect()).run(`
@@ -52,6 +52,7 @@ function repeatCommand(script: (rig: Rig) => string): Batch {
       const running = loops.filter(({ exitCode }) => exitCode === null);
       for (const { pid } of running) process.kill(-(pid as number));
       await Promise.all(running.map((loop) => once(loop, 'exit')));
+      await rig.run([`SET PROPERTY FOR 'mover' 'default_workload_group' = 'normal'`]);
       if (running.length < CLIENTS) throw new Error(`This failed: ${script(rig)}`);
     };
   };

@@ -118,7 +118,7 @@ export class Rig {
   async #warm(): Promise<void> {
     if (this.#warmed.has(this.computeGroup)) return;
     this.#warmed.add(this.computeGroup);
-    await this.run([...this.warmingQueries, ...Array(1500).fill(SHORT_QUERY)]);
+    await this.run([...this.warmingQueries, ...Array(4000).fill(SHORT_QUERY)]);
   }
 
   async run(statements: readonly string[]): Promise<void> {

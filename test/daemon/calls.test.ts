@@ -11,6 +11,7 @@ import { waitFor } from '../support/wait.ts';
 let client: RpcClient;
 let server: RpcServer;
 let port: number;
+let resumed: Promise<void>;
 /** The reply stream of each fragment, which stands for its call. */
 let calls: { signal: AbortSignal }[];
 
@@ -20,6 +21,7 @@ async function listen(wanted) {
     calls.push(replies);
     await replies.send({ rows: { data: Buffer.from(queryId), rowCount: 1, nextSequenceId: 0 } });
     if (queryId === 'fails') throw new BulkheadError('INVALID', 'It failed');
+    if (queryId === 'waits') await resumed;
     if (queryId === 'hangs') await new Promise((end) => replies.signal.addEventListener('abort', end));
     await replies.send({ stats: FragmentStats.create() });
   });
@@ -65,4 +67,17 @@ test('idle calls do not hold up a server that closes, and a restarted one is rea
   await server.close(3_600_000);
   await listen(port);
   expect(await run('b')).toBe('b');
+});
+
+test('a running call outlives its connection being given up', async () => {
+  let resume = () => {};
+  resumed = new Promise((resolve) => {
+    resume = resolve;
+  });
+  const replies = start('waits');
+  await replies.next();
+  client.close();
+  expect(await run('a')).toBe('a');
+  resume();
+  expect((await replies.next()).value.stats).toBeDefined();
 });

@@ -1,16 +1,15 @@
 import {
   type ChannelCredentials,
-  type ChannelOptions,
-  Client,
-  connectivityState,
   credentials,
   Metadata,
   type MethodDefinition,
   type ServiceError,
 } from '@grpc/grpc-js';
+import { LRUCache } from 'lru-cache';
 import type { Tls } from '../tls.ts';
+import { Connection } from './connection.ts';
 import { OpenCall } from './open-call.ts';
-import { CHANNEL_OPTIONS, fromStatus } from './wire.ts';
+import { fromStatus } from './wire.ts';
 
 export interface CallOptions {
   /** Cancels the call, which then throws the signal's reason. */
@@ -21,6 +20,8 @@ export interface CallOptions {
 export interface StreamOptions<Reply> extends CallOptions {
   /** Each does what `signal` does. Joining them into one would cost a small query a tenth of its time. */
   otherSignals?: readonly AbortSignal[];
+  /** Calls of one lane share a connection, so that a large result in another does not keep their replies waiting. */
+  lane?: string;
   /**
    * For a method that takes a stream of requests: whether a reply is the last for this one. The call then stays open
    * for the next, since starting and ending it cost both processes more than a small query does.
@@ -28,27 +29,20 @@ export interface StreamOptions<Reply> extends CallOptions {
   isLast?: (reply: Reply) => boolean;
 }
 
-/** To each peer. A busier caller starts more, and ends them after use. */
-const MAX_IDLE_CALLS = 64;
-
-const CLIENT_OPTIONS: ChannelOptions = {
-  ...CHANNEL_OPTIONS,
-  'grpc.enable_retries': 0,
-  // Cluster traffic never goes through the proxy that the environment names for the object store.
-  'grpc.enable_http_proxy': 0,
-  'grpc.service_config_disable_resolution': 1,
-  // Otherwise a new channel would inherit the old one's failed connection.
-  'grpc.use_local_subchannel_pool': 1,
-};
+/** Peers and workload groups come and go. Calls that are running outlive this. */
+const UNUSED_CONNECTION_MS = 60_000;
 
 /**
- * Calls other processes of the cluster, over one connection for each. Calls throw the BulkheadError that the handler
+ * Calls other processes of the cluster, over one connection for each and for each lane. Calls throw the BulkheadError that the handler
  * threw, or PeerUnavailableError. A `method` is generated, like `BackendService.heartbeat`.
  */
 export class RpcClient {
-  readonly #clients = new Map<string, Client>();
-  /** By address and method. */
-  readonly #idleCalls = new Map<string, OpenCall<never, unknown>[]>();
+  readonly #connections = new LRUCache<string, Connection>({
+    ttl: UNUSED_CONNECTION_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: (connection) => connection.close(),
+  });
   readonly #metadata = new Metadata();
   readonly #credentials: ChannelCredentials;
 
@@ -67,7 +61,7 @@ export class RpcClient {
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
       const cancel = (): void => call.cancel();
-      const call = this.#client(address).makeUnaryRequest(
+      const call = this.#connection(address).client.makeUnaryRequest(
         method.path,
         method.requestSerialize,
         method.responseDeserialize,
@@ -91,16 +85,16 @@ export class RpcClient {
     request: Request,
     options: StreamOptions<Reply> = {},
   ): AsyncGenerator<Reply, void, undefined> {
-    const { signal, otherSignals = [], isLast } = options;
+    const { signal, otherSignals = [], isLast, lane } = options;
     const signals = signal ? [signal, ...otherSignals] : otherSignals;
     const aborted = (): AbortSignal | undefined => signals.find((each) => each.aborted);
     const { path, requestSerialize, responseDeserialize } = method;
     aborted()?.throwIfAborted();
-    const route = address + path;
+    const connection = this.#connection(address, lane);
     const call =
-      (isLast && this.#takeIdleCall<Request, Reply>(route)) ??
+      (isLast && connection.takeIdleCall<Request, Reply>(path)) ??
       new OpenCall(
-        this.#client(address).makeBidiStreamRequest(
+        connection.client.makeBidiStreamRequest(
           path,
           requestSerialize,
           responseDeserialize,
@@ -122,41 +116,22 @@ export class RpcClient {
       throw aborted()?.reason ?? fromStatus(error as ServiceError, address);
     } finally {
       for (const each of signals) each.removeEventListener('abort', call.cancel);
-      if (isAnswered && !aborted()) this.#keepIdleCall(route, call);
+      if (isAnswered && !aborted()) connection.keepIdleCall(path, call);
       else call.cancel();
     }
   }
 
   close(): void {
-    for (const call of [...this.#idleCalls.values()].flat()) call.cancel();
-    this.#idleCalls.clear();
-    for (const client of this.#clients.values()) client.close();
-    this.#clients.clear();
+    this.#connections.clear();
   }
 
-  #takeIdleCall<Request, Reply>(route: string): OpenCall<Request, Reply> | undefined {
-    const idle = this.#idleCalls.get(route);
-    while (idle?.at(-1)?.ended) idle.pop();
-    return idle?.pop() as OpenCall<Request, Reply> | undefined;
-  }
-
-  #keepIdleCall(route: string, call: OpenCall<never, unknown>): void {
-    const idle = this.#idleCalls.get(route) ?? [];
-    this.#idleCalls.set(route, idle);
-    const isClosed = this.#clients.size === 0;
-    if (isClosed || idle.length === MAX_IDLE_CALLS) call.cancel();
-    else idle.push(call);
-  }
-
-  #client(address: string): Client {
-    const known = this.#clients.get(address);
-    // A failed channel refuses calls until its back-off ends, even when the peer is already back.
-    if (known && known.getChannel().getConnectivityState(false) !== connectivityState.TRANSIENT_FAILURE) return known;
-    known?.close();
-    // The scheme is spelled out, so that no address can name another, such as a Unix socket.
-    const client = new Client(`dns:${address}`, this.#credentials, CLIENT_OPTIONS);
-    this.#clients.set(address, client);
-    return client;
+  #connection(address: string, lane?: string): Connection {
+    const key = JSON.stringify([address, lane]);
+    const known = this.#connections.get(key);
+    if (known && !known.hasFailed) return known;
+    const connection = new Connection(address, this.#credentials);
+    this.#connections.set(key, connection);
+    return connection;
   }
 }
 

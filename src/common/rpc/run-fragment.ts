@@ -15,6 +15,7 @@ export function runFragment(
   const isLoad = fragment.sink !== undefined || fragment.tables.some(({ external }) => external?.text);
   return rpc.stream(address, BackendService.runFragment, fragment, {
     ...options,
+    lane: fragment.workloadGroup,
     isLast: isLoad ? undefined : hasStats,
   });
 }

@@ -1,0 +1,54 @@
+import { type ChannelCredentials, type ChannelOptions, Client, connectivityState } from '@grpc/grpc-js';
+import type { OpenCall } from './open-call.ts';
+import { CHANNEL_OPTIONS } from './wire.ts';
+
+/** Of each method. A busier caller starts more, and ends them after use. */
+const MAX_IDLE_CALLS = 64;
+
+const CLIENT_OPTIONS: ChannelOptions = {
+  ...CHANNEL_OPTIONS,
+  'grpc.enable_retries': 0,
+  // Cluster traffic never goes through the proxy that the environment names for the object store.
+  'grpc.enable_http_proxy': 0,
+  'grpc.service_config_disable_resolution': 1,
+  // Otherwise a new channel would share another lane's connection, or inherit one that has failed.
+  'grpc.use_local_subchannel_pool': 1,
+};
+
+/** One connection to another process, with the calls on it that wait to be used again. */
+export class Connection {
+  readonly client: Client;
+  /** By the method's path. */
+  readonly #idleCalls = new Map<string, OpenCall<never, unknown>[]>();
+  #isClosed = false;
+
+  constructor(address: string, credentials: ChannelCredentials) {
+    // The scheme is spelled out, so that no address can name another, such as a Unix socket.
+    this.client = new Client(`dns:${address}`, credentials, CLIENT_OPTIONS);
+  }
+
+  /** It then refuses calls until its back-off ends, even when the peer is already back. */
+  get hasFailed(): boolean {
+    return this.client.getChannel().getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE;
+  }
+
+  takeIdleCall<Request, Reply>(path: string): OpenCall<Request, Reply> | undefined {
+    const idle = this.#idleCalls.get(path);
+    while (idle?.at(-1)?.ended) idle.pop();
+    return idle?.pop() as OpenCall<Request, Reply> | undefined;
+  }
+
+  keepIdleCall(path: string, call: OpenCall<never, unknown>): void {
+    const idle = this.#idleCalls.get(path) ?? [];
+    this.#idleCalls.set(path, idle);
+    if (this.#isClosed || idle.length === MAX_IDLE_CALLS) call.cancel();
+    else idle.push(call);
+  }
+
+  /** Calls that are running go on to their end. */
+  close(): void {
+    this.#isClosed = true;
+    for (const call of [...this.#idleCalls.values()].flat()) call.cancel();
+    this.client.close();
+  }
+}
