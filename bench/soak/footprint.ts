@@ -1,7 +1,7 @@
 /** What the FE and the BE that live through the run hold, over time. */
 import { readdir } from 'node:fs/promises';
 import { type ServerProcess, sumMetric } from '../../test/support/process.ts';
-import { median } from '../support/statistics.ts';
+import { median, percentile } from '../support/statistics.ts';
 import type { Rig } from './rig.ts';
 
 const MEGABYTE = 2 ** 20;
@@ -9,10 +9,12 @@ const MEGABYTE = 2 ** 20;
 type Reader = (metrics: string, pid: number) => number | Promise<number>;
 
 /** `slack` is the growth that still counts as flat, beside a tenth of the earlier figure. */
-const MEASURES: { name: string; slack: number; read: Reader }[] = [
+const MEASURES: { name: string; slack: number; read: Reader; summarize?: (values: number[]) => number }[] = [
   { name: 'resident MB', slack: 0, read: (text) => sumMetric(text, 'process_resident_memory_bytes') / MEGABYTE },
   {
-    name: 'JavaScript heap MB',
+    name: 'JavaScript heap MB, lowest',
+    // Garbage builds up for a minute or more between collections.
+    summarize: (values) => percentile(values, 0),
     slack: 5,
     read: (text) => sumMetric(text, 'nodejs_heap_size_used_bytes') / MEGABYTE,
   },
@@ -45,10 +47,10 @@ export class Footprints {
   /** Caches and pools fill in the first quarter, so the last is compared with the second. */
   trends(): Trend[] {
     return this.#series.flatMap(({ what, samples }) =>
-      MEASURES.map(({ name, slack }, index) => {
+      MEASURES.map(({ name, slack, summarize = median }, index) => {
         const values = samples.map((sample) => sample[index] as number);
         const quarter = (number: number): number =>
-          median(values.slice((number * values.length) / 4, ((number + 1) * values.length) / 4));
+          summarize(values.slice((number * values.length) / 4, ((number + 1) * values.length) / 4));
         return {
           what: `${what} ${name}`,
           quarters: [0, 1, 2, 3].map(quarter),

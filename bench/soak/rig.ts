@@ -11,7 +11,10 @@ import { BUCKET, type S3Server, s3Environment, startS3 } from '../../test/suppor
 export const COMPUTE_GROUP = 'pool';
 
 /** Small enough to fill and evict within the first minutes, so that any later growth is a leak. */
-const BACKEND = { group: COMPUTE_GROUP, flags: ['--cache-size', '32MB', '--cache-memory', '16MB'] };
+const BACKEND = {
+  group: COMPUTE_GROUP,
+  flags: ['--cache-size', '32MB', '--cache-memory', '16MB', '--mem-limit', '1GB'],
+};
 
 export interface Rig {
   cluster: TestCluster;

@@ -26,7 +26,7 @@ export class StatementMetrics {
     for (const outcome of ['OK', 'INTERNAL', 'STORAGE', 'UNAVAILABLE']) this.#ended.inc({ outcome }, 0);
     this.#endedInGroup = new Counter({
       name: 'bulkhead_fe_workload_statements_total',
-      help: 'The same for those that needed a BE. The type is select, or insert for all that change rows',
+      help: 'Ended statements that needed a BE. The type is select, or insert for all that change rows',
       labelNames: [...GROUP_LABELS, 'type', 'outcome'],
       registers,
     });

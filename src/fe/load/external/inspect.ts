@@ -1,8 +1,10 @@
+import { PeerUnavailableError } from '../../../common/rpc/wire.ts';
 import type { Type } from '../../../common/types.ts';
 import { ExternalFilesService, type InspectReply } from '../../../generated/load.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
 import { callSignal } from '../../cluster/call-signal.ts';
 import type { LiveBackend } from '../../cluster/view.ts';
+import { Failover } from '../../query/failover.ts';
 import { chooseComputeGroup } from '../../session/compute-group.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import type { StatementContext } from '../../statements/context.ts';
@@ -17,13 +19,26 @@ export interface ExternalFiles {
 }
 
 /** The FE itself never contacts a user's endpoint. */
-export function inspect({ store, patterns, holder }: ExternalFiles, context: StatementContext): Promise<InspectReply> {
+export async function inspect(
+  { store, patterns, holder }: ExternalFiles,
+  context: StatementContext,
+): Promise<InspectReply> {
   const group = chooseComputeGroup(context);
-  const backends = holder ? [holder] : context.services.cluster.requireBackends(group);
-  const backend = backends[Math.floor(Math.random() * backends.length)] as LiveBackend;
   const request = { store, patterns, workloadGroup: chooseWorkloadGroup(context, group).group.name };
-  const call = callSignal(backend, context.signal);
-  return context.services.rpc.call(backend.address, ExternalFilesService.inspect, request, call).finally(call.release);
+  const failover = new Failover(context, group);
+  for (;;) {
+    const backends = failover.backends(holder?.address);
+    const backend = holder ?? (backends[Math.floor(Math.random() * backends.length)] as LiveBackend);
+    const call = callSignal(backend, context.signal);
+    try {
+      return await context.services.rpc.call(backend.address, ExternalFilesService.inspect, request, call);
+    } catch (error) {
+      if (holder || !(error instanceof PeerUnavailableError)) throw error;
+      await failover.recover(error, [backend], false);
+    } finally {
+      call.release();
+    }
+  }
 }
 
 export async function parquetSource(files: ExternalFiles, context: StatementContext): Promise<TableSource> {
