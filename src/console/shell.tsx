@@ -18,7 +18,7 @@ interface Page {
   Content?: () => JSX.Element;
 }
 
-const HOME: Page = { title: 'Workload', views: ['workloadGroups', 'cores'], Content: WorkloadPage };
+const HOME: Page = { title: 'Workload', views: ['computeGroups', 'workloadGroups', 'cores'], Content: WorkloadPage };
 /** It stays in the document, so that its text, results and running statement outlast a look at another page. */
 const SQL: Page = { title: 'SQL', views: [] };
 const PAGES: Page[] = [

@@ -1,7 +1,6 @@
 import type { JSX } from 'preact';
-import { parseCpuList } from '../../common/cpu-list.ts';
 import { useConsole } from '../context.ts';
-import { showCores } from '../format.ts';
+import { plural, showCores } from '../format.ts';
 import type { Row } from '../live.ts';
 import { type Series, Swatch } from '../parts/chart.tsx';
 import { Empty } from '../parts/notes.tsx';
@@ -13,11 +12,10 @@ const NO_BACKEND = 'No BE of this compute group is alive.';
 
 const isBorrowing = ({ OWNER, WORKLOAD_GROUP }: Row): boolean => OWNER !== '' && OWNER !== WORKLOAD_GROUP;
 
-/** A pool's cores are interchangeable, so each is drawn with an equal part of its use. */
+/** A pool's cores are interchangeable, so its use fills them from the left. */
 function Pool({ rows, series }: { rows: [Row, ...Row[]]; series: Series[] }): JSX.Element {
-  const [{ OWNER: owner, CORES, CPUS = '' }] = rows;
+  const [{ OWNER: owner, CORES, CPUS }] = rows;
   const cores = Number(CORES);
-  const cpus = parseCpuList(CPUS);
   const users = rows
     .filter((row) => row.WORKLOAD_GROUP)
     .sort((a, b) => Number(isBorrowing(a)) - Number(isBorrowing(b)));
@@ -33,14 +31,12 @@ function Pool({ rows, series }: { rows: [Row, ...Row[]]; series: Series[] }): JS
   );
   return (
     <div class="pool" style={{ flexGrow: cores, borderTopColor: owner ? colorIn(series, owner) : undefined }}>
-      <h4>{owner ? `Held by ${owner}` : 'Shared'}</h4>
-      <div class="cores">
-        {Array.from({ length: cores }, (_, index) => (
-          <div key={index} class="core">
-            <div>{users.map(fill)}</div>
-            <small>{index in cpus ? `CPU ${cpus[index]}` : 'any CPU'}</small>
-          </div>
-        ))}
+      <h4>
+        {owner ? `Held by ${owner}` : 'Shared'}
+        <span class="muted">{CPUS ? `CPU ${CPUS}` : `${plural(cores, 'core')}, on any CPU`}</span>
+      </h4>
+      <div class="cores" style={{ '--cores': cores }}>
+        {users.map(fill)}
       </div>
       <ul>
         {users.length === 0 && <li class="muted">idle</li>}

@@ -7,7 +7,6 @@ import type { Row } from '../live.ts';
 import { Swatch } from '../parts/chart.tsx';
 import { type Column, DataTable } from '../parts/data-table.tsx';
 import { Section } from '../parts/section.tsx';
-import { groupRows } from '../rows.ts';
 import { CoreMap } from './core-map.tsx';
 import { chooseSeries, colorIn, WorkloadCharts } from './workload-charts.tsx';
 
@@ -40,8 +39,11 @@ export function WorkloadPage(): JSX.Element {
   const { views, history } = useConsole();
   const [chosen, choose] = useState<string>();
   const [singled, single] = useState<string>();
-  const computeGroups = groupRows(views.activity?.rows ?? [], 'COMPUTE_GROUP');
-  const [computeGroup = '', groups = []] = computeGroups.find(([name]) => name === chosen) ?? computeGroups[0] ?? [];
+  const computeGroups = views.computeGroups?.rows ?? [];
+  const shown =
+    computeGroups.find(({ Name }) => Name === chosen) ?? computeGroups.find(({ IsCurrent }) => IsCurrent === 'true');
+  const computeGroup = (shown ?? computeGroups[0])?.Name ?? '';
+  const groups = (views.activity?.rows ?? []).filter((row) => row.COMPUTE_GROUP === computeGroup);
   const series = chooseSeries(groups, history);
   const only = groups.some((row) => row.WORKLOAD_GROUP === singled) ? singled : undefined;
   const definitions = (views.workloadGroups?.rows ?? []).filter((row) => row.compute_group === computeGroup);
@@ -68,7 +70,7 @@ export function WorkloadPage(): JSX.Element {
         <>
           <fieldset class="choices">
             <legend>Compute group</legend>
-            {computeGroups.map(([name]) => (
+            {computeGroups.map(({ Name: name }) => (
               <button key={name} type="button" aria-pressed={name === computeGroup} onClick={() => choose(name)}>
                 {name}
               </button>

@@ -36,6 +36,11 @@ const AXIS: uPlot.Axis = {
 
 const showTime = (seconds: number): string => new Date(seconds * 1000).toLocaleTimeString('en-GB');
 
+function timeRange({ data: [times] }: uPlot): uPlot.Range.MinMax {
+  const last = times[times.length - 1] ?? 0;
+  return [Math.min(times[0] ?? 0, last - LEAST_SECONDS), last];
+}
+
 function valueScale({ isLogarithmic, leastTop }: Measure): uPlot.Scale {
   if (!isLogarithmic) return { range: (_, __, max) => [0, Math.max(leastTop, max * 1.1)] };
   return { distr: 3, range: (_, min, max) => uPlot.rangeLog(Math.min(min || 1, 1), Math.max(max, leastTop), 10, true) };
@@ -62,7 +67,7 @@ function optionsOf({ measure, series }: ChartProps, onPoint: (index: number | un
     padding: [8, 12, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
-    scales: { x: { range: (_, min, max) => [Math.min(min, max - LEAST_SECONDS), max] }, y: valueScale(measure) },
+    scales: { x: { range: timeRange }, y: valueScale(measure) },
     axes: [{ ...AXIS, size: 24, space: 70, values: (_, times) => times.map(showTime) }, valueAxis],
     series: [{}, ...series.map(({ color }) => ({ stroke: color, width: 2, points: { show: false } }))],
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
