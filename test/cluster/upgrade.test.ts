@@ -8,6 +8,7 @@ import { connect } from '../../src/fe/catalog/connect.ts';
 import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
 import { BackendReport, BackendService, MembershipService, Registration } from '../../src/generated/backend.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { startFakeS3 } from '../support/fake-s3.ts';
 import { streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 
@@ -56,6 +57,16 @@ test('restarting the BEs one at a time fails no query and no load', async () => 
   expect(await cluster.query('SELECT COUNT(*) AS n FROM log')).toEqual([{ n: written }]);
 });
 
+test('a query over external files does not fail for a BE that has just stopped', async () => {
+  const s3 = await startFakeS3();
+  onTestFinished(() => s3.close());
+  s3.objects.set('bucket/a.csv', Buffer.from('1\n2\n'));
+  const sql = `SELECT COUNT(*) AS n FROM S3("uri" = "s3://bucket/a.csv", "s3.endpoint" = "${s3.endpoint}", "use_path_style" = "true")`;
+  const clients = await Promise.all(Array.from({ length: 8 }, () => cluster.connect()));
+  await cluster.backends[0].kill();
+  for (const [rows] of await Promise.all(clients.map((client) => client.query(sql)))) expect(rows).toEqual([{ n: 2 }]);
+});
+
 test('a BE that speaks another protocol gets no work, and both sides are told both versions', async () => {
   const report = BackendReport.create({ protocolVersion: PROTOCOL_VERSION + 1, version: '9.9.9' });
   const mismatch = `(version 9.9.9) speaks protocol ${PROTOCOL_VERSION + 1}, and this FE speaks ${PROTOCOL_VERSION}`;
@@ -71,9 +82,9 @@ test('a BE that speaks another protocol gets no work, and both sides are told bo
   );
   await cluster.query(`ALTER SYSTEM ADD BACKEND '127.0.0.1:${port}'`);
   const row = await waitFor('a heartbeat', async () =>
-    (await cluster.query('SHOW BACKENDS')).find(({ ErrMsg }) => ErrMsg),
+    (await cluster.query('SHOW BACKENDS')).find(({ HeartbeatPort, ErrMsg }) => HeartbeatPort === port && ErrMsg),
   );
-  expect(row).toMatchObject({ HeartbeatPort: port, State: 'dead', ErrMsg: expect.stringContaining(mismatch) });
+  expect(row).toMatchObject({ State: 'dead', ErrMsg: expect.stringContaining(mismatch) });
 });
 
 test('an FE stops serving a catalog that a newer one has migrated, and will not start on it', async () => {
