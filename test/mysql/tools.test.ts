@@ -1,6 +1,7 @@
 /** What BI tools send, and what people type by habit from Doris, StarRocks and MySQL. */
 import { beforeAll, expect, test } from 'vitest';
 import { useCluster } from '../load/support.ts';
+import { streamLoad } from '../support/stream-load.ts';
 
 const own = useCluster();
 const { sql, rows } = own;
@@ -148,8 +149,27 @@ test('comments and lengths of text are changed in place, and INSERT takes SET', 
 
 test('a READ ONLY transaction takes no write', async () => {
   await expect(sql('START TRANSACTION READ ONLY; DELETE FROM orders')).rejects.toThrow('READ ONLY');
+  await expect(sql('ALTER TABLE orders ADD COLUMN extra INT')).rejects.toThrow('READ ONLY');
   await sql('COMMIT; DELETE FROM orders WHERE id < 0');
 });
+
+test('a global transaction_read_only stops Stream Load too', async () => {
+  await sql('SET GLOBAL transaction_read_only = true');
+  const reply = await streamLoad(own.cluster, 'shop.orders', '');
+  await sql('SET GLOBAL transaction_read_only = false');
+  expect(reply).toMatchObject({ Status: 'Fail', Message: expect.stringContaining('READ ONLY') });
+});
+
+test('a hint cannot set a variable that is only global', async () => {
+  await expect(sql('SELECT /*+ SET_VAR(disable_auto_compaction = true) */ 1')).rejects.toThrow('SET GLOBAL');
+});
+
+test.each(["JSON DEFAULT 'bad'", "DATE DEFAULT '2024-01-01 10:00:00'", "BOOLEAN DEFAULT '5'", "FLOAT DEFAULT '1e300'"])(
+  'a default that no load would take is refused: %s',
+  async (column) => {
+    await expect(sql(`CREATE TABLE IF NOT EXISTS defaults (c ${column})`)).rejects.toThrow('Invalid default');
+  },
+);
 
 test('SLEEP holds a slot until it ends or is killed', async () => {
   expect(await sql('SELECT SLEEP(0.01)')).toEqual([{ 'SLEEP(0.01)': 1 }]);

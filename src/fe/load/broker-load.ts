@@ -145,7 +145,7 @@ export async function submitBrokerLoad(
   const settings = readLoadSettings(options);
   options.refuseUnread('Broker Load');
   const inputs = statement.inputs.map((clause) => checkInput(clause, database, access, context));
-  const variables = settings.hints.reduce((changed, [name, value]) => changed.with(name, value), context.variables);
+  const variables = context.variables.withHints(settings.hints);
   const { name: label } = statement.label;
   const request = {
     label,

@@ -13,7 +13,7 @@ import { oneOf } from '../session/variable-kinds.ts';
 import type { Expression } from '../sql/ast.ts';
 import { parseExpressions, parseLoadColumns } from '../sql/parse.ts';
 import type { TableSource } from '../sql/table-source.ts';
-import { resolveTable, type StatementContext } from '../statements/context.ts';
+import { requireWritable, resolveTable, type StatementContext } from '../statements/context.ts';
 import { runAsStatement } from '../statements/execute.ts';
 import { expressionContext } from '../statements/expression-context.ts';
 import { quoteName } from '../statements/names.ts';
@@ -99,6 +99,7 @@ class StreamLoad {
       return runAsStatement(services, session, { sql, hints: settings.hints, writesRows: true }, (context) => {
         signal.throwIfAborted();
         signal.addEventListener('abort', () => session.running?.cancel(signal.reason));
+        requireWritable(context);
         return this.#load(settings, context);
       });
     });

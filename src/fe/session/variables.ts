@@ -9,6 +9,14 @@ export function variableNamed(spelling: string): VariableName {
   throw new BulkheadError('UNKNOWN_VARIABLE', `Unknown system variable '${spelling}'`);
 }
 
+export function refuseGlobalOnly(spelling: string): void {
+  if (!VARIABLES[variableNamed(spelling)].globalOnly) return;
+  throw new BulkheadError(
+    'BAD_VARIABLE_VALUE',
+    `Variable '${spelling}' is a GLOBAL variable and should be set with SET GLOBAL`,
+  );
+}
+
 /** An unchanging set of values. `with` gives a changed copy, so a SET that fails half way changes nothing. */
 export class Variables {
   readonly #changed: Readonly<Partial<Record<VariableName, VariableValue>>>;
@@ -35,6 +43,13 @@ export class Variables {
       throw new BulkheadError('BAD_VARIABLE_VALUE', `${refusal}: expected ${VARIABLES[name].expected}`);
     }
     return new Variables({ ...this.#changed, [name]: value });
+  }
+
+  withHints(hints: readonly (readonly [name: string, value: string])[]): Variables {
+    return hints.reduce<Variables>((changed, [name, value]) => {
+      refuseGlobalOnly(name);
+      return changed.with(name, value);
+    }, this);
   }
 
   /** Every name with its value as SHOW VARIABLES prints it, sorted. */

@@ -33,12 +33,20 @@ export interface StatementHandler<S> {
   describe?(statement: S, context: StatementContext): Promise<readonly ResultColumn[]>;
   /** Set for statements that change rows: they run under insert_timeout, and not in a read-only session. */
   writesRows?: boolean;
+  /** These do not run in a read-only session either. */
+  changesSchema?: boolean;
 }
 
 /** The handlers of a family of statements, by the `kind` that its grammar gives them. */
 export type StatementFamily<S extends { kind: string }> = {
   [Kind in S['kind']]: StatementHandler<S & { kind: Kind }>;
 };
+
+export function requireWritable({ session, variables }: StatementContext): void {
+  if (session.transaction?.readOnly || variables.get('transaction_read_only')) {
+    throw new BulkheadError('READ_ONLY', 'Cannot execute statement in a READ ONLY transaction');
+  }
+}
 
 export function databaseOf({ session }: StatementContext, named?: string): string {
   const database = named ?? session.database;

@@ -15,6 +15,7 @@ type DefinitionStatement =
 
 export const definitionStatements: StatementFamily<DefinitionStatement> = {
   'create database': {
+    changesSchema: true,
     async run({ name, ifNotExists, properties }, { access, services }) {
       access.require('CREATE', name);
       checkName('database', name);
@@ -26,6 +27,7 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   },
 
   'drop database': {
+    changesSchema: true,
     async run({ name, ifExists, force }, { access, services, session }) {
       access.require('DROP', name);
       await services.databases.dropDatabase(name, ifExists, force);
@@ -35,6 +37,7 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   },
 
   'create table': {
+    changesSchema: true,
     async run(statement, context) {
       const { table, ifNotExists } = statement;
       const database = databaseOf(context, table.database);
@@ -49,6 +52,7 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   },
 
   'drop table': {
+    changesSchema: true,
     async run({ tables, ifExists, force }, context) {
       const qualified = tables.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
       for (const { database, name } of qualified) context.access.require('DROP', database, name);

@@ -8,7 +8,7 @@ import { quoteAccount } from '../auth/directory.ts';
 import type { Services } from '../services.ts';
 import type { Session } from '../session/session.ts';
 import type { Constant } from '../sql/bind-context.ts';
-import type { StatementContext } from './context.ts';
+import { requireWritable, type StatementContext } from './context.ts';
 import { handlerOf, type Parsed } from './families.ts';
 import type { ResultColumn, StatementResult } from './result.ts';
 
@@ -55,7 +55,7 @@ export async function runAsStatement<T>(
   let timer: NodeJS.Timeout | undefined;
   let failure: BulkheadError | undefined;
   try {
-    const variables = hints.reduce((changed, [name, value]) => changed.with(name, value), session.variables);
+    const variables = session.variables.withHints(hints);
     const limit = writesRows ? 'insert_timeout' : 'query_timeout';
     const seconds = variables.get(limit);
     const timedOut = (): void =>
@@ -94,9 +94,7 @@ export function executeStatement<T>(
     if (parameters.length !== parameterCount) {
       throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only a prepared statement can have a ?');
     }
-    if (writesRows && (session.transaction?.readOnly || context.variables.get('transaction_read_only'))) {
-      throw new BulkheadError('READ_ONLY', 'Cannot execute statement in a READ ONLY transaction');
-    }
+    if (writesRows || handler.changesSchema) requireWritable(context);
     const result = await handler.run(statement, context);
     if (writesRows && (session.transaction || !context.variables.get('autocommit'))) {
       session.transaction = { wrote: true };

@@ -1,8 +1,7 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { MAX_SESSION_BYTES } from '../../common/limits.ts';
 import { storeGlobalVariables } from '../session/global-variables.ts';
-import { VARIABLES } from '../session/variable-table.ts';
-import { Variables, variableNamed } from '../session/variables.ts';
+import { refuseGlobalOnly, Variables, variableNamed } from '../session/variables.ts';
 import type { Expression, VariableScope } from '../sql/ast.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { formatValue } from '../sql/typing/literals.ts';
@@ -60,12 +59,7 @@ async function set(assignments: readonly Assignment[], context: StatementContext
       continue;
     }
     if (scope === 'global') access.require('ADMIN');
-    else if (VARIABLES[variableNamed(name)].globalOnly) {
-      throw new BulkheadError(
-        'BAD_VARIABLE_VALUE',
-        `Variable '${name}' is a GLOBAL variable and should be set with SET GLOBAL`,
-      );
-    }
+    else refuseGlobalOnly(name);
     const text = await textOf(soFar(), assignment, scope === 'global' ? new Variables() : session.initialVariables);
     // As in Doris, a global value applies to this session too.
     variables = variables.with(name, text);

@@ -4,7 +4,9 @@ import { MAX_SELECT_COLUMNS } from '../../common/limits.ts';
 import { simpleType, type Type, typeName } from '../../common/types.ts';
 import { findColumn, type TableColumn, type TableDefinition } from '../catalog/table.ts';
 import type { ColumnType } from '../sql/ast.ts';
+import { timeOfDay } from '../sql/typing/calendar.ts';
 import { resolveType } from '../sql/typing/column-type.ts';
+import { MAX_FRACTION_DIGITS } from '../sql/typing/kinds.ts';
 import { valueFromText } from '../sql/typing/text-value.ts';
 import { allowedRanges } from '../tables/listed-partitions.ts';
 import { checkName } from './names.ts';
@@ -47,11 +49,30 @@ function storedType(column: string, written: ColumnType): Pick<TableColumn, 'typ
   return { type, declaredType: `${written.name.toLowerCase()}(${maxBytes})`, maxBytes };
 }
 
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** As a load would, which is stricter than a CAST. */
+function takesText({ type, declaredType, maxBytes = Number.POSITIVE_INFINITY }: TableColumn, text: string): boolean {
+  const value = valueFromText(text, type);
+  if (value === null || Buffer.byteLength(text) > maxBytes) return false;
+  if (type.kind === 'BOOLEAN') return /^(?:0|1|true|false)$/i.test(text);
+  if (type.kind === 'FLOAT') return Number.isFinite(Math.fround(Number(value))) === Number.isFinite(value);
+  if (type.kind === 'DATE')
+    return timeOfDay(valueFromText(text, { ...type, kind: 'DATETIME', scale: MAX_FRACTION_DIGITS }) as bigint) === 0n;
+  return declaredType !== 'json' || isJson(text);
+}
+
 function defaultFits(given: NonNullable<ColumnDefinition['default']>, column: TableColumn): boolean {
   if (given.kind === 'null') return column.nullable;
   if (given.kind !== 'text') return column.type.kind === (given.kind === 'current_date' ? 'DATE' : 'DATETIME');
-  if (Buffer.byteLength(given.text) > (column.maxBytes ?? Number.POSITIVE_INFINITY)) return false;
-  return valueFromText(given.text, column.type) !== null;
+  return takesText(column, given.text);
 }
 
 export function defineColumn(written: ColumnDefinition, fieldId: number): TableColumn {

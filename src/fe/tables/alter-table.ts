@@ -1,5 +1,5 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
-import { BulkheadError } from '../../common/errors.ts';
+import { BulkheadError, invalid } from '../../common/errors.ts';
 import { sameType } from '../../common/types.ts';
 import type { Partitioning, Table, TableColumn, TableDefinition } from '../catalog/table.ts';
 import { findDefault, requireColumn } from '../load/assignment.ts';
@@ -18,10 +18,6 @@ export type TableChange =
   | { kind: 'rename'; name: string; newName: string }
   | { kind: 'rename table'; newName: string }
   | { kind: 'set'; properties: [string, string][] };
-
-function invalid(message: string): BulkheadError {
-  return new BulkheadError('INVALID', message);
-}
 
 function addColumn(
   table: Table,

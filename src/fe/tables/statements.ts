@@ -74,6 +74,7 @@ export const tableChangeStatements: StatementFamily<TableChangeStatement> = {
   'create table as': { run: createTableAs, writesRows: true },
 
   'create table like': {
+    changesSchema: true,
     async run({ table, model, ifNotExists }, context) {
       const database = requireCreation(table, context);
       const original = resolveTable(context, model, 'SELECT');
@@ -85,6 +86,7 @@ export const tableChangeStatements: StatementFamily<TableChangeStatement> = {
   },
 
   'alter table': {
+    changesSchema: true,
     async run({ table: name, changes }, context) {
       const table = resolveTable(context, name, 'ALTER');
       for (const change of changes) {
@@ -102,6 +104,7 @@ export const tableChangeStatements: StatementFamily<TableChangeStatement> = {
   },
 
   'recover table': {
+    changesSchema: true,
     async run({ table, newName }, context) {
       const database = requireCreation({ ...table, name: newName ?? table.name }, context);
       for (const privilege of ['ALTER', 'SELECT'] as const) context.access.require(privilege, database, table.name);

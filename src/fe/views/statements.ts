@@ -61,6 +61,7 @@ async function defineView(written: WrittenView, database: string, context: State
 
 export const viewStatements: StatementFamily<ViewStatement> = {
   'create view': {
+    changesSchema: true,
     async run(statement, context) {
       const { databases } = context.services;
       const { name } = statement.view;
@@ -83,6 +84,7 @@ export const viewStatements: StatementFamily<ViewStatement> = {
   },
 
   'alter view': {
+    changesSchema: true,
     async run(statement, context) {
       const { name } = statement.view;
       const database = databaseOf(context, statement.view.database);
@@ -93,6 +95,7 @@ export const viewStatements: StatementFamily<ViewStatement> = {
   },
 
   'drop view': {
+    changesSchema: true,
     async run({ views, ifExists }, context) {
       const qualified = views.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
       for (const { database, name } of qualified) context.access.require('DROP', database, name);
