@@ -1,0 +1,126 @@
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { BackendService } from '../../src/generated/backend.ts';
+import { Fragment, Fragment_Output, Fragment_Spill } from '../../src/generated/fragment.ts';
+import { Aggregate_Measure_Function, Expr_Op, Join_Kind, Type_Kind } from '../../src/generated/plan.ts';
+import { Backends } from '../daemon/support.ts';
+import { Random } from '../query/differential/random.ts';
+import type { BackendProcess } from '../support/cluster.ts';
+import { SEEDS } from '../support/seeds.ts';
+import { fragmentCorpus } from './fragment-corpus.ts';
+import { mutateBytes } from './mutate.ts';
+import { Findings, HANG_MS } from './support.ts';
+
+const FRAGMENTS_PER_SEED = 800;
+const ENUMS: string[][] = [
+  Expr_Op,
+  Type_Kind,
+  Join_Kind,
+  Aggregate_Measure_Function,
+  Fragment_Output,
+  Fragment_Spill,
+].map(Object.keys);
+const NUMBERS = [0, 1, 2, 3, 7, 18, 19, 38, 39, 255, 256, 2 ** 31, 2 ** 32 - 1];
+const EXACT = ['', 'x', '0', '-1', ...[31n, 63n, 127n].flatMap((bits) => [`${2n ** bits - 1n}`, `${-(2n ** bits)}`])];
+// The contract's one internal error: the fragment's SQL no longer fits its stages.
+const UNBOUND_SQL = /^The query could not be run: .*(column|function|type|stage)/i;
+
+let backends: Backends;
+let backend: BackendProcess;
+let corpus: Fragment[];
+
+beforeAll(async () => {
+  backends = await Backends.create();
+  [backend, corpus] = await Promise.all([
+    backends.start({ flags: ['--mem-limit', '1GB'] }),
+    fragmentCorpus(join(backends.folder, 'store')),
+  ]);
+});
+afterAll(() => backends.stop());
+
+const encode = (fragment: Fragment) => Buffer.from(Fragment.encode(fragment).finish());
+
+/** Every place in a message that holds a value. */
+function slotsOf(parent: object): { parent: object; key: string }[] {
+  return Object.entries(parent).flatMap(([key, value]) => {
+    if (value === undefined || key === 'sql') return [];
+    return [{ parent, key }, ...(typeof value === 'object' && !Buffer.isBuffer(value) ? slotsOf(value) : [])];
+  });
+}
+
+/** Messages of one type have the same fields. */
+const typeOf = (value: unknown) => Object.keys(value).join();
+
+function changeOneField(random: Random, fragment: Fragment): void {
+  const { parent, key } = random.pick(slotsOf(fragment));
+  const value = parent[key];
+  const choices = ENUMS.find((names) => names.includes(value));
+  if (choices) parent[key] = random.pick(choices);
+  else if (typeof value === 'number') parent[key] = random.pick(NUMBERS);
+  else if (typeof value === 'boolean') parent[key] = !value;
+  else if (typeof value === 'string') parent[key] = random.pick(EXACT);
+  else if (Buffer.isBuffer(value)) parent[key] = mutateBytes(random, value);
+  else if (Array.isArray(value))
+    parent[key] = random.pick([[], value.slice(1), [...value, ...value], value.toReversed()]);
+  else if (!Array.isArray(parent) && random.chance(0.3)) parent[key] = undefined;
+  else {
+    const parts = slotsOf(Fragment.decode(encode(random.pick(corpus)))).map((slot) => slot.parent[slot.key]);
+    parent[key] = random.pick(parts.filter((part) => typeOf(part) === typeOf(value))) ?? value;
+  }
+}
+
+/** Whatever a change has named, the BE must call no other address, and write nothing. */
+function confined(fragment: Fragment): Fragment {
+  for (const table of fragment.tables) table.external = undefined;
+  for (const sender of fragment.exchanges.flatMap(({ senders }) => senders)) {
+    sender.address = '';
+    if (sender.fragment) confined(sender.fragment);
+  }
+  return Object.assign(fragment, { sink: undefined });
+}
+
+function damage(random: Random, original: Fragment): Buffer {
+  const fragment = Fragment.decode(encode(original));
+  if (random.chance(0.85)) {
+    for (let count = random.between(1, 2); count > 0; count--) changeOneField(random, fragment);
+    return encode(confined(fragment));
+  }
+  const bytes = mutateBytes(random, encode({ ...confined(fragment), sql: '' }));
+  try {
+    return encode(confined(Fragment.decode(bytes)));
+  } catch {
+    return bytes;
+  }
+}
+
+async function run(request: Buffer): Promise<void> {
+  const method = { ...BackendService.runFragment, requestSerialize: (bytes: Buffer) => bytes };
+  const signal = AbortSignal.timeout(HANG_MS);
+  for await (const _ of backends.rpc.stream(backend.address, method as never, request, { signal }));
+}
+
+test('the fragments are sound before they are damaged', async () => {
+  for (const fragment of corpus) await expect(run(encode(confined(fragment)))).resolves.toBeUndefined();
+});
+
+test.each(SEEDS)('a damaged fragment runs or gets a clear error, and leaves nothing, seed %i', async (seed) => {
+  const random = new Random(seed);
+  const findings = new Findings();
+  let succeeded = 0;
+  for (let count = 0; count < FRAGMENTS_PER_SEED; count++) {
+    const request = damage(random, random.pick(corpus));
+    try {
+      await run(request);
+      succeeded++;
+    } catch (error) {
+      const input = request.toString('base64');
+      if (error.code === 'UNAVAILABLE') throw new Error(`The BE was lost to ${input}\n${backend.output.slice(-2000)}`);
+      if (error.name !== 'BulkheadError' || (error.code === 'INTERNAL' && !UNBOUND_SQL.test(error.message))) {
+        findings.add(error.message, input);
+      }
+    }
+  }
+  expect(findings.report).toBe('');
+  expect(succeeded).toBeGreaterThan(FRAGMENTS_PER_SEED / 10);
+  await backends.waitForRunning(backend, 0);
+});
