@@ -7,6 +7,7 @@
 #include "binding/query_usage.h"
 #include "binding/running_fragment.h"
 #include "binding/values.h"
+#include "host/crashes.h"
 
 namespace bulkhead::binding {
 namespace {
@@ -58,10 +59,19 @@ Napi::Value CloseFragment(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value ReportCrashes(const Napi::CallbackInfo& info) {
+  host::ReportCrashes();
+  return info.Env().Undefined();
+}
+
+Napi::Value FragmentCrashed(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), &Unwrap<RunningFragment>(info[0])->query() == host::CrashedWork());
+}
+
 const Exports kExports{
     {"startFragment", StartFragment}, {"acknowledgeRows", AcknowledgeRows}, {"pushRows", PushRows},
     {"endExchange", EndExchange},     {"cancelFragment", CancelFragment},   {"closeFragment", CloseFragment},
-    {"fragmentUsage", FragmentUsage}};
+    {"fragmentUsage", FragmentUsage}, {"reportCrashes", ReportCrashes},     {"fragmentCrashed", FragmentCrashed}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "host/crashes.h"
 #include "scheduler/dispatcher.h"
 
 namespace bulkhead {
@@ -114,6 +115,7 @@ void Query::Fail(std::exception_ptr error, Limit limit) {
 }
 
 void Query::Attempt(const std::function<void()>& work) noexcept {
+  const host::Suspect suspect(this);
   try {
     if (!failed()) work();
   } catch (const std::bad_alloc&) {
@@ -187,6 +189,7 @@ void Query::RunSteps(const std::function<bool()>& step) {
   bool more = true;
   std::exception_ptr error;
   const std::function<void()> steps = [&] {
+    const host::Suspect suspect(this);
     try {
       do {
         Checkpoint();

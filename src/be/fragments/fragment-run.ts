@@ -67,6 +67,10 @@ export class FragmentRun {
     }
   }
 
+  get hasCrashed(): boolean {
+    return this.#native.fragmentCrashed(this.#handle);
+  }
+
   cancel(reason: BulkheadError): void {
     this.#abandon?.(reason);
     if (this.#state !== 'running' || this.#cancelReason !== undefined) return;

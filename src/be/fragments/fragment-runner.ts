@@ -14,7 +14,7 @@ import type { Workload } from '../workload/workload.ts';
 import { checkSenders } from './check.ts';
 import { FragmentRun } from './fragment-run.ts';
 import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
-import type { FragmentEnd } from './native-fragment.ts';
+import { type FragmentEnd, fragmentFunctions } from './native-fragment.ts';
 
 export interface RunnerServices {
   workload: Workload;
@@ -38,6 +38,8 @@ export class FragmentRunner {
   readonly #metrics: FragmentMetrics;
   /** Each with the id of its query. */
   readonly #running = new Map<FragmentRun, string>();
+  /** What fails each call at once, with the id of its query. */
+  readonly #calls = new Map<(error: BulkheadError) => void, string>();
   readonly #events = new EventEmitter();
   #draining = false;
 
@@ -47,6 +49,8 @@ export class FragmentRunner {
     setInterval(() => {
       for (const run of this.#running.keys()) run.reportUsage();
     }, REPORT_USAGE_MS).unref();
+    process.on('SIGUSR2', () => this.#reportCrash());
+    fragmentFunctions().reportCrashes();
   }
 
   get runningCount(): number {
@@ -62,7 +66,12 @@ export class FragmentRunner {
     // No other BE has the body of a Stream Load.
     if (this.#draining && !fragment.tables.some(({ external }) => external?.uploadId)) throw SHUTTING_DOWN;
     checkSenders(fragment);
-    await this.#runCounted(fragment, replies);
+    await new Promise((resolve, reject) => {
+      this.#calls.set(reject, fragment.queryId);
+      void this.#runCounted(fragment, replies)
+        .then(resolve, reject)
+        .then(() => this.#calls.delete(reject));
+    });
   }
 
   /** Gives how many of the query's fragments were running here. */
@@ -80,6 +89,16 @@ export class FragmentRunner {
     }, graceMs);
     if (this.#running.size > 0) await once(this.#events, 'idle');
     clearTimeout(timer);
+  }
+
+  /** Keeps the FE from taking the query to another BE. It waits for no thread, since the crashed one may hold any lock. */
+  #reportCrash(): void {
+    const [, queryId] = [...this.#running].find(([run]) => run.hasCrashed) ?? [];
+    if (queryId === undefined) return;
+    this.#draining = true;
+    this.#services.log.error({ queryId }, 'a query crashed the engine');
+    const error = new BulkheadError('CRASHED', `The query crashed backend ${this.address}, which is a bug in Bulkhead`);
+    for (const [fail, id] of this.#calls) if (id === queryId) fail(error);
   }
 
   async #runCounted(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {

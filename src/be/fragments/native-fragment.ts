@@ -45,6 +45,9 @@ export interface FragmentFunctions {
   endExchange(fragment: FragmentHandle, exchange: number): void;
   cancelFragment(fragment: FragmentHandle, reason: BulkheadError): void;
   fragmentUsage(fragment: FragmentHandle): FragmentUsage;
+  /** From now on, the process gets SIGUSR2 when a query's thread crashes, and lives for one more second. */
+  reportCrashes(): void;
+  fragmentCrashed(fragment: FragmentHandle): boolean;
   /** Frees what it still holds. Call it after `done`. */
   closeFragment(fragment: FragmentHandle): void;
 }

@@ -8,11 +8,13 @@ import type { StatementContext } from '../statements/context.ts';
 
 /** A statement that has lost a BE in this many attempts may be what is killing them. */
 const MAX_LOSSES = 2;
+const KEEPS_LOSING = `${MAX_LOSSES} backends were lost while they ran it`;
 
 /** How long such a statement is refused, so that a client's own retries cannot kill the rest of the group. */
 const QUARANTINE_MS = 60_000;
 
-const quarantineOf = memoize((_: Services) => new Set<string>());
+/** Why each is refused, by its fingerprint. */
+const quarantineOf = memoize((_: Services) => new Map<string, string>());
 
 function fingerprint({ session, parameters }: StatementContext): string {
   const parts = [session.account.id, session.database, session.running?.sql, ...parameters.map(({ value }) => value)];
@@ -30,8 +32,8 @@ export class Failover {
     this.#context = context;
     this.#group = group;
     const quarantine = quarantineOf(context.services);
-    if (quarantine.size > 0 && quarantine.has(fingerprint(context))) {
-      const reason = `${MAX_LOSSES} backends were lost while they ran it`;
+    const reason = quarantine.size > 0 && quarantine.get(fingerprint(context));
+    if (reason) {
       throw new BulkheadError('UNAVAILABLE', `This query is refused for ${QUARANTINE_MS / 1000} s because ${reason}`);
     }
   }
@@ -53,11 +55,18 @@ export class Failover {
     // Others may have gone at the same moment, as when a machine fails or a pool is stopped.
     await Promise.all(used.map((backend) => backend.lost.aborted || services.cluster.recheck(backend)));
     this.#avoided.add(lost);
-    if (!lost.report.draining && ++this.#losses === MAX_LOSSES) this.#quarantine();
+    if (!lost.report.draining && ++this.#losses === MAX_LOSSES) this.quarantine(KEEPS_LOSING);
     const obstacle = this.#obstacle(hasReplied);
     if (obstacle) throw new BulkheadError('UNAVAILABLE', `${error.message}. The query was not retried: ${obstacle}`);
     services.statementMetrics.retries.inc();
     services.log.warn({ queryId, backend: lost.address, reason: error.message }, 'retrying on the other backends');
+  }
+
+  quarantine(reason: string): void {
+    const quarantine = quarantineOf(this.#context.services);
+    const statement = fingerprint(this.#context);
+    quarantine.set(statement, reason);
+    setTimeout(() => quarantine.delete(statement), QUARANTINE_MS).unref();
   }
 
   #remaining(): LiveBackend[] {
@@ -66,15 +75,8 @@ export class Failover {
 
   #obstacle(hasReplied: boolean): string | undefined {
     if (hasReplied) return 'part of its result had been delivered';
-    if (this.#losses >= MAX_LOSSES) return `${this.#losses} backends were lost while they ran it`;
+    if (this.#losses >= MAX_LOSSES) return KEEPS_LOSING;
     if (this.#remaining().length === 0) return `compute group '${this.#group.name}' has no other live backend`;
     return undefined;
-  }
-
-  #quarantine(): void {
-    const quarantine = quarantineOf(this.#context.services);
-    const statement = fingerprint(this.#context);
-    quarantine.add(statement);
-    setTimeout(() => quarantine.delete(statement), QUARANTINE_MS).unref();
   }
 }

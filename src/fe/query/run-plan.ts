@@ -75,6 +75,7 @@ async function* runAttempts(
         header.spill = 'AS_NEEDED';
         continue;
       }
+      if (error instanceof BulkheadError && error.code === 'CRASHED') failover.quarantine('it crashed a backend');
       if (!(error instanceof PeerUnavailableError)) throw error;
       if (last?.stats) return;
       await failover.recover(error, backendsOf(placed), last !== undefined);
