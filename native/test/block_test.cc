@@ -1,3 +1,5 @@
+#include "common/hash.h"
+#include "test/fuzzing.h"
 #include "test/table_fixtures.h"
 
 namespace bulkhead::testing {
@@ -88,6 +90,65 @@ TEST_CASE("any damage to a serialized chunk is refused") {
       REQUIRE(is_refused(sample.type, std::span(whole).first(at), 9));
     }
   }
+}
+
+// Answers the reader's last request, which is for the checksum, with the right one.
+ChunkPtr DeserializedWithValidChecksum(Type type, std::span<const uint8_t> bytes, MemoryLedger& ledger) {
+  uint64_t checksum = kHashSeed;
+  const auto read = [&](std::span<uint8_t> out) {
+    std::copy_n(bytes.begin(), out.size(), out.begin());
+    bytes = bytes.subspan(out.size());
+    if (bytes.empty() && out.size() == sizeof checksum) StoreUnaligned(out.data(), checksum);
+    checksum = HashBytes(out.data(), out.size(), checksum);
+  };
+  return DeserializeChunk(type, bytes.size(), read, ledger.pool(), 0);
+}
+
+// The kernels that index memory by a block's codes, bounds and lengths.
+void RunKernelsOver(const ChunkPtr& chunk) {
+  Database database(1);
+  database.AddChunk(chunk);
+  const plan::Expr column = Col(0, chunk->type);
+  const plan::Node scan = database.Scan();
+  const std::vector<plan::Measure> measures{{plan::Function::kCount, {}, kBigInt},
+                                            {plan::Function::kMax, column, chunk->type}};
+  Int128 counted = 0;
+  for (const Row& group : database.Run(Over(scan, plan::Aggregate{{column}, measures}))) {
+    counted += std::get<Int128>(group[1]);
+  }
+  CHECK((counted == chunk->rows));
+  const Table sorted = database.Run(Over(scan, plan::Sort{{{0, false, false}}, std::nullopt}));
+  REQUIRE(sorted.size() == chunk->rows);
+  const plan::Expr first = Lit(sorted[0][0], chunk->type);
+  database.Run(Over(scan, plan::Filter{Call(Op::kGreater, kBoolean, {column, first})}));
+  database.Run({plan::Join{plan::JoinKind::kSemi, {column}, {column}, std::nullopt}, {scan, scan}});
+  if (!chunk->type.is_string()) return;
+  database.Run(Over(scan, plan::Project{{Call(Op::kSubstring, kString, {column, Lit(Exact(-2), kInt)}),
+                                         Call(Op::kLike, kBoolean, {column, Lit("%a_ _", kString)})}}));
+}
+
+TEST_CASE("a damaged chunk with a valid checksum is refused, or is safe to query") {
+  constexpr size_t kHeaderBytes = 16 + sizeof(BlockHeader);
+  MemoryLedger ledger(size_t{1} << 30);
+  ForEachSeed([&](std::mt19937_64& random) {
+    int accepted = 0;
+    for (int round = 0; round < 400; ++round) {
+      const Sample& sample = kSamples[random() % kSamples.size()];
+      const Table rows = Drawn(random, sample, 1 + random() % 70, random() % 3 * 3);
+      std::vector<uint8_t> bytes = Serialized(*ChunkOf(sample.type, rows, 0, ledger.pool()), 0);
+      for (uint64_t count = 1 + random() % 2; count > 0; --count) {
+        ChangeByte(random, bytes, random() % 2 == 0 ? kHeaderBytes : bytes.size());
+      }
+      try {
+        RunKernelsOver(DeserializedWithValidChecksum(sample.type, bytes, ledger));
+        ++accepted;
+      } catch (const Error& error) {
+        CHECK_MESSAGE(error.kind() == ErrorKind::kBadData, std::string(error.what()));
+      }
+    }
+    CHECK(accepted > 20);
+  });
+  CHECK(ledger.used_bytes() == 0);
 }
 
 TEST_CASE("a block outside its column's declared bounds fails the query") {

@@ -10,6 +10,7 @@
 #include "load/column_bounds.h"
 #include "load/text/text_file.h"
 #include "memory/ledger.h"
+#include "test/fuzzing.h"
 
 namespace bulkhead::load {
 namespace {
@@ -46,7 +47,7 @@ std::vector<Row> ReadAll(const TextFormat& format, std::string_view text) {
   return rows;
 }
 
-std::string RandomText(std::mt19937& random, const std::vector<std::string>& pieces, uint32_t most) {
+std::string RandomText(std::mt19937_64& random, const std::vector<std::string>& pieces, uint32_t most) {
   std::string text;
   for (uint32_t count = random() % most; count > 0; --count) text += pieces[random() % pieces.size()];
   return text;
@@ -73,7 +74,7 @@ TEST_CASE("exact numbers keep every digit, or are refused") {
 }
 
 TEST_CASE("quoted CSV reads back what was written, across buffers") {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp)
   const TextFormat format{kFields, CsvOptions{"||", "\n", "\"", "\\"}};
   std::vector<Row> rows;
   std::string text;
@@ -101,26 +102,52 @@ TEST_CASE("JSON values keep their text") {
 }
 
 TEST_CASE("no text harms the readers") {
-  std::mt19937 random(2);  // NOLINT(cert-msc51-cpp)
   const std::vector<std::string> pieces{"{",      "}",       "[", "]",   "\"",   "\\", ",",    ":",           "\n",
                                         "\"a\":", "{\"a\":", "1", "\\u", "d83d", " ",  "null", "{\"a\":[{}]}"};
+  const std::vector<std::string> rows{R"({"a": {"a": -1.5e3, "b": "\ud83d\ude00\n"}, "B": [true, {"c": null}]})", "\n",
+                                      "a,b\r\n", R"("x""\",y",\N)", "1||2<>"};
   const std::vector<TextFormat> formats{{kFields, JsonOptions{}},
                                         {kFields, JsonOptions{true, {"a"}}},
                                         {kFields, JsonOptions{false, {"a"}}},
+                                        {{{"a", {"B", 1U, "c"}, "0"}}, JsonOptions{}},
+                                        {kFields, CsvOptions{"||", "<>", "", ""}},
                                         {kFields, CsvOptions{",", "\n", "\"", "\\", true, 1, 1, true}}};
-  for (int round = 0; round < 8000; ++round) {
-    const std::string text = RandomText(random, pieces, 12);
-    try {
-      const std::vector<Row> rows = ReadAll(formats[round % formats.size()], text);
-      CHECK(rows.size() <= text.size());
-    } catch (const Error& error) {
-      CHECK(error.kind() == ErrorKind::kBadData);
+  testing::ForEachSeed([&](std::mt19937_64& random) {
+    for (int round = 0; round < 8000; ++round) {
+      std::string text = random() % 2 == 0 ? RandomText(random, pieces, 12) : RandomText(random, rows, 5);
+      if (!text.empty() && random() % 2 == 0) testing::ChangeByte(random, text, text.size());
+      const TextFormat& format = formats[round % formats.size()];
+      try {
+        const size_t count = ReadAll(format, text).size();
+        CHECK(count <= text.size());
+        SampleFieldNames(format, text, random() % 2 == 0, Memory());
+      } catch (const Error& error) {
+        CHECK_MESSAGE(error.kind() == ErrorKind::kBadData, std::string(error.what()));
+      }
     }
-  }
+  });
+}
+
+TEST_CASE("no text harms the parsers of values, and an exact number reads back") {
+  const std::vector<std::string> pieces{"-",  "+", ".", "e", "0", "9",          "99999999999999999999", ":",
+                                        "12", "T", " ", "Z", "/", "2024-02-29", "23:59:59.9999999",     "\xff"};
+  testing::ForEachSeed([&](std::mt19937_64& random) {
+    for (int round = 0; round < 20000; ++round) {
+      const std::string text = RandomText(random, pieces, 7);
+      const uint32_t scale = random() % 39;
+      const std::string exact = Exact(text, scale, true);
+      if (exact != "refused") CHECK(Exact(exact, scale, false) == exact);
+      double real = 0;
+      int64_t micros = 0;
+      ParseReal(text, real);
+      ParseDateTime(text, {}, micros);
+      ParseTime(text, micros);
+    }
+  });
 }
 
 TEST_CASE("the bounds of long strings enclose them and stay UTF-8") {
-  std::mt19937 random(3);  // NOLINT(cert-msc51-cpp)
+  std::mt19937_64 random(3);  // NOLINT(cert-msc51-cpp)
   for (int round = 0; round < 2000; ++round) {
     const std::string text = RandomText(random, {"\x7f", "a", "ÿ", "é", "\xf4\x8f\xbf\xbf", "\xed\x9f\xbf"}, 80);
     const StringRef value(text);
