@@ -1,0 +1,60 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { MAX_SQL_NESTING } from '../../src/common/limits.ts';
+import { rootFragment } from '../../src/fe/planner/fragments.ts';
+import { place } from '../../src/fe/planner/placement/place.ts';
+import { Fragment } from '../../src/generated/fragment.ts';
+import { sourceOf } from '../dialect/bind-context.ts';
+import { backendsOf, filesOf, planOver } from '../planner/planning.ts';
+import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { SHAPES, TABLE } from './shapes.ts';
+
+let cluster: TestCluster;
+
+beforeAll(async () => {
+  cluster = await startCluster();
+  await cluster.query(`CREATE DATABASE d; USE d; ${TABLE}`);
+});
+afterAll(() => cluster.stop());
+
+async function answerOf(sql: string, isNative: boolean): Promise<string[]> {
+  await cluster.query(`SET enable_native_engine = ${isNative}`);
+  return (await cluster.query(sql)).map((row) => JSON.stringify(row)).sort();
+}
+
+test.each(Object.keys(SHAPES))('both engines give one answer to %s', async (name) => {
+  const sql = SHAPES[name](5);
+  expect(await answerOf(sql, true)).toEqual(await answerOf(sql, false));
+});
+
+test.each([
+  ['a filter over UNION ALL', 500],
+  ['a long string over UNION ALL', 500],
+  ['a long string under a name', 500],
+  ['a long expression under a name', 4000],
+])('the plan of %s stays near the size of its text', async (name, size) => {
+  const sql = SHAPES[name](size);
+  const table = { ...sourceOf('t', 'a BIGINT; b INT; s STRING'), files: filesOf('t', 1) };
+  const placed = place(await planOver(sql, {}, [table]), backendsOf(1));
+  const fragment = rootFragment(placed, { queryId: 'q', workloadGroup: 'normal' });
+  expect(Fragment.encode(fragment).finish().length).toBeLessThan(10 * sql.length);
+});
+
+test.each([
+  ['a filter over UNION ALL', 120, 360],
+  ['an IN list over joins', 20, 3],
+  ['ANDs over joins', 50, 0],
+])('a filter that is too long to push all the way down still holds: %s', async (name, size, count) => {
+  expect(await cluster.query(SHAPES[name](size))).toEqual([{ 'COUNT(*)': count }]);
+});
+
+test('views over views are refused when they nest too deeply, or double too often', async () => {
+  const stack = async (prefix: string, body: (below: string) => string) => {
+    for (let level = 1; level <= MAX_SQL_NESTING; level++) {
+      await cluster.query(`CREATE VIEW ${prefix}${level} AS ${body(level > 1 ? `${prefix}${level - 1}` : 't')}`);
+    }
+  };
+  await expect(stack('deep', (below) => `SELECT a FROM ${below}`)).rejects.toThrow(`${MAX_SQL_NESTING} levels`);
+  expect(await cluster.query('SELECT MAX(a) AS a FROM deep50')).toEqual([{ a: 3 }]);
+  const doubled = stack('wide', (below) => `SELECT a FROM ${below} UNION ALL SELECT a FROM ${below}`);
+  await expect(doubled).rejects.toThrow(/more than \d+ tables/);
+});
