@@ -46,7 +46,11 @@ export async function withRig<T>(use: (rig: Rig) => Promise<T>): Promise<T> {
     const [survivor, ...backends] = cluster.backends;
     const survivors = { FE: cluster.frontend, BE: survivor as BackendProcess };
     const victims = { frontend: await cluster.addFrontend(), backends };
-    return await use({ cluster, postgres, s3, proxy, survivors, victims });
+    // Left to itself, a signal would leave the servers and their folders behind.
+    const interrupted = new Promise<never>((_, reject) => {
+      for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => reject(new Error('Interrupted')));
+    });
+    return await Promise.race([use({ cluster, postgres, s3, proxy, survivors, victims }), interrupted]);
   } finally {
     for (const close of closers.reverse()) await close();
   }
