@@ -19,6 +19,8 @@ function addService<Name extends CommandName>(
     const settings = readSettings(name, flags, process.env);
     // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
     setFlagsFromString('--heap-growing-percent=300');
+    // On a busy host the event loop would wait longer for its helpers than a small collection takes.
+    setFlagsFromString('--no-parallel-scavenge');
     const service = await load();
     await service.run(settings).catch((error: unknown) => {
       throw explainFailedStart(error, settings);

@@ -3,6 +3,7 @@ import type { RpcServer } from '../../common/rpc/server.ts';
 import { type BackendReport, BackendService } from '../../generated/backend.ts';
 import type { FragmentRunner } from '../fragments/fragment-runner.ts';
 import type { Membership } from '../membership.ts';
+import { encodeReply } from './encode-reply.ts';
 
 export interface BackendParts {
   fragments: FragmentRunner;
@@ -12,7 +13,8 @@ export interface BackendParts {
 
 /** The Backend service of backend.proto. */
 export function serveBackend(server: RpcServer, { fragments, membership, report }: BackendParts): void {
-  server.stream(BackendService.runFragment, (fragment, replies) => fragments.run(fragment, replies));
+  const runFragment = { ...BackendService.runFragment, responseSerialize: encodeReply };
+  server.stream(runFragment, (fragment, replies) => fragments.run(fragment, replies));
 
   server.unary(BackendService.cancelFragments, ({ queryId, reason }) => ({
     cancelledFragments: fragments.cancel(queryId, new BulkheadError('CANCELLED', reason || 'The query was cancelled')),

@@ -131,20 +131,18 @@ function decode<Request, Reply>(method: MethodDefinition<Request, Reply>, bytes:
 }
 
 function replyStream<Reply>(call: ServerDuplexStream<Buffer, Reply>, signal: AbortSignal): ReplyStream<Reply> {
-  // A write that is under way when the caller goes is never called back.
-  const unsent = new Set<() => void>();
+  // A write that is under way when the caller goes is never called back. Writes end in order, and a Set would not do:
+  // V8 keeps its earlier tables, and so every reply, until it collects the whole heap.
+  const unsent: (() => void)[] = [];
+  const settleOldest = (): void => unsent.shift()?.();
   call.once('cancelled', () => {
-    for (const settle of unsent) settle();
+    while (unsent.length > 0) settleOldest();
   });
   const send = (reply: Reply): Promise<void> =>
     new Promise((resolve) => {
-      if (call.cancelled) return resolve();
-      const settle = (): void => {
-        unsent.delete(settle);
-        resolve();
-      };
-      unsent.add(settle);
-      call.write(reply, settle);
+      if (call.cancelled || call.writableEnded) return resolve();
+      unsent.push(resolve);
+      call.write(reply, settleOldest);
     });
   return { signal, send };
 }
