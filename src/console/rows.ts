@@ -1,13 +1,9 @@
+import { groupBy } from '../common/lists.ts';
 import type { Row } from './live.ts';
 
 /** In the order in which each value first appears. */
 export function groupRows(rows: readonly Row[], column: string): [value: string, rows: [Row, ...Row[]]][] {
-  const groups = new Map<string, [Row, ...Row[]]>();
-  for (const row of rows) {
-    const value = row[column] ?? '';
-    if (!groups.get(value)?.push(row)) groups.set(value, [row]);
-  }
-  return [...groups];
+  return [...groupBy(rows, (row) => row[column] ?? '')] as [string, [Row, ...Row[]]][];
 }
 
 export function sumColumn(rows: readonly Row[], column: string): number {

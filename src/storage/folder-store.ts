@@ -3,6 +3,7 @@ import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BulkheadError, messageOf } from '../common/errors.ts';
+import { syncPath } from '../common/sync-path.ts';
 import { readFileRange, unlessMissing } from './local-file.ts';
 import {
   type ByteRange,
@@ -66,7 +67,7 @@ export class FolderStore implements ObjectStore {
       }
       // Any folder on the way may be new, made by this call or by one that has not synced it yet.
       for (let folder = dirname(path); ; folder = dirname(folder)) {
-        await syncFolder(folder);
+        await syncPath(folder);
         if (folder === this.#root) break;
       }
     });
@@ -129,11 +130,6 @@ async function copyDurably(from: string, to: string, options: TransferOptions): 
   } finally {
     await file.close();
   }
-}
-
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path);
-  await folder.sync().finally(() => folder.close());
 }
 
 async function removeAbandoned(folder: string): Promise<void> {

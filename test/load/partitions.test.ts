@@ -32,6 +32,11 @@ test.each([
   expect(await own.affected(`INSERT INTO t VALUES (${outside.join('), (')})`)).toBe(outside.length);
 });
 
+test('the bound of a FLOAT column is a FLOAT', async () => {
+  await sql("CREATE TABLE tenths (x FLOAT) PARTITION BY LIST (x) (PARTITION a VALUES IN ('0.1'))");
+  expect(await own.affected('INSERT INTO tenths VALUES (0.1)')).toBe(1);
+});
+
 test('a row outside the partitions is a bad row, unless where leaves it out', async () => {
   await sql('CREATE TABLE few (n INT) PARTITION BY RANGE (n) (START (1) END (3) EVERY (1))');
   expect(

@@ -1,12 +1,13 @@
 /** A backup is gzipped JSON lines: a header, then batches of rows. Gzip's checksum shows any damage or loss. */
 import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { link, open, rm } from 'node:fs/promises';
+import { link, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline, promises as streams } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
 import { z } from 'zod';
 import { messageOf } from '../../common/errors.ts';
+import { syncPath } from '../../common/sync-path.ts';
 
 export const FORMAT = 'bulkhead catalog backup 1';
 
@@ -29,20 +30,15 @@ export async function writeBackup(path: string, header: Header, batches: AsyncIt
   try {
     // It holds password hashes.
     await streams.pipeline(lines(), createGzip(), createWriteStream(partial, { mode: 0o600 }));
-    await sync(partial);
+    await syncPath(partial);
     await link(partial, path);
-    await sync(dirname(path));
+    await syncPath(dirname(path));
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
     throw new Error(`Cannot write ${path}: ${exists ? 'it already exists' : messageOf(error)}`, { cause: error });
   } finally {
     await rm(partial, { force: true });
   }
-}
-
-async function sync(path: string): Promise<void> {
-  const file = await open(path);
-  await file.sync().finally(() => file.close());
 }
 
 /** Damage may show only after the last batch. */

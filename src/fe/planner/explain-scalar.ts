@@ -1,4 +1,5 @@
 import { typeName } from '../../common/types.ts';
+import { INFIX as DUCKDB_INFIX } from '../sql/duckdb/operator-sql.ts';
 import type { Operator, Scalar, SortKey } from '../sql/relation.ts';
 import { isNumeric } from '../sql/typing/kinds.ts';
 import { formatValue } from '../sql/typing/literals.ts';
@@ -7,18 +8,8 @@ import { formatValue } from '../sql/typing/literals.ts';
 export type ColumnNamer = (id: number) => string;
 
 const INFIX: Partial<Record<Operator, string>> = {
-  ADD: '+',
-  SUBTRACT: '-',
-  MULTIPLY: '*',
-  DIVIDE: '/',
+  ...DUCKDB_INFIX,
   INTEGER_DIVIDE: 'DIV',
-  MODULO: '%',
-  EQUAL: '=',
-  NOT_EQUAL: '<>',
-  LESS: '<',
-  LESS_EQUAL: '<=',
-  GREATER: '>',
-  GREATER_EQUAL: '>=',
   AND: 'AND',
   OR: 'OR',
   LIKE: 'LIKE',

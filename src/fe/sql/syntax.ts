@@ -84,7 +84,7 @@ export function applyPrefix(operand: Expression, op: '+' | '-' | '~' | '!'): Exp
 type SetStep = [Pick<SetOperation, 'op' | 'all'>, QueryBody];
 
 /** INTERSECT binds tighter than UNION and EXCEPT. A run of one operator becomes one node. */
-export function foldSetOperations(head: QueryBody, tail: SetStep[]): QueryBody {
+function foldSetOperations(head: QueryBody, tail: SetStep[]): QueryBody {
   const extend = (left: QueryBody, [{ op, all }, right]: SetStep): QueryBody => {
     if (left.kind !== 'set' || left.op !== op || left.all !== all)
       return { kind: 'set', op, all, inputs: [left, right] };

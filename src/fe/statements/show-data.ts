@@ -2,13 +2,7 @@ import { tableSize, visibleTable, visibleTables } from '../information-schema/vi
 import type { TableName } from '../sql/ast.ts';
 import { databaseOf, type StatementContext } from './context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from './result.ts';
-
-const UNITS = ['B', 'KB', 'MB', 'GB', 'TB', 'PB'];
-
-function sizeText(bytes: number): string {
-  const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
-  return `${(bytes / 1024 ** power).toFixed(3)} ${UNITS[power]}`;
-}
+import { showSize } from './show-cluster.ts';
 
 /** The live files of one table, or of each table of the current database, and their total. */
 export async function showData(name: TableName | null, context: StatementContext): Promise<StatementResult> {
@@ -18,10 +12,10 @@ export async function showData(name: TableName | null, context: StatementContext
   for (const table of tables) {
     const { bytes, rowCount } = await tableSize(context, table);
     if (bytes === null || rowCount === null) continue;
-    rows.push([table.name, sizeText(bytes), rowCount]);
+    rows.push([table.name, showSize(bytes), rowCount]);
     total.bytes += bytes;
     total.rowCount += rowCount;
   }
-  rows.push(['Total', sizeText(total.bytes), total.rowCount]);
+  rows.push(['Total', showSize(total.bytes), total.rowCount]);
   return listing(['TableName', 'Size', integerColumn('RowCount')], rows);
 }

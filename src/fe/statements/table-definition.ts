@@ -60,10 +60,9 @@ function isJson(text: string): boolean {
 
 /** As a load would, which is stricter than a CAST. */
 function takesText({ type, declaredType, maxBytes = Number.POSITIVE_INFINITY }: TableColumn, text: string): boolean {
-  const value = valueFromText(text, type);
-  if (value === null || Buffer.byteLength(text) > maxBytes) return false;
+  if (valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
   if (type.kind === 'BOOLEAN') return /^(?:0|1|true|false)$/i.test(text);
-  if (type.kind === 'FLOAT') return Number.isFinite(Math.fround(Number(value))) === Number.isFinite(value);
+
   if (type.kind === 'DATE')
     return timeOfDay(valueFromText(text, { ...type, kind: 'DATETIME', scale: MAX_FRACTION_DIGITS }) as bigint) === 0n;
   return declaredType !== 'json' || isJson(text);

@@ -39,7 +39,7 @@ export function bindExpression(node: Expression, environment: Environment): Scal
 }
 
 /** The items of a row constructor, or a lone value. */
-export function bindRow(node: Expression, environment: Environment): Scalar[] {
+function bindRow(node: Expression, environment: Environment): Scalar[] {
   return (node.kind === 'row' ? node.items : [node]).map((item) => bindExpression(item, environment));
 }
 

@@ -17,7 +17,7 @@ import { expand, holdAs, type Term, term } from './term.ts';
 
 type Operation = Extract<Scalar, { kind: 'operator' }>;
 
-const INFIX = {
+export const INFIX = {
   ADD: '+',
   SUBTRACT: '-',
   MULTIPLY: '*',
@@ -126,7 +126,7 @@ function infix(sign: string, args: Term[], type: Type): Term {
 }
 
 /** Holds alike values in one type. */
-export function unify(values: Term[]): Term[] {
+function unify(values: Term[]): Term[] {
   if (values.every((value) => isExact(value.held))) return unifyExact(values);
   return values.some((value) => value.held.kind === 'DOUBLE') ? values.map((value) => holdAs(value, DOUBLE)) : values;
 }

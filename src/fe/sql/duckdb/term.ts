@@ -16,7 +16,7 @@ export interface Term {
   unrepeatable: boolean;
 }
 
-export function typeMagnitude(type: Type): bigint {
+function typeMagnitude(type: Type): bigint {
   if (!isExact(type)) return 0n;
   const [min, max] = exactRange(type);
   return larger(-min, max);

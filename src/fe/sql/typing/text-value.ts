@@ -9,9 +9,14 @@ export function parseReal(text: string): number {
   return Number(text.replace(/inf(inity)?$/i, 'Infinity'));
 }
 
+function narrowed(value: number, type: Type): number | null {
+  const stored = type.kind === 'FLOAT' ? Math.fround(value) : value;
+  return Number.isFinite(stored) === Number.isFinite(value) ? stored : null;
+}
+
 /** Reads a value as a result shows it or a DEFAULT gives it. Null when the text spells no value of the type. */
 export function valueFromText(text: string, type: Type): Value {
-  if (isFloating(type)) return REAL.test(text) ? parseReal(text) : null;
+  if (isFloating(type)) return REAL.test(text) ? narrowed(parseReal(text), type) : null;
   if (type.kind === 'BOOLEAN' && /^(?:true|false)$/i.test(text)) return BigInt(/true/i.test(text));
   return castLiteral(stringLiteral(text), type) ?? null;
 }
