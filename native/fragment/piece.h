@@ -9,7 +9,7 @@
 namespace bulkhead {
 
 // Large enough to hide the cost of a gRPC message, small enough that the few queued on the way hold little.
-inline constexpr size_t kPieceBytes = size_t{256} << 10;
+inline constexpr size_t kPieceBytes = size_t{128} << 10;
 // What may be queued for one reader: enough to keep it busy while the writer waits for its next CPU slot.
 inline constexpr size_t kWindowBytes = 8 * kPieceBytes;
 

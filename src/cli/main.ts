@@ -1,11 +1,11 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { messageOf } from '../common/errors.ts';
 import { VERSION } from '../common/version.ts';
 import { explainFailedStart, unknownVariables } from './diagnose.ts';
 import { addFlags, readSettings } from './read-settings.ts';
 import type { CommandName, SettingsOf } from './schema.ts';
+import { tuneV8 } from './tune-v8.ts';
 
 const program = new Command('bulkhead').description('Analytic SQL over S3 that many tenants share').version(VERSION);
 
@@ -17,10 +17,7 @@ function addService<Name extends CommandName>(
 ): void {
   addFlags(program.command(name).description(description), name).action(async (flags) => {
     const settings = readSettings(name, flags, process.env);
-    // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
-    setFlagsFromString('--heap-growing-percent=300');
-    // On a busy host the event loop would wait longer for its helpers than a small collection takes.
-    setFlagsFromString('--no-parallel-scavenge');
+    tuneV8();
     const service = await load();
     await service.run(settings).catch((error: unknown) => {
       throw explainFailedStart(error, settings);

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** A shorter step is not worth the wait. */
-const LONG_STEP_MS = 5;
+const LONG_STEP_MS = 1;
 
 /** Runs one step of a statement, and lets other clients be served before the next if it was long. */
 export async function inTurn<T>(step: () => T): Promise<T> {

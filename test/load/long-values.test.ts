@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { plainRows } from '../../src/fe/sql/constant-rows.ts';
 import { parseScript, parseValuesRows } from '../../src/fe/sql/parse.ts';
 import { useCluster } from './support.ts';
 
@@ -31,13 +32,13 @@ test('rows left as text mean what they would have meant', () => {
   const property = fc.property(fc.array(row, { minLength: 1, maxLength: 8 }), fc.nat(60), (rows, cut) => {
     const parsed = (sql: string) =>
       parseScript(sql)[0].statement.rows.flatMap((piece) =>
-        typeof piece === 'string' ? parseValuesRows(piece) : [piece],
+        typeof piece === 'string' ? (plainRows(piece) ?? parseValuesRows(piece)) : [piece],
       );
     // The first row is so long that the end of a piece falls among the others.
-    const long = `INSERT INTO t VALUES ('${'x'.repeat(65_530 - cut)}'),\n${rows.join(', ')};${' '.repeat(100)}`;
+    const long = `INSERT INTO t VALUES ('${'x'.repeat(4090 - cut)}'),\n${rows.join(', ')};${' '.repeat(100)}`;
     expect(parsed(long).slice(1)).toEqual(parsed(`INSERT INTO t VALUES ${rows.join()}`));
   });
-  fc.assert(property, { seed: 7, numRuns: 150 });
+  fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
 test('a long INSERT keeps every row, and names a bad one by its place in the whole', async () => {

@@ -11,8 +11,9 @@ export const CHANNEL_OPTIONS: ChannelOptions = {
   // Pings end the calls of a peer that hangs or vanishes without closing its socket.
   'grpc.keepalive_time_ms': 10_000,
   'grpc.keepalive_timeout_ms': 20_000,
-  // The default of 64 KiB would make a large result wait for a round trip at every step.
-  'grpc-node.flow_control_window': 4 << 20,
+  // The default of 64 KiB would make a large result wait for a round trip at every step. With several MiB, what a
+  // slow client leaves waiting grows old enough that V8 must collect its whole heap to free it.
+  'grpc-node.flow_control_window': 1 << 20,
   'grpc.enable_channelz': 0,
 };
 

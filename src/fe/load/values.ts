@@ -6,6 +6,7 @@ import type { TableColumn } from '../catalog/table.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
+import { plainRows } from '../sql/constant-rows.ts';
 import { parseValuesRows } from '../sql/parse.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import { checkTerms, TERMS_PER_CONSTANT } from '../sql/syntax.ts';
@@ -28,8 +29,8 @@ export type WrittenRows = readonly (ValueCell[] | string)[];
 type Cell = string | null | Scalar;
 
 const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
-// About 10 ms of work, after which other clients get a turn.
-const CELLS_PER_BATCH = 20_000;
+// A fraction of a millisecond of work, after which other clients get a turn.
+const CELLS_PER_BATCH = 400;
 const ROW_END = '\x1e';
 
 function rounded(number: Scalar): Scalar {
@@ -39,6 +40,7 @@ function rounded(number: Scalar): Scalar {
 
 function cellOf(written: ValueCell, column: TableColumn, context: ExpressionContext): Cell {
   if (written.kind === 'string') return written.value;
+  if (written.kind === 'null') return null;
   if (written.kind === 'number' && isNumeric(column.type) && !(isInteger(column.type) && /[.e]/i.test(written.text))) {
     return written.text;
   }
@@ -105,7 +107,7 @@ async function* batchesOf(
   let batch: Cell[][] = [];
   let number = 0;
   for (const piece of written) {
-    for (const row of typeof piece === 'string' ? parseValuesRows(piece) : [piece]) {
+    for (const row of typeof piece === 'string' ? (plainRows(piece) ?? parseValuesRows(piece)) : [piece]) {
       number++;
       if (row.length > 0 && row.length !== columns.length) {
         throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${number}`);

@@ -1,0 +1,21 @@
+import { opendirSync } from 'node:fs';
+import { constants, getPriority, setPriority } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
+
+/** Node starts these before any other thread: a timer, and four that compile and collect garbage. */
+const V8_THREADS = 5;
+const NICER_BY = 10;
+
+/** Keeps V8's own work from delaying the event loop, which every tenant's queries pass through. */
+export function tuneV8(): void {
+  // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
+  setFlagsFromString('--heap-growing-percent=300');
+  // On a busy host the event loop would wait longer for its helpers than a small collection takes.
+  setFlagsFromString('--no-parallel-scavenge');
+  const nice = Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW);
+  // Unlike readdir, this keeps the kernel's order, which is that of their start.
+  const threads = opendirSync('/proc/self/task');
+  threads.readSync();
+  for (let left = V8_THREADS; left > 0; left--) setPriority(Number(threads.readSync()?.name), nice);
+  threads.closeSync();
+}
