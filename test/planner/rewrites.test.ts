@@ -16,6 +16,8 @@ describe('pruning', () => {
     ['id < 5 OR tag = "x"', 100],
     ['id < 5 AND tag = "x"', 1],
     ['id < 2 * 50000 + 1', 2],
+    ['id = 1e5', 1],
+    ['id BETWEEN 5e0 AND 1e5 OR id IN (6e0, 9999999e0)', 3],
     ['id IS NULL', 0],
     ['k IS NULL', 100],
     ['k > 9', 0],

@@ -53,7 +53,7 @@ const MIRRORED: Record<Ordering, Ordering> = { '=': '=', '<>': '<>', '<': '>', '
 export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   if (op === '<=>') return nullSafeEqual(left, right);
   if (left.kind === 'literal' && right.kind !== 'literal') return compare(MIRRORED[op], right, left);
-  const [a, b] = toComparable([left, right]) as [Scalar, Scalar];
+  const [a, b] = toComparable([left, exactIfWhole(right, left)]) as [Scalar, Scalar];
   if ((op === '=' || op === '<>') && fallsBetween(a, b)) return op === '=' ? between(a, b, b) : not(between(a, b, b));
   const bound = inTypeOf(a, b, op);
   if (bound) return operator(OPERATORS[op], BOOLEAN, a, bound);
@@ -118,6 +118,16 @@ function asComparedNumber(value: Scalar): Scalar {
   return text !== undefined && parseExact(text) ? numberLiteral(text) : asNumber(value);
 }
 
+/**
+ * JavaScript's drivers send every number as a DOUBLE, and `id = ?` must still prune. The meaning is the same, as integers
+ * keep their order when they become DOUBLEs, and decimals of up to 15 digits stay distinct too.
+ */
+function exactIfWhole(bound: Scalar, { type }: Scalar): Scalar {
+  const isWhole = bound.kind === 'literal' && Number.isSafeInteger(bound.value);
+  const isAlike = isExact(type) && (type.scale === 0 || type.precision <= 15);
+  return isWhole && isAlike ? numberLiteral(String(bound.value)) : bound;
+}
+
 function checked(original: Scalar, converted: Scalar, typeName: string): Scalar {
   if (original.kind !== 'literal' || original.value === null || !isNullLiteral(converted)) return converted;
   const shown = formatValue(original.value, original.type).slice(0, 40);
@@ -168,7 +178,10 @@ export function inList(value: Scalar, list: Scalar[]): Scalar {
   // Text is compared as text with text, and as a number with numbers.
   const mixed = isText(value.type) && constants.some((item) => !isText(item.type) && item.value !== null);
   if (constants.length === list.length && !(mixed && constants.some((item) => isText(item.type)))) {
-    const [subject, ...items] = toComparable([value, ...list]) as [Scalar, ...Scalar[]];
+    const [subject, ...items] = toComparable([value, ...list.map((item) => exactIfWhole(item, value))]) as [
+      Scalar,
+      ...Scalar[],
+    ];
     const possible = items.filter((item) => !fallsBetween(subject, item));
     if (possible.length === 0) return compare('=', subject, items[0] as Scalar);
     const args = makeAlike([subject, ...possible.map((item) => inTypeOf(subject, item, '=') ?? item)]);
