@@ -30,6 +30,9 @@ export const MAX_STRING_GROWTH_BYTES = 65_536;
 /** Levels of calls that run in DuckDB. Its planning time is cubic in them, and cannot be interrupted. */
 export const MAX_CALL_NESTING = 64;
 
+/** Correlated subqueries of one clause that do not become joins. DuckDB's planning of them is likewise cubic. */
+export const MAX_CORRELATED_SUBQUERIES = 100;
+
 /** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
 export const MAX_PACKET_BYTES = 32 * 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { MAX_SQL_NESTING } from '../../src/common/limits.ts';
+import { MAX_CORRELATED_SUBQUERIES, MAX_SQL_NESTING } from '../../src/common/limits.ts';
 import { rootFragment } from '../../src/fe/planner/fragments.ts';
 import { place } from '../../src/fe/planner/placement/place.ts';
 import { Fragment } from '../../src/generated/fragment.ts';
@@ -31,6 +31,7 @@ test.each([
   ['a long string over UNION ALL', 500],
   ['a long string under a name', 500],
   ['a long expression under a name', 4000],
+  ['ORs over joins', 40],
 ])('the plan of %s stays near the size of its text', async (name, size) => {
   const sql = SHAPES[name](size);
   const table = { ...sourceOf('t', 'a BIGINT; b INT; s STRING'), files: filesOf('t', 1) };
@@ -45,6 +46,11 @@ test.each([
   ['ANDs over joins', 50, 0],
 ])('a filter that is too long to push all the way down still holds: %s', async (name, size, count) => {
   expect(await cluster.query(SHAPES[name](size))).toEqual([{ 'COUNT(*)': count }]);
+});
+
+test('correlated subqueries are refused before DuckDB would take minutes to plan them', async () => {
+  const sql = SHAPES['scalar subqueries'](MAX_CORRELATED_SUBQUERIES + 1);
+  await expect(cluster.query(sql)).rejects.toThrow('correlated subqueries');
 });
 
 test('views over views are refused when they nest too deeply, or double too often', async () => {

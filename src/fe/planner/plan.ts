@@ -1,9 +1,10 @@
 import { inTurn } from '../../common/take-turns.ts';
 import type { BoundQuery } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
+import { checkSubqueries } from './check-subqueries.ts';
 import { decorrelate } from './joins/decorrelate.ts';
 import { optimize } from './optimize.ts';
-import { ColumnIds, scansOf } from './relations.ts';
+import { ColumnIds, nodesOf, scansOf } from './relations.ts';
 import { type ConstantEvaluator, foldConstants, simplifyAll } from './rewrites/fold-constants.ts';
 
 export interface PlanOptions {
@@ -28,6 +29,8 @@ export async function plan(query: BoundQuery, options: PlanOptions, evaluate: Co
   const root = await inTurn(() =>
     optimize(options.nativeEngine ? decorrelate(folded, ids) : folded, ids, options.nativeEngine),
   );
-  const sources = [...new Set(scansOf(root).map((scan) => scan.source))];
+  const nodes = nodesOf(root);
+  for (const node of nodes) checkSubqueries(node);
+  const sources = [...new Set(nodes.flatMap((node) => (node.kind === 'scan' ? [node.source] : [])))];
   return { root, outputs: query.outputs, nextColumnId: ids.next, options, sources };
 }

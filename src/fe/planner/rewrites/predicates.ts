@@ -1,14 +1,17 @@
 /** What can be learnt from a predicate. Each is read as a filter reads it: NULL and FALSE are the same. */
 import { sameType } from '../../../common/types.ts';
 import type { Scalar } from '../../sql/relation.ts';
-import { sameScalar } from '../../sql/tree.ts';
+import { columnsRead, sameScalar } from '../../sql/tree.ts';
 import { combine, isOperator, isPure, operandsOf, readsOnly } from '../scalars.ts';
-import { type Effort, totalWeight } from './effort.ts';
+import { type Effort, FREE_EFFORT, totalWeight } from './effort.ts';
 import { inline } from './inline.ts';
 import { COMPARISONS, propagatesNull } from './simplify.ts';
 
 /** Comparing conjuncts is quadratic, so longer lists, which only generated SQL has, are left as they are. */
 const MAX_COMPARED_CONJUNCTS = 64;
+
+/** A long condition is implied again at each join between its tables, so only one on a few columns is worth it. */
+const MAX_IMPLIED_COLUMNS = 8;
 
 function includes(list: Scalar[], wanted: Scalar): boolean {
   return list.some((scalar) => sameScalar(scalar, wanted));
@@ -41,7 +44,8 @@ export function impliedOn(ids: Set<number>, conjunct: Scalar): Scalar[] {
   const branches = branchesOf(conjunct).map((branch) => branch.filter((part) => readsOnly(part, ids)));
   if (branches.some((branch) => branch.length === 0)) return [];
   const alternatives = branches.map((branch) => combine('AND', branch));
-  return [combine('OR', alternatives)];
+  const implied = combine('OR', alternatives);
+  return totalWeight([implied]) <= FREE_EFFORT || columnsRead(implied).size <= MAX_IMPLIED_COLUMNS ? [implied] : [];
 }
 
 function equalColumns(conjunct: Scalar): [id: number, other: Scalar][] {
