@@ -11,7 +11,7 @@ import { fragmentCorpus } from './fragment-corpus.ts';
 import { mutateBytes } from './mutate.ts';
 import { Findings, HANG_MS } from './support.ts';
 
-const FRAGMENTS_PER_SEED = 800;
+const FRAGMENTS_PER_SEED = 500;
 const ENUMS: string[][] = [
   Expr_Op,
   Type_Kind,

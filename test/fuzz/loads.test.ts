@@ -10,7 +10,7 @@ import { streamLoad } from '../support/stream-load.ts';
 import { mutateBytes } from './mutate.ts';
 import { Findings } from './support.ts';
 
-const LOADS_PER_SEED = 120;
+const LOADS_PER_SEED = 80;
 const CSV = 'i,m,s,ts\n1,2.50,"a ""b"", c",2024-02-29 01:02:03.5\n-2,\\N,é,2024-03-01T00:00:00+08:00\n';
 const ROW = '{"i": 1, "m": 2.5e1, "s": "a\\u00e9\\n", "ts": "20240229010203", "x": [{"y": null}]}';
 

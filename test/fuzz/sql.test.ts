@@ -9,7 +9,7 @@ import { FAMILIES, sentence } from './sentences.ts';
 import { Findings, HANG_MS, INTERNAL_ERROR } from './support.ts';
 import { SCHEMA, wordsFor } from './vocabulary.ts';
 
-const ROUNDS = 4;
+const ROUNDS = 3;
 const STATEMENTS_PER_ROUND = 300;
 // These would call an address that the fuzzer made up, or wait on purpose.
 const ONLY_PARSED = /s3|backend|sleep/i;

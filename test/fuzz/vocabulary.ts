@@ -1,5 +1,4 @@
 /** The names and values that fill random statements. Most are real, so that a statement gets past its first check. */
-import { readFileSync } from 'node:fs';
 import { VARIABLES } from '../../src/fe/session/variable-table.ts';
 import { FUNCTION_GROUPS } from '../../src/fe/sql/functions/registry.ts';
 import type { Random } from '../query/differential/random.ts';
@@ -34,9 +33,10 @@ const STRINGS = [
   ...split("2024-02-29 0000-00-00 9999-12-31 838:59:59 +08:00 Asia/Tokyo 10.0.0.0/8 select __proto__ \\0 🐢 '' 2G"),
   ...['', ' ', 'w'.repeat(300)],
 ];
-const PROPERTIES = ['workload-groups', 'tenants', 'tables', 'cache', 'security'].flatMap((page) =>
-  [...readFileSync(`docs/${page}.md`, 'utf8').matchAll(/[`"]([a-z]+_[a-z_]+)[`"]/g)].map(([, name]) => name),
-);
+const PROPERTIES = [
+  ...split('cpu_weight cpu_share cpu_quota max_cpu_percent exclusive_cpu_cores mem_limit memory_limit max_concurrency'),
+  ...split('queue_timeout big_query_mem_limit file_cache_ttl_seconds replication_num sync_mode sync_interval_sec'),
+];
 const FUNCTIONS = Object.values(FUNCTION_GROUPS).flat();
 
 export function wordsFor(random: Random): Words {
