@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename } from 'node:fs/promises';
+import { existsSync, openAsBlob } from 'node:fs';
+import { mkdir, rename } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { ROOT_PASSWORD, type TestCluster } from '../../test/support/cluster.ts';
 import { openDuckdb, quoted } from './duckdb.ts';
@@ -49,6 +49,6 @@ export async function loadParquet(cluster: TestCluster, table: string, path: str
   const redirect = await fetch(url, { method: 'PUT', headers, redirect: 'manual' });
   const location = redirect.headers.get('location');
   if (!location) throw new Error(`Loading ${table} failed: ${await redirect.text()}`);
-  const reply = await (await fetch(location, { method: 'PUT', headers, body: await readFile(path) })).text();
+  const reply = await (await fetch(location, { method: 'PUT', headers, body: await openAsBlob(path) })).text();
   if (JSON.parse(reply).Status !== 'Success') throw new Error(`Loading ${table} failed: ${reply}`);
 }
