@@ -49,4 +49,24 @@ Total Fold(size_t count, Total start, Step step, const In*... in) {
   });
 }
 
+// The total of term(in[i]) over all i. Four quarters are added at once, since each addition waits for the last.
+template <class Total, class Term, class In>
+Total Sum(size_t count, Term term, const In* in) {
+  return Vectorized([=] {
+    const size_t quarter = count / 4;
+    Total first = 0;
+    Total second = 0;
+    Total third = 0;
+    Total fourth = 0;
+    for (size_t i = 0; i < quarter; ++i) {
+      first += term(in[i]);
+      second += term(in[quarter + i]);
+      third += term(in[2 * quarter + i]);
+      fourth += term(in[3 * quarter + i]);
+    }
+    for (size_t i = 4 * quarter; i < count; ++i) first += term(in[i]);
+    return first + second + third + fourth;
+  });
+}
+
 }  // namespace bulkhead

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -37,6 +38,12 @@ class Batch {
   // A mask over rows(), or null when all are live.
   [[nodiscard]] const uint8_t* live() const { return live_count_ == rows_.count ? nullptr : live_.data(); }
   [[nodiscard]] uint32_t live_count() const { return live_count_; }
+
+  // How many of the morsel's rows would be live if its other batches were like this one.
+  [[nodiscard]] uint64_t LikelyLiveInMorsel() const {
+    const uint64_t rows = scope_.morsel->rows;
+    return rows * live_count_ / std::min<uint64_t>(rows, kBatchRows);
+  }
 
   // Kills the rows for which a truth value is false or NULL.
   void Keep(FlatColumn truth);

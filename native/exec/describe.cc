@@ -53,4 +53,12 @@ plan::ColumnInfo Describe(const plan::Expr& expr, std::span<const plan::ColumnIn
   return Bounded(expr.type, node->shape().range, node->shape().nullable);
 }
 
+std::vector<plan::ColumnInfo> DescribeAll(std::span<const plan::Expr> exprs, std::span<const plan::ColumnInfo> inputs,
+                                          WorkContext& context) {
+  std::vector<plan::ColumnInfo> columns;
+  columns.reserve(exprs.size());
+  for (const plan::Expr& expr : exprs) columns.push_back(Describe(expr, inputs, context));
+  return columns;
+}
+
 }  // namespace bulkhead

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "column/range.h"
 #include "exec/plan.h"
@@ -15,6 +16,8 @@ plan::ColumnInfo Bounded(Type type, Range range, bool may_have_nulls);
 
 // Checks the expression too.
 plan::ColumnInfo Describe(const plan::Expr& expr, std::span<const plan::ColumnInfo> inputs, WorkContext& context);
+std::vector<plan::ColumnInfo> DescribeAll(std::span<const plan::Expr> exprs, std::span<const plan::ColumnInfo> inputs,
+                                          WorkContext& context);
 
 // The lane in which operators keep a column's values.
 Lane StorageLane(const plan::ColumnInfo& column);

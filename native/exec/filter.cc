@@ -9,8 +9,11 @@ namespace {
 // Tests conjuncts in order of cost per row dropped, as measured so far.
 class FilterStep final : public Step {
  public:
-  explicit FilterStep(const std::vector<Node*>& nodes) {
-    for (Node* node : nodes) conjuncts_.push_back({node, conjuncts_.size()});
+  // Extends the pipeline's last step if that is a filter, so that screens and conjuncts are ordered together.
+  static void Add(Pipeline& pipeline, Node* node, bool is_screen) {
+    if (dynamic_cast<FilterStep*>(pipeline.last_step()) == nullptr) pipeline.AddStep(std::make_unique<FilterStep>());
+    auto& conjuncts = static_cast<FilterStep*>(pipeline.last_step())->conjuncts_;
+    conjuncts.push_back({node, conjuncts.size(), is_screen});
   }
 
   bool BindMorsel() override {
@@ -36,6 +39,7 @@ class FilterStep final : public Step {
     for (Conjunct* conjunct : active_) {
       const uint32_t before = batch.live_count();
       if (before == 0) return;
+      if (conjunct->IsIdle()) continue;
       batch.CompactForCost(conjunct->node->shape().cost);
       batch.Keep(batch.Eval(*conjunct->node, Lane::kI8));
       conjunct->tested += before;
@@ -47,8 +51,12 @@ class FilterStep final : public Step {
   struct Conjunct {
     Node* node;
     size_t position;
+    bool is_screen;
     double tested = 0;
     double dropped = 0;
+
+    // A screen that drops little is not worth its cost. It is tried again as the counts fade.
+    [[nodiscard]] bool IsIdle() const { return is_screen && tested >= 2 * kBatchRows && dropped * 3 < tested; }
 
     [[nodiscard]] double Rank() const {
       const uint32_t cost = node->shape().cost == 0 ? node->full_cost() : node->shape().cost;
@@ -65,10 +73,23 @@ class FilterStep final : public Step {
 Flow OpenFilter(const plan::Filter& filter, Flow input) {
   CheckPredicate(filter.predicate, input.columns);
   input.operators.emplace_back([&filter](Pipeline& pipeline) {
-    pipeline.AddStep(
-        std::make_unique<FilterStep>(pipeline.program().CompileConjuncts(filter.predicate, pipeline.columns())));
+    for (Node* conjunct : pipeline.program().CompileConjuncts(filter.predicate, pipeline.columns())) {
+      FilterStep::Add(pipeline, conjunct, false);
+    }
   });
   return input;
+}
+
+Flow AllowScreens(Flow scan, uint64_t rows) {
+  for (auto& screens : scan.screens) screens = std::make_shared<Screens>(Screens{rows, {}});
+  scan.operators.emplace_back([screens = scan.screens](Pipeline& pipeline) {
+    for (size_t column = 0; column < screens.size(); ++column) {
+      for (const auto& build : screens[column]->tests) {
+        FilterStep::Add(pipeline, build(pipeline.program(), pipeline.columns()[column]), true);
+      }
+    }
+  });
+  return scan;
 }
 
 }  // namespace bulkhead

@@ -35,6 +35,7 @@ class LimitStep final : public Step {
 
 Flow OpenLimit(const plan::Limit& limit, Flow input) {
   input.max_rows = std::min(input.max_rows.value_or(limit.count), limit.count);
+  std::ranges::fill(input.screens, nullptr);
   input.operators.emplace_back([&limit, seen = std::make_shared<std::atomic<uint64_t>>(0)](Pipeline& pipeline) {
     pipeline.AddStep(std::make_unique<LimitStep>(limit, *seen));
   });

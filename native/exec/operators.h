@@ -12,6 +12,8 @@ Flow OpenScan(const plan::Scan& scan, const plan::Inputs& inputs, SourceFactory&
 Flow OpenReceive(const plan::Receive& receive, const plan::Inputs& inputs, SourceFactory& sources,
                  WorkContext& context);
 Flow OpenFilter(const plan::Filter& filter, Flow input);
+// Lets joins screen the columns of a scan of this many rows.
+Flow AllowScreens(Flow scan, uint64_t rows);
 Flow OpenProject(const plan::Project& project, Flow input, WorkContext& context);
 Flow OpenLimit(const plan::Limit& limit, Flow input);
 Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& context);

@@ -19,7 +19,12 @@ Flow::Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> 
       source_width(source_columns.size()),
       source_rows(rows),
       columns(std::move(source_columns)),
+      screens(columns.size()),
       max_rows(rows) {}
+
+std::shared_ptr<Screens> Flow::ScreensOf(const plan::Expr& expr) const {
+  return expr.op == plan::Op::kColumn ? screens[expr.column] : nullptr;
+}
 
 std::optional<uint64_t> Flow::LikelyRows() const {
   return max_rows && source_rows ? std::min(max_rows, source_rows) : std::max(max_rows, source_rows);

@@ -14,6 +14,13 @@ namespace bulkhead {
 
 class Pipeline;
 
+// Tests that joins further up add to one column of a scan, to drop early the rows that would find no partner.
+// The plan is right without them. They are all added before any pipeline starts.
+struct Screens {
+  uint64_t table_rows = 0;
+  std::vector<std::function<Node*(Program&, Node* column)>> tests;
+};
+
 // A part of a plan as all threads share it: a source, and the operators that its rows stream through.
 struct Flow {
   Flow(std::shared_ptr<MorselSource> morsels, std::vector<plan::ColumnInfo> source_columns,
@@ -22,6 +29,8 @@ struct Flow {
   [[nodiscard]] std::optional<uint64_t> LikelyRows() const;
   // How many threads can share its rows with profit.
   [[nodiscard]] uint32_t UsefulThreads(const WorkContext& context) const;
+  // Null unless the expression is a column that has them.
+  [[nodiscard]] std::shared_ptr<Screens> ScreensOf(const plan::Expr& expr) const;
 
   std::shared_ptr<MorselSource> source;
   size_t source_width;
@@ -32,6 +41,8 @@ struct Flow {
 
   // Of the output. Bounds here cover only the values that are not NULL.
   std::vector<plan::ColumnInfo> columns;
+  // For each column: set if dropping the scanned rows with some value just drops the output's rows with that value.
+  std::vector<std::shared_ptr<Screens>> screens;
   std::optional<uint64_t> max_rows;
   bool ordered = false;
 };
@@ -64,6 +75,7 @@ class Pipeline {
     ++joins_;
   }
   void AddStep(std::unique_ptr<Step> step) { steps_.push_back(std::move(step)); }
+  [[nodiscard]] Step* last_step() const { return steps_.empty() ? nullptr : steps_.back().get(); }
   // Compiles an expression over the current columns, to be bound along with each morsel.
   Node* AddOutput(const plan::Expr& expr);
   void OutputAllColumns() { outputs_ = columns_; }

@@ -16,7 +16,8 @@ constexpr auto kOpNames = std::to_array<std::string_view>(
      "SECOND",        "DATE_TRUNC", "LENGTH",  "CHAR_LENGTH", "SUBSTRING"});
 static_assert(kOpNames.size() == static_cast<size_t>(Op::kSubstring) + 1);
 
-constexpr auto kFunctionNames = std::to_array<std::string_view>({"COUNT", "SUM", "MIN", "MAX"});
+constexpr auto kFunctionNames =
+    std::to_array<std::string_view>({"COUNT", "SUM", "MIN", "MAX", "VAR_POP", "VAR_SAMP", "STDDEV_POP", "STDDEV_SAMP"});
 
 constexpr auto kJoinKindNames =
     std::to_array<std::string_view>({"INNER", "LEFT", "SEMI", "ANTI", "BUILD_SEMI", "BUILD_ANTI"});

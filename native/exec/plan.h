@@ -52,7 +52,7 @@ enum class Op : uint8_t {
   kSubstring,
 };
 
-enum class Function : uint8_t { kCount, kSum, kMin, kMax };
+enum class Function : uint8_t { kCount, kSum, kMin, kMax, kVarPop, kVarSamp, kStddevPop, kStddevSamp };
 
 enum class JoinKind : uint8_t { kInner, kLeft, kSemi, kAnti, kBuildSemi, kBuildAnti };
 

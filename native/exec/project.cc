@@ -4,10 +4,11 @@
 namespace bulkhead {
 
 Flow OpenProject(const plan::Project& project, Flow input, WorkContext& context) {
-  std::vector<plan::ColumnInfo> columns;
-  columns.reserve(project.columns.size());
-  for (const plan::Expr& expr : project.columns) columns.push_back(Describe(expr, input.columns, context));
-  input.columns = std::move(columns);
+  input.columns = DescribeAll(project.columns, input.columns, context);
+  std::vector<std::shared_ptr<Screens>> screens;
+  screens.reserve(project.columns.size());
+  for (const plan::Expr& expr : project.columns) screens.push_back(input.ScreensOf(expr));
+  input.screens = std::move(screens);
   input.operators.emplace_back([&project](Pipeline& pipeline) {
     std::vector<Node*> nodes;
     nodes.reserve(project.columns.size());

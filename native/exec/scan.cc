@@ -125,7 +125,7 @@ Flow OpenScan(const plan::Scan& scan, const plan::Inputs& inputs, SourceFactory&
   const auto open = [&] { return sources.OpenScan(scan); };
   Flow flow(std::make_shared<RowGroupMorsels>(open, columns, context), columns, table.rows);
   flow.source_is_table = true;
-  return flow;
+  return AllowScreens(std::move(flow), table.rows);
 }
 
 Flow OpenReceive(const plan::Receive& receive, const plan::Inputs& inputs, SourceFactory& sources,

@@ -1,18 +1,20 @@
 #include "exec/string_interner.h"
 
 #include <array>
+#include <numeric>
 
 #include "column/lanes.h"
 #include "common/error.h"
 #include "common/limits.h"
 #include "common/simd.h"
+#include "exec/expr/mask.h"
 #include "exec/parallel.h"
 #include "exec/sharding.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr uint32_t kMostShards = 512;
+constexpr int kRecentBits = 10;
 // The id of a string whose slot has just been taken.
 constexpr uint32_t kUnnumbered = ~0U;
 
@@ -20,29 +22,46 @@ size_t HomeOf(uint32_t hash, size_t slots) { return (uint64_t{hash} * slots) >> 
 
 }  // namespace
 
-StringInterner::StringInterner(WorkContext& context) : context_(context), by_code_(context.memory()) {
-  for (uint32_t shard = ShardCount(context.parallelism(), 32); shard > 0; --shard)
+StringInterner::StringInterner(WorkContext& context, std::optional<uint64_t> likely_rows)
+    : context_(context), by_code_(context.memory()) {
+  const uint32_t least = likely_rows.value_or(kBlockRows) < kBlockRows ? 1 : 32;
+  for (uint32_t shard = ShardCount(context.parallelism(), likely_rows, least); shard > 0; --shard)
     shards_.emplace_back(context.memory());
+}
+
+void StringInterner::Locate(const StringRef* strings, uint32_t count, Place* places) const {
+  constexpr uint32_t kAheadRows = 16;
+  const uint32_t last_shard = shards() - 1;
+  for (uint32_t row = 0; row < count; ++row) {
+    if (row + kAheadRows < count) __builtin_prefetch(strings[row + kAheadRows].data());
+    const uint64_t hash = strings[row].Hash();
+    places[row] = {static_cast<uint32_t>(hash >> 32), static_cast<uint32_t>(hash) & last_shard};
+  }
+}
+
+void StringInterner::InternInOneShard(const StringRef* strings, const Place* places, uint32_t count, uint32_t* ids) {
+  std::array<uint16_t, kBatchRows> rows;
+  std::iota(rows.begin(), rows.begin() + count, 0);
+  Shard& shard = shards_[places->shard];
+  const std::lock_guard lock(shard.mutex);
+  InternInto(shard, std::span(rows).first(count), strings, places, ids);
 }
 
 void StringInterner::Intern(FlatColumn strings, uint32_t count, uint32_t* ids) {
   const auto* texts = ValuesOf<StringRef>(strings);
-  const auto shard_count = static_cast<uint32_t>(shards_.size());
-  std::array<uint32_t, kBatchRows> hashes;
-  std::array<uint16_t, kBatchRows> shard_of;
+  const uint32_t shard_count = shards();
+  std::array<Place, kBatchRows> places;
+  Locate(texts, count, places.data());
   // A counting sort by shard, with NULLs after the last.
   std::array<uint16_t, kMostShards + 2> starts{};
   for (uint32_t row = 0; row < count; ++row) {
-    const uint64_t hash = texts[row].Hash();
-    hashes[row] = static_cast<uint32_t>(hash >> 32);
-    const bool is_null = strings.valid != nullptr && strings.valid[row] == 0;
-    shard_of[row] = static_cast<uint16_t>(is_null ? shard_count : hash & (shard_count - 1));
-    ++starts[shard_of[row]];
+    if (strings.valid != nullptr && strings.valid[row] == 0) places[row].shard = shard_count;
+    ++starts[places[row].shard];
     ids[row] = 0;
   }
   for (uint32_t shard = 1; shard <= shard_count; ++shard) starts[shard] += starts[shard - 1];
   std::array<uint16_t, kBatchRows> rows;
-  for (uint32_t row = count; row-- > 0;) rows[--starts[shard_of[row]]] = static_cast<uint16_t>(row);
+  for (uint32_t row = count; row-- > 0;) rows[--starts[places[row].shard]] = static_cast<uint16_t>(row);
 
   // Shards that are in use are left for a second round, or threads would follow each other from lock to lock.
   std::array<bool, kMostShards> done{};
@@ -52,31 +71,31 @@ void StringInterner::Intern(FlatColumn strings, uint32_t count, uint32_t* ids) {
       std::unique_lock lock(shards_[shard].mutex, std::try_to_lock);
       if (!lock && !waits) continue;
       if (!lock) lock.lock();
-      InternInto(shards_[shard], {&rows[starts[shard]], rows.data() + starts[shard + 1]}, texts, hashes.data(), ids);
+      InternInto(shards_[shard], {&rows[starts[shard]], rows.data() + starts[shard + 1]}, texts, places.data(), ids);
       done[shard] = true;
     }
   }
 }
 
 void StringInterner::InternInto(Shard& shard, std::span<const uint16_t> rows, const StringRef* strings,
-                                const uint32_t* hashes, uint32_t* ids) {
+                                const Place* places, uint32_t* ids) {
   if ((shard.size + rows.size()) * 8 > shard.slots().size() * 5) Grow(shard, rows.size());
   const std::span<Slot> slots = shard.slots();
   const auto next = [&](size_t at) { return at + 1 == slots.size() ? 0 : at + 1; };
   // In passes, so that the cache misses of many rows overlap: first for slots, then for the bytes they point to.
-  for (const uint16_t row : rows) __builtin_prefetch(&slots[HomeOf(hashes[row], slots.size())]);
+  for (const uint16_t row : rows) __builtin_prefetch(&slots[HomeOf(places[row].hash, slots.size())]);
   for (const uint16_t row : rows) {
-    size_t at = HomeOf(hashes[row], slots.size());
-    while (slots[at].id != 0 && slots[at].hash != hashes[row]) at = next(at);
+    size_t at = HomeOf(places[row].hash, slots.size());
+    while (slots[at].id != 0 && slots[at].hash != places[row].hash) at = next(at);
     __builtin_prefetch(slots[at].text.data());
     ids[row] = static_cast<uint32_t>(at);
   }
   const size_t size_before = shard.size;
   for (const uint16_t row : rows) {
     size_t at = ids[row];
-    while (slots[at].id != 0 && (slots[at].hash != hashes[row] || slots[at].text != strings[row])) at = next(at);
+    while (slots[at].id != 0 && (slots[at].hash != places[row].hash || slots[at].text != strings[row])) at = next(at);
     if (slots[at].id == 0) {
-      slots[at] = {shard.arena.Copy(strings[row]), hashes[row], kUnnumbered};
+      slots[at] = {shard.arena.Copy(strings[row]), places[row].hash, kUnnumbered};
       ++shard.size;
     }
     ids[row] = static_cast<uint32_t>(at);
@@ -131,10 +150,43 @@ BlockView StringInterner::ViewOfIds(uint32_t* ids, uint32_t count) const {
   return view;
 }
 
+bool StringIds::AreCodesWorthKeeping(const Node& strings, const Batch& batch) {
+  const Coding& coding = strings.coding();
+  return strings.stores_codes() &&
+         (coding.table_is_permanent || uint64_t{coding.domain} * 2 <= batch.LikelyLiveInMorsel());
+}
+
 void StringIds::Of(Node& strings, const Batch& batch, uint32_t* ids) {
   const Rows& rows = batch.rows();
-  if (!strings.stores_codes()) return interner_.Intern(batch.Eval(strings, Lane::kString), rows.count, ids);
+  if (!AreCodesWorthKeeping(strings, batch)) return OfValues(batch.Eval(strings, Lane::kString), rows.count, ids);
   OfCodes(strings, batch, {strings.Codes(rows), strings.coding().code_bytes, rows.count}, ids);
+}
+
+void StringIds::OfValues(FlatColumn strings, uint32_t count, uint32_t* ids) {
+  if (recent_.size() == 0) recent_.Assign(size_t{1} << kRecentBits, {});
+  const auto recent_of = [recent = recent_.data()](const StringRef& text) -> Recent& {
+    return recent[(HashPair(text.word(0), text.word(1), kHashSeed) * kHashMultiplier) >> (64 - kRecentBits)];
+  };
+  const auto* texts = ValuesOf<StringRef>(strings);
+  const uint8_t* valid = MaskOrOnes(strings.valid);
+  std::array<uint16_t, kBatchRows> missed;
+  uint32_t misses = 0;
+  for (uint32_t row = 0; row < count; ++row) {
+    const Recent& recent = recent_of(texts[row]);
+    const uint32_t id = recent.id * static_cast<uint32_t>(recent.text.HasSameWords(texts[row])) * valid[row];
+    ids[row] = id;
+    missed[misses] = static_cast<uint16_t>(row);
+    misses += static_cast<uint32_t>(id == 0) & valid[row];
+  }
+  if (misses == 0) return;
+  std::array<StringRef, kBatchRows> unknown;
+  std::array<uint32_t, kBatchRows> found;
+  Gather(texts, sizeof(StringRef), missed.data(), sizeof(uint16_t), misses, unknown.data());
+  interner_.Intern({unknown.data(), nullptr}, misses, found.data());
+  for (uint32_t miss = 0; miss < misses; ++miss) {
+    ids[missed[miss]] = found[miss];
+    if (unknown[miss].is_inline()) recent_of(unknown[miss]) = {unknown[miss], found[miss]};
+  }
 }
 
 void StringIds::OfCodes(const Node& strings, const Batch& batch, Codes codes, uint32_t* ids) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "column/coding.h"
@@ -18,10 +19,23 @@ namespace bulkhead {
 // copy of each. Safe from any thread.
 class StringInterner {
  public:
-  explicit StringInterner(WorkContext& context);
+  struct Place {
+    uint32_t hash;
+    uint32_t shard;
+  };
 
-  // At most kBatchRows strings. NULL gets 0.
+  // `likely_rows` is about how many strings there could be at most.
+  StringInterner(WorkContext& context, std::optional<uint64_t> likely_rows);
+
+  // No id that has been given out is larger.
+  [[nodiscard]] uint64_t size() const { return count_; }
+  [[nodiscard]] uint32_t shards() const { return static_cast<uint32_t>(shards_.size()); }
+
+  // These take at most kBatchRows strings. NULL gets 0.
   void Intern(FlatColumn strings, uint32_t count, uint32_t* ids);
+  // The same in two steps, for callers that sort strings by shard in between.
+  void Locate(const StringRef* strings, uint32_t count, Place* places) const;
+  void InternInOneShard(const StringRef* strings, const Place* places, uint32_t count, uint32_t* ids);
 
   // Ends interning.
   void Freeze();
@@ -46,7 +60,7 @@ class StringInterner {
   };
 
   void Grow(Shard& shard, size_t more) const;
-  void InternInto(Shard& shard, std::span<const uint16_t> rows, const StringRef* strings, const uint32_t* hashes,
+  void InternInto(Shard& shard, std::span<const uint16_t> rows, const StringRef* strings, const Place* places,
                   uint32_t* ids);
 
   WorkContext& context_;
@@ -64,7 +78,11 @@ class StringIds {
     uint32_t count;
   };
 
-  StringIds(StringInterner& interner, const MemoryAccountPtr& memory) : interner_(interner), by_code_(memory) {}
+  StringIds(StringInterner& interner, const MemoryAccountPtr& memory)
+      : interner_(interner), by_code_(memory), recent_(memory) {}
+
+  // Whether the morsel's rows repeat the node's codes often enough to look each up only once.
+  static bool AreCodesWorthKeeping(const Node& strings, const Batch& batch);
 
   // For every row of a batch.
   void Of(Node& strings, const Batch& batch, uint32_t* ids);
@@ -72,6 +90,12 @@ class StringIds {
   void OfCodes(const Node& strings, const Batch& batch, Codes codes, uint32_t* ids);
 
  private:
+  struct Recent {
+    StringRef text;
+    uint32_t id;
+  };
+
+  void OfValues(FlatColumn strings, uint32_t count, uint32_t* ids);
   // Uses `ids` as scratch.
   void InternFresh(Codes codes, uint32_t* ids);
 
@@ -80,6 +104,8 @@ class StringIds {
   uint64_t morsel_serial_ = 0;
   // One more than the id, and 0 until it is known.
   Array<uint32_t> by_code_;
+  // Inline strings by their hash, so that a few much-repeated ones need no lock.
+  Array<Recent> recent_;
 };
 
 }  // namespace bulkhead

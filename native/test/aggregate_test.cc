@@ -94,6 +94,36 @@ TEST_CASE("many groups are right in direct, own and shared tables") {
   CheckGrouping({{kString, 300}, {kBigInt, 1 << 20, 1 << 20}}, 100000, false, AllMeasures());
 }
 
+TEST_CASE("groups wait for the ids of their strings once there are very many") {
+  const std::vector<plan::Measure> few = {{Function::kCount, std::nullopt, kBigInt},
+                                          {Function::kMax, Col(2, kString), kString}};
+  CheckGrouping({{kString, 400000}}, 300000, true, few);
+  CheckGrouping({{kInt, 3}, {kString, 400000}}, 300000, true, few);
+}
+
+TEST_CASE("keys that come in order go to a direct table") {
+  Table rows;
+  Table expected;
+  for (int row = 0; row < 200000; ++row) rows.push_back({Exact(row / 2)});
+  for (int key = 0; key < 100000; ++key) expected.push_back({Exact(key), Exact(2)});
+  Database database;
+  database.Add({kInt}, rows, true);
+  const plan::Aggregate count{{Col(0, kInt)}, {{Function::kCount, std::nullopt, kBigInt}}};
+  CHECK((Sorted(database.Run(Over(database.Scan(), count))) == expected));
+}
+
+TEST_CASE("a small spread about a large mean is kept, whichever thread sees which rows") {
+  Table rows;
+  for (int row = 0; row < 200000; ++row) rows.push_back({1e15 + (row < 100000 ? -3.0 : 3.0), Exact(row % 2)});
+  Database database;
+  database.Add({kDouble, kInt}, rows, true);
+  const std::vector<plan::Measure> spreads = {{Function::kVarPop, Col(0, kDouble), kDouble},
+                                              {Function::kStddevPop, Col(0, kDouble), kDouble}};
+  CHECK((database.Run(Over(database.Scan(), plan::Aggregate{{}, spreads})) == Table{{9.0, 3.0}}));
+  const Table by_key = database.Run(Over(database.Scan(), plan::Aggregate{{Col(1, kInt)}, spreads}));
+  CHECK((Sorted(by_key) == Table{{Exact(0), 9.0, 3.0}, {Exact(1), 9.0, 3.0}}));
+}
+
 TEST_CASE("a distinct count is a count over groups") {
   Table rows;
   for (int row = 0; row < 100000; ++row) rows.push_back({"key " + std::to_string(row % 3), Exact(row % 30011)});

@@ -117,6 +117,15 @@ TEST_CASE("LIKE agrees with matching by backtracking") {
     const auto text_characters = draw({"a", "a", "b", "é", "%"}, round % 2 == 0 ? 6 : 40, text);
     REQUIRE_MESSAGE(LikePattern(pattern).Matches(text) == MatchesSlowly(pattern_characters, text_characters), pattern,
                     " ", text);
+    if (!LikePattern(pattern).searches() || text.size() <= StringRef::kInlineBytes) continue;
+    // Three copies end to end: a match across a boundary must not count.
+    const std::string heap = text + text + text;
+    std::array<StringRef, 3> texts;
+    for (size_t i = 0; i < texts.size(); ++i)
+      texts[i] = StringRef(std::string_view(heap).substr(i * text.size(), text.size()));
+    std::array<uint8_t, 3> matches{};
+    LikePattern(pattern).MatchAdjacent(texts, matches.data());
+    REQUIRE_MESSAGE(std::ranges::count(matches, LikePattern(pattern).Matches(text) ? 1 : 0) == 3, pattern, " ", text);
   }
 }
 

@@ -83,6 +83,29 @@ TEST_CASE("every kind of join is right on dense, sparse, unique and repeated int
   CheckJoins({{kBigInt}, 3000, 1LL << 40, 3000, 3000});
 }
 
+TEST_CASE("several integer keys make one word if they fit, and a hash if not") {
+  CheckJoins({{kInt, kBigInt, kInt}, 12, 1, 5000, 300});
+  CheckJoins({{kBigInt, kBigInt}, 30, 1LL << 40, 5000, 20});
+}
+
+TEST_CASE("a join screens the scan beneath a GROUP BY, but not beneath a limit") {
+  Table rows;
+  for (int row = 0; row < 90000; ++row) rows.push_back({Exact(row / 3)});
+  Database database;
+  database.Add({kInt}, rows, true);
+  database.Add({kInt}, {{Exact(2)}, {Exact(25000)}}, true);
+  const auto joined = [&](plan::Node probe) {
+    const plan::Join join{JoinKind::kSemi, {Col(0, kInt)}, {Col(0, kInt)}, std::nullopt};
+    return Sorted(database.Run({join, {std::move(probe), database.Scan(1)}}));
+  };
+  const plan::Aggregate count{{Col(0, kInt)}, {{plan::Function::kCount, std::nullopt, kBigInt}}};
+  CHECK((joined(Over(database.Scan(), count)) == Table{{Exact(2), Exact(3)}, {Exact(25000), Exact(3)}}));
+  // The row group between those two keys was skipped.
+  CHECK(database.scanned_rows() == 60002);
+  CHECK((joined(Over(Over(database.Scan(), plan::Sort{{{0, false, false}}, 7}), plan::Limit{0, 7})) ==
+         Table{{Exact(2)}}));
+}
+
 TEST_CASE("joins on strings, floating point, wide and several keys compare the keys themselves") {
   CheckJoins({{kString}, 2000, 1, 3000, 1500});
   CheckJoins({{kDouble, kLargeInt}, 30, Int128{1} << 64, 3000, 500});

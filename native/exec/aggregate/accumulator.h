@@ -38,5 +38,7 @@ std::unique_ptr<Accumulator> NewNullCount();
 std::unique_ptr<Accumulator> NewSum(Lane lane, Type type);
 // `lane` is kI64, kI128, kF64 or kString.
 std::unique_ptr<Accumulator> NewExtreme(Lane lane, bool is_min);
+// The variance of doubles, or its root.
+std::unique_ptr<Accumulator> NewSpread(bool is_of_sample, bool is_root);
 
 }  // namespace bulkhead

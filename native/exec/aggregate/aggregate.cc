@@ -59,8 +59,9 @@ class AggregateSource final : public MorselSource {
       if (!part_.table) return false;
       groups_.Resize(std::min<size_t>(kBatchRows, part_.end - part_.slot) * grouping_.format.stride());
       for (const GroupTable* other : source_.other_direct_tables_) {
-        for (size_t slot = part_.slot; slot < part_.end;) {
-          part_.table->Merge(groups_.data(), other->Read(slot, part_.end, groups_.data()));
+        for (size_t slot = part_.slot, end = std::min(part_.end, other->slots()); slot < end;) {
+          grouping_.context.Checkpoint();
+          part_.table->Merge(groups_.data(), other->Read(slot, end, groups_.data()));
         }
       }
       return true;
@@ -104,10 +105,17 @@ class AggregateSource final : public MorselSource {
       const std::lock_guard lock(grouping_.mutex);
       threads_.push_back(std::move(groups));
     });
+    std::ranges::sort(threads_, std::greater{}, [](const auto& groups) {
+      return std::pair(groups->table().is_direct(), groups->table().slots());
+    });
     size_t own_groups = 0;
     for (const auto& groups : threads_) own_groups += groups->table().groups();
-    const bool are_many = threads_.size() > 1 && own_groups > kSerialMergeGroups && !grouping_.direct_slots;
-    if (grouping_.shared || are_many) {
+    const bool are_many = threads_.size() > 1 && own_groups > kSerialMergeGroups;
+    const bool any_direct = threads_.front()->table().is_direct();
+    if (const auto slots = grouping_.DirectSlots()) {
+      if (any_direct) threads_.front()->BecomeDirect(*slots);
+      GatherOwn();
+    } else if (grouping_.shared || are_many || any_direct) {
       GatherShared();
     } else {
       GatherOwn();
@@ -123,11 +131,8 @@ class AggregateSource final : public MorselSource {
     for (const auto& table : grouping_.Shared().TakeTables()) AddParts(table);
   }
 
-  // Hashed tables are merged here; direct ones slot by slot, by the cursors.
+  // Into the first thread's table. Hashed tables are merged here; direct ones slot by slot, by the cursors.
   void GatherOwn() {
-    std::ranges::sort(threads_, std::greater{}, [](const auto& groups) {
-      return std::pair(groups->table().is_direct(), groups->table().groups());
-    });
     auto main = std::make_shared<GroupTable>(std::move(threads_.front()->table()));
     if (grouping_.keys.empty() && !main->is_direct()) *main = GroupTable::Direct(grouping_.format, 1);
     Array<uint64_t> scratch(grouping_.format.memory);
@@ -171,6 +176,8 @@ Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& co
   std::optional<uint64_t> rows = grouping.keys.empty() ? 1 : grouping.input.max_rows;
   if (const auto domain = grouping.layout.domain()) rows = std::min(*domain, rows.value_or(*domain));
   Flow flow(std::move(source), std::move(columns), rows);
+  for (size_t key = 0; key < aggregate.keys.size(); ++key)
+    flow.screens[key] = grouping.input.ScreensOf(aggregate.keys[key]);
   if (const auto likely = grouping.input.LikelyRows(); likely && !grouping.keys.empty()) {
     flow.source_rows = std::min(*likely, rows.value_or(*likely));
   }

@@ -3,9 +3,15 @@
 #include <algorithm>
 
 #include "exec/aggregate/code_groups.h"
+#include "exec/aggregate/waiting_groups.h"
 
 namespace bulkhead {
 namespace {
+
+// An interner with more strings no longer fits the CPU's caches.
+constexpr uint64_t kManyStrings = 100'000;
+// Keys may be this sparse and still make a direct table pay, if they come in order.
+constexpr uint64_t kOrderedSlotsPerRow = 4;
 
 class Worker {
  public:
@@ -31,12 +37,14 @@ class Worker {
     values_.Resize(kBatchRows);
     while (pipeline_.NextMorsel()) {
       if (!pipeline_.NextBatch()) continue;
+      AdaptToKeys();
       if (by_codes_.Bind(keys_, WorthwhileCodeSlots())) {
         GroupByCodes();
       } else {
         GroupByValues();
       }
     }
+    if (waiting_) waiting_->Flush();
   }
 
  private:
@@ -52,14 +60,25 @@ class Worker {
     if (group[0] > 0) groups_.AddGroups(group.data(), 1);
   }
 
+  void AdaptToKeys() {
+    for (size_t key = 0; key < keys_.size() && !waiting_; ++key) {
+      if (string_ids_[key] && grouping_.interners[key]->size() > kManyStrings)
+        waiting_.emplace(grouping_, key, groups_);
+    }
+    const std::optional<size_t> slots = grouping_.DirectSlots();
+    if (!slots || keys_.size() > 1 || string_ids_.front()) return;
+    const uint64_t rows = pipeline_.morsel_rows();
+    const uint64_t live_rows = pipeline_.batch().LikelyLiveInMorsel();
+    const uint64_t own_rows = grouping_.input.source_rows.value_or(0) / grouping_.threads * live_rows / rows;
+    const bool is_ordered = keys_.front()->shape().range.width() < UInt128{rows} * kOrderedSlotsPerRow;
+    if (is_ordered && *slots <= own_rows * kOrderedSlotsPerRow) groups_.BecomeDirect(*slots);
+  }
+
   // Every slot is read at the morsel's end, which must cost less than hashing its rows would have.
   [[nodiscard]] uint64_t WorthwhileCodeSlots() {
-    const Batch& first = pipeline_.batch();
-    const uint64_t rows = pipeline_.morsel_rows();
-    const uint64_t likely_live = rows * first.live_count() / std::min<uint64_t>(rows, kBatchRows);
     const auto strings = std::ranges::count_if(string_ids_, [](const auto& ids) { return ids != nullptr; });
-    const uint64_t rows_per_slot = strings == 0 ? 8 : keys_.size() == 1 ? 1 : 3;
-    return std::max<uint64_t>(likely_live / rows_per_slot, rows / 32) + 1;
+    const uint64_t rows_per_slot = strings == 0 ? 8 : keys_.size() == 1 ? 2 : 3;
+    return std::max<uint64_t>(pipeline_.batch().LikelyLiveInMorsel() / rows_per_slot, pipeline_.morsel_rows() / 32) + 1;
   }
 
   void GroupByCodes() {
@@ -67,44 +86,61 @@ class Worker {
       by_codes_.Add(arguments_, pipeline_.batch(), groups_.strings());
     } while (pipeline_.NextBatch());
 
-    taken_.Resize(size_t{kBatchRows} * grouping_.format.stride());
     std::array<uint32_t, kBatchRows> codes;
-    std::array<uint8_t, kBatchRows> valid;
-    while (const uint32_t count = by_codes_.Take(taken_.data())) {
+    while (const uint32_t count = by_codes_.Take(Taken())) {
       grouping_.context.Checkpoint();
+      const auto decode = [&](size_t key, Lane lane) {
+        Coding coding = keys_[key]->coding();
+        coding.code_bytes = sizeof(uint32_t);
+        DecodeValues(coding, codes.data(), count, lane, values_.data());
+        return FlatColumn{values_.data(), DecodeValidity(coding, codes.data(), count, valid_.data())};
+      };
       ClearKeys(count);
       for (size_t key = 0; key < keys_.size(); ++key) {
+        if (waiting_ && waiting_->key() == key) continue;
         by_codes_.CodesOf(key, count, codes.data());
-        FlatColumn column{values_.data(), nullptr};
-        if (string_ids_[key]) {
+        if (string_ids_[key])
           string_ids_[key]->OfCodes(*keys_[key], pipeline_.batch(), {codes.data(), sizeof(uint32_t), count}, ids());
-        } else {
-          Coding coding = keys_[key]->coding();
-          coding.code_bytes = sizeof(uint32_t);
-          DecodeValues(coding, codes.data(), count, grouping_.layout.lane(key), values_.data());
-          column.valid = DecodeValidity(coding, codes.data(), count, valid.data());
-        }
+        const FlatColumn column =
+            string_ids_[key] ? FlatColumn{ids(), nullptr} : decode(key, grouping_.layout.lane(key));
         grouping_.layout.Pack(key, column, count, packed_.data());
       }
-      PlaceKeys(grouping_.format, packed_.data(), count, taken_.data());
-      groups_.AddGroups(taken_.data(), count);
+      PlaceKeys(grouping_.format, packed_.data(), count, Taken());
+      if (waiting_) {
+        by_codes_.CodesOf(waiting_->key(), count, codes.data());
+        waiting_->Add(Taken(), decode(waiting_->key(), Lane::kString), count);
+      } else {
+        groups_.AddGroups(Taken(), count);
+      }
     }
   }
 
   void GroupByValues() {
     Batch& batch = pipeline_.batch();
+    const bool waits = waiting_ && !StringIds::AreCodesWorthKeeping(*keys_[waiting_->key()], batch);
     do {
       batch.Compact();
       const uint32_t count = batch.rows().count;
       ClearKeys(count);
       for (size_t key = 0; key < keys_.size(); ++key) {
+        if (waits && waiting_->key() == key) continue;
         if (string_ids_[key]) string_ids_[key]->Of(*keys_[key], batch, ids());
         const FlatColumn column =
             string_ids_[key] ? FlatColumn{ids(), nullptr} : batch.Eval(*keys_[key], grouping_.layout.lane(key));
         grouping_.layout.Pack(key, column, count, packed_.data());
       }
-      groups_.AddRows(packed_.data(), arguments_, batch);
+      if (waits) {
+        groups_.RowsAsGroups(packed_.data(), arguments_, batch, Taken());
+        waiting_->Add(Taken(), batch.Eval(*keys_[waiting_->key()], Lane::kString), count);
+      } else {
+        groups_.AddRows(packed_.data(), arguments_, batch);
+      }
     } while (pipeline_.NextBatch());
+  }
+
+  uint64_t* Taken() {
+    taken_.Resize(size_t{kBatchRows} * grouping_.format.stride());
+    return taken_.data();
   }
 
   [[nodiscard]] uint32_t* ids() const { return reinterpret_cast<uint32_t*>(values_.data()); }
@@ -123,6 +159,8 @@ class Worker {
   Array<uint64_t> packed_;
   Array<uint64_t> taken_;
   Array<Int128> values_;
+  std::array<uint8_t, kBatchRows> valid_;
+  std::optional<WaitingGroups> waiting_;
 };
 
 }  // namespace

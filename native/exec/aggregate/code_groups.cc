@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "common/simd.h"
+#include "exec/expr/integer_operators.h"
 
 namespace bulkhead {
 namespace {
@@ -79,6 +80,11 @@ void CodeGroups::Add(std::span<Node* const> arguments, Batch& batch, StringArena
     Map(rows.count, offsets.data(), divert, offsets.data(), batch.live());
   }
   uint64_t* groups = table_.words();
+  if (format_.measures.columns().empty()) {
+    // Nobody reads the row counts, and a store need not wait for the last one to the same group.
+    for (const uint32_t offset : std::span(offsets).first(rows.count)) groups[offset] = 1;
+    return;
+  }
 #pragma GCC unroll 4
   for (size_t row = 0; row < rows.count; ++row) ++groups[offsets[row]];
   format_.measures.Update(arguments, batch, groups, offsets.data(), strings);
@@ -104,7 +110,9 @@ void CodeGroups::CodesOf(size_t key, uint32_t count, uint32_t* codes) const {
     std::copy_n(taken_slots_.begin(), count, codes);
     return;
   }
-  const auto digit = [place = places_[key], next = places_[key + 1]](uint32_t slot) { return slot % next / place; };
+  const integer::Reciprocal place(places_[key]);
+  const integer::Reciprocal next(places_[key + 1]);
+  const auto digit = [=](uint32_t slot) { return place.Divide(slot - next.Divide(slot) * next.divisor); };
   Map(count, codes, digit, taken_slots_.data());
 }
 

@@ -54,7 +54,11 @@ class NumberExtreme final : public Folding<Extreme<Result>> {
       }
     }
     this->WithLiveInput(argument, batch, [&]<class T>(const T* values, const uint8_t* counted) {
-      if (counted == nullptr) counted = UniformMask(true);
+      if constexpr (!kIsInteger<T>) {
+        const auto best = LoadUnaligned<State>(group);
+        if (best != 0 && !MayBeat(values, count, rule.Lower(best))) return;
+      }
+      counted = MaskOrOnes(counted);
       if (std::memchr(counted, 1, count) == nullptr) return;
       // In the values' own width, which is what makes SIMD pay.
       using Bits = typename Extreme<T>::State;
@@ -67,6 +71,13 @@ class NumberExtreme final : public Folding<Extreme<Result>> {
   }
 
  private:
+  // Much cheaper than ordering NaNs and zeros, and soon false for nearly every batch.
+  bool MayBeat(const double* values, uint32_t count, double best) const {
+    const auto at_least = [=](double value) { return value >= best ? 1L : 0L; };
+    const auto at_most = [=](double value) { return value <= best ? 1L : 0L; };
+    return (is_min_ ? Sum<int64_t>(count, at_least, values) : Sum<int64_t>(count, at_most, values)) < count;
+  }
+
   bool is_min_;
 };
 

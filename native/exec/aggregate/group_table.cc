@@ -6,6 +6,8 @@
 
 #include "common/error.h"
 #include "exec/expr/mask.h"
+#include "exec/parallel.h"
+#include "exec/sharding.h"
 
 namespace bulkhead {
 namespace {
@@ -23,8 +25,11 @@ size_t SlotOf(uint64_t hash, size_t slots) { return static_cast<size_t>((UInt128
 
 }  // namespace
 
-GroupTable::GroupTable(const GroupFormat& format, size_t slots, uint64_t seed, bool direct)
-    : format_(&format), seed_(seed), direct_(direct), stride_(direct ? format.key_offset() : format.stride()) {
+GroupTable::GroupTable(const GroupFormat& format, Kind kind, size_t slots)
+    : format_(&format),
+      kind_(kind),
+      seed_(kind == Kind::kShard ? FreshSeed() : kHashSeed),
+      stride_(is_direct() ? format.key_offset() : format.stride()) {
   if (slots > 0) Allocate(slots);
 }
 
@@ -32,9 +37,17 @@ Buffer GroupTable::Allocate(size_t slots) {
   if (slots * stride_ > std::numeric_limits<uint32_t>::max()) {
     throw Error(ErrorKind::kMemoryLimit, "A GROUP BY has too many groups to hold in memory");
   }
-  Buffer old = std::exchange(words_, Buffer(format_->memory, slots * stride_ * sizeof(uint64_t), Buffer::Fill::kZero));
+  const bool is_shard = kind_ == Kind::kShard;
+  Buffer fresh(format_->memory, slots * stride_ * sizeof(uint64_t),
+               is_shard ? Buffer::Fill::kZero : Buffer::Fill::kAny);
+  if (!is_shard) FillInSlices<uint8_t>(format_->context, fresh.data(), fresh.size(), 0);
   slots_ = slots;
-  return old;
+  return std::exchange(words_, std::move(fresh));
+}
+
+void GroupTable::Clear() {
+  std::fill_n(words_.data(), bytes(), 0);
+  groups_ = 0;
 }
 
 void GroupTable::Warm(size_t count) {
@@ -44,7 +57,7 @@ void GroupTable::Warm(size_t count) {
 }
 
 bool GroupTable::HasRoomFor(size_t more) const {
-  return direct_ || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 3 : 5);
+  return is_direct() || (groups_ + more) * 8 <= slots_ * (bytes() <= kCachedBytes ? 3 : 5);
 }
 
 void GroupTable::Grow(size_t more) {
@@ -56,6 +69,7 @@ void GroupTable::Grow(size_t more) {
   const size_t slots = slots_;
   const uint64_t seed = seed_;
   for (size_t first = 0; first < old_slots; first += kBatchRows) {
+    if (kind_ != Kind::kShard) format_->context.Checkpoint();
     // Listed first, since a test of each slot in the loop below would be mispredicted half the time.
     std::array<uint16_t, kBatchRows> used;
     size_t count = 0;
@@ -77,6 +91,7 @@ void GroupTable::Grow(size_t more) {
 
 template <uint32_t kKeyWords>
 void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) {
+  if (count == 0) return;
   const uint32_t key_words = kKeyWords > 0 ? kKeyWords : format_->key_words;
   const size_t key_offset = format_->key_offset();
   const size_t stride = stride_;
@@ -93,7 +108,7 @@ void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) 
     return bits;
   };
   // Most rows are in their first slot. This pass neither branches nor writes to the table, so its cache
-  // misses overlap, and it leaves the slots in the cache for the rows that the next pass must handle one by one.
+  // misses overlap, and it leaves the slots in the cache for the rest.
   std::array<uint8_t, kBatchRows> missed;
   for (size_t row = 0; row < count; ++row) {
     const size_t home =
@@ -101,24 +116,30 @@ void GroupTable::Probe(Keys keys, uint32_t count, uint32_t* __restrict offsets) 
     missed[row] = (difference(home, row) | static_cast<uint64_t>(table[home] == 0)) != 0 ? 1 : 0;
     offsets[row] = static_cast<uint32_t>(home);
   }
+  // The others try one slot a round, still with no branch, since what each finds cannot be predicted.
   std::array<uint16_t, kBatchRows + 8> rest;
   size_t added = 0;
-  for (const size_t row : std::span(rest.data(), MaskToPositions(missed.data(), count, rest.data()))) {
-    size_t at = offsets[row];
-    while (table[at] != 0 && difference(at, row) != 0) at = at + stride == end ? 0 : at + stride;
-    offsets[row] = static_cast<uint32_t>(at);
-    if (table[at] != 0) continue;
-    for (size_t word = 0; word < key_words; ++word) {
-      table[at + key_offset + word] = keys.first[row * keys.row_stride + word * keys.word_stride];
+  for (size_t left = MaskToPositions(missed.data(), count, rest.data()); left > 0;) {
+    for (const size_t row : std::span(rest.data(), std::exchange(left, 0))) {
+      const size_t at = offsets[row];
+      const uint64_t if_free = uint64_t{0} - static_cast<uint64_t>(table[at] == 0);
+      const uint64_t if_other = (uint64_t{0} - static_cast<uint64_t>(difference(at, row) != 0)) & ~if_free;
+      for (size_t word = 0; word < key_words; ++word) {
+        table[at + key_offset + word] |= keys.first[row * keys.row_stride + word * keys.word_stride] & if_free;
+      }
+      table[at] |= kTaken & if_free;
+      added += if_free & 1U;
+      const size_t next = at + (stride & if_other);
+      offsets[row] = static_cast<uint32_t>(next == end ? 0 : next);
+      rest[left] = static_cast<uint16_t>(row);
+      left += if_other & 1U;
     }
-    table[at] = kTaken;
-    ++added;
   }
   groups_ += added;
 }
 
 void GroupTable::Locate(Keys keys, uint32_t count, uint32_t* offsets) {
-  if (direct_) {
+  if (is_direct()) {
     for (size_t row = 0, stride = stride_; row < count; ++row)
       offsets[row] = static_cast<uint32_t>(keys.first[row * keys.row_stride] * stride);
   } else {
@@ -149,7 +170,7 @@ uint32_t GroupTable::Read(size_t& slot, size_t end, uint64_t* out) const {
   const size_t out_stride = format_->stride();
   const uint32_t stride = stride_;
   const uint64_t* table = words();
-  const bool direct = direct_;
+  const bool direct = is_direct();
   size_t at = slot;
   // Bounded, so that a call on a sparse table is short too.
   end = std::min(end, at + size_t{16} * kBatchRows);

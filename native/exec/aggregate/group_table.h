@@ -12,6 +12,7 @@ namespace bulkhead {
 struct GroupFormat {
   const Measures& measures;
   uint32_t key_words;
+  WorkContext& context;
   MemoryAccountPtr memory;
 
   [[nodiscard]] uint32_t key_offset() const { return measures.words(); }
@@ -46,10 +47,12 @@ inline uint64_t HashKey(const uint64_t* key, size_t word_stride, uint32_t words,
 // One thread at a time, except that threads may work on separate slots of a direct table.
 class GroupTable {
  public:
-  static GroupTable Hashed(const GroupFormat& format, uint64_t seed) { return {format, 0, seed, false}; }
-  static GroupTable Direct(const GroupFormat& format, size_t slots) { return {format, slots, 0, true}; }
+  static GroupTable Hashed(const GroupFormat& format) { return {format, Kind::kHashed, 0}; }
+  // A hashed table that is used under a lock, and so has no checkpoints.
+  static GroupTable Shard(const GroupFormat& format) { return {format, Kind::kShard, 0}; }
+  static GroupTable Direct(const GroupFormat& format, size_t slots) { return {format, Kind::kDirect, slots}; }
 
-  [[nodiscard]] bool is_direct() const { return direct_; }
+  [[nodiscard]] bool is_direct() const { return kind_ == Kind::kDirect; }
   [[nodiscard]] size_t slots() const { return slots_; }
   [[nodiscard]] uint32_t stride() const { return stride_; }
   [[nodiscard]] uint64_t* words() const { return words_.as<uint64_t>(); }
@@ -75,8 +78,11 @@ class GroupTable {
   // Before merging this many groups: grows once rather than often, or else reads the table into the CPU's caches in
   // order, if that is quicker than missing them at random.
   void Warm(size_t count);
+  // Keeps the slots.
+  void Clear();
 
  private:
+  enum class Kind : uint8_t { kHashed, kShard, kDirect };
   struct Keys {
     const uint64_t* first;
     size_t row_stride;
@@ -85,7 +91,7 @@ class GroupTable {
     const uint64_t* counts;
   };
 
-  GroupTable(const GroupFormat& format, size_t slots, uint64_t seed, bool direct);
+  GroupTable(const GroupFormat& format, Kind kind, size_t slots);
   // Returns the former words. Changes nothing if it throws, as other threads may still use a shared table.
   Buffer Allocate(size_t slots);
   void Grow(size_t more);
@@ -94,8 +100,8 @@ class GroupTable {
   void Probe(Keys keys, uint32_t count, uint32_t* offsets);
 
   const GroupFormat* format_;
+  Kind kind_;
   uint64_t seed_;
-  bool direct_;
   uint32_t stride_;
   size_t slots_ = 0;
   size_t groups_ = 0;

@@ -1,5 +1,7 @@
 #include "exec/aggregate/grouping.h"
 
+#include <bit>
+
 #include "exec/describe.h"
 
 namespace bulkhead {
@@ -8,18 +10,6 @@ namespace {
 // For all threads' direct tables together.
 constexpr uint64_t kDirectBytes = uint64_t{256} << 20;
 
-std::vector<plan::ColumnInfo> DescribeKeys(const plan::Aggregate& aggregate, const Flow& input, WorkContext& context) {
-  std::vector<plan::ColumnInfo> keys;
-  keys.reserve(aggregate.keys.size());
-  for (const plan::Expr& key : aggregate.keys) keys.push_back(Describe(key, input.columns, context));
-  return keys;
-}
-
-std::optional<size_t> DirectSlots(const KeyLayout& layout, const Measures& measures, uint32_t threads) {
-  const uint64_t most = kDirectBytes / threads / measures.words() / sizeof(uint64_t);
-  return layout.domain() && *layout.domain() <= most ? layout.domain() : std::nullopt;
-}
-
 }  // namespace
 
 Grouping::Grouping(const plan::Aggregate& aggregate, Flow flow, WorkContext& work)
@@ -27,19 +17,24 @@ Grouping::Grouping(const plan::Aggregate& aggregate, Flow flow, WorkContext& wor
       context(work),
       input(std::move(flow)),
       threads(input.UsefulThreads(context)),
-      keys(DescribeKeys(plan, input, context)),
+      keys(DescribeAll(plan.keys, input.columns, context)),
       layout(keys),
       measures(plan.measures, input, !keys.empty(), context),
-      format{measures, layout.words(), context.memory()},
-      direct_slots(DirectSlots(layout, measures, threads)) {
+      format{measures, layout.words(), context, context.memory()} {
   for (const plan::ColumnInfo& key : keys) {
-    interners.push_back(key.type.is_string() ? std::make_unique<StringInterner>(context) : nullptr);
+    interners.push_back(key.type.is_string() ? std::make_unique<StringInterner>(context, input.LikelyRows()) : nullptr);
   }
+}
+
+std::optional<size_t> Grouping::DirectSlots() const {
+  const bool is_by_id = keys.size() == 1 && interners.front();
+  const std::optional<uint64_t> slots = is_by_id ? std::bit_ceil(interners.front()->size() + 1) : layout.domain();
+  return slots && *slots <= kDirectBytes / threads / measures.words() / sizeof(uint64_t) ? slots : std::nullopt;
 }
 
 SharedGroups& Grouping::Shared() {
   const std::lock_guard lock(mutex);
-  if (!shared) shared = std::make_unique<SharedGroups>(format, threads, context);
+  if (!shared) shared = std::make_unique<SharedGroups>(format, threads, input.LikelyRows());
   return *shared;
 }
 

@@ -17,6 +17,9 @@ struct Grouping {
 
   // Made when a thread first needs them.
   SharedGroups& Shared();
+  // Set when a table with a slot for every key is small enough for each thread to have one. If the only key is a
+  // string, this grows with the ids that have been given out.
+  [[nodiscard]] std::optional<size_t> DirectSlots() const;
 
   const plan::Aggregate& plan;
   WorkContext& context;
@@ -26,8 +29,6 @@ struct Grouping {
   const KeyLayout layout;
   const Measures measures;
   const GroupFormat format;
-  // Set when a table with a slot for every possible key is small enough for each thread to have one.
-  const std::optional<size_t> direct_slots;
   // For each key; null unless it is a string.
   std::vector<std::unique_ptr<StringInterner>> interners;
 

@@ -88,6 +88,11 @@ void KeyLayout::Pack(size_t key, FlatColumn column, uint32_t count, PackedKeys p
       field.present, [](uint8_t one) { return uint64_t{one}; }, UniformMask(true));
 }
 
+void KeyLayout::AddIds(size_t key, const uint32_t* ids, uint32_t count, uint64_t* keys, size_t stride) const {
+  const Bits bits = fields_[key].low;
+  for (size_t row = 0; row < count; ++row) keys[row * stride + bits.word] |= uint64_t{ids[row]} << bits.shift;
+}
+
 BlockView KeyLayout::Unpack(size_t key, GroupRows keys, void* values, uint8_t* valid) const {
   const Field field = fields_[key];
   const auto get = [=](Bits bits, size_t row) {

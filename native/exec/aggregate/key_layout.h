@@ -28,6 +28,8 @@ class KeyLayout {
 
   // Adds one key to words that start as zero.
   void Pack(size_t key, FlatColumn column, uint32_t count, PackedKeys packed) const;
+  // Adds a string key to consecutive groups that lack it. `keys` points at the first one's first key word.
+  void AddIds(size_t key, const uint32_t* ids, uint32_t count, uint64_t* keys, size_t stride) const;
   // `keys` points at the first group's first key word. `values` needs 16 bytes a group, and `valid` one.
   BlockView Unpack(size_t key, GroupRows keys, void* values, uint8_t* valid) const;
 

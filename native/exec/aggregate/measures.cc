@@ -42,6 +42,12 @@ void Measures::Add(const plan::Measure& measure, const Flow& input, bool has_key
                              : integer::Multiply::Bounds(BoundsOf(operand), counts).value_or(Range::Of<Int128>());
     result = Bounded(measure.type, totals, operand.may_have_nulls);
     parts.value = Share(measure.function, argument, NewSum(PlainLane(measure.type, totals), measure.type));
+  } else if (measure.function >= Function::kVarPop) {
+    plan::Require(measure.type.kind == TypeKind::kDouble, "a variance is a DOUBLE");
+    const bool is_of_sample = measure.function == Function::kVarSamp || measure.function == Function::kStddevSamp;
+    result = Bounded(measure.type, {}, operand.may_have_nulls || is_of_sample);
+    parts.least_values = is_of_sample ? 2 : 1;
+    parts.value = Share(measure.function, argument, NewSpread(is_of_sample, measure.function >= Function::kStddevPop));
   } else {
     plan::Require(measure.type == operand.type, "MIN and MAX keep their argument's type");
     parts.value =
@@ -98,7 +104,7 @@ BlockView Measures::Read(size_t measure, GroupRows groups, void* values, uint8_t
   const Lane lane = running.accumulator->Read({groups.words + running.word, groups.stride, groups.count}, values);
   const plan::ColumnInfo& column = columns_[measure];
   for (size_t row = 0; column.may_have_nulls && row < groups.count; ++row) {
-    valid[row] = values_seen(row) > 0 ? 1 : 0;
+    valid[row] = values_seen(row) >= parts.least_values ? 1 : 0;
     if (valid[row] == 0) std::memset(static_cast<uint8_t*>(values) + row * LaneBytes(lane), 0, LaneBytes(lane));
   }
   const BlockView view = ViewOfPlain({values, column.may_have_nulls ? valid : nullptr}, lane, groups.count);

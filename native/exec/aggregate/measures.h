@@ -44,6 +44,8 @@ class Measures {
   struct Parts {
     std::optional<size_t> value;
     std::optional<size_t> nulls;
+    // With fewer values the result is NULL.
+    uint64_t least_values = 1;
   };
 
   void Add(const plan::Measure& measure, const Flow& input, bool has_keys, WorkContext& context);

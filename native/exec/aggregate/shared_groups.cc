@@ -11,9 +11,9 @@ constexpr size_t kMostPendingGroups = size_t{16} * kBatchRows;
 
 }  // namespace
 
-SharedGroups::SharedGroups(const GroupFormat& format, uint32_t threads, WorkContext& context)
-    : format_(format), threads_(threads), context_(context), seed_(FreshSeed()), shards_(ShardCount(threads, 256)) {
-  for (Shard& shard : shards_) shard.table = std::make_shared<GroupTable>(GroupTable::Hashed(format, FreshSeed()));
+SharedGroups::SharedGroups(const GroupFormat& format, uint32_t threads, std::optional<uint64_t> likely_rows)
+    : format_(format), threads_(threads), seed_(FreshSeed()), shards_(ShardCount(threads, likely_rows, 256)) {
+  for (Shard& shard : shards_) shard.table = std::make_shared<GroupTable>(GroupTable::Shard(format));
 }
 
 std::vector<std::shared_ptr<GroupTable>> SharedGroups::TakeTables() {
@@ -66,7 +66,7 @@ void SharedGroups::Writer::Flush() {
 }
 
 size_t SharedGroups::Writer::Flush(size_t shard) {
-  shared_.context_.Checkpoint();
+  shared_.format_.context.Checkpoint();
   Pending& pending = pending_[shard];
   const size_t stride = shared_.format_.stride();
   const uint64_t* groups = pending.buffer.as<uint64_t>();

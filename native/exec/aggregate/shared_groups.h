@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "exec/aggregate/group_table.h"
@@ -12,7 +13,7 @@ namespace bulkhead {
 // Memory follows the number of groups, and nothing is left to merge at the end.
 class SharedGroups {
  public:
-  SharedGroups(const GroupFormat& format, uint32_t threads, WorkContext& context);
+  SharedGroups(const GroupFormat& format, uint32_t threads, std::optional<uint64_t> likely_rows);
 
   // One thread's buffers. Each grows with its shard, so that a visit to the shard finds most of it in the CPU's caches.
   class Writer {
@@ -49,7 +50,6 @@ class SharedGroups {
 
   const GroupFormat& format_;
   uint32_t threads_;
-  WorkContext& context_;
   uint64_t seed_;
   std::vector<Shard> shards_;
 };

@@ -1,6 +1,7 @@
 // SUM, and the count of NULLs behind COUNT.
+#include <bit>
 #include <functional>
-#include <numeric>
+#include <utility>
 
 #include "common/simd.h"
 #include "exec/aggregate/folding.h"
@@ -41,11 +42,10 @@ struct RealTotal {
 // Of `part(value)` over the counted rows.
 template <class Total, class T, class Part = std::identity>
 Total SumIn(const T* values, const uint8_t* counted, uint32_t count, Part part = {}) {
-  if (counted == nullptr)
-    return Fold(
-        count, Total{0}, [=](Total total, T value) { return total + part(value); }, values);
+  if (counted == nullptr) return Sum<Total>(count, part, values);
   const auto add = [=](Total total, T value, uint8_t is_counted) {
-    return total + part(static_cast<T>(value & -static_cast<T>(is_counted)));
+    if constexpr (sizeof(Total) == sizeof(int32_t)) return total + static_cast<Total>(value) * is_counted;
+    return static_cast<Total>(total + part(static_cast<T>(value & -static_cast<T>(is_counted))));
   };
   return Fold(count, Total{0}, add, values, counted);
 }
@@ -53,16 +53,27 @@ Total SumIn(const T* values, const uint8_t* counted, uint32_t count, Part part =
 // The narrower the total, the more rows one instruction adds.
 template <class T>
 Int128 SumOfBatch(const T* values, const uint8_t* counted, uint32_t count, Range range) {
-  const auto fits = [&]<class Total>(Total) {
-    return Range{Range::Of<Total>().min / kBatchRows, Range::Of<Total>().max / kBatchRows}.Contains(range);
-  };
-  if (sizeof(T) < sizeof(int32_t) || (sizeof(T) == sizeof(int32_t) && fits(int32_t{})))
-    return SumIn<int32_t>(values, counted, count);
-  if (sizeof(T) == sizeof(int32_t) || fits(int64_t{})) return SumIn<int64_t>(values, counted, count);
-  // The total of the high halves tells how often that of the whole words has wrapped.
-  const auto wrapped = SumIn<uint64_t>(values, counted, count);
-  const auto high = SumIn<int64_t>(values, counted, count, [](int64_t value) { return value >> 32; });
-  return Int128{high} * (int64_t{1} << 32) + (wrapped - (static_cast<uint64_t>(high) << 32));
+  if constexpr (sizeof(T) <= sizeof(int32_t)) {
+    constexpr uint32_t kLeastRunRows = 256;
+    const auto bits = std::bit_width(static_cast<uint64_t>(std::max(-range.min, range.max)));
+    // This many rows cannot overflow 32 bits.
+    const auto run = static_cast<uint32_t>((uint64_t{1} << 31) >> bits);
+    if (run < kLeastRunRows) return SumIn<int64_t>(values, counted, count);
+    int64_t total = 0;
+    for (uint32_t first = 0; first < count; first += run) {
+      total +=
+          SumIn<int32_t>(values + first, counted == nullptr ? nullptr : counted + first, std::min(run, count - first));
+    }
+    return total;
+  } else {
+    constexpr Range kWord = Range::Of<int64_t>();
+    if (Range{kWord.min / kBatchRows, kWord.max / kBatchRows}.Contains(range))
+      return SumIn<int64_t>(values, counted, count);
+    // The total of the high halves tells how often that of the whole words has wrapped.
+    const auto wrapped = SumIn<uint64_t>(values, counted, count);
+    const auto high = SumIn<int64_t>(values, counted, count, [](int64_t value) { return value >> 32; });
+    return Int128{high} * (int64_t{1} << 32) + (wrapped - (static_cast<uint64_t>(high) << 32));
+  }
 }
 
 template <class Rule>
@@ -101,26 +112,39 @@ class RealSum final : public Folding<RealTotal> {
  public:
   void Reduce(Node& argument, const Batch& batch, uint64_t* group, StringArena& /*strings*/) const override {
     WithLiveInput(argument, batch, [&](const double* values, const uint8_t* counted) {
-      std::array<double, kBatchRows> masked;
-      const uint32_t count = batch.rows().count;
-      if (counted != nullptr) {
-        Map(
-            count, masked.data(), [](double value, uint8_t keep) { return keep != 0 ? value : 0.0; }, values, counted);
-      }
-      Add(group, Total(counted == nullptr ? values : masked.data(), count));
+      Add(group, Total(values, MaskOrOnes(counted), batch.rows().count, std::make_index_sequence<8>()));
     });
   }
 
  private:
+  using Reals = double __attribute__((vector_size(16)));
+  using Bytes = int8_t __attribute__((vector_size(16)));
+
+  // Two of the bytes, each repeated to the width of a double.
+  template <size_t kAt>
+  static Bytes Widened(Bytes bytes) {
+    constexpr size_t kNext = kAt + 1;
+    return __builtin_shufflevector(bytes, bytes, kAt, kAt, kAt, kAt, kAt, kAt, kAt, kAt, kNext, kNext, kNext, kNext,
+                                   kNext, kNext, kNext, kNext);
+  }
+
   // The compiler may not reorder floating-point additions, so the parallel totals are spelt out.
-  static double Total(const double* values, size_t count) {
+  template <size_t... kPair>
+  static double Total(const double* values, const uint8_t* counted, size_t count,
+                      std::index_sequence<kPair...> /*pairs*/) {
     return Vectorized([=] {
-      std::array<double, 16> totals{};
+      std::array<Reals, sizeof...(kPair)> totals{};
       size_t row = 0;
-      for (; row + totals.size() <= count; row += totals.size()) {
-        for (size_t i = 0; i < totals.size(); ++i) totals[i] += values[row + i];
+      for (; row + sizeof(Bytes) <= count; row += sizeof(Bytes)) {
+        const Bytes keep = -LoadUnaligned<Bytes>(counted + row);
+        ((totals[kPair] +=
+          std::bit_cast<Reals>(LoadUnaligned<Bytes>(values + row + 2 * kPair) & Widened<2 * kPair>(keep))),
+         ...);
       }
-      return std::accumulate(values + row, values + count, std::accumulate(totals.begin(), totals.end(), 0.0));
+      const Reals both = (totals[kPair] + ...);
+      double total = both[0] + both[1];
+      for (; row < count; ++row) total += counted[row] != 0 ? values[row] : 0.0;
+      return total;
     });
   }
 };

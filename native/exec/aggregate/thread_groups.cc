@@ -17,7 +17,7 @@ constexpr uint64_t kBypassFactor = 16;
 
 ThreadGroups::ThreadGroups(Grouping& grouping)
     : grouping_(grouping),
-      table_(GroupTable::Hashed(grouping.format, kHashSeed)),
+      table_(GroupTable::Hashed(grouping.format)),
       strings_(grouping.format.memory),
       scratch_(grouping.format.memory) {}
 
@@ -27,12 +27,12 @@ uint64_t* ThreadGroups::Scratch() {
 }
 
 bool ThreadGroups::PlanFor(uint32_t count) {
-  if (grouping_.direct_slots) {
-    if (!table_.is_direct() && (table_.groups() + count) * kDirectSlotsPerRow >= *grouping_.direct_slots) {
-      BecomeDirect(*grouping_.direct_slots);
-    }
+  if (const auto slots = grouping_.DirectSlots()) {
+    if (table_.is_direct() || (table_.groups() + count) * kDirectSlotsPerRow >= *slots) BecomeDirect(*slots);
     return false;
   }
+  // The ids of strings have outgrown it.
+  if (table_.is_direct()) Spill();
   if (rows_to_bypass_ == 0 && !table_.HasRoomFor(count) && !IsWorthGrowing()) {
     if (rows_added_ < 2 * table_.groups()) rows_to_bypass_ = rows_added_ * kBypassFactor;
     Spill();
@@ -48,6 +48,8 @@ bool ThreadGroups::PlanFor(uint32_t count) {
 bool ThreadGroups::IsWorthGrowing() const {
   if (table_.bytes() < kCachedTableBytes || table_.groups() == 0) return true;
   if (uses_shared() || table_.bytes() * 2 > kLargestTableBytes) return false;
+  // Groups that were found by their codes repeat only from one morsel to the next.
+  if (rows_added_ < kBlockRows / 4) return true;
   // Drawing n rows evenly from g groups gives about n * n / 2g repeats.
   const auto rows = static_cast<double>(rows_added_);
   const double likely_groups = rows * rows / (2 * (rows - static_cast<double>(table_.groups())) + 1);
@@ -55,8 +57,9 @@ bool ThreadGroups::IsWorthGrowing() const {
 }
 
 void ThreadGroups::BecomeDirect(size_t slots) {
+  if (table_.is_direct() && table_.slots() >= slots) return;
   GroupTable direct = GroupTable::Direct(grouping_.format, slots);
-  if (table_.groups() > 0) {
+  if (table_.slots() > 0) {
     table_.ReadAll(Scratch(), [&](const uint64_t* groups, uint32_t count) {
       grouping_.context.Checkpoint();
       direct.Merge(groups, count);
@@ -71,7 +74,11 @@ void ThreadGroups::Spill() {
     grouping_.context.Checkpoint();
     writer.Add(groups, count);
   });
-  table_ = GroupTable::Hashed(grouping_.format, kHashSeed);
+  if (table_.is_direct() || table_.bytes() >= 2 * kCachedTableBytes) {
+    table_ = GroupTable::Hashed(grouping_.format);
+  } else {
+    table_.Clear();
+  }
   rows_added_ = 0;
 }
 
@@ -90,14 +97,20 @@ void ThreadGroups::AddGroups(const uint64_t* groups, uint32_t count) {
 
 void ThreadGroups::AddRows(const uint64_t* packed_keys, std::span<Node* const> arguments, const Batch& batch) {
   const uint32_t count = batch.rows().count;
+  if (PlanFor(count) && writer_) {
+    RowsAsGroups(packed_keys, arguments, batch, Scratch());
+    return writer_->Add(Scratch(), count);
+  }
+  std::array<uint32_t, kBatchRows> offsets;
+  table_.Count(packed_keys, count, offsets.data());
+  grouping_.format.measures.Update(arguments, batch, table_.words(), offsets.data(), strings_);
+}
+
+void ThreadGroups::RowsAsGroups(const uint64_t* packed_keys, std::span<Node* const> arguments, const Batch& batch,
+                                uint64_t* groups) {
+  const uint32_t count = batch.rows().count;
   const GroupFormat& format = grouping_.format;
   std::array<uint32_t, kBatchRows> offsets;
-  if (!PlanFor(count) || !writer_) {
-    table_.Count(packed_keys, count, offsets.data());
-    return format.measures.Update(arguments, batch, table_.words(), offsets.data(), strings_);
-  }
-  // Each row becomes a group of its own.
-  uint64_t* groups = Scratch();
   const uint32_t stride = format.stride();
   std::fill_n(groups, size_t{count} * stride, 0);
   for (uint32_t row = 0; row < count; ++row) {
@@ -106,7 +119,6 @@ void ThreadGroups::AddRows(const uint64_t* packed_keys, std::span<Node* const> a
   }
   PlaceKeys(format, packed_keys, count, groups);
   format.measures.Update(arguments, batch, groups, offsets.data(), strings_);
-  writer_->Add(groups, count);
 }
 
 }  // namespace bulkhead

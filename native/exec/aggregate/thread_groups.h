@@ -15,10 +15,15 @@ class ThreadGroups {
 
   // Adds every row of a compacted batch.
   void AddRows(const uint64_t* packed_keys, std::span<Node* const> arguments, const Batch& batch);
+  // Writes each of those rows to `groups` as a group of its own, and adds none.
+  void RowsAsGroups(const uint64_t* packed_keys, std::span<Node* const> arguments, const Batch& batch,
+                    uint64_t* groups);
   // In GroupFormat, and readable three words past their end.
   void AddGroups(const uint64_t* groups, uint32_t count);
   // Leaves this thread's own table empty.
   void MoveToShared();
+  // Does nothing if the table is direct and has as many slots.
+  void BecomeDirect(size_t slots);
 
   [[nodiscard]] bool uses_shared() const { return writer_.has_value(); }
   GroupTable& table() { return table_; }
@@ -28,7 +33,6 @@ class ThreadGroups {
   // Returns whether the next `count` rows should skip this thread's table.
   bool PlanFor(uint32_t count);
   [[nodiscard]] bool IsWorthGrowing() const;
-  void BecomeDirect(size_t slots);
   void Spill();
   uint64_t* Scratch();
 

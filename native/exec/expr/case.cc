@@ -15,7 +15,7 @@ class Case final : public Node {
 
   void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
     uint8_t* open = Reserve(open_, 1);
-    std::memcpy(open, counted == nullptr ? UniformMask(true) : counted, rows.count);
+    std::memcpy(open, MaskOrOnes(counted), rows.count);
     const auto raise = [&](Node& node, const uint8_t* reached) {
       if (node.shape().may_fail) node.RaiseFailures(rows, reached);
     };
@@ -95,7 +95,6 @@ class Case final : public Node {
   }
 
   FlatColumn Compute(const Rows& rows) override {
-    const auto validity = [](FlatColumn column) { return column.valid == nullptr ? UniformMask(true) : column.valid; };
     FlatColumn blended = otherwise().Eval(rows, shape_.lane);
     for (size_t branch = branches(); branch-- > 0;) {
       const FlatColumn chosen = result(branch).Eval(rows, shape_.lane);
@@ -103,7 +102,8 @@ class Case final : public Node {
       WithValueLane(shape_.lane, [&]<class T>(T) {
         Blend(rows.count, holds, ValuesOf<T>(chosen), ValuesOf<T>(blended), Output<T>());
       });
-      if (shape_.nullable) Blend(rows.count, holds, validity(chosen), validity(blended), OutputValidity());
+      if (shape_.nullable)
+        Blend(rows.count, holds, MaskOrOnes(chosen.valid), MaskOrOnes(blended.valid), OutputValidity());
       blended = {Output(shape_.lane), shape_.nullable ? OutputValidity() : nullptr};
     }
     return blended;

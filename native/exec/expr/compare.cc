@@ -13,6 +13,8 @@ using plan::Op;
 using Intervals = std::vector<Range>;
 
 constexpr uint32_t kStringCost = 6;
+// Up to here, comparing with every listed string is quicker than the mispredicted branches of a search.
+constexpr size_t kMostComparedStrings = 24;
 
 // An integer against constants. Blocks whose bounds settle it are not read, and the rest are not decoded.
 class InIntervals final : public Node {
@@ -118,9 +120,23 @@ class InSortedList final : public Node {
 
   FlatColumn Compute(const Rows& rows) override {
     const FlatColumn operand = arg(0).Eval(rows, kLaneOf<T>);
+    if constexpr (std::is_same_v<T, StringRef>) {
+      if (list_.size() <= kMostComparedStrings && std::ranges::all_of(list_, &StringRef::is_inline)) {
+        CompareWithEach(ValuesOf<T>(operand), rows.count);
+        return {OutputMask(), operand.valid};
+      }
+    }
     const auto listed = [&](const T& value) { return std::binary_search(list_.begin(), list_.end(), value, kLess); };
     std::transform(ValuesOf<T>(operand), ValuesOf<T>(operand) + rows.count, OutputMask(), listed);
     return {OutputMask(), operand.valid};
+  }
+
+  void CompareWithEach(const StringRef* texts, uint32_t count) {
+    std::fill_n(OutputMask(), count, 0);
+    for (const StringRef item : list_) {
+      const auto add = [=](uint8_t listed, const StringRef& text) { return listed | text.HasSameWords(item); };
+      Map(count, OutputMask(), add, OutputMask(), texts);
+    }
   }
 
   std::vector<T> list_;

@@ -66,11 +66,7 @@ class Arithmetic final : public CheckedNode {
     const FlatColumn right = arg(1).Eval(rows, operand_lane_);
     const uint8_t* valid = nullptr;
     if (shape_.nullable) valid = IntersectMasks(left.valid, right.valid, rows.count, OutputValidity());
-    if (divisor_may_be_zero_) {
-      const auto usable = [](In divisor, uint8_t is_valid) { return is_valid & (divisor != 0 ? 1 : 0); };
-      Map(rows.count, OutputValidity(), usable, ValuesOf<In>(right), valid == nullptr ? UniformMask(true) : valid);
-      valid = OutputValidity();
-    }
+    if (divisor_may_be_zero_) valid = WithoutZeroDivisors(valid, ValuesOf<In>(right), rows.count, OutputValidity());
     if constexpr (std::is_same_v<In, Out> && sizeof(In) > sizeof(int32_t)) {
       const auto checked = [](Out& out, In a, In b) { return Operator::Checked(out, a, b); };
       if (checked_) return {MapChecked<Out>(rows, valid, checked, ValuesOf<In>(left), ValuesOf<In>(right)), valid};

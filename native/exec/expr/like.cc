@@ -1,5 +1,6 @@
 #include "exec/expr/like.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -28,7 +29,7 @@ size_t Find(std::string_view text, std::string_view needle, size_t from) {
     for (size_t half = 0; half < hits.size(); ++half) {
       for (uint64_t bits = hits[half] & 0x0101010101010101; bits != 0; bits &= bits - 1) {
         const size_t place = window + half * 8 + std::countr_zero(bits) / 8;
-        if (place >= from && std::memcmp(text.data() + place, needle.data(), needle.size()) == 0) return place;
+        if (place >= from && SameBytes(text.data() + place, needle.data(), needle.size())) return place;
       }
     }
   }
@@ -42,7 +43,8 @@ size_t MatchAt(const std::vector<std::string>& pieces, std::string_view text, si
       if (at++ == text.size()) return kNowhere;
       while (at < text.size() && IsUtf8Continuation(text[at])) ++at;
     }
-    if (!piece.empty() && !text.substr(at).starts_with(piece)) return kNowhere;
+    if (piece.empty()) continue;
+    if (text.size() - at < piece.size() || !SameBytes(text.data() + at, piece.data(), piece.size())) return kNowhere;
     at += piece.size();
   }
   return at;
@@ -84,6 +86,26 @@ LikePattern::LikePattern(std::string_view pattern) : segments_(1, Segment(1)) {
       if (pattern[at] == '\\' && at + 1 < pattern.size()) ++at;
       segments_.back().back() += pattern[at];
     }
+  }
+  if (!segments_.front().front().empty()) return;
+  for (size_t middle = 1; middle + 1 < segments_.size(); ++middle) {
+    for (const std::string& piece : segments_[middle]) {
+      if (piece.size() > needle_.size()) needle_ = piece;
+    }
+  }
+  needle_suffices_ = segments_ == std::vector<Segment>{Segment(1), Segment(1, needle_), Segment(1)};
+}
+
+void LikePattern::MatchAdjacent(std::span<const StringRef> texts, uint8_t* matches) const {
+  std::fill_n(matches, texts.size(), 0);
+  const std::string_view all(texts.front().data(), texts.back().data() + texts.back().size());
+  size_t next = 0;
+  // Where the string before `next` ends.
+  size_t end = 0;
+  for (size_t at = Find(all, needle_, 0); at != kNowhere; at = Find(all, needle_, end)) {
+    while (end <= at) end += texts[next++].size();
+    const bool holds = needle_suffices_ ? at + needle_.size() <= end : Matches(texts[next - 1].view());
+    matches[next - 1] = holds ? 1 : 0;
   }
 }
 

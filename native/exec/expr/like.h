@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "column/string_ref.h"
 
 namespace bulkhead {
 
@@ -15,11 +19,19 @@ class LikePattern {
   explicit LikePattern(std::string_view pattern);
   [[nodiscard]] bool Matches(std::string_view text) const;
 
+  // Whether matching needs a search through the whole text.
+  [[nodiscard]] bool searches() const { return !needle_.empty(); }
+  // For a pattern that searches, and strings that follow each other in memory: they are searched as one text.
+  void MatchAdjacent(std::span<const StringRef> texts, uint8_t* matches) const;
+
  private:
   // What lies between two `%`: pieces of text, with one `_` between each piece and the next.
   using Segment = std::vector<std::string>;
 
   std::vector<Segment> segments_;
+  // The longest piece that may be anywhere in a match. Empty if the pattern has none, or starts with text.
+  std::string needle_;
+  bool needle_suffices_ = false;
 };
 
 }  // namespace bulkhead

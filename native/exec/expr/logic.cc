@@ -20,7 +20,7 @@ class Connective final : public Node {
   // Left to right, as MySQL: an operand cannot fail in a row that earlier ones have settled.
   void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
     uint8_t* open = Reserve(open_, 1);
-    std::memcpy(open, counted == nullptr ? UniformMask(true) : counted, rows.count);
+    std::memcpy(open, MaskOrOnes(counted), rows.count);
     for (Node* operand : args_) {
       if (operand->shape().may_fail) operand->RaiseFailures(rows, open);
       DropSettled(rows, operand->Eval(rows, Lane::kI8), open);
@@ -41,7 +41,7 @@ class Connective final : public Node {
     const auto drop = [decisive = decisive_](uint8_t is_open, uint8_t value, uint8_t valid) {
       return is_open & ((value ^ decisive) | (valid ^ 1));
     };
-    Map(rows.count, open, drop, open, MaskOf(operand), operand.valid == nullptr ? UniformMask(true) : operand.valid);
+    Map(rows.count, open, drop, open, MaskOf(operand), MaskOrOnes(operand.valid));
   }
 
   FlatColumn Compute(const Rows& rows) override {
@@ -94,7 +94,7 @@ class IsNotNull final : public Node {
 
   FlatColumn Compute(const Rows& rows) override {
     const uint8_t* valid = arg(0).Validity(rows);
-    return {valid == nullptr ? UniformMask(true) : valid, nullptr};
+    return {MaskOrOnes(valid), nullptr};
   }
 };
 

@@ -49,7 +49,7 @@ class Lookup final : public Node {
       const Rows codes{start, std::min(kBatchRows, domain - start), nullptr, &source_, ++scope_.last_serial};
       const FlatColumn results = arg(0).Eval(codes);
       std::memcpy(&values_[start * bytes], results.values, codes.count * bytes);
-      std::memcpy(&valid_[start], results.valid == nullptr ? UniformMask(true) : results.valid, codes.count);
+      std::memcpy(&valid_[start], MaskOrOnes(results.valid), codes.count);
     }
     table_ = {.domain = domain, .code_bytes = source_.coding().code_bytes};
     table_.table = values_.data();

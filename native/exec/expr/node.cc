@@ -76,6 +76,9 @@ FlatColumn Node::Eval(const Rows& rows, Lane lane) {
 }
 
 FlatColumn Node::Produce(const Rows& rows, Lane lane) {
+  if (rows.domain_of == this && coding_.table != nullptr && lane == coding_.table_lane) {
+    return {static_cast<const uint8_t*>(coding_.table) + rows.start * LaneBytes(lane), Validity(rows)};
+  }
   if (DecodesFor(rows) && (coding_.table == nullptr || lane == coding_.table_lane)) {
     DecodeValues(coding_, Codes(rows), rows.count, lane, Output(lane));
     return {Output(lane), Validity(rows)};

@@ -28,10 +28,8 @@ class RealArithmetic final : public Node {
     Map(rows.count, Output<double>(), Function{}, ValuesOf<double>(left), ValuesOf<double>(right));
     if (!shape_.nullable) return {Output<double>(), nullptr};
     const uint8_t* valid = IntersectMasks(left.valid, right.valid, rows.count, OutputValidity());
-    if (!divides_) return {Output<double>(), valid};
-    const auto usable = [](double divisor, uint8_t is_valid) { return is_valid & (divisor != 0 ? 1 : 0); };
-    Map(rows.count, OutputValidity(), usable, ValuesOf<double>(right), valid == nullptr ? UniformMask(true) : valid);
-    return {Output<double>(), OutputValidity()};
+    if (divides_) valid = WithoutZeroDivisors(valid, ValuesOf<double>(right), rows.count, OutputValidity());
+    return {Output<double>(), valid};
   }
 
   bool divides_;

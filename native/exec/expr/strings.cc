@@ -12,6 +12,7 @@ namespace {
 using plan::Op;
 
 constexpr uint32_t kPerByteCost = 30;
+constexpr uint32_t kLongBytes = 4096;
 
 // Work grows with the text's length, so a batch of long strings needs checkpoints of its own.
 class StringNode : public Node {
@@ -20,7 +21,6 @@ class StringNode : public Node {
 
   template <class Out, class Function>
   void MapStrings(const Rows& rows, FlatColumn operand, Out* out, Function function) {
-    constexpr uint32_t kLongBytes = 4096;
     constexpr uint32_t kAheadRows = 16;
     const auto* strings = ValuesOf<StringRef>(operand);
     for (uint32_t row = 0, count = rows.count; row < count; ++row) {
@@ -41,8 +41,25 @@ class Like final : public StringNode {
 
   FlatColumn Compute(const Rows& rows) override {
     const FlatColumn operand = arg(0).Eval(rows);
-    MapStrings(rows, operand, OutputMask(), [&](std::string_view text, uint32_t) { return pattern_.Matches(text); });
+    if (rows.domain_of != nullptr && pattern_.searches()) {
+      SearchDictionary({ValuesOf<StringRef>(operand), rows.count}, OutputMask());
+    } else {
+      MapStrings(rows, operand, OutputMask(), [&](std::string_view text, uint32_t) { return pattern_.Matches(text); });
+    }
     return {OutputMask(), operand.valid};
+  }
+
+  // A dictionary's longer strings lie end to end, and one long search is much quicker than many short ones.
+  void SearchDictionary(std::span<const StringRef> texts, uint8_t* matches) const {
+    constexpr size_t kMostBytes = size_t{64} << 10;
+    for (size_t first = 0, end = 1; first < texts.size(); first = end++) {
+      const char* start = texts[first].data();
+      size_t bytes = texts[first].size();
+      while (end < texts.size() && bytes < kMostBytes && texts[end].data() == start + bytes)
+        bytes += texts[end++].size();
+      if (bytes > kLongBytes) scope_.context.Checkpoint();
+      pattern_.MatchAdjacent(texts.subspan(first, end - first), matches + first);
+    }
   }
 
   LikePattern pattern_;
@@ -124,11 +141,18 @@ class Substring final : public StringNode {
     const FlatColumn position = arg(1).Eval(rows, Lane::kI128);
     const FlatColumn length = arg(2).Eval(rows, Lane::kI128);
     const bool is_ascii = arg(0).coding().table_is_ascii;
-    MapStrings(rows, operand, Output<StringRef>(), [&](std::string_view text, uint32_t row) {
-      const int64_t from = Clamped(ValuesOf<Int128>(position)[row]);
-      const int64_t count = Clamped(ValuesOf<Int128>(length)[row]);
-      return is_ascii ? Cut<true>(text, from, count) : Cut<false>(text, from, count);
-    });
+    const auto* positions = ValuesOf<Int128>(position);
+    const auto* lengths = ValuesOf<Int128>(length);
+    if (is_ascii && arg(1).is_constant() && arg(2).is_constant()) {
+      MapStrings(rows, operand, Output<StringRef>(),
+                 [from = Clamped(*positions), count = Clamped(*lengths)](std::string_view text, uint32_t) {
+                   return Cut<true>(text, from, count);
+                 });
+    } else {
+      MapStrings(rows, operand, Output<StringRef>(), [=](std::string_view text, uint32_t row) {
+        return (is_ascii ? Cut<true> : Cut<false>)(text, Clamped(positions[row]), Clamped(lengths[row]));
+      });
+    }
     const uint8_t* valid = IntersectMasks(operand.valid, position.valid, rows.count, OutputValidity());
     return {Output<StringRef>(), IntersectMasks(valid, length.valid, rows.count, OutputValidity())};
   }

@@ -4,9 +4,7 @@
 
 #include "common/error.h"
 #include "exec/describe.h"
-#include "exec/expr/check.h"
 #include "exec/expr/mask.h"
-#include "exec/join/key_word.h"
 #include "exec/parallel.h"
 
 namespace bulkhead {
@@ -19,29 +17,37 @@ constexpr uint32_t kLargestPageRows = 32 * kBatchRows;
 }  // namespace
 
 BuildSide::BuildSide(const plan::Join& join, const Flow& probe, Flow input, WorkContext& context)
-    : join_(join), input_(std::move(input)), context_(context), built_(context), marks_(context.memory()) {
-  plan::Require(join.probe_keys.size() == join.build_keys.size(), "a join's keys must come in pairs");
-  std::vector<plan::ColumnInfo> keys;
-  for (size_t key = 0; key < join.build_keys.size(); ++key) {
-    const plan::ColumnInfo probed = Describe(join.probe_keys[key], probe.columns, context);
-    keys.push_back(Describe(join.build_keys[key], input_.columns, context));
-    plan::Require(AreAlike(probed.type, keys.back().type), "a join's keys must be alike");
-    has_exact_words_ = key == 0 && StorageLane(probed) == Lane::kI64 && StorageLane(keys.back()) == Lane::kI64;
-  }
+    : join_(join),
+      input_(std::move(input)),
+      context_(context),
+      keys_(DescribeAll(join.build_keys, input_.columns, context)),
+      key_word_(DescribeAll(join.probe_keys, probe.columns, context), keys_),
+      built_(context),
+      marks_(context.memory()) {
   for (const plan::ColumnInfo& column : input_.columns) AddColumn(column);
-  for (size_t key = 0; !has_exact_words_ && key < keys.size(); ++key) AddColumn(keys[key]);
-  const bool any_null = std::ranges::any_of(keys, &plan::ColumnInfo::may_have_nulls);
-  stored_.push_back({Lane::kI64, any_null, nullptr, {}, {}});
+  for (size_t key = 0; key < keys_.size(); ++key) {
+    std::optional<size_t>& column = key_columns_.emplace_back();
+    if (join.build_keys[key].op == plan::Op::kColumn) column = join.build_keys[key].column;
+    if (!column && !key_word_.is_exact()) column = AddColumn(keys_[key]);
+    key_values_.emplace_back(context);
+  }
+  // The row of NULLs in a LEFT join's columns would widen the bounds of its words.
+  const bool is_own_word = keys_.size() == 1 && key_word_.is_exact() && join.kind != JoinKind::kLeft;
+  word_column_ = (is_own_word ? key_columns_.front() : std::nullopt).value_or(stored_.size());
+  if (word_column_ == stored_.size()) {
+    stored_.push_back({Lane::kI64, std::ranges::any_of(keys_, &plan::ColumnInfo::may_have_nulls), nullptr, {}, {}});
+  }
   views_.resize(stored_.size());
 }
 
-void BuildSide::AddColumn(const plan::ColumnInfo& column) {
+size_t BuildSide::AddColumn(const plan::ColumnInfo& column) {
   if (column.type.is_string()) {
-    stored_.push_back({Lane::kI32, false, std::make_unique<StringInterner>(context_), {}, {}});
-    return;
+    stored_.push_back({Lane::kI32, false, std::make_unique<StringInterner>(context_, input_.LikelyRows()), {}, {}});
+  } else {
+    const Lane lane = column.type.is_real() ? Lane::kF64 : std::max(LaneFor(BoundsOf(column)), Lane::kI32);
+    stored_.push_back({lane, column.may_have_nulls || join_.kind == JoinKind::kLeft, nullptr, {}, {}});
   }
-  const Lane lane = column.type.is_real() ? Lane::kF64 : std::max(LaneFor(BoundsOf(column)), Lane::kI32);
-  stored_.push_back({lane, column.may_have_nulls || join_.kind == JoinKind::kLeft, nullptr, {}, {}});
+  return stored_.size() - 1;
 }
 
 void BuildSide::Await() {
@@ -49,9 +55,22 @@ void BuildSide::Await() {
     context_.RunParallel(input_.UsefulThreads(context_), [&] { Gather(); });
     JoinPages();
     ForEachIndex(context_, stored_.size(), rows_ / kBlockRows, [&](size_t column) { FinishColumn(column); });
-    index_ = std::make_unique<JoinIndex>(views_.back(), rows_, context_);
-    if (join_.kind >= JoinKind::kBuildSemi) marks_.Assign(rows_, 0);
+    words_ = std::make_unique<KeySet>(views_[word_column_], rows_, context_);
+    const bool only_tests = join_.kind == JoinKind::kSemi || join_.kind == JoinKind::kAnti;
+    const bool is_settled = only_tests && words_->is_direct() && key_word_.is_exact() && !join_.condition;
+    if (!is_settled) index_ = std::make_unique<JoinIndex>(*words_, rows_, context_);
+    if (join_.kind >= JoinKind::kBuildSemi) marks_.Resize(rows_);
+    FillInSlices<uint8_t>(context_, marks_.data(), marks_.size(), 0);
   });
+}
+
+const KeySet* BuildSide::ValuesOfKey(size_t key) {
+  if (keys_.size() == 1 && key_word_.is_exact()) return words_.get();
+  const std::optional<size_t> column = key_columns_[key];
+  if (!column || stored_[*column].lane > Lane::kI64) return nullptr;
+  KeyValues& values = key_values_[key];
+  values.built.Run([&] { values.set.emplace(views_[*column], rows_, context_); });
+  return values.set ? &*values.set : nullptr;
 }
 
 void BuildSide::Gather() {
@@ -60,8 +79,11 @@ void BuildSide::Gather() {
   std::vector<Node*> keys;
   keys.reserve(join_.build_keys.size());
   for (const plan::Expr& key : join_.build_keys) keys.push_back(pipeline.program().Compile(key, pipeline.columns()));
-  if (!has_exact_words_) nodes.insert(nodes.end(), keys.begin(), keys.end());
-  nodes.push_back(BuildKeyWord(pipeline.program(), keys, has_exact_words_));
+  nodes.resize(stored_.size());
+  for (size_t key = 0; key < keys.size(); ++key) {
+    if (const std::optional<size_t> column = key_columns_[key]) nodes[*column] = keys[key];
+  }
+  nodes[word_column_] = key_word_.Build(pipeline.program(), keys);
   pipeline.columns() = nodes;
   pipeline.OutputAllColumns();
 
@@ -103,7 +125,7 @@ void BuildSide::Append(Page& page, size_t column, Node& node, const Batch& batch
   std::memcpy(values, flat.values, batch.live_count() * bytes);
   if (!stored.nullable) return;
   uint8_t* valid = page.parts[column].data() + page.capacity * bytes + page.rows;
-  std::memcpy(valid, flat.valid == nullptr ? UniformMask(true) : flat.valid, batch.live_count());
+  std::memcpy(valid, MaskOrOnes(flat.valid), batch.live_count());
 }
 
 void BuildSide::JoinPages() {
@@ -134,14 +156,23 @@ void BuildSide::JoinPages() {
 
 void BuildSide::FinishColumn(size_t column) {
   Stored& stored = stored_[column];
-  const bool has_null_row = join_.kind == JoinKind::kLeft && column + 1 < stored_.size();
+  const bool has_null_row = join_.kind == JoinKind::kLeft && column != word_column_;
   const uint32_t rows = std::max(rows_ + (has_null_row ? 1 : 0), 1U);
-  if (stored.interner) {
-    stored.interner->Freeze();
-    views_[column] = stored.interner->ViewOfIds(stored.values.as<uint32_t>(), rows);
-  } else {
-    views_[column] = ViewOfPlain({stored.values.data(), stored.valid.data()}, stored.lane, rows);
+  if (stored.interner) stored.interner->Freeze();
+  BlockView& view = views_[column];
+  for (uint32_t first = 0; first < rows; first += kBlockRows) {
+    context_.Checkpoint();
+    const uint32_t count = std::min(kBlockRows, rows - first);
+    const FlatColumn flat{stored.values.data() + first * LaneBytes(stored.lane),
+                          stored.nullable ? stored.valid.data() + first : nullptr};
+    const BlockView part = stored.interner ? stored.interner->ViewOfIds(stored.values.as<uint32_t>() + first, count)
+                                           : ViewOfPlain(flat, stored.lane, count);
+    if (first == 0) view = part;
+    view.range = view.range.Hull(part.range);
+    view.has_nulls |= part.has_nulls;
+    view.coding.last_is_null |= part.coding.last_is_null;
   }
+  if (view.has_nulls) view.valid = stored.valid.data();
 }
 
 }  // namespace bulkhead

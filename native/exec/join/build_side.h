@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "exec/join/join_index.h"
+#include "exec/join/key_word.h"
 #include "exec/once.h"
 #include "exec/pipeline.h"
 #include "exec/string_interner.h"
@@ -23,14 +25,19 @@ class BuildSide {
 
   [[nodiscard]] const plan::Join& plan() const { return join_; }
   [[nodiscard]] const Flow& input() const { return input_; }
-  // Whether equal key words prove equal keys.
-  [[nodiscard]] bool has_exact_words() const { return has_exact_words_; }
-  // The input's columns, then the keys unless the words are exact, and last the key words.
+  [[nodiscard]] const KeyWord& key_word() const { return key_word_; }
+  // The input's columns, then those keys and key words that are needed and are not among them.
   [[nodiscard]] const std::vector<BlockView>& columns() const { return views_; }
+  // Where a key is among the columns. Every key is there unless the words are exact.
+  [[nodiscard]] std::optional<size_t> ColumnOfKey(size_t key) const { return key_columns_[key]; }
 
   // For a LEFT join there is one more row, of NULLs, which this numbers.
   [[nodiscard]] uint32_t rows() const { return rows_; }
-  [[nodiscard]] const JoinIndex& index() const { return *index_; }
+  [[nodiscard]] const KeySet& words() const { return *words_; }
+  // Null for a SEMI or ANTI join that `words` settles.
+  [[nodiscard]] const JoinIndex* index() const { return index_.get(); }
+  // The values of one integer key, or null if they were not kept. The first call for a key may take long.
+  const KeySet* ValuesOfKey(size_t key);
   // For BUILD_SEMI and BUILD_ANTI: 1 for each row that has had a match. Set them atomically.
   [[nodiscard]] uint8_t* marks() const { return marks_.data(); }
 
@@ -51,7 +58,14 @@ class BuildSide {
     uint32_t first_row = 0;
   };
 
-  void AddColumn(const plan::ColumnInfo& column);
+  struct KeyValues {
+    explicit KeyValues(WorkContext& context) : built(context) {}
+    Once built;
+    std::optional<KeySet> set;
+  };
+
+  // Returns its place.
+  size_t AddColumn(const plan::ColumnInfo& column);
   void Gather();
   void Append(Page& page, size_t column, Node& node, const Batch& batch, StringIds* ids) const;
   [[nodiscard]] Page NewPage(uint32_t capacity) const;
@@ -61,14 +75,19 @@ class BuildSide {
   const plan::Join& join_;
   Flow input_;
   WorkContext& context_;
-  bool has_exact_words_ = true;
+  std::vector<plan::ColumnInfo> keys_;
+  KeyWord key_word_;
+  std::vector<std::optional<size_t>> key_columns_;
+  size_t word_column_ = 0;
   std::vector<Stored> stored_;
   std::vector<BlockView> views_;
   Once built_;
   std::mutex mutex_;
   std::vector<Page> pages_;
   uint32_t rows_ = 0;
+  std::unique_ptr<KeySet> words_;
   std::unique_ptr<JoinIndex> index_;
+  std::deque<KeyValues> key_values_;
   Array<uint8_t> marks_;
 };
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <atomic>
 
+#include "exec/describe.h"
 #include "exec/expr/check.h"
+#include "exec/join/membership.h"
 #include "exec/join/probe_step.h"
 #include "exec/operators.h"
 
@@ -72,8 +74,24 @@ Flow KeepByMark(const std::shared_ptr<BuildSide>& build, Flow probe, WorkContext
   // This also keeps the filter's plan alive.
   flow.operators.emplace_back([filter](Pipeline& pipeline) { pipeline.columns().pop_back(); });
   flow.columns.pop_back();
+  flow.screens = input.screens;
   flow.max_rows = input.max_rows;
   return flow;
+}
+
+// Has the scans beneath the probe side test each integer key, through any joins and GROUP BYs in between.
+void AddScreens(const std::shared_ptr<BuildSide>& build, const Flow& probe) {
+  const std::vector<plan::Expr>& keys = build->plan().probe_keys;
+  for (size_t key = 0; key < keys.size(); ++key) {
+    const std::shared_ptr<Screens> screens = probe.ScreensOf(keys[key]);
+    if (!screens || StorageLane(probe.columns[keys[key].column]) != Lane::kI64) continue;
+    const auto await_set = [build, key, table_rows = screens->table_rows] {
+      build->Await();
+      return build->rows() < table_rows / 2 ? build->ValuesOfKey(key) : nullptr;
+    };
+    screens->tests.emplace_back(
+        [await_set](Program& program, Node* column) { return BuildMembership(program, column, await_set); });
+  }
 }
 
 std::optional<uint64_t> MostPairs(std::optional<uint64_t> probe_rows, std::optional<uint64_t> build_rows) {
@@ -93,11 +111,14 @@ Flow OpenJoin(const plan::Join& join, Flow probe, Flow build, WorkContext& conte
   }
   if (join.condition) CheckPredicate(*join.condition, both);
   const auto side = std::make_shared<BuildSide>(join, probe, std::move(build), context);
+  if (join.kind != JoinKind::kLeft && join.kind != JoinKind::kAnti) AddScreens(side, probe);
   probe.operators.emplace_back([side](Pipeline& pipeline) { AttachProbe(*side, pipeline); });
   probe.ordered = false;
   if (join.kind >= JoinKind::kBuildSemi) return KeepByMark(side, std::move(probe), context);
   if (join.kind <= JoinKind::kLeft) {
     probe.columns = std::move(both);
+    if (join.kind == JoinKind::kInner) std::ranges::copy(side->input().screens, std::back_inserter(probe.screens));
+    probe.screens.resize(probe.columns.size());
     probe.max_rows = MostPairs(probe.max_rows, side->input().max_rows);
   }
   return probe;

@@ -1,7 +1,9 @@
 #include "exec/join/key_word.h"
 
 #include "common/simd.h"
+#include "exec/describe.h"
 #include "exec/expr/builders.h"
+#include "exec/expr/check.h"
 #include "exec/expr/mask.h"
 #include "exec/expr/order.h"
 
@@ -41,11 +43,35 @@ class KeyHash final : public Node {
 
 }  // namespace
 
-Node* BuildKeyWord(Program& program, const std::vector<Node*>& keys, bool is_exact) {
-  if (is_exact && !keys.empty()) return keys.front();
-  Node* word = BuildInteger(program, 0);
-  for (Node* key : keys) word = program.Make<KeyHash>(word, key);
-  return program.Tabulated(word);
+KeyWord::KeyWord(std::span<const plan::ColumnInfo> probed, std::span<const plan::ColumnInfo> built) {
+  plan::Require(probed.size() == built.size(), "a join's keys must come in pairs");
+  Range words;
+  for (size_t key = 0; key < built.size(); ++key) {
+    plan::Require(AreAlike(probed[key].type, built[key].type), "a join's keys must be alike");
+    is_exact_ = is_exact_ && StorageLane(probed[key]) == Lane::kI64 && StorageLane(built[key]) == Lane::kI64;
+    if (!is_exact_) continue;
+    const Range bounds = BoundsOf(probed[key]).Hull(BoundsOf(built[key]));
+    const Int128 span = bounds.max - bounds.min + 1;
+    if (key > 0) spans_.push_back(span);
+    is_exact_ = key == 0 || Range::Of<int64_t>().Contains(span);
+    if (!is_exact_) continue;
+    words = {words.min * span + bounds.min, words.max * span + bounds.max};
+    is_exact_ = Range::Of<int64_t>().Contains(words);
+  }
+}
+
+Node* KeyWord::Build(Program& program, const std::vector<Node*>& keys) const {
+  if (!is_exact_ || keys.empty()) {
+    Node* hash = BuildInteger(program, 0);
+    for (Node* key : keys) hash = program.Make<KeyHash>(hash, key);
+    return program.Tabulated(hash);
+  }
+  const plan::Expr add{plan::Op::kAdd, {.kind = TypeKind::kLargeInt}, {}, 0, {}};
+  Node* word = keys.front();
+  for (size_t key = 1; key < keys.size(); ++key) {
+    word = BuildIntegerArithmetic(program, add, {BuildScaleUp(program, word, spans_[key - 1], add.type), keys[key]});
+  }
+  return word;
 }
 
 }  // namespace bulkhead

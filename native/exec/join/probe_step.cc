@@ -6,7 +6,7 @@
 #include "common/simd.h"
 #include "exec/expr/builders.h"
 #include "exec/expr/mask.h"
-#include "exec/join/key_word.h"
+#include "exec/join/membership.h"
 
 namespace bulkhead {
 namespace {
@@ -17,34 +17,35 @@ constexpr uint32_t kNoRow = JoinIndex::kNoRow;
 
 class ProbeStep final : public Step {
  public:
-  ProbeStep(BuildSide& build, Node& word, Nodes conditions, WorkContext& context)
+  ProbeStep(BuildSide& build, Node& word, Node& may_match, Nodes conditions, WorkContext& context)
       : build_(build),
         kind_(build.plan().kind),
         word_(word),
+        may_match_(may_match),
         conditions_(std::move(conditions)),
         context_(context),
         saved_(context.memory()) {}
 
   bool BindMorsel() override {
-    build_.Await();
-    index_ = &build_.index();
+    may_match_.Bind();
+    index_ = build_.index();
+    finished_ = build_.rows() == 0 && !keeps_unmatched();
     pending_ = false;
-    word_.Bind();
     for (Node* condition : conditions_) condition->Bind();
-    return keeps_unmatched() || word_.shape().may_fail || index_->MayHoldAnyOf(word_.shape().range);
+    return keeps_unmatched() || may_match_.shape().may_fail || may_match_.shape().range.max == 1;
   }
 
-  [[nodiscard]] bool finished() const override { return index_ != nullptr && build_.rows() == 0 && !keeps_unmatched(); }
+  [[nodiscard]] bool finished() const override { return finished_; }
 
   void Apply(Batch& batch) override {
     batch.CompactForCost(word_.shape().cost + 4);
     const uint8_t* possible = Screen(batch);
-    const bool is_settled = index_->is_direct() && conditions_.empty();
+    const bool is_settled = index_ == nullptr;
     if (kind_ == JoinKind::kAnti && is_settled) return KeepWhere(batch, possible, 0);
     if (!keeps_unmatched()) batch.Keep({possible, nullptr});
-    if ((kind_ == JoinKind::kSemi && is_settled) || batch.live_count() == 0) return;
+    if (is_settled || batch.live_count() == 0) return;
     batch.Compact();
-    if (kind_ == JoinKind::kInner && index_->is_direct() && !index_->has_chains()) {
+    if (kind_ == JoinKind::kInner && build_.words().is_direct() && !index_->has_chains()) {
       index_->FindChains(ValuesOf<int64_t>(word_.Eval(batch.rows(), Lane::kI64)), batch.live_count(),
                          batch.AddPartners());
       return TestConditions(batch);
@@ -83,15 +84,8 @@ class ProbeStep final : public Step {
 
   // The rows whose word the index may hold.
   const uint8_t* Screen(const Batch& batch) {
-    const uint32_t count = batch.rows().count;
-    const bool is_narrow = word_.shape().lane <= Lane::kI32;
-    const FlatColumn words = batch.Eval(word_, is_narrow ? Lane::kI32 : Lane::kI64);
-    if (is_narrow) {
-      index_->MayHold(ValuesOf<int32_t>(words), count, matched_.data());
-    } else {
-      index_->MayHold(ValuesOf<int64_t>(words), count, matched_.data());
-    }
-    return IntersectMasks(matched_.data(), words.valid, count, matched_.data());
+    const FlatColumn may_match = batch.Eval(may_match_, Lane::kI8);
+    return IntersectMasks(MaskOf(may_match), may_match.valid, batch.rows().count, matched_.data());
   }
 
   void StartWalk(Batch& batch) {
@@ -151,7 +145,7 @@ class ProbeStep final : public Step {
     std::copy_n(pair_partners_.begin(), pairs, batch.AddPartners());
     // Not compacted, so that the batch's rows stay in line with the pairs.
     for (Node* condition : conditions_) batch.Keep(batch.Eval(*condition, Lane::kI8));
-    const uint8_t* live = batch.live() == nullptr ? UniformMask(true) : batch.live();
+    const uint8_t* live = MaskOrOnes(batch.live());
     for (uint32_t pair = 0; kind_ != JoinKind::kInner && pair < pairs; ++pair) {
       matched_[pair_rows_[pair]] |= live[pair];
       if (marks_build() && live[pair] != 0 && !conditions_.empty()) (void)Mark(pair_partners_[pair]);
@@ -170,9 +164,11 @@ class ProbeStep final : public Step {
   BuildSide& build_;
   JoinKind kind_;
   Node& word_;
+  Node& may_match_;
   Nodes conditions_;
   WorkContext& context_;
   const JoinIndex* index_ = nullptr;
+  bool finished_ = false;
 
   // The batch being joined, and which of its rows have matched.
   RowSet saved_;
@@ -202,14 +198,20 @@ void AttachProbe(BuildSide& build, Pipeline& pipeline) {
   Nodes conditions;
   for (const plan::Expr& key : join.probe_keys) {
     keys.push_back(program.Compile(key, pipeline.columns()));
-    if (build.has_exact_words()) continue;
-    const BlockView& build_key = build.columns()[width + keys.size() - 1];
+    const std::optional<size_t> stored = build.ColumnOfKey(keys.size() - 1);
+    if (build.key_word().is_exact() || !stored) continue;
+    const BlockView& build_key = build.columns()[*stored];
     conditions.push_back(BuildEqual(program, keys.back(), BuildPartnerColumn(program, build_key, number)));
   }
   if (join.condition)
     std::ranges::copy(program.CompileConjuncts(*join.condition, both), std::back_inserter(conditions));
-  Node& word = *BuildKeyWord(program, keys, build.has_exact_words());
-  pipeline.AddStep(std::make_unique<ProbeStep>(build, word, std::move(conditions), program.scope().context));
+  Node* word = build.key_word().Build(program, keys);
+  Node* may_match = BuildMembership(program, word, [&build] {
+    build.Await();
+    return &build.words();
+  });
+  pipeline.AddStep(
+      std::make_unique<ProbeStep>(build, *word, *may_match, std::move(conditions), program.scope().context));
   if (join.kind <= JoinKind::kLeft) pipeline.SetJoinedColumns(std::move(both));
 }
 

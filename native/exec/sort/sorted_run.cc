@@ -112,7 +112,7 @@ void SortedRun::Append(Pipeline& pipeline) {
   uint8_t* rows = rows_.Extend(batch.live_count() * row_bytes);
   for (size_t index = 0; index < order_.columns(); ++index) {
     const FlatColumn column = batch.Eval(*pipeline.columns()[index], order_.lane(index));
-    const uint8_t* valid = column.valid == nullptr ? UniformMask(true) : column.valid;
+    const uint8_t* valid = MaskOrOnes(column.valid);
     WithOrderedLane(order_.lane(index), [&]<class T>(T) {
       for (size_t row = 0; row < batch.live_count(); ++row) {
         T value = ValuesOf<T>(column)[row];

@@ -4,6 +4,7 @@ import type { Aggregate_Measure_Function, Expr, Join_Kind, Node } from '../../ge
 import type { Relation, Scalar } from '../sql/relation.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
 import { joinKeys } from './joins/join-keys.ts';
+import { nativeFunctionOf } from './native-support.ts';
 import { outputIds, type RelationOf } from './relations.ts';
 import { conjunctsOf } from './rewrites/predicates.ts';
 import { combine } from './scalars.ts';
@@ -50,10 +51,10 @@ function limitNode({ input, offset, count }: RelationOf<'limit'>, resolve: ScanR
 
 function aggregateNode({ input, keys, calls }: RelationOf<'aggregate'>, resolve: ScanResolver): Node {
   const convert = expressionsOver(input);
-  const measures = calls.map(({ name, args: [argument], column }) => ({
-    function: name.toUpperCase() as Aggregate_Measure_Function,
-    argument: argument && convert(argument),
-    type: column.type,
+  const measures = calls.map((call) => ({
+    function: nativeFunctionOf(call) as Aggregate_Measure_Function,
+    argument: call.args.map(convert)[0],
+    type: call.column.type,
   }));
   return { aggregate: { input: toNode(input, resolve), keys: keys.map((key) => convert(key.value)), measures } };
 }

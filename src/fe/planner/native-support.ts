@@ -1,5 +1,6 @@
 /** Which parts of a query plan.proto can express, and the kernels should run. */
-import type { Relation, Scalar } from '../sql/relation.ts';
+import type { Aggregate_Measure_Function } from '../../generated/plan.ts';
+import type { AggregateCall, Relation, Scalar } from '../sql/relation.ts';
 import { scalarsOf } from '../sql/tree.ts';
 import { outputIds } from './relations.ts';
 import { splitsOf } from './splits.ts';
@@ -12,6 +13,18 @@ const MAX_NATIVE_SORT_ROWS = 100_000;
 const MAX_MESSAGE_LEVELS = 88;
 const LEVELS_PER_NODE = 2;
 
+const SPREADS = new Map<string | undefined, Aggregate_Measure_Function>([
+  ['var_pop($1)', 'VAR_POP'],
+  ['var_samp($1)', 'VAR_SAMP'],
+  ['stddev_pop($1)', 'STDDEV_POP'],
+  ['stddev_samp($1)', 'STDDEV_SAMP'],
+]);
+
+export function nativeFunctionOf(call: AggregateCall): Aggregate_Measure_Function | undefined {
+  if (needsDistinctValues(call)) return undefined;
+  return isBasic(call) ? (call.name.toUpperCase() as Aggregate_Measure_Function) : SPREADS.get(call.template);
+}
+
 /** A column that `input` lacks belongs to an outer query, which the kernels cannot see. */
 export function isNativeOver(input: Relation, scalars: Scalar[], levels = MAX_MESSAGE_LEVELS): boolean {
   const ids = outputIds(input);
@@ -23,7 +36,7 @@ export function isNativeOver(input: Relation, scalars: Scalar[], levels = MAX_ME
   return scalars.every((scalar) => fits(scalar, levels));
 }
 
-/** The most rows that sorting the relation would add to memory. */
+/** The most rows that sorting the relation would add to memory; after a join, an estimate. */
 function rowsToHold(relation: Relation): number {
   switch (relation.kind) {
     case 'filter':
@@ -33,6 +46,8 @@ function rowsToHold(relation: Relation): number {
       return splitsOf(relation.source).rowCount;
     case 'limit':
       return relation.count;
+    case 'join':
+      return relation.method?.rows ?? Infinity;
     case 'set':
       return relation.inputs.reduce((sum, input) => sum + rowsToHold(input), 0);
     // Groups are in memory already. An exchange is always beside the BE's own share, which counts the whole table.
@@ -62,11 +77,7 @@ export function isNative(relation: Relation, levels = MAX_MESSAGE_LEVELS): boole
     case 'project':
       return hasNativeOperands(relation, room);
     case 'aggregate':
-      return (
-        !relation.groupingSets &&
-        relation.calls.every((call) => isBasic(call) && !needsDistinctValues(call)) &&
-        hasNativeOperands(relation, room)
-      );
+      return !relation.groupingSets && relation.calls.every(nativeFunctionOf) && hasNativeOperands(relation, room);
     case 'sort':
       return rowsToHold(relation.input) <= MAX_NATIVE_SORT_ROWS && hasNativeOperands(relation, room);
     case 'limit': {

@@ -1,4 +1,5 @@
 import type { Relation } from '../sql/relation.ts';
+import { aggregateBeforeJoin } from './joins/aggregate-before-join.ts';
 import { planJoins } from './joins/plan-joins.ts';
 import { bottomUp, type ColumnIds, mapSubqueries, projectColumns, withSomeColumn } from './relations.ts';
 import { dropDependentKeys } from './rewrites/drop-dependent-keys.ts';
@@ -30,6 +31,7 @@ const REWRITES: Rewrite[] = [
 const NATIVE_REWRITES: Rewrite[] = [
   separateNativeFilters,
   expandDistinct,
+  aggregateBeforeJoin,
   planJoins,
   // Again, for the aggregates above those joins.
   expandDistinct,

@@ -7,14 +7,14 @@ import type { ColumnIds, RelationOf } from './relations.ts';
 
 export type Aggregate = RelationOf<'aggregate'>;
 
-const MERGED_BY = new Map([
+export const MERGED_BY = new Map([
   ['count', 'sum'],
   ['sum', 'sum'],
   ['min', 'min'],
   ['max', 'max'],
 ]);
 
-/** One of the four functions that the kernels have. */
+/** One of the four functions whose partial results the kernels can merge. */
 export function isBasic(call: AggregateCall): boolean {
   return call.template === undefined && MERGED_BY.has(call.name);
 }

@@ -20,8 +20,11 @@ export type Scalar =
   | { kind: 'literal'; type: Type; value: Value }
   /** Runs in either engine. Its operands meet the contract in plan.proto. */
   | { kind: 'operator'; type: Type; op: Operator; args: Scalar[] }
-  /** Runs only in DuckDB. `template` is our own SQL, in which $1, $2, ... stand for the arguments. */
-  | { kind: 'function'; type: Type; name: string; template: string; args: Scalar[]; volatile?: boolean }
+  /**
+   * Runs only in DuckDB. `template` is our own SQL, in which $1, $2, ... stand for the arguments. `body`, if any, is the
+   * same as an expression, in which columns 1, 2, ... do.
+   */
+  | { kind: 'function'; type: Type; name: string; template: string; args: Scalar[]; volatile?: boolean; body?: Scalar }
   /** `args` are the left side of IN, and empty otherwise. */
   | { kind: 'subquery'; type: Type; test: 'scalar' | 'exists' | 'in'; args: Scalar[]; query: Relation };
 

@@ -27,7 +27,8 @@ function joined(random: Random, tables: Tables, fact: GeneratedTable): From {
   const expressions = new Expressions(random, [...columnsOf(fact, 't'), ...columnsOf(other, 'u')]);
   const sides = [`${fact.name} t`, `${other.name} u`];
   if (random.chance(0.3)) sides.reverse();
-  const key = isSelfJoin ? 't.id = u.id + 1' : 't.k = u.id';
+  const keys = isSelfJoin ? ['t.id = u.id + 1'] : ['t.k = u.id', 't.k = u.id', 't.k = u.id AND t.id % 3 = u.k % 3'];
+  const key = random.pick(keys);
   const on = random.chance(0.5) ? key : `${key} AND ${expressions.predicate(2)}`;
   const type = random.pick(['JOIN', 'JOIN', 'LEFT JOIN', 'LEFT JOIN', 'RIGHT JOIN', 'FULL JOIN']);
   return { sql: `${sides.join(` ${type} `)} ON ${on}`, expressions, large: fact === tables.tall };
@@ -64,8 +65,15 @@ function subqueryTest(random: Random, { dim }: Tables): string {
     `t.k ${not}IN (SELECT s.${random.pick(['id', 'k'])} FROM dim s WHERE ${filter})`,
     `${not}EXISTS (SELECT 1 FROM dim s WHERE s.k = t.k AND ${filter})`,
     `t.k > (SELECT AVG(s.k) FROM dim s WHERE ${filter})`,
+    `t.id > (SELECT MAX(s.id) FROM wide s WHERE s.k = t.k AND s.id % 7 = t.id % 7 AND s.id < 3000)`,
     `t.k % 3 = (SELECT COUNT(DISTINCT s.id) FROM dim s WHERE s.k = t.k AND ${filter})`,
   ]);
+}
+
+/** Its last digits depend on the order of the rows, so it is cut at a place where no short fraction lies. */
+function spread(random: Random, expressions: Expressions): string {
+  const name = random.pick(['VAR_POP', 'VAR_SAMP', 'STDDEV_POP', 'STDDEV_SAMP']);
+  return `FLOOR(LN(${name}(${expressions.summableReal()}) + PI()) * 1000)`;
 }
 
 function measure(random: Random, expressions: Expressions): string {
@@ -77,6 +85,7 @@ function measure(random: Random, expressions: Expressions): string {
     () => `${random.pick(['MIN', 'MAX'])}(${expressions.any(depth)})`,
     () => `${random.pick(['SUM', 'SUM', 'AVG'])}(${distinct}${expressions.exact(depth, 19).sql})`,
     () => `${random.pick(['SUM', 'AVG'])}(${distinct}${expressions.summableReal()})`,
+    () => spread(random, expressions),
   );
 }
 

@@ -4,6 +4,7 @@ import { columnRef, inputsOf, mapArgs, outputColumns, visitScalars } from '../..
 import { operator } from '../../sql/typing/build.ts';
 import { BOOLEAN } from '../../sql/typing/kinds.ts';
 import { literal } from '../../sql/typing/literals.ts';
+import { writtenOut } from '../../sql/typing/once.ts';
 import { isNativeOver } from '../native-support.ts';
 import {
   bottomUp,
@@ -141,7 +142,7 @@ function decorrelateFilter(input: Relation, predicate: Scalar, ids: ColumnIds): 
     return joined && value;
   };
   const withValues = (scalar: Scalar): Scalar =>
-    (scalar.kind === 'subquery' && asValue(scalar)) || mapArgs(scalar, withValues);
+    (scalar.kind === 'subquery' && asValue(scalar)) || writtenOut(mapArgs(scalar, withValues));
   const remaining = nested.flatMap((conjunct) => {
     const joined = asSemiJoin(rows, conjunct);
     rows = joined ?? rows;

@@ -20,6 +20,8 @@ export type Origins = ReadonlyMap<number, Origin>;
 const EQUALITY_SHARE = 0.1;
 const PATTERN_SHARE = 0.1;
 const OTHER_SHARE = 0.4;
+/** HAVING usually picks out a few groups. */
+const HAVING_SHARE = 0.05;
 
 export const originsOf = memoize((relation: Relation): Origins => {
   const origins = new Map<number, Origin>();
@@ -118,8 +120,10 @@ function estimate(relation: Relation): number {
   switch (relation.kind) {
     case 'scan':
       return splitsOf(relation.source).rowCount;
-    case 'filter':
-      return total * shareOf([relation.predicate], originsOf(relation.input));
+    case 'filter': {
+      const share = shareOf([relation.predicate], originsOf(relation.input));
+      return total * (relation.input.kind === 'aggregate' ? Math.min(share, HAVING_SHARE) : share);
+    }
     case 'aggregate':
       return groupsOf(relation);
     case 'limit':

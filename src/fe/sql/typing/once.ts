@@ -1,6 +1,6 @@
 import { toTemplate } from '../duckdb/generate.ts';
 import type { Scalar } from '../relation.ts';
-import { argsOf } from '../tree.ts';
+import { argsOf, replaceScalar } from '../tree.ts';
 
 const MAX_REPEATED_WEIGHT = 32;
 const CHARACTERS_PER_WEIGHT = 128;
@@ -39,5 +39,11 @@ export function once<const Args extends Scalar[]>(
     return { kind: 'column', type: arg.type, id: passed.push(arg) };
   });
   const body = build(standIns as Args);
-  return { kind: 'function', type: body.type, name, template: toTemplate(body), args: passed };
+  return { kind: 'function', type: body.type, name, template: toTemplate(body), args: passed, body };
+}
+
+/** Undoes `once` for a call whose arguments have become repeatable, so that the kernels can run it. */
+export function writtenOut(call: Scalar): Scalar {
+  if (call.kind !== 'function' || !call.body || !call.args.every(isRepeatable)) return call;
+  return replaceScalar(call.body, (part) => (part.kind === 'column' ? call.args[part.id - 1] : undefined));
 }
