@@ -6,6 +6,7 @@ import { startCluster, type TestCluster } from '../../test/support/cluster.ts';
 import { DATA_FOLDER, fingerprint, generatedParquet, loadParquet } from '../support/data.ts';
 import { duckdbRows, openDuckdb, quoted } from '../support/duckdb.ts';
 import { progress } from '../support/report.ts';
+import { openPolars } from './polars.ts';
 import type { BenchQuery, Suite } from './suite.ts';
 
 export type Contender = (query: BenchQuery) => Promise<unknown[][]>;
@@ -14,6 +15,7 @@ export const RIVALS = {
   memory: 'DuckDB, in-memory tables',
   parquet: 'DuckDB, Parquet',
   off: 'Native engine off',
+  polars: 'Polars',
 } as const;
 export type Rival = keyof typeof RIVALS;
 
@@ -25,7 +27,7 @@ export interface Arena {
 }
 
 /** By table name, the Parquet files that Bulkhead wrote. */
-type StoredFiles = Record<string, string[]>;
+export type StoredFiles = Record<string, string[]>;
 
 async function load(cluster: TestCluster, suite: Suite): Promise<StoredFiles> {
   const storage = fileURLToPath(cluster.storageUrl);
@@ -43,7 +45,7 @@ async function load(cluster: TestCluster, suite: Suite): Promise<StoredFiles> {
   return stored;
 }
 
-async function throughMysql(cluster: TestCluster, database: string, native: boolean): Promise<Contender> {
+export async function throughMysql(cluster: TestCluster, database: string, native: boolean): Promise<Contender> {
   const connection = await cluster.connect({ database, rowsAsArray: true });
   await connection.query(`SET enable_native_engine = ${native}`);
   return async ({ sql }) => (await connection.query(sql))[0] as unknown[][];
@@ -61,6 +63,7 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     await cluster.stop();
     if (!keep) await rm(folder, { recursive: true, force: true });
   };
+  const storedFiles = async (): Promise<StoredFiles> => JSON.parse(await readFile(manifest, 'utf8'));
   const duckdbOver = async (kind: 'TABLE' | 'VIEW'): Promise<Contender> => {
     const instance = await openDuckdb();
     closers.push(() => instance.closeSync());
@@ -68,8 +71,7 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     // A long-lived DuckDB would keep the files' footers.
     await connection.run('SET parquet_metadata_cache = true');
     await connection.run("SET default_null_order = 'nulls_first_on_asc_last_on_desc'");
-    const stored: StoredFiles = JSON.parse(await readFile(manifest, 'utf8'));
-    for (const [table, paths] of Object.entries(stored)) {
+    for (const [table, paths] of Object.entries(await storedFiles())) {
       await connection.run(`CREATE ${kind} ${table} AS FROM read_parquet([${paths.map(quoted).join(', ')}])`);
     }
     return (query) => duckdbRows(connection, query.duckdb ?? query.sql);
@@ -78,8 +80,12 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     // It would take CPU from both sides, and replace the files that DuckDB reads.
     await cluster.query('SET GLOBAL disable_auto_compaction = true');
     if (!existsSync(manifest)) await writeFile(manifest, JSON.stringify(await load(cluster, suite)));
-    const rival = (name: Rival): Promise<Contender> =>
-      name === 'off' ? throughMysql(cluster, suite.name, false) : duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW');
+    const rival = async (name: Rival): Promise<Contender> => {
+      if (name === 'polars') return openPolars(await storedFiles());
+      return name === 'off'
+        ? throughMysql(cluster, suite.name, false)
+        : duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW');
+    };
     return { cluster, bulkhead: await throughMysql(cluster, suite.name, true), rival, close };
   } catch (error) {
     await close();

@@ -1,60 +1,87 @@
+import { writeFile } from 'node:fs/promises';
 import { Option, program } from 'commander';
+import { type BarPair, drawBars } from '../support/chart.ts';
 import { hardware } from '../support/report.ts';
 import { tpchQueries } from '../tpch/queries.ts';
 import { tpchTables } from '../tpch/tables.ts';
-import { openArena, RIVALS, type Rival } from './contenders.ts';
+import { bandwidthTable } from './bandwidth.ts';
+import { type Arena, openArena, RIVALS, type Rival } from './contenders.ts';
+import { growthTable } from './growth.ts';
 import { holdoutSuite } from './holdout.ts';
-import { measureAll, timingTable } from './measure.ts';
+import { CHART_HEADING, measureAll, speedupBars, timingTable } from './measure.ts';
 import type { Suite } from './suite.ts';
-
-import { webSuite } from './web.ts';
+import { FILTERED_SUM, webSuite } from './web.ts';
 
 interface Options {
   suite: string[];
   against: Rival[];
   rows: number;
-  scale: number;
+  scale: string[];
   runs: number;
   only: RegExp;
   keep: boolean;
+  chart?: string;
 }
 
-const SUITES: Record<string, (options: Options) => Suite> = {
-  web: ({ rows }) => webSuite(rows),
-  holdout: ({ rows }) => holdoutSuite(rows / 2),
-  tpch: ({ scale }) => ({
-    name: 'tpch',
-    title: `TPC-H-style joins, scale ${scale}`,
-    tables: tpchTables(scale),
-    queries: tpchQueries(scale),
-  }),
+const bars: BarPair[] = [];
+
+function report(title: string, table: string): void {
+  console.log(`\n### ${title}\n\n${table}`);
+}
+
+async function withArena(suite: Suite, { keep }: Options, use: (arena: Arena) => Promise<string>): Promise<string> {
+  const arena = await openArena(suite, keep);
+  return use(arena).finally(() => arena.close());
+}
+
+async function compare(subject: string, suite: Suite, options: Options): Promise<void> {
+  // Polars takes a list of tables in FROM for a cross product.
+  const rivals = options.against.filter((rival) => rival !== 'polars' || suite.name !== 'tpch');
+  const queries = suite.queries.filter((query) => options.only.test(query.name));
+  const table = await withArena(suite, options, async (arena) => {
+    const timings = await measureAll(arena, queries, rivals, options.runs);
+    bars.push(...speedupBars(subject, timings));
+    return timingTable(timings, rivals);
+  });
+  report(suite.title, table);
+}
+
+const SUITES: Record<string, (options: Options) => Promise<void>> = {
+  web: (options) => compare('Scans', webSuite(options.rows), options),
+  holdout: (options) => compare('Untuned', holdoutSuite(options.rows / 2), options),
+  async tpch(options) {
+    for (const scale of options.scale.map(Number)) {
+      const title = `TPC-H-style joins, scale ${scale}`;
+      const suite = { name: 'tpch', title, tables: tpchTables(scale), queries: tpchQueries(scale) };
+      await compare(`Joins, scale ${scale}`, suite, options);
+    }
+  },
+  async bandwidth(options) {
+    const measure = ({ bulkhead }: Arena): Promise<string> => bandwidthTable(bulkhead, FILTERED_SUM);
+    report('Memory bandwidth', await withArena(webSuite(options.rows), options, measure));
+  },
+  growth: async ({ runs }) => report('Growth', await growthTable(runs)),
 };
 
-const choice = (flags: string, help: string, choices: string[]): Option =>
-  new Option(flags, help).choices(choices).default(choices);
+const choice = (flags: string, help: string, choices: string[], chosen = choices): Option =>
+  new Option(flags, help).choices(choices).default(chosen);
 
 const options = program
   .description('Times warm queries through the MySQL port beside DuckDB, and checks the answers.')
   .addOption(choice('--suite <names...>', 'what to run', Object.keys(SUITES)))
-  .addOption(choice('--against <names...>', 'what to compare with', Object.keys(RIVALS)))
+  .addOption(choice('--against <names...>', 'what to compare with', Object.keys(RIVALS), ['memory', 'parquet', 'off']))
   .option('--rows <count>', 'of web analytics; the holdout has half as many', Number, 20_000_000)
-  .option('--scale <factor>', 'of the TPC-H-style tables', Number, 1)
+  .option('--scale <factors...>', 'of the TPC-H-style tables', ['1'])
   .option('--runs <count>', 'timed runs of each query', Number, 3)
   .option('--only <pattern>', 'queries whose names match', (pattern) => new RegExp(pattern), /./)
   .option('--keep', 'keep the loaded tables for the next run with --keep', false)
+  .option('--chart <file>', 'write the comparisons with DuckDB as an SVG chart')
   .parse()
   .opts<Options>();
 
 console.log(`Medians of ${options.runs} warm runs on ${hardware()}.`);
-for (const [name, makeSuite] of Object.entries(SUITES)) {
-  if (!options.suite.includes(name)) continue;
-  const suite = makeSuite(options);
-  const arena = await openArena(suite, options.keep);
-  try {
-    const queries = suite.queries.filter((query) => options.only.test(query.name));
-    const timings = await measureAll(arena, queries, options.against, options.runs);
-    console.log(`\n### ${suite.title}\n\n${timingTable(timings, options.against)}`);
-  } finally {
-    await arena.close();
-  }
+for (const [name, run] of Object.entries(SUITES)) {
+  if (options.suite.includes(name)) await run(options);
 }
+if (options.chart)
+  await writeFile(options.chart, drawBars(CHART_HEADING, bars, Math.max(...bars.map(({ light }) => light))));

@@ -1,4 +1,5 @@
 import { assertSameAnswer } from '../support/answers.ts';
+import type { BarPair } from '../support/chart.ts';
 import { figure, markdownTable, progress } from '../support/report.ts';
 import { geometricMean, median, timeMs } from '../support/statistics.ts';
 import { type Arena, type Contender, RIVALS, type Rival } from './contenders.ts';
@@ -6,20 +7,42 @@ import type { BenchQuery } from './suite.ts';
 
 export interface Timing {
   name: string;
-  /** Bulkhead's, then each rival's. */
-  milliseconds: number[];
+  ours: number;
+  /** Of each rival that answered. */
+  theirs: Partial<Record<Rival, number>>;
+}
+
+/** Polars lacks some of the SQL, and rounds some decimals. Any other rival that disagrees ends the benchmark. */
+async function agrees(rival: Rival, contender: Contender, query: BenchQuery, answer: unknown[][]): Promise<boolean> {
+  try {
+    assertSameAnswer(query.name, answer, await contender(query));
+    return true;
+  } catch (error) {
+    if (rival !== 'polars') throw error;
+    progress(`Polars is left out: ${(error as Error).message.split('\n', 1)[0]}`);
+    return false;
+  }
 }
 
 /** The first run of each warms it up and gives its answer. The timed runs take turns, so that noise falls on all. */
-async function measure(query: BenchQuery, contenders: readonly Contender[], runs: number): Promise<Timing> {
-  const answers: unknown[][][] = [];
-  for (const contender of contenders) answers.push(await contender(query));
-  for (const answer of answers.slice(1)) assertSameAnswer(query.name, answers[0] ?? [], answer);
-  const samples = contenders.map((): number[] => []);
-  for (let run = 0; run < runs; run++) {
-    for (const [index, contender] of contenders.entries()) samples[index]?.push(await timeMs(() => contender(query)));
+async function measure(
+  query: BenchQuery,
+  bulkhead: Contender,
+  rivals: Map<Rival, Contender>,
+  runs: number,
+): Promise<Timing> {
+  const answer = await bulkhead(query);
+  const timed = new Map<Rival | 'bulkhead', Contender>([['bulkhead', bulkhead]]);
+  for (const [rival, contender] of rivals) {
+    if (await agrees(rival, contender, query, answer)) timed.set(rival, contender);
   }
-  return { name: query.name, milliseconds: samples.map(median) };
+  const samples = new Map([...timed.keys()].map((name): [string, number[]] => [name, []]));
+  for (let run = 0; run < runs; run++) {
+    for (const [name, contender] of timed) samples.get(name)?.push(await timeMs(() => contender(query)));
+  }
+  const medians = Object.fromEntries([...samples].map(([name, times]) => [name, median(times)]));
+  const { bulkhead: ours = Number.NaN, ...theirs } = medians;
+  return { name: query.name, ours, theirs };
 }
 
 export async function measureAll(
@@ -28,29 +51,46 @@ export async function measureAll(
   rivals: readonly Rival[],
   runs: number,
 ): Promise<Timing[]> {
-  const contenders = [arena.bulkhead];
-  for (const rival of rivals) contenders.push(await arena.rival(rival));
+  const contenders = new Map<Rival, Contender>();
+  for (const rival of rivals) contenders.set(rival, await arena.rival(rival));
   const timings: Timing[] = [];
   for (const query of queries) {
-    const timing = await measure(query, contenders, runs);
-    progress(`${query.name}: ${timing.milliseconds.map(figure).join(', ')} ms`);
+    const timing = await measure(query, arena.bulkhead, contenders, runs);
+    progress(`${query.name}: ${[timing.ours, ...Object.values(timing.theirs)].map(figure).join(', ')} ms`);
     timings.push(timing);
   }
   return timings;
 }
 
-export function speedups({ milliseconds: [ours = Number.NaN, ...theirs] }: Timing): number[] {
-  return theirs.map((time) => time / ours);
+/** For the queries that the rival answered: its times, and how many times faster Bulkhead was. */
+function against(rival: Rival, timings: readonly Timing[]): { times: number[]; speedups: number[] } {
+  const answered = timings.filter(({ theirs }) => rival in theirs);
+  const timeOf = ({ theirs }: Timing): number => theirs[rival] as number;
+  return { times: answered.map(timeOf), speedups: answered.map((timing) => timeOf(timing) / timing.ours) };
 }
 
 export function timingTable(timings: readonly Timing[], rivals: readonly Rival[]): string {
-  const row = (timing: Timing): string[] => {
-    const [ours, ...theirs] = timing.milliseconds.map(figure);
-    return [timing.name, `${ours}`, ...speedups(timing).map((ratio, at) => `${theirs[at]} (${figure(ratio)}x)`)];
+  const row = (name: string, some: readonly Timing[]): string[] => {
+    const cells = rivals.map((rival) => {
+      const { times, speedups } = against(rival, some);
+      return times.length === 0 ? '' : `${figure(geometricMean(times))} (${figure(geometricMean(speedups))}x)`;
+    });
+    return [name, figure(geometricMean(some.map(({ ours }) => ours))), ...cells];
   };
-  const means = Array.from({ length: rivals.length + 1 }, (_, at) =>
-    geometricMean(timings.map((timing) => timing.milliseconds[at] ?? Number.NaN)),
-  );
-  const rows = [...timings, { name: '**Geometric mean**', milliseconds: means }].map(row);
+  const rows = [...timings.map((timing) => row(timing.name, [timing])), row('**Geometric mean**', timings)];
   return markdownTable(['Query', 'Bulkhead, ms', ...rivals.map((rival) => RIVALS[rival])], rows);
+}
+
+export const CHART_HEADING = 'Times faster than DuckDB: worst query (dark) / geometric mean (light)';
+
+export function speedupBars(subject: string, timings: readonly Timing[]): BarPair[] {
+  const labels = [
+    ['memory', 'in memory'],
+    ['parquet', 'on Parquet'],
+  ] as const;
+  return labels.flatMap(([rival, label]) => {
+    const { speedups } = against(rival, timings);
+    const bar = { title: `${subject}, ${label}`, dark: Math.min(...speedups), light: geometricMean(speedups) };
+    return speedups.length > 0 ? [bar] : [];
+  });
 }

@@ -21,9 +21,11 @@ const byFirst = (name: string, key: string, measures: string, where = 'TRUE', du
 const total = (name: string, measures: string, where = 'TRUE'): BenchQuery =>
   query(name, `SELECT ${measures} FROM hits WHERE ${where}`);
 
+export const FILTERED_SUM = total('filtered sum', 'SUM(bytes_sent)', 'screen_width > 1000');
+
 const QUERIES: BenchQuery[] = [
   total('filtered count', 'COUNT(*)', 'status <> 200'),
-  total('filtered sum', 'SUM(bytes_sent)', 'screen_width > 1000'),
+  FILTERED_SUM,
   total('sum, count and average', 'SUM(bytes_sent), COUNT(load_ms), AVG(screen_width)'),
   total('average of 64-bit values', 'AVG(user_id)'),
   total('four predicates', 'SUM(revenue * quantity)', `${AUGUST} AND quantity < 4 AND revenue BETWEEN 20 AND 900`),

@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
-import { existsSync, openAsBlob } from 'node:fs';
+import { once } from 'node:events';
+import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
+import { request } from 'node:http';
 import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { ROOT_PASSWORD, type TestCluster } from '../../test/support/cluster.ts';
 import { openDuckdb, quoted } from './duckdb.ts';
 import { progress } from './report.ts';
@@ -9,8 +12,8 @@ import { progress } from './report.ts';
 /** Generated data is kept here between runs. */
 export const DATA_FOLDER = resolve(process.env.BENCH_DATA_DIR ?? '.bench');
 
-export function fingerprint(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+export function fingerprint(content: string): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 12);
 }
 
 /** A DuckDB expression for a number in [0, 1) that depends only on `seed` and the expression `of`. */
@@ -49,6 +52,8 @@ export async function loadParquet(cluster: TestCluster, table: string, path: str
   const redirect = await fetch(url, { method: 'PUT', headers, redirect: 'manual' });
   const location = redirect.headers.get('location');
   if (!location) throw new Error(`Loading ${table} failed: ${await redirect.text()}`);
-  const reply = await (await fetch(location, { method: 'PUT', headers, body: await openAsBlob(path) })).text();
+  // `fetch` would give up on a load that takes five minutes.
+  const [response] = await once(createReadStream(path).pipe(request(location, { method: 'PUT', headers })), 'response');
+  const reply = await text(response);
   if (JSON.parse(reply).Status !== 'Success') throw new Error(`Loading ${table} failed: ${reply}`);
 }
