@@ -37,3 +37,19 @@ test.each(['JOIN dim d ON f.id < d.id', 'JOIN dim d ON LOWER(f.tag) = d.name', '
     expect(await explained(`SELECT COUNT(*) FROM fact f ${join}`)).toContain('Join [duckdb]');
   },
 );
+
+test('the padded side of a LEFT JOIN is grouped first if that shrinks it', async () => {
+  const aggregatesOf = async (key: string) =>
+    (await explained(`SELECT d.name, SUM(f.amount) FROM dim d LEFT JOIN fact f ON f.${key} = d.id GROUP BY 1`)).match(
+      /Aggregate \[native\]/g,
+    );
+  expect(await aggregatesOf('k')).toHaveLength(2);
+  expect(await aggregatesOf('id')).toHaveLength(1);
+});
+
+test.each([
+  'SELECT k FROM fact GROUP BY k HAVING SUM(amount) > (SELECT SUM(amount) * 0.001 FROM fact) ORDER BY k',
+  'SELECT k, STDDEV(amount), VAR_SAMP(id) FROM fact GROUP BY k',
+])('%s needs no DuckDB', async (sql) => {
+  expect(await explained(sql)).not.toContain('duckdb');
+});
