@@ -6,11 +6,9 @@
 
 node-gyp configure --loglevel error && node-gyp build --silent --jobs max && exit 0
 
-cat >&2 <<'REMEDY'
-
+echo >&2 "
 Bulkhead's native engine did not compile. It needs g++ 12 or later, make and Python 3:
   Debian, Ubuntu   apt-get install g++ make python3
   Fedora           dnf install gcc-c++ make python3
-For a host without them, run `npm run release` in a checkout elsewhere, and install the package that it makes.
-REMEDY
+For a host without them, run 'npm run release' in a checkout elsewhere, and install the package that it makes."
 exit 1
