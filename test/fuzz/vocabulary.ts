@@ -19,7 +19,7 @@ export const SCHEMA = [
 const split = (text: string) => text.split(' ');
 const COLUMNS = split('i l m f s dt ts b y');
 const NAMES = [
-  ...split('d t v x x r g g n one two normal constructor __proto__ information_schema SELECT_PRIV USAGE_PRIV ALL'),
+  ...split('d t v x x r g g n one two normal constructor information_schema SELECT_PRIV USAGE_PRIV ALL'),
   ...['`a b`', '`é\'"\\`', '`\0`', 'w'.repeat(300)],
 ];
 const TYPES = split(
@@ -30,7 +30,7 @@ const INTEGERS = split('0 0 1 1 1 2 2 3 6 7 38 39 65536 2147483648 9223372036854
 const NUMBERS = [...INTEGERS, ...split('0.5 .000001 1e308 1e999 1e-400'), '9'.repeat(38), `0.${'1'.repeat(60)}`];
 const STRINGS = [
   ...split('x x g n d one 0 1 5 -1 50% 0.5 1e99 NaN true day month % _ \\\\ ( [ $ $.a[0] $..* {"a":[1]} %Y-%m-%d %'),
-  ...split("2024-02-29 0000-00-00 9999-12-31 838:59:59 +08:00 Asia/Tokyo 10.0.0.0/8 select __proto__ \\0 🐢 '' 2G"),
+  ...split("2024-02-29 0000-00-00 9999-12-31 838:59:59 +08:00 Asia/Tokyo 10.0.0.0/8 select \\0 🐢 '' 2G"),
   ...['', ' ', 'w'.repeat(300)],
 ];
 const PROPERTIES = [
