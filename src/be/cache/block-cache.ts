@@ -8,12 +8,12 @@ import { type BlockPool, cacheAddon, type PoolStats } from '../engine/cache-addo
 import { createDuckdbPool } from '../engine/duckdb-pool.ts';
 import type { Ledger, Scheduler } from '../engine/scheduler.ts';
 import type { BackendStores } from './backend-stores.ts';
-import type { FolderSettings } from './disk/cache-folder.ts';
-import { DiskCache } from './disk/disk-cache.ts';
-import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
 import { Copier } from './copying/copier.ts';
 import type { CopySettings } from './copying/messages.ts';
 import { PeerReader } from './copying/peer-reader.ts';
+import type { FolderSettings } from './disk/cache-folder.ts';
+import { DiskCache } from './disk/disk-cache.ts';
+import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
 import { ScanCounters } from './scan-counters.ts';
 import { StoreReader } from './store-reader.ts';
 

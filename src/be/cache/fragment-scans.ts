@@ -16,10 +16,10 @@ import {
 import type { Scheduler } from '../engine/scheduler.ts';
 import type { BackendStores, ScopedStore } from './backend-stores.ts';
 import { keyPrefix, keySuffix } from './chunk-key.ts';
+import type { PeerReader } from './copying/peer-reader.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
 import { NO_GROUP } from './disk/eviction-policy.ts';
 import { abandon, finish, type Holder, sharedController } from './flights.ts';
-import type { PeerReader } from './copying/peer-reader.ts';
 import { emptyScanStats, type ScanCounters, type ScanStats } from './scan-counters.ts';
 import type { ObjectSource, StoreReader, WantedChunk } from './store-reader.ts';
 

@@ -51,7 +51,9 @@ export class Copier {
     const abort = (): void => worker.postMessage({ id, kind: 'abort' } satisfies ToWorker);
     signal?.addEventListener('abort', abort);
     worker.postMessage({ id, ...command } satisfies ToWorker);
-    const { result, failure } = await new Promise<Partial<FromWorker>>((settle) => this.#waiting.set(id, { group, settle }));
+    const { result, failure } = await new Promise<Partial<FromWorker>>((settle) =>
+      this.#waiting.set(id, { group, settle }),
+    );
     this.#waiting.delete(id);
     signal?.removeEventListener('abort', abort);
     if (failure !== undefined) throw new BulkheadError('UNAVAILABLE', `Cannot copy cache files: ${failure}`);

@@ -20,7 +20,12 @@ const { host, port, clusterToken, tls, folders } = workerData as WorkerSettings;
 const takeCpuMicros = becomeTransferThread();
 const isAuthorized = tokenChecker(clusterToken);
 const protocol = tls ? https : http;
-const agent = new protocol.Agent({ keepAlive: true, maxSockets: SOCKETS_PER_PEER, timeout: SILENCE_MS, ca: tls?.ca as Buffer });
+const agent = new protocol.Agent({
+  keepAlive: true,
+  maxSockets: SOCKETS_PER_PEER,
+  timeout: SILENCE_MS,
+  ca: tls?.ca as Buffer,
+});
 const running = new Map<number, AbortController>();
 
 function report(message: Omit<FromWorker, 'cpuMicros'>, moved: ArrayBuffer[] = []): void {
@@ -84,7 +89,10 @@ parentPort?.on('message', async (message: ToWorker) => {
     if (message.kind === 'listen') return report({ id, result: await listen() });
     const result: (Buffer | undefined)[] = [];
     for (const path of message.paths) result.push(await download(message, path, controller.signal));
-    report({ id, result }, result.flatMap((file) => (file ? [file.buffer as ArrayBuffer] : [])));
+    report(
+      { id, result },
+      result.flatMap((file) => (file ? [file.buffer as ArrayBuffer] : [])),
+    );
   } catch (error) {
     report({ id, failure: messageOf(error) });
   } finally {

@@ -36,7 +36,12 @@ export class PeerReader {
   }
 
   /** `group` is charged for the copies that it is the first to want. */
-  async fetch(wanted: readonly { key: string }[], holder: Holder, group: string, received: (bytes: number) => void): Promise<Copy[]> {
+  async fetch(
+    wanted: readonly { key: string }[],
+    holder: Holder,
+    group: string,
+    received: (bytes: number) => void,
+  ): Promise<Copy[]> {
     if (this.#offers.size === 0) return [];
     return this.#flights.get(wanted, { ...holder, lane: '' }, async (items, signal) => {
       const copies = new Map<string, Buffer>();
@@ -44,9 +49,9 @@ export class PeerReader {
       for (const peer of new Set(keys.flatMap((key) => this.#peersOf(key)))) {
         const asked = keys.filter((key) => !copies.has(key) && this.#peersOf(key).includes(peer));
         for (const [key, copy] of await this.#read(peer, asked, group, signal)) {
- copies.set(key, copy);
- received(copy.length);
-}
+          copies.set(key, copy);
+          received(copy.length);
+        }
       }
       return keys.map((key) => copies.get(key));
     });
@@ -60,14 +65,22 @@ export class PeerReader {
     if (keys.length === 0 || (this.#shunnedUntil.get(peer) ?? 0) > performance.now()) return new Map();
     this.#shunnedUntil.delete(peer);
     try {
-      const { port, paths } = await this.#rpc.call(peer, CacheService.locateChunks, { keys }, { signal, timeoutMs: TIMEOUT_MS });
+      const { port, paths } = await this.#rpc.call(
+        peer,
+        CacheService.locateChunks,
+        { keys },
+        { signal, timeoutMs: TIMEOUT_MS },
+      );
       const held = keys.filter((_, index) => paths[index]);
       const download = { host: parseAddress(peer)?.host ?? '', port, paths: paths.filter(Boolean) };
       const files = await this.#copier.download(download, group, signal);
       return new Map(files.flatMap((file, index) => (file ? [[held[index] as string, file]] : [])));
     } catch (error) {
       signal.throwIfAborted();
-      this.#log.warn({ err: error, peer }, "cannot copy from a peer, whose --copy-port may be blocked; using the store");
+      this.#log.warn(
+        { err: error, peer },
+        'cannot copy from a peer, whose --copy-port may be blocked; using the store',
+      );
       this.#shunnedUntil.set(peer, performance.now() + SHUN_MS);
       return new Map();
     }

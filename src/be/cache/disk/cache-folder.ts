@@ -224,7 +224,11 @@ export class CacheFolder {
   #makeRoom(bytes: number, files: number): number {
     const { policy } = this;
     const victims: Entry[] = [];
-    while (policy.usedBytes + bytes > policy.capacityBytes || policy.size + files > this.#fileLimit || policy.memoryBytes > this.#maxIndexBytes) {
+    while (
+      policy.usedBytes + bytes > policy.capacityBytes ||
+      policy.size + files > this.#fileLimit ||
+      policy.memoryBytes > this.#maxIndexBytes
+    ) {
       victims.push(policy.evict() as Entry);
     }
     this.evictions += victims.length;

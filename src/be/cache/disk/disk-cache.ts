@@ -49,7 +49,8 @@ export class DiskCache {
   static async open({ folders, maxBacklogBytes, maxIndexBytes, log }: DiskCacheOptions): Promise<DiskCache> {
     const opened: CacheFolder[] = [];
     try {
-      for (const settings of folders) opened.push(await CacheFolder.open(settings, maxIndexBytes / folders.length, log));
+      for (const settings of folders)
+        opened.push(await CacheFolder.open(settings, maxIndexBytes / folders.length, log));
     } catch (error) {
       await Promise.all(opened.map((folder) => folder.close()));
       throw error;
