@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../../common/errors.ts';
 import { tokenChecker } from '../../../common/rpc/token.ts';
+import { peerOf, Strangers } from '../../../common/strangers.ts';
 import { becomeTransferThread } from '../../../storage/transfer-thread.ts';
 import type { Download, FromWorker, ToWorker, WorkerSettings } from './messages.ts';
 
@@ -26,6 +27,7 @@ const agent = new protocol.Agent({
   timeout: SILENCE_MS,
   ca: tls?.ca as Buffer,
 });
+const strangers = new Strangers();
 const running = new Map<number, AbortController>();
 
 function report(message: Omit<FromWorker, 'cpuMicros'>, moved: ArrayBuffer[] = []): void {
@@ -42,8 +44,9 @@ function* piecesOf(file: number): Iterable<Buffer> {
   }
 }
 
-async function serve({ url = '', headers }: IncomingMessage, response: ServerResponse): Promise<void> {
+async function serve({ url = '', headers, socket }: IncomingMessage, response: ServerResponse): Promise<void> {
   if (!isAuthorized(headers.authorization)) return void response.writeHead(401).end();
+  strangers.admit(peerOf(socket));
   const [, position, name] = /^\/(\d+)\/([0-9a-f]{32})$/.exec(url) ?? [];
   const folder = folders[Number(position)];
   if (folder === undefined) return void response.writeHead(404).end();
@@ -63,6 +66,7 @@ async function serve({ url = '', headers }: IncomingMessage, response: ServerRes
 async function listen(): Promise<number> {
   const server = tls ? https.createServer(tls, serve) : http.createServer(serve);
   server.timeout = SILENCE_MS;
+  server.on('connection', (socket) => strangers.accept(socket as Socket));
   await once(server.listen(port, host), 'listening');
   return (server.address() as AddressInfo).port;
 }
