@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { startFakeS3 } from '../support/fake-s3.ts';
 import { streamLoad } from '../support/stream-load.ts';
-import { useCluster } from './support.ts';
+import { duckdb, useCluster } from './support.ts';
 
 const own = useCluster();
 const { sql, rows } = own;
@@ -62,6 +65,23 @@ test("a query's bad row is named by its key", async () => {
   await expect(
     sql("INSERT INTO keyed SELECT DATE '2024-01-02', id, id * 100 FROM (VALUES (1), (2)) v (id)"),
   ).rejects.toThrow("in the row with day = 2024-01-02 and id = 2, column 'n': 200 is out of range");
+});
+
+test("a Broker Load names a bad Parquet row's file, whichever other files match", async () => {
+  const s3 = await startFakeS3();
+  onTestFinished(() => s3.close());
+  for (const [name, last] of Object.entries({ a: 0, b: 5, c: 200 })) {
+    const path = join(own.cluster.folder, `${name}.parquet`);
+    await duckdb(`COPY (SELECT range AS n FROM range(${last})) TO '${path}'`);
+    s3.objects.set(`bucket/${name}.parquet`, await readFile(path));
+  }
+  await sql('CREATE TABLE small (n TINYINT)');
+  for (const [label, files] of Object.entries({ alone: 'c', together: '*' })) {
+    await sql(`LOAD LABEL ${label} (DATA INFILE ('s3://bucket/${files}.parquet') INTO TABLE small)
+      WITH S3 ('s3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`);
+    const error = async () => (await sql(`SHOW LOAD WHERE LABEL = '${label}'`))[0].ErrorMsg;
+    await expect.poll(error, { timeout: 30_000 }).toContain("at c.parquet row 129, column 'n': 128");
+  }
 });
 
 test('bounds prune FLOAT and DOUBLE columns, except where there is NaN', async () => {

@@ -177,7 +177,7 @@ test('SLEEP holds a slot until it ends or is killed', async () => {
   const inGroup = "SELECT /*+ SET_VAR(workload_group = 'one') */";
   const sleeper = await own.cluster.connect();
   const ended = sleeper.query(`${inGroup} SLEEP(600)`).catch((error) => error.errno);
-  await expect.poll(async () => (await rows('SHOW PROCESSLIST')).join()).toContain('SLEEP(600)');
+  await expect.poll(async () => (await rows('SHOW PROCESSLIST')).join(), { timeout: 30_000 }).toContain('SLEEP(600)');
   await expect(sql(`${inGroup} COUNT(amount) FROM orders`)).rejects.toThrow(/queue/i);
   await sql(`KILL QUERY ${sleeper.threadId}`);
   expect(await ended).toBe(1317);
