@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { DuckDBInstance } from '@duckdb/node-api';
 import { startCluster, type TestCluster } from '../../test/support/cluster.ts';
 import { DATA_FOLDER, fingerprint, generatedParquet, loadParquet } from '../support/data.ts';
 import { duckdbRows, openDuckdb, quoted } from '../support/duckdb.ts';
@@ -23,6 +24,8 @@ export interface Arena {
   cluster: TestCluster;
   bulkhead: Contender;
   rival(name: Rival): Promise<Contender>;
+  /** A DuckDB with views of the Parquet files. */
+  duckdbOnParquet(): Promise<DuckDBInstance>;
   close(): Promise<void>;
 }
 
@@ -64,17 +67,17 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     if (!keep) await rm(folder, { recursive: true, force: true });
   };
   const storedFiles = async (): Promise<StoredFiles> => JSON.parse(await readFile(manifest, 'utf8'));
-  const duckdbOver = async (kind: 'TABLE' | 'VIEW'): Promise<Contender> => {
+  const duckdbOver = async (kind: 'TABLE' | 'VIEW'): Promise<DuckDBInstance> => {
     const instance = await openDuckdb();
     closers.push(() => instance.closeSync());
     const connection = await instance.connect();
     // A long-lived DuckDB would keep the files' footers.
-    await connection.run('SET parquet_metadata_cache = true');
-    await connection.run("SET default_null_order = 'nulls_first_on_asc_last_on_desc'");
+    await connection.run('SET GLOBAL parquet_metadata_cache = true');
+    await connection.run("SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc'");
     for (const [table, paths] of Object.entries(await storedFiles())) {
       await connection.run(`CREATE ${kind} ${table} AS FROM read_parquet([${paths.map(quoted).join(', ')}])`);
     }
-    return (query) => duckdbRows(connection, query.duckdb ?? query.sql);
+    return instance;
   };
   try {
     // It would take CPU from both sides, and replace the files that DuckDB reads.
@@ -82,11 +85,12 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
     if (!existsSync(manifest)) await writeFile(manifest, JSON.stringify(await load(cluster, suite)));
     const rival = async (name: Rival): Promise<Contender> => {
       if (name === 'polars') return openPolars(await storedFiles());
-      return name === 'off'
-        ? throughMysql(cluster, suite.name, false)
-        : duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW');
+      if (name === 'off') return throughMysql(cluster, suite.name, false);
+      const connection = await (await duckdbOver(name === 'memory' ? 'TABLE' : 'VIEW')).connect();
+      return (query) => duckdbRows(connection, query.duckdb ?? query.sql);
     };
-    return { cluster, bulkhead: await throughMysql(cluster, suite.name, true), rival, close };
+    const bulkhead = await throughMysql(cluster, suite.name, true);
+    return { cluster, bulkhead, rival, duckdbOnParquet: () => duckdbOver('VIEW'), close };
   } catch (error) {
     await close();
     throw error;

@@ -8,6 +8,7 @@ import { bandwidthTable } from './bandwidth.ts';
 import { type Arena, openArena, RIVALS, type Rival } from './contenders.ts';
 import { growthTable } from './growth.ts';
 import { holdoutSuite } from './holdout.ts';
+import { lookupTable } from './lookups.ts';
 import { CHART_HEADING, measureAll, speedupBars, timingTable } from './measure.ts';
 import type { Suite } from './suite.ts';
 import { FILTERED_SUM, webSuite } from './web.ts';
@@ -46,15 +47,29 @@ async function compare(subject: string, suite: Suite, options: Options): Promise
   report(suite.title, table);
 }
 
+function tpchSuite(scale: number): Suite {
+  return {
+    name: 'tpch',
+    title: `TPC-H-style joins, scale ${scale}`,
+    tables: tpchTables(scale),
+    queries: tpchQueries(scale),
+  };
+}
+
 const SUITES: Record<string, (options: Options) => Promise<void>> = {
   web: (options) => compare('Scans', webSuite(options.rows), options),
   holdout: (options) => compare('Untuned', holdoutSuite(options.rows / 2), options),
   async tpch(options) {
     for (const scale of options.scale.map(Number)) {
-      const title = `TPC-H-style joins, scale ${scale}`;
-      const suite = { name: 'tpch', title, tables: tpchTables(scale), queries: tpchQueries(scale) };
-      await compare(`Joins, scale ${scale}`, suite, options);
+      await compare(`Joins, scale ${scale}`, tpchSuite(scale), options);
     }
+  },
+  async lookups(options) {
+    const measure = async ({ cluster, duckdbOnParquet }: Arena): Promise<string> => {
+      const duckdb = await duckdbOnParquet();
+      return lookupTable(cluster, () => duckdb.connect(), options.runs);
+    };
+    report('Small queries', await withArena(tpchSuite(1), options, measure));
   },
   async bandwidth(options) {
     const measure = ({ bulkhead }: Arena): Promise<string> => bandwidthTable(bulkhead, FILTERED_SUM);

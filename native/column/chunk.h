@@ -59,7 +59,4 @@ void SerializeChunk(const Chunk& chunk, const std::function<void(std::span<const
 ChunkPtr DeserializeChunk(Type type, size_t available_bytes, const std::function<void(std::span<uint8_t>)>& read,
                           const MemoryAccountPtr& owner, uint64_t seed = 0);
 
-// `rows` copies of the first row of `value`.
-ChunkPtr ConstantChunk(Type type, FlatColumn value, uint64_t rows, const MemoryAccountPtr& owner);
-
 }  // namespace bulkhead

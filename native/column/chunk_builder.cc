@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "column/block_encoder.h"
@@ -43,21 +41,6 @@ ChunkPtr ChunkBuilder::Finish() {
   Chunk empty;
   empty.type = chunk_.type;
   return std::make_shared<const Chunk>(std::exchange(chunk_, empty));
-}
-
-ChunkPtr ConstantChunk(Type type, FlatColumn value, uint64_t rows, const MemoryAccountPtr& owner) {
-  const size_t bytes = LaneBytes(LaneOf(type));
-  const Buffer values(owner, kBatchRows * bytes, Buffer::Fill::kZero);
-  const Buffer none_valid(owner, kBatchRows, Buffer::Fill::kZero);
-  const bool is_null = value.valid != nullptr && value.valid[0] == 0;
-  for (size_t row = 0; !is_null && row < kBatchRows; ++row)
-    std::memcpy(values.data() + row * bytes, value.values, bytes);
-  ChunkBuilder builder(type, owner, owner);
-  for (uint64_t done = 0; done < rows; done += kBatchRows) {
-    const auto count = static_cast<uint32_t>(std::min<uint64_t>(kBatchRows, rows - done));
-    builder.Append({values.data(), is_null ? none_valid.data() : nullptr}, count);
-  }
-  return builder.Finish();
 }
 
 }  // namespace bulkhead

@@ -152,8 +152,10 @@ BlockView StringInterner::ViewOfIds(uint32_t* ids, uint32_t count) const {
 
 bool StringIds::AreCodesWorthKeeping(const Node& strings, const Batch& batch) {
   const Coding& coding = strings.coding();
+  // A join may repeat rows, however large their dictionary is.
+  const bool is_joined = batch.row_set().partners.size() > 0;
   return strings.stores_codes() &&
-         (coding.table_is_permanent || uint64_t{coding.domain} * 2 <= batch.LikelyLiveInMorsel());
+         (coding.table_is_permanent || is_joined || uint64_t{coding.domain} * 2 <= batch.LikelyLiveInMorsel());
 }
 
 void StringIds::Of(Node& strings, const Batch& batch, uint32_t* ids) {

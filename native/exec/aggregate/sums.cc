@@ -81,6 +81,20 @@ class IntegerSum final : public Folding<Rule> {
  public:
   using Folding<Rule>::Folding;
 
+  void Update(Node& argument, const Rows& rows, uint64_t* groups, const uint32_t* offsets,
+              StringArena& strings) const override {
+    const uint8_t* valid = argument.shape().lane == Lane::kI32 ? argument.Validity(rows) : nullptr;
+    if (valid == nullptr || CountMask(valid, rows.count) * 4 < rows.count) {
+      return Folding<Rule>::Update(argument, rows, groups, offsets, strings);
+    }
+    // SIMD turns NULLs into zeros more cheaply than the loop over groups can.
+    std::array<int32_t, kBatchRows> addends;
+    const auto or_zero = [](int32_t value, uint8_t is_valid) { return value * is_valid; };
+    Map(rows.count, addends.data(), or_zero, ValuesOf<int32_t>(argument.Eval(rows)), valid);
+    this->Scatter(groups, offsets, rows.count,
+                  [values = addends.data()](size_t row) { return Rule::Lift(values[row]); });
+  }
+
   void Reduce(Node& argument, const Batch& batch, uint64_t* group, StringArena& /*strings*/) const override {
     const uint32_t count = batch.rows().count;
     const auto add = [&](Int128 total) { this->Add(group, static_cast<typename Rule::State>(total)); };

@@ -8,8 +8,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kPrefetchStride = 64;
-
 class Column final : public Node {
  public:
   // With `joined`, `index` is that of the join; otherwise, that of the morsel's column.
@@ -51,12 +49,7 @@ class Column final : public Node {
       return static_cast<const uint8_t*>(out);
     }
     const uint8_t* first = static_cast<const uint8_t*>(data) + (size_t{slice_.first_row} + rows.start) * row_bytes;
-    if (rows.selection == nullptr) {
-      // The CPU stops reading ahead while other columns are worked on, which is just when it has time to.
-      const size_t batch_bytes = rows.count * row_bytes;
-      for (size_t at = 0; at < batch_bytes; at += kPrefetchStride) __builtin_prefetch(first + batch_bytes + at, 0, 2);
-      return first;
-    }
+    if (rows.selection == nullptr) return first;
     void* out = make_output();
     Gather(first, row_bytes, rows.selection, sizeof(uint16_t), rows.count, out);
     return static_cast<const uint8_t*>(out);

@@ -21,10 +21,15 @@ class StringNode : public Node {
 
   template <class Out, class Function>
   void MapStrings(const Rows& rows, FlatColumn operand, Out* out, Function function) {
-    constexpr uint32_t kAheadRows = 16;
+    constexpr uint32_t kAheadRows = 32;
     const auto* strings = ValuesOf<StringRef>(operand);
     for (uint32_t row = 0, count = rows.count; row < count; ++row) {
-      if (row + kAheadRows < count) __builtin_prefetch(strings[row + kAheadRows].data());
+      if (row + kAheadRows < count) {
+        // Even a short string often lies across two cache lines.
+        const StringRef& ahead = strings[row + kAheadRows];
+        __builtin_prefetch(ahead.data());
+        __builtin_prefetch(ahead.data() + ahead.size());
+      }
       if (strings[row].size() > kLongBytes) scope_.context.Checkpoint();
       out[row] = static_cast<Out>(function(strings[row].view(), row));
     }
