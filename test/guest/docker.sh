@@ -1,89 +1,52 @@
-# deploy/docker, built from the release package on stand-in base images, and the BE under Docker's limits.
-source support.sh
-checks=$PWD
-cd /opt/bulkhead/deploy/docker
-systemctl start docker
-export COMPOSE_FILE=compose.yaml:$checks/emulated.yaml COMPOSE_HTTP_TIMEOUT=600
+# The image, and a BE under each of Docker's limits.
+source docker-support.sh
+export MYSQL_PWD=guest-password COMPUTE_GROUP=pinned
 
-pid_of() { docker inspect --format '{{.State.Pid}}' "$1" | xargs -I{} cat /proc/{}/task/{}/children | xargs; }
-group_cpus() { cpus_of "$(pid_of "$1")" "$2"; }
-state_of() { docker inspect --format "$1" "${@:2}" | xargs; }
 clean_up() {
-  docker rm --force --volumes limited &>/dev/null
-  docker-compose down --volumes --timeout 0 &>/dev/null
-}
-
-echo '== Building'
-# These stay on the guest's disk for the next run.
-if ! docker image inspect postgres:15-bookworm &>/dev/null; then
-  docker import /srv/node.tar node:24-bookworm
-  docker tag node:24-bookworm node:24-bookworm-slim
-  docker import /srv/servers.tar debian:bookworm-slim
-  docker build --quiet --tag postgres:15-bookworm "$checks/postgres"
-fi
-./write-env.sh
-MYSQL_PWD=$(sed -n 's/^ROOT_PASSWORD=//p' .env)
-export MYSQL_PWD
-check 'the compose file is valid' '' docker-compose config --quiet
+  docker rm --force --volumes fe pinned quota
+  docker volume rm shared
+  docker network rm cluster
+} &>/dev/null
 clean_up
 trap clean_up EXIT
-docker-compose build --quiet fe s3 || exit
-# The same image three times over takes minutes here.
-for service in etl bi; do docker tag bulkhead_fe "bulkhead_$service"; done
-docker image prune --force >/dev/null
+docker network create cluster >/dev/null
 
-echo '== Compose'
-export BI_MEMORY=640m
-docker-compose up --detach --no-build || exit
-within 900 'every container is healthy' 'healthy( healthy){4}' \
-  state_of '{{.State.Health.Status}}' bulkhead_{fe,etl,bi,postgres,s3}_1
-check 'the BE is not root' 10001 stat --format %u "/proc/$(pid_of bulkhead_bi_1)"
-check 'the image has no secrets' '.*No such file.*' docker exec bulkhead_fe_1 ls /opt/bulkhead/deploy/docker/.env
-export COMPUTE_GROUP=etl
-eventually 'one group loads into S3' "$LOADED" load_range numbers 0 9999
-eventually 'the other reads it' 49995000 sql "USE @bi; $SUM"
+# run NAME DOCKER_OPTION... bulkhead ARGUMENT...
+run() {
+  docker run --detach --name "$1" --init --stop-timeout 40 --read-only --cap-drop ALL --network cluster \
+    --volume shared:/var/lib/bulkhead --env BULKHEAD_DATA_DIR="/var/lib/bulkhead/$1" \
+    --env BULKHEAD_CLUSTER_TOKEN=guest-token "${@:2}" --advertise-host "$1" --allow-plaintext >/dev/null
+}
+run fe -p 127.0.0.1:9030:9030 --env BULKHEAD_ROOT_PASSWORD=$MYSQL_PWD \
+  bulkhead fe --storage file:///var/lib/bulkhead/storage
+run pinned -p 127.0.0.1:8040:8040 --cpuset-cpus 2-3 --memory 640m bulkhead be --fe fe:9020 --compute-group pinned
+run quota --cpus 1.5 bulkhead be --fe fe:9020 --compute-group quota
 
 echo '== --cpuset-cpus'
-check 'each BE has its own two CPUs' '2\|scheduler\+affinity\|' backend bi CpuCores CpuMechanism CpuCaveat
-for group in etl bi; do
-  sql "CREATE RESOURCE GROUP service FOR $group WITH ('exclusive_cpu_cores' = '1')"
-  keep_busy $group service
-done
-eventually 'an exclusive core is the top of 0-1' 1 group_cpus bulkhead_etl_1 service
-eventually 'and of 2-3' 3 group_cpus bulkhead_bi_1 service
-docker update --cpuset-cpus 1-3 bulkhead_etl_1 >/dev/null
-eventually 'a changed cpuset is followed' 3 group_cpus bulkhead_etl_1 service
-eventually 'an overlap is reported' '.*bi:9050 may run on the same CPUs.*' backend etl CpuCaveat
+within 900 'the cpuset is found' 'true\|2\|scheduler\+affinity' backend pinned Alive CpuCores CpuMechanism
+check 'the BE is not root' 10001 stat --format %u "/proc/$(pid_of pinned)"
+eventually 'a load works' "$LOADED" load_range numbers 0 9999
+sql "CREATE RESOURCE GROUP service FOR pinned WITH ('exclusive_cpu_cores' = '1')"
+keep_busy pinned service
+eventually 'an exclusive core is bound to the top of it' 3 group_cpus pinned service
 rest
-docker update --cpuset-cpus 0-1 bulkhead_etl_1 >/dev/null
-
-echo '== --memory'
-check 'the limit is 80% of it' '640\.0* MB\|512\.0* MB' backend bi Memory MemoryLimit
-eventually 'a query that needs more is refused' '.*ERROR 1041.*--mem-limit.*' \
-  sql "USE @bi; SELECT LENGTH(GROUP_CONCAT(CONCAT(REPEAT('x', 1000), a.n, b.n))) FROM shop.numbers a, shop.numbers b"
-check 'the kernel killed nothing' 'false 0' state_of '{{.State.OOMKilled}} {{.RestartCount}}' bulkhead_bi_1
-eventually 'the BE still answers' 49995000 sql "USE @bi; $SUM"
 
 echo '== --cpus alone'
-eval "$(grep -E '^(CLUSTER_TOKEN|S3_SECRET)=' .env)"
-docker run --detach --name limited --init --cpus 1.5 --network bulkhead_default \
-  --env BULKHEAD_CLUSTER_TOKEN="$CLUSTER_TOKEN" --env AWS_ENDPOINT_URL=http://s3:7480 \
-  --env AWS_ACCESS_KEY_ID=bulkhead --env AWS_SECRET_ACCESS_KEY="$S3_SECRET" \
-  bulkhead_fe be --fe fe:9020 --advertise-host limited --compute-group limited --allow-plaintext >/dev/null
-within 900 'the quota is found' 'true\|2\|scheduler\+quota' backend limited Alive CpuCores CpuMechanism
-eventually 'queries run' 49995000 sql "USE @limited; $SUM"
-sql "CREATE RESOURCE GROUP service FOR limited WITH ('exclusive_cpu_cores' = '1')"
-eventually 'an exclusive core comes with its caveat' '.*a CPU quota but no cpuset.*' backend limited CpuCaveat
-keep_busy limited service
-eventually 'and is not bound' 0-3 group_cpus limited service
+eventually 'the quota is found' 'true\|2\|scheduler\+quota' backend quota Alive CpuCores CpuMechanism
+sql "CREATE RESOURCE GROUP service FOR quota WITH ('exclusive_cpu_cores' = '1')"
+eventually 'an exclusive core comes with its caveat' '.*a CPU quota but no cpuset.*' backend quota CpuCaveat
+eventually 'its queries run' 49995000 sql "USE @quota; SET workload_group = 'service'; $SUM"
+keep_busy quota service
+eventually 'and are not bound' 0-3 group_cpus quota service
 rest
-docker rm --force --volumes limited >/dev/null
+
+echo '== --memory'
+check 'the limit is 80% of it' '640\.0* MB\|512\.0* MB' backend pinned Memory MemoryLimit
+eventually 'a query that needs more is refused' '.*ERROR 1041.*--mem-limit.*' \
+  sql "USE @pinned; SELECT LENGTH(GROUP_CONCAT(CONCAT(REPEAT('x', 1000), a.n, b.n))) FROM shop.numbers a, shop.numbers b"
+check 'the kernel killed nothing' 'false running' state_of '{{.State.OOMKilled}} {{.State.Status}}' pinned
+eventually 'the BE still answers' 49995000 sql "USE @pinned; $SUM"
 
 echo '== Stopping'
-check_drain 'a stopped container' docker-compose stop etl
-check 'it exits cleanly' 0 state_of '{{.State.ExitCode}}' bulkhead_etl_1
-docker-compose rm --stop --force etl s3 postgres
-# Without its cache, the BE must read from S3.
-docker volume rm bulkhead_etl >/dev/null
-docker-compose up --detach --no-build || exit
-within 900 'the data outlasts the containers' 5050 sql 'USE @etl; SELECT SUM(n) FROM shop.drained'
+check_drain 'a stopped container' docker stop pinned
+check 'it exits cleanly' 0 state_of '{{.State.ExitCode}}' pinned

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Checks deploy/ and the cgroup v2 code in a QEMU guest with systemd, Docker, 4 emulated CPUs and no network.
 # Run it as root on Debian 12, with mmdebstrap, e2fsprogs and QEMU. Delete .guest/ to have the system built again.
-# Usage: npm run test:guest [systemd] [docker] [shell]
+# Usage: npm run test:guest [systemd] [docker] [compose] [shell]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache=$PWD/.guest
-parts=${*:-systemd docker}
+parts=${*:-systemd docker compose}
 
 mkdir -p "$cache"
 [[ -e $cache/system.img ]] || test/guest/build-system.sh "$cache"

@@ -47,11 +47,12 @@ echo '== Exclusive cores'
 sql "CREATE RESOURCE GROUP service WITH ('exclusive_cpu_cores' = '1')"
 keep_busy default_compute_group service
 eventually 'the owner is bound to the top CPU' 3 group_cpus service
-# Before Linux 6.2 this resets the affinity of every thread that had no cpuset of its own.
-check 'another unit is given a cpuset' '' systemd-run --quiet --wait --property AllowedCPUs=0 sleep 2
-check 'which leaves the owner bound' 3 group_cpus service
+# Before Linux 6.2, any change of a cpuset resets the affinity of all its threads.
+systemctl set-property --runtime bulkhead-be AllowedCPUs=1-3
+eventually 'AllowedCPUs is followed' 3 be CpuCores
+within 10 'the owner is bound again to the CPU that it keeps' 3 group_cpus service
 systemctl set-property --runtime bulkhead-be AllowedCPUs=0-2
-eventually 'AllowedCPUs moves it' 2 group_cpus service
+eventually 'and moved from one that it loses' 2 group_cpus service
 systemctl set-property --runtime bulkhead-be CPUQuota=200%
 eventually 'CPUQuota is followed' '2\|scheduler\+affinity\+quota\+cgroup-v2' be CpuCores CpuMechanism
 check 'and leaves it bound' 2 group_cpus service
