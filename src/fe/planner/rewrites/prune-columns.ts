@@ -11,6 +11,7 @@ export function pruneColumns(root: Relation): Relation {
 function prune(relation: Relation, needed: Set<number>): Relation {
   if (relation.kind === 'set') return pruneSet(relation, needed);
   const node = dropOutputs(relation, needed);
+  if (node.kind === 'window' && node.calls.length === 0) return prune(node.input, needed);
   for (const scalar of scalarsOf(node)) columnsRead(scalar, needed);
   if (node.kind !== 'sort') return mapInputs(node, (input) => prune(input, needed));
   // A sort holds whole rows, so it should not get columns that only a filter beneath it reads.
@@ -36,10 +37,8 @@ function dropOutputs(relation: Relation, needed: Set<number>): Relation {
       const calls = relation.calls.filter(isNeeded);
       return { ...relation, calls: calls.length + relation.keys.length > 0 ? calls : relation.calls.slice(0, 1) };
     }
-    case 'window': {
-      const calls = relation.calls.filter(isNeeded);
-      return calls.length > 0 ? { ...relation, calls } : dropOutputs(relation.input, needed);
-    }
+    case 'window':
+      return { ...relation, calls: relation.calls.filter(isNeeded) };
     default:
       return relation;
   }
