@@ -1,7 +1,7 @@
 /** Writes a bound query in DuckDB's dialect. Every name in the result is generated, and every value is a quoted literal. */
 import { duckdbTypeName, type Value } from '../../../common/types.ts';
-import type { Column, Computed, Relation, Scalar } from '../relation.ts';
-import { columnRef, outputColumns, passThrough } from '../tree.ts';
+import type { AggregateCall, Column, Computed, Relation, Scalar } from '../relation.ts';
+import { columnRef, columnsRead, outputColumns, passThrough } from '../tree.ts';
 import { absolute, isText, larger } from '../typing/kinds.ts';
 import { type Block, blockFrom, blockSql, columnName, selectItem } from './block.ts';
 import { ExpressionWriter } from './expression-writer.ts';
@@ -192,7 +192,7 @@ class RelationWriter {
   }
 
   #aggregate(node: Node<'aggregate'>): Block {
-    const { input, keys, calls, groupingSets } = withOrderedValuesComputed(node);
+    const { input, keys, calls, groupingSets } = withAwkwardValuesComputed(node);
     let block = this.#open(input);
     let outputs = this.#computed(keys);
     const names = keys.map(({ column }) => `k${column.id}`);
@@ -218,21 +218,36 @@ class RelationWriter {
 
 type Output = [Column, Term];
 
-/** DISTINCT with ORDER BY must name its value twice, which DuckDB does not allow of a metered or other volatile one. */
-function withOrderedValuesComputed(node: Node<'aggregate'>): Node<'aggregate'> {
+/** Computes beneath the aggregate the arguments that DuckDB would misread within a call. */
+function withAwkwardValuesComputed(node: Node<'aggregate'>): Node<'aggregate'> {
+  const inputs = outputColumns(node.input);
+  const own = new Set(inputs.map(({ id }) => id));
   const items: Computed[] = [];
   const calls = node.calls.map((call) => {
-    const [value] = call.args;
-    if (!value || !call.distinct || call.orderBy.length === 0) return call;
+    // DISTINCT with ORDER BY names its value twice, which is not allowed of a metered or other volatile one.
+    const isNamedTwice = call.distinct && call.orderBy.length > 0;
+    const place = isNamedTwice ? 0 : outerArgumentOf(call, own);
+    const value = call.args[place];
+    if (!value) return call;
     // The call's own id is free beneath it.
     const column = { ...call.column, type: value.type };
     items.push({ column, value });
     const computed = columnRef(column);
-    return { ...call, args: [computed], orderBy: call.orderBy.map((key) => ({ ...key, value: computed })) };
+    const orderBy = isNamedTwice ? call.orderBy.map((key) => ({ ...key, value: computed })) : call.orderBy;
+    return { ...call, args: call.args.with(place, computed), orderBy };
   });
   if (items.length === 0) return node;
-  const passed = outputColumns(node.input).map(passThrough);
-  return { ...node, calls, input: { kind: 'project', input: node.input, items: [...passed, ...items] } };
+  return {
+    ...node,
+    calls,
+    input: { kind: 'project', input: node.input, items: [...inputs.map(passThrough), ...items] },
+  };
+}
+
+/** Rewrites can leave a call with only an outer query's columns, and SQL would then give it to that query. Else -1. */
+function outerArgumentOf({ args }: AggregateCall, own: ReadonlySet<number>): number {
+  const read = args.map((arg) => [...columnsRead(arg)]);
+  return read.flat().some((id) => own.has(id)) ? -1 : read.findIndex((ids) => ids.length > 0);
 }
 
 function startsWithJoin(relation: Relation): boolean {
