@@ -54,6 +54,7 @@ describe('tables', () => {
     ['(a INT) ENGINE = hive', 1235, 'hive'],
     ['(a INT) PROPERTIES ("dynamic_partition.enable" = "true")', 1235, 'dynamic_partition.enable'],
     ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1235, 'function_column.sequence_col'],
+    ['(INDEX i (a))', 1105, 'at least one column'],
     ['(a INT, A INT)', 1060, "'A'"],
     ['(a INT) DUPLICATE KEY(b)', 1054, "'b'"],
     ['(a INT DEFAULT "x")', 1366, "'a'"],
@@ -70,6 +71,7 @@ describe('tables', () => {
   test.each([
     ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
     ['CREATE INDEX i ON parts (n)', 'index'],
+    ['CREATE DATABASE kept PROPERTIES ("file_cache_ttl_seconds" = "60")', 'file_cache_ttl_seconds'],
     ['ANALYZE TABLE parts', 'ANALYZE'],
     ['SHOW PARTITIONS FROM parts', 'partition'],
     ['ALTER TABLE parts DROP PARTITION p1', 'partition'],
@@ -123,6 +125,27 @@ describe('variables', () => {
   test('a hint lasts for one statement', async () => {
     expect(await rows('SELECT /*+ SET_VAR(query_timeout = 7) */ @@query_timeout')).toEqual([[7]]);
     expect(await rows('SELECT @@query_timeout')).toEqual([[900]]);
+  });
+
+  test('a variable of the cluster shows its present value in a session that began earlier', async () => {
+    await cluster.query('SET GLOBAL label_keep_max_second = 1234');
+    await rows('SET @kept = @@label_keep_max_second');
+    expect(await rows('SELECT @@label_keep_max_second, @kept')).toEqual([[1234, 1234]]);
+    expect(await rows("SHOW VARIABLES LIKE 'label_keep%'")).toEqual([['label_keep_max_second', '1234']]);
+    await cluster.query('SET GLOBAL label_keep_max_second = DEFAULT');
+  });
+
+  test('a SET stops at the assignment that passes the size of user variables', async () => {
+    const connection = await cluster.connect();
+    await connection.query(`SET @long = '${'x'.repeat(2 ** 22)}'`);
+    const copies = (name: (index: number) => string) => Array.from({ length: 10 }, (_, i) => `@${name(i)} = @long`);
+    await connection.query(`SET ${copies(() => 'same')}`);
+    await expect(connection.query(`SET ${copies((i) => `copy${i}`)}, no_such = 1`)).rejects.toThrow('hold at most');
+  });
+
+  test("sql_select_limit can be read after it is lifted with MySQL's greatest value", async () => {
+    await rows('SET sql_select_limit = 18446744073709551615');
+    expect(await rows('SELECT @@sql_select_limit - 1 > 0')).toEqual([[1]]);
   });
 
   test('wait_timeout closes an idle connection', async () => {

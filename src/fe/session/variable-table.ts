@@ -56,6 +56,16 @@ const sqlMode: Variable<string> = {
 // A statement is its own transaction and reads one snapshot of each table, which meets every level.
 const isolation = oneOf('REPEATABLE-READ', 'READ-COMMITTED', 'READ-UNCOMMITTED', 'SERIALIZABLE');
 
+// Clients lift the limit by setting MySQL's greatest, 2^64 - 1, which no BIGINT holds.
+const anyRowCount = integer(Number.MAX_SAFE_INTEGER, 0, 2 ** 64);
+const rowLimit: Variable<number> = {
+  ...anyRowCount,
+  parse(digits) {
+    const rows = anyRowCount.parse(digits);
+    return rows && Math.min(rows, Number.MAX_SAFE_INTEGER);
+  },
+};
+
 /** Every session variable. A new one is a line here, read with `context.variables.get(name)`. */
 export const VARIABLES = {
   enable_native_engine: flag(true),
@@ -73,7 +83,7 @@ export const VARIABLES = {
   net_write_timeout: seconds(60),
   sql_mode: sqlMode,
   // How JDBC and ODBC cap the rows of a SELECT that has no LIMIT.
-  sql_select_limit: integer(Number.MAX_SAFE_INTEGER, 0, 2 ** 64),
+  sql_select_limit: rowLimit,
 
   s3_allowed_endpoints: globalOnly(endpointList),
   disable_auto_compaction: globalOnly(flag(false)),

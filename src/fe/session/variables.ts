@@ -17,6 +17,8 @@ export function refuseGlobalOnly(spelling: string): void {
   );
 }
 
+const GLOBAL_ONLY = (Object.keys(VARIABLES) as VariableName[]).filter((name) => VARIABLES[name].globalOnly);
+
 /** An unchanging set of values. `with` gives a changed copy, so a SET that fails half way changes nothing. */
 export class Variables {
   readonly #changed: Readonly<Partial<Record<VariableName, VariableValue>>>;
@@ -43,6 +45,13 @@ export class Variables {
       throw new BulkheadError('BAD_VARIABLE_VALUE', `${refusal}: expected ${VARIABLES[name].expected}`);
     }
     return new Variables({ ...this.#changed, [name]: value });
+  }
+
+  /** A variable that governs the cluster has one value, whenever a session began. */
+  withGlobalOnlyOf(current: Variables): Variables {
+    const stale = GLOBAL_ONLY.filter((name) => this.get(name) !== current.get(name));
+    if (stale.length === 0) return this;
+    return new Variables({ ...this.#changed, ...Object.fromEntries(stale.map((name) => [name, current.get(name)])) });
   }
 
   withHints(hints: readonly (readonly [name: string, value: string])[]): Variables {

@@ -5,7 +5,7 @@ import { databaseOf, type StatementFamily } from './context.ts';
 import { checkName } from './names.ts';
 import { OK } from './result.ts';
 import { type ColumnDefinition, defineColumn, defineTable, type TableClauses } from './table-definition.ts';
-import { checkTableProperties } from './table-properties.ts';
+import { checkDatabaseProperties } from './table-properties.ts';
 
 type DefinitionStatement =
   | { kind: 'create database'; name: string; ifNotExists: boolean; properties: [string, string][] }
@@ -20,7 +20,7 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
       access.require('CREATE', name);
       checkName('database', name);
       if (isInformationSchema(name)) throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
-      checkTableProperties(properties);
+      checkDatabaseProperties(properties);
       await services.databases.createDatabase(name, ifNotExists);
       return OK;
     },

@@ -55,15 +55,16 @@ export async function runAsStatement<T>(
   let timer: NodeJS.Timeout | undefined;
   let failure: BulkheadError | undefined;
   try {
-    const variables = session.variables.withHints(hints);
+    const hinted = session.variables.withHints(hints);
     const limit = writesRows ? 'insert_timeout' : 'query_timeout';
-    const seconds = variables.get(limit);
+    const seconds = hinted.get(limit);
     const timedOut = (): void =>
       controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${seconds} s (${limit})`));
     timer = setTimeout(timedOut, seconds * 1000);
     await services.catalog.catchUp();
     signal.throwIfAborted();
     const access = accessOf(services, session);
+    const variables = hinted.withGlobalOnlyOf(services.globalVariables.current);
     return await work({ services, session, access, variables, parameters, queryId, startedAtMs, activity, signal });
   } catch (error) {
     failure = toBulkheadError(signal.aborted ? signal.reason : error);

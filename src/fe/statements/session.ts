@@ -29,11 +29,13 @@ const ENTRY_BYTES = 1024;
 /** A piece cut from the SQL keeps all of the SQL alive, uncounted. */
 const detached = (text: string): string => Buffer.from(text).toString();
 
-function checkSize(userVariables: ReadonlyMap<string, Constant>): void {
-  let bytes = 0;
-  for (const [name, { value }] of userVariables) {
-    bytes += ENTRY_BYTES + name.length + (typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 0);
-  }
+function bytesOf(name: string, variable: Constant | undefined): number {
+  if (!variable) return 0;
+  const { value } = variable;
+  return ENTRY_BYTES + name.length + (typeof value === 'string' || Buffer.isBuffer(value) ? value.length : 0);
+}
+
+function checkSize(bytes: number): void {
   if (bytes <= MAX_SESSION_BYTES) return;
   throw new BulkheadError('LIMIT_EXCEEDED', `A session's user variables hold at most ${MAX_SESSION_BYTES} bytes`);
 }
@@ -47,14 +49,18 @@ async function textOf(context: StatementContext, { name, value }: Assignment, de
 /** Makes all of the assignments or none. */
 async function set(assignments: readonly Assignment[], context: StatementContext): Promise<StatementResult> {
   const { session, access, services } = context;
-  let { variables } = session;
+  let variables = session.variables.withGlobalOnlyOf(context.variables);
   const userVariables = new Map(session.userVariables);
+  let userBytes = [...userVariables].reduce((sum, entry) => sum + bytesOf(...entry), 0);
   const globals: [string, string][] = [];
   const soFar = (): StatementContext => ({ ...context, variables, session: { ...session, userVariables } });
   for (const assignment of assignments) {
     const { scope, name, value } = assignment;
     if (scope === 'user') {
       const { type, value: result } = await evaluate(soFar(), value ?? { kind: 'null' });
+      // Checked before each copy is made, since one SET can copy a long value thousands of times.
+      userBytes += bytesOf(name, { type, value: result }) - bytesOf(name, userVariables.get(name));
+      checkSize(userBytes);
       userVariables.set(detached(name), { type, value: typeof result === 'string' ? detached(result) : result });
       continue;
     }
@@ -65,7 +71,6 @@ async function set(assignments: readonly Assignment[], context: StatementContext
     variables = variables.with(name, text);
     if (scope === 'global') globals.push([name, text]);
   }
-  checkSize(userVariables);
   if (globals.length > 0) await storeGlobalVariables(services.catalog, globals);
   if (variables.get('autocommit') && !session.variables.get('autocommit')) session.transaction = undefined;
   session.variables = variables;

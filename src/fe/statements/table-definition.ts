@@ -115,6 +115,7 @@ function checkPartitioning(columns: TableColumn[], written: NonNullable<TableCla
 }
 
 export function defineTable(columns: TableColumn[], clauses: TableClauses): TableDefinition {
+  if (columns.length === 0) throw invalid('A table must have at least one column');
   if (columns.length > MAX_SELECT_COLUMNS) {
     throw new BulkheadError('LIMIT_EXCEEDED', `A table has at most ${MAX_SELECT_COLUMNS} columns`);
   }

@@ -1,5 +1,5 @@
-import { BulkheadError } from '../../common/errors.ts';
 import { propertyMap } from './names.ts';
+import { refuse } from './refuse.ts';
 
 /** These tell Doris or StarRocks how to lay data out. They change no result, so they are kept and have no effect. */
 const LAYOUT_HINTS = new Set([
@@ -46,7 +46,14 @@ export function checkTableProperties(pairs: readonly (readonly [string, string])
   for (const [key, value] of properties) {
     if (LAYOUT_HINTS.has(key) || VALUES.get(key)?.test(value)) continue;
     const what = VALUES.has(key) ? `'${key}' = '${value}'` : `'${key}'`;
-    throw new BulkheadError('NOT_SUPPORTED', `The property ${what} is not supported`);
+    refuse(`The property ${what}`);
   }
   return Object.fromEntries(properties);
+}
+
+/** A database keeps no properties and its tables inherit none, so it takes only those that have no effect. */
+export function checkDatabaseProperties(pairs: readonly (readonly [string, string])[]): void {
+  for (const key of propertyMap(pairs).keys()) {
+    if (!LAYOUT_HINTS.has(key)) refuse(`The property '${key}' of a database`);
+  }
 }
