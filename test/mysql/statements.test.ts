@@ -176,6 +176,25 @@ test('sql_select_limit caps SELECT, and not the expressions of SET', async () =>
   expect(await rows('SELECT @two')).toEqual([[2]]);
 });
 
+test.each([
+  'CASE instant WHEN # THEN 1 END',
+  '(instant, 1) = (#, 1)',
+  '(instant, 1) < (#, 2)',
+  "(instant, 1) IN ((#, 1), ('2020-01-01', 1))",
+  'instant IN (SELECT #)',
+  'instant >= ALL (SELECT #)',
+  'NULLIF(instant, #) IS NULL',
+  'GREATEST(instant, #) = LEAST(instant, #)',
+  'FIELD(instant, #)',
+  '(SELECT COUNT(*) FROM (SELECT instant) x JOIN (SELECT # AS instant) y USING (instant))',
+])("text that states a zone is compared in the session's: %s", async (comparison) => {
+  const from = "(SELECT TIMESTAMP '2024-01-31 17:30:00' AS instant, '2024-01-31T09:30:00Z' AS zoned) t";
+  for (const text of ["'2024-01-31T09:30:00Z'", 'zoned']) {
+    const value = comparison.replaceAll('#', text);
+    expect(await rows(`SELECT /*+ SET_VAR(time_zone = '+08:00') */ ${value} FROM ${from}`)).toEqual([[1]]);
+  }
+});
+
 test('definitions and global variables survive a crash', async () => {
   await cluster.query('CREATE DATABASE lasting; CREATE TABLE lasting.t (a INT); SET GLOBAL insert_timeout = 99');
   await cluster.frontend.kill();

@@ -9,7 +9,7 @@ import { connect, isNull, not, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { asNumber } from '../typing/coercion.ts';
 import { resolveType } from '../typing/column-type.ts';
-import { between, compare, compareRows, inList } from '../typing/comparison.ts';
+import { between, compareInZone, compareRows, inList } from '../typing/comparison.ts';
 import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
 import { BINARY, BOOLEAN, hasDate, isNumeric, STRING } from '../typing/kinds.ts';
 import {
@@ -92,7 +92,7 @@ function bindNode(node: Expression, environment: Environment): Scalar {
     case 'subquery':
       return bindScalarSubquery(node.query, environment);
     case 'case':
-      return bindCase(node, bind);
+      return bindCase(node, bind, context);
     case 'cast':
       return bindCast(node, bind(node.operand), context);
     case 'call':
@@ -137,9 +137,13 @@ function bindBinary({ op, left, right }: Node<'binary'>, environment: Environmen
   if (operation) return arithmetic(operation, bind(left), bind(right));
   if (op === 'xor') return operator('NOT_EQUAL', BOOLEAN, asBoolean(bind(left)), asBoolean(bind(right)));
   if (op === '&' || op === '|' || op === '^' || op === '<<' || op === '>>') return bitwise(op, bind(left), bind(right));
-  if (left.kind !== 'row')
-    return compare(op as Comparison, ...inSessionZoneBesideDates([bind(left), bind(right)], context));
-  return compareRows(op as Comparison, bindRow(left, environment), rowOfWidth(right, left.items.length, environment));
+  if (left.kind !== 'row') return compareInZone(op as Comparison, bind(left), bind(right), context);
+  return compareRows(
+    op as Comparison,
+    bindRow(left, environment),
+    rowOfWidth(right, left.items.length, environment),
+    context,
+  );
 }
 
 function rowOfWidth(node: Expression, width: number, environment: Environment): Scalar[] {
@@ -150,23 +154,28 @@ function rowOfWidth(node: Expression, width: number, environment: Environment): 
 function bindRowIn({ operand, list }: Node<'in'>, environment: Environment): Scalar {
   const subject = bindRow(operand, environment);
   const width = subject.length;
+  const { context } = environment.statement;
   const cells = list.flatMap((item) => rowOfWidth(item, width, environment));
   const anyEqual = (args: Scalar[]): Scalar =>
     connect(
       'OR',
-      list.map((_, i) => compareRows('=', args.slice(0, width), args.slice((i + 1) * width, (i + 2) * width))),
+      list.map((_, i) => compareRows('=', args.slice(0, width), args.slice((i + 1) * width, (i + 2) * width), context)),
     );
   return once('in', [...subject, ...cells], anyEqual, subject);
 }
 
-function bindCase({ operand, branches, otherwise }: Node<'case'>, bind: (child: Expression) => Scalar): Scalar {
+function bindCase(
+  { operand, branches, otherwise }: Node<'case'>,
+  bind: (child: Expression) => Scalar,
+  context: ExpressionContext,
+): Scalar {
   const subject = operand && bind(operand);
   const bound = branches.map(([test, result]): [Scalar, Scalar] => [bind(test), bind(result)]);
   const fallback = otherwise ? bind(otherwise) : NULL;
   if (!subject) return caseWhen(bound, fallback);
   const build = ([value, last, ...pairs]: [Scalar, Scalar, ...Scalar[]]): Scalar =>
     caseWhen(
-      bound.map((_, i) => [compare('=', value, pairs[2 * i] as Scalar), pairs[2 * i + 1] as Scalar]),
+      bound.map((_, i) => [compareInZone('=', value, pairs[2 * i] as Scalar, context), pairs[2 * i + 1] as Scalar]),
       last,
     );
   return once('case', [subject, fallback, ...bound.flat()], build, [subject]);

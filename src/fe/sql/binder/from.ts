@@ -5,7 +5,7 @@ import type { ViewColumn } from '../bind-context.ts';
 import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
 import { connect } from '../typing/build.ts';
-import { compare } from '../typing/comparison.ts';
+import { compareInZone } from '../typing/comparison.ts';
 import { asBoolean, coalesce } from '../typing/conditional.ts';
 import { literal } from '../typing/literals.ts';
 import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
@@ -130,7 +130,7 @@ function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFr
       bindExpression(node.on, { statement, commonTables, scope: new Scope(fields, outer), clause: 'on clause' }),
     );
   } else if (node.using || node.natural) {
-    ({ fields, condition } = joinByNames(node, new Scope(left.fields), new Scope(right.fields)));
+    ({ fields, condition } = joinByNames(node, new Scope(left.fields), new Scope(right.fields), statement));
   }
   const [side, test] = node.type.split(' ') as [JoinType, JoinType?];
   if (!test)
@@ -143,7 +143,12 @@ function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFr
 }
 
 /** USING and NATURAL: each shared name becomes one column, and those come first. */
-function joinByNames(node: Join, left: Scope, right: Scope): { fields: Field[]; condition: Scalar | undefined } {
+function joinByNames(
+  node: Join,
+  left: Scope,
+  right: Scope,
+  { context }: Statement,
+): { fields: Field[]; condition: Scalar | undefined } {
   const [first, second] = node.type === 'right' ? [right, left] : [left, right];
   const named = new Set(node.using?.map((name) => name.toLowerCase()));
   for (const name of node.using ?? []) first.resolve([], name, 'from clause');
@@ -163,6 +168,6 @@ function joinByNames(node: Join, left: Scope, right: Scope): { fields: Field[]; 
   const rest = [...first.fields, ...second.fields].map((field) =>
     paired.has(field) ? { ...field, qualifiedOnly: true } : field,
   );
-  const equalities = pairs.map(([a, b]) => compare('=', a.use(), b.use()));
+  const equalities = pairs.map(([a, b]) => compareInZone('=', a.use(), b.use(), context));
   return { fields: [...merged, ...rest], condition: pairs.length > 0 ? connect('AND', equalities) : undefined };
 }

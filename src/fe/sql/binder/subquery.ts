@@ -10,6 +10,7 @@ import { caseWhen } from '../typing/conditional.ts';
 import { BIGINT, BOOLEAN } from '../typing/kinds.ts';
 import { FALSE, integerLiteral, NULL } from '../typing/literals.ts';
 import { isRepeatable } from '../typing/once.ts';
+import { inSessionZoneBesideDates } from '../typing/zoned-text.ts';
 import type { BoundRelation, Environment, Statement } from './environment.ts';
 import { bindQueryNode, withValues } from './query.ts';
 
@@ -50,7 +51,9 @@ export function bindQuantified(
   const { statement } = environment;
   const inner = bindInner(query, environment, left.length);
   const pairs = inner.columns.map((column, i) => {
-    const alike = comparablePair(left[i] as Scalar, columnRef(column));
+    const alike = comparablePair(
+      ...inSessionZoneBesideDates([left[i] as Scalar, columnRef(column)], statement.context),
+    );
     const type = commonType(alike);
     return alike.map((value) => castTo(value, type)) as [Scalar, Scalar];
   });

@@ -1,14 +1,16 @@
+import type { ExpressionContext } from '../bind-context.ts';
 import type { Scalar } from '../relation.ts';
 import { isNull, not } from '../typing/build.ts';
 import { toCommonType } from '../typing/coercion.ts';
-import { comparable, compare } from '../typing/comparison.ts';
+import { comparable, compare, compareInZone } from '../typing/comparison.ts';
 import { caseWhen, coalesce } from '../typing/conditional.ts';
 import { integerLiteral, NULL } from '../typing/literals.ts';
 import { once } from '../typing/once.ts';
-import { placeholders, type ScalarDefinition, scalar } from './definition.ts';
+import { inSessionZoneBesideDates } from '../typing/zoned-text.ts';
+import { inSession, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 
-function extreme(name: 'greatest' | 'least', values: Scalar[]): Scalar {
-  const [type, args] = toCommonType(comparable(values));
+function extreme(name: 'greatest' | 'least', values: Scalar[], context: ExpressionContext): Scalar {
+  const [type, args] = toCommonType(comparable(inSessionZoneBesideDates(values, context)));
   const parts = placeholders(args);
   // DuckDB's own skip NULLs.
   const template = `CASE WHEN ${parts.map((part) => `${part} IS NOT NULL`).join(' AND ')} THEN ${name}(${parts.join(', ')}) END`;
@@ -28,12 +30,16 @@ export const CONDITIONAL_FUNCTIONS: ScalarDefinition[] = [
     (value, yes, no) => caseWhen([[not(isNull(value)), yes]], no),
   ),
   scalar('COALESCE(any, ...)', 'The first argument that is not NULL.', coalesce),
-  scalar('NULLIF(any, any)', 'NULL if the two are equal, and otherwise the first.', (value, other) =>
-    once('nullif', [value, other], ([a, b]) => caseWhen([[compare('=', a, b), NULL]], a), [value]),
+  inSession('NULLIF(any, any)', 'NULL if the two are equal, and otherwise the first.', (context, value, other) =>
+    once('nullif', [value, other], ([a, b]) => caseWhen([[compareInZone('=', a, b, context), NULL]], a), [value]),
   ),
   scalar('ISNULL(any)', 'Whether the argument is NULL.', isNull),
-  scalar('GREATEST(any, ...)', 'The greatest argument; NULL if any is.', (...values) => extreme('greatest', values)),
-  scalar('LEAST(any, ...)', 'The least argument; NULL if any is.', (...values) => extreme('least', values)),
+  inSession('GREATEST(any, ...)', 'The greatest argument; NULL if any is.', (context, ...values) =>
+    extreme('greatest', values, context),
+  ),
+  inSession('LEAST(any, ...)', 'The least argument; NULL if any is.', (context, ...values) =>
+    extreme('least', values, context),
+  ),
   scalar('ELT(integer, string, ...)', 'The nth of the strings.', (place, ...choices) =>
     once(
       'elt',
@@ -42,16 +48,19 @@ export const CONDITIONAL_FUNCTIONS: ScalarDefinition[] = [
       [place],
     ),
   ),
-  scalar('FIELD(any, any, ...)', 'The place of the first argument among the others, or 0.', (value, ...choices) =>
-    once(
-      'field',
-      [value, ...choices],
-      ([x, ...items]) =>
-        caseWhen(
-          items.map((item, i) => [compare('=', x, item), integerLiteral(i + 1)]),
-          integerLiteral(0),
-        ),
-      [value],
-    ),
+  inSession(
+    'FIELD(any, any, ...)',
+    'The place of the first argument among the others, or 0.',
+    (context, value, ...choices) =>
+      once(
+        'field',
+        [value, ...choices],
+        ([x, ...items]) =>
+          caseWhen(
+            items.map((item, i) => [compareInZone('=', x, item, context), integerLiteral(i + 1)]),
+            integerLiteral(0),
+          ),
+        [value],
+      ),
   ),
 ];

@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Comparison } from '../ast.ts';
+import type { ExpressionContext } from '../bind-context.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
 import { and, connect, isNull, not, operator } from './build.ts';
@@ -35,6 +36,7 @@ import {
 } from './literals.ts';
 import { once } from './once.ts';
 import { clamped, outgrows, outOfRange } from './wide-decimals.ts';
+import { inSessionZoneBesideDates } from './zoned-text.ts';
 
 type Ordering = Exclude<Comparison, '<=>'>;
 
@@ -60,6 +62,11 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   if (outgrows(a, b)) return compareOutgrown(op, a, b);
   if (outgrows(b, a)) return compareOutgrown(MIRRORED[op], b, a);
   return operator(OPERATORS[op], BOOLEAN, ...makeAlike([a, b]));
+}
+
+/** For operands as a user wrote them, where text beside a date may state a time zone. */
+export function compareInZone(op: Comparison, left: Scalar, right: Scalar, context: ExpressionContext): Scalar {
+  return compare(op, ...inSessionZoneBesideDates([left, right], context));
 }
 
 /** As `fine` may be the value that `coarse` is clamped to, a tie is looked at again. `=` can still be a join's key. */
@@ -194,14 +201,15 @@ export function inList(value: Scalar, list: Scalar[]): Scalar {
 }
 
 /** Row comparison: equal in every place, or ordered by the first place that differs. */
-export function compareRows(op: Comparison, left: Scalar[], right: Scalar[]): Scalar {
-  const pairs = (test: Comparison): Scalar[] => left.map((value, i) => compare(test, value, right[i] as Scalar));
+export function compareRows(op: Comparison, left: Scalar[], right: Scalar[], context: ExpressionContext): Scalar {
+  const pairs = (test: Comparison): Scalar[] =>
+    left.map((value, i) => compareInZone(test, value, right[i] as Scalar, context));
   if (op === '=' || op === '<=>') return connect('AND', pairs(op));
   if (op === '<>') return connect('OR', pairs(op));
   checkNesting(2 * left.length);
   return once('row', [...left, ...right], (args) => {
     const test = (place: number, how: Comparison): Scalar =>
-      compare(how, args[place] as Scalar, args[left.length + place] as Scalar);
+      compareInZone(how, args[place] as Scalar, args[left.length + place] as Scalar, context);
     let result = test(left.length - 1, op);
     for (let place = left.length - 2; place >= 0; place--) {
       result = connect('OR', [test(place, op[0] as Comparison), and(test(place, '='), result)]);
