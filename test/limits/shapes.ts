@@ -51,10 +51,18 @@ export const SHAPES: Record<string, Shape> = {
   'nested string calls': nestedValue("REPLACE(#, 'x', 'y')", 's'),
   'alternating AND and OR': nestedValue('NOT (b > 1 AND (a = 2 OR #))'),
   'nested scalar subqueries': nestedValue('(SELECT MAX(a) + # FROM t)', '1'),
+  'nested averages of subqueries': nestedValue('(SELECT AVG(a + #) FROM t)', '1e0'),
+  'nested moving averages of subqueries': nestedValue('(SELECT AVG(a + #) OVER () FROM t LIMIT 1)', '1e0'),
   'nested derived tables': nestedQuery('SELECT a, b FROM (#) q WHERE a > 0'),
   'derived tables that double an expression': nestedQuery('SELECT a - a AS a, b FROM (#) q WHERE a >= 0'),
   'nested aggregates': nestedQuery('SELECT a, COUNT(DISTINCT b) + SUM(b) AS b FROM (#) q GROUP BY a'),
   'nested DISTINCT aggregates': nestedQuery('SELECT COUNT(DISTINCT a) AS a, COUNT(DISTINCT b) AS b FROM (#) q'),
+  'nested lists of DISTINCT aggregates': (size) =>
+    nest(
+      size,
+      `SELECT ${list(16, (i) => `COUNT(DISTINCT c${i}) AS c${i}`)} FROM (#) q`,
+      columns((i) => `a + ${i}`)(16),
+    ),
   'nested ROLLUPs': nestedQuery('SELECT a, MAX(b) AS b FROM (#) q GROUP BY ROLLUP(a)'),
   'nested windows': nestedQuery('SELECT a, RANK() OVER (ORDER BY b) AS b FROM (#) q'),
   'nested IN subqueries': nestedQuery('SELECT a, b FROM t WHERE a IN (SELECT a FROM (#) q)'),
@@ -87,6 +95,11 @@ export const SHAPES: Record<string, Shape> = {
     `SELECT COUNT(*) FROM t x, t y WHERE ${list(size, (i) => `x.a = y.a AND x.b = ${i} AND y.b = ${i}`, ' OR ')}`,
   'many join keys': (size) =>
     `SELECT COUNT(*) FROM t x JOIN t y ON ${list(size, (i) => `x.a + ${i} = y.a + ${i}`, ' AND ')}`,
+  'an aggregate that is ordered by position': (size) =>
+    `SELECT GROUP_CONCAT(a IN (${list(size, (i) => `b + ${i}`)}) ORDER BY ${list(size, () => '1')}) AS v FROM t`,
+  'long LIKE patterns': condition(() => `s LIKE '${'_'.repeat(10_000)}'`, ' OR '),
+  'long prefixes': condition(() => `STARTS_WITH(s, '${'_'.repeat(10_000)}')`, ' OR '),
+  'long JSON paths': columns(() => `JSON_EXTRACT(s, '$${'.a'.repeat(5000)}')`),
   'a wide CASE': (size) => `SELECT CASE a ${list(size, (i) => `WHEN ${i} THEN 's${i}'`, ' ')} END AS v FROM t`,
   'a wide COALESCE': (size) => `SELECT COALESCE(${list(size, (i) => `a + ${i}`)}) AS v FROM t`,
   'a wide CONCAT': (size) => `SELECT CONCAT(${list(size, () => 's')}) AS v FROM t`,

@@ -48,6 +48,40 @@ test.each([
   expect(await cluster.query(SHAPES[name](size))).toEqual([{ 'COUNT(*)': count }]);
 });
 
+test.each([
+  ['nested averages of subqueries', 14, /more than \d+ tables/],
+  ['nested moving averages of subqueries', 14, /more than \d+ tables/],
+  ['an aggregate that is ordered by position', 500, /more than \d+ expressions/],
+  ['long LIKE patterns', 100, 'LIKE patterns'],
+  ['long JSON paths', 100, 'JSON paths'],
+  ['long prefixes', 100, 'LIKE patterns'],
+])('%s: refused before the work outgrows the text', async (name, size, message) => {
+  await expect(cluster.query(SHAPES[name](size))).rejects.toThrow(message);
+});
+
+test.each([
+  ['SELECT 1 AS `#`', 'name or alias'],
+  ["SELECT 1 '#'", 'name or alias'],
+  ['WITH # AS (SELECT 1) SELECT 1', 'SQL syntax'],
+  ["SHOW TABLES LIKE '#'", 'pattern of a SHOW'],
+])('%s takes a long word, and refuses a very long one', async (sql, message) => {
+  await cluster.query(sql.replace('#', 'x'.repeat(1024)));
+  await expect(cluster.query(sql.replace('#', 'x'.repeat(1025)))).rejects.toThrow(message);
+});
+
+test('a hexadecimal literal may be longer than a name', async () => {
+  expect(await cluster.query(`SELECT LENGTH(x) AS n FROM (SELECT 0x${'41'.repeat(2000)} AS x) q`)).toEqual([
+    { n: 2000 },
+  ]);
+});
+
+test('DISTINCT aggregates of DISTINCT aggregates do not multiply their scans without bound', async () => {
+  const lines = await cluster.query(
+    `EXPLAIN SELECT /*+ SET_VAR(enable_native_engine = true) */ * FROM (${SHAPES['nested lists of DISTINCT aggregates'](4)}) q`,
+  );
+  expect(lines.filter((line) => line['Explain String'].includes('Scan ')).length).toBeLessThanOrEqual(256);
+});
+
 test('correlated subqueries are refused before DuckDB would take minutes to plan them', async () => {
   const sql = SHAPES['scalar subqueries'](MAX_CORRELATED_SUBQUERIES + 1);
   await expect(cluster.query(sql)).rejects.toThrow('correlated subqueries');

@@ -36,6 +36,14 @@ export function checkNesting(depth: number): void {
   }
 }
 
+/** Of any name as written, such as an alias. Binding compares one in lower case each time that it is in scope. */
+export const MAX_WRITTEN_NAME_LENGTH = 1024;
+
+export function checkedName(name: string): string {
+  if (name.length <= MAX_WRITTEN_NAME_LENGTH) return name;
+  throw new BulkheadError('LIMIT_EXCEEDED', `A name or alias has more than ${MAX_WRITTEN_NAME_LENGTH} characters`);
+}
+
 type Infix = BinaryOperator | 'and' | 'or';
 
 const PRECEDENCE: Partial<Record<Infix, number>> = {

@@ -3,12 +3,15 @@ import { ScalarMap } from '../../sql/scalar-map.ts';
 import { columnRef, passThrough, scalarsOf } from '../../sql/tree.ts';
 import { literal } from '../../sql/typing/literals.ts';
 import { isNative, isNativeOver } from '../native-support.ts';
-import { bottomUp, type ColumnIds, isDeterministic, unionAll } from '../relations.ts';
+import { bottomUp, type ColumnIds, isDeterministic, nodesOf, scansOf, unionAll } from '../relations.ts';
 import { partition } from '../scalars.ts';
 import { type Aggregate, basicCall, isBasic, needsDistinctValues, twoLevels } from '../two-level-aggregate.ts';
+import { type Effort, totalWeight } from './effort.ts';
 
 /** Each branch scans the input again and carries every call's column, so past this DuckDB's one pass is better. */
 const MAX_BRANCHES = 16;
+/** Of all the branches together. Their number multiplies when one such aggregate reads another. */
+const MAX_SCANS = 256;
 
 /** One list for each DISTINCT argument. The other calls join the first. */
 function branchCalls(aggregate: Aggregate): AggregateCall[][] {
@@ -52,18 +55,23 @@ function expandSeveral(aggregate: Aggregate, branches: AggregateCall[][], ids: C
   };
 }
 
-function expand(aggregate: Aggregate, ids: ColumnIds): Relation {
+function mayBranch(aggregate: Aggregate, count: number, effort: Effort): boolean {
+  const { input } = aggregate;
+  if (count > MAX_BRANCHES || count * scansOf(input).length > MAX_SCANS || !isDeterministic(input)) return false;
+  const weight = nodesOf(aggregate).reduce((sum, node) => sum + 1 + totalWeight(scalarsOf(node)), 0);
+  return effort.mayCopy(weight, count - 1);
+}
+
+function expand(aggregate: Aggregate, ids: ColumnIds, effort: Effort): Relation {
   const { input, calls, groupingSets } = aggregate;
   if (groupingSets || !calls.some(needsDistinctValues) || !calls.every(isBasic)) return aggregate;
   if (!isNative(input) || !isNativeOver(input, scalarsOf(aggregate))) return aggregate;
   const branches = branchCalls(aggregate);
   if (branches.length === 1) return expandOne(aggregate, ids);
-  return branches.length <= MAX_BRANCHES && isDeterministic(input)
-    ? expandSeveral(aggregate, branches, ids)
-    : aggregate;
+  return mayBranch(aggregate, branches.length, effort) ? expandSeveral(aggregate, branches, ids) : aggregate;
 }
 
 /** The kernels have no DISTINCT aggregates: they group by the value first. */
-export function expandDistinct(root: Relation, ids: ColumnIds): Relation {
-  return bottomUp(root, (node) => (node.kind === 'aggregate' ? expand(node, ids) : node));
+export function expandDistinct(root: Relation, ids: ColumnIds, effort: Effort): Relation {
+  return bottomUp(root, (node) => (node.kind === 'aggregate' ? expand(node, ids, effort) : node));
 }

@@ -4,9 +4,9 @@ import type { Accumulate, Accumulation, AggregateDefinition, Signature } from '.
 import { convertArgument, parameterAt } from '../functions/definition.ts';
 import { findFunction } from '../functions/registry.ts';
 import type { Scalar } from '../relation.ts';
-import { columnsRead } from '../tree.ts';
-import { stringLiteral } from '../typing/literals.ts';
-import type { Environment } from './environment.ts';
+import { argsOf, columnsRead } from '../tree.ts';
+import { stringLiteral, textValue } from '../typing/literals.ts';
+import type { Environment, Statement } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { byPosition } from './select-list.ts';
 import { bindWindow } from './window.ts';
@@ -23,7 +23,10 @@ export function bindCall(call: Call, environment: Environment): Scalar {
   if (call.over && (definition.kind === 'scalar' || call.name.startsWith('grouping'))) refuse('OVER');
   if (call.over && call.orderBy) refuse('both ORDER BY and OVER');
   if (definition.kind === 'scalar') {
-    return definition.bind(environment.statement.context, ...bindArguments(call.args, definition, environment));
+    const args = bindArguments(call.args, definition, environment);
+    for (const pattern of definition.patternsAmong?.(args) ?? [])
+      environment.statement.countPattern(textValue(pattern) ?? '');
+    return definition.bind(environment.statement.context, ...args);
   }
   if (call.over) return bindWindowCall(call, definition, environment);
   if (definition.kind === 'window')
@@ -50,6 +53,17 @@ function misplaced(call: Call, { clause }: Environment): BulkheadError {
   );
 }
 
+/** AVG gives its argument to both a SUM and a COUNT, which would double a nest of subqueries at each level. */
+function subqueryReuseCounter(statement: Statement): (value: Scalar) => void {
+  const seen = new Set<Scalar>();
+  const count = (value: Scalar): void => {
+    if (value.kind !== 'subquery') for (const arg of argsOf(value)) count(arg);
+    else if (seen.has(value)) statement.countReuse(value);
+    else seen.add(value);
+  };
+  return count;
+}
+
 function bindAggregateCall(call: Call, definition: AggregateDefinition, environment: Environment): Scalar {
   const { aggregates, windows, statement } = environment;
   if (!aggregates) throw misplaced(call, environment);
@@ -60,17 +74,21 @@ function bindAggregateCall(call: Call, definition: AggregateDefinition, environm
     withinAggregate: !call.name.startsWith('grouping'),
   };
   const args = bindArguments(call.args, definition, inner);
-  const orderBy = (call.orderBy ?? []).map((item) => ({
-    ...item,
-    value: byPosition(item.value, args, 'order clause') ?? bindExpression(item.value, inner),
-  }));
+  const orderBy = (call.orderBy ?? []).map((item) => {
+    const argument = byPosition(item.value, args, 'order clause');
+    if (argument) statement.countReuse(argument);
+    return { ...item, value: argument ?? bindExpression(item.value, inner) };
+  });
   if (environment.alias) {
     const read = [...args, ...orderBy.map((key) => key.value)].flatMap((arg) => [...columnsRead(arg)]);
     if (read.some((id) => aggregates.columnIds.has(id) || windows?.calls.columnIds.has(id)))
       throw misplaced(call, environment);
   }
-  const accumulate: Accumulate = ({ type, distinct = call.distinct ?? false, ...accumulation }) =>
-    aggregates.add({ orderBy, ...accumulation, column: statement.column(accumulation.name, type), distinct });
+  const countUse = subqueryReuseCounter(statement);
+  const accumulate: Accumulate = ({ type, distinct = call.distinct ?? false, ...accumulation }) => {
+    for (const value of accumulation.args) countUse(value);
+    return aggregates.add({ orderBy, ...accumulation, column: statement.column(accumulation.name, type), distinct });
+  };
   return definition.bind({ accumulate, call, orderBy }, ...args);
 }
 
@@ -80,7 +98,9 @@ function bindWindowCall(call: Call, definition: AggregateDefinition, environment
   const inner = { ...environment, windows: undefined };
   const args = bindArguments(call.args, definition, inner);
   const window = bindWindow(call.over, windows.named, inner);
+  const countUse = subqueryReuseCounter(statement);
   const accumulate = ({ name, type, distinct = call.distinct, template, args: values }: Accumulation): Scalar => {
+    for (const value of values) countUse(value);
     const form = template ?? `${name}(${values.length > 0 ? '$1' : ''})`;
     const column = statement.column(name, type);
     return windows.calls.add({

@@ -5,9 +5,14 @@ import type { CommonTable, Window } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import type { AggregateCall, Column, Relation, Scalar, WindowCall } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
+import { visitScalar } from '../tree.ts';
+import { weightOf } from '../typing/once.ts';
 import type { CallList } from './call-list.ts';
 import type { TableMap } from './resolve-tables.ts';
 import type { Scope } from './scope.ts';
+
+/** LIKE patterns and JSON paths are translated on the event loop, at up to a microsecond a character. */
+const MAX_PATTERN_CHARACTERS = 512 * 1024;
 
 /** The state of binding one statement. It counts the work, since a short text can expand without bound. */
 export class Statement {
@@ -19,6 +24,7 @@ export class Statement {
   #expansions = 0;
   #tableCount = 0;
   #copiedWeight = 0;
+  #patternCharacters = 0;
 
   constructor(context: ExpressionContext, tables?: TableMap) {
     this.context = context;
@@ -55,6 +61,24 @@ export class Statement {
         `With views and WITH expanded, the statement reads more than ${MAX_EXPANDED_TABLES} tables`,
       );
     }
+  }
+
+  countPattern({ length }: string): void {
+    this.#patternCharacters += length;
+    if (this.#patternCharacters > MAX_PATTERN_CHARACTERS) {
+      throw new BulkheadError(
+        'LIMIT_EXCEEDED',
+        `The statement's LIKE patterns, prefixes, suffixes and JSON paths have more than ${MAX_PATTERN_CHARACTERS} characters`,
+      );
+    }
+  }
+
+  /** For an expression that is bound once and used again: every later step visits each use. */
+  countReuse(value: Scalar): void {
+    visitScalar(value, (part) => {
+      this.countCopied(weightOf(part));
+      if (part.kind === 'subquery') this.countTable();
+    });
   }
 
   countCopied(weight: number): void {

@@ -2,8 +2,8 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import type { Expression, SelectItem } from '../ast.ts';
 import type { Scalar } from '../relation.ts';
-import { sameScalar, visitScalar } from '../tree.ts';
-import { isRepeatable, weightOf } from '../typing/once.ts';
+import { sameScalar } from '../tree.ts';
+import { isRepeatable } from '../typing/once.ts';
 import type { Environment } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { ambiguous, groupByName, isReachedBy, unknownColumn } from './scope.ts';
@@ -14,7 +14,7 @@ export interface Item {
 }
 
 /** MySQL's limit on a result column's name. */
-const MAX_NAME_LENGTH = 256;
+export const MAX_HEADING_LENGTH = 256;
 
 /** The entry that an unsigned integer in GROUP BY or ORDER BY counts to. */
 export function byPosition<T>(node: Expression, entries: T[], clause: string): T | undefined {
@@ -74,7 +74,7 @@ export class SelectList {
       if (withinAggregate ? fields.length > 0 : only && !prefersAlias(only.use())) return undefined;
       const value = this.named(name, base.clause);
       if (!value) return undefined;
-      visitScalar(value, (part) => base.statement.countCopied(weightOf(part)));
+      base.statement.countReuse(value);
       if (shares && !withinAggregate && value.kind !== 'literal' && !isRepeatable(value)) this.shared.add(value);
       return value;
     };
@@ -85,7 +85,7 @@ export class SelectList {
 function nameOf({ value, alias, text }: Extract<SelectItem, { kind: 'expression' }>): string {
   if (alias !== null) return alias;
   if (value.kind === 'name') return value.name;
-  if (value.kind === 'string') return value.value.slice(0, MAX_NAME_LENGTH);
+  if (value.kind === 'string') return value.value.slice(0, MAX_HEADING_LENGTH);
   // The text runs on to the next token, so it may end in a comment.
-  return text.slice(0, MAX_NAME_LENGTH).replace(/\s*(\/\*((?!\*\/).)*\*\/|(--\s|#)[^'"`\n]*)$/s, '');
+  return text.slice(0, MAX_HEADING_LENGTH).replace(/\s*(\/\*((?!\*\/).)*\*\/|(--\s|#)[^'"`\n]*)$/s, '');
 }

@@ -44,6 +44,8 @@ export interface Signature {
 
 export interface ScalarDefinition extends Signature {
   kind: 'scalar';
+  /** The arguments that `bind` takes apart if they are constant. A statement may have only so much of such text. */
+  patternsAmong?(args: Scalar[]): Scalar[];
   bind(context: ExpressionContext, ...args: Scalar[]): Scalar;
 }
 
@@ -113,6 +115,11 @@ export function inSession(signature: string, summary: string, bind: ScalarDefini
 
 export function scalar(signature: string, summary: string, bind: (...args: Scalar[]) => Scalar): ScalarDefinition {
   return inSession(signature, summary, (_, ...args) => bind(...args));
+}
+
+/** A function whose second argument becomes a LIKE pattern. */
+export function matching(signature: string, summary: string, bind: (...args: Scalar[]) => Scalar): ScalarDefinition {
+  return { ...scalar(signature, summary, bind), patternsAmong: (args) => args.slice(1, 2) };
 }
 
 /** A function that is one piece of DuckDB SQL. `$*` stands for all its arguments. */

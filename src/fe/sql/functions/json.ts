@@ -7,7 +7,7 @@ import { duckdbCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { coalesce } from '../typing/conditional.ts';
 import { BIGINT, BOOLEAN, DOUBLE, INT, isNumeric, LARGEINT, STRING } from '../typing/kinds.ts';
-import { isNullLiteral, stringLiteral } from '../typing/literals.ts';
+import { isNullLiteral, stringLiteral, textValue } from '../typing/literals.ts';
 import { bounded, encoded, joined } from './bounded.ts';
 import { constantText, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 
@@ -150,7 +150,7 @@ function containsSql(target: string, candidate: string, levels: number): string 
 
 const CONTAINS = `CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN invoke(lambda t, c: ${containsSql('t', 'c', 3)}, $1::JSON, $2::JSON) END`;
 
-export const JSON_FUNCTIONS: ScalarDefinition[] = [
+const DEFINITIONS: ScalarDefinition[] = [
   scalar(
     'JSON_EXTRACT|JSON_QUERY|JSONB_EXTRACT(string, string, ...)',
     "The JSON at a constant path such as `$.a[0]`; an array for several paths or a wildcard. Also `x -> 'path'`.",
@@ -222,3 +222,10 @@ export const JSON_FUNCTIONS: ScalarDefinition[] = [
       ),
   ),
 ];
+
+const pathsAmong = (args: Scalar[]): Scalar[] => args.slice(1).filter((arg) => /^\s*\$/.test(textValue(arg) ?? ''));
+
+/** Paths follow a document, and the functions that build one take none. */
+export const JSON_FUNCTIONS: ScalarDefinition[] = DEFINITIONS.map((definition) =>
+  definition.parameters[0] === 'string' ? { ...definition, patternsAmong: pathsAmong } : definition,
+);

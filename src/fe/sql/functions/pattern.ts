@@ -4,7 +4,7 @@ import { duckdbCall, operator } from '../typing/build.ts';
 import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
 import { bounded } from './bounded.ts';
-import { constantNumber, constantText, mapped, type ScalarDefinition, scalar } from './definition.ts';
+import { constantNumber, constantText, mapped, matching, type ScalarDefinition, scalar } from './definition.ts';
 
 const escapeWildcards = (text: string): string => text.replace(/[\\%_]/g, '\\$&');
 
@@ -80,7 +80,7 @@ function urlPart(url: Scalar, part: Scalar): Scalar {
 }
 
 export const PATTERN_FUNCTIONS: ScalarDefinition[] = [
-  scalar(
+  matching(
     'LIKE(string, string[, string])',
     "Written `s LIKE pattern [ESCAPE 'c']`. `%` matches any text and `_` one character.",
     like,

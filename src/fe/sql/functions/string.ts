@@ -7,7 +7,7 @@ import { castTo } from '../typing/cast.ts';
 import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
 import { bounded, infixSql, joined } from './bounded.ts';
-import { constantText, mapped, placeholders, type ScalarDefinition, scalar } from './definition.ts';
+import { constantText, mapped, matching, placeholders, type ScalarDefinition, scalar } from './definition.ts';
 import { startsOrEndsWith } from './pattern.ts';
 
 export function concatenate(...parts: Scalar[]): Scalar {
@@ -157,10 +157,10 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     INT,
     `CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL WHEN $3 < 1 OR $3 > length($2) + 1 THEN 0 ELSE invoke(lambda p: if(p = 0, 0, p + $3 - 1), instr(substring($2, $3), $1)) END`,
   ),
-  scalar('STARTS_WITH(string, string)', 'Whether the first string starts with the second.', (value, part) =>
+  matching('STARTS_WITH(string, string)', 'Whether the first string starts with the second.', (value, part) =>
     startsOrEndsWith('starts', value, part),
   ),
-  scalar('ENDS_WITH(string, string)', 'Whether the first string ends with the second.', (value, part) =>
+  matching('ENDS_WITH(string, string)', 'Whether the first string ends with the second.', (value, part) =>
     startsOrEndsWith('ends', value, part),
   ),
   mapped(

@@ -22,8 +22,9 @@ Close = ")" _
 
 // Any word, reserved or not.
 Name "name"
-  = "`" text:$(([^`] / "``") &{ return skip(/[^`]*/y); } CountedToken)+ "`" _ { return text.replaceAll('``', '`'); }
-  / !(Digits !WordCharacter) @Word _
+  = "`" text:$(([^`] / "``") &{ return skip(/[^`]*/y); } CountedToken)+ "`" _ { return syntax.checkedName(text.replaceAll('``', '`')); }
+  // A longer word may yet be a hexadecimal literal, so it is no error here.
+  / !(Digits !WordCharacter) @word:Word &{ return word.length <= syntax.MAX_WRITTEN_NAME_LENGTH; } _
 
 // A name that is quoted or not reserved.
 Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WORDS.has(name.toLowerCase()); }

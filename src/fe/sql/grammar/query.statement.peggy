@@ -57,7 +57,7 @@ SelectItem
     return { kind: 'star', qualifier, except: except ?? [] };
   }
   / item:WrittenExpression alias:("AS"i __ @NameOrString / Identifier / String)? {
-    return { kind: 'expression', value: item.value, alias, text: item.text };
+    return { kind: 'expression', value: item.value, alias: alias && syntax.checkedName(alias), text: item.text };
   }
 
 WrittenExpression = value:Expression { return { value, text: text().trimEnd() }; }
