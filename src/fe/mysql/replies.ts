@@ -1,12 +1,11 @@
 /** The packets that frame a reply. */
 import { type BulkheadError, ERROR_CODES } from '../../common/errors.ts';
 import type { TypeKind } from '../../common/types.ts';
+import { MAX_HEADING_LENGTH } from '../sql/binder/select-list.ts';
 import type { ResultColumn } from '../statements/result.ts';
 import { PayloadWriter } from './payload.ts';
 import { Collation, FieldType } from './protocol.ts';
 
-// MySQL cuts a column's name here. An unnamed column is named by its expression, which can be any length.
-const MAX_COLUMN_NAME_LENGTH = 256;
 const MAX_MESSAGE_LENGTH = 4096;
 const BINARY_FLAG = 0x80;
 // In place of a number of decimals, for types that have no fixed number.
@@ -51,7 +50,7 @@ export function columnPacket({ name, type }: ResultColumn, table = ''): Buffer {
   const fraction = type.scale > 0 ? 1 + (type.kind === 'DECIMAL' ? 0 : type.scale) : 0;
   const isText = type.kind === 'STRING';
   const packet = new PayloadWriter();
-  const shownName = name.slice(0, MAX_COLUMN_NAME_LENGTH);
+  const shownName = name.slice(0, MAX_HEADING_LENGTH);
   for (const text of ['def', '', table, table, shownName, shownName]) packet.lengthEncodedBytes(text);
   return packet
     .lengthEncoded(12)

@@ -1,7 +1,8 @@
+import { SECRET_NAME } from '../sql/parse.ts';
+
 // Keeps the cost of a listing or a log line small, whatever was sent.
 const MAX_SHOWN_LENGTH = 16_384;
 const MASK = "'***'";
-const SECRET_NAME = /password|secret|token|access_?key|credential/i;
 const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|identified|://|signature=`, 'i');
 
 // A comment, a quoted text or name (perhaps cut short), a word, or any other character that is not blank.

@@ -60,7 +60,9 @@ interface GrammarFailure {
 }
 
 const NEAR_LENGTH = 80;
-const MENTIONS_SECRET = /identified|password|secret|token|access_?key|credential/i;
+/** Part of the name of any property whose value must not be shown. */
+export const SECRET_NAME = /password|secret|token|access_?key|credential/i;
+const MENTIONS_SECRET = new RegExp(`${SECRET_NAME.source}|identified`, 'i');
 
 /** Any string may be a secret, and so may any word of a statement that speaks of one. */
 function syntaxError(text: string, { message, expected, location }: GrammarFailure): BulkheadError {

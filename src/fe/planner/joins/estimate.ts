@@ -1,4 +1,4 @@
-/** Guesses at sizes, from the row counts and bounds that the catalog keeps. They steer only speed, never results. */
+/** Guesses at sizes, from the row counts and bounds that the catalog keeps. The guesses steer only speed. */
 import type { Relation, Scalar } from '../../sql/relation.ts';
 import { inputsOf } from '../../sql/tree.ts';
 import { memoize } from '../memoize.ts';
@@ -11,6 +11,7 @@ export interface Origin {
   tableRows: number;
   /** Absent unless it is exact. */
   bounds?: { min: number; max: number };
+  /** Zero only if the column has no NULLs, on which turning NOT IN into a join relies. */
   nullFraction?: number;
 }
 

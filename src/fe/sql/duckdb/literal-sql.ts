@@ -22,3 +22,8 @@ export function literalSql(value: Value, type: Type): string {
   if (type.kind === 'DATETIME') return `'${formatDateTime(value, MAX_FRACTION_DIGITS)}'${suffix}`;
   return `'${formatExact(value, type.kind === 'DECIMAL' ? type.scale : 0)}'${suffix}`;
 }
+
+/** A regular expression, in DuckDB's syntax, for just this one character. */
+export function characterPattern(character: string): string {
+  return character.replace(/[^\w\u0080-\uffff]/, (sign) => `\\x{${sign.charCodeAt(0).toString(16)}}`);
+}

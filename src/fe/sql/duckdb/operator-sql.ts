@@ -12,7 +12,7 @@ import {
   multiplyExact,
   unifyExact,
 } from './exact-sql.ts';
-import { literalSql, quote } from './literal-sql.ts';
+import { characterPattern, literalSql, quote } from './literal-sql.ts';
 import { expand, holdAs, type Term, term } from './term.ts';
 
 type Operation = Extract<Scalar, { kind: 'operator' }>;
@@ -151,7 +151,7 @@ function like(subject: Term, pattern: string | undefined): Term {
   // With `_` or an escape DuckDB's LIKE backtracks; its regular expressions take linear time.
   const expression = pattern.replace(/\\(.)|[^\w\u0080-\uffff]|_/gs, (match, escaped: string | undefined) => {
     if (match === '%' || match === '_') return match === '%' ? '.*' : '.';
-    return (escaped ?? match).replace(/[^\w\u0080-\uffff]/, (sign) => `\\x{${sign.charCodeAt(0).toString(16)}}`);
+    return characterPattern(escaped ?? match);
   });
   return term(`regexp_full_match(${subject.text}, ${quote(`(?s)${expression}`)})`, BOOLEAN, [subject]);
 }

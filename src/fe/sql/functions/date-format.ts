@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { simpleType } from '../../../common/types.ts';
-import { quote } from '../duckdb/literal-sql.ts';
+import { characterPattern, quote } from '../duckdb/literal-sql.ts';
 import type { Scalar } from '../relation.ts';
 import { duckdbCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
@@ -144,10 +144,7 @@ function tokenPattern(token: string): string {
     throw new BulkheadError('NOT_SUPPORTED', `STR_TO_DATE reads weeks only as '%X%V %W' or '%x%v %W'`);
   }
   if (/\s/.test(token)) return '';
-  return (
-    SKIPPED[letter] ??
-    verbatim(token).replace(/[^\w\u0080-\uffff]/, (sign) => `\\x{${sign.charCodeAt(0).toString(16)}}`)
-  );
+  return SKIPPED[letter] ?? characterPattern(verbatim(token));
 }
 
 const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
