@@ -54,6 +54,7 @@ describe('tables', () => {
     ['(a INT) ENGINE = hive', 1235, 'hive'],
     ['(a INT) PROPERTIES ("dynamic_partition.enable" = "true")', 1235, 'dynamic_partition.enable'],
     ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1235, 'function_column.sequence_col'],
+    ['(INDEX i (a))', 1105, 'at least one column'],
     ['(a INT, A INT)', 1060, "'A'"],
     ['(a INT) DUPLICATE KEY(b)', 1054, "'b'"],
     ['(a INT DEFAULT "x")', 1366, "'a'"],
@@ -70,6 +71,7 @@ describe('tables', () => {
   test.each([
     ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
     ['CREATE INDEX i ON parts (n)', 'index'],
+    ['CREATE DATABASE kept PROPERTIES ("file_cache_ttl_seconds" = "60")', 'file_cache_ttl_seconds'],
     ['ANALYZE TABLE parts', 'ANALYZE'],
     ['SHOW PARTITIONS FROM parts', 'partition'],
     ['ALTER TABLE parts DROP PARTITION p1', 'partition'],
@@ -125,6 +127,27 @@ describe('variables', () => {
     expect(await rows('SELECT @@query_timeout')).toEqual([[900]]);
   });
 
+  test('a variable of the cluster shows its present value in a session that began earlier', async () => {
+    await cluster.query('SET GLOBAL label_keep_max_second = 1234');
+    await rows('SET @kept = @@label_keep_max_second');
+    expect(await rows('SELECT @@label_keep_max_second, @kept')).toEqual([[1234, 1234]]);
+    expect(await rows("SHOW VARIABLES LIKE 'label_keep%'")).toEqual([['label_keep_max_second', '1234']]);
+    await cluster.query('SET GLOBAL label_keep_max_second = DEFAULT');
+  });
+
+  test('a SET stops at the assignment that passes the size of user variables', async () => {
+    const connection = await cluster.connect();
+    await connection.query(`SET @long = '${'x'.repeat(2 ** 22)}'`);
+    const copies = (name: (index: number) => string) => Array.from({ length: 10 }, (_, i) => `@${name(i)} = @long`);
+    await connection.query(`SET ${copies(() => 'same')}`);
+    await expect(connection.query(`SET ${copies((i) => `copy${i}`)}, no_such = 1`)).rejects.toThrow('hold at most');
+  });
+
+  test("sql_select_limit can be read after it is lifted with MySQL's greatest value", async () => {
+    await rows('SET sql_select_limit = 18446744073709551615');
+    expect(await rows('SELECT @@sql_select_limit - 1 > 0')).toEqual([[1]]);
+  });
+
   test('wait_timeout closes an idle connection', async () => {
     const idle = await cluster.connect();
     await idle.query('SET wait_timeout = 1');
@@ -151,6 +174,25 @@ test('sql_select_limit caps SELECT, and not the expressions of SET', async () =>
   expect(await rows('SELECT @two')).toEqual([]);
   await rows('SET sql_select_limit = DEFAULT');
   expect(await rows('SELECT @two')).toEqual([[2]]);
+});
+
+test.each([
+  'CASE instant WHEN # THEN 1 END',
+  '(instant, 1) = (#, 1)',
+  '(instant, 1) < (#, 2)',
+  "(instant, 1) IN ((#, 1), ('2020-01-01', 1))",
+  'instant IN (SELECT #)',
+  'instant >= ALL (SELECT #)',
+  'NULLIF(instant, #) IS NULL',
+  'GREATEST(instant, #) = LEAST(instant, #)',
+  'FIELD(instant, #)',
+  '(SELECT COUNT(*) FROM (SELECT instant) x JOIN (SELECT # AS instant) y USING (instant))',
+])("text that states a zone is compared in the session's: %s", async (comparison) => {
+  const from = "(SELECT TIMESTAMP '2024-01-31 17:30:00' AS instant, '2024-01-31T09:30:00Z' AS zoned) t";
+  for (const text of ["'2024-01-31T09:30:00Z'", 'zoned']) {
+    const value = comparison.replaceAll('#', text);
+    expect(await rows(`SELECT /*+ SET_VAR(time_zone = '+08:00') */ ${value} FROM ${from}`)).toEqual([[1]]);
+  }
 });
 
 test('definitions and global variables survive a crash', async () => {
