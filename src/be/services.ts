@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Registry } from 'prom-client';
 import type { Logger } from '../common/log.ts';
@@ -9,6 +8,7 @@ import { BackendStores } from './cache/backend-stores.ts';
 import { BlockCache } from './cache/block-cache.ts';
 import type { FolderSettings } from './cache/disk/cache-folder.ts';
 import { registerCacheMetrics } from './cache/statistics.ts';
+import { lockDataFolder, scratchFolder } from './data-folder.ts';
 import { createDuckdbPool } from './engine/duckdb-pool.ts';
 import { type Ledger, scheduling } from './engine/scheduler.ts';
 import { FragmentRunner } from './fragments/fragment-runner.ts';
@@ -17,7 +17,6 @@ import { Loads } from './load/loads.ts';
 import { Membership } from './membership.ts';
 import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
 import type { BackendSettings } from './settings.ts';
-import { openSpillSpace } from './spill-folder.ts';
 import { Workload } from './workload/workload.ts';
 
 /** The parts of one BE, which its gRPC services and HTTP routes work with. */
@@ -41,7 +40,7 @@ export interface BackendServices {
 export type OnStop = (close: () => unknown) => void;
 
 export async function openServices(settings: BackendSettings, log: Logger, onStop: OnStop): Promise<BackendServices> {
-  await mkdir(settings.dataDir, { recursive: true });
+  onStop(await lockDataFolder(settings.dataDir));
   const metrics = new MetricsRegistry();
   const host = await Host.detect();
   const memory = budgetMemory(settings.memLimit, host.memoryBytes);
@@ -72,10 +71,10 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   onStop(() => cache.close());
   registerCacheMetrics(cache, metrics);
 
-  const spill = await openSpillSpace(settings);
+  const spill = { folder: await scratchFolder(settings.dataDir, 'spill'), limitBytes: settings.spillSize };
   const duckdb = createDuckdbPool({ threads: host.cores, memoryLimitBytes: memory.duckdbBytes, spill });
-  const loads = await Loads.open({
-    dataDir: settings.dataDir,
+  const loads = new Loads({
+    folder: await scratchFolder(settings.dataDir, 'load'),
     memoryLimitBytes: memory.ledgerBytes,
     stores,
     cache,

@@ -1,3 +1,5 @@
+import { readdir, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { budgetMemory } from '../../src/be/memory-budget.ts';
 import { BulkheadError } from '../../src/common/errors.ts';
@@ -63,6 +65,20 @@ test('counts fragments by their outcome', async () => {
 
 test('a port that is taken ends the start with a message', async () => {
   await expect(backends.start({ flags: ['--port', `${backend.ports.port}`] })).rejects.toThrow(/--port: expected/);
+});
+
+test('a second BE is kept out of the data folder, even with a cache of its own, and removes nothing', async () => {
+  const loads = join(backend.dataDir, 'load');
+  await writeFile(join(loads, 'under-way'), '');
+  const flags = ['--data-dir', backend.dataDir, '--cache-dirs', join(backends.folder, 'own-cache')];
+  await expect(backends.start({ flags })).rejects.toThrow(/data folder .* is in use by another backend/);
+  expect(await readdir(loads)).toEqual(['under-way']);
+});
+
+test('only its own user can read the rows that it keeps on disk', async () => {
+  for (const name of ['load', 'spill', 'cache/blocks']) {
+    expect((await stat(join(backend.dataDir, name))).mode & 0o077, name).toBe(0);
+  }
 });
 
 test('SIGTERM refuses new work, lets running work finish, and exits', async () => {

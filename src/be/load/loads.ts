@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
 import { LRUCache } from 'lru-cache';
@@ -25,7 +24,8 @@ import type { LoadHandle } from './native-load.ts';
 import { Upload, Uploads } from './uploads.ts';
 
 export interface LoadsOptions {
-  dataDir: string;
+  /** For request bodies, and for files until they are uploaded. */
+  folder: string;
   memoryLimitBytes: number;
   stores: BackendStores;
   cache: BlockCache;
@@ -47,7 +47,7 @@ export class Loads {
   });
   #closed = false;
 
-  private constructor({ stores, cache, rpc, memoryLimitBytes }: LoadsOptions, folder: string) {
+  constructor({ folder, stores, cache, rpc, memoryLimitBytes }: LoadsOptions) {
     const writers = createDuckdbPool({
       threads: 1,
       memoryLimitBytes,
@@ -55,14 +55,6 @@ export class Loads {
     });
     this.#environment = { stores, cache, rpc, writers, uploads: new Uploads() };
     this.#folder = folder;
-  }
-
-  /** Removes what an earlier process left. Call it once the cache has shown that no other BE uses the folder. */
-  static async open(options: LoadsOptions): Promise<Loads> {
-    const folder = resolve(options.dataDir, 'load');
-    await rm(folder, { recursive: true, force: true });
-    await mkdir(folder, { recursive: true });
-    return new Loads(options, folder);
   }
 
   /** Runs a fragment. One that reads text files or has a sink gets a load, whose failures abort the replies' signal. */
