@@ -1,5 +1,4 @@
 import type { AddressInfo } from 'node:net';
-import { BulkheadError } from '../common/errors.ts';
 import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
 import { formatAddress } from '../common/rpc/wire.ts';
@@ -26,9 +25,6 @@ export interface Backend {
 
 /** Resolves once the BE listens. It registers in the background, for as long as that takes. */
 export async function startBackend(settings: BackendSettings, log: Logger): Promise<Backend> {
-  if (settings.frontends.length > 0 && ['0.0.0.0', '::'].includes(settings.advertiseHost ?? settings.host)) {
-    throw new BulkheadError('INVALID', `Others cannot reach a backend at ${settings.host}; give --advertise-host`);
-  }
   const closers: (() => unknown)[] = [];
   const stop = async (): Promise<void> => {
     for (const close of closers.splice(0).reverse()) await close();

@@ -30,12 +30,15 @@ export function secureNetwork(
   settings: NetworkSettings,
   peerHosts: string[] = [],
 ): { tls?: Tls; advertiseHost: string } {
-  const { host, allowPlaintext } = settings;
+  const { host, allowPlaintext, advertiseHost = EVERY_ADDRESS.includes(host) ? hostname() : host } = settings;
+  if (EVERY_ADDRESS.includes(advertiseHost)) {
+    throw new Error(`--advertise-host: expected an address that other machines can reach, got '${advertiseHost}'`);
+  }
   const tls = loadTls(settings);
   const outside = [host, ...peerHosts].find((name) => !isLoopback(name));
   if (outside !== undefined && !tls && !allowPlaintext) {
     const remedy = 'Give --tls-cert and --tls-key, or --allow-plaintext on a network that you trust';
     throw new Error(`${outside} is not a loopback address, so it needs TLS. ${remedy}`);
   }
-  return { tls, advertiseHost: settings.advertiseHost ?? (EVERY_ADDRESS.includes(host) ? hostname() : host) };
+  return { tls, advertiseHost };
 }

@@ -64,6 +64,12 @@ test('a bad secret is not repeated', () => {
   expect(() => read('be', `--config ${configFile('{"cluster-token": hush}')}`)).toThrow(/^(?!.*hush)/);
 });
 
+test('an address that stands for every address cannot be advertised', () => {
+  for (const host of ['0.0.0.0', '::']) {
+    expect(() => secureNetwork(read('be', `--advertise-host ${host}`))).toThrow('--advertise-host: expected');
+  }
+});
+
 test('leaving loopback needs TLS or an explicit opt-out', () => {
   expect(() => secureNetwork(read('be', '--host 0.0.0.0'))).toThrow('--allow-plaintext');
   expect(() => secureNetwork(read('be', ''), ['10.0.0.1'])).toThrow('needs TLS');
