@@ -15,8 +15,6 @@ export interface DuckdbPoolOptions {
   threads: number;
   /** For each instance. What they hold together is bounded by the accounts of their queries. */
   memoryLimitBytes: number;
-  /** Added to DUCKDB_SQL_SETTINGS. */
-  settings?: Record<string, string>;
   /** The one folder whose files SQL may read and write. */
   allowedDirectory?: string;
   /** Without it, nothing spills. */
@@ -34,7 +32,7 @@ interface Functions {
 
 /** Opens the first instance before it returns. */
 export function createDuckdbPool(options: DuckdbPoolOptions): DuckdbPool {
-  const settings = Object.entries({ ...DUCKDB_SQL_SETTINGS, ...options.settings });
+  const settings = Object.entries(DUCKDB_SQL_SETTINGS);
   const { allowedDirectory = '', spill = { folder: '', limitBytes: 0 } } = options;
   return addon<Functions>().createDuckdbPool(options, settings, allowedDirectory, spill);
 }
