@@ -124,6 +124,17 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     expect(await keysSeenBy(second, 'busy')).toHaveLength(20);
   });
 
+  test('a new mirror shows a write that a refresh passed while it was being read', async () => {
+    const { catalog } = first;
+    const read = catalog.read.bind(catalog);
+    vi.spyOn(catalog, 'read').mockImplementationOnce(async (work) => {
+      const result = await read(work);
+      await first.databases.createDatabase('meanwhile', false);
+      return result;
+    });
+    expect((await Databases.open(catalog)).has('meanwhile')).toBe(true);
+  });
+
   test('a migration runs once, and FEs that lack it stop using the catalog', async () => {
     const up = vi.fn((db) => db.schema.createTable('future').addColumn('id', 'bigint').execute());
     const db = connect(location());

@@ -82,8 +82,15 @@ export class Catalog {
 
   async mirror<T>(topic: string, load: (tx: CatalogTransaction, previous?: T) => Promise<T>): Promise<Mirror<T>> {
     const listeners: (() => void)[] = [];
+    let current: T;
+    let revision: number;
+    // A refresh during the read may pass a write that the read is too early for, and no later one would bring it.
+    do {
+      revision = this.revisionOf(topic);
+      current = await this.read(load);
+    } while (revision !== this.revisionOf(topic));
     const mirror = {
-      current: await this.read(load),
+      current,
       onChange: (listener: () => void) => void listeners.push(listener),
     };
     const reload = async (): Promise<void> => {
