@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { ROOT_PASSWORD } from '../support/cluster.ts';
 import { put, streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
@@ -38,6 +40,11 @@ test.each<[string, string | Buffer, Record<string, string>]>([
     'a title and a reordered header',
     'Sales\nDay,id,amount,name\n2024-01-02,1,1.5,é\n,2,,\\N',
     { ...CSV, format: 'csv_with_names', skip_lines: '1' },
+  ],
+  [
+    "StarRocks's headers",
+    'Sales|1,é,1.5,2024-01-02|2,\\N,,|',
+    { ...CSV, row_delimiter: '|', skip_header: '1', trim_space: 'false', partial_update: 'false' },
   ],
   [
     'two gzip members',
@@ -93,6 +100,12 @@ test.each<[string | Buffer, Record<string, string>, string]>([
   ],
   ['1,x', { ...CSV, columns: "id, c, amount = if(c = '-', NULL, c / 100)" }, "its expression cannot convert 'x'"],
   ['1,x', { ...CSV, columns: 'id, c, amount = if(c > 0, 1, 0)' }, "its expression cannot convert 'x'"],
+  ['1,x', { ...CSV, columns: 'id, c, amount = if(if(c > 0, 1, 0) = 1, 2, 3)' }, "its expression cannot convert 'x'"],
+  [
+    '1,x',
+    { ...CSV, columns: "id, c, amount = CASE WHEN c = '-' THEN 0 WHEN if(id > 0, 1, 0) = 0 THEN 1 ELSE c * 2 END" },
+    "its expression cannot convert 'x'",
+  ],
   ['1,x', { ...CSV, columns: "id, c, amount = nullif(c, '-') * 2" }, "its expression cannot convert 'x'"],
   ['1,{', { ...CSV, columns: "id, c, name = c ->> '$.a'" }, "its expression cannot convert '{'"],
   ['1,x', { ...CSV, columns: 'id, c', where: 'c > 0' }, "line 1: the where condition cannot convert 'x'"],
@@ -104,6 +117,9 @@ test.each<[string | Buffer, Record<string, string>, string]>([
   ['PAR1 not really', { format: 'parquet' }, 'Parquet'],
   ['', { format: 'orc' }, "'orc' is not supported"],
   ['', { two_phase_commit: 'true' }, 'two_phase_commit'],
+  ['', { partial_update: 'true' }, 'partial_update'],
+  ['', { merge_condition: 'day' }, 'merge_condition'],
+  ['', { trim_space: 'true' }, 'trim_space'],
   ['', { partitions: 'p1' }, "does not support 'partitions'"],
   ['', { where: 'nothing > 1' }, 'nothing'],
   ['1', { strict_mode: 'false' }, "'strict_mode' cannot be false"],
@@ -139,6 +155,12 @@ test('an expression may provide for what it cannot convert', async () => {
     [2, '3', '6.00', '2024-01-03'],
     [3, null, null, null],
   ]);
+});
+
+test('a condition that holds another counts only for the rows that reach it', async () => {
+  const columns = "id, c, amount = CASE WHEN c = '-' THEN 0 WHEN if(c > 5, 1, 0) = 1 THEN 1 ELSE 2 END";
+  expect((await load('1,-\n2,9\n3,4', { ...CSV, columns })).Message).toBe('OK');
+  expect(await rows('SELECT amount FROM t ORDER BY id')).toEqual([['0.00'], ['1.00'], ['2.00']]);
 });
 
 test('where sees every spelling of a value as it is stored', async () => {
@@ -229,6 +251,24 @@ test('CANCEL LOAD and the timeout stop a load whose client is silent', async () 
   await sql("CANCEL LOAD WHERE LABEL = 'slow'");
   expect((await cancelled).Message).toContain('cancelled');
   expect((await timedOut).Message).toContain('timed out');
+});
+
+test('a client that reads nothing until it has sent everything learns why its load failed', async () => {
+  const { hostname, port } = new URL(own.cluster.backends[0].httpUrl);
+  // More than the sockets and the load's read-ahead hold. UTF-16 fails the load at its first bytes.
+  const body = Buffer.alloc(64 * 1024 * 1024, '\ufeff1\n', 'utf16le');
+  const head = [
+    'PUT /api/d/t/_stream_load HTTP/1.1',
+    `Host: ${hostname}`,
+    `Authorization: Basic ${btoa(`root:${ROOT_PASSWORD}`)}`,
+    `Content-Length: ${body.length}`,
+  ];
+  const socket = connect(Number(port), hostname);
+  onTestFinished(() => void socket.destroy());
+  socket.write(`${head.join('\r\n')}\r\n\r\n`);
+  socket.write(body);
+  await once(socket, 'drain', { signal: AbortSignal.timeout(20_000) });
+  expect(String(await once(socket, 'data'))).toContain('UTF-16');
 });
 
 test('a load holds a slot of its workload group, and one that is refused a slot sends no body', async () => {

@@ -19,6 +19,8 @@ function tooLarge(): BulkheadError {
   );
 }
 
+const gone = (): BulkheadError => new BulkheadError('CANCELLED', 'The body of the load is no longer on this backend');
+
 /** The body of a Stream Load. It stays with the client until the load reads it, and can be read once. */
 export class Upload {
   readonly id = randomUUID();
@@ -28,7 +30,9 @@ export class Upload {
   readonly #request: StreamLoadHttpRequest;
   readonly #stores: BackendStores;
   readonly #folder: string;
-  #taken = false;
+  /** Set once reading has begun. */
+  #chunks: AsyncIterator<Buffer> | undefined;
+  #isClosed = false;
   #unspool: (() => void) | undefined;
 
   constructor(request: StreamLoadHttpRequest, stores: BackendStores, parentFolder: string) {
@@ -39,11 +43,12 @@ export class Upload {
 
   /** Reading slowly slows the client. A body that is cut short throws. */
   async *pieces(): AsyncGenerator<Buffer[]> {
-    if (this.#taken) throw new BulkheadError('INTERNAL', 'The body of the load has already been read');
-    this.#taken = true;
+    if (this.#isClosed) throw gone();
+    if (this.#chunks) throw new BulkheadError('INTERNAL', 'The body of the load has already been read');
     if (Number(this.#request.headers['content-length']) > MAX_STREAM_LOAD_BYTES) throw tooLarge();
     const body = this.#request.acceptBody();
     const chunks: AsyncIterator<Buffer> = body.iterator({ destroyOnReturn: false });
+    this.#chunks = chunks;
     const stalled = (): void => void body.destroy(new BulkheadError('TIMEOUT', 'The client stopped sending'));
     for (;;) {
       const startMs = performance.now();
@@ -67,7 +72,11 @@ export class Upload {
     return (await store.stat(SPOOL_KEY)) as ObjectInfo;
   }
 
+  /** Whoever still reads it then fails. */
   async close(): Promise<void> {
+    this.#isClosed = true;
+    // A client that is still sending may read no reply until it has finished, and a begun body cannot be resumed.
+    if (this.#chunks) discard(this.#chunks).catch(() => {});
     if (!this.#unspool) return;
     this.#unspool();
     await rm(this.#folder, { recursive: true, force: true });
@@ -79,6 +88,8 @@ export class Upload {
       const { done, value } = await chunks.next().catch((error: unknown) => {
         throw new BulkheadError('CANCELLED', `The request body was cut short: ${messageOf(error)}`);
       });
+      // Otherwise the end of a discarded body would pass for the end of a whole one.
+      if (this.#isClosed) throw gone();
       if (done) break;
       this.bytes += value.length;
       if (this.bytes > MAX_STREAM_LOAD_BYTES) throw tooLarge();
@@ -86,6 +97,10 @@ export class Upload {
     }
     return piece;
   }
+}
+
+async function discard(chunks: AsyncIterator<Buffer>): Promise<void> {
+  while (!(await chunks.next()).done);
 }
 
 async function* flatten(pieces: AsyncIterable<Buffer[]>): AsyncGenerator<Buffer> {
@@ -113,6 +128,6 @@ export class Uploads {
   named(id: string): Upload {
     const upload = this.#open.get(id);
     if (upload) return upload;
-    throw new BulkheadError('CANCELLED', 'The body of the load is no longer on this backend');
+    throw gone();
   }
 }

@@ -27,11 +27,14 @@ import { httpStatusOf, withHttpSession } from './http-session.ts';
 import { LoadJob } from './load-job.ts';
 import { writeRows } from './write-rows.ts';
 
-/** Doris's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
-const UNSUPPORTED_HEADER = /^((temporary_)?partitions|delete|hidden_columns|function_column\..*|sql|txn_id)$/;
+/** Doris's and StarRocks's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
+const UNSUPPORTED_HEADER =
+  /^((temporary_)?partitions|delete|hidden_columns|function_column\..*|sql|txn_id|merge_condition)$/;
 const DEFAULT_ONLY_HEADERS = {
   two_phase_commit: 'false',
   partial_columns: 'false',
+  partial_update: 'false',
+  trim_space: 'false',
   merge_type: 'APPEND',
   unique_key_update_mode: 'UPSERT',
 };

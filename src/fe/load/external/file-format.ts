@@ -22,6 +22,11 @@ function separator(name: string, text: string): Buffer {
   return bytes;
 }
 
+/** The second spelling is StarRocks's, as it is for `skip_lines`. */
+function lineDelimiter(options: Options): Buffer {
+  return separator('line_delimiter', options.text('line_delimiter', 'row_delimiter') ?? '\n');
+}
+
 function singleByte(options: Options, name: string): Buffer {
   const text = options.text(name);
   const bytes = text ? separator(name, text) : Buffer.alloc(0);
@@ -32,11 +37,11 @@ function singleByte(options: Options, name: string): Buffer {
 function csvFormat(options: Options, headerLines: number): FileFormat {
   const csv = {
     columnSeparator: separator('column_separator', options.text('column_separator') ?? '\t'),
-    lineDelimiter: separator('line_delimiter', options.text('line_delimiter') ?? '\n'),
+    lineDelimiter: lineDelimiter(options),
     enclose: singleByte(options, 'enclose'),
     escape: singleByte(options, 'escape'),
     trimDoubleQuotes: options.flag('trim_double_quotes'),
-    skipLines: options.count('skip_lines'),
+    skipLines: options.count('skip_lines', 'skip_header'),
     headerLines,
   };
   const marks = [csv.columnSeparator, csv.lineDelimiter, csv.enclose];
@@ -73,11 +78,7 @@ function jsonFormat(options: Options): FileFormat {
   // Arrays are always opened, numbers always keep their digits, and keys are always matched one by one.
   const [stripsArray] = ['strip_outer_array', 'num_as_string', 'fuzzy_parse'].map((name) => options.flag(name));
   const byLine = options.flag('read_json_by_line') && !stripsArray;
-  if (
-    separator('line_delimiter', options.text('line_delimiter') ?? '\n')
-      .toString()
-      .trim() !== ''
-  ) {
+  if (lineDelimiter(options).toString().trim() !== '') {
     throw invalid("JSON takes no 'line_delimiter' but a line break");
   }
   const paths = options.text('jsonpaths');

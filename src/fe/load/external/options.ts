@@ -22,8 +22,8 @@ export class Options {
     return value;
   }
 
-  value<T extends VariableValue>(name: string, { initial, expected, parse }: Variable<T>): T {
-    const text = this.text(name);
+  value<T extends VariableValue>(name: string, { initial, expected, parse }: Variable<T>, ...spellings: string[]): T {
+    const text = this.text(name, ...spellings);
     const value = text === undefined ? initial : parse(text.trim());
     if (value !== undefined) return value;
     throw new BulkheadError('INVALID', `'${name}' cannot be '${text}': expected ${expected}`);
@@ -33,8 +33,8 @@ export class Options {
     return this.value(name, flag(false));
   }
 
-  count(name: string): number {
-    return this.value(name, integer(0, 0, 2 ** 31));
+  count(name: string, ...spellings: string[]): number {
+    return this.value(name, integer(0, 0, 2 ** 31), ...spellings);
   }
 
   refuseUnread(subject: string): void {
