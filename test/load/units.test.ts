@@ -1,10 +1,24 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Glob } from '../../src/be/load/glob.ts';
 import { mergeColumns } from '../../src/be/load/merge-columns.ts';
 import { decimalType, simpleType, type Type } from '../../src/common/types.ts';
+import { Catalog } from '../../src/fe/catalog/catalog.ts';
+import { connect } from '../../src/fe/catalog/connect.ts';
+import { Databases } from '../../src/fe/catalog/databases.ts';
 import type { Table } from '../../src/fe/catalog/table.ts';
+import { Options } from '../../src/fe/load/external/options.ts';
+import { readS3Access, s3Location } from '../../src/fe/load/external/s3-location.ts';
+import { LoadJob } from '../../src/fe/load/load-job.ts';
+import { lostValueDefect } from '../../src/fe/load/lost-values.ts';
 import { rowCountOf } from '../../src/fe/load/write-rows.ts';
+import { Writes } from '../../src/fe/load/writes.ts';
+import type { Scalar } from '../../src/fe/sql/relation.ts';
 import type { DataFile } from '../../src/fe/sql/table-source.ts';
+import { argsOf } from '../../src/fe/sql/tree.ts';
+import { castTo } from '../../src/fe/sql/typing/cast.ts';
+import { caseWhen } from '../../src/fe/sql/typing/conditional.ts';
+import { TRUE } from '../../src/fe/sql/typing/literals.ts';
+import type { StatementContext } from '../../src/fe/statements/context.ts';
 import { chooseMerges } from '../../src/fe/upkeep/merge-policy.ts';
 
 test.each([
@@ -68,4 +82,52 @@ test('partitions are not merged with each other', () => {
     [file(3, 31n), file(4, 58n)],
   ];
   expect(chooseMerges(table, [...january, file(5, 30n, 31n), ...february], true)).toEqual([january, february]);
+});
+
+test.each(['../x', 'a/./x', 'a/..', String.raw`\.\./x`, String.raw`a\/..\/x`])('the key %s is refused', (key) => {
+  const access = readS3Access(new Options([['s3.endpoint', 'http://127.0.0.1:1']]));
+  const admin = { access: { isAdmin: true } } as StatementContext;
+  expect(() => s3Location(`s3://bucket/${key}`, access, admin)).toThrow('cannot have . or ..');
+});
+
+test('the check for lost values does not double with each condition within a condition', () => {
+  const sizeOf = (scalar: Scalar): number => argsOf(scalar).reduce((sum, arg) => sum + sizeOf(arg), 1);
+  const sizeAt = (depth: number): number => {
+    let value = castTo({ kind: 'column', id: 0, type: simpleType('STRING') } as Scalar, simpleType('INT'));
+    for (let level = 0; level < depth; level++) value = caseWhen([[value, TRUE]]);
+    return sizeOf(lostValueDefect('it', value) as Scalar);
+  };
+  expect(sizeAt(16)).toBeLessThan(4 * sizeAt(8));
+});
+
+test('a rewrite that was killed before it queued does not wait for the one ahead', async () => {
+  const writes = new Writes({ refresh: async () => {} } as Catalog, undefined as never);
+  const table = { id: 1 } as Table;
+  void writes.rewriting(table, new AbortController().signal, () => new Promise(() => {}));
+  await expect(writes.rewriting(table, AbortSignal.abort(new Error('killed')), vi.fn())).rejects.toThrow('killed');
+}, 2000);
+
+test('a load that has failed does not take the record of its failure for a CANCEL LOAD', async () => {
+  const catalog = await Catalog.open(connect(':memory:'));
+  await (await Databases.open(catalog)).createDatabase('d', false);
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const cancel = vi.fn();
+  const context = {
+    services: { catalog, frontendAddress: 'fe:1' },
+    session: { account: { name: 'root' }, running: { cancel } },
+    variables: new Map([['insert_timeout', 1]]),
+  } as unknown as StatementContext;
+  const tables = [{ database: 'd', name: 't' } as Table];
+  const job = await LoadJob.begin({ label: 'a', type: 'INSERT', tables }, context);
+
+  const fail = job.fail.bind(job);
+  job.fail = async (error) => {
+    await fail(error);
+    vi.advanceTimersToNextTimer();
+  };
+  await expect(job.run(context, () => Promise.reject(new Error('a bad row')))).rejects.toThrow('a bad row');
+  await catalog.write([], async () => {});
+  await catalog.close();
+  expect(cancel).not.toHaveBeenCalled();
 });

@@ -81,7 +81,7 @@ export class LoadJob {
 
   /** Reports progress while `work` runs, and ends the statement if the job is cancelled. `work` must call `finish`. */
   async run<T>({ session }: StatementContext, work: () => Promise<T>): Promise<T> {
-    const { running } = session;
+    let { running } = session;
     const report = (): Promise<void> =>
       this.#services.catalog
         .write([], (tx) => advanceJob(tx, this.id, 'LOADING', this.#progress()))
@@ -90,6 +90,8 @@ export class LoadJob {
     try {
       return await work();
     } catch (error) {
+      // A report that found the job ended by this failure would put "cancelled" in the place of its cause.
+      running = undefined;
       await this.fail(error);
       throw error;
     } finally {

@@ -38,17 +38,25 @@ function lostByCall(call: Scalar & { kind: 'function' }): Scalar | undefined {
   return caseWhen([[and(failed, isFilled(subject), ...given), castTo(subject, STRING)]]);
 }
 
-/** Only the branch that a row takes counts. */
+function holdsCase(scalar: Scalar): boolean {
+  return (scalar.kind === 'operator' && scalar.op === 'CASE') || argsOf(scalar).some(holdsCase);
+}
+
+/** Only the branch that a row takes counts, with the tests on the way to it. */
 function lostInCase(args: Scalar[]): Scalar | undefined {
   const lost = args.map(lostValue);
   if (lost.every((one) => one === undefined)) return undefined;
-  const branches: [Scalar, Scalar][] = [];
-  for (let at = 0; at + 1 < args.length; at += 2) {
-    const inTest = lost[at];
-    if (inTest) branches.push([not(isNull(inTest)), inTest]);
-    branches.push([args[at] as Scalar, lost[at + 1] ?? NULL]);
+  let branches: [Scalar, Scalar][] = [];
+  let otherwise = lost.at(-1);
+  for (let at = args.length - 3; at >= 0; at -= 2) {
+    const [test, inTest] = [args[at] as Scalar, lost[at]];
+    branches.unshift([test, lost[at + 1] ?? NULL]);
+    if (!inTest) continue;
+    // A branch of its own keeps a long CASE flat, but names `inTest` twice: nested, that would double at each level.
+    if (holdsCase(test)) [branches, otherwise] = [[], coalesce(inTest, caseWhen(branches, otherwise))];
+    else branches.unshift([not(isNull(inTest)), inTest]);
   }
-  return caseWhen(branches, lost.at(-1));
+  return branches.length > 0 ? caseWhen(branches, otherwise) : otherwise;
 }
 
 /**

@@ -46,7 +46,8 @@ export class Writes {
    * For work that reads a snapshot and replaces some of its files. This FE runs one at a time for each table, and
    * runs it again if its commit finds that another FE got there first.
    */
-  rewriting<T>(table: Table, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  async rewriting<T>(table: Table, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    signal.throwIfAborted();
     const previous = this.#lastRewrites.get(table.id);
     const result = Promise.race([previous, once(signal, 'abort')]).then(() => this.#attempt(signal, work));
     const ended = Promise.allSettled([previous, result]).then(() => {

@@ -58,7 +58,8 @@ export function s3Location(uri: string, access: S3Access, context: StatementCont
   if (!endpoint) throw invalid("'s3.endpoint' must be [http://]host[:port], with no user or path");
   // It may become part of a host name.
   if (!/^[a-z0-9][\w.-]{1,254}$/i.test(bucket)) throw invalid('The location has no valid bucket name');
-  if (/(^|\/)\.\.?(\/|$)/.test(pattern)) throw invalid('A key cannot have . or .. as a part');
+  const unescaped = pattern.replace(/\\(.)/gs, '$1');
+  if (/(^|\/)\.\.?(\/|$)/.test(unescaped)) throw invalid('A key cannot have . or .. as a part');
   requireAllowed(endpoint, context);
   return { bucket: { ...access, endpoint, bucket }, pattern };
 }
