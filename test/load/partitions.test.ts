@@ -84,6 +84,20 @@ test("a Broker Load names a bad Parquet row's file, whichever other files match"
   }
 });
 
+test("a Broker Load reads a folder's escaped value, and not what a failed task left", async () => {
+  const s3 = await startFakeS3();
+  onTestFinished(() => s3.close());
+  for (const [n, folder] of ['city=S%C3%A3o%20Paulo', 'city=5%AB', '_temporary/0/city=Oslo'].entries()) {
+    s3.objects.set(`bucket/t/${folder}/part.csv`, Buffer.from(`${n}\n`));
+  }
+  await sql('CREATE TABLE visits (n INT, city STRING)');
+  await sql(`LOAD LABEL cities (DATA INFILE ('s3://bucket/t/**') INTO TABLE visits COLUMNS FROM PATH AS (city))
+    WITH S3 ('s3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`);
+  const state = async () => (await sql("SHOW LOAD WHERE LABEL = 'cities'"))[0].State;
+  await expect.poll(state, { timeout: 30_000 }).toBe('FINISHED');
+  expect(await rows('SELECT city FROM visits ORDER BY n')).toEqual([['São Paulo'], ['5%AB']]);
+});
+
 test('bounds prune FLOAT and DOUBLE columns, except where there is NaN', async () => {
   await sql('CREATE TABLE reals (f FLOAT, x DOUBLE)');
   for (const values of ['(0.1, -0.0), (0.5, 0.5)', "(2, 2), ('inf', 'inf')", "(1, 1), ('nan', 'nan')"]) {

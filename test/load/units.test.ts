@@ -35,6 +35,20 @@ test.each([
   expect([...matching, ...others].filter((key) => glob.matches(key))).toEqual(matching);
 });
 
+test.each([
+  ['t/**', ['t/a/x', 't/_day=1/x'], ['t/_SUCCESS', 't/a/.x.crc', 't/_temporary/0/x', 't/a/.staging/x']],
+  ['_lake/t/*/*', ['_lake/t/a/x'], ['_lake/t/_delta_log/x']],
+  ['t/*/_*', ['t/a/_x'], ['t/_temporary/_x']],
+  ['t/_tem*/*', ['t/_temporary/x'], ['t/_temporary/_SUCCESS']],
+])('the pattern %s passes over the hidden names that it does not spell', (pattern, kept, hidden) => {
+  const glob = new Glob(pattern);
+  expect([...kept, ...hidden].filter((key) => !glob.passesOver(key))).toEqual(kept);
+});
+
+test.each(['{2023-*,2024-01}', '{1..3,7}'])('the pattern %s is refused rather than matched in part', (pattern) => {
+  expect(() => new Glob(pattern)).toThrow('cannot hold wildcards or ranges');
+});
+
 test('columns of several files take a type that holds them all, or cannot be read', () => {
   const file = (types: Record<string, Type>) =>
     Object.entries(types).map(([name, type]) => ({ name, type, unreadable: '' }));

@@ -1,10 +1,13 @@
-import { BulkheadError } from '../../common/errors.ts';
+import { BulkheadError, invalid } from '../../common/errors.ts';
 import { MAX_KEY_PATTERN_LENGTH } from '../../common/limits.ts';
 
 /** Given where in a key the pattern so far can end, in order, gives where it can end with this part too. */
 type Part = (key: string, starts: number[]) => number[];
 
 const TOKEN = /\*\*+\/?|[*?]|\[[!^]?[^\]]+\]|\{[^{}]*\}|\\.|./gsu;
+
+/** Files such as `_SUCCESS` or `.crc`, and folders such as `_temporary`. A folder `_name=value` is a partition. */
+const HIDDEN = [/(^|\/)[_.][^/]*$/, /(^|\/)[_.][^/=]*\//];
 
 function fromEach(ends: (key: string, start: number) => number[]): Part {
   return (key, starts) => [...new Set(starts.flatMap((start) => ends(key, start)))].sort((left, right) => left - right);
@@ -55,6 +58,12 @@ function run(token: string): Part {
   };
 }
 
+function alternatives(token: string): Part {
+  // Taken as plain text, it would match nothing, and the other alternatives' files would pass for all of them.
+  if (/[*?[]|\d\.\.\d/.test(token)) throw invalid(`The alternatives in ${token} cannot hold wildcards or ranges`);
+  return anyOf(token.slice(1, -1).split(','));
+}
+
 /** Undefined for a plain character. */
 function wildcard(token: string): Part | undefined {
   if (token.startsWith('*')) return run(token);
@@ -62,7 +71,7 @@ function wildcard(token: string): Part | undefined {
   if (/^\[.+\]$/s.test(token)) return characterClass(token);
   const [, from, to] = /^\{(\d+)\.\.(\d+)\}$/.exec(token) ?? [];
   if (from && to) return numberRange(from, to);
-  return /^\{.*\}$/s.test(token) ? anyOf(token.slice(1, -1).split(',')) : undefined;
+  return /^\{.*\}$/s.test(token) ? alternatives(token) : undefined;
 }
 
 /** A key with wildcards. Matching never backtracks, so no pattern can hold the event loop. */
@@ -70,17 +79,22 @@ export class Glob {
   /** What every match starts with. */
   readonly prefix: string = '';
   readonly #parts: Part[] = [];
+  /** Those of HIDDEN that the pattern does not itself spell. */
+  readonly #passedOver: RegExp[];
 
   constructor(pattern: string) {
     if (pattern.length > MAX_KEY_PATTERN_LENGTH) {
       throw new BulkheadError('LIMIT_EXCEEDED', `A path has at most ${MAX_KEY_PATTERN_LENGTH} characters`);
     }
+    let rest = '';
     for (const [token] of pattern.matchAll(TOKEN)) {
       const part = wildcard(token);
       const text = token.length > 1 ? token.replace(/^\\/, '') : token;
       if (part || this.#parts.length > 0) this.#parts.push(part ?? anyOf([text]));
       else this.prefix += text;
+      if (!this.isPlain) rest += token;
     }
+    this.#passedOver = HIDDEN.filter((hidden) => !hidden.test(this.#belowPlainFolders(this.prefix + rest)));
   }
 
   get isPlain(): boolean {
@@ -90,5 +104,14 @@ export class Glob {
   matches(key: string): boolean {
     const starts = key.startsWith(this.prefix) ? [this.prefix.length] : [];
     return this.#parts.reduce((ends, part) => part(key, ends), starts).includes(key.length);
+  }
+
+  /** Whether a key that matches is what writers leave beside their data, such as the output of a task that failed. */
+  passesOver(key: string): boolean {
+    return this.#passedOver.some((hidden) => hidden.test(this.#belowPlainFolders(key)));
+  }
+
+  #belowPlainFolders(path: string): string {
+    return path.slice(this.prefix.lastIndexOf('/') + 1);
   }
 }

@@ -19,9 +19,7 @@ const SAMPLE_BYTES = 1024 * 1024;
 /** Inflates to at most 64 MB, and holds any real first row. */
 const GZIP_SAMPLE_BYTES = 64 * 1024;
 
-const isHidden = (key: string): boolean => /(^|\/)[_.][^/]*$/.test(key);
-
-/** Wildcards pass over what writers leave beside their data: folders, empty files, and `_SUCCESS` or `.crc` files. */
+/** Wildcards pass over what writers leave beside their data: empty files, hidden files and hidden folders. */
 async function* matchesOf(pattern: string, store: ObjectStore, options: TransferOptions): AsyncGenerator<ObjectInfo> {
   const glob = new Glob(pattern);
   if (glob.isPlain) {
@@ -30,7 +28,7 @@ async function* matchesOf(pattern: string, store: ObjectStore, options: Transfer
     return;
   }
   for await (const object of store.list(glob.prefix, options)) {
-    if (object.sizeBytes > 0 && (isHidden(pattern) || !isHidden(object.key)) && glob.matches(object.key)) yield object;
+    if (object.sizeBytes > 0 && glob.matches(object.key) && !glob.passesOver(object.key)) yield object;
   }
 }
 

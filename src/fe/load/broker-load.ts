@@ -1,4 +1,5 @@
 /** LOAD LABEL: checked at once, then run in the background, in a session of its own. */
+import { isUtf8 } from 'node:buffer';
 import { BulkheadError } from '../../common/errors.ts';
 import type { Table } from '../catalog/table.ts';
 import { withOwnSession } from '../http/login.ts';
@@ -89,11 +90,17 @@ async function sourceOf(
   return textSource(files.name, store, objects.map(textFile), 'with origin and defect');
 }
 
+/** Hive escapes only some of ASCII, while Arrow and DuckDB also escape each byte of other characters. */
+function unescapeBytes(escaped: string): string {
+  const bytes = Buffer.from(escaped.replaceAll('%', ''), 'hex');
+  return isUtf8(bytes) ? bytes.toString() : escaped;
+}
+
 /** The value of a folder named `name=value`, as Hive writes it. */
 function pathValue(key: string, name: string): string | null {
   const folder = key.split('/').findLast((part) => part.toLowerCase().startsWith(`${name.toLowerCase()}=`));
   if (!folder) throw new BulkheadError('INVALID', `The path ${key} has no folder named ${name}=...`);
-  const value = folder.slice(name.length + 1).replace(/%([0-7][0-9A-F])/g, (escaped) => decodeURIComponent(escaped));
+  const value = folder.slice(name.length + 1).replace(/(?:%[0-9A-F]{2})+/g, unescapeBytes);
   return value === '__HIVE_DEFAULT_PARTITION__' ? null : value;
 }
 
