@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 
 #include "exec/describe.h"
 #include "exec/operators.h"
@@ -7,9 +8,11 @@ namespace bulkhead {
 namespace {
 
 // Each cursor runs its own pipeline of one input after another, and passes every batch on as a morsel.
+// An ordered input is left to the first cursor that reaches it.
 class ConcatSource final : public MorselSource {
  public:
-  ConcatSource(std::vector<Flow> inputs, WorkContext& context) : inputs_(std::move(inputs)), context_(context) {}
+  ConcatSource(std::vector<Flow> inputs, WorkContext& context)
+      : inputs_(std::move(inputs)), taken_(inputs_.size()), context_(context) {}
 
   std::unique_ptr<MorselCursor> NewCursor() override { return std::make_unique<Cursor>(*this); }
 
@@ -22,7 +25,9 @@ class ConcatSource final : public MorselSource {
       while (!pipeline_ || !pipeline_->NextBatchOfAnyMorsel()) {
         pipeline_.reset();
         if (next_input_ == source_.inputs_.size()) return nullptr;
-        pipeline_.emplace(source_.inputs_[next_input_++], source_.context_);
+        const size_t input = next_input_++;
+        if (source_.inputs_[input].ordered && source_.taken_[input].exchange(true)) continue;
+        pipeline_.emplace(source_.inputs_[input], source_.context_);
         pipeline_->OutputAllColumns();
       }
       Batch& batch = pipeline_->batch();
@@ -53,6 +58,7 @@ class ConcatSource final : public MorselSource {
   };
 
   std::vector<Flow> inputs_;
+  std::vector<std::atomic<bool>> taken_;
   WorkContext& context_;
 };
 

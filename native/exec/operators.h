@@ -15,7 +15,7 @@ Flow OpenFilter(const plan::Filter& filter, Flow input);
 // Lets joins screen the columns of a scan of this many rows.
 Flow AllowScreens(Flow scan, uint64_t rows);
 Flow OpenProject(const plan::Project& project, Flow input, WorkContext& context);
-Flow OpenLimit(const plan::Limit& limit, Flow input);
+Flow OpenLimit(const plan::Limit& limit, Flow input, WorkContext& context);
 Flow OpenAggregate(const plan::Aggregate& aggregate, Flow input, WorkContext& context);
 Flow OpenSort(const plan::Sort& sort, Flow input, WorkContext& context);
 Flow OpenJoin(const plan::Join& join, Flow probe, Flow build, WorkContext& context);

@@ -69,8 +69,9 @@ bool Pipeline::NextMorsel() {
 }
 
 std::optional<size_t> Pipeline::Refill() {
-  if (finished()) return std::nullopt;
-  for (size_t step = joins_ > 0 ? steps_.size() : 0; step > 0; --step) {
+  // From the last step back: a join above a LIMIT that has finished still owes the pairs of the rows that passed it.
+  for (size_t step = steps_.size(); step > 0; --step) {
+    if (steps_[step - 1]->finished()) return std::nullopt;
     if (steps_[step - 1]->Resume(batch_)) return step;
   }
   if (rows_done_ == morsel_rows_) return std::nullopt;

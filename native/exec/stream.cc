@@ -28,7 +28,7 @@ struct Opener {
     if (const auto* project = std::get_if<plan::Project>(&kind))
       return OpenProject(*project, std::move(input), context);
     if (const auto* sort = std::get_if<plan::Sort>(&kind)) return OpenSort(*sort, std::move(input), context);
-    if (const auto* limit = std::get_if<plan::Limit>(&kind)) return OpenLimit(*limit, std::move(input));
+    if (const auto* limit = std::get_if<plan::Limit>(&kind)) return OpenLimit(*limit, std::move(input), context);
     return OpenAggregate(std::get<plan::Aggregate>(kind), std::move(input), context);
   }
 };

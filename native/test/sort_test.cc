@@ -48,5 +48,21 @@ TEST_CASE("LIMIT keeps the order below it, and stops the scan") {
   CHECK(database.scanned_rows() == 5);
 }
 
+TEST_CASE("an OFFSET counts sorted rows in order, whatever reads it") {
+  Table rows;
+  for (int row = 0; row < 200000; ++row) rows.push_back({Exact(row)});
+  Database database;
+  database.Add({kInt}, rows, true);
+  const plan::Node window =
+      Over(Over(database.Scan(), plan::Sort{{{0, false, false}}, 150002}), plan::Limit{150000, 2});
+  const Table expected = {{Exact(150000)}, {Exact(150001)}};
+  // The filter's bounds rule out most of the morsels that the offset has to count.
+  const plan::Filter late{Call(Op::kGreater, kBoolean, {Col(0, kInt), Lit(Exact(100000), kInt)})};
+  CHECK((database.Run(Over(window, late)) == expected));
+  const plan::Join semi{plan::JoinKind::kSemi, {Col(0, kInt)}, {Col(0, kInt)}, std::nullopt};
+  CHECK((database.Run({semi, {window, database.Scan()}}) == expected));
+  CHECK((database.Run({plan::Concat{}, {window}}) == expected));
+}
+
 }  // namespace
 }  // namespace bulkhead::testing
