@@ -1,5 +1,6 @@
 #include <map>
 
+#include "exec/join/key_set.h"
 #include "test/table_fixtures.h"
 
 namespace bulkhead::testing {
@@ -132,6 +133,37 @@ TEST_CASE("joins stack in one pipeline, with both sides read by several threads"
   const auto sum = [](uint32_t column) { return plan::Measure{plan::Function::kSum, Col(column, kInt), kBigInt}; };
   const Table totals = database.Run(Over(joined, plan::Aggregate{{}, {sum(1), sum(3), sum(5)}}));
   CHECK((totals == Table{{Exact(140000), Exact(280000), Exact(140000)}}));
+}
+
+TEST_CASE("a join gives all the pairs of the rows that a limit lets through") {
+  Database database;
+  database.Add({kInt}, {{Exact(1)}, {Exact(2)}}, true);
+  database.Add({kInt}, Table(5000, {Exact(1)}), true);
+  for (const JoinKind kind : {JoinKind::kInner, JoinKind::kLeft}) {
+    const plan::Join join{kind, {Col(0, kInt)}, {Col(0, kInt)}, std::nullopt};
+    const Table rows = database.Run({join, {Over(database.Scan(0), plan::Limit{0, 2}), database.Scan(1)}});
+    CHECK(rows.size() == (kind == JoinKind::kLeft ? 5001 : 5000));
+  }
+}
+
+TEST_CASE("a join can be stopped while it walks the hashed chain of another key") {
+  std::vector<int64_t> held(500000, 0);
+  held.back() = int64_t{1} << 50;
+  int64_t colliding = 0;
+  const Host host(1);
+  host.Run([&] {
+    const BlockView words = ViewOfPlain({held.data()}, Lane::kI64, held.size());
+    KeySet(words, held.size(), *host.query).WithPositions([&](auto position_of) {
+      for (colliding = 1; position_of(colliding) != position_of(0);) ++colliding;
+    });
+  });
+  Table build;
+  for (const int64_t word : held) build.push_back({Exact(word)});
+  Database database(1);
+  database.Add({kBigInt}, Table(kBatchRows, {Exact(colliding)}), true);
+  database.Add({kBigInt}, build, true);
+  const plan::Join join{JoinKind::kInner, {Col(0, kBigInt)}, {Col(0, kBigInt)}, std::nullopt};
+  database.CheckStopsNearCpuLimit({join, {database.Scan(0), database.Scan(1)}});
 }
 
 }  // namespace

@@ -96,10 +96,10 @@ class Database final : SourceFactory {
     return {scan, {}};
   }
 
-  Table Run(const plan::Node& root) {
+  Table Run(const plan::Node& root, const QueryLimits& limits = {}) {
     Table result;
     std::mutex mutex;
-    host_.query = host_.scheduler.StartQuery("test");
+    host_.query = host_.scheduler.StartQuery("test", limits);
     host_.Run([&] {
       const auto stream = OpenStream(root, inputs_, *this, *host_.query);
       host_.query->RunParallel(stream->max_readers(), [&] {
@@ -117,6 +117,13 @@ class Database final : SourceFactory {
     });
     CHECK(host_.ledger.used_bytes() == 0);
     return result;
+  }
+
+  // For a plan that would take seconds. Only a checkpoint can notice that the limit has passed.
+  void CheckStopsNearCpuLimit(const plan::Node& root) {
+    using std::chrono::milliseconds;
+    CHECK(ErrorOf([&] { Run(root, {.cpu_time = milliseconds(100)}); }).kind() == ErrorKind::kLimitExceeded);
+    CHECK(host_.query->cpu_time() < milliseconds(500));
   }
 
  private:

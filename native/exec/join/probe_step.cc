@@ -14,6 +14,8 @@ namespace {
 using plan::JoinKind;
 
 constexpr uint32_t kNoRow = JoinIndex::kNoRow;
+// A whole batch moves this far down its chains in well under a time slice.
+constexpr uint32_t kLinksPerCheckpoint = 64;
 
 class ProbeStep final : public Step {
  public:
@@ -139,7 +141,11 @@ class ProbeStep final : public Step {
   // Fills the batch with the next pairs that match, and notes them. Returns false when there are no more.
   bool NextPairs(Batch& batch) {
     uint32_t pairs = 0;
-    while (walk_count_ > 0 && pairs + walk_count_ <= kBatchRows) pairs = Advance(pairs);
+    for (uint32_t link = 1; walk_count_ > 0 && pairs + walk_count_ <= kBatchRows; ++link) {
+      pairs = Advance(pairs);
+      // A hashed chain can hold any number of rows of another word, which give no pairs.
+      if (link % kLinksPerCheckpoint == 0) context_.Checkpoint();
+    }
     if (pairs == 0) return false;
     batch.Pick(saved_, pair_rows_.data(), pairs);
     std::copy_n(pair_partners_.begin(), pairs, batch.AddPartners());
