@@ -76,6 +76,21 @@ TEST_CASE("an overflow counts only in rows that a filter, CASE or AND lets throu
   CHECK((database.Run(Over(Over(database.Scan(), plan::Filter{small}), sum)) == Table{{Exact(9)}}));
 }
 
+TEST_CASE("an overflow that does not count is ruled out quickly beneath many COALESCEs") {
+  Database database(1);
+  database.Add({kBigInt}, {{Exact(3)}, {Exact(1LL << 40)}}, true);
+  const plan::Expr small = Call(Op::kLess, kBoolean, {Col(0, kBigInt), Lit(Exact(10), kBigInt)});
+  plan::Expr nested = Call(Op::kMultiply, kBigInt, {Col(0, kBigInt), Col(0, kBigInt)});
+  for (int level = 0; level < 40; ++level) nested = Call(Op::kCoalesce, kBigInt, {nested, Lit(Exact(0), kBigInt)});
+  const plan::Project guarded{{Call(Op::kCase, kBigInt, {small, nested, Lit(Exact(0), kBigInt)})}};
+  CHECK((database.Run(Over(database.Scan(), guarded), {.cpu_time = std::chrono::seconds(2)}) ==
+         Table{{Exact(9)}, {Exact(0)}}));
+  // The second branch reaches the shared node with a row that the first did not.
+  CHECK(ErrorOf([&] {
+          Projected(database, Call(Op::kCase, kBigInt, {small, nested, nested}));
+        }).kind() == ErrorKind::kOutOfRange);
+}
+
 TEST_CASE("filters on dictionaries and offsets keep the right rows at any selectivity") {
   std::mt19937_64 random(4);
   Table rows(40000);
@@ -115,17 +130,17 @@ TEST_CASE("LIKE agrees with matching by backtracking") {
     std::string text;
     const auto pattern_characters = draw({"a", "b", "é", "%", "%", "_", "\\%"}, 7, pattern);
     const auto text_characters = draw({"a", "a", "b", "é", "%"}, round % 2 == 0 ? 6 : 40, text);
-    REQUIRE_MESSAGE(LikePattern(pattern).Matches(text) == MatchesSlowly(pattern_characters, text_characters), pattern,
-                    " ", text);
-    if (!LikePattern(pattern).searches() || text.size() <= StringRef::kInlineBytes) continue;
+    LikePattern like(pattern, [] {});
+    REQUIRE_MESSAGE(like.Matches(text) == MatchesSlowly(pattern_characters, text_characters), pattern, " ", text);
+    if (!like.searches() || text.size() <= StringRef::kInlineBytes) continue;
     // Three copies end to end: a match across a boundary must not count.
     const std::string heap = text + text + text;
     std::array<StringRef, 3> texts;
     for (size_t i = 0; i < texts.size(); ++i)
       texts[i] = StringRef(std::string_view(heap).substr(i * text.size(), text.size()));
     std::array<uint8_t, 3> matches{};
-    LikePattern(pattern).MatchAdjacent(texts, matches.data());
-    REQUIRE_MESSAGE(std::ranges::count(matches, LikePattern(pattern).Matches(text) ? 1 : 0) == 3, pattern, " ", text);
+    like.MatchAdjacent(texts, matches.data());
+    REQUIRE_MESSAGE(std::ranges::count(matches, like.Matches(text) ? 1 : 0) == 3, pattern, " ", text);
   }
 }
 
@@ -170,6 +185,16 @@ TEST_CASE("any expression runs, overflows or is refused") {
     }
   }
   CHECK(runs > 1500);
+}
+
+TEST_CASE("a LIKE can be stopped within one string") {
+  Database database(1);
+  database.Add({kString}, {{std::string(size_t{2} << 20, 'a')}}, true);
+  const std::string run(size_t{1} << 18, 'a');
+  for (const std::string& pattern : {"%a" + std::string(2000, '_') + "b%", "%" + run + "b" + run + "%"}) {
+    const plan::Filter like{Call(Op::kLike, kBoolean, {Col(0, kString), Lit(pattern, kString)})};
+    database.CheckStopsNearCpuLimit(Over(database.Scan(), like));
+  }
 }
 
 }  // namespace

@@ -13,23 +13,20 @@ class Case final : public Node {
  public:
   Case(Scope& scope, const Nodes& args) : Node(scope, args, static_cast<uint32_t>(args.size() / 2)) {}
 
-  void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
+ private:
+  void RaiseIn(const Rows& rows, const uint8_t* counted) override {
     uint8_t* open = Reserve(open_, 1);
-    std::memcpy(open, MaskOrOnes(counted), rows.count);
-    const auto raise = [&](Node& node, const uint8_t* reached) {
-      if (node.shape().may_fail) node.RaiseFailures(rows, reached);
-    };
+    std::memcpy(open, counted, rows.count);
     for (size_t branch = 0; branch < branches(); ++branch) {
-      raise(condition(branch), open);
+      condition(branch).RaiseFailures(rows, open);
       const uint8_t* taken = IntersectMasks(Holds(rows, branch), open, rows.count, Reserve(taken_, 1));
-      raise(result(branch), taken);
+      result(branch).RaiseFailures(rows, taken);
       Map(
           rows.count, open, [](uint8_t is_open, uint8_t is_taken) { return is_open ^ is_taken; }, open, taken);
     }
-    raise(otherwise(), open);
+    otherwise().RaiseFailures(rows, open);
   }
 
- private:
   [[nodiscard]] size_t branches() const { return args_.size() / 2; }
   [[nodiscard]] Node& condition(size_t branch) const { return arg(2 * branch); }
   [[nodiscard]] Node& result(size_t branch) const { return arg(2 * branch + 1); }

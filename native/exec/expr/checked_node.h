@@ -18,15 +18,15 @@ class CheckedNode : public Node {
   CheckedNode(Scope& scope, std::vector<Node*> args, uint32_t own_cost, Type type)
       : Node(scope, std::move(args), own_cost), type_(type), limit_(RangeOf(type)) {}
 
-  void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
-    Node::RaiseFailures(rows, counted);
+ protected:
+  void RaiseIn(const Rows& rows, const uint8_t* counted) override {
+    Node::RaiseIn(rows, counted);
     if (failed_serial_ != rows.serial) return;
     for (uint32_t row = 0; row < rows.count; ++row) {
-      if (failures_.data()[row] != 0 && (counted == nullptr || counted[row] != 0)) ThrowOutOfRange(type_);
+      if (failures_.data()[row] != 0 && counted[row] != 0) ThrowOutOfRange(type_);
     }
   }
 
- protected:
   // `compute(result, in[i]...)` returns false on overflow. Results outside the shape's range fail too.
   template <class T, class Function, class... In>
   T* MapChecked(const Rows& rows, const uint8_t* valid, Function compute, const In*... in) {

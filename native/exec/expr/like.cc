@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "common/hash.h"
 
@@ -12,29 +13,10 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+// Comparing this much takes well under a time slice. A miss compares at most the whole pattern.
+constexpr size_t kBytesPerCheckpoint = size_t{64} << 10;
 
 using Bytes = char __attribute__((vector_size(16)));
-
-// Tests 16 places at once for the needle's first and last byte. Library searches are slow to start on short texts.
-size_t Find(std::string_view text, std::string_view needle, size_t from) {
-  if (needle.empty() || text.size() < needle.size() + sizeof(Bytes) - 1) return text.find(needle, from);
-  const size_t last_window = text.size() - (needle.size() - 1) - sizeof(Bytes);
-  for (size_t next = from; next < last_window + sizeof(Bytes);) {
-    const size_t window = std::min(next, last_window);
-    const char* at = text.data() + window;
-    const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
-        (LoadUnaligned<Bytes>(at) == needle.front()) & (LoadUnaligned<Bytes>(at + needle.size() - 1) == needle.back()));
-    next = window + sizeof(Bytes);
-    if ((hits[0] | hits[1]) == 0) continue;
-    for (size_t half = 0; half < hits.size(); ++half) {
-      for (uint64_t bits = hits[half] & 0x0101010101010101; bits != 0; bits &= bits - 1) {
-        const size_t place = window + half * 8 + std::countr_zero(bits) / 8;
-        if (place >= from && SameBytes(text.data() + place, needle.data(), needle.size())) return place;
-      }
-    }
-  }
-  return kNowhere;
-}
 
 // Where a match that starts at `at` ends.
 size_t MatchAt(const std::vector<std::string>& pieces, std::string_view text, size_t at) {
@@ -48,16 +30,6 @@ size_t MatchAt(const std::vector<std::string>& pieces, std::string_view text, si
     at += piece.size();
   }
   return at;
-}
-
-// Where the first match that starts at `from` or later ends.
-size_t MatchFrom(const std::vector<std::string>& pieces, std::string_view text, size_t from) {
-  for (size_t at = Find(text, pieces.front(), from); at != kNowhere; at = Find(text, pieces.front(), at + 1)) {
-    if (pieces.size() == 1) return at + pieces.front().size();
-    if (at < text.size() && IsUtf8Continuation(text[at])) continue;
-    if (const size_t end = MatchAt(pieces, text, at); end != kNowhere) return end;
-  }
-  return kNowhere;
 }
 
 // Where a match that ends with the text starts.
@@ -76,10 +48,14 @@ size_t MatchAtEnd(const std::vector<std::string>& pieces, std::string_view text)
 
 }  // namespace
 
-LikePattern::LikePattern(std::string_view pattern) : segments_(1, Segment(1)) {
+LikePattern::LikePattern(std::string_view pattern, std::function<void()> checkpoint)
+    : checkpoint_(std::move(checkpoint)),
+      misses_per_checkpoint_(kBytesPerCheckpoint / (pattern.size() + 1)),
+      segments_(1, Segment(1)) {
   for (size_t at = 0; at < pattern.size(); ++at) {
     if (pattern[at] == '%') {
-      segments_.emplace_back(1);
+      // A run of them is one, or each would cost a search in every row.
+      if (segments_.size() == 1 || segments_.back() != Segment(1)) segments_.emplace_back(1);
     } else if (pattern[at] == '_') {
       segments_.back().emplace_back();
     } else {
@@ -96,7 +72,47 @@ LikePattern::LikePattern(std::string_view pattern) : segments_(1, Segment(1)) {
   needle_suffices_ = segments_ == std::vector<Segment>{Segment(1), Segment(1, needle_), Segment(1)};
 }
 
-void LikePattern::MatchAdjacent(std::span<const StringRef> texts, uint8_t* matches) const {
+void LikePattern::CountMiss() {
+  if (++misses_ < misses_per_checkpoint_) [[likely]]
+    return;
+  misses_ = 0;
+  checkpoint_();
+}
+
+// Tests 16 places at once for the needle's first and last byte. Library searches are slow to start on short texts.
+size_t LikePattern::Find(std::string_view text, std::string_view needle, size_t from) {
+  if (needle.empty() || text.size() < needle.size() + sizeof(Bytes) - 1) return text.find(needle, from);
+  const size_t last_window = text.size() - (needle.size() - 1) - sizeof(Bytes);
+  for (size_t next = from; next < last_window + sizeof(Bytes);) {
+    const size_t window = std::min(next, last_window);
+    const char* at = text.data() + window;
+    const auto hits = std::bit_cast<std::array<uint64_t, 2>>(
+        (LoadUnaligned<Bytes>(at) == needle.front()) & (LoadUnaligned<Bytes>(at + needle.size() - 1) == needle.back()));
+    next = window + sizeof(Bytes);
+    if ((hits[0] | hits[1]) == 0) continue;
+    for (size_t half = 0; half < hits.size(); ++half) {
+      for (uint64_t bits = hits[half] & 0x0101010101010101; bits != 0; bits &= bits - 1) {
+        const size_t place = window + half * 8 + std::countr_zero(bits) / 8;
+        if (place >= from && SameBytes(text.data() + place, needle.data(), needle.size())) return place;
+        CountMiss();
+      }
+    }
+  }
+  return kNowhere;
+}
+
+// Where the first match that starts at `from` or later ends.
+size_t LikePattern::MatchFrom(const Segment& pieces, std::string_view text, size_t from) {
+  for (size_t at = Find(text, pieces.front(), from); at != kNowhere; at = Find(text, pieces.front(), at + 1)) {
+    if (pieces.size() == 1) return at + pieces.front().size();
+    if (at < text.size() && IsUtf8Continuation(text[at])) continue;
+    if (const size_t end = MatchAt(pieces, text, at); end != kNowhere) return end;
+    CountMiss();
+  }
+  return kNowhere;
+}
+
+void LikePattern::MatchAdjacent(std::span<const StringRef> texts, uint8_t* matches) {
   std::fill_n(matches, texts.size(), 0);
   const std::string_view all(texts.front().data(), texts.back().data() + texts.back().size());
   size_t next = 0;
@@ -109,7 +125,7 @@ void LikePattern::MatchAdjacent(std::span<const StringRef> texts, uint8_t* match
   }
 }
 
-bool LikePattern::Matches(std::string_view text) const {
+bool LikePattern::Matches(std::string_view text) {
   size_t at = MatchAt(segments_.front(), text, 0);
   if (segments_.size() == 1) return at == text.size();
   for (size_t middle = 1; middle + 1 < segments_.size() && at != kNowhere; ++middle) {

@@ -17,17 +17,17 @@ class Connective final : public Node {
   Connective(Scope& scope, const Nodes& args, bool decisive)
       : Node(scope, args, static_cast<uint32_t>(args.size() / 4)), decisive_(decisive ? 1 : 0) {}
 
+ private:
   // Left to right, as MySQL: an operand cannot fail in a row that earlier ones have settled.
-  void RaiseFailures(const Rows& rows, const uint8_t* counted) override {
+  void RaiseIn(const Rows& rows, const uint8_t* counted) override {
     uint8_t* open = Reserve(open_, 1);
-    std::memcpy(open, MaskOrOnes(counted), rows.count);
+    std::memcpy(open, counted, rows.count);
     for (Node* operand : args_) {
-      if (operand->shape().may_fail) operand->RaiseFailures(rows, open);
+      operand->RaiseFailures(rows, open);
       DropSettled(rows, operand->Eval(rows, Lane::kI8), open);
     }
   }
 
- private:
   void Prepare() override {
     const auto always = [](Int128 value) {
       return [=](Node* node) { return node->shape().range == Range{value, value}; };

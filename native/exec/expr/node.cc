@@ -1,10 +1,12 @@
 #include "exec/expr/node.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
 #include "common/simd.h"
+#include "exec/expr/mask.h"
 
 namespace bulkhead {
 namespace {
@@ -133,11 +135,22 @@ const void* Node::ComputeCodes(const Rows& rows) {
 }
 
 void Node::RaiseFailures(const Rows& rows, const uint8_t* counted) {
-  for (Node* argument : args_) {
-    if (!argument->shape_.may_fail) continue;
-    scope_.context.Checkpoint();
-    argument->RaiseFailures(rows, counted);
+  if (!shape_.may_fail) return;
+  scope_.context.Checkpoint();
+  // Paths to a shared node double with each level of COALESCE or CASE above it, so only new rows are searched for.
+  uint8_t* searched = Reserve(searched_.buffer, 1);
+  if (std::exchange(searched_.serial, rows.serial) != rows.serial) {
+    std::fill_n(searched, rows.count, 0);
+    searched_.result = 0;
   }
+  counted = MaskOrOnes(counted);
+  Map(rows.count, searched, std::bit_or<>{}, searched, counted);
+  const uint32_t count = CountMask(searched, rows.count);
+  if (std::exchange(searched_.result, count) != count) RaiseIn(rows, counted);
+}
+
+void Node::RaiseIn(const Rows& rows, const uint8_t* counted) {
+  for (Node* argument : args_) argument->RaiseFailures(rows, counted);
 }
 
 Lane CommonLane(std::initializer_list<const Node*> nodes) {

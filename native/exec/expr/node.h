@@ -77,7 +77,7 @@ class Node {
   const void* Codes(const Rows& rows);
 
   // `counted` is a mask, or null for all rows.
-  virtual void RaiseFailures(const Rows& rows, const uint8_t* counted);
+  void RaiseFailures(const Rows& rows, const uint8_t* counted);
 
   // The only column that the node reads; null when it reads none or several.
   [[nodiscard]] Node* sole_column() const { return columns_read_ == 1 ? sole_column_ : nullptr; }
@@ -94,6 +94,9 @@ class Node {
   virtual FlatColumn ComputeIn(const Rows& rows, Lane lane);
   // Overridden by nodes that set a coding in Prepare. Other integers of a small range are numbered by offset.
   virtual const void* ComputeCodes(const Rows& rows);
+  // RaiseFailures for a node that may fail, with a mask that is not null. By default, every argument counts in every
+  // row.
+  virtual void RaiseIn(const Rows& rows, const uint8_t* counted);
 
   // Buffers of kBatchRows, made on first use.
   template <class T>
@@ -136,6 +139,8 @@ class Node {
   std::array<Kept<FlatColumn>, kLaneCount> values_;
   Kept<const uint8_t*> validity_;
   Kept<const void*> codes_;
+  // The mask of rows that RaiseFailures has been through, and how many they are.
+  Kept<uint32_t> searched_;
 };
 
 // A truth value as a mask.

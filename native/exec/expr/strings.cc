@@ -39,7 +39,7 @@ class StringNode : public Node {
 class Like final : public StringNode {
  public:
   Like(Scope& scope, Node* operand, std::string_view pattern)
-      : StringNode(scope, {operand}, kPerByteCost), pattern_(pattern) {}
+      : StringNode(scope, {operand}, kPerByteCost), pattern_(pattern, [&scope] { scope.context.Checkpoint(); }) {}
 
  private:
   void Prepare() override {}
@@ -55,7 +55,7 @@ class Like final : public StringNode {
   }
 
   // A dictionary's longer strings lie end to end, and one long search is much quicker than many short ones.
-  void SearchDictionary(std::span<const StringRef> texts, uint8_t* matches) const {
+  void SearchDictionary(std::span<const StringRef> texts, uint8_t* matches) {
     constexpr size_t kMostBytes = size_t{64} << 10;
     for (size_t first = 0, end = 1; first < texts.size(); first = end++) {
       const char* start = texts[first].data();
