@@ -91,14 +91,21 @@ void StringInterner::InternInto(Shard& shard, std::span<const uint16_t> rows, co
     ids[row] = static_cast<uint32_t>(at);
   }
   const size_t size_before = shard.size;
-  for (const uint16_t row : rows) {
-    size_t at = ids[row];
-    while (slots[at].id != 0 && (slots[at].hash != places[row].hash || slots[at].text != strings[row])) at = next(at);
-    if (slots[at].id == 0) {
-      slots[at] = {shard.arena.Copy(strings[row]), places[row].hash, kUnnumbered};
-      ++shard.size;
+  try {
+    for (const uint16_t row : rows) {
+      size_t at = ids[row];
+      while (slots[at].id != 0 && (slots[at].hash != places[row].hash || slots[at].text != strings[row])) at = next(at);
+      if (slots[at].id == 0) {
+        slots[at] = {shard.arena.Copy(strings[row]), places[row].hash, kUnnumbered};
+        ++shard.size;
+      }
+      ids[row] = static_cast<uint32_t>(at);
     }
-    ids[row] = static_cast<uint32_t>(at);
+  } catch (...) {
+    // Other threads go on until their next checkpoint, and must not meet strings for which no ids were set aside.
+    std::ranges::replace(slots, kUnnumbered, Slot{}, &Slot::id);
+    shard.size = size_before;
+    throw;
   }
   const size_t added = shard.size - size_before;
   uint64_t last_id = added == 0 ? 0 : count_.fetch_add(added);
