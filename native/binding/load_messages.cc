@@ -11,11 +11,6 @@
 namespace bulkhead::binding {
 namespace {
 
-std::string ToBytes(Napi::Value value) {
-  const auto bytes = value.As<Napi::Buffer<char>>();
-  return {bytes.Data(), bytes.Length()};
-}
-
 template <class Read>
 auto ToOptional(Napi::Value value, const Read& read) {
   return value.IsUndefined() ? std::nullopt : std::optional(read(value));

@@ -154,12 +154,10 @@ Output ToOutput(Napi::Value output) {
 plan::Literal ToLiteral(Napi::Value literal) {
   if (literal.IsUndefined()) return {};
   if (const Napi::Value exact = Field(literal, "exact"); !exact.IsUndefined()) return ParseInt128(ToText(exact));
-  if (const Napi::Value real = Field(literal, "real"); !real.IsUndefined())
-    return real.As<Napi::Number>().DoubleValue();
+  if (const Napi::Value real = Field(literal, "real"); !real.IsUndefined()) return ToDouble(real);
   const Napi::Value text = Field(literal, "text");
   if (text.IsUndefined()) return {};
-  const auto bytes = text.As<Napi::Buffer<char>>();
-  return std::string(bytes.Data(), bytes.Length());
+  return ToBytes(text);
 }
 
 }  // namespace bulkhead::binding

@@ -25,7 +25,7 @@ QueryLimits ToQueryLimits(Napi::Value limits) {
       .memory_bytes = ToUint64(Field(limits, "memoryBytes")),
       .cpu_time = std::chrono::seconds(ToUint64(Field(limits, "cpuSeconds"))),
       .scanned_rows = ToUint64(Field(limits, "scannedRows")),
-      .cores = Field(limits, "cores").As<Napi::Number>().DoubleValue(),
+      .cores = ToDouble(Field(limits, "cores")),
       .spill = static_cast<Spill>(spill - kSpillNames.begin()),
       .spill_threshold_bytes = ToUint64(Field(limits, "spillThresholdBytes")),
   };

@@ -10,8 +10,6 @@
 namespace bulkhead::binding {
 namespace {
 
-double ToDouble(Napi::Value value) { return value.As<Napi::Number>().DoubleValue(); }
-
 std::vector<int> ToCpus(Napi::Value value) {
   return ToVector(value, [](Napi::Value cpu) { return cpu.As<Napi::Number>().Int32Value(); });
 }

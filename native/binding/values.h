@@ -15,7 +15,13 @@ namespace bulkhead::binding {
 inline std::string ToText(Napi::Value value) { return value.As<Napi::String>().Utf8Value(); }
 inline uint32_t ToUint32(Napi::Value value) { return value.As<Napi::Number>().Uint32Value(); }
 inline uint64_t ToUint64(Napi::Value value) { return static_cast<uint64_t>(value.As<Napi::Number>().Int64Value()); }
+inline double ToDouble(Napi::Value value) { return value.As<Napi::Number>().DoubleValue(); }
 inline bool ToBool(Napi::Value value) { return value.As<Napi::Boolean>().Value(); }
+
+inline std::string ToBytes(Napi::Value value) {
+  const auto bytes = value.As<Napi::Buffer<char>>();
+  return {bytes.Data(), bytes.Length()};
+}
 
 inline Napi::Value Field(Napi::Value object, const char* name) { return object.As<Napi::Object>().Get(name); }
 

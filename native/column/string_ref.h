@@ -66,7 +66,7 @@ class alignas(8) StringRef {
     return is_inline() ? HashWord(HashPair(word(0), word(1), kHashSeed), kHashSeed) : HashBytes(data(), size_);
   }
 
-  // Of a string that is not inline. Serialized blocks keep an offset there.
+  // Of a string that is not inline. Serialized blocks have 0 there.
   void SetAddress(uint64_t address) { StoreUnaligned(bytes_ + 4, address); }
 
   // Needs no branch. It tells whether the strings are equal if either is inline.

@@ -32,23 +32,11 @@ bool CanAssign(Type given, Type stored) {
   return IsExactNumber(stored) ? IsExactNumber(given) || given.is_real() : stored.is_real() && given.is_real();
 }
 
-std::pair<Int128, Int128> RangeOf(Type type) {
-  switch (type.kind) {
-    case TypeKind::kBoolean:
-      return {0, 1};
-    case TypeKind::kDecimal:
-      return {1 - PowerOfTen(type.precision), PowerOfTen(type.precision) - 1};
-    case TypeKind::kDate:
-      return {kFirstDay, kLastDay};
-    case TypeKind::kDateTime:
-      return {kFirstDay * kMicrosPerDay, (kLastDay + 1) * kMicrosPerDay - 1};
-    case TypeKind::kTime:
-      return {-kMaxTimeMicros, kMaxTimeMicros};
-    default: {
-      const auto max = static_cast<Int128>((UInt128{1} << (LaneBytes(LaneOf(type)) * 8 - 1)) - 1);
-      return {-max - 1, max};
-    }
-  }
+// Dates and times have MySQL's range here, which is narrower than their lanes'.
+Range StorableRange(Type type) {
+  if (type.kind == TypeKind::kDate) return {kFirstDay, kLastDay};
+  if (type.kind == TypeKind::kDateTime) return {kFirstDay * kMicrosPerDay, (kLastDay + 1) * kMicrosPerDay - 1};
+  return type.kind == TypeKind::kTime ? Range{-kMaxTimeMicros, kMaxTimeMicros} : RangeOf(type);
 }
 
 Int128 DivideRounded(Int128 value, Int128 divisor) {
@@ -130,13 +118,13 @@ ColumnAssigner::ColumnAssigner(const SinkSpec& spec, uint32_t column, Type given
   if (!CanAssign(given, column_.type)) {
     throw Error(ErrorKind::kInvalid, TypeName(given) + " cannot be stored in column '" + column_.name + "'");
   }
-  if (column_.type.is_integral()) std::tie(min_, max_) = RangeOf(column_.type);
+  if (column_.type.is_integral()) storable_ = StorableRange(column_.type);
 }
 
 template <class To>
 Verdict ColumnAssigner::Store(Int128 value, To& stored) const {
   stored = static_cast<To>(value);
-  return value >= min_ && value <= max_ ? Verdict::kOk : Verdict::kOutOfRange;
+  return storable_.Contains(value) ? Verdict::kOk : Verdict::kOutOfRange;
 }
 
 Verdict ColumnAssigner::ExactFromText(std::string_view text, Int128& value) const {
@@ -190,7 +178,8 @@ Verdict ColumnAssigner::FromNumber(From value, To& stored) const {
     if (given_.scale == type.scale) return Store(value, stored);
     if (given_.scale > type.scale) return Store(DivideRounded(value, PowerOfTen(given_.scale - type.scale)), stored);
     const Int128 factor = PowerOfTen(type.scale - given_.scale);
-    return value > max_ / factor || value < min_ / factor ? Verdict::kOutOfRange : Store(value * factor, stored);
+    return value > storable_.max / factor || value < storable_.min / factor ? Verdict::kOutOfRange
+                                                                            : Store(value * factor, stored);
   }
 }
 

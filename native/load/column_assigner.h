@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "column/flat_column.h"
+#include "column/range.h"
 #include "load/sink_spec.h"
 #include "load/text_values.h"
 #include "memory/buffer.h"
@@ -45,8 +46,7 @@ class ColumnAssigner {
   const SinkSpec& spec_;
   const SinkColumn& column_;
   Type given_;
-  Int128 min_ = 0;
-  Int128 max_ = 0;
+  Range storable_;
   FlatColumn input_;
   Buffer values_;
   Buffer valid_;

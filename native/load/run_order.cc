@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <numeric>
 #include <string_view>
 
 #include "common/calendar.h"
+#include "exec/expr/order.h"
 #include "load/lanes.h"
 #include "load/load_limits.h"
 #include "load/run.h"
@@ -15,7 +15,6 @@
 namespace bulkhead::load {
 namespace {
 
-constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr uint32_t kRadixBits = 11;
 // Below this, clearing the radix counters costs more than comparing.
 constexpr size_t kMinRadixRows = 512;
@@ -57,9 +56,7 @@ uint64_t WordOf(const T& value, Key::Part part) {
     if (value.size() > start) std::memcpy(&word, value.data() + start, std::min<size_t>(8, value.size() - start));
     return __builtin_bswap64(word);
   } else if constexpr (std::is_floating_point_v<T>) {
-    const auto bits = std::bit_cast<uint64_t>(static_cast<double>(value));
-    if (std::isnan(value)) return ~uint64_t{0};
-    return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+    return OrderedBits(value);
   } else if constexpr (std::is_same_v<T, Int128>) {
     return part == Key::Part::kHigh ? static_cast<uint64_t>(value >> 64) ^ kSignBit : static_cast<uint64_t>(value);
   } else {
