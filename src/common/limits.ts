@@ -33,6 +33,15 @@ export const MAX_CALL_NESTING = 64;
 /** Correlated subqueries of one clause that do not become joins. DuckDB's planning of them is likewise cubic. */
 export const MAX_CORRELATED_SUBQUERIES = 100;
 
+/** Characters of a statement's constant LIKE patterns and JSON paths, translated on the event loop at up to 1 µs each. */
+export const MAX_PATTERN_CHARACTERS = 512 * 1024;
+
+/** Characters of any name as written, such as an alias. Binding compares one each time that it is in scope. */
+export const MAX_WRITTEN_NAME_LENGTH = 1024;
+
+/** Characters in the pattern of a SHOW, which is read again for each row, on the event loop. */
+export const MAX_SHOW_PATTERN_LENGTH = 1024;
+
 /** Bytes of one MySQL command. The longest SQL text fits, unless it is mostly outside ASCII. */
 export const MAX_PACKET_BYTES = 32 * 1024 * 1024;
 

@@ -135,6 +135,17 @@ describe('variables', () => {
     await cluster.query('SET GLOBAL label_keep_max_second = DEFAULT');
   });
 
+  test('GLOBAL holds for the bare names after it, until SESSION', async () => {
+    const connection = await cluster.connect();
+    await connection.query(
+      'SET GLOBAL query_timeout = 71, @@wait_timeout = 72, insert_timeout = 73, SESSION sql_select_limit = 74, net_write_timeout = 75',
+    );
+    const names = ['query_timeout', 'wait_timeout', 'insert_timeout', 'sql_select_limit', 'net_write_timeout'];
+    const [isGlobal] = await rows(`SELECT ${names.map((name, at) => `@@global.${name} = ${71 + at}`)}`);
+    expect(isGlobal).toEqual([1, 0, 1, 0, 0]);
+    await connection.query('SET GLOBAL query_timeout = DEFAULT, insert_timeout = DEFAULT');
+  });
+
   test('a SET stops at the assignment that passes the size of user variables', async () => {
     const connection = await cluster.connect();
     await connection.query(`SET @long = '${'x'.repeat(2 ** 22)}'`);
@@ -201,4 +212,25 @@ test('definitions and global variables survive a crash', async () => {
   await cluster.frontend.start();
   expect(await cluster.query('SHOW TABLES FROM lasting')).toEqual([{ Tables_in_lasting: 't' }]);
   expect(await cluster.query('SELECT @@insert_timeout AS t')).toEqual([{ t: 99 }]);
+});
+
+test('a prepared statement keeps the database in which it was prepared', async () => {
+  await cluster.query('CREATE DATABASE earlier; CREATE DATABASE later');
+  const connection = await cluster.connect({ database: 'earlier' });
+  const statement = await connection.prepare('CREATE TABLE t (a INT)');
+  await connection.query('USE later');
+  await statement.execute([]);
+  expect(await cluster.query('SHOW TABLES FROM earlier')).toEqual([{ Tables_in_earlier: 't' }]);
+  expect((await connection.query('SHOW TABLES'))[0]).toEqual([]);
+});
+
+test.each(['SHOW TABLES', 'SHOW WORKLOAD GROUPS', 'SHOW LOAD WHERE LABEL'])('%s refuses a huge pattern', (show) =>
+  expect(cluster.query(`${show} LIKE '${'%a'.repeat(600)}'`)).rejects.toThrow('at most 1024 characters'),
+);
+
+test('a cast to BINARY refuses a length, which it would not keep', () =>
+  expect(cluster.query("SELECT CAST('abc' AS BINARY(2))")).rejects.toThrow('takes no length'));
+
+test('information_schema has a CREATE DATABASE', async () => {
+  expect(await cluster.query('SHOW CREATE DATABASE information_schema')).toHaveLength(1);
 });

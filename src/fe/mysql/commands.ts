@@ -126,7 +126,7 @@ export class Commands {
     const parsed = await this.#parseOne(sql);
     const count = parsed.parameterCount;
     const columns = await describeStatement(this.#services, this.#session, parsed, Array(count).fill(NULL_PARAMETER));
-    const id = this.#prepared.add(sql, count);
+    const id = this.#prepared.add(sql, this.#session.database, count);
     const status = statusOf(this.#session);
     const counts = new PayloadWriter().uint(1, 0).uint(4, id).uint(2, columns.length).uint(2, count);
     // Padding, and no warnings.
@@ -136,11 +136,19 @@ export class Commands {
   }
 
   async #execute(reader: PayloadReader): Promise<void> {
-    const { sql, parameters } = this.#prepared.bind(reader);
+    const { sql, database, parameters } = this.#prepared.bind(reader);
     const parsed = await this.#parseOne(sql);
-    return executeStatement(this.#services, this.#session, parsed, parameters, (result, context) =>
-      sendResult(this.#channel, result, context, { format: 'MYSQL_BINARY', moreResults: false }),
-    );
+    const session = this.#session;
+    const run = (): Promise<void> =>
+      executeStatement(this.#services, session, parsed, parameters, (result, context) =>
+        sendResult(this.#channel, result, context, { format: 'MYSQL_BINARY', moreResults: false }),
+      );
+    const current = session.database;
+    if (database === current || parsed.statement.kind === 'use') return run();
+    session.database = database;
+    return run().finally(() => {
+      session.database = current;
+    });
   }
 
   /** Command-line clients ask this of each table, to complete names. */

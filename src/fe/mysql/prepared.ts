@@ -13,6 +13,8 @@ const PIECE_OVERHEAD_BYTES = 128;
 interface Prepared {
   /** Its tree would take many times the memory, so only the FE's bounded cache keeps that. */
   sql: Buffer;
+  /** The session's at the time. As in MySQL, a later USE does not change which tables it means. */
+  database: string | undefined;
   parameterCount: number;
   /** Clients send types with the first execution and when they change. */
   types: ParameterType[];
@@ -35,7 +37,7 @@ export class PreparedStatements {
   #lastId = 0;
   #heldBytes = 0;
 
-  add(sql: Buffer, parameterCount: number): number {
+  add(sql: Buffer, database: string | undefined, parameterCount: number): number {
     if (parameterCount > MAX_PARAMETERS) {
       throw new BulkheadError('LIMIT_EXCEEDED', `A prepared statement has at most ${MAX_PARAMETERS} placeholders`);
     }
@@ -45,6 +47,7 @@ export class PreparedStatements {
     this.#lastId = (this.#lastId % 0x7fff_ffff) + 1;
     this.#statements.set(this.#lastId, {
       sql: Buffer.from(sql),
+      database,
       parameterCount,
       types: [],
       longData: new Map(),
@@ -79,14 +82,14 @@ export class PreparedStatements {
     prepared.longData.set(index, pieces);
   }
 
-  bind(reader: PayloadReader): { sql: Buffer; parameters: Constant[] } {
+  bind(reader: PayloadReader): Pick<Prepared, 'sql' | 'database'> & { parameters: Constant[] } {
     const prepared = this.#find(reader);
-    const { sql, parameterCount: count, longData, overflowed } = prepared;
+    const { sql, database, parameterCount: count, longData, overflowed } = prepared;
     this.#dropLongData(prepared);
     if (overflowed) throw new BulkheadError('LIMIT_EXCEEDED', `The parameters pass ${MAX_SESSION_BYTES} bytes`);
     // A request for a cursor and an iteration count. Clients accept the whole result in place of a cursor.
     reader.bytes(5);
-    if (count === 0) return { sql, parameters: [] };
+    if (count === 0) return { sql, database, parameters: [] };
     const nulls = reader.bytes(Math.ceil(count / 8));
     if (reader.uint(1) === 1) {
       prepared.types = Array.from({ length: count }, () => ({
@@ -100,7 +103,7 @@ export class PreparedStatements {
       if (pieces) return stringParameter(Buffer.concat(pieces));
       return nulls.readUInt8(index >> 3) & (1 << (index & 7)) ? NULL_PARAMETER : readParameter(reader, type);
     });
-    return { sql, parameters };
+    return { sql, database, parameters };
   }
 
   #find(reader: PayloadReader): Prepared {

@@ -1,6 +1,11 @@
 /** Builds the parts of the syntax tree that the grammar reads as flat lists, so that long chains need no recursion. */
 import { BulkheadError } from '../../common/errors.ts';
-import { MAX_SQL_NESTING, MAX_SQL_TERMS } from '../../common/limits.ts';
+import {
+  MAX_SHOW_PATTERN_LENGTH,
+  MAX_SQL_NESTING,
+  MAX_SQL_TERMS,
+  MAX_WRITTEN_NAME_LENGTH,
+} from '../../common/limits.ts';
 import type { BinaryOperator, Call, Expression, Query, QueryBody, SetOperation } from './ast.ts';
 
 export function call(name: string, ...args: Expression[]): Call {
@@ -36,11 +41,15 @@ export function checkNesting(depth: number): void {
   }
 }
 
-/** Of any name as written, such as an alias. Binding compares one in lower case each time that it is in scope. */
-export const MAX_WRITTEN_NAME_LENGTH = 1024;
+export const fitsName = (name: string): boolean => name.length <= MAX_WRITTEN_NAME_LENGTH;
+
+export function checkedShowPattern(pattern: string): string {
+  if (pattern.length <= MAX_SHOW_PATTERN_LENGTH) return pattern;
+  throw new BulkheadError('LIMIT_EXCEEDED', `The pattern of a SHOW has at most ${MAX_SHOW_PATTERN_LENGTH} characters`);
+}
 
 export function checkedName(name: string): string {
-  if (name.length <= MAX_WRITTEN_NAME_LENGTH) return name;
+  if (fitsName(name)) return name;
   throw new BulkheadError('LIMIT_EXCEEDED', `A name or alias has more than ${MAX_WRITTEN_NAME_LENGTH} characters`);
 }
 

@@ -1,4 +1,3 @@
-import { BulkheadError } from '../../common/errors.ts';
 import { matchesLike } from '../../common/like.ts';
 import type { Expression } from '../sql/ast.ts';
 import { formatDateTime } from '../sql/typing/calendar.ts';
@@ -10,9 +9,6 @@ import { type Cell, listing, type ResultColumn, type StatementResult } from './r
 /** What the grammar's ShowFilter gives. LIKE applies to the first column, and ignores case. */
 export type ShowFilter = { like: string } | { where: Expression } | null;
 
-/** It is read again for each row, on the event loop. */
-const MAX_PATTERN_LENGTH = 1024;
-
 export async function filteredListing(
   context: StatementContext,
   filter: ShowFilter,
@@ -21,9 +17,6 @@ export async function filteredListing(
 ): Promise<StatementResult> {
   if (filter === null) return listing(columns, rows);
   if ('like' in filter) {
-    if (filter.like.length > MAX_PATTERN_LENGTH) {
-      throw new BulkheadError('LIMIT_EXCEEDED', `The pattern of a SHOW has at most ${MAX_PATTERN_LENGTH} characters`);
-    }
     const pattern = filter.like.toLowerCase();
     const matching = rows.filter(([name]) => matchesLike(String(name).toLowerCase(), pattern));
     return listing(columns, matching);

@@ -1,3 +1,4 @@
+import { isInformationSchema } from '../catalog/table.ts';
 import { tableSize, tableType, visibleDatabases, visibleTable, visibleTables } from '../information-schema/visible.ts';
 import type { TableName } from '../sql/ast.ts';
 import { showCreateView } from '../views/show-create-view.ts';
@@ -101,8 +102,10 @@ export const showStatements: StatementFamily<ShowStatement> = {
 
   'show create database': {
     run({ name }, { access, services }) {
-      access.requireVisible(name);
-      services.databases.require(name);
+      if (!isInformationSchema(name)) {
+        access.requireVisible(name);
+        services.databases.require(name);
+      }
       return listing(['Database', 'Create Database'], [[name, `CREATE DATABASE ${quoteName(name)}`]]);
     },
   },

@@ -21,11 +21,35 @@ function columnsOf(table: GeneratedTable, alias: string): GeneratedColumn[] {
   return table.columns.map((column) => ({ ...column, name: `${alias}.${column.name}` }));
 }
 
+/** The table, or a stack of operators that gives its columns. No id occurs more than a few times. */
+function source(random: Random, table: GeneratedTable, depth = random.pick([0, 0, 0, 1, 1, 2, 3])): string {
+  if (depth === 0) return table.name;
+  const rows = table.files.reduce((sum, count) => sum + count);
+  const from = () => `FROM ${source(random, table, depth - 1)} r`;
+  const test = () => new Expressions(random, columnsOf(table, 'r')).predicate(1);
+  const some = () => random.below(Math.min(rows, 6000));
+  const order = () => `ORDER BY ${random.pick(['', 'r.k, '])}r.id${random.pick(['', ' DESC'])}`;
+  const query = random.oneOf(
+    () => `SELECT * ${from()} WHERE ${test()}`,
+    () => `SELECT * ${from()} WHERE r.id >= ${random.below(rows)}`,
+    () => `SELECT * ${from()} ${order()} LIMIT ${some()}`,
+    () => `SELECT * ${from()} ${order()} LIMIT ${some()} OFFSET ${some()}`,
+    // It fills just as the rows end, so no order is needed.
+    () => `SELECT * FROM ${table.name} LIMIT ${rows}`,
+    () => `SELECT * FROM (SELECT * ${from()}) a UNION ALL SELECT * ${from()} WHERE ${test()}`,
+    () => `SELECT DISTINCT * ${from()}`,
+    () => `SELECT r.* ${from()} ${random.pick(['', 'LEFT '])}JOIN dim d ON d.id = r.k AND d.k > ${random.below(40)}`,
+    () =>
+      `SELECT r.* ${from()} JOIN (SELECT k, MAX(id) AS top FROM ${table.name} GROUP BY k) g ON g.k = r.k AND g.top > r.id`,
+  );
+  return `(${query})`;
+}
+
 function joined(random: Random, tables: Tables, fact: GeneratedTable): From {
   const isSelfJoin = random.chance(0.2);
   const other = isSelfJoin ? tables.wide : tables.dim;
   const expressions = new Expressions(random, [...columnsOf(fact, 't'), ...columnsOf(other, 'u')]);
-  const sides = [`${fact.name} t`, `${other.name} u`];
+  const sides = [`${source(random, fact)} t`, `${source(random, other)} u`];
   if (random.chance(0.3)) sides.reverse();
   const keys = isSelfJoin ? ['t.id = u.id + 1'] : ['t.k = u.id', 't.k = u.id', 't.k = u.id AND t.id % 3 = u.k % 3'];
   const key = random.pick(keys);
@@ -61,12 +85,13 @@ function derived(random: Random, fact: GeneratedTable): From {
 function subqueryTest(random: Random, { dim }: Tables): string {
   const filter = new Expressions(random, columnsOf(dim, 's')).predicate(1);
   const not = random.pick(['', 'NOT ']);
+  const inner = source(random, dim);
   return random.pick([
-    `t.k ${not}IN (SELECT s.${random.pick(['id', 'k'])} FROM dim s WHERE ${filter})`,
-    `${not}EXISTS (SELECT 1 FROM dim s WHERE s.k = t.k AND ${filter})`,
-    `t.k > (SELECT AVG(s.k) FROM dim s WHERE ${filter})`,
+    `t.k ${not}IN (SELECT s.${random.pick(['id', 'k'])} FROM ${inner} s WHERE ${filter})`,
+    `${not}EXISTS (SELECT 1 FROM ${inner} s WHERE s.k = t.k AND ${filter})`,
+    `t.k > (SELECT AVG(s.k) FROM ${inner} s WHERE ${filter})`,
     `t.id > (SELECT MAX(s.id) FROM wide s WHERE s.k = t.k AND s.id % 7 = t.id % 7 AND s.id < 3000)`,
-    `t.k % 3 = (SELECT COUNT(DISTINCT s.id) FROM dim s WHERE s.k = t.k AND ${filter})`,
+    `t.k % 3 = (SELECT COUNT(DISTINCT s.id) FROM ${inner} s WHERE s.k = t.k AND ${filter})`,
   ]);
 }
 
@@ -127,11 +152,11 @@ function aggregation(random: Random, { sql, expressions, large }: From, where: s
 export function makeQuery(random: Random, tables: Tables): GeneratedQuery {
   const fact = random.chance(0.15) ? tables.tall : tables.wide;
   const expressions = new Expressions(random, columnsOf(fact, 't'));
-  const plain: From = { sql: `${fact.name} t`, expressions, large: fact === tables.tall };
+  const plain: From = { sql: `${source(random, fact)} t`, expressions, large: fact === tables.tall };
   if (random.chance(0.1)) {
     // Every row is computed whatever the plan, so all plans must fail alike.
     const value = expressions.mayOverflow();
-    return { sql: `SELECT MIN(${value}), MAX(${value}) FROM ${plain.sql}`, ordered: true };
+    return { sql: `SELECT MIN(${value}), MAX(${value}) FROM ${fact.name} t`, ordered: true };
   }
   const from = random.chance(0.65) ? plain : random.chance(0.65) ? joined(random, tables, fact) : derived(random, fact);
   const conjuncts = random.list(0, 2, () =>

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { MAX_EXPANDED_EXPRESSIONS, MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
+import { MAX_EXPANDED_EXPRESSIONS, MAX_EXPANDED_TABLES, MAX_PATTERN_CHARACTERS } from '../../../common/limits.ts';
 import type { Type } from '../../../common/types.ts';
 import type { CommonTable, Window } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
@@ -10,9 +10,6 @@ import { weightOf } from '../typing/once.ts';
 import type { CallList } from './call-list.ts';
 import type { TableMap } from './resolve-tables.ts';
 import type { Scope } from './scope.ts';
-
-/** LIKE patterns and JSON paths are translated on the event loop, at up to a microsecond a character. */
-const MAX_PATTERN_CHARACTERS = 512 * 1024;
 
 /** The state of binding one statement. It counts the work, since a short text can expand without bound. */
 export class Statement {

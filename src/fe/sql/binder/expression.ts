@@ -191,6 +191,8 @@ function bindCast({ type: written, strict, tried }: Node<'cast'>, given: Scalar,
   if (strict && isNullLiteral(result)) throw new BulkheadError('BAD_VALUE', `Incorrect ${written.name} value`);
   if (written.name.startsWith('JSON')) return parseJson(result);
   const [length] = written.args;
+  if (type.kind === 'BINARY' && length !== undefined)
+    throw new BulkheadError('NOT_SUPPORTED', `A cast to ${written.name} takes no length`);
   if (type.kind !== 'STRING' || length === undefined) return result;
   return operator('SUBSTRING', STRING, result, integerLiteral(1), integerLiteral(Math.min(length, 2 ** 31)));
 }

@@ -24,7 +24,7 @@ Close = ")" _
 Name "name"
   = "`" text:$(([^`] / "``") &{ return skip(/[^`]*/y); } CountedToken)+ "`" _ { return syntax.checkedName(text.replaceAll('``', '`')); }
   // A longer word may yet be a hexadecimal literal, so it is no error here.
-  / !(Digits !WordCharacter) @word:Word &{ return word.length <= syntax.MAX_WRITTEN_NAME_LENGTH; } _
+  / !(Digits !WordCharacter) @word:Word &{ return syntax.fitsName(word); } _
 
 // A name that is quoted or not reserved.
 Identifier "name" = &"`" @Name / !Number @name:Name !{ return syntax.RESERVED_WORDS.has(name.toLowerCase()); }

@@ -13,10 +13,10 @@ LoadStatement
   / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ "S3"i __ properties:Properties { return { kind: 'describe s3', properties }; }
   / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
 
-LoadFilters = "WHERE"i __ @LoadFilter|1.., "AND"i __|
+LoadFilters = "WHERE"i __ @LoadFilter|1..2, "AND"i __|
 
-LoadFilter = field:$("LABEL"i / "STATE"i) __ like:("=" _ { return false; } / "LIKE"i __ { return true; }) value:String {
-  return { field: field.toLowerCase(), like, value };
+LoadFilter = field:$("LABEL"i / "STATE"i) __ test:("=" _ value:String { return { like: false, value }; } / value:ShowPattern { return { like: true, value }; }) {
+  return { field: field.toLowerCase(), ...test };
 }
 
 LoadOrder = column:Name direction:(@("ASC"i / "DESC"i) __)? { return { column, descending: direction?.toLowerCase() === 'desc' }; }

@@ -7,7 +7,13 @@ SessionStatement
   }
   / "SYNC"i __ { return { kind: 'sync' }; }
   / "SET"i __ !(("PROPERTY"i / "PASSWORD"i) __) assignments:(TransactionSettings / Assignment)|1.., Comma| {
-    return { kind: 'set', assignments: assignments.flat() };
+    // As in MySQL, GLOBAL or SESSION holds for the bare names after it too.
+    let lasting = 'session';
+    const scoped = ({ keyword, scope, name, value }) => {
+      lasting = keyword ?? lasting;
+      return { scope: scope ?? lasting, name, value };
+    };
+    return { kind: 'set', assignments: assignments.flat().map(scoped) };
   }
   / ("BEGIN"i __ ("WORK"i __)? / "START"i __ "TRANSACTION"i __) ("WITH"i __ { refuse('A transaction that spans statements'); })?
     mode:("READ"i __ @("ONLY"i / "WRITE"i) __)? {
@@ -22,9 +28,9 @@ Assignment
     const assignments = ['client', 'connection', 'results'].map((side) => assign(`character_set_${side}`, charset));
     return collation === null ? assignments : [...assignments, assign('collation_connection', collation)];
   }
-  / target:(Variable / scope:Scope? name:Name { return { scope: scope ?? 'session', name }; }) ":"? "=" _
+  / target:(Variable / keyword:Scope? name:Name { return { keyword, name }; }) ":"? "=" _
     value:("DEFAULT"i __ { return null; } / word:Name &("," / ";" / !.) &{ return target.scope !== 'user'; } { return syntax.text(word); } / Expression) {
-    return { scope: target.scope, name: target.name, value };
+    return { ...target, value };
   }
 
 TransactionSettings = scope:Scope? "TRANSACTION"i __ settings:TransactionSetting|1.., Comma| {

@@ -26,7 +26,9 @@ InTable = ("FROM"i / "IN"i) __ table:TableName database:InDatabase? { return dat
 
 Scope = "GLOBAL"i __ { return 'global'; } / ("SESSION"i / "LOCAL"i) __ { return 'session'; }
 
-ShowFilter = ("LIKE"i __ like:String { return { like }; } / where:Where { return { where }; })?
+ShowFilter = (like:ShowPattern { return { like }; } / where:Where { return { where }; })?
+
+ShowPattern = "LIKE"i __ pattern:String { return syntax.checkedShowPattern(pattern); }
 
 FixedSubject
   = "STORAGE"i __ "ENGINES"i { return 'engines'; }

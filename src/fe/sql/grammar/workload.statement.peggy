@@ -28,7 +28,7 @@ WorkloadScope = name:("FOR"i __ @NameOrString)? { return name ?? undefined; }
 WorkloadProperties = ("PROPERTIES"i / "WITH"i) __ @Properties
 
 WorkloadSelection
-  = "GROUPS"i __ ("ALL"i __)? computeGroup:WorkloadScope like:("LIKE"i __ @String)? {
+  = "GROUPS"i __ ("ALL"i __)? computeGroup:WorkloadScope like:ShowPattern? {
     return { computeGroup, like: like ?? undefined };
   }
   / "GROUP"i __ @WorkloadTarget
