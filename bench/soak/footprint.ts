@@ -5,6 +5,8 @@ import { median, percentile } from '../support/statistics.ts';
 import type { Rig } from './rig.ts';
 
 const MEGABYTE = 2 ** 20;
+/** V8 may go minutes without a full collection, and until one the heap's size says nothing of what is alive. */
+const SAMPLES_PER_COLLECTION = 30;
 
 type Reader = (metrics: string, pid: number) => number | Promise<number>;
 
@@ -13,7 +15,6 @@ const MEASURES: { name: string; slack: number; read: Reader; summarize?: (values
   { name: 'resident MB', slack: 0, read: (text) => sumMetric(text, 'process_resident_memory_bytes') / MEGABYTE },
   {
     name: 'JavaScript heap MB, lowest',
-    // Garbage builds up for a minute or more between collections.
     summarize: (values) => percentile(values, 0),
     slack: 5,
     read: (text) => sumMetric(text, 'nodejs_heap_size_used_bytes') / MEGABYTE,
@@ -39,6 +40,7 @@ export class Footprints {
 
   async sample(): Promise<void> {
     for (const { server, samples } of this.#series) {
+      if (samples.length % SAMPLES_PER_COLLECTION === 0) process.kill(server.pid, 'SIGUSR2');
       const metrics = await (await fetch(`${server.httpUrl}/metrics`)).text();
       samples.push(await Promise.all(MEASURES.map(({ read }) => read(metrics, server.pid))));
     }

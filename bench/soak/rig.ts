@@ -16,6 +16,8 @@ const BACKEND = {
   flags: ['--cache-size', '32MB', '--cache-memory', '16MB', '--mem-limit', '1GB'],
 };
 
+const COLLECT_ON_SIGNAL = "--expose-gc --import data:text/javascript,process.on('SIGUSR2',()=>gc())";
+
 export interface Rig {
   cluster: TestCluster;
   postgres: Awaited<ReturnType<typeof startPostgres>>;
@@ -39,7 +41,7 @@ export async function withRig<T>(use: (rig: Rig) => Promise<T>): Promise<T> {
     const cluster = await startCluster({
       backends: [BACKEND, BACKEND, BACKEND],
       storage: `s3://${BUCKET}/soak`,
-      env: s3Environment(proxy.endpoint),
+      env: { ...s3Environment(proxy.endpoint), NODE_OPTIONS: COLLECT_ON_SIGNAL },
       frontendFlags: ['--catalog', await postgres.createDatabase('soak')],
     });
     closers.push(() => cluster.stop());
