@@ -20,7 +20,7 @@ run() {
 run fe -p 127.0.0.1:9030:9030 --env BULKHEAD_ROOT_PASSWORD=$MYSQL_PWD \
   bulkhead fe --storage file:///var/lib/bulkhead/storage
 run pinned -p 127.0.0.1:8040:8040 --cpuset-cpus 2-3 --memory 640m bulkhead be --fe fe:9020 --compute-group pinned
-run quota --cpus 1.5 bulkhead be --fe fe:9020 --compute-group quota
+run quota --cpus 2 bulkhead be --fe fe:9020 --compute-group quota
 
 echo '== --cpuset-cpus'
 within 900 'the cpuset is found' 'true\|2\|scheduler\+affinity' backend pinned Alive CpuCores CpuMechanism
