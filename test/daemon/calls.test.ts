@@ -1,9 +1,10 @@
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { BulkheadError } from '../../src/common/errors.ts';
 import { createLogger } from '../../src/common/log.ts';
 import { RpcClient } from '../../src/common/rpc/client.ts';
 import { runFragment } from '../../src/common/rpc/run-fragment.ts';
 import { RpcServer } from '../../src/common/rpc/server.ts';
+import { CHANNEL_OPTIONS } from '../../src/common/rpc/wire.ts';
 import { BackendService } from '../../src/generated/backend.ts';
 import { Fragment, FragmentStats } from '../../src/generated/fragment.ts';
 import { waitFor } from '../support/wait.ts';
@@ -69,7 +70,9 @@ test('idle calls do not hold up a server that closes, and a restarted one is rea
   expect(await run('b')).toBe('b');
 });
 
-test('a running call outlives its connection being given up', async () => {
+test('a running call outlives its connection being given up, and the ping after that', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
   let resume = () => {};
   resumed = new Promise((resolve) => {
     resume = resolve;
@@ -77,6 +80,8 @@ test('a running call outlives its connection being given up', async () => {
   const replies = start('waits');
   await replies.next();
   client.close();
+  await run('a');
+  await vi.advanceTimersByTimeAsync(CHANNEL_OPTIONS['grpc.keepalive_time_ms']);
   expect(await run('a')).toBe('a');
   resume();
   expect((await replies.next()).value.stats).toBeDefined();

@@ -1,7 +1,7 @@
 # Starts Docker and builds the image `bulkhead` from the release package, on a stand-in for its base.
 source support.sh
 systemctl start docker
-export DOCKER_BUILDKIT=1
+export DOCKER_BUILDKIT=1 BUILDKIT_PROGRESS=plain
 
 # The stand-ins stay on the guest's disk for the next run.
 have_image() { docker image inspect "$1" &>/dev/null; }

@@ -33,8 +33,8 @@ export interface StreamOptions<Reply> extends CallOptions {
 const UNUSED_CONNECTION_MS = 60_000;
 
 /**
- * Calls other processes of the cluster, over one connection for each and for each lane. Calls throw the BulkheadError that the handler
- * threw, or PeerUnavailableError. A `method` is generated, like `BackendService.heartbeat`.
+ * Calls other processes of the cluster, over one connection for each and for each lane. Calls throw the BulkheadError
+ * that the handler threw, or PeerUnavailableError. A `method` is generated, like `BackendService.heartbeat`.
  */
 export class RpcClient {
   readonly #connections = new LRUCache<string, Connection>({
@@ -61,7 +61,8 @@ export class RpcClient {
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
       const cancel = (): void => call.cancel();
-      const call = this.#connection(address).client.makeUnaryRequest(
+      const connection = this.#connection(address);
+      const call = connection.client.makeUnaryRequest(
         method.path,
         method.requestSerialize,
         method.responseDeserialize,
@@ -69,11 +70,13 @@ export class RpcClient {
         this.#metadata,
         deadline(options),
         (error, reply) => {
+          connection.release();
           signal?.removeEventListener('abort', cancel);
           if (error === null) resolve(reply as Reply);
           else reject(signal?.aborted ? signal.reason : fromStatus(error, address));
         },
       );
+      connection.hold();
       signal?.addEventListener('abort', cancel);
     });
   }
@@ -103,6 +106,7 @@ export class RpcClient {
         ),
       );
     call.send(request, !isLast);
+    connection.hold();
     for (const each of signals) each.addEventListener('abort', call.cancel);
     let isAnswered = false;
     try {
@@ -118,6 +122,7 @@ export class RpcClient {
       for (const each of signals) each.removeEventListener('abort', call.cancel);
       if (isAnswered && !aborted()) connection.keepIdleCall(path, call);
       else call.cancel();
+      connection.release();
     }
   }
 

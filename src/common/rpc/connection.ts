@@ -21,6 +21,7 @@ export class Connection {
   /** By the method's path. */
   readonly #idleCalls = new Map<string, OpenCall<never, unknown>[]>();
   #isClosed = false;
+  #runningCalls = 0;
 
   constructor(address: string, credentials: ChannelCredentials) {
     // The scheme is spelled out, so that no address can name another, such as a Unix socket.
@@ -45,10 +46,19 @@ export class Connection {
     else idle.push(call);
   }
 
-  /** Calls that are running go on to their end. */
+  /** Each is paired with a `release`. */
+  hold(): void {
+    this.#runningCalls++;
+  }
+
+  release(): void {
+    if (--this.#runningCalls === 0 && this.#isClosed) this.client.close();
+  }
+
+  /** Takes effect once running calls have ended: on a closed client, the next keep-alive ping would drop them. */
   close(): void {
     this.#isClosed = true;
     for (const call of [...this.#idleCalls.values()].flat()) call.cancel();
-    this.client.close();
+    if (this.#runningCalls === 0) this.client.close();
   }
 }
