@@ -13,6 +13,7 @@ import { readRanges } from './read-ranges.ts';
 
 /** Footers are needed only on a miss, so they are kept just long enough to serve a cold scan. */
 const FOOTER_CACHE_BYTES = 64 * 1024 * 1024;
+const UNUSED_FOOTER_MS = 120_000;
 /** Each excerpt has a fixed cost, but each of its columns takes working memory, and only excerpts run in parallel. */
 const MAX_EXCERPT_COLUMNS = 8;
 const MAX_EXCERPT_BYTES = 4 * 1024 * 1024;
@@ -43,6 +44,9 @@ export class StoreReader {
   readonly #footers = new LRUCache<string, Footer>({
     maxSize: FOOTER_CACHE_BYTES,
     sizeCalculation: (footer) => Math.min(footer.memoryBytes, FOOTER_CACHE_BYTES),
+    ttl: UNUSED_FOOTER_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
   });
   readonly #footerFlights = new Flights<Footer>();
   /** Left to the garbage collector, fetched bytes would stop the event loop for a full collection every 60 MB. */
