@@ -5,12 +5,14 @@ import { Worker } from 'node:worker_threads';
 import { figure, markdownTable } from '../support/report.ts';
 import { median, timeMs } from '../support/statistics.ts';
 import type { Contender } from './contenders.ts';
-import { profileOf } from './profile.ts';
+import { type Profile, profileOf } from './profile.ts';
 import type { BenchQuery } from './suite.ts';
 
 /** Over all cores, and much more than any CPU's caches hold. */
 const READ_BYTES = 2 ** 31;
 const RUNS = 21;
+/** For V8 to compile the query's path. */
+const WARM_UP_RUNS = 500;
 
 /** Searching for a byte that is not there is the C library's memchr, which does nothing but read. */
 const READER = `
@@ -40,8 +42,12 @@ async function readingMs(): Promise<number> {
 }
 
 export async function bandwidthTable(bulkhead: Contender, query: BenchQuery): Promise<string> {
+  for (let run = 0; run < WARM_UP_RUNS; run++) await bulkhead(query);
   const queryMs = await medianMs(() => bulkhead(query));
-  const { cacheBytes } = await profileOf(bulkhead, query.sql);
+  const profiles: Profile[] = [];
+  for (let run = 0; run < RUNS; run++) profiles.push(await profileOf(bulkhead, query.sql));
+  const cacheBytes = median(profiles.map((profile) => profile.cacheBytes));
+  const engineMs = median(profiles.map(({ cpuMs }) => cpuMs)) / availableParallelism();
   const memoryMs = await readingMs();
   const row = (name: string, bytes: number, ms: number): string[] => {
     const share = bytes / ms / (READ_BYTES / memoryMs);
@@ -49,6 +55,10 @@ export async function bandwidthTable(bulkhead: Contender, query: BenchQuery): Pr
   };
   return markdownTable(
     ['Reading', 'MB', 'ms', 'GB/s', 'Of the bandwidth'],
-    [row('Memory, on every core', READ_BYTES, memoryMs), row(`The ${query.name}, end to end`, cacheBytes, queryMs)],
+    [
+      row('Memory, on every core', READ_BYTES, memoryMs),
+      row(`The ${query.name}, end to end`, cacheBytes, queryMs),
+      row("The same, by the engine's CPU time for each core", cacheBytes, engineMs),
+    ],
   );
 }

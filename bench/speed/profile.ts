@@ -1,6 +1,7 @@
 import type { Contender } from './contenders.ts';
 
 export interface Profile {
+  cpuMs: number;
   peakMemoryBytes: number;
   /** The encoded size of the blocks that it scanned. */
   cacheBytes: number;
@@ -9,6 +10,6 @@ export interface Profile {
 /** Runs a query under EXPLAIN ANALYZE. */
 export async function profileOf(bulkhead: Contender, sql: string): Promise<Profile> {
   const text = (await bulkhead({ name: 'profile', sql: `EXPLAIN ANALYZE ${sql}` })).join('\n');
-  const bytes = (label: string): number => Number(new RegExp(`${label}: (\\d+) bytes`).exec(text)?.[1]);
-  return { peakMemoryBytes: bytes('Peak memory'), cacheBytes: bytes('Read from cache') };
+  const amount = (label: string): number => Number(new RegExp(`${label}: ([\\d.]+)`).exec(text)?.[1]);
+  return { cpuMs: amount('CPU time'), peakMemoryBytes: amount('Peak memory'), cacheBytes: amount('Read from cache') };
 }

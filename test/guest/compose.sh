@@ -16,7 +16,7 @@ echo '== Compose'
 docker-compose build --quiet s3 || exit
 # Building the same image again for each takes minutes here.
 for service in fe etl bi; do docker tag bulkhead "bulkhead_$service"; done
-docker-compose up --detach --no-build || exit
+timeout 30m docker-compose up --detach --no-build || { docker-compose logs --tail 30; exit 1; }
 within 900 'every container is healthy' 'healthy( healthy){4}' \
   state_of '{{.State.Health.Status}}' bulkhead_{fe,etl,bi,postgres,s3}_1
 for group in etl bi; do check "$group has two CPUs of its own" '2\|' backend $group CpuCores CpuCaveat; done
