@@ -15,7 +15,7 @@ interface Polars {
   String: unknown;
   all(): { cast(type: unknown): unknown };
   readParquet(path: string): Frame;
-  concat(frames: Frame[], options: { rechunk: boolean }): Frame;
+  concat(frames: Frame[], options: { how: 'vertical'; rechunk: boolean }): Frame;
   SQLContext(tables: Record<string, Frame>): { execute(sql: string): LazyFrame };
 }
 
@@ -25,7 +25,7 @@ export function openPolars(stored: StoredFiles): Contender {
   const read = (paths: string[]): Frame =>
     polars.concat(
       paths.map((path) => polars.readParquet(path)),
-      { rechunk: false },
+      { how: 'vertical', rechunk: false },
     );
   const context = polars.SQLContext(
     Object.fromEntries(Object.entries(stored).map(([table, paths]) => [table, read(paths)])),
