@@ -76,6 +76,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const loads = new Loads({
     folder: await scratchFolder(settings.dataDir, 'load'),
     memoryLimitBytes: memory.ledgerBytes,
+    giveWay: workload.giveWay,
     stores,
     cache,
     rpc,

@@ -104,6 +104,7 @@ export class FragmentRunner {
   async #runCounted(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
     const { queryId, workloadGroup } = fragment;
     const stopTimer = this.#metrics.seconds.startTimer({ engine: fragment.sql === '' ? 'native' : 'duckdb' });
+    const endPassage = this.#services.workload.beginPassage(workloadGroup);
     let outcome = 'OK';
     try {
       await this.#services.loads.during(fragment, replies, (own, load) => this.#execute(fragment, own, load));
@@ -111,6 +112,7 @@ export class FragmentRunner {
       outcome = toBulkheadError(error).code;
       throw error;
     } finally {
+      endPassage();
       const seconds = stopTimer();
       this.#metrics.fragments.inc({ workload_group: workloadGroup, outcome });
       this.#services.log.debug({ queryId, workloadGroup, outcome, seconds }, 'fragment ended');
@@ -125,7 +127,10 @@ export class FragmentRunner {
     let run: FragmentRun;
     try {
       const resources = { scheduler: workload.scheduler, limits: workload.limitsOf(fragment), duckdb, load };
-      run = new FragmentRun(fragment, { ...resources, scans: scans.handle }, this.#runSender, replies);
+      // The engine makes more rows only as those sent are acknowledged.
+      const send: typeof replies.send = (reply) => replies.send(reply).then(() => workload.giveWay(workloadGroup));
+      const paced = { signal: replies.signal, send };
+      run = new FragmentRun(fragment, { ...resources, scans: scans.handle }, this.#runSender, paced);
     } catch (error) {
       scans.close();
       throw error;

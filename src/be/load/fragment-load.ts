@@ -7,6 +7,7 @@ import { LoadCoordinatorService, type TableSink, WriteProgress } from '../../gen
 import type { DataObject, TableInput } from '../../generated/table.ts';
 import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
+import type { BlockCache } from '../cache/block-cache.ts';
 import type { DuckdbPool } from '../engine/duckdb-pool.ts';
 import { countRows } from '../fragments/native-fragment.ts';
 import { type LoadHandle, type LoadRequest, type LocalFile, loadFunctions, type ReadRequest } from './native-load.ts';
@@ -14,9 +15,11 @@ import type { Uploads } from './uploads.ts';
 
 export interface LoadEnvironment {
   stores: BackendStores;
+  cache: BlockCache;
   uploads: Uploads;
   rpc: RpcClient;
   writers: DuckdbPool;
+  giveWay: (group: string) => Promise<void>;
 }
 
 export interface LoadListener {
@@ -109,9 +112,10 @@ export class FragmentLoad {
   }
 
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
-    const { stores, uploads } = this.#environment;
+    const { stores, uploads, giveWay } = this.#environment;
     if (external?.contents) yield [Buffer.from(external.contents)];
-    else if (external?.uploadId) yield* uploads.named(external.uploadId).pieces();
+    else if (external?.uploadId)
+      yield* uploads.named(external.uploadId).pieces(() => giveWay(this.#fragment.workloadGroup));
     else {
       const { key, sizeBytes, version } = objects[file] as DataObject;
       const store = stores.resolve(external);

@@ -7,12 +7,11 @@ import { MAX_EXTERNAL_FILES } from '../../common/limits.ts';
 import type { InspectReply, InspectRequest } from '../../generated/load.ts';
 import { DataObject, type ExternalStore, type TextFormat } from '../../generated/table.ts';
 import type { ObjectInfo, ObjectStore, TransferOptions } from '../../storage/object-store.ts';
-import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { LoadEnvironment } from './fragment-load.ts';
 import { Glob } from './glob.ts';
 import { mergeColumns } from './merge-columns.ts';
 import { loadFunctions } from './native-load.ts';
-import type { Uploads } from './uploads.ts';
 
 const CONCURRENT_FOOTERS = 16;
 const SAMPLE_BYTES = 1024 * 1024;
@@ -74,13 +73,13 @@ async function sampleFields(
 
 export async function inspectFiles(
   { store: external, patterns, workloadGroup }: InspectRequest,
-  { stores, uploads, cache }: { stores: BackendStores; uploads: Uploads; cache: BlockCache },
+  { stores, uploads, cache, giveWay }: LoadEnvironment,
   signal: AbortSignal,
 ): Promise<InspectReply> {
   if (!external) throw new BulkheadError('INVALID', 'The request names no store');
   const options = stores.transferOptions(workloadGroup, signal);
   const found = external.uploadId
-    ? [await uploads.named(external.uploadId).spool()]
+    ? [await uploads.named(external.uploadId).spool(() => giveWay(workloadGroup))]
     : await findObjects(patterns, stores.resolve(external), options);
   const objects = found.map((object) => DataObject.create(object));
   if (!external.text) return inspectParquet(external, objects, cache, options);

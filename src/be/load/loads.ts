@@ -27,6 +27,7 @@ export interface LoadsOptions {
   /** For request bodies, and for files until they are uploaded. */
   folder: string;
   memoryLimitBytes: number;
+  giveWay: (group: string) => Promise<void>;
   stores: BackendStores;
   cache: BlockCache;
   rpc: RpcClient;
@@ -40,20 +41,20 @@ const REDIRECT_MS = 500;
 
 /** How data enters through this BE: Stream Load, external files, and the fragments that write tables. */
 export class Loads {
-  readonly #environment: LoadEnvironment & { cache: BlockCache };
+  readonly #environment: LoadEnvironment;
   readonly #folder: string;
   readonly #errorLogs = new LRUCache<string, { text: string; admits: (authorization?: string) => boolean }>({
     max: KEPT_ERROR_LOGS,
   });
   #closed = false;
 
-  constructor({ folder, stores, cache, rpc, memoryLimitBytes }: LoadsOptions) {
+  constructor({ folder, stores, cache, rpc, giveWay, memoryLimitBytes }: LoadsOptions) {
     const writers = createDuckdbPool({
       threads: 1,
       memoryLimitBytes,
       allowedDirectory: `${folder}/`,
     });
-    this.#environment = { stores, cache, rpc, writers, uploads: new Uploads() };
+    this.#environment = { stores, cache, rpc, giveWay, writers, uploads: new Uploads() };
     this.#folder = folder;
   }
 

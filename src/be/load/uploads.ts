@@ -42,7 +42,7 @@ export class Upload {
   }
 
   /** Reading slowly slows the client. A body that is cut short throws. */
-  async *pieces(): AsyncGenerator<Buffer[]> {
+  async *pieces(giveWay: () => Promise<void>): AsyncGenerator<Buffer[]> {
     if (this.#isClosed) throw gone();
     if (this.#chunks) throw new BulkheadError('INTERNAL', 'The body of the load has already been read');
     if (Number(this.#request.headers['content-length']) > MAX_STREAM_LOAD_BYTES) throw tooLarge();
@@ -53,7 +53,7 @@ export class Upload {
     for (;;) {
       const startMs = performance.now();
       const timer = setTimeout(stalled, STREAM_LOAD_IDLE_MS).unref();
-      const piece = await this.#gather(chunks, timer).finally(() => clearTimeout(timer));
+      const piece = await this.#gather(chunks, timer, giveWay).finally(() => clearTimeout(timer));
       this.readMs += performance.now() - startMs;
       if (piece.length === 0) return;
       yield piece;
@@ -61,11 +61,11 @@ export class Upload {
   }
 
   /** Saves the body on the local disk, for a format that is read from its end. */
-  async spool(): Promise<ObjectInfo> {
+  async spool(giveWay: () => Promise<void>): Promise<ObjectInfo> {
     const store = new FolderStore(this.#folder);
     this.#unspool = this.#stores.addUpload(this.id, store);
     await mkdir(this.#folder);
-    await writeFile(join(this.#folder, SPOOL_KEY), flatten(this.pieces())).catch((error: unknown) => {
+    await writeFile(join(this.#folder, SPOOL_KEY), flatten(this.pieces(giveWay))).catch((error: unknown) => {
       if (error instanceof BulkheadError) throw error;
       throw new BulkheadError('STORAGE', `The backend cannot hold the request body: ${messageOf(error)}`);
     });
@@ -82,9 +82,14 @@ export class Upload {
     await rm(this.#folder, { recursive: true, force: true });
   }
 
-  async #gather(chunks: AsyncIterator<Buffer>, idleTimer: NodeJS.Timeout): Promise<Buffer[]> {
+  async #gather(
+    chunks: AsyncIterator<Buffer>,
+    idleTimer: NodeJS.Timeout,
+    giveWay: () => Promise<void>,
+  ): Promise<Buffer[]> {
     const piece: Buffer[] = [];
     for (const enough = this.bytes + PIECE_BYTES; this.bytes < enough; idleTimer.refresh()) {
+      await giveWay();
       const { done, value } = await chunks.next().catch((error: unknown) => {
         throw new BulkheadError('CANCELLED', `The request body was cut short: ${messageOf(error)}`);
       });

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Registry } from 'prom-client';
 import { formatCpuList } from '../../common/cpu-list.ts';
 import type { Logger } from '../../common/log.ts';
-import { DEFAULT_LIMITS, NORMAL_GROUP } from '../../common/workload/model.ts';
+import { DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
+import { RightOfWay } from '../../common/workload/right-of-way.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { WorkloadReport, WorkloadReport_Group, WorkloadView } from '../../generated/workload.ts';
 import {
@@ -43,6 +44,7 @@ export class Workload {
   readonly #options: WorkloadOptions;
   readonly #cgroups: CgroupTree | undefined;
   readonly #helperThreads = new HelperThreads();
+  readonly #rightOfWay = new RightOfWay();
   readonly #usage = new UsageMeter();
   readonly #timer: NodeJS.Timeout;
   #groups: GroupDefinition[] = [{ name: NORMAL_GROUP, limits: DEFAULT_LIMITS }];
@@ -88,9 +90,16 @@ export class Workload {
   /** They hold for as long as the fragment runs. */
   limitsOf(fragment: Fragment): QueryLimits {
     const { host, memoryBytes } = this.#options;
-    const limits = this.#groups.find(({ name }) => name === fragment.workloadGroup)?.limits ?? DEFAULT_LIMITS;
-    return queryLimits(limits, fragment, { memoryBytes, cores: host.cpu.capacity });
+    return queryLimits(this.#groupLimits(fragment.workloadGroup), fragment, { memoryBytes, cores: host.cpu.capacity });
   }
+
+  /** For a fragment that starts. Gives what to call at its end. */
+  beginPassage(group: string): () => void {
+    return this.#rightOfWay.begin(this.#groupLimits(group));
+  }
+
+  /** Between two steps of a group's bulk work on the event loop. */
+  readonly giveWay = (group: string): Promise<void> => this.#rightOfWay.giveWay(this.#groupLimits(group));
 
   /** Counts CPU time that a thread outside the engine spent for a group. */
   chargeCpu(group: string, micros: number): void {
@@ -129,6 +138,10 @@ export class Workload {
     clearInterval(this.#timer);
     scheduling().stopScheduler(this.scheduler);
     await this.#cgroups?.remove();
+  }
+
+  #groupLimits(group: string): WorkloadLimits {
+    return this.#groups.find(({ name }) => name === group)?.limits ?? DEFAULT_LIMITS;
   }
 
   #stats(): GroupStats[] {

@@ -14,6 +14,8 @@ export class Activity {
   placement?: Placement;
   /** Resolves, with the function that frees it, once the statement has its slot. */
   slot?: Promise<() => void>;
+  /** Tells the bulk work that gives way to it that it has ended. */
+  endPassage?: () => void;
   /** Both are absent if it never had to wait. */
   queuedAtMs?: number;
   dequeuedAtMs?: number;

@@ -1,6 +1,7 @@
 import { Counter, type Registry } from 'prom-client';
 import { BulkheadError, type ErrorCode } from '../../common/errors.ts';
 import { exportReading, type Series } from '../../common/metrics.ts';
+import { RightOfWay } from '../../common/workload/right-of-way.ts';
 import type { Mirror } from '../catalog/catalog.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ComputeGroup } from '../cluster/view.ts';
@@ -26,6 +27,7 @@ export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
 
 /** This FE's queues, one for each workload group. */
 export class Admission {
+  readonly rightOfWay = new RightOfWay();
   readonly #groups: Mirror<WorkloadGroups>;
   readonly #queues = new Map<string, { placement: Placement; queue: Queue; recent: RecentStatements }>();
   readonly #admitted: Counter<keyof Labels>;
@@ -85,6 +87,8 @@ export class Admission {
         activity.dequeuedAtMs = undefined;
       });
       this.#admitted.inc(labels);
+      activity.endPassage?.();
+      activity.endPassage = this.rightOfWay.begin(placement.group.limits);
       return release;
     } catch (error) {
       const limit = error instanceof BulkheadError && LIMITS[error.code];

@@ -3,6 +3,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import { decimalType, MAX_DECIMAL_PRECISION } from '../../common/types.ts';
 import { TextFormat } from '../../generated/table.ts';
 import type { TableColumn } from '../catalog/table.ts';
+import { giveWay } from '../query/run-plan.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
@@ -116,6 +117,7 @@ async function* batchesOf(
         yield batch;
         batch = [];
         await new Promise(setImmediate);
+        await giveWay(context);
         context.signal.throwIfAborted();
       }
       batch.push(columns.map((column, at) => cellOf(row[at] ?? { kind: 'default' }, column, expressions)));

@@ -10,7 +10,7 @@ import { type PlacedQuery, pinnedAddress, place } from '../planner/placement/pla
 import type { QueryPlan } from '../planner/plan.ts';
 import { chooseComputeGroup } from '../session/compute-group.ts';
 import type { StatementContext } from '../statements/context.ts';
-import { chooseWorkloadGroup } from '../workload/choose.ts';
+import { chooseWorkloadGroup, type Placement } from '../workload/choose.ts';
 import { Failover } from './failover.ts';
 
 /** What the root fragment does with its rows: encodes them for a client, or writes them to a table. */
@@ -83,12 +83,22 @@ async function* runAttempts(
   }
 }
 
+function placementOf(context: StatementContext): Placement {
+  context.activity.placement ??= chooseWorkloadGroup(context, chooseComputeGroup(context));
+  return context.activity.placement;
+}
+
+/** Between two steps of a statement's bulk work on the event loop. */
+export function giveWay(context: StatementContext): Promise<void> {
+  return context.services.admission.rightOfWay.giveWay(placementOf(context).group.limits);
+}
+
 /** Waits for the statement's slot in its workload group, unless it has one. The statement's end frees it. */
 export async function takeSlot(context: StatementContext): Promise<{ workloadGroup: string; release: () => void }> {
   const { activity, services } = context;
-  activity.placement ??= chooseWorkloadGroup(context, chooseComputeGroup(context));
-  activity.slot ??= services.admission.admit(activity.placement, context);
-  return { workloadGroup: activity.placement.group.name, release: await activity.slot };
+  const placement = placementOf(context);
+  activity.slot ??= services.admission.admit(placement, context);
+  return { workloadGroup: placement.group.name, release: await activity.slot };
 }
 
 /**
@@ -115,5 +125,6 @@ export async function* runPlan(
       release();
     }
     yield reply;
+    if (reply.rows && !reply.stats) await giveWay(context);
   }
 }

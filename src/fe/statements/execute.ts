@@ -73,6 +73,7 @@ export async function runAsStatement<T>(
   } finally {
     clearTimeout(timer);
     controller.abort(ENDED);
+    activity.endPassage?.();
     session.running = undefined;
     session.idleSinceMs = Date.now();
     const durationMs = performance.now() - clockMs;
