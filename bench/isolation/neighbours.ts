@@ -42,15 +42,14 @@ function repeatCommand(script: (rig: Rig) => string): Batch {
       `SET PROPERTY FOR 'mover' 'default_compute_group' = '${rig.computeGroup}'`,
       `SET PROPERTY FOR 'mover' 'default_workload_group' = '${group}'`,
     ]);
+    // A process group, to end it by. With a session of its own, Linux would give it as much CPU as the whole cluster.
+    const job = `set -m; (while ${script(rig)}; do :; done) & set +m; trap 'kill -- -$!' TERM; wait`;
     const loops = Array.from({ length: CLIENTS }, () =>
-      spawn('chrt', ['--idle', '0', 'bash', '-c', `while ${script(rig)}; do :; done`], {
-        detached: true,
-        stdio: ['ignore', 'ignore', 'inherit'],
-      }),
+      spawn('chrt', ['--idle', '0', 'bash', '-c', job], { stdio: ['ignore', 'ignore', 'inherit'] }),
     );
     return async () => {
       const running = loops.filter(({ exitCode }) => exitCode === null);
-      for (const { pid } of running) process.kill(-(pid as number));
+      for (const loop of running) loop.kill();
       await Promise.all(running.map((loop) => once(loop, 'exit')));
       await rig.run([`SET PROPERTY FOR 'mover' 'default_workload_group' = 'normal'`]);
       if (running.length < CLIENTS) throw new Error(`This failed: ${script(rig)}`);
