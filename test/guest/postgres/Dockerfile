@@ -1,7 +1,7 @@
 # Stands in for Docker Hub's postgres image, with the little of it that compose.yaml uses.
 FROM debian:bookworm-slim
 ENV PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin PGDATA=/var/lib/postgresql/data
-RUN install -d -o postgres -m 700 $PGDATA
+RUN install -d -o postgres -m 700 $PGDATA /var/run/postgresql
 USER postgres
 STOPSIGNAL SIGINT
 CMD ["bash", "-ec", "if [ ! -e $PGDATA/PG_VERSION ]; then \
