@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache=$PWD/.guest
-parts=${*:-systemd docker}
+parts=${*:-systemd docker compose}
 
 mkdir -p "$cache"
 [[ -e $cache/system.img ]] || test/guest/build-system.sh "$cache"
