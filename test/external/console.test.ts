@@ -97,6 +97,13 @@ test('a tenant is made, changed, given a user who can then query, and dropped', 
   await press(page, 'Drop acme');
   await page.keyboard.press('Escape');
   await press(page, 'Drop acme');
+  // Closed and opened again within one frame.
+  await dialog.getByRole('button', { name: 'Close' }).evaluate(async (close: HTMLElement) => {
+    close.click();
+    await Promise.resolve();
+    document.querySelector<HTMLElement>('[aria-label="Drop acme"]')?.click();
+    await new Promise(requestAnimationFrame);
+  });
   await submit(page, 'Drop');
   await sees(page, 'There are no tenants yet');
 });

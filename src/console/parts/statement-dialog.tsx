@@ -28,6 +28,12 @@ export function StatementDialog(props: StatementDialogProps): JSX.Element {
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const sql = props.statements.map((statement) => `${statement};`).join('\n');
 
+  // The element's own close event comes a frame later, and would undo an opening in between.
+  const close = (): void => {
+    if (!dialog.current) return;
+    dialog.current.close();
+    open();
+  };
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     if (isRunning) return;
@@ -41,18 +47,18 @@ export function StatementDialog(props: StatementDialogProps): JSX.Element {
         results.length > 0 ? `Statement ${results.length + 1} failed, after those before it had run. ` : '';
       return setProblem(partly + failure.message);
     }
-    dialog.current?.close();
+    close();
     announce([props.done, ...results.flatMap(({ info }) => info || [])].join(' '));
   };
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={() => open()}>
+    <dialog ref={dialog} aria-labelledby={titleId} onCancel={close}>
       <form onSubmit={submit}>
         <h2 id={titleId}>{props.title}</h2>
         {props.children}
         {sql && <pre class="statement">{redactSql(sql)}</pre>}
         {problem && <Problem message={problem} />}
         <footer>
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" onClick={close}>
             Close
           </button>
           <button
