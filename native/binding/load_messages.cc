@@ -84,6 +84,7 @@ load::TextFormat ToTextFormat(Napi::Value format) {
   if (const Napi::Value json = Field(format, "json"); !json.IsUndefined()) {
     return {std::move(fields), load::JsonOptions{ToBool(Field(json, "byLine")), ToPath(Field(json, "root"))}};
   }
+  if (!Field(format, "values").IsUndefined()) return {std::move(fields), load::ValuesOptions{}};
   const Napi::Value csv = Field(format, "csv");
   return {std::move(fields), load::CsvOptions{.column_separator = ToBytes(Field(csv, "columnSeparator")),
                                               .line_delimiter = ToBytes(Field(csv, "lineDelimiter")),

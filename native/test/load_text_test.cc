@@ -94,6 +94,11 @@ TEST_CASE("quoted CSV reads back what was written, across buffers") {
   CHECK(ReadAll(format, text) == rows);
 }
 
+TEST_CASE("rows of SQL values keep what their strings hold") {
+  const auto rows = ReadAll({kFields, ValuesOptions{}}, "( -1.5 ,'it''s'),\n(null,\t'NULL')('),(\\', '')(1)(1,2,3)");
+  CHECK(rows == std::vector<Row>{{"-1.5", "it's"}, {std::nullopt, "NULL"}, {"),(\\", ""}, {}, {}});
+}
+
 TEST_CASE("JSON values keep their text") {
   const TextFormat format{kFields, JsonOptions{}};
   const auto rows =
@@ -104,12 +109,17 @@ TEST_CASE("JSON values keep their text") {
 TEST_CASE("no text harms the readers") {
   const std::vector<std::string> pieces{"{",      "}",       "[", "]",   "\"",   "\\", ",",    ":",           "\n",
                                         "\"a\":", "{\"a\":", "1", "\\u", "d83d", " ",  "null", "{\"a\":[{}]}"};
-  const std::vector<std::string> rows{R"({"a": {"a": -1.5e3, "b": "\ud83d\ude00\n"}, "B": [true, {"c": null}]})", "\n",
-                                      "a,b\r\n", R"("x""\",y",\N)", "1||2<>"};
+  const std::vector<std::string> rows{R"({"a": {"a": -1.5e3, "b": "\ud83d\ude00\n"}, "B": [true, {"c": null}]})",
+                                      "\n",
+                                      "a,b\r\n",
+                                      R"("x""\",y",\N)",
+                                      "1||2<>",
+                                      "(NULL, 'a''b')"};
   const std::vector<TextFormat> formats{{kFields, JsonOptions{}},
                                         {kFields, JsonOptions{true, {"a"}}},
                                         {kFields, JsonOptions{false, {"a"}}},
                                         {{{"a", {"B", 1U, "c"}, "0"}}, JsonOptions{}},
+                                        {kFields, ValuesOptions{}},
                                         {kFields, CsvOptions{"||", "<>", "", ""}},
                                         {kFields, CsvOptions{",", "\n", "\"", "\\", true, 1, 1, true}}};
   testing::ForEachSeed([&](std::mt19937_64& random) {

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { plainRows } from '../../src/fe/sql/constant-rows.ts';
 import { parseScript, parseValuesRows } from '../../src/fe/sql/parse.ts';
 import { useCluster } from './support.ts';
 
@@ -32,7 +31,7 @@ test('rows left as text mean what they would have meant', () => {
   const property = fc.property(fc.array(row, { minLength: 1, maxLength: 8 }), fc.nat(60), (rows, cut) => {
     const parsed = (sql: string) =>
       parseScript(sql)[0].statement.rows.flatMap((piece) =>
-        typeof piece === 'string' ? (plainRows(piece) ?? parseValuesRows(piece)) : [piece],
+        typeof piece === 'string' ? parseValuesRows(piece) : [piece],
       );
     // The first row is so long that the end of a piece falls among the others.
     const long = `INSERT INTO t VALUES ('${'x'.repeat(4090 - cut)}'),\n${rows.join(', ')};${' '.repeat(100)}`;
@@ -54,4 +53,34 @@ test('a long INSERT keeps every row, and names a bad one by its place in the who
     ['A', 1, -1],
     ["it's", 18_000, 24_998],
   ]);
+});
+
+test('rows that the BE reads as written are stored as those that the FE parses', async () => {
+  const columns = '(id INT, n INT, d DECIMAL(9, 2), f DOUBLE, b BOOLEAN, s TEXT, bytes VARBINARY, day DATE)';
+  await own.sql(`CREATE DATABASE plain; CREATE TABLE plain.whole ${columns}; CREATE TABLE plain.parsed ${columns}`);
+  const text = fc
+    .array(fc.constantFrom('a', "''", '"', '""', '),(', ', ', 'NULL', '\n', ' ', 'é', '\x1e'), { maxLength: 3 })
+    .map((parts) => `'${parts.join('')}'`);
+  const orNull = (...cells: string[]) => fc.constantFrom('null', 'NULL', ...cells);
+  const plain = fc.tuple(
+    orNull('007', '-0', "'12'"),
+    orNull('1.005', '-2E+2', '3'),
+    orNull('1e-3', '-0.0'),
+    orNull("'1'", "'false'"),
+    text,
+    text,
+    orNull("'2024-02-29'"),
+  );
+  const needsCasts = ['1.5', 'TRUE', 'FALSE', '1', '007', "'a\\nb'", '20240229'];
+  const rows = fc.sample(fc.tuple(plain, fc.constantFrom(',', ' ,\r\n\t')), { seed: 11, numRuns: 1500 });
+  const values = (between: string) =>
+    rows.map(([cells, comma], id) => {
+      const odd = id % 200 === 0 ? id / 200 - 1 : -1;
+      return `(${between}${[id, ...cells.map((cell, at) => (at === odd ? needsCasts[at] : cell))].join(comma)} )`;
+    });
+  await own.sql(`INSERT INTO plain.whole VALUES ${values('').join(' , ')}`);
+  await own.sql(`INSERT INTO plain.parsed VALUES ${values('/**/').join()}`);
+  const stored = await own.rows('SELECT * FROM plain.whole ORDER BY id');
+  expect(stored).toHaveLength(rows.length);
+  expect(stored).toEqual(await own.rows('SELECT * FROM plain.parsed ORDER BY id'));
 });

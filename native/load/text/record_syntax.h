@@ -41,5 +41,6 @@ class RecordSyntax {
 std::unique_ptr<RecordSyntax> NewCsvSyntax(const std::vector<TextField>& fields, const CsvOptions& options,
                                            const MemoryAccountPtr& memory);
 std::unique_ptr<RecordSyntax> NewJsonSyntax(const std::vector<TextField>& fields, const JsonOptions& options);
+std::unique_ptr<RecordSyntax> NewValuesSyntax();
 
 }  // namespace bulkhead::load

@@ -17,9 +17,9 @@ constexpr size_t kReadBytes = size_t{1} << 20;
 constexpr uint32_t kSampledRecords = 1000;
 
 std::unique_ptr<RecordSyntax> NewSyntax(const TextFormat& format, const MemoryAccountPtr& memory) {
-  const auto* csv = std::get_if<CsvOptions>(&format.options);
-  return csv != nullptr ? NewCsvSyntax(format.fields, *csv, memory)
-                        : NewJsonSyntax(format.fields, std::get<JsonOptions>(format.options));
+  if (const auto* csv = std::get_if<CsvOptions>(&format.options)) return NewCsvSyntax(format.fields, *csv, memory);
+  if (const auto* json = std::get_if<JsonOptions>(&format.options)) return NewJsonSyntax(format.fields, *json);
+  return NewValuesSyntax();
 }
 
 void SkipByteOrderMark(std::string_view& start) {
@@ -36,7 +36,8 @@ TextFile::TextFile(const TextFormat& format, std::unique_ptr<ByteSource> source,
     : source_(std::move(source)),
       name_(std::move(name)),
       memory_(std::move(memory)),
-      syntax_(NewSyntax(format, memory_)) {
+      syntax_(NewSyntax(format, memory_)),
+      rows_are_lines_(std::holds_alternative<ValuesOptions>(format.options)) {
   const auto* csv = std::get_if<CsvOptions>(&format.options);
   if (csv != nullptr && !csv->line_delimiter.ends_with('\n')) line_end_ = csv->line_delimiter;
 }
@@ -51,7 +52,7 @@ bool TextFile::Next(Records& batch) {
       while (batch.records.size() < kBatchRows) {
         const std::optional<std::string_view> record = syntax_->Cut(rest_, at_end_);
         if (!record) break;
-        batch.records.push_back({*record, LineAt(record->data())});
+        batch.records.push_back({*record, rows_are_lines_ ? line_++ : LineAt(record->data())});
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kBadData) throw;
@@ -84,6 +85,7 @@ void TextFile::Refill() {
 }
 
 uint64_t TextFile::LineAt(const char* position) {
+  if (rows_are_lines_) return line_;
   const std::string_view passed(counted_, position - counted_);
   for (size_t at = Find(passed, line_end_, 0); at != std::string_view::npos;
        at = Find(passed, line_end_, at + line_end_.size())) {

@@ -49,6 +49,7 @@ class TextFile {
   std::string name_;
   MemoryAccountPtr memory_;
   std::shared_ptr<RecordSyntax> syntax_;
+  bool rows_are_lines_;
   std::string line_end_ = "\n";
   std::shared_ptr<Buffer> buffer_;
   std::string_view rest_;

@@ -33,9 +33,11 @@ struct JsonOptions {
   std::vector<JsonStep> root;
 };
 
+struct ValuesOptions {};
+
 struct TextFormat {
   std::vector<TextField> fields;
-  std::variant<CsvOptions, JsonOptions> options;
+  std::variant<CsvOptions, JsonOptions, ValuesOptions> options;
 };
 
 }  // namespace bulkhead::load

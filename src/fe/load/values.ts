@@ -7,7 +7,7 @@ import { giveWay } from '../query/run-plan.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
-import { plainRows } from '../sql/constant-rows.ts';
+import { plainRowCounter } from '../sql/constant-rows.ts';
 import { parseValuesRows } from '../sql/parse.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import { checkTerms, TERMS_PER_CONSTANT } from '../sql/syntax.ts';
@@ -30,9 +30,8 @@ export type WrittenRows = readonly (ValueCell[] | string)[];
 type Cell = string | null | Scalar;
 
 const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
-// A fraction of a millisecond of work, after which other clients get a turn.
-const CELLS_PER_BATCH = 400;
-const ROW_END = '\x1e';
+/** After this long, other clients get a turn. */
+const TURN_MS = 0.25;
 
 function rounded(number: Scalar): Scalar {
   if (number.kind !== 'literal' || typeof number.value !== 'number') return castTo(number, WHOLE_NUMBER);
@@ -55,32 +54,70 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
 
 const isConstant = (cell: Cell): cell is string | null => cell === null || typeof cell === 'string';
 
-/** Sent as a CSV file, which costs far less for each value than SQL does. Undefined if a value must be computed. */
-async function constantRows(
-  batches: AsyncIterable<Cell[][]>,
-  columns: readonly TableColumn[],
-): Promise<Relation | undefined> {
-  const field = (cell: string | null): string => (cell === null ? '\\N' : `"${cell.replaceAll('"', '""')}"`);
-  const pieces: Buffer[] = [];
-  let rowCount = 0;
-  for await (const rows of batches) {
-    if (!rows.every((row) => row.every(isConstant))) return undefined;
-    pieces.push(Buffer.from((rowCount > 0 ? ROW_END : '') + rows.map((row) => row.map(field).join(',')).join(ROW_END)));
-    rowCount += rows.length;
+async function* inTurns(written: WrittenRows, context: StatementContext): AsyncGenerator<WrittenRows[number]> {
+  let turnEndMs = 0;
+  for (const piece of written) {
+    if (performance.now() >= turnEndMs) {
+      await new Promise(setImmediate);
+      await giveWay(context);
+      context.signal.throwIfAborted();
+      turnEndMs = performance.now() + TURN_MS;
+    }
+    yield piece;
   }
-  const contents = Buffer.concat(pieces);
-  const text = TextFormat.create({
-    fields: columns.map(({ name }) => ({ name })),
-    csv: { columnSeparator: Buffer.from(','), lineDelimiter: Buffer.from(ROW_END), enclose: Buffer.from('"') },
+}
+
+function cellsOf(
+  piece: WrittenRows[number],
+  rowsBefore: number,
+  columns: readonly TableColumn[],
+  context: ExpressionContext,
+): Cell[][] {
+  return (typeof piece === 'string' ? parseValuesRows(piece) : [piece]).map((row, index) => {
+    if (row.length > 0 && row.length !== columns.length) {
+      const number = rowsBefore + index + 1;
+      throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${number}`);
+    }
+    return columns.map((column, at) => cellOf(row[at] ?? { kind: 'default' }, column, context));
   });
+}
+
+const rowText = (row: readonly (string | null)[]): string =>
+  `(${row.map((cell) => (cell === null ? 'NULL' : `'${cell.replaceAll("'", "''")}'`)).join()})`;
+
+/** Sent as a text file, which costs far less for each value than a plan does. Undefined if a value must be computed. */
+async function constantRows(
+  written: WrittenRows,
+  columns: readonly TableColumn[],
+  context: StatementContext,
+): Promise<Relation | undefined> {
+  const expressions = expressionContext(context);
+  const countPlainRows = plainRowCounter(columns.map(({ type }) => type));
+  const texts: Buffer[] = [];
+  let rowCount = 0;
+  for await (const piece of inTurns(written, context)) {
+    const plainRows = typeof piece === 'string' ? countPlainRows(piece) : 0;
+    const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, columns, expressions);
+    if (!rows.every((row) => row.every(isConstant))) return undefined;
+    texts.push(Buffer.from(plainRows > 0 ? (piece as string) : rows.map(rowText).join()));
+    rowCount += plainRows + rows.length;
+  }
+  const contents = Buffer.concat(texts);
+  const text = TextFormat.create({ fields: columns.map(({ name }) => ({ name })), values: {} });
   const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount, stats: {} }] };
   return scanAll(textSource('VALUES', { contents, text }, [file], 'with origin'));
 }
 
-async function computedRows(batches: AsyncIterable<Cell[][]>, columns: readonly TableColumn[]): Promise<Relation> {
+async function computedRows(
+  written: WrittenRows,
+  columns: readonly TableColumn[],
+  context: StatementContext,
+): Promise<Relation> {
+  const expressions = expressionContext(context);
   const rows: Cell[][] = [];
   let terms = 0;
-  for await (const batch of batches) {
+  for await (const piece of inTurns(written, context)) {
+    const batch = cellsOf(piece, rows.length, columns, expressions);
     rows.push(...batch);
     // Here every value is planned, constant or not.
     for (const cell of batch.flat()) terms += isConstant(cell) ? TERMS_PER_CONSTANT : 1;
@@ -99,40 +136,12 @@ async function computedRows(batches: AsyncIterable<Cell[][]>, columns: readonly 
   return { kind: 'values', columns: [...given, { id: given.length, name: 'row', type: BIGINT }], rows: scalars };
 }
 
-async function* batchesOf(
-  written: WrittenRows,
-  columns: readonly TableColumn[],
-  context: StatementContext,
-): AsyncGenerator<Cell[][]> {
-  const expressions = expressionContext(context);
-  let batch: Cell[][] = [];
-  let number = 0;
-  for (const piece of written) {
-    for (const row of typeof piece === 'string' ? (plainRows(piece) ?? parseValuesRows(piece)) : [piece]) {
-      number++;
-      if (row.length > 0 && row.length !== columns.length) {
-        throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${number}`);
-      }
-      if (batch.length * columns.length >= CELLS_PER_BATCH) {
-        yield batch;
-        batch = [];
-        await new Promise(setImmediate);
-        await giveWay(context);
-        context.signal.throwIfAborted();
-      }
-      batch.push(columns.map((column, at) => cellOf(row[at] ?? { kind: 'default' }, column, expressions)));
-    }
-  }
-  yield batch;
-}
-
 export async function rowsOfValues(
   written: WrittenRows,
   columns: readonly TableColumn[],
   context: StatementContext,
 ): Promise<RowsToWrite> {
-  const batches = (): AsyncIterable<Cell[][]> => batchesOf(written, columns, context);
-  const root = (await constantRows(batches(), columns)) ?? (await computedRows(batches(), columns));
+  const root = (await constantRows(written, columns, context)) ?? (await computedRows(written, columns, context));
   const given = (root as { columns: Column[] }).columns.map(columnRef);
   return {
     root,

@@ -1,5 +1,6 @@
 /** A long INSERT ... VALUES is parsed a piece at a time, so that the FE can serve others in between. */
-import type { Expression } from './ast.ts';
+import type { Type } from '../../common/types.ts';
+import { isInteger, isNumeric } from './typing/kinds.ts';
 
 // Half a millisecond of parsing at most.
 const PIECE_LENGTH = 4 * 1024;
@@ -17,8 +18,11 @@ const NAMED = String.raw`[a-z_]\w*(?:${BLANK}(?:${STRING}|${listOf(`(?:${NUMBER}
 const ROW = listOf(`(?:${NUMBER}|${STRING}|0x[0-9a-f]+|${NAMED})`);
 const ROWS = new RegExp(`^${ROW}(?:${BLANK},${BLANK}${ROW})*`, 'is');
 const FIRST_ROW = new RegExp(`^${ROW}`, 'is');
-// A number, NULL or a string with no escapes, and what leads to the next. The third group marks the end of a row.
-const PLAIN_CELL = /\s*(?:'([^'\\]*)'|(-?\d+(?:\.\d+)?)|NULL)\s*(?:,|(\))(?:\s*,\s*\(|$))/iy;
+const plainCell = (...numbers: string[]): RegExp =>
+  new RegExp(`${BLANK}(?:${[String.raw`'[^'\\]*(?:''[^'\\]*)*'`, 'NULL', ...numbers].join('|')})${BLANK}[,)]`, 'iy');
+const PLAIN_TEXT = plainCell();
+const PLAIN_INTEGER = plainCell(String.raw`-?\d+`);
+const PLAIN_NUMBER = plainCell(NUMBER);
 
 /** The length of the piece at `offset` that holds only rows of constants and simple calls, or 0. */
 export function constantRowsLength(input: string, offset: number): number {
@@ -29,18 +33,24 @@ export function constantRowsLength(input: string, offset: number): number {
   return piece?.[0].length ?? 0;
 }
 
-/** The rows of a piece whose values are all plain, ten times faster than the grammar gives them. */
-export function plainRows(piece: string): Expression[][] | undefined {
-  const rows: Expression[][] = [];
-  let row: Expression[] = [];
-  for (PLAIN_CELL.lastIndex = 1; PLAIN_CELL.lastIndex < piece.length; ) {
-    const cell = PLAIN_CELL.exec(piece);
-    if (!cell) return undefined;
-    const [, value, text, endsRow] = cell;
-    row.push(value !== undefined ? { kind: 'string', value } : text ? { kind: 'number', text } : { kind: 'null' });
-    if (!endsRow) continue;
-    rows.push(row);
-    row = [];
-  }
-  return rows;
+/**
+ * A piece is plain if columns of these types can take its values as written: NULL, strings with no backslash, and numbers
+ * that need no cast. The function gives the number of its rows if it is, and otherwise 0.
+ */
+export function plainRowCounter(types: readonly Type[]): (piece: string) => number {
+  // One expression for a whole row would take too long to compile for a wide table.
+  const cells = types.map((type) => (isInteger(type) ? PLAIN_INTEGER : isNumeric(type) ? PLAIN_NUMBER : PLAIN_TEXT));
+  return (piece) => {
+    let count = 0;
+    for (let at = 0; at >= 0; at = piece.indexOf('(', at), count++) {
+      at++;
+      for (const cell of cells) {
+        cell.lastIndex = at;
+        if (piece[at - 1] === ')' || !cell.test(piece)) return 0;
+        at = cell.lastIndex;
+      }
+      if (piece[at - 1] !== ')') return 0;
+    }
+    return count;
+  };
 }
