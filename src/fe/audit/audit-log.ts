@@ -23,8 +23,9 @@ export class AuditLog {
   readonly #lost: Counter;
   #file: Writable | undefined;
   #isFailing = false;
-  #unwritten: AuditRecord[] = [];
-  #recent: AuditRecord[] = [];
+  // Both hold lines, since a record's excerpt of a statement keeps all of that statement's text alive.
+  #unwritten: string[] = [];
+  #recent: string[] = [];
   #timer: NodeJS.Timeout | undefined;
 
   constructor(settings: FrontendSettings, log: Logger, registry: Registry) {
@@ -36,11 +37,11 @@ export class AuditLog {
 
   /** Oldest first. */
   get recent(): AuditRecord[] {
-    return [...this.#recent, ...this.#unwritten].slice(-RECENT_RECORDS);
+    return [...this.#recent, ...this.#unwritten].slice(-RECENT_RECORDS).map((line) => JSON.parse(line));
   }
 
   add(record: AuditRecord): void {
-    this.#unwritten.push(record);
+    this.#unwritten.push(`${JSON.stringify(record)}\n`);
     this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
   }
 
@@ -53,15 +54,15 @@ export class AuditLog {
   #flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#recent = this.recent;
-    const records = this.#unwritten.splice(0);
+    const lines = this.#unwritten.splice(0);
+    this.#recent = [...this.#recent, ...lines].slice(-RECENT_RECORDS);
     if (!this.#file?.writable) this.#file = this.#open();
     if (this.#file.writableLength > MAX_BACKLOG_BYTES) {
-      this.#lost.inc(records.length);
+      this.#lost.inc(lines.length);
       return;
     }
-    this.#file.write(records.map((record) => `${JSON.stringify(record)}\n`).join(''), (error) => {
-      if (error) this.#lost.inc(records.length);
+    this.#file.write(lines.join(''), (error) => {
+      if (error) this.#lost.inc(lines.length);
       else this.#isFailing = false;
     });
   }

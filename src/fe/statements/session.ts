@@ -4,6 +4,7 @@ import { storeGlobalVariables } from '../session/global-variables.ts';
 import { refuseGlobalOnly, Variables, variableNamed } from '../session/variables.ts';
 import type { Expression, VariableScope } from '../sql/ast.ts';
 import type { Constant } from '../sql/bind-context.ts';
+import { detached } from '../sql/detached.ts';
 import { formatValue } from '../sql/typing/literals.ts';
 import type { StatementContext, StatementFamily } from './context.ts';
 import { evaluate } from './evaluate.ts';
@@ -25,9 +26,6 @@ type SessionStatement =
 
 // Charged for each user variable beyond its name and value.
 const ENTRY_BYTES = 1024;
-
-/** A piece cut from the SQL keeps all of the SQL alive, uncounted. */
-const detached = (text: string): string => Buffer.from(text).toString();
 
 function bytesOf(name: string, variable: Constant | undefined): number {
   if (!variable) return 0;
@@ -68,7 +66,7 @@ async function set(assignments: readonly Assignment[], context: StatementContext
     else refuseGlobalOnly(name);
     const text = await textOf(soFar(), assignment, scope === 'global' ? new Variables() : session.initialVariables);
     // As in Doris, a global value applies to this session too.
-    variables = variables.with(name, text);
+    variables = variables.with(name, detached(text));
     if (scope === 'global') globals.push([name, text]);
   }
   if (globals.length > 0) await storeGlobalVariables(services.catalog, globals);

@@ -1,5 +1,6 @@
 import { INFORMATION_SCHEMA, isInformationSchema } from '../catalog/table.ts';
 import { namedComputeGroup } from '../session/compute-group.ts';
+import { detached } from '../sql/detached.ts';
 import type { StatementContext } from './context.ts';
 
 /** Changes both or neither. */
@@ -11,7 +12,7 @@ export function use(context: StatementContext, database: string | null, groupNam
   } else if (database !== null) {
     access.requireVisible(database);
     services.databases.require(database);
-    session.database = database;
+    session.database = detached(database);
   }
   session.computeGroup = group;
 }

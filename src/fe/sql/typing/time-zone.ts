@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { detached } from '../detached.ts';
 import { quote } from '../duckdb/literal-sql.ts';
 
 /** A fixed offset from UTC, or a zone of the tz database. */
@@ -34,7 +35,7 @@ export function findTimeZone(text: string): TimeZone | undefined {
   } catch {
     return undefined;
   }
-  namedZones.set(key, zone);
+  namedZones.set(detached(key), zone);
   return zone;
 }
 
