@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** A shorter step is not worth the wait. */
 const LONG_STEP_MS = 1;
+const TURN_MS = 0.25;
 
 /** Runs one step of a statement, and lets other clients be served before the next if it was long. */
 export async function inTurn<T>(step: () => T): Promise<T> {
@@ -13,4 +14,17 @@ export async function inTurn<T>(step: () => T): Promise<T> {
     await nextTurn();
   }
   return result;
+}
+
+/** Gives the items, and lets other clients be served whenever they have taken a while. `between` runs after each such wait. */
+export async function* inTurns<T>(items: Iterable<T> | AsyncIterable<T>, between?: () => unknown): AsyncGenerator<T> {
+  let turnEndMs = performance.now() + TURN_MS;
+  for await (const item of items) {
+    if (performance.now() >= turnEndMs) {
+      await nextTurn();
+      await between?.();
+      turnEndMs = performance.now() + TURN_MS;
+    }
+    yield item;
+  }
 }

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { simpleType } from '../../src/common/types.ts';
 import { Catalog } from '../../src/fe/catalog/catalog.ts';
@@ -5,6 +6,7 @@ import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
 import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
 import { nextId } from '../../src/fe/catalog/revisions.ts';
+import { loadDirectory } from '../../src/fe/catalog/table-directory.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 
 const DEFINITION = {
@@ -14,6 +16,8 @@ const DEFINITION = {
   properties: {},
   comment: '',
 };
+
+const VIEW = { sql: 'SELECT 1', definerId: 1, queryColumns: ['1'] };
 
 const file = (key: string, rowCount = 1) => ({ key, sizeBytes: 2 ** 40, rowGroups: [{ rowCount, stats: {} }] });
 
@@ -67,6 +71,49 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     const after = await first.files.snapshot(table);
     expect([before.files.length, after.files.length]).toEqual([1, 2]);
     expect(after.files[0]).toBe(before.files[0]);
+  });
+
+  test('an FE that reads only what has changed holds what a new one would, however much it missed', async () => {
+    const { catalog, databases } = first;
+    const changes: ((database: string, name: string, other: string) => Promise<unknown>)[] = [
+      (database) => databases.createDatabase(database, true),
+      (database, name) =>
+        name === 'a' ? databases.dropDatabase(database, true) : databases.createDatabase(database, true),
+      (database, name) => databases.createTable(database, name, DEFINITION, true),
+      (database, name) => databases.createTable(database, name, { ...DEFINITION, view: VIEW }, true),
+      (database, name) => databases.dropTables([{ database, name }], true),
+      (database, name) => databases.dropViews([{ database, name }], true),
+      (database, name, comment) => databases.replaceView({ database, name }, { ...DEFINITION, comment, view: VIEW }),
+      (database, name, other) => databases.recoverTable(database, name, other, 0),
+      async (database, name, other) =>
+        databases.alterTable(databases.table(database, name), () => ({
+          name: other,
+          definition: { ...DEFINITION, comment: name },
+        })),
+      // As clean-up does.
+      () =>
+        catalog.write([], (tx) =>
+          tx.deleteFrom('tables').where('database_id', 'is', null).where('name', 'in', ['a', 'b', 'c']).execute(),
+        ),
+    ];
+    const name = fc.constantFrom('a', 'b', 'c');
+    const step = fc.tuple(fc.nat(changes.length - 1), fc.constantFrom('x', 'y'), name, name, fc.nat(4));
+    let made = 0;
+    for (const [change, database, table, other, skip] of fc.sample(step, { seed: 5, numRuns: 400 })) {
+      made += await changes[change](database, table, other).then(
+        () => 1,
+        (error) => (error.code === 'UNAVAILABLE' ? Promise.reject(error) : 0),
+      );
+      if (skip > 0) continue;
+      await second.catalog.refresh();
+      const { byId } = await catalog.read(loadDirectory);
+      for (const frontend of [databases, second.databases]) {
+        const held = frontend.names().flatMap((each) => frontend.tablesAndViewsOf(each));
+        expect(new Map(held.map((each) => [each.id, each]))).toEqual(byId);
+      }
+    }
+    expect(made).toBeGreaterThan(200);
+    for (const database of ['x', 'y']) await databases.dropDatabase(database, true);
   });
 
   test('bounds of every kind come back exactly', async () => {

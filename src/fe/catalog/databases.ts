@@ -1,31 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
 import { BulkheadError } from '../../common/errors.ts';
 import type { Catalog, CatalogTransaction, Mirror } from './catalog.ts';
 import { nextId } from './revisions.ts';
 import type { Table, TableDefinition } from './table.ts';
+import { loadDirectory, REVISED, type TableDirectory } from './table-directory.ts';
 import type { CommitOptions } from './table-files.ts';
 
 const TOPIC = 'databases';
-
-type TablesByDatabase = ReadonlyMap<string, ReadonlyMap<string, Table>>;
-
-/** A table that has not changed keeps its object, and with it whatever is cached under it. */
-async function load(tx: CatalogTransaction, previous?: TablesByDatabase): Promise<TablesByDatabase> {
-  const databases = await tx.selectFrom('databases').select('name').execute();
-  const result = new Map(databases.map(({ name }) => [name, new Map<string, Table>()]));
-  const rows = await tx
-    .selectFrom('tables')
-    .innerJoin('databases', 'databases.id', 'tables.database_id')
-    .select(['tables.id', 'tables.name', 'definition', 'created_at_ms', 'databases.name as database'])
-    .execute();
-  for (const { id, name, database, definition, created_at_ms } of rows) {
-    const parsed: TableDefinition = JSON.parse(definition);
-    const table = { ...parsed, id, name, database, createdAtMs: created_at_ms };
-    const known = previous?.get(database)?.get(name);
-    result.get(database)?.set(name, known && isDeepStrictEqual(known, table) ? known : table);
-  }
-  return result;
-}
 
 function unknownDatabase(name: string): BulkheadError {
   return new BulkheadError('UNKNOWN_DATABASE', `Unknown database '${name}'`);
@@ -66,11 +46,8 @@ export async function requireDatabaseId(tx: CatalogTransaction, name: string): P
   return id;
 }
 
-function dropTablesOf(tx: CatalogTransaction, id: number, recoverable_in: string | null) {
-  return tx
-    .updateTable('tables')
-    .set({ database_id: null, dropped_at_ms: Date.now(), recoverable_in })
-    .where('database_id', '=', id);
+function dropping(tx: CatalogTransaction, recoverable_in: string | null) {
+  return tx.updateTable('tables').set({ database_id: null, dropped_at_ms: Date.now(), recoverable_in, ...REVISED });
 }
 
 /** Gives a table, dropped or not, this name. */
@@ -84,7 +61,7 @@ async function placeTable(tx: CatalogTransaction, id: number, database: string, 
   if (holder && holder.id !== id) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
   await tx
     .updateTable('tables')
-    .set({ database_id, name, dropped_at_ms: null, recoverable_in: null })
+    .set({ database_id, name, dropped_at_ms: null, recoverable_in: null, ...REVISED })
     .where('id', '=', id)
     .execute();
 }
@@ -92,23 +69,23 @@ async function placeTable(tx: CatalogTransaction, id: number, database: string, 
 /** The databases and the definitions of their tables. It checks no privileges. */
 export class Databases {
   readonly #catalog: Catalog;
-  readonly #mirror: Mirror<TablesByDatabase>;
+  readonly #mirror: Mirror<TableDirectory>;
 
-  private constructor(catalog: Catalog, mirror: Mirror<TablesByDatabase>) {
+  private constructor(catalog: Catalog, mirror: Mirror<TableDirectory>) {
     this.#catalog = catalog;
     this.#mirror = mirror;
   }
 
   static async open(catalog: Catalog): Promise<Databases> {
-    return new Databases(catalog, await catalog.mirror(TOPIC, load));
+    return new Databases(catalog, await catalog.mirror(TOPIC, loadDirectory));
   }
 
   names(): string[] {
-    return [...this.#mirror.current.keys()].sort();
+    return [...this.#mirror.current.byDatabase.keys()].sort();
   }
 
   has(database: string): boolean {
-    return this.#mirror.current.has(database);
+    return this.#mirror.current.byDatabase.has(database);
   }
 
   require(database: string): void {
@@ -123,6 +100,10 @@ export class Databases {
   /** Of every database, without the views. */
   allTables(): Table[] {
     return this.names().flatMap((name) => this.tablesAndViewsOf(name).filter((table) => !table.view));
+  }
+
+  withId(id: number): Table | undefined {
+    return this.#mirror.current.byId.get(id);
   }
 
   table(database: string, name: string): Table {
@@ -153,7 +134,9 @@ export class Databases {
       const id = await databaseId(tx, name);
       if (id === undefined && ifExists) return;
       if (id === undefined) throw unknownDatabase(name);
-      await dropTablesOf(tx, id, force ? null : name).execute();
+      await dropping(tx, force ? null : name)
+        .where('database_id', '=', id)
+        .execute();
       await tx.deleteFrom('databases').where('id', '=', id).execute();
     });
   }
@@ -165,7 +148,7 @@ export class Databases {
       const row = { database_id, name, definition: JSON.stringify(definition), version: 0, created_at_ms: Date.now() };
       const created = await tx
         .insertInto('tables')
-        .values({ id: await nextId(tx), ...row })
+        .values({ id: await nextId(tx), ...row, ...REVISED })
         .onConflict((conflict) => conflict.doNothing())
         .returning('id')
         .executeTakeFirst();
@@ -178,15 +161,12 @@ export class Databases {
   dropTables(tables: readonly { database: string; name: string }[], ifExists: boolean, force = false): Promise<void> {
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const { database, name } of tables) {
-        await idOf(tx, { database, name }, 'BASE TABLE');
-        const id = await databaseId(tx, database);
-        const dropped =
-          id &&
-          (await dropTablesOf(tx, id, force ? null : database)
-            .where('name', '=', name)
-            .returning('id')
-            .executeTakeFirst());
-        if (!dropped && !ifExists) throw unknownTable(database, name);
+        const id = await idOf(tx, { database, name }, 'BASE TABLE');
+        if (id !== undefined)
+          await dropping(tx, force ? null : database)
+            .where('id', '=', id)
+            .execute();
+        else if (!ifExists) throw unknownTable(database, name);
       }
     });
   }
@@ -249,7 +229,7 @@ export class Databases {
       if (id === undefined) throw unknownTable(view.database, view.name);
       await tx
         .updateTable('tables')
-        .set({ definition: JSON.stringify(definition) })
+        .set({ definition: JSON.stringify(definition), ...REVISED })
         .where('id', '=', id)
         .execute();
     });
@@ -260,14 +240,14 @@ export class Databases {
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const view of views) {
         const id = await idOf(tx, view, 'VIEW');
-        if (id !== undefined) await tx.deleteFrom('tables').where('id', '=', id).execute();
+        if (id !== undefined) await dropping(tx, null).where('id', '=', id).execute();
         else if (!ifExists) throw unknownTable(view.database, view.name);
       }
     });
   }
 
   #tables(database: string): ReadonlyMap<string, Table> {
-    const tables = this.#mirror.current.get(database);
+    const tables = this.#mirror.current.byDatabase.get(database);
     if (!tables) throw unknownDatabase(database);
     return tables;
   }

@@ -8,6 +8,7 @@ import * as workloadGroups from './migrations/005-workload-groups.ts';
 import * as loads from './migrations/020-loads.ts';
 import * as warmUp from './migrations/030-warm-up.ts';
 import * as tenants from './migrations/040-tenants.ts';
+import * as tableRevisions from './migrations/050-table-revisions.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -21,6 +22,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '020-loads': loads,
   '030-warm-up': warmUp,
   '040-tenants': tenants,
+  '050-table-revisions': tableRevisions,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

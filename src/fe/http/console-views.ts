@@ -9,7 +9,7 @@ import { parseScript } from '../sql/parse.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { runAsStatement } from '../statements/execute.ts';
 import { handlerOf, type Parsed, type Statement } from '../statements/families.ts';
-import type { StatementResult } from '../statements/result.ts';
+import type { Cell, StatementResult } from '../statements/result.ts';
 import type { ConsoleLogin } from './console-logins.ts';
 import { failureOf } from './failure.ts';
 import { readTable } from './result-table.ts';
@@ -21,7 +21,9 @@ async function list(sql: string, context: StatementContext): Promise<Listing> {
   const [, tableName] = sql.split('FROM information_schema.');
   if (tableName) {
     const table = systemTable(tableName);
-    return { kind: 'rows', columns: columnsOf(table), rows: await table.rows(context) };
+    const rows: Cell[][] = [];
+    for await (const row of await table.rows(context, { reads: () => true, admits: () => true })) rows.push(row);
+    return { kind: 'rows', columns: columnsOf(table), rows };
   }
   const { statement } = parseScript<Statement>(sql)[0] as Parsed;
   return (await handlerOf(statement).run(statement, context)) as Listing;

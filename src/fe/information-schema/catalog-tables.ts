@@ -7,7 +7,7 @@ import type { Cell } from '../statements/result.ts';
 import { defaultText } from '../statements/show-create-table.ts';
 import { showTime } from '../statements/show-filter.ts';
 import { maySeeDefinition } from '../views/show-create-view.ts';
-import { type SystemTable, systemColumns } from './system-table.ts';
+import { type Demand, type SystemTable, systemColumns } from './system-table.ts';
 import { tableSize, tableType, visibleDatabases, visibleTables } from './visible.ts';
 
 const CATALOG = 'def';
@@ -16,8 +16,10 @@ const COLLATION = 'utf8mb4_bin';
 /** What MySQL reports for TEXT, by which clients size their buffers. */
 const TEXT_LENGTH = 65_535;
 
-function allTables(context: StatementContext): Table[] {
-  return visibleDatabases(context).flatMap((database) => visibleTables(context, database));
+function* wantedTables(context: StatementContext, { admits }: Demand): Generator<Table> {
+  for (const database of visibleDatabases(context).filter((name) => admits('TABLE_SCHEMA', name))) {
+    yield* visibleTables(context, database).filter(({ name }) => admits('TABLE_NAME', name));
+  }
 }
 
 /** Clients know only MySQL's type names. */
@@ -49,22 +51,28 @@ function columnRow(table: Table, column: TableColumn, index: number): Cell[] {
   ];
 }
 
-async function tableRows(context: StatementContext): Promise<Cell[][]> {
-  const rows: Cell[][] = [];
-  for (const table of allTables(context)) {
-    const { rowCount, bytes } = await tableSize(context, table);
-    const rowBytes = rowCount && bytes && Math.round(bytes / rowCount);
-    rows.push([
-      ...[CATALOG, table.database, table.name, tableType(table), rowCount === null ? null : 'OLAP', null, null],
-      ...[rowCount, rowBytes, bytes, null, 0, 0, null, showTime(context, table.createdAtMs), null, null],
-      ...[COLLATION, null, '', table.comment],
-    ]);
+function* columnRows(context: StatementContext, demand: Demand): Generator<Cell[]> {
+  for (const table of wantedTables(context, demand)) {
+    for (const [index, column] of table.columns.entries()) yield columnRow(table, column, index);
   }
-  return rows;
 }
 
-function viewRows(context: StatementContext): Cell[][] {
-  return allTables(context).flatMap((table) => {
+async function* tableRows(context: StatementContext, demand: Demand): AsyncGenerator<Cell[]> {
+  const readsSizes = ['TABLE_ROWS', 'AVG_ROW_LENGTH', 'DATA_LENGTH'].some(demand.reads);
+  for (const table of wantedTables(context, demand)) {
+    const { rowCount, bytes } = readsSizes ? await tableSize(context, table) : { rowCount: null, bytes: null };
+    const rowBytes = rowCount && bytes && Math.round(bytes / rowCount);
+    const type = tableType(table);
+    yield [
+      ...[CATALOG, table.database, table.name, type, type === 'BASE TABLE' ? 'OLAP' : null, null, null],
+      ...[rowCount, rowBytes, bytes, null, 0, 0, null, showTime(context, table.createdAtMs), null, null],
+      ...[COLLATION, null, '', table.comment],
+    ];
+  }
+}
+
+function viewRows(context: StatementContext, demand: Demand): Cell[][] {
+  return [...wantedTables(context, demand)].flatMap((table) => {
     if (!table.view) return [];
     const definer = context.services.directory.current.accounts.get(table.view.definerId);
     const sql = maySeeDefinition(context, table) ? table.view.sql : '';
@@ -102,8 +110,7 @@ export const CATALOG_TABLES: Record<string, SystemTable> = {
       IS_NULLABLE DATA_TYPE CHARACTER_MAXIMUM_LENGTH:BIGINT CHARACTER_OCTET_LENGTH:BIGINT NUMERIC_PRECISION:BIGINT
       NUMERIC_SCALE:BIGINT DATETIME_PRECISION:BIGINT CHARACTER_SET_NAME COLLATION_NAME COLUMN_TYPE COLUMN_KEY EXTRA
       PRIVILEGES COLUMN_COMMENT GENERATION_EXPRESSION`),
-    rows: (context) =>
-      allTables(context).flatMap((table) => table.columns.map((column, i) => columnRow(table, column, i))),
+    rows: columnRows,
   },
   views: {
     columns: systemColumns(`TABLE_CATALOG TABLE_SCHEMA TABLE_NAME VIEW_DEFINITION CHECK_OPTION IS_UPDATABLE DEFINER

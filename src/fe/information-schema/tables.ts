@@ -3,15 +3,15 @@ import { ACTIVE_QUERY_TABLES } from '../admission/active-queries.ts';
 import { AUDIT_TABLES } from '../audit/audit-table.ts';
 import { INFORMATION_SCHEMA } from '../catalog/table.ts';
 import type { ResolvedTable } from '../sql/bind-context.ts';
-import { valueFromText } from '../sql/typing/text-value.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { CACHE_TABLES } from '../warm-up/cache-statistics.ts';
 import { WORKLOAD_TABLES } from '../workload/show.ts';
 import { USAGE_TABLES } from '../workload/usage-tables.ts';
 import { CATALOG_TABLES } from './catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './compatibility-tables.ts';
+import { listingOf } from './read.ts';
 import { SESSION_TABLES } from './session-tables.ts';
-import { columnsOf, type SystemTable } from './system-table.ts';
+import type { SystemTable } from './system-table.ts';
 
 /** By name, in lower case. A function, because the tables that list tables import this file. */
 export function systemTables(): Record<string, SystemTable> {
@@ -34,15 +34,6 @@ export function systemTable(name: string): SystemTable {
   return table;
 }
 
-export async function readSystemTable(name: string, context: StatementContext): Promise<ResolvedTable> {
-  const table = systemTable(name);
-  const columns = columnsOf(table);
-  const rows = (await table.rows(context)).map((row) =>
-    columns.map(({ type }, i) => {
-      const cell = row[i] ?? null;
-      if (cell === null) return null;
-      return type.kind === 'STRING' ? String(cell) : valueFromText(String(cell), type);
-    }),
-  );
-  return { kind: 'rows', columns, rows };
+export function readSystemTable(name: string, context: StatementContext): ResolvedTable {
+  return { kind: 'listing', ...listingOf(`${INFORMATION_SCHEMA}.${name}`, systemTable(name), context) };
 }

@@ -1,7 +1,7 @@
 /** The rows of INSERT ... VALUES. */
 import { BulkheadError } from '../../common/errors.ts';
+import { inTurns } from '../../common/take-turns.ts';
 import { decimalType, MAX_DECIMAL_PRECISION } from '../../common/types.ts';
-import { TextFormat } from '../../generated/table.ts';
 import type { TableColumn } from '../catalog/table.ts';
 import { giveWay } from '../query/run-plan.ts';
 import type { Expression } from '../sql/ast.ts';
@@ -18,7 +18,7 @@ import { formatValue, literal, stringLiteral } from '../sql/typing/literals.ts';
 import type { StatementContext } from '../statements/context.ts';
 import { expressionContext } from '../statements/expression-context.ts';
 import { assignable, defaultOf } from './assignment.ts';
-import { scanAll, textSource } from './external/text-source.ts';
+import { scanAll, valuesRow, valuesSource } from './external/text-source.ts';
 import type { RowsToWrite } from './write-rows.ts';
 
 type ValueCell = Expression | { kind: 'default' };
@@ -30,8 +30,6 @@ export type WrittenRows = readonly (ValueCell[] | string)[];
 type Cell = string | null | Scalar;
 
 const WHOLE_NUMBER = decimalType(MAX_DECIMAL_PRECISION, 0);
-/** After this long, other clients get a turn. */
-const TURN_MS = 0.25;
 
 function rounded(number: Scalar): Scalar {
   if (number.kind !== 'literal' || typeof number.value !== 'number') return castTo(number, WHOLE_NUMBER);
@@ -54,18 +52,8 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
 
 const isConstant = (cell: Cell): cell is string | null => cell === null || typeof cell === 'string';
 
-async function* inTurns(written: WrittenRows, context: StatementContext): AsyncGenerator<WrittenRows[number]> {
-  let turnEndMs = 0;
-  for (const piece of written) {
-    if (performance.now() >= turnEndMs) {
-      await new Promise(setImmediate);
-      await giveWay(context);
-      context.signal.throwIfAborted();
-      turnEndMs = performance.now() + TURN_MS;
-    }
-    yield piece;
-  }
-}
+const piecesOf = (written: WrittenRows, context: StatementContext): AsyncIterable<WrittenRows[number]> =>
+  inTurns(written, () => giveWay(context).then(() => context.signal.throwIfAborted()));
 
 function cellsOf(
   piece: WrittenRows[number],
@@ -82,9 +70,6 @@ function cellsOf(
   });
 }
 
-const rowText = (row: readonly (string | null)[]): string =>
-  `(${row.map((cell) => (cell === null ? 'NULL' : `'${cell.replaceAll("'", "''")}'`)).join()})`;
-
 /** Sent as a text file, which costs far less for each value than a plan does. Undefined if a value must be computed. */
 async function constantRows(
   written: WrittenRows,
@@ -95,17 +80,15 @@ async function constantRows(
   const countPlainRows = plainRowCounter(columns.map(({ type }) => type));
   const texts: Buffer[] = [];
   let rowCount = 0;
-  for await (const piece of inTurns(written, context)) {
+  for await (const piece of piecesOf(written, context)) {
     const plainRows = typeof piece === 'string' ? countPlainRows(piece) : 0;
     const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, columns, expressions);
     if (!rows.every((row) => row.every(isConstant))) return undefined;
-    texts.push(Buffer.from(plainRows > 0 ? (piece as string) : rows.map(rowText).join()));
+    texts.push(Buffer.from(plainRows > 0 ? (piece as string) : rows.map(valuesRow).join()));
     rowCount += plainRows + rows.length;
   }
-  const contents = Buffer.concat(texts);
-  const text = TextFormat.create({ fields: columns.map(({ name }) => ({ name })), values: {} });
-  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount, stats: {} }] };
-  return scanAll(textSource('VALUES', { contents, text }, [file], 'with origin'));
+  const fields = columns.map(({ name }) => ({ name, type: STRING }));
+  return scanAll(valuesSource('VALUES', fields, Buffer.concat(texts), rowCount, 'with origin'));
 }
 
 async function computedRows(
@@ -116,7 +99,7 @@ async function computedRows(
   const expressions = expressionContext(context);
   const rows: Cell[][] = [];
   let terms = 0;
-  for await (const piece of inTurns(written, context)) {
+  for await (const piece of piecesOf(written, context)) {
     const batch = cellsOf(piece, rows.length, columns, expressions);
     rows.push(...batch);
     // Here every value is planned, constant or not.

@@ -49,7 +49,7 @@ function watch(context: BindContext): { watched: BindContext; tables(): TableRea
   let isRepeatable = true;
   const table: BindContext['table'] = async (...request) => {
     const found = await context.table(...request);
-    isRepeatable &&= found.kind !== 'rows';
+    isRepeatable &&= found.kind !== 'listing';
     tables.push({ request, found });
     return found;
   };

@@ -1,5 +1,6 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { VariableScope } from './ast.ts';
+import type { Column, Relation } from './relation.ts';
 import type { TableSource } from './table-source.ts';
 
 export interface Constant {
@@ -13,13 +14,24 @@ export interface ViewColumn {
   nameInQuery: string;
 }
 
+export interface TextTest {
+  position: number;
+  passes(text: string): boolean;
+}
+
+/** A table whose rows are made on the FE, such as those of information_schema. */
+export interface Listing {
+  columns: readonly { name: string; type: Type }[];
+  /** Gives those at `positions`, as `columns`. Rows that fail a test may be left out. */
+  read(columns: Column[], positions: readonly number[], tests: readonly TextTest[]): Promise<Relation>;
+}
+
 /** What a name in FROM stands for. */
 export type ResolvedTable =
   | { kind: 'stored'; source: TableSource }
   /** Unqualified tables in `sql` belong to `database`, and all are read as the account `definerId`. */
   | { kind: 'view'; sql: string; database: string | undefined; definerId: number; columns: ViewColumn[] }
-  /** Rows made on the FE, such as those of information_schema. */
-  | { kind: 'rows'; columns: readonly { name: string; type: Type }[]; rows: readonly (readonly Value[])[] };
+  | ({ kind: 'listing' } & Listing);
 
 /** What expressions can see of one execution of a statement. */
 export interface ExpressionContext {

@@ -5,7 +5,7 @@ import { isInteger, isNumeric } from './typing/kinds.ts';
 // Half a millisecond of parsing at most.
 const PIECE_LENGTH = 4 * 1024;
 // A longer row is parsed with the rest of its statement.
-const MAX_ROW_LENGTH = 64 * 1024;
+const MAX_ROW_LENGTH = 1024 * 1024;
 
 const BLANK = String.raw`[ \t\r\n]*`;
 const quoted = (quote: string): string =>

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
 import { exportNumber } from '../../common/metrics.ts';
+import { inTurns } from '../../common/take-turns.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
 import { rootAccount } from '../auth/bootstrap.ts';
@@ -113,9 +114,8 @@ export class Upkeep {
   async #compactRecent(services: Services): Promise<void> {
     const { databases, writes, globalVariables, log } = services;
     if (writes.recent.size === 0 || globalVariables.current.get('disable_auto_compaction')) return;
-    const tables = new Map(databases.allTables().map((table) => [table.id, table]));
-    for (const [id, write] of [...writes.recent]) {
-      const table = tables.get(id);
+    for await (const [id, write] of inTurns([...writes.recent])) {
+      const table = databases.withId(id);
       const quiet = Date.now() - write.atMs >= QUIET_MS;
       const wanted = table && table.properties.disable_auto_compaction?.toLowerCase() !== 'true';
       const merges = wanted ? await this.#compaction.nextMerges(table, quiet, services) : [];

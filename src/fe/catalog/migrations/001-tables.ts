@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import type { Generated, Kysely } from 'kysely';
 
 declare module '../schema.ts' {
   interface CatalogSchema {
@@ -14,6 +14,8 @@ declare module '../schema.ts' {
       dropped_at_ms: number | null;
       /** The database that it was dropped from, while it can be recovered. */
       recoverable_in: string | null;
+      /** Grows when its name, database or definition changes. */
+      revision: Generated<number>;
     };
     files: {
       key: string;

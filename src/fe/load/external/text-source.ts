@@ -1,5 +1,5 @@
 import type { Type } from '../../../common/types.ts';
-import type { DataObject, ExternalStore } from '../../../generated/table.ts';
+import { type DataObject, type ExternalStore, TextFormat } from '../../../generated/table.ts';
 import type { Relation } from '../../sql/relation.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
 import { BIGINT, STRING } from '../../sql/typing/kinds.ts';
@@ -39,6 +39,28 @@ export function textSource(
     nullable: true,
   }));
   return { name, columns, files, external };
+}
+
+export const valuesRow = (cells: readonly (string | null)[]): string =>
+  `(${cells.map((cell) => (cell === null ? 'NULL' : `'${cell.replaceAll("'", "''")}'`)).join()})`;
+
+/** Rows that travel in the fragment, written as `valuesRow` writes them. */
+export function valuesSource(
+  name: string,
+  columns: readonly { name: string; type: Type }[],
+  contents: Buffer,
+  rowCount: number,
+  extras: keyof typeof EXTRA_COLUMNS,
+): TableSource {
+  const text = TextFormat.create({ fields: columns.map((column) => ({ name: column.name })), values: {} });
+  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount, stats: {} }] };
+  return textSource(
+    name,
+    { contents, text },
+    [file],
+    extras,
+    columns.map(({ type }) => type),
+  );
 }
 
 /** Each column's id is its position. */

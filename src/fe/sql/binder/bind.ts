@@ -15,6 +15,7 @@ export async function bindQuery(query: Query, context: BindContext): Promise<Bou
   const { relation, columns } = await inTurn(() =>
     bindQueryNode(query, { statement, commonTables: undefined, outer: undefined }),
   );
+  for (const listing of statement.listings) await listing.read();
   const outputs = columns.map(({ name, type }) => ({ name, type }));
   return { root: relation, outputs, nextColumnId: statement.nextColumnId };
 }

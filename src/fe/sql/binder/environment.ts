@@ -8,6 +8,7 @@ import { checkNesting } from '../syntax.ts';
 import { visitScalar } from '../tree.ts';
 import { weightOf } from '../typing/once.ts';
 import type { CallList } from './call-list.ts';
+import type { ListingUse } from './listing.ts';
 import type { TableMap } from './resolve-tables.ts';
 import type { Scope } from './scope.ts';
 
@@ -16,6 +17,7 @@ export class Statement {
   readonly context: ExpressionContext;
   /** Undefined where subqueries are not allowed. */
   readonly tables: TableMap | undefined;
+  readonly listings: ListingUse[] = [];
   nextColumnId = 0;
   #depth = 0;
   #expansions = 0;

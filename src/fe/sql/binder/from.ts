@@ -7,9 +7,9 @@ import { columnRef } from '../tree.ts';
 import { connect } from '../typing/build.ts';
 import { compareInZone } from '../typing/comparison.ts';
 import { asBoolean, coalesce } from '../typing/conditional.ts';
-import { literal } from '../typing/literals.ts';
 import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
 import { bindExpression } from './expression.ts';
+import { ListingUse } from './listing.ts';
 import { bindQueryNode } from './query.ts';
 import type { FoundTable, NamedTable } from './resolve-tables.ts';
 import { columnField, type Field, groupByName, Scope } from './scope.ts';
@@ -100,16 +100,13 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
       };
       return { name, qualifier, use };
     });
-  if (table.kind === 'rows') {
-    const rows = table.rows.map((): Scalar[] => []);
-    const fields = fieldsOf(table.columns, (position) => {
-      const { type } = columns.at(-1) as Column;
-      for (const [i, row] of rows.entries()) row.push(literal(type, table.rows[i]?.[position] ?? null));
-    });
-    return { relation: { kind: 'values', columns, rows }, fields };
+  const positions: number[] = [];
+  if (table.kind === 'listing') {
+    const use = new ListingUse(table, columns, positions);
+    statement.listings.push(use);
+    return { relation: use.relation, fields: fieldsOf(table.columns, (position) => positions.push(position)) };
   }
   const { source } = table;
-  const positions: number[] = [];
   const fields = fieldsOf(source.columns, (position) => {
     const { name, unreadable } = source.columns[position] ?? {};
     if (unreadable)

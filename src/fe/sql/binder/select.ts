@@ -10,7 +10,7 @@ import type { BoundRelation, Environment, Statement, Surroundings } from './envi
 import { bindExpression } from './expression.ts';
 import { type BoundFrom, bindFrom } from './from.ts';
 import { bindGrouping, checkOwnAggregate, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
-import { narrowRows } from './narrow-rows.ts';
+import { narrowListings } from './listing.ts';
 import { Scope } from './scope.ts';
 import { byPosition, SelectList } from './select-list.ts';
 import { windowStep } from './window-step.ts';
@@ -88,7 +88,8 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
   const condition = (node: Expression | null, environment: Environment): Scalar | undefined =>
     node ? asBoolean(bindExpression(node, environment)) : undefined;
   const where = condition(select.where, plain);
-  const input = filtered(where ? narrowRows(from.relation, where) : from.relation, where);
+  if (where) narrowListings(from.relation, where, statement.listings);
+  const input = filtered(from.relation, where);
 
   const aggregates = new CallList<AggregateCall>();
   const windows = new CallList<WindowCall>();
