@@ -11,6 +11,7 @@ import { TableFiles } from './catalog/table-files.ts';
 import { Cluster } from './cluster/cluster.ts';
 import { sendHeartbeat } from './cluster/heartbeats.ts';
 import { registerClusterMetrics } from './cluster/metrics.ts';
+import { HeldTexts } from './load/held-texts.ts';
 import { Writes } from './load/writes.ts';
 import { LocalDuckdb } from './query/local-duckdb.ts';
 import { RecurringQueries } from './query/recurring.ts';
@@ -63,6 +64,7 @@ export async function openServices(
     databases: await Databases.open(catalog),
     tableFiles,
     writes: new Writes(catalog, tableFiles),
+    heldTexts: new HeldTexts(),
     upkeep: new Upkeep({ registry, globalVariables }),
     logins: new Logins({ catalog, directory, log, registry }),
     sessions: new Sessions({ directory, globalVariables, cluster, registry }, settings.maxConnections),

@@ -9,6 +9,7 @@ import type { Catalog, Mirror } from './catalog/catalog.ts';
 import type { Databases } from './catalog/databases.ts';
 import type { TableFiles } from './catalog/table-files.ts';
 import type { Cluster } from './cluster/cluster.ts';
+import type { HeldTexts } from './load/held-texts.ts';
 import type { Writes } from './load/writes.ts';
 import type { LocalDuckdb } from './query/local-duckdb.ts';
 import type { RecurringQueries } from './query/recurring.ts';
@@ -38,6 +39,7 @@ export interface Services {
   readonly admission: Admission;
   readonly audit: AuditLog;
   readonly writes: Writes;
+  readonly heldTexts: HeldTexts;
   readonly upkeep: Upkeep;
   readonly logins: Logins;
   readonly sessions: Sessions;

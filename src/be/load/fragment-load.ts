@@ -81,6 +81,7 @@ export class FragmentLoad {
   readonly #fail = (error: unknown): void => this.#listener.fail(toBulkheadError(error));
 
   async #serve(request: LoadRequest): Promise<void> {
+    await this.#environment.giveWay(this.#fragment.workloadGroup);
     let bytes: Buffer[] = [];
     if ('reader' in request) {
       bytes = await this.#read(request);
@@ -112,11 +113,20 @@ export class FragmentLoad {
   }
 
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
-    const { stores, uploads, giveWay } = this.#environment;
-    if (external?.contents) yield [Buffer.from(external.contents)];
-    else if (external?.uploadId)
-      yield* uploads.named(external.uploadId).pieces(() => giveWay(this.#fragment.workloadGroup));
-    else {
+    const { stores, uploads, rpc, giveWay } = this.#environment;
+    const { workloadGroup } = this.#fragment;
+    if (external?.contents) {
+      // The engine frees what it is given, and another scan may follow.
+      yield [Buffer.from(external.contents)];
+    } else if (external?.held) {
+      const { held } = external;
+      const options = { signal: this.#stop.signal, lane: workloadGroup };
+      for await (const { data } of rpc.stream(held.frontendAddress, LoadCoordinatorService.readText, held, options)) {
+        if (data.length > 0) yield [data];
+      }
+    } else if (external?.uploadId) {
+      yield* uploads.named(external.uploadId).pieces(() => giveWay(workloadGroup));
+    } else {
       const { key, sizeBytes, version } = objects[file] as DataObject;
       const store = stores.resolve(external);
       for (const range of splitRange({ offset: 0, length: sizeBytes }, TEXT_PIECE_BYTES)) {

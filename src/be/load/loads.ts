@@ -65,6 +65,7 @@ export class Loads {
     run: (replies: ReplyStream<FragmentReply>, load?: LoadHandle) => Promise<void>,
   ): Promise<void> {
     if (!fragment.sink && !fragment.tables.some(({ external }) => external?.text)) return run(replies);
+    await this.#environment.giveWay(fragment.workloadGroup);
     const failure = new AbortController();
     const load = new FragmentLoad(fragment, join(this.#folder, randomUUID()), this.#environment, {
       send: (written) => replies.send({ written }),

@@ -37,9 +37,9 @@ export function listingOf(name: string, table: SystemTable, context: StatementCo
   let valueCount = 0;
   const read: Listing['read'] = async (columns, positions, tests) => {
     const rows: Row[] = [];
-    const texts: Buffer[] = [];
+    const parts: Buffer[] = [];
     let rowCount = 0;
-    const saveAsText = (): void => void texts.push(Buffer.from(rows.splice(0).map(valuesRow).join()));
+    const saveAsText = (): void => void parts.push(Buffer.from(rows.splice(0).map(valuesRow).join()));
     const between = (): void => {
       context.signal.throwIfAborted();
       if (valueCount > MAX_PLANNED_VALUES) saveAsText();
@@ -56,7 +56,7 @@ export function listingOf(name: string, table: SystemTable, context: StatementCo
     }
     if (valueCount <= MAX_PLANNED_VALUES) return asConstants(columns, rows);
     saveAsText();
-    const source = valuesSource(name, columns, Buffer.concat(texts), rowCount, 'with origin');
+    const source = valuesSource(name, columns, { parts, rowCount }, context);
     return { kind: 'scan', source, columns, positions: columns.map((_, index) => index) };
   };
   return { columns: columnsOf(table), read };

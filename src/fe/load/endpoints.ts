@@ -37,6 +37,7 @@ function backendFor(services: Services, request: StreamLoadHttpRequest, turn: nu
 export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInstance): void {
   rpc.unary(LoadCoordinatorService.registerFile, (request) => services.writes.registerFile(request));
   rpc.unary(LoadCoordinatorService.streamLoad, (request, signal) => streamLoad(services, request, signal));
+  rpc.stream(LoadCoordinatorService.readText, ({ id }, replies) => services.heldTexts.send(id, replies));
 
   let turn = 0;
   routeStreamLoad(http, async (request) => {

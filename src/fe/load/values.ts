@@ -78,17 +78,17 @@ async function constantRows(
 ): Promise<Relation | undefined> {
   const expressions = expressionContext(context);
   const countPlainRows = plainRowCounter(columns.map(({ type }) => type));
-  const texts: Buffer[] = [];
+  const parts: (string | Buffer)[] = [];
   let rowCount = 0;
   for await (const piece of piecesOf(written, context)) {
     const plainRows = typeof piece === 'string' ? countPlainRows(piece) : 0;
     const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, columns, expressions);
     if (!rows.every((row) => row.every(isConstant))) return undefined;
-    texts.push(Buffer.from(plainRows > 0 ? (piece as string) : rows.map(valuesRow).join()));
+    parts.push(plainRows > 0 ? (piece as string) : Buffer.from(rows.map(valuesRow).join()));
     rowCount += plainRows + rows.length;
   }
   const fields = columns.map(({ name }) => ({ name, type: STRING }));
-  return scanAll(valuesSource('VALUES', fields, Buffer.concat(texts), rowCount, 'with origin'));
+  return scanAll(valuesSource('VALUES', fields, { parts, rowCount }, context));
 }
 
 async function computedRows(

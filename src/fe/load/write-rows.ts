@@ -7,7 +7,7 @@ import type { Table, TableColumn } from '../catalog/table.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { planBoundQuery } from '../query/plan-query.ts';
-import { runPlan } from '../query/run-plan.ts';
+import { giveWay, runPlan } from '../query/run-plan.ts';
 import { chooseComputeGroup } from '../session/compute-group.ts';
 import type { BoundQuery, Scalar } from '../sql/relation.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
@@ -113,7 +113,7 @@ function sinkFor(table: Table, rows: RowsToWrite, plan: QueryPlan, context: Stat
     originNames: rows.originNames,
     badRows: rows.badRows,
     singleThreaded: rows.inBackground,
-    blankIsNull: plan.sources.some(({ external }) => external?.text && !external.contents),
+    blankIsNull: plan.sources.some(({ external }) => external?.text && !external.text.values),
     timeZone: readsTimes ? zonePeriods(context.variables.get('time_zone')) : [],
   });
 }
@@ -144,11 +144,15 @@ export async function writeRows(
   context: StatementContext,
   written: Written = nothingWritten(),
 ): Promise<Written> {
+  // Planning, registering a file and the caller's commit each take the event loop for a millisecond or two.
+  const pause = async (): Promise<void> => (rows.inBackground ? undefined : giveWay(context));
+  await pause();
   const plan = await planWrite(table, rows, context);
   const sink = sinkFor(table, rows, plan, context);
   context.activity.databases.add(table.database);
   const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
-  await context.services.writes.during(table, chooseComputeGroup(context), async (writeId) => {
+  await context.services.writes.during({ table, group: chooseComputeGroup(context), pause }, async (writeId) => {
+    await pause();
     for await (const { written: progress } of runPlan(plan, context, { sink: { ...sink, writeId }, ...group })) {
       if (!progress) continue;
       const files = progress.file ? [toDataFile(table, progress.file)] : [];
@@ -161,6 +165,7 @@ export async function writeRows(
       written.badRowMessages.push(...progress.badRowMessages);
     }
   });
+  await pause();
   context.signal.throwIfAborted();
   if (!rows.inBackground)
     context.services.writes.recent.set(table.id, { atMs: Date.now(), group: chooseComputeGroup(context) });

@@ -10,13 +10,20 @@ import type { ComputeGroup } from '../cluster/view.ts';
 /** Rewrites on other FEs win each race only by committing, so a few tries are plenty. */
 const MAX_REWRITE_ATTEMPTS = 5;
 
+interface Write {
+  table: Table;
+  group: ComputeGroup;
+  /** Lets favoured queries pass. */
+  pause(): Promise<void>;
+}
+
 /** The writes that this FE is running. */
 export class Writes {
   /** The last write to each table that may have small files, by table id. Compaction removes entries. */
   readonly recent = new Map<number, { atMs: number; group?: ComputeGroup }>();
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
-  readonly #tables = new Map<string, { table: Table; group: ComputeGroup }>();
+  readonly #running = new Map<string, Write>();
   readonly #lastRewrites = new Map<number, Promise<unknown>>();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
@@ -25,18 +32,19 @@ export class Writes {
   }
 
   /** BEs may register files under the id until `work` ends. */
-  async during<T>(table: Table, group: ComputeGroup, work: (writeId: string) => Promise<T>): Promise<T> {
+  async during<T>(write: Write, work: (writeId: string) => Promise<T>): Promise<T> {
     const writeId = randomUUID();
-    this.#tables.set(writeId, { table, group });
+    this.#running.set(writeId, write);
     try {
       return await work(writeId);
     } finally {
-      this.#tables.delete(writeId);
+      this.#running.delete(writeId);
     }
   }
 
   async registerFile({ writeId }: RegisterFileRequest): Promise<RegisterFileReply> {
-    const write = this.#tables.get(writeId);
+    await this.#running.get(writeId)?.pause();
+    const write = this.#running.get(writeId);
     if (!write) throw new BulkheadError('CANCELLED', 'The write has ended');
     const [key] = await this.#tableFiles.register(write.table, 1, write.group.id);
     return { key: key as string };

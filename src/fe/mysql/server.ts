@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
-import { MAX_HELD_PACKET_BYTES, MAX_STRANGERS } from '../../common/limits.ts';
+import { MAX_STRANGERS } from '../../common/limits.ts';
 import { peerOf, Strangers } from '../../common/strangers.ts';
 import type { Services } from '../services.ts';
 import { PacketChannel } from './channel.ts';
@@ -14,7 +14,7 @@ const KEEP_ALIVE_DELAY_MS = 60_000;
 export class MysqlServer {
   readonly #server: Server;
   readonly #connections = new Map<Connection, Promise<void>>();
-  readonly #packets = new PacketBudget(MAX_HELD_PACKET_BYTES);
+  readonly #packets = new PacketBudget();
   readonly #strangers = new Strangers();
 
   constructor(services: Services, tls: TlsPolicy | undefined) {

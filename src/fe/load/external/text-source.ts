@@ -3,6 +3,8 @@ import { type DataObject, type ExternalStore, TextFormat } from '../../../genera
 import type { Relation } from '../../sql/relation.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
 import { BIGINT, STRING } from '../../sql/typing/kinds.ts';
+import type { StatementContext } from '../../statements/context.ts';
+import { lengthOf, type TextParts } from '../held-texts.ts';
 
 /** The most that gzip can shrink text by. */
 const MAX_EXPANSION = 1032;
@@ -44,21 +46,20 @@ export function textSource(
 export const valuesRow = (cells: readonly (string | null)[]): string =>
   `(${cells.map((cell) => (cell === null ? 'NULL' : `'${cell.replaceAll("'", "''")}'`)).join()})`;
 
-/** Rows that travel in the fragment, written as `valuesRow` writes them. */
+/** Rows that the FE has, written as `valuesRow` writes them. A last column gives their numbers. */
 export function valuesSource(
   name: string,
   columns: readonly { name: string; type: Type }[],
-  contents: Buffer,
-  rowCount: number,
-  extras: keyof typeof EXTRA_COLUMNS,
+  { parts, rowCount }: { parts: TextParts; rowCount: number },
+  context: StatementContext,
 ): TableSource {
   const text = TextFormat.create({ fields: columns.map((column) => ({ name: column.name })), values: {} });
-  const file = { key: '', sizeBytes: contents.length, version: '', rowGroups: [{ rowCount, stats: {} }] };
+  const file = { key: '', sizeBytes: lengthOf(parts), version: '', rowGroups: [{ rowCount, stats: {} }] };
   return textSource(
     name,
-    { contents, text },
+    { ...context.services.heldTexts.offer(parts, context), text },
     [file],
-    extras,
+    'with origin',
     columns.map(({ type }) => type),
   );
 }
