@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { BulkheadError } from '../../common/errors.ts';
-import { inTurn } from '../../common/take-turns.ts';
+import { inTurn, ownTurn } from '../../common/take-turns.ts';
 import { simpleType } from '../../common/types.ts';
 import type { Services } from '../services.ts';
 import type { Session } from '../session/session.ts';
@@ -19,6 +19,9 @@ import { Capability, Command, NULL_CELL } from './protocol.ts';
 import { columnPacket, eofPacket, okPacket } from './replies.ts';
 import { textFormatFor } from './rows.ts';
 import { sendResult, statusOf, writeColumns } from './send-result.ts';
+
+/** This much can take a millisecond to parse. */
+const LONG_SQL_BYTES = 8 * 1024;
 
 const PLACEHOLDER = { name: '?', type: simpleType('STRING') };
 
@@ -89,6 +92,7 @@ export class Commands {
   }
 
   async #parse(bytes: Buffer, multiStatements: boolean): Promise<Parsed[]> {
+    if (bytes.length > LONG_SQL_BYTES) await ownTurn();
     const sql = bytes.toString();
     try {
       if (!isUtf8(bytes)) throw new BulkheadError('SYNTAX', "The SQL is not valid UTF-8; write bytes as x'...'");
