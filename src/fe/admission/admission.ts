@@ -10,6 +10,7 @@ import type { Placement } from '../workload/choose.ts';
 import type { WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
 import { Queue, type Release } from './queue.ts';
 import { RecentStatements, type Throughput } from './recent-statements.ts';
+import { TermBudget } from './term-budget.ts';
 
 export const GROUP_LABELS = ['compute_group', 'workload_group'] as const;
 
@@ -28,6 +29,7 @@ export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
 /** This FE's queues, one for each workload group. */
 export class Admission {
   readonly rightOfWay = new RightOfWay();
+  readonly terms = new TermBudget();
   readonly #groups: Mirror<WorkloadGroups>;
   readonly #queues = new Map<string, { placement: Placement; queue: Queue; recent: RecentStatements }>();
   readonly #admitted: Counter<keyof Labels>;

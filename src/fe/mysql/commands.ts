@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { BulkheadError } from '../../common/errors.ts';
-import { inTurn, ownTurn } from '../../common/take-turns.ts';
+import { ownTurn } from '../../common/take-turns.ts';
 import { simpleType } from '../../common/types.ts';
 import type { Services } from '../services.ts';
 import type { Session } from '../session/session.ts';
@@ -96,7 +96,7 @@ export class Commands {
     const sql = bytes.toString();
     try {
       if (!isUtf8(bytes)) throw new BulkheadError('SYNTAX', "The SQL is not valid UTF-8; write bytes as x'...'");
-      const script = await inTurn(() => this.#services.recurring.parse(sql));
+      const script = this.#services.recurring.parse(sql);
       if (script.length <= 1 || multiStatements) return script;
       throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only one statement is allowed here');
     } catch (error) {

@@ -15,6 +15,8 @@ export function bindContext(context: StatementContext): BindContext {
   return {
     ...expressionContext(context),
     table: tableReader(context),
+    holdTerms: (count) =>
+      context.services.admission.terms.hold(Math.ceil(count), context.session.account.id, context.signal),
     async tableFunction(name, properties) {
       if (name === 's3') return { kind: 'stored', source: await resolveS3(properties, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);

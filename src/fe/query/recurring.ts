@@ -55,7 +55,7 @@ function watch(context: BindContext): { watched: BindContext; tables(): TableRea
   };
   const get = (_: BindContext, field: keyof BindContext): unknown => {
     if (field === 'table') return table;
-    isRepeatable &&= field === 'database' || field === 'timeZone';
+    isRepeatable &&= field === 'database' || field === 'timeZone' || field === 'holdTerms';
     return context[field];
   };
   return { watched: new Proxy(context, { get }), tables: () => (isRepeatable ? tables : undefined) };

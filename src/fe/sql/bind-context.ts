@@ -52,6 +52,8 @@ export interface ExpressionContext {
 export interface BindContext extends ExpressionContext {
   /** Throws when the table is missing, or when the user (within a view, its definer) may not read it. */
   table(database: string, name: string, definerId?: number): Promise<ResolvedTable>;
+  /** Told what expanding views, WITH and `*` has added to the statement. It may refuse that. */
+  holdTerms?(count: number): void;
   /** `name` is in lower case. */
   tableFunction(name: string, properties: [string, string][]): Promise<ResolvedTable>;
 }

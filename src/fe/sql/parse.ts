@@ -8,6 +8,8 @@ export interface ParsedStatement<Statement = QueryStatement> {
   /** As written, so it may hold secrets. */
   text: string;
   parameterCount: number;
+  /** Those of its whole script, as MAX_SQL_TERMS counts them. */
+  terms: number;
   /** The assignments of its SET_VAR hints, with names in lower case. */
   hints: [name: string, value: string][];
 }

@@ -1,7 +1,9 @@
 /** Every statement, from MySQL or HTTP, begins and ends in `runAsStatement`. */
 import { randomUUID } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { ownTurn } from '../../common/take-turns.ts';
 import { Activity } from '../admission/activity.ts';
+import { FREE_TERMS } from '../admission/term-budget.ts';
 import { auditRecord } from '../audit/record.ts';
 import { Access } from '../auth/access.ts';
 import { quoteAccount } from '../auth/directory.ts';
@@ -17,6 +19,7 @@ export interface StatementRequest {
   sql: string;
   hints?: Parsed['hints'];
   parameters?: readonly Constant[];
+  terms?: number;
   writesRows?: boolean;
   /** It is only being prepared, so it is audited only if that fails. */
   isPrepare?: boolean;
@@ -41,7 +44,15 @@ function accessOf({ directory }: Services, session: Session): Access {
 export async function runAsStatement<T>(
   services: Services,
   session: Session,
-  { sql, hints = [], parameters = [], writesRows = false, isPrepare = false, isRepeat = false }: StatementRequest,
+  {
+    sql,
+    hints = [],
+    parameters = [],
+    terms = 0,
+    writesRows = false,
+    isPrepare = false,
+    isRepeat = false,
+  }: StatementRequest,
   work: (context: StatementContext) => Promise<T>,
 ): Promise<T> {
   const controller = new AbortController();
@@ -61,6 +72,9 @@ export async function runAsStatement<T>(
     const timedOut = (): void =>
       controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${seconds} s (${limit})`));
     timer = setTimeout(timedOut, seconds * 1000);
+    services.admission.terms.hold(terms, session.account.id, signal);
+    // It has just been parsed.
+    if (terms > FREE_TERMS) await ownTurn();
     await services.catalog.catchUp();
     signal.throwIfAborted();
     const access = accessOf(services, session);
@@ -86,13 +100,13 @@ export async function runAsStatement<T>(
 export function executeStatement<T>(
   services: Services,
   session: Session,
-  { statement, text, hints, parameterCount }: Parsed,
+  { statement, text, hints, parameterCount, terms }: Parsed,
   parameters: readonly Constant[],
   deliver: (result: StatementResult, context: StatementContext) => Promise<T>,
 ): Promise<T> {
   const handler = handlerOf(statement);
   const { writesRows } = handler;
-  return runAsStatement(services, session, { sql: text, hints, parameters, writesRows }, async (context) => {
+  return runAsStatement(services, session, { sql: text, hints, parameters, terms, writesRows }, async (context) => {
     if (parameters.length !== parameterCount) {
       throw new BulkheadError('SYNTAX', 'You have an error in your SQL syntax: only a prepared statement can have a ?');
     }
@@ -110,12 +124,12 @@ export function executeStatement<T>(
 export async function describeStatement(
   services: Services,
   session: Session,
-  { statement, text, hints }: Parsed,
+  { statement, text, hints, terms }: Parsed,
   parameters: readonly Constant[],
 ): Promise<readonly ResultColumn[]> {
   const { describe } = handlerOf(statement);
   if (!describe) return [];
-  return runAsStatement(services, session, { sql: text, hints, parameters, isPrepare: true }, (context) =>
+  return runAsStatement(services, session, { sql: text, hints, parameters, terms, isPrepare: true }, (context) =>
     // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
     describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
   );

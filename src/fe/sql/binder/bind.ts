@@ -12,9 +12,11 @@ import { columnField, Scope } from './scope.ts';
 
 export async function bindQuery(query: Query, context: BindContext): Promise<BoundQuery> {
   const statement = new Statement(context, await resolveTables(query, context));
-  const { relation, columns } = await inTurn(() =>
-    bindQueryNode(query, { statement, commonTables: undefined, outer: undefined }),
-  );
+  const { relation, columns } = await inTurn(() => {
+    const bound = bindQueryNode(query, { statement, commonTables: undefined, outer: undefined });
+    context.holdTerms?.(statement.copiedWeight);
+    return bound;
+  });
   for (const listing of statement.listings) await listing.read();
   const outputs = columns.map(({ name, type }) => ({ name, type }));
   return { root: relation, outputs, nextColumnId: statement.nextColumnId };

@@ -49,6 +49,10 @@ export class Statement {
     return result;
   }
 
+  get copiedWeight(): number {
+    return this.#copiedWeight;
+  }
+
   get expanding(): boolean {
     return this.#expansions > 0;
   }

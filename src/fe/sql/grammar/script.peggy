@@ -19,7 +19,10 @@ import { refuseKnownStatement } from '../fe/sql/unsupported.ts';
   }
 }
 
-Script = _ (";" _)* @ScriptStatement|.., (";" _)+| (";" _)*
+Script = _ (";" _)* script:ScriptStatement|.., (";" _)+| (";" _)* {
+  for (const parsed of script) parsed.terms = Math.ceil(terms);
+  return script;
+}
 
 ScriptStatement = statement:(Statement / &{ refuseKnownStatement(input, offset()); }) Counted {
   const parsed = { statement, text: text().trimEnd(), parameterCount: parameters.size, hints: [...hints.values()] };
