@@ -21,7 +21,7 @@ export const MAX_VIEW_LENGTH = 256 * 1024;
 /** Columns of one SELECT; MySQL has the same limit for a table. */
 export const MAX_SELECT_COLUMNS = 4096;
 
-/** Values that a statement takes from one table of information_schema: everything about 450,000 columns. The FE holds them as text. */
+/** Values that a statement takes from one table of information_schema, which the FE holds as text. */
 export const MAX_LISTED_VALUES = 10_000_000;
 
 /** A CUBE of 10 keys. Each grouping set is a hash table of its own. */

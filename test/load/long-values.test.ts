@@ -55,6 +55,13 @@ test('a long INSERT keeps every row, and names a bad one by its place in the who
   ]);
 });
 
+test('a row of megabytes arrives whole', async () => {
+  const text = `${'é'.repeat(1_000_000)}'),(`;
+  await own.sql('CREATE TABLE wide (s TEXT)');
+  await own.cluster.query('INSERT INTO wide VALUES (?), (?)', [text, text]);
+  expect(await own.rows('SELECT s FROM wide')).toEqual([[text], [text]]);
+});
+
 test('rows that the BE reads as written are stored as those that the FE parses', async () => {
   const columns = '(id INT, n INT, d DECIMAL(9, 2), f DOUBLE, b BOOLEAN, s TEXT, bytes VARBINARY, day DATE)';
   await own.sql(`CREATE DATABASE plain; CREATE TABLE plain.whole ${columns}; CREATE TABLE plain.parsed ${columns}`);

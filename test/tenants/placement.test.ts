@@ -48,14 +48,15 @@ describe('classifiers', () => {
     expect(loads.map((row) => row.WORKLOAD_GROUP)).toEqual(['by_address', 'by_db']);
   });
 
-  test('a classifier of databases places DELETE and Stream Load', async () => {
+  test('a classifier of databases places DELETE, CREATE TABLE AS and Stream Load', async () => {
     const dot = await newUser('dot');
     await cluster.query(`CREATE DATABASE f; CREATE TABLE f.t (n INT); INSERT INTO f.t VALUES (1), (2), (3);
       CREATE RESOURCE GROUP of_f TO (db='f')`);
     await dot.query('DELETE FROM f.t WHERE n = 2');
+    await dot.query('CREATE TABLE f.made AS SELECT 1 AS n');
     expect(await streamLoad(cluster, 'f.t', '4', { user: 'dot:' })).toMatchObject({ Status: 'Success' });
     const writes = await audited("`user` = 'dot' AND workload_group IS NOT NULL");
-    expect(writes.map((row) => row.WORKLOAD_GROUP)).toEqual(['of_f', 'of_f']);
+    expect(writes.map((row) => row.WORKLOAD_GROUP)).toEqual(['of_f', 'of_f', 'of_f']);
     await cluster.query('DROP RESOURCE GROUP of_f');
   });
 

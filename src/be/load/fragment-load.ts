@@ -122,7 +122,7 @@ export class FragmentLoad {
       const { held } = external;
       const options = { signal: this.#stop.signal, lane: workloadGroup };
       for await (const { data } of rpc.stream(held.frontendAddress, LoadCoordinatorService.readText, held, options)) {
-        if (data.length > 0) yield [data];
+        yield [data];
       }
     } else if (external?.uploadId) {
       yield* uploads.named(external.uploadId).pieces(() => giveWay(workloadGroup));

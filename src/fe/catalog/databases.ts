@@ -162,10 +162,8 @@ export class Databases {
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const { database, name } of tables) {
         const id = await idOf(tx, { database, name }, 'BASE TABLE');
-        if (id !== undefined)
-          await dropping(tx, force ? null : database)
-            .where('id', '=', id)
-            .execute();
+        const recoverableIn = force ? null : database;
+        if (id !== undefined) await dropping(tx, recoverableIn).where('id', '=', id).execute();
         else if (!ifExists) throw unknownTable(database, name);
       }
     });

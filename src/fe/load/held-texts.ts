@@ -3,6 +3,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import type { TextPiece } from '../../generated/load.ts';
 import type { ExternalStore } from '../../generated/table.ts';
+import { splitRange } from '../../storage/object-store.ts';
 import { giveWay } from '../query/run-plan.ts';
 import type { StatementContext } from '../statements/context.ts';
 
@@ -37,9 +38,13 @@ export class HeldTexts {
     const { parts, context } = held;
     for (let start = 0, end = 0; start < parts.length; start = end) {
       for (let length = 0; end < parts.length && length < PIECE_LENGTH; end++) length += parts[end]?.length ?? 0;
-      await giveWay(context);
-      replies.signal.throwIfAborted();
-      await replies.send({ data: joined(parts.slice(start, end)) });
+      const bytes = joined(parts.slice(start, end));
+      // One row may be megabytes long.
+      for (const { offset, length } of splitRange({ offset: 0, length: bytes.length }, 2 * PIECE_LENGTH)) {
+        await giveWay(context);
+        replies.signal.throwIfAborted();
+        await replies.send({ data: bytes.subarray(offset, offset + length) });
+      }
     }
   }
 }

@@ -144,12 +144,12 @@ export async function writeRows(
   context: StatementContext,
   written: Written = nothingWritten(),
 ): Promise<Written> {
+  context.activity.databases.add(table.database);
   // Planning, registering a file and the caller's commit each take the event loop for a millisecond or two.
   const pause = async (): Promise<void> => (rows.inBackground ? undefined : giveWay(context));
   await pause();
   const plan = await planWrite(table, rows, context);
   const sink = sinkFor(table, rows, plan, context);
-  context.activity.databases.add(table.database);
   const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
   await context.services.writes.during({ table, group: chooseComputeGroup(context), pause }, async (writeId) => {
     await pause();

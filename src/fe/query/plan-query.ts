@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { FREE_TERMS } from '../admission/term-budget.ts';
 import { resolveS3 } from '../load/external/s3-function.ts';
 import { type PlanOptions, plan, type QueryPlan } from '../planner/plan.ts';
 import type { Query } from '../sql/ast.ts';
@@ -12,11 +13,17 @@ import { evaluateConstants } from './constants.ts';
 
 /** Resolves names in the catalog, as the statement's user. */
 export function bindContext(context: StatementContext): BindContext {
+  let heldTerms = 0;
   return {
     ...expressionContext(context),
     table: tableReader(context),
-    holdTerms: (count) =>
-      context.services.admission.terms.hold(Math.ceil(count), context.session.account.id, context.signal),
+    // A DELETE binds many queries, one after another.
+    holdTerms(count) {
+      const more = Math.ceil(count) - heldTerms;
+      if (more <= FREE_TERMS) return;
+      context.services.admission.terms.hold(more, context.session.account.id, context.signal);
+      heldTerms += more;
+    },
     async tableFunction(name, properties) {
       if (name === 's3') return { kind: 'stored', source: await resolveS3(properties, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);
