@@ -19,22 +19,23 @@ export class Compaction {
     this.#merged = new Counter({ name: 'bulkhead_fe_compacted_files_total', help, registers: [registry] });
   }
 
-  async nextMerges(table: Table, quiet: boolean, { tableFiles }: Services): Promise<DataFile[][]> {
+  /** `among` holds the keys of the files that may take part. */
+  async nextMerges(table: Table, quiet: boolean, { tableFiles }: Services, among?: Set<string>): Promise<DataFile[][]> {
     const { files } = await tableFiles.snapshot(table);
-    return chooseMerges(
-      table,
-      files.filter((file) => !this.#settled.has(file)),
-      quiet,
-    );
+    const candidates = files.filter((file) => !this.#settled.has(file) && (among?.has(file.key) ?? true));
+    return chooseMerges(table, candidates, quiet);
   }
 
-  /** Throws FilesReplacedError if another statement got to the files first. `yields` is asked before the commit. */
+  /**
+   * Gives the files that it committed. Throws FilesReplacedError if another statement got to the old ones first.
+   * `yields` is asked before the commit.
+   */
   async merge(
     table: Table,
     replaced: DataFile[],
     context: StatementContext,
     yields = (): boolean => false,
-  ): Promise<void> {
+  ): Promise<DataFile[]> {
     const { tableFiles } = context.services;
     const source = (files: DataFile[]): TableSource => ({
       name: `${table.database}.${table.name}`,
@@ -48,11 +49,12 @@ export class Compaction {
     const { files: added } = await writeRows(table, { ...rows, inBackground: true }, { ...context, variables });
     if (added.length >= replaced.length) {
       for (const file of replaced) this.#settled.add(file);
-      return;
+      return [];
     }
     await warmReplacements(context.services, replaced, source(added), context.signal);
-    if (yields()) return;
+    if (yields()) return [];
     await tableFiles.commit(table, { added, replaced: replaced.map(({ key }) => key) });
     this.#merged.inc(replaced.length);
+    return added;
   }
 }

@@ -85,13 +85,16 @@ export class Upkeep {
     return cleanUp(services, { delete: remove }, signal, sessionId);
   }
 
-  /** Merges as far as is worthwhile, as part of the caller's statement. */
+  /** Merges as far as is worthwhile, as part of the caller's statement. Later loads are left, or it might never end. */
   async compactNow(table: Table, context: StatementContext): Promise<void> {
+    const keys = new Set((await context.services.tableFiles.snapshot(table)).files.map(({ key }) => key));
     for (;;) {
       context.signal.throwIfAborted();
-      const merges = await this.#compaction.nextMerges(table, true, context.services);
+      const merges = await this.#compaction.nextMerges(table, true, context.services, keys);
       if (merges.length === 0) return;
-      for (const files of merges) await this.#compaction.merge(table, files, context);
+      for (const files of merges) {
+        for (const { key } of await this.#compaction.merge(table, files, context)) keys.add(key);
+      }
     }
   }
 
