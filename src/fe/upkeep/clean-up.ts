@@ -39,9 +39,11 @@ export async function cleanUp(
 ): Promise<number> {
   const { catalog, globalVariables } = services;
   // Files that expire later are left, or steady writes and a slow store would keep it going.
-  const startMs = Date.now();
-  const secondsAgo = (name: 'catalog_trash_expire_second' | 'label_keep_max_second'): number =>
-    startMs - globalVariables.current.get(name) * 1000;
+  let startMs: number | undefined;
+  const secondsAgo = (name: 'catalog_trash_expire_second' | 'label_keep_max_second'): number => {
+    startMs ??= Date.now();
+    return startMs - globalVariables.current.get(name) * 1000;
+  };
   for (let deleted = 0; ; ) {
     const keys = await catalog.write([], async (tx) => {
       await renewLease(tx, services, sessionId);
