@@ -80,7 +80,8 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .blank_is_null = ToBool(Field(sink, "blankIsNull")),
           .time_zone = ToVector(Field(sink, "timeZone"), ToPeriod),
           .single_threaded = ToBool(Field(sink, "singleThreaded")),
-          .partition_edges = ToVector(Field(sink, "partitionEdges"), to_edge)};
+          .partition_edges = ToVector(Field(sink, "partitionEdges"), to_edge),
+          .part_starts = ToVector(Field(sink, "partStarts"), ToUint64)};
 }
 
 load::TextFormat ToTextFormat(Napi::Value format) {
@@ -140,6 +141,10 @@ Napi::Value CountsToJs(Napi::Env env, const load::RowCounts& counts) {
   progress.Set("badRows", counts.bad_rows);
   progress.Set("unselectedRows", counts.unselected_rows);
   progress.Set("badRowMessages", messages);
+  auto parts = Napi::Array::New(env);
+  for (const load::RowCounts& part : counts.parts) parts.Set(parts.Length(), CountsToJs(env, part));
+  progress.Set("parts", parts);
+  progress.Set("readBytes", 0);
   return progress;
 }
 

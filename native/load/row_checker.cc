@@ -14,6 +14,16 @@ bool IsValid(FlatColumn column, uint32_t row) { return column.valid == nullptr |
 
 }  // namespace
 
+void RowCounts::Add(const RowCounts& other) {
+  total_rows += other.total_rows;
+  bad_rows += other.bad_rows;
+  unselected_rows += other.unselected_rows;
+  messages.insert(other.messages.begin(), other.messages.end());
+  while (messages.size() > kMaxBadRowMessages) messages.erase(std::prev(messages.end()));
+  parts.resize(std::max(parts.size(), other.parts.size()));
+  for (size_t part = 0; part < other.parts.size(); ++part) parts[part].Add(other.parts[part]);
+}
+
 RowChecker::RowChecker(const SinkSpec& spec, const std::vector<Type>& given, const MemoryAccountPtr& memory)
     : spec_(spec), columns_(spec.columns.size()) {
   const auto has = [&](std::optional<uint32_t> column, TypeKind kind) {
@@ -23,6 +33,7 @@ RowChecker::RowChecker(const SinkSpec& spec, const std::vector<Type>& given, con
       !has(spec.origin_column, TypeKind::kBigInt) || !has(spec.defect_column, TypeKind::kString)) {
     throw Error(ErrorKind::kInvalid, "The fragment's columns do not match its sink");
   }
+  counts_.parts.resize(spec.part_starts.size());
   assigners_.reserve(spec.columns.size());
   for (uint32_t column = 0; column < spec.columns.size(); ++column) {
     assigners_.emplace_back(spec, column, given[column], memory);
@@ -48,6 +59,7 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
         !spec_.selected_column || (IsValid(selected, row) && static_cast<const int8_t*>(selected.values)[row] != 0);
     if (bad_[row] != 0 || (is_selected && has_partition_list && !IsInSomePartition(spec_, columns_, row))) {
       if (spec_.bad_rows == BadRows::kFail) throw Error(ErrorKind::kBadValue, Describe(reader, row));
+      bad_[row] = 1;
       if (++counts_.bad_rows <= kMaxBadRowMessages)
         counts_.messages.emplace(OriginOf(reader, row), Describe(reader, row));
     } else if (is_selected) {
@@ -57,8 +69,30 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
     }
   }
   counts_.total_rows += rows;
+  if (!counts_.parts.empty()) CountParts(reader, rows);
   if (spec_.bad_rows == BadRows::kCount && counts_.bad_rows > 0) kept_.clear();
   return kept_;
+}
+
+void RowChecker::CountParts(StreamReader& reader, uint32_t rows) {
+  auto kept = kept_.begin();
+  for (uint32_t row = 0; row < rows; ++row) {
+    const uint64_t origin = OriginOf(reader, row);
+    RowCounts& part = counts_.parts[PartOf(origin)];
+    ++part.total_rows;
+    if (kept != kept_.end() && *kept == row) {
+      ++kept;
+    } else if (bad_[row] == 0) {
+      ++part.unselected_rows;
+    } else if (++part.bad_rows <= kMaxBadRowMessages) {
+      part.messages.emplace(origin, Describe(reader, row));
+    }
+  }
+}
+
+size_t RowChecker::PartOf(uint64_t origin) const {
+  const auto after = std::ranges::lower_bound(spec_.part_starts, origin);
+  return std::max<size_t>(after - spec_.part_starts.begin(), 1) - 1;
 }
 
 uint64_t RowChecker::OriginOf(StreamReader& reader, uint32_t row) const {
@@ -79,8 +113,9 @@ std::string RowChecker::PlaceOf(StreamReader& reader, uint32_t row) const {
     return " in the row with " + ValuesOf(spec_.sort_columns.empty() ? std::vector{0U} : spec_.sort_columns, row);
   }
   const uint64_t origin = OriginOf(reader, row);
-  return " at " + spec_.origin_names.at(origin >> kOriginLineBits) + " " +
-         std::to_string(origin & ((uint64_t{1} << kOriginLineBits) - 1));
+  const uint64_t start =
+      spec_.part_starts.empty() ? origin >> kOriginLineBits << kOriginLineBits : spec_.part_starts[PartOf(origin)];
+  return " at " + spec_.origin_names.at(origin >> kOriginLineBits) + " " + std::to_string(origin - start);
 }
 
 std::string RowChecker::Describe(StreamReader& reader, uint32_t row) const {

@@ -23,6 +23,8 @@ class RowChecker {
   [[nodiscard]] const RowCounts& counts() const { return counts_; }
 
  private:
+  void CountParts(StreamReader& reader, uint32_t rows);
+  [[nodiscard]] size_t PartOf(uint64_t origin) const;
   [[nodiscard]] uint64_t OriginOf(StreamReader& reader, uint32_t row) const;
   [[nodiscard]] std::string ValuesOf(std::span<const uint32_t> columns, uint32_t row) const;
   [[nodiscard]] std::string PlaceOf(StreamReader& reader, uint32_t row) const;

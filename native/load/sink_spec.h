@@ -47,6 +47,7 @@ struct SinkSpec {
   std::vector<ZonePeriod> time_zone;
   bool single_threaded = false;
   std::vector<Edge> partition_edges;
+  std::vector<uint64_t> part_starts;
 };
 
 struct ColumnStats {
@@ -73,6 +74,9 @@ struct RowCounts {
   uint64_t unselected_rows = 0;
   // By origin.
   std::multimap<uint64_t, std::string> messages;
+  std::vector<RowCounts> parts;
+
+  void Add(const RowCounts& other);
 };
 
 }  // namespace bulkhead::load

@@ -69,13 +69,8 @@ class TableWriter {
       if (!worker) worker = std::make_unique<Worker>(*this, shared ? shared : stream_.NewReader());
       Drain(*worker, shared != nullptr);
       lock.lock();
-      const RowCounts& own = worker->checker.counts();
-      counts.total_rows += own.total_rows;
-      counts.bad_rows += own.bad_rows;
-      counts.unselected_rows += own.unselected_rows;
-      counts.messages.insert(own.messages.begin(), own.messages.end());
+      counts.Add(worker->checker.counts());
     });
-    while (counts.messages.size() > kMaxBadRowMessages) counts.messages.erase(std::prev(counts.messages.end()));
     return counts;
   }
 

@@ -1,7 +1,7 @@
 import { MAX_STRING_BYTES } from '../../common/limits.ts';
 import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
-import { TableSink, type WrittenFile } from '../../generated/load.ts';
+import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
@@ -31,9 +31,12 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   defect?: Scalar;
   originNames?: string[];
   badRows?: TableSink['badRows'];
+  partStarts?: number[];
   /** For compaction: on one thread, at the lowest priority. */
   inBackground?: boolean;
 }
+
+export type RowCounts = Pick<WriteProgress, 'totalRows' | 'badRows' | 'unselectedRows' | 'badRowMessages'>;
 
 /** Files that have been uploaded and not yet committed. */
 export interface Written {
@@ -45,6 +48,8 @@ export interface Written {
   /** Of text files. */
   readBytes: number;
   badRowMessages: string[];
+  /** For each of `partStarts`. */
+  parts?: RowCounts[];
 }
 
 export function nothingWritten(): Written {
@@ -134,6 +139,7 @@ export class RowWriter {
           written.badRows += progress.badRows;
           written.unselectedRows += progress.unselectedRows;
           written.badRowMessages.push(...progress.badRowMessages);
+          if (progress.parts.length > 0) written.parts = progress.parts;
         }
       },
     );
@@ -191,6 +197,7 @@ export class RowWriter {
       defectColumn: extra(rows.defect),
       originNames: rows.originNames,
       badRows: rows.badRows,
+      partStarts: rows.partStarts,
       singleThreaded: rows.inBackground,
       blankIsNull: plan.sources.some(({ external }) => external?.text && !external.text.values),
       timeZone: readsTimes ? zonePeriods(execution.variables.get('time_zone')) : [],
