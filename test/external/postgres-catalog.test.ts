@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { backupSuite } from '../catalog/backup-suite.ts';
 import { catalogSuite } from '../catalog/catalog-suite.ts';
+import { writesSuite } from '../catalog/writes-suite.ts';
 import { releaseSuite } from '../release/release-suite.ts';
 import { TestCluster } from '../support/cluster.ts';
 import { startPostgres } from '../support/postgres.ts';
@@ -18,6 +19,8 @@ beforeAll(async () => {
 afterAll(() => postgres.stop());
 
 describe('on PostgreSQL', () => catalogSuite(() => url, true));
+
+describe('writes', () => writesSuite(() => postgres.createDatabase('writes')));
 
 describe('backups', () => backupSuite((name) => postgres.createDatabase(name)));
 

@@ -9,6 +9,7 @@ import type { LastSeen } from './last-seen.ts';
 import { catalogVersion, migrate, SCHEMA_TOPIC } from './migrate.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
+import { runTogether, type Write } from './shared-commit.ts';
 
 export type CatalogTransaction = Transaction<CatalogSchema>;
 
@@ -26,6 +27,14 @@ export interface CatalogOptions {
 
 type Change = CatalogSchema['revisions'];
 type ChangeOrMark = (Change & { stamp: null }) | (Mark & { topic: null });
+
+interface WaitingWrite extends Write {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** The first of them waits for all. PostgreSQL also slows down past 64 savepoints in a transaction. */
+const WRITES_PER_COMMIT = 32;
 
 /** SQLite's and PostgreSQL's codes for a disk that is full, failing or read-only, and for a standby. */
 const UNWRITABLE = /^(SQLITE_(FULL|IOERR|READONLY)|53100$|58030$|25006$)/;
@@ -49,6 +58,8 @@ export class Catalog {
   readonly #revisions = new Map<string, number>();
   readonly #reloads: { topic: string; reload: (afresh: boolean) => Promise<void> }[] = [];
   readonly #goingBackListeners: (() => void)[] = [];
+  readonly #waitingWrites: WaitingWrite[] = [];
+  #isWriting = false;
   readonly #writeSeconds = new Histogram({
     name: 'bulkhead_fe_catalog_write_seconds',
     help: 'Time that a change to the catalog takes, with its wait for other writers',
@@ -103,6 +114,11 @@ export class Catalog {
     return this.#whyUnreadable ?? this.#whyUnwritable;
   }
 
+  /** The highest that the mirrors show. They show every earlier one too. */
+  get revision(): number {
+    return this.#seenRevision;
+  }
+
   get lastSeen(): LastSeen | undefined {
     return this.#lastWrite && { ...this.#lastWrite, clusterId: this.clusterId };
   }
@@ -147,7 +163,7 @@ export class Catalog {
     return mirror;
   }
 
-  /** Runs `work` on one consistent snapshot. Use only `tx` inside it: SQLite has a single connection. */
+  /** Runs `work` on one consistent snapshot. It waits for no writer. Use only `tx` inside it: SQLite has one reader. */
   async read<T>(work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
     const snapshot = this.#db.transaction().setIsolationLevel('repeatable read').setAccessMode('read only');
     try {
@@ -159,21 +175,19 @@ export class Catalog {
 
   /**
    * Runs `work` atomically, with no other writer on any FE, and returns once the topics' mirrors show the change.
-   * Checks that guard the change must read `tx`, since a mirror may be a moment behind.
+   * Checks that guard the change must read `tx`, since a mirror may be a moment behind. Writes that wait together
+   * run one after another in one transaction, so `work` must wait for nothing but `tx`.
    */
   async write<T>(topics: readonly string[], work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
     const timesGoneBack = this.#timesGoneBack;
-    const transaction = async (tx: CatalogTransaction): Promise<[Mark, T]> => {
-      await markChanged(tx, topics);
-      await this.#readChanges(tx);
+    const checked = (tx: CatalogTransaction): Promise<T> =>
       // The caller may have taken ids or definitions from the lost writes.
-      if (this.#isAhead || timesGoneBack !== this.#timesGoneBack) throw new GoneBackError();
-      return [await stampWrite(tx), await work(tx)];
-    };
+      this.#isAhead || timesGoneBack !== this.#timesGoneBack ? Promise.reject(new GoneBackError()) : work(tx);
     const stopTimer = this.#writeSeconds.startTimer();
-    const [mark, result] = await this.#commit(transaction).finally(stopTimer);
-    this.#noteWrite(mark);
-    this.#writes++;
+    const result = await new Promise<T>((resolve, reject) => {
+      this.#waitingWrites.push({ topics, work: checked, resolve, reject });
+      if (!this.#isWriting) void this.#writeAll();
+    }).finally(stopTimer);
     // The write is durable, so it must not be reported as failed; the next statement refreshes again.
     await this.refresh().catch(() => {});
     return result;
@@ -181,6 +195,29 @@ export class Catalog {
 
   async close(): Promise<void> {
     await this.#db.destroy();
+  }
+
+  async #writeAll(): Promise<void> {
+    this.#isWriting = true;
+    while (this.#waitingWrites.length > 0) {
+      const writes = this.#waitingWrites.splice(0, WRITES_PER_COMMIT);
+      try {
+        const [mark, outcomes] = await this.#commit(async (tx) => {
+          await markChanged(tx, writes[0]?.topics ?? []);
+          if (this.#isShared) await this.#readChanges(tx);
+          return [await stampWrite(tx), await runTogether(tx, writes)] as const;
+        });
+        this.#noteWrite(mark);
+        this.#writes++;
+        for (const [index, outcome] of outcomes.entries()) {
+          if (outcome.status === 'fulfilled') writes[index]?.resolve(outcome.value);
+          else writes[index]?.reject(unavailable(outcome.reason));
+        }
+      } catch (error) {
+        for (const { reject } of writes) reject(error);
+      }
+    }
+    this.#isWriting = false;
   }
 
   async #commit<T>(work: (tx: CatalogTransaction) => Promise<T>): Promise<T> {

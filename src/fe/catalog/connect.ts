@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import type { CatalogSchema } from './schema.ts';
-import { LibsqlDialect } from './sqlite-dialect.ts';
+import { libsqlDialect } from './sqlite/dialect.ts';
 
 // Writers take turns, so more connections would only wait inside PostgreSQL.
 const POSTGRES_CONNECTIONS = 8;
@@ -22,7 +22,7 @@ export async function createSqliteFile(dataDir: string): Promise<string> {
 
 /** `location` is a postgres:// URL or the path of a SQLite file. */
 export function connect(location: string, onIdleError: (error: Error) => void = () => {}): Kysely<CatalogSchema> {
-  if (!/^postgres(ql)?:\/\//.test(location)) return new Kysely({ dialect: new LibsqlDialect(location) });
+  if (!/^postgres(ql)?:\/\//.test(location)) return new Kysely({ dialect: libsqlDialect(location) });
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new pg.Pool({

@@ -1,5 +1,8 @@
-import { type Kysely, sql } from 'kysely';
+import { CompiledQuery, type Kysely, sql } from 'kysely';
 import type { CatalogSchema } from './schema.ts';
+import { sendAhead } from './send-ahead.ts';
+
+const RAISE_COUNTER = CompiledQuery.raw('update cluster set counter = counter + 1');
 
 /** A number that no other call has returned or will return. */
 export async function nextId(tx: Kysely<CatalogSchema>): Promise<number> {
@@ -13,12 +16,10 @@ export async function nextId(tx: Kysely<CatalogSchema>): Promise<number> {
 
 /** Takes the writers' lock for the rest of the transaction, and has every FE reload the topics once that commits. */
 export async function markChanged(tx: Kysely<CatalogSchema>, topics: readonly string[]): Promise<void> {
-  const revision = await nextId(tx);
+  await sendAhead(tx, RAISE_COUNTER);
   for (const topic of topics) {
-    await tx
-      .insertInto('revisions')
-      .values({ topic, revision })
-      .onConflict((conflict) => conflict.column('topic').doUpdateSet({ revision }))
-      .execute();
+    const mark = sql`insert into revisions (topic, revision) values (${topic}, (select counter from cluster))
+      on conflict (topic) do update set revision = excluded.revision`;
+    await sendAhead(tx, mark.compile(tx));
   }
 }
