@@ -106,6 +106,7 @@ void FragmentLoad::Write(Stream& rows, Query& query) {
     Ask(query, [file = std::move(file)](Napi::Object event) {
       event.Set("path", file.path);
       event.Set("rowGroups", RowGroupsToJs(event.Env(), file.row_groups));
+      event.Set("partitionKey", LiteralsToJs(event.Env(), file.partition_key));
     });
   };
   const load::RowCounts counts = load::WriteTable(rows, *sink_, {*writers_, path_prefix_, take}, query);

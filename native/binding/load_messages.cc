@@ -28,6 +28,20 @@ ZonePeriod ToPeriod(Napi::Value period) {
           Field(period, "offsetSeconds").As<Napi::Number>().Int32Value()};
 }
 
+load::Edge ToEdge(Napi::Value edge) {
+  return {ToVector(Field(edge, "values"), ToLiteral), ToBool(Field(edge, "after"))};
+}
+
+load::Cut ToCut(Napi::Value cut) {
+  return {Field(cut, "width").As<Napi::Number>().Int64Value(), ToUint32(Field(cut, "months")),
+          Field(cut, "origin").As<Napi::Number>().Int64Value()};
+}
+
+load::PartitionRange ToPartitionRange(Napi::Value range) {
+  return {ToEdge(Field(range, "from")), ToEdge(Field(range, "to")), ToVector(Field(range, "cuts"), ToCut),
+          ToUint32(Field(range, "part"))};
+}
+
 load::BadRows ToBadRows(const std::string& name) {
   if (name == "FAIL") return load::BadRows::kFail;
   return name == "SKIP" ? load::BadRows::kSkip : load::BadRows::kCount;
@@ -63,15 +77,9 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
     column.holds_json = ToBool(Field(message, "holdsJson"));
     return column;
   };
-  const auto to_partitioning = [](Napi::Value message) {
-    return load::Partitioning{ToUint32(Field(message, "column")), ToText(Field(message, "unit"))};
-  };
-  const auto to_edge = [](Napi::Value message) {
-    return load::Edge{ToVector(Field(message, "values"), ToLiteral), ToBool(Field(message, "after"))};
-  };
   return {.columns = ToVector(Field(sink, "columns"), to_column),
           .sort_columns = ToVector(Field(sink, "sortColumns"), ToUint32),
-          .partitioning = ToVector(Field(sink, "partitioning"), to_partitioning),
+          .partition_columns = ToVector(Field(sink, "partitionColumns"), ToUint32),
           .selected_column = ToOptional(Field(sink, "selectedColumn"), ToUint32),
           .origin_column = ToOptional(Field(sink, "originColumn"), ToUint32),
           .defect_column = ToOptional(Field(sink, "defectColumn"), ToUint32),
@@ -80,7 +88,7 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .blank_is_null = ToBool(Field(sink, "blankIsNull")),
           .time_zone = ToVector(Field(sink, "timeZone"), ToPeriod),
           .single_threaded = ToBool(Field(sink, "singleThreaded")),
-          .partition_edges = ToVector(Field(sink, "partitionEdges"), to_edge),
+          .partition_ranges = ToVector(Field(sink, "partitionRanges"), ToPartitionRange),
           .part_starts = ToVector(Field(sink, "partStarts"), ToUint64)};
 }
 
@@ -111,6 +119,12 @@ load::TextFormat ToTextFormat(Napi::Value format) {
                            .trim_space = ToOptional(Field(csv, "trimSpace"), ToBool),
                            .refuse_quotes = ToBool(Field(csv, "refuseQuotes"))},
           compression, time_zone};
+}
+
+Napi::Value LiteralsToJs(Napi::Env env, const std::vector<plan::Literal>& values) {
+  auto literals = Napi::Array::New(env);
+  for (const plan::Literal& value : values) literals.Set(literals.Length(), LiteralToJs(env, value));
+  return literals;
 }
 
 Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<load::RowGroupStats>& row_groups) {

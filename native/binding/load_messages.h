@@ -12,6 +12,7 @@ load::SinkColumn ToColumn(Napi::Value column);
 load::SinkSpec ToSinkSpec(Napi::Value sink);
 load::TextFormat ToTextFormat(Napi::Value format);
 
+Napi::Value LiteralsToJs(Napi::Env env, const std::vector<plan::Literal>& values);
 // The `row_groups` of a WrittenFile.
 Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<load::RowGroupStats>& row_groups);
 // A WriteProgress with no file.

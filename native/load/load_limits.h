@@ -11,8 +11,6 @@ inline constexpr size_t kMaxRunBytes = size_t{64} << 20;
 inline constexpr size_t kMinRunBytes = size_t{2} << 20;
 // DuckDB holds a whole row group while it encodes, and a cache miss fetches a whole column of one.
 inline constexpr size_t kMaxRowGroupBytes = size_t{32} << 20;
-// Each partition in a run gets its own file, up to this many. Beyond it, neighbouring partitions share files.
-inline constexpr uint32_t kMaxFilesPerRun = 64;
 // Enough of a string to prune by, without bloating the catalog.
 inline constexpr size_t kBoundBytes = 64;
 // Enough bad rows to see what is wrong with a file.

@@ -6,7 +6,9 @@
 #include <variant>
 
 #include "common/error.h"
+#include "exec/expr/order.h"
 #include "load/lanes.h"
+#include "load/run.h"
 
 namespace bulkhead::load {
 namespace {
@@ -18,37 +20,79 @@ const Held& Get(const plan::Literal& literal) {
   return *held;
 }
 
-std::partial_ordering Compare(FlatColumn column, Type type, uint32_t row, const plan::Literal& bound) {
-  const bool has_value = column.valid == nullptr || column.valid[row] != 0;
+// `value` is null for NULL.
+template <class T>
+std::strong_ordering Compare(const T* value, const plan::Literal& bound) {
   const bool has_bound = !std::holds_alternative<std::monostate>(bound);
-  if (!has_value || !has_bound) return has_value <=> has_bound;
-  return VisitLane(type, [&]<class T>(T) -> std::partial_ordering {
-    const T& value = static_cast<const T*>(column.values)[row];
-    if constexpr (std::is_same_v<T, StringRef>) {
-      return value.view() <=> Get<std::string>(bound);
-    } else if constexpr (kIsInteger<T>) {
-      return Int128{value} <=> Get<Int128>(bound);
-    } else {
-      return double{value} <=> Get<double>(bound);
+  if (value == nullptr || !has_bound) return (value != nullptr) <=> has_bound;
+  if constexpr (std::is_same_v<T, StringRef>) {
+    return value->view() <=> Get<std::string>(bound);
+  } else if constexpr (kIsInteger<T>) {
+    return Int128{*value} <=> Get<Int128>(bound);
+  } else {
+    return OrderedBits(double{*value}) <=> OrderedBits(Get<double>(bound));
+  }
+}
+
+// `compare` orders the row's value in a column against a bound.
+template <class CompareColumn>
+const PartitionRange* Search(const SinkSpec& spec, const CompareColumn& compare) {
+  const auto is_below_row = [&](const Edge& edge) {
+    for (size_t place = 0; place < edge.values.size(); ++place) {
+      const std::strong_ordering order = compare(spec.partition_columns.at(place), edge.values[place]);
+      if (!std::is_eq(order)) return std::is_gt(order);
     }
-  });
+    return !edge.after;
+  };
+  const auto found = std::ranges::partition_point(spec.partition_ranges, is_below_row, &PartitionRange::to);
+  return found != spec.partition_ranges.end() && is_below_row(found->from) ? &*found : nullptr;
 }
 
 }  // namespace
 
-bool IsInSomePartition(const SinkSpec& spec, std::span<const FlatColumn> columns, uint32_t row) {
-  const auto is_below_row = [&](const Edge& edge) {
-    for (size_t place = 0; place < edge.values.size(); ++place) {
-      const uint32_t column = spec.partitioning.at(place).column;
-      const std::partial_ordering order =
-          Compare(columns[column], spec.columns.at(column).type, row, edge.values[place]);
-      // NaN, which is unordered, sorts above every number.
-      if (!std::is_eq(order)) return !std::is_lt(order);
-    }
-    return !edge.after;
-  };
-  const auto& edges = spec.partition_edges;
-  return edges.empty() || (std::ranges::partition_point(edges, is_below_row) - edges.begin()) % 2 == 1;
+bool RestrictsPartitions(const SinkSpec& spec) {
+  if (spec.partition_columns.empty()) return false;
+  if (spec.partition_ranges.size() != 1) return true;
+  const PartitionRange& range = spec.partition_ranges.front();
+  return !range.from.values.empty() || range.from.after || !range.to.values.empty() || !range.to.after;
+}
+
+const PartitionRange* FindRange(const SinkSpec& spec, std::span<const FlatColumn> columns, uint32_t row) {
+  return Search(spec, [&](uint32_t position, const plan::Literal& bound) {
+    return VisitLane(spec.columns.at(position).type, [&]<class T>(T) {
+      const FlatColumn column = columns[position];
+      const bool is_valid = column.valid == nullptr || column.valid[row] != 0;
+      return Compare(is_valid ? static_cast<const T*>(column.values) + row : nullptr, bound);
+    });
+  });
+}
+
+const PartitionRange* FindRange(const SinkSpec& spec, const Run& run, uint32_t row) {
+  return Search(spec, [&](uint32_t column, const plan::Literal& bound) {
+    return VisitLane(run.type(column), [&]<class T>(T) {
+      const T value = run.Get<T>(column, row);
+      return Compare(run.IsValid(column, row) ? &value : nullptr, bound);
+    });
+  });
+}
+
+std::vector<plan::Literal> PartitionKeyOf(const SinkSpec& spec, const Run& run, uint32_t row) {
+  std::vector<plan::Literal> key;
+  key.reserve(spec.partition_columns.size());
+  for (const uint32_t column : spec.partition_columns) {
+    key.push_back(VisitLane(run.type(column), [&]<class T>(T) -> plan::Literal {
+      if (!run.IsValid(column, row)) return {};
+      const T value = run.Get<T>(column, row);
+      if constexpr (std::is_same_v<T, StringRef>) {
+        return std::string(value.view());
+      } else if constexpr (kIsInteger<T>) {
+        return Int128{value};
+      } else {
+        return double{value};
+      }
+    }));
+  }
+  return key;
 }
 
 }  // namespace bulkhead::load

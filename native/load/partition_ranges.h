@@ -2,13 +2,23 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "column/flat_column.h"
 #include "load/sink_spec.h"
 
 namespace bulkhead::load {
 
-// Whether the table takes a row, given in its own types. Throws Error(kInvalid) if an edge does not fit the columns.
-bool IsInSomePartition(const SinkSpec& spec, std::span<const FlatColumn> columns, uint32_t row);
+class Run;
+
+// False if there is no row that FindRange would fail to place.
+bool RestrictsPartitions(const SinkSpec& spec);
+
+// The range that holds a row, given in the table's types, or null. Throws Error(kInvalid) if an edge does not fit the
+// columns.
+const PartitionRange* FindRange(const SinkSpec& spec, std::span<const FlatColumn> columns, uint32_t row);
+const PartitionRange* FindRange(const SinkSpec& spec, const Run& run, uint32_t row);
+
+std::vector<plan::Literal> PartitionKeyOf(const SinkSpec& spec, const Run& run, uint32_t row);
 
 }  // namespace bulkhead::load

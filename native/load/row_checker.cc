@@ -51,13 +51,13 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
     for (const ColumnAssigner::Fault& fault : assigners_[column].faults()) bad_[fault.row] = 1;
   }
   const FlatColumn selected = spec_.selected_column ? reader.Column(*spec_.selected_column) : FlatColumn{};
-  const bool has_partition_list = !spec_.partition_edges.empty();
+  const bool has_partition_list = RestrictsPartitions(spec_);
 
   kept_.clear();
   for (uint32_t row = 0; row < rows; ++row) {
     const bool is_selected =
         !spec_.selected_column || (IsValid(selected, row) && static_cast<const int8_t*>(selected.values)[row] != 0);
-    if (bad_[row] != 0 || (is_selected && has_partition_list && !IsInSomePartition(spec_, columns_, row))) {
+    if (bad_[row] != 0 || (is_selected && has_partition_list && FindRange(spec_, columns_, row) == nullptr)) {
       if (spec_.bad_rows == BadRows::kFail) throw Error(ErrorKind::kBadValue, Describe(reader, row));
       bad_[row] = 1;
       if (++counts_.bad_rows <= kMaxBadRowMessages)
@@ -131,10 +131,7 @@ std::string RowChecker::Describe(StreamReader& reader, uint32_t row) const {
   if (has_defect) {
     return "Bad row" + place + ": " + std::string(static_cast<const StringRef*>(defects_.values)[row].view());
   }
-  std::vector<uint32_t> key;
-  for (const Partitioning& partitioning : spec_.partitioning) key.push_back(partitioning.column);
-  return "Bad row" + place + ": no partition of the table holds " + ValuesOf(key, row) +
-         "; after ALTER TABLE ... AUTO PARTITION BY, it takes any value";
+  return "Bad row" + place + ": no partition that is being written holds " + ValuesOf(spec_.partition_columns, row);
 }
 
 }  // namespace bulkhead::load

@@ -4,12 +4,12 @@
 #include <array>
 #include <bit>
 #include <numeric>
-#include <string_view>
 
 #include "common/calendar.h"
+#include "common/error.h"
 #include "exec/expr/order.h"
 #include "load/lanes.h"
-#include "load/load_limits.h"
+#include "load/partition_ranges.h"
 #include "load/run.h"
 
 namespace bulkhead::load {
@@ -29,23 +29,22 @@ static_assert(RunOrder::kBytesPerRow == 2 * sizeof(Entry) + sizeof(uint32_t));
 
 // Rows are ordered by one 64-bit word at a time; those that tie go on to the next.
 struct Key {
-  enum class Part : uint8_t { kValidity, kPeriod, kHigh, kLow, kWholeString };
+  enum class Part : uint8_t { kRange, kValidity, kHigh, kLow, kWholeString };
   uint32_t column;
   Part part;
-  std::string_view unit = {};
 };
 
-int64_t PeriodOf(int64_t value, TypeKind kind, std::string_view unit) {
-  const int64_t hours = kind == TypeKind::kDate ? value * 24 : FloorDivide(value, kMicrosPerHour);
-  if (unit == "hour") return hours;
-  const int64_t days = FloorDivide(hours, 24);
-  if (unit == "day") return days;
-  // 1970 began on a Thursday.
-  if (unit == "week") return FloorDivide(days + 3, 7);
-  const CivilDate date = ToCivil(days);
-  const int64_t months = int64_t{date.year} * 12 + date.month - 1;
-  if (unit == "month") return months;
-  return months / (unit == "quarter" ? 3 : 12);
+// Equal for the values of one piece, and in their order.
+uint64_t PieceOf(int64_t value, TypeKind kind, const Cut& cut) {
+  int64_t length = cut.width;
+  if (cut.months > 0 && (kind == TypeKind::kDate || kind == TypeKind::kDateTime)) {
+    const CivilDate date = ToCivil(kind == TypeKind::kDate ? value : FloorDivide(value, 24 * kMicrosPerHour));
+    value = int64_t{date.year} * 12 + date.month - 1;
+    length = cut.months;
+  }
+  if (length <= 0) return static_cast<uint64_t>(value) ^ kSignBit;
+  return (static_cast<uint64_t>(FloorDivide(value, length)) ^ kSignBit) -
+         (FloorModulo(value, length) < cut.origin ? 1 : 0);
 }
 
 template <class T>
@@ -66,10 +65,11 @@ uint64_t WordOf(const T& value, Key::Part part) {
 
 class Sorter {
  public:
-  Sorter(const Run& run, const SinkSpec& spec, WorkContext& context) : run_(run), context_(context) {
-    for (const Partitioning& partitioning : spec.partitioning) AddKeys(partitioning.column, partitioning.unit);
+  Sorter(const Run& run, const SinkSpec& spec, WorkContext& context) : run_(run), spec_(spec), context_(context) {
+    if (!spec.partition_columns.empty()) keys_.push_back({spec.partition_columns.front(), Key::Part::kRange});
+    for (const uint32_t column : spec.partition_columns) AddKeys(column);
     partition_keys_ = keys_.size();
-    for (const uint32_t column : spec.sort_columns) AddKeys(column, {});
+    for (const uint32_t column : spec.sort_columns) AddKeys(column);
   }
 
   // Returns where each file ends.
@@ -80,14 +80,14 @@ class Sorter {
     for (uint32_t row = 0; row < rows.size(); ++row) entries_[row].row = row;
     Refine(entries_, 0);
     for (size_t index = 0; index < rows.size(); ++index) rows[index] = entries_[index].row;
-    return partitions_ <= kMaxFilesPerRun ? partition_ends_ : shared_ends_;
+    return partition_ends_;
   }
 
  private:
-  void AddKeys(uint32_t column, std::string_view unit) {
+  void AddKeys(uint32_t column) {
     const Type type = run_.type(column);
     if (run_.has_nulls(column)) keys_.push_back({column, Key::Part::kValidity});
-    keys_.push_back({column, unit.empty() ? Key::Part::kHigh : Key::Part::kPeriod, unit});
+    keys_.push_back({column, Key::Part::kHigh});
     if (LaneBytes(LaneOf(type)) > 8) keys_.push_back({column, Key::Part::kLow});
     if (type.is_string()) keys_.push_back({column, Key::Part::kWholeString});
   }
@@ -96,22 +96,40 @@ class Sorter {
     if (++steps_ % kStepsPerCheckpoint == 0) context_.Checkpoint();
   }
 
-  void EndPartition(size_t end) {
-    if (++partitions_ <= kMaxFilesPerRun) partition_ends_.push_back(end);
-    const size_t start = shared_ends_.empty() ? 0 : shared_ends_.back();
-    if ((end - start) * kMaxFilesPerRun > entries_.size() || end == entries_.size()) shared_ends_.push_back(end);
+  [[nodiscard]] const PartitionRange& RangeOf(uint32_t row) const {
+    const auto& ranges = spec_.partition_ranges;
+    const PartitionRange* range = ranges.size() == 1 ? &ranges.front() : FindRange(spec_, run_, row);
+    if (range == nullptr) throw Error(ErrorKind::kInternal, "A row to be written is in no partition");
+    return *range;
+  }
+
+  // How the key at `level` is cut in the present range, if it is a partition column's.
+  [[nodiscard]] Cut CutAt(size_t level) const {
+    if (level >= partition_keys_) return {};
+    const auto& columns = spec_.partition_columns;
+    return range_->cuts.at(std::ranges::find(columns, keys_[level].column) - columns.begin());
   }
 
   // `range` ties on the keys before `level`.
   void Refine(std::span<Entry> range, size_t level) {
+    if (level == 1 && partition_keys_ > 0) {
+      range_ = &RangeOf(range.front().row);
+      if (range_->cuts.empty()) level = partition_keys_;
+    }
     if (level == partition_keys_ || (level < partition_keys_ && range.size() == 1)) {
-      EndPartition(range.data() + range.size() - entries_.data());
+      partition_ends_.push_back(range.data() + range.size() - entries_.data());
     }
     if (level == keys_.size() || range.size() == 1) return;
     if (keys_[level].part == Key::Part::kWholeString) {
       SortByString(range, keys_[level].column);
+    } else if (keys_[level].part == Key::Part::kRange) {
+      for (Entry& entry : range) {
+        Step();
+        entry.word = RangeOf(entry.row).part;
+      }
+      SortByWord(range);
     } else {
-      LoadWords(range, keys_[level]);
+      LoadWords(range, keys_[level], CutAt(level));
       SortByWord(range);
     }
     const Key& next = keys_[std::min(level + 1, keys_.size() - 1)];
@@ -125,7 +143,8 @@ class Sorter {
     }
   }
 
-  void LoadWords(std::span<Entry> range, Key key) {
+  void LoadWords(std::span<Entry> range, Key key, const Cut& cut) {
+    const bool is_cut = cut.width > 0 || cut.months > 0;
     const Type type = run_.type(key.column);
     VisitLane(type, [&]<class T>(T) {
       for (size_t index = 0; index < range.size(); ++index) {
@@ -135,10 +154,10 @@ class Sorter {
         const T value = run_.Get<T>(key.column, entry.row);
         if (key.part == Key::Part::kValidity) {
           entry.word = run_.IsValid(key.column, entry.row) ? 1 : 0;
-        } else if (key.part != Key::Part::kPeriod) {
+        } else if (!is_cut) {
           entry.word = WordOf(value, key.part);
         } else if constexpr (kIsInteger<T>) {
-          entry.word = WordOf(PeriodOf(static_cast<int64_t>(value), type.kind, key.unit), key.part);
+          entry.word = PieceOf(static_cast<int64_t>(value), type.kind, cut);
         }
       }
     });
@@ -184,15 +203,15 @@ class Sorter {
   }
 
   const Run& run_;
+  const SinkSpec& spec_;
   WorkContext& context_;
   std::vector<Key> keys_;
   size_t partition_keys_ = 0;
   std::span<Entry> entries_;
   Entry* spare_ = nullptr;
   uint32_t steps_ = 0;
-  size_t partitions_ = 0;
+  const PartitionRange* range_ = nullptr;
   std::vector<size_t> partition_ends_;
-  std::vector<size_t> shared_ends_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace bulkhead::load {
 
 class Run;
 
-// A run's rows by partition, then by the sort columns, NULLs first, and cut into files.
+// A run's rows by partition, then by the sort columns, NULLs first, and cut into a file for each partition.
 class RunOrder {
  public:
   // A row number, and two sort entries.

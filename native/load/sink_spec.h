@@ -22,9 +22,10 @@ struct SinkColumn {
   bool holds_json = false;
 };
 
-struct Partitioning {
-  uint32_t column = 0;
-  std::string unit;
+struct Cut {
+  int64_t width = 0;
+  uint32_t months = 0;
+  int64_t origin = 0;
 };
 
 struct Edge {
@@ -32,12 +33,19 @@ struct Edge {
   bool after = false;
 };
 
+struct PartitionRange {
+  Edge from;
+  Edge to;
+  std::vector<Cut> cuts;
+  uint32_t part = 0;
+};
+
 enum class BadRows : uint8_t { kFail, kSkip, kCount };
 
 struct SinkSpec {
   std::vector<SinkColumn> columns;
   std::vector<uint32_t> sort_columns;
-  std::vector<Partitioning> partitioning;
+  std::vector<uint32_t> partition_columns;
   std::optional<uint32_t> selected_column;
   std::optional<uint32_t> origin_column;
   std::optional<uint32_t> defect_column;
@@ -46,7 +54,7 @@ struct SinkSpec {
   bool blank_is_null = false;
   std::vector<ZonePeriod> time_zone;
   bool single_threaded = false;
-  std::vector<Edge> partition_edges;
+  std::vector<PartitionRange> partition_ranges;
   std::vector<uint64_t> part_starts;
 };
 
@@ -66,6 +74,7 @@ struct RowGroupStats {
 struct LocalFile {
   std::string path;
   std::vector<RowGroupStats> row_groups;
+  std::vector<plan::Literal> partition_key = {};
 };
 
 struct RowCounts {

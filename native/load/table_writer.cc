@@ -11,6 +11,7 @@
 #include "common/limits.h"
 #include "load/load_limits.h"
 #include "load/parquet_file.h"
+#include "load/partition_ranges.h"
 #include "load/row_checker.h"
 #include "load/run.h"
 #include "load/run_order.h"
@@ -114,7 +115,9 @@ class TableWriter {
       const RunOrder order(run, owner.spec_, owner.query_);
       for (const std::span<const uint32_t> rows : order.files()) {
         std::string path = output.path_prefix + std::to_string(owner.files_++);
-        output.take(WriteParquetFile(run, rows, owner.spec_, std::move(path), output.writers, owner.query_));
+        LocalFile file = WriteParquetFile(run, rows, owner.spec_, std::move(path), output.writers, owner.query_);
+        file.partition_key = PartitionKeyOf(owner.spec_, run, rows.front());
+        output.take(std::move(file));
       }
       run.Clear(run.bytes() >= kMaxRunBytes);
     }
@@ -146,7 +149,7 @@ class TableWriter {
 void CheckSpec(const SinkSpec& spec) {
   const auto is_column = [&](uint32_t position) { return position < spec.columns.size(); };
   if (spec.columns.empty() || !std::ranges::all_of(spec.sort_columns, is_column) ||
-      !std::ranges::all_of(spec.partitioning, is_column, &Partitioning::column)) {
+      !std::ranges::all_of(spec.partition_columns, is_column)) {
     throw Error(ErrorKind::kInvalid, "The sink names a column that it lacks");
   }
 }

@@ -47,7 +47,7 @@ test('a row outside the partitions is a bad row, unless where leaves it out', as
   ).toMatchObject({
     NumberLoadedRows: 1,
     NumberUnselectedRows: 1,
-    FirstErrorMsg: expect.stringContaining("line 2: no partition of the table holds n = '3'"),
+    FirstErrorMsg: expect.stringContaining("line 2: no partition that is being written holds n = '3'"),
   });
 });
 

@@ -142,7 +142,7 @@ export class FragmentLoad {
     }
   }
 
-  async #upload({ path, rowGroups }: LocalFile): Promise<void> {
+  async #upload({ path, rowGroups, partitionKey }: LocalFile): Promise<void> {
     const { stores, rpc, cache } = this.#environment;
     const { coordinatorAddress, writeId } = this.#fragment.sink as TableSink;
     const { sizeBytes, footerChecksum } = await seal(path, cache.environment.scheduler, this.#fragment.workloadGroup);
@@ -150,7 +150,7 @@ export class FragmentLoad {
     const options = { signal: this.#stop.signal };
     const { key } = await rpc.call(coordinatorAddress, LoadCoordinatorService.registerFile, request, options);
     await stores.resolve(undefined).putFile(key, path, this.#transfer);
-    void this.#report({ file: { key, sizeBytes, rowGroups } });
+    void this.#report({ file: { key, sizeBytes, rowGroups, partitionKey } });
     await rm(path);
   }
 

@@ -15,7 +15,7 @@ export interface ReadRequest {
 }
 
 /** A Parquet file that is complete on the local disk. */
-export interface LocalFile extends Pick<WrittenFile, 'rowGroups'> {
+export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey'> {
   path: string;
 }
 

@@ -2,6 +2,7 @@ import { MAX_STRING_BYTES } from '../../common/limits.ts';
 import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
+import { type Cut, cutOf } from '../catalog/partitions/cuts.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
@@ -18,7 +19,7 @@ import { chooseComputeGroup } from '../state/session/compute-group.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
-import { allowedRanges } from './listed-partitions.ts';
+import { allowedRanges, type Edge } from './listed-partitions.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -69,11 +70,19 @@ export function rowsOfQuery(
   return { root, nextColumnId, values: new Map(columns.map((column, index) => [column, given[index] as Scalar])) };
 }
 
-const partitionEdges = memoize((table: Table): TableSink['partitionEdges'] =>
-  allowedRanges(table)
-    .flatMap(({ from, to }) => [from, to])
-    .map(({ values, after }) => ({ values: values.map(toLiteral), after })),
-);
+const partitionRanges = memoize((table: Table): TableSink['partitionRanges'] => {
+  const cuts = partitionsOf(table).map(({ column, unit }) => toSinkCut(unit ? cutOf(unit, 1, column.type) : undefined));
+  const edge = ({ values, after }: Edge) => ({ values: values.map(toLiteral), after });
+  const whole = { from: { values: [], after: false }, to: { values: [], after: true } };
+  const ranges = table.partitioning?.listed ? allowedRanges(table) : [whole];
+  return ranges.map(({ from, to }, part) => ({ from: edge(from), to: edge(to), cuts, part }));
+});
+
+const toSinkCut = (cut: Cut | undefined) => ({
+  width: cut && !cut.inMonths ? Number(cut.length) : 0,
+  months: cut?.inMonths ? Number(cut.length) : 0,
+  origin: Number(cut?.origin ?? 0),
+});
 
 /** A range of plain dates or times is partitioned by day. */
 export function partitionsOf(table: Table): { column: TableColumn; unit: string | undefined }[] {
@@ -190,8 +199,8 @@ export class RowWriter {
         holdsJson: column.declaredType === 'json',
       })),
       sortColumns: table.keyColumns.map(positionOf),
-      partitioning: partitionsOf(table).map(({ column, unit }) => ({ column: positionOf(column.name), unit })),
-      partitionEdges: partitionEdges(table),
+      partitionColumns: table.partitioning?.columns.map(({ name }) => positionOf(name)),
+      partitionRanges: partitionRanges(table),
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),
       defectColumn: extra(rows.defect),
