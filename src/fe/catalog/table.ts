@@ -13,6 +13,12 @@ export interface TableColumn {
   default?: { kind: 'text'; text: string } | { kind: 'current_timestamp' } | { kind: 'current_date' };
   /** As text, its value in files written before it was added. Absent for NULL. */
   missing?: string;
+  /** How the values of one key merge in an AGGREGATE KEY table, such as `SUM`. */
+  aggregation?: string;
+  /** The first id that it gives, in decimal digits. */
+  autoIncrement?: string;
+  /** It is stored and can be named, but `*` and listings leave it out. */
+  hidden?: boolean;
   comment: string;
 }
 
@@ -37,6 +43,8 @@ export interface TableDefinition {
   lastFieldId: number;
   /** The order of rows within a file. */
   keyColumns: string[];
+  /** If present, the table keeps one row for each value of these columns. */
+  key?: { model: 'UNIQUE' | 'PRIMARY' | 'AGGREGATE'; columns: string[] };
   partitioning?: Partitioning;
   /** Layout hints, kept only for SHOW CREATE TABLE. */
   distribution?: { columns: string[]; buckets?: number };

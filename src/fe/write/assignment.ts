@@ -2,6 +2,7 @@
 import { BulkheadError } from '../../common/errors.ts';
 import type { Type } from '../../common/types.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
+import { visibleColumns } from '../catalog/table-key.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindScalar } from '../sql/binder/bind.ts';
 import type { Scalar } from '../sql/relation.ts';
@@ -18,7 +19,7 @@ export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: stri
 
 /** With no list, all of them. */
 export function listedColumns(table: Table, names: readonly string[] | null): TableColumn[] {
-  const columns = names?.map((name) => requireColumn(table, name)) ?? table.columns;
+  const columns = names?.map((name) => requireColumn(table, name)) ?? visibleColumns(table);
   const repeated = columns.find((column, index) => columns.indexOf(column) !== index);
   if (repeated) throw new BulkheadError('DUPLICATE_COLUMN', `Column '${repeated.name}' is given twice`);
   return columns;

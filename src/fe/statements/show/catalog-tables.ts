@@ -1,6 +1,7 @@
 /** The tables that describe databases, tables, views and columns, with MySQL 5.7's columns. */
 
 import type { Table, TableColumn } from '../../catalog/table.ts';
+import { visibleColumns } from '../../catalog/table-key.ts';
 import { spelledFor } from '../../sql/sql-mode.ts';
 import { isExact, wholeDigits } from '../../sql/typing/kinds.ts';
 import { quoteAccount } from '../../state/access/directory.ts';
@@ -9,20 +10,14 @@ import type { Cell } from '../result.ts';
 import { showTime } from '../show-filter.ts';
 import { type Demand, type SystemTable, systemColumns } from '../system-table.ts';
 import { maySeeDefinition } from '../views/show-create-view.ts';
+import { extraText, keyMark } from './key-tables.ts';
 import { defaultText } from './show-create-table.ts';
-import { tableSize, tableType, visibleDatabases, visibleTables } from './visible.ts';
+import { CATALOG, tableSize, tableType, visibleDatabases, wantedTables } from './visible.ts';
 
-const CATALOG = 'def';
 const CHARSET = 'utf8mb4';
 const COLLATION = 'utf8mb4_bin';
 /** What MySQL reports for TEXT, by which clients size their buffers. */
 const TEXT_LENGTH = 65_535;
-
-function* wantedTables(context: StatementContext, { admits }: Demand): Generator<Table> {
-  for (const database of visibleDatabases(context).filter((name) => admits('TABLE_SCHEMA', name))) {
-    yield* visibleTables(context, database).filter(({ name }) => admits('TABLE_NAME', name));
-  }
-}
 
 /** Clients know only MySQL's type names. */
 function mysqlType({ type, declaredType }: TableColumn): string {
@@ -49,13 +44,13 @@ function columnRow(table: Table, column: TableColumn, index: number): Cell[] {
     ...[mysqlType(column).replace(/\(.*/, ''), length, length, precision, isExact(type) ? type.scale : null],
     type.kind === 'DATETIME' ? type.scale : null,
     ...(isString ? [CHARSET, COLLATION] : [null, null]),
-    ...[mysqlType(column), table.keyColumns.includes(column.name) ? 'MUL' : '', '', '', column.comment, ''],
+    ...[mysqlType(column), keyMark(table, column), extraText(column), '', column.comment, ''],
   ];
 }
 
 function* columnRows(context: StatementContext, demand: Demand): Generator<Cell[]> {
   for (const table of wantedTables(context, demand)) {
-    for (const [index, column] of table.columns.entries()) yield columnRow(table, column, index);
+    for (const [index, column] of visibleColumns(table).entries()) yield columnRow(table, column, index);
   }
 }
 

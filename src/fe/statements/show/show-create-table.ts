@@ -1,4 +1,5 @@
 import type { ListedPartition, PartitionKey, Table, TableColumn } from '../../catalog/table.ts';
+import { visibleColumns } from '../../catalog/table-key.ts';
 import { quoteName, quoteText } from '../../sql/names.ts';
 
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
@@ -10,7 +11,11 @@ export function defaultText({ default: given }: TableColumn): string | null {
 }
 
 function columnSql(column: TableColumn): string {
-  const parts = [quoteName(column.name), column.declaredType, column.nullable ? 'NULL' : 'NOT NULL'];
+  const parts = [quoteName(column.name), column.declaredType];
+  if (column.aggregation) parts.push(column.aggregation);
+  parts.push(column.nullable ? 'NULL' : 'NOT NULL');
+  const start = column.autoIncrement;
+  if (start !== undefined) parts.push(start === '1' ? 'AUTO_INCREMENT' : `AUTO_INCREMENT(${start})`);
   const given = defaultText(column);
   if (given !== null) parts.push('DEFAULT', column.default?.kind === 'text' ? quoteText(given) : given);
   if (column.comment) parts.push('COMMENT', quoteText(column.comment));
@@ -31,9 +36,9 @@ function partitionSql(partition: ListedPartition): string {
 
 /** A statement that makes the same table again. A line for each column and one for the rest, as SQLAlchemy's reflection expects. */
 export function createTableSql(table: Table): string {
-  const { partitioning, distribution } = table;
+  const { key, keyColumns, partitioning, distribution } = table;
   const clauses = ['ENGINE=OLAP'];
-  if (table.keyColumns.length > 0) clauses.push(`DUPLICATE KEY${nameList(table.keyColumns)}`);
+  if (keyColumns.length > 0) clauses.push(`${key?.model ?? 'DUPLICATE'} KEY${nameList(key?.columns ?? keyColumns)}`);
   if (table.comment) clauses.push(`COMMENT ${quoteText(table.comment)}`);
   if (partitioning) {
     const terms = partitioning.columns.map(({ name, unit }) =>
@@ -47,9 +52,10 @@ export function createTableSql(table: Table): string {
     const method = distribution.columns.length > 0 ? `HASH${nameList(distribution.columns)}` : 'RANDOM';
     clauses.push(`DISTRIBUTED BY ${method} BUCKETS ${distribution.buckets ?? 'AUTO'}`);
   }
+  if (key && nameList(key.columns) !== nameList(keyColumns)) clauses.push(`ORDER BY ${nameList(keyColumns)}`);
   const properties = Object.entries(table.properties).map((pair) =>
     pair.map((text) => quoteText(text, '"')).join(' = '),
   );
   if (properties.length > 0) clauses.push(`PROPERTIES (${properties.join(', ')})`);
-  return `CREATE TABLE ${quoteName(table.name)} (\n${table.columns.map(columnSql).join(',\n')}\n) ${clauses.join(' ')}`;
+  return `CREATE TABLE ${quoteName(table.name)} (\n${visibleColumns(table).map(columnSql).join(',\n')}\n) ${clauses.join(' ')}`;
 }

@@ -1,11 +1,13 @@
 import { showSize } from '../../../common/show-size.ts';
 import { isInformationSchema } from '../../catalog/table.ts';
+import { visibleColumns } from '../../catalog/table-key.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { quoteName } from '../../sql/names.ts';
 import { databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../result.ts';
 import { filteredListing, type ShowFilter, showTime } from '../show-filter.ts';
 import { showCreateView } from '../views/show-create-view.ts';
+import { extraText, indexRows, keyMark } from './key-tables.ts';
 import { createTableSql, defaultText } from './show-create-table.ts';
 import { FIXED_LISTINGS } from './show-fixed.ts';
 import { tableSize, tableType, visibleDatabases, visibleTable, visibleTables } from './visible.ts';
@@ -24,7 +26,15 @@ type ShowStatement =
 
 const COLUMN_HEADINGS = ['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'];
 const FULL_COLUMN_HEADINGS = [...COLUMN_HEADINGS.toSpliced(2, 0, 'Collation'), 'Privileges', 'Comment'];
-const INDEX_HEADINGS = ['Table', 'Non_unique', 'Key_name', 'Seq_in_index', 'Column_name', 'Index_type', 'Comment'];
+const INDEX_HEADINGS = [
+  'Table',
+  integerColumn('Non_unique'),
+  'Key_name',
+  integerColumn('Seq_in_index'),
+  'Column_name',
+  'Index_type',
+  'Comment',
+];
 
 /** The live files of one table, or of each table of the current database, and their total. */
 async function showData(name: TableName | null, context: StatementContext): Promise<StatementResult> {
@@ -77,9 +87,9 @@ export const showStatements: StatementFamily<ShowStatement> = {
 
   'show columns'({ full, table: name, filter }, context) {
     const table = visibleTable(context, name);
-    const rows = table.columns.map((column) => {
-      const key = table.keyColumns.includes(column.name) ? 'MUL' : '';
-      const row = [column.name, column.declaredType, column.nullable ? 'YES' : 'NO', key, defaultText(column), ''];
+    const rows = visibleColumns(table).map((column) => {
+      const options = [column.nullable ? 'YES' : 'NO', keyMark(table, column), defaultText(column), extraText(column)];
+      const row = [column.name, column.declaredType, ...options];
       const collation = column.type.kind === 'STRING' ? 'utf8mb4_bin' : null;
       return full ? [...row.toSpliced(2, 0, collation), '', column.comment] : row;
     });
@@ -87,8 +97,7 @@ export const showStatements: StatementFamily<ShowStatement> = {
   },
 
   'show indexes'({ table, filter }, context) {
-    visibleTable(context, table);
-    return filteredListing(context, filter, INDEX_HEADINGS, []);
+    return filteredListing(context, filter, INDEX_HEADINGS, indexRows(visibleTable(context, table)));
   },
 
   'show create table'({ table }, context) {

@@ -5,8 +5,10 @@ import type { TableName } from '../../sql/ast.ts';
 import type { Account } from '../../state/access/directory.ts';
 import { rowCountOf } from '../../write/write-rows.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
-import { columnsOf, type SystemTable, systemTable } from '../system-table.ts';
+import { columnsOf, type Demand, type SystemTable, systemTable } from '../system-table.ts';
 import { defineTable, resultColumn } from '../tables/table-definition.ts';
+
+export const CATALOG = 'def';
 
 function describeSystemTable(name: string, table: SystemTable): Table {
   const columns = columnsOf(table).map((column, index) => resultColumn(column.type, column.name, index));
@@ -30,6 +32,12 @@ export function visibleTables({ access, services }: StatementContext, database: 
       .map((entry) => describeSystemTable(...entry));
   access.requireVisible(database);
   return services.databases.tablesAndViewsOf(database).filter((table) => access.canSee(database, table.name));
+}
+
+export function* wantedTables(context: StatementContext, { admits }: Demand): Generator<Table> {
+  for (const database of visibleDatabases(context).filter((name) => admits('TABLE_SCHEMA', name))) {
+    yield* visibleTables(context, database).filter(({ name }) => admits('TABLE_NAME', name));
+  }
 }
 
 export function visibleTable(context: StatementContext, table: TableName): Table {

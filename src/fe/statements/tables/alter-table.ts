@@ -1,9 +1,17 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { sameType } from '../../../common/types.ts';
-import type { Partitioning, Table, TableColumn, TableDefinition } from '../../catalog/table.ts';
+import {
+  findColumn,
+  type Partitioning,
+  type Table,
+  type TableColumn,
+  type TableDefinition,
+} from '../../catalog/table.ts';
+import { SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY, sequenceOf } from '../../catalog/table-key.ts';
 import type { ExpressionContext } from '../../sql/bind-context.ts';
 import { checkName, propertyMap } from '../../sql/names.ts';
+import { refuse } from '../../sql/refuse.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
 import { findDefault, requireColumn } from '../../write/assignment.ts';
 import { type ColumnDefinition, defineColumn, defineTable } from './table-definition.ts';
@@ -25,6 +33,7 @@ function addColumn(
   context: ExpressionContext,
 ): Table {
   if (written.isKey) throw new BulkheadError('NOT_SUPPORTED', 'Adding a KEY column is not supported');
+  if (written.autoIncrement !== undefined) refuse('Adding an AUTO_INCREMENT column');
   const lastFieldId = table.lastFieldId + 1;
   const column: TableColumn = defineColumn(written, lastFieldId);
   const value = findDefault(column, context);
@@ -42,18 +51,22 @@ function withColumn(table: Table, old: TableColumn, changed: TableColumn): Table
 /** Allows what every stored value is sure to meet: a longer text, NULLs, another default or comment. */
 function modifyColumn(table: Table, written: ColumnDefinition): Table {
   const old = requireColumn(table, written.name);
-  const column = { ...defineColumn(written, old.fieldId), name: old.name, missing: old.missing };
+  const { aggregation = old.aggregation, autoIncrement } = written;
+  const restated = { ...written, aggregation, autoIncrement: old.autoIncrement };
+  const column = { ...defineColumn(restated, old.fieldId), name: old.name, missing: old.missing };
   const holdsAll =
     sameType(column.type, old.type) &&
     (column.maxBytes ?? Number.POSITIVE_INFINITY) >= (old.maxBytes ?? Number.POSITIVE_INFINITY) &&
     (column.declaredType !== 'json' || old.declaredType === 'json');
   const remedy = 'is not supported; use CREATE TABLE ... AS';
-  const refuse = (change: string): never => {
+  const refuseChange = (change: string): never => {
     throw new BulkheadError('NOT_SUPPORTED', `Changing column '${old.name}' ${change} ${remedy}`);
   };
-  if (!holdsAll) refuse(`from ${old.declaredType} to ${column.declaredType}`);
-  if (old.nullable && !column.nullable) refuse('to NOT NULL');
-  if (written.isKey && !table.keyColumns.includes(old.name)) refuse('to a KEY');
+  if (!holdsAll) refuseChange(`from ${old.declaredType} to ${column.declaredType}`);
+  if (old.nullable && !column.nullable) refuseChange('to NOT NULL');
+  if (written.isKey && !(table.key?.columns ?? table.keyColumns).includes(old.name)) refuseChange('to a KEY');
+  if (aggregation !== old.aggregation) refuseChange(`to ${aggregation}`);
+  if (autoIncrement !== undefined && old.autoIncrement === undefined) refuseChange('to AUTO_INCREMENT');
   return withColumn(table, old, column);
 }
 
@@ -62,9 +75,12 @@ function withColumnNamed(table: Table, { name }: TableColumn, newName: string | 
   const names = (list: string[]): string[] => list.flatMap((one) => (one === name ? (newName ?? []) : one));
   const items = <T extends { name: string }>(list: T[]): T[] =>
     list.flatMap((item) => names([item.name]).map((kept) => ({ ...item, name: kept })));
-  const { columns, keyColumns, partitioning, distribution } = table;
+  const { columns, key, keyColumns, partitioning, distribution, properties } = table;
+  const isSequence = newName !== undefined && sequenceOf(table)?.name === name;
   return {
     ...table,
+    key: key && { ...key, columns: names(key.columns) },
+    properties: isSequence ? { ...properties, [SEQUENCE_COLUMN_PROPERTY]: newName } : properties,
     columns: items(columns),
     keyColumns: names(keyColumns),
     partitioning: partitioning && { ...partitioning, columns: items(partitioning.columns) },
@@ -77,7 +93,19 @@ function dropColumn(table: Table, column: TableColumn): Table {
   if (table.partitioning?.columns.some(({ name }) => name === column.name)) {
     throw invalid(`Column '${column.name}' cannot be dropped, because the table is partitioned by it`);
   }
+  if (table.key?.columns.includes(column.name) || column === sequenceOf(table)) {
+    throw invalid(`Column '${column.name}' cannot be dropped, because the table's rows are merged by it`);
+  }
   return withColumnNamed(table, column, undefined);
+}
+
+function withProperties(table: Table, pairs: [string, string][]): Table {
+  const properties = { ...table.properties, ...Object.fromEntries(propertyMap(pairs)) };
+  const differs = (name: string): boolean => properties[name] !== table.properties[name];
+  if (sequenceOf(table) && [SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY].some(differs)) {
+    refuse("Changing a table's sequence");
+  }
+  return { ...table, properties };
 }
 
 function apply(table: Table, change: TableChange, context: ExpressionContext): Table {
@@ -102,7 +130,7 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
     case 'rename table':
       return { ...table, name: change.newName };
     case 'set':
-      return { ...table, properties: { ...table.properties, ...Object.fromEntries(propertyMap(change.properties)) } };
+      return withProperties(table, change.properties);
   }
 }
 
@@ -113,6 +141,8 @@ export function altered(
   context: ExpressionContext,
 ): { name: string; definition: TableDefinition } {
   const result = changes.reduce((current, change) => apply(current, change, context), table);
-  const checked = defineTable(result.columns, { ...result, properties: Object.entries(result.properties) });
-  return { name: result.name, definition: { ...checked, lastFieldId: result.lastFieldId } };
+  const hidden = table.columns.find((column) => column.hidden && !findColumn(result.columns, column.name)?.hidden);
+  if (hidden) throw invalid(`The hidden column '${hidden.name}' cannot be changed`);
+  const clauses = { ...result, properties: Object.entries(result.properties) };
+  return { name: result.name, definition: defineTable(result.columns, clauses, result.lastFieldId) };
 }

@@ -37,7 +37,7 @@ Encoding = ("DEFAULT"i __)? (
 
 TableElement
   = ("PRIMARY"i __ "KEY"i / "UNIQUE"i / "FOREIGN"i __ "KEY"i / "CONSTRAINT"i / "CHECK"i) __ {
-    refuse('A PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK constraint');
+    refuse('A PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK constraint (for upserts, put PRIMARY KEY (...) after the columns)');
   }
   // An index only speeds lookups up, so it is a layout hint.
   / ("INDEX"i / "KEY"i) __ Name Open Identifier|1.., Comma| Close ("USING"i __ Name)? TableProperties? CommentClause? {
@@ -56,12 +56,12 @@ ColumnOption
   / Encoding
   / "DEFAULT"i __ value:ColumnDefault { return { default: value }; }
   / comment:CommentClause { return { comment }; }
-  / ("PRIMARY"i __ "KEY"i / "UNIQUE"i) __ { refuse('A PRIMARY KEY or UNIQUE constraint'); }
-  / "AUTO_INCREMENT"i __ { refuse('AUTO_INCREMENT'); }
+  / ("PRIMARY"i __ "KEY"i / "UNIQUE"i) __ { refuse('A PRIMARY KEY or UNIQUE constraint (for upserts, put PRIMARY KEY (...) after the columns)'); }
+  / "AUTO_INCREMENT"i __ start:(Open @$[0-9]+ _ Close)? { return { autoIncrement: start ?? '1' }; }
   / "ON"i __ "UPDATE"i __ { refuse('ON UPDATE'); }
   / ("GENERATED"i / "AS"i) __ { refuse('A generated column'); }
-  / ("SUM"i / "MIN"i / "MAX"i / "REPLACE"i "_IF_NOT_NULL"i? / ("HLL"i / "BITMAP"i / "QUANTILE"i) "_UNION"i) __ {
-    refuse('An aggregated column, as in an AGGREGATE KEY table,');
+  / name:$("SUM"i / "MIN"i / "MAX"i / "REPLACE"i "_IF_NOT_NULL"i? / ("HLL"i / "BITMAP"i / "QUANTILE"i) "_UNION"i) __ {
+    return { aggregation: name.toUpperCase() };
   }
 
 ColumnDefault
@@ -88,8 +88,8 @@ TableClause
     if (engine.toUpperCase() !== 'OLAP') refuse(`ENGINE = ${engine}`);
     return {};
   }
-  / ("DUPLICATE"i __ "KEY"i / "ORDER"i __ "BY"i) __ keyColumns:Identifiers { return { keyColumns }; }
-  / model:$("UNIQUE"i / "AGGREGATE"i / "PRIMARY"i) __ "KEY"i __ { refuse(`The ${model.toUpperCase()} KEY table model`); }
+  / ("DUPLICATE"i __ "KEY"i / ("ORDER"i / "CLUSTER"i) __ "BY"i) __ keyColumns:Identifiers { return { keyColumns }; }
+  / model:$("UNIQUE"i / "AGGREGATE"i / "PRIMARY"i) __ "KEY"i __ columns:Identifiers { return { key: { model: model.toUpperCase(), columns } }; }
   / comment:CommentClause { return { comment }; }
   / partitioning:PartitionClause { return { partitioning }; }
   / "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { isInformationSchema } from '../../catalog/table.ts';
+import { isInformationSchema, type TableColumn } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
@@ -18,6 +18,13 @@ type DefinitionStatement =
   | { kind: 'drop database'; name: string; ifExists: boolean; force: boolean }
   | ({ kind: 'create table'; columns: ColumnDefinition[] } & Creation & TableClauses)
   | { kind: 'drop table'; tables: TableName[]; ifExists: boolean; force: boolean };
+
+/** As in Doris, aggregated columns make an AGGREGATE KEY of the others. */
+function impliedKey(columns: TableColumn[], marked: string[]): Pick<TableClauses, 'key' | 'keyColumns'> {
+  const plain = columns.filter(({ aggregation }) => !aggregation).map(({ name }) => name);
+  if (plain.length === columns.length || plain.length === 0) return { keyColumns: marked };
+  return { key: { model: 'AGGREGATE', columns: plain } };
+}
 
 /** Gives the database. */
 export function requireCreation(
@@ -54,7 +61,10 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
     const database = requireCreation(table, replace, context);
     const columns = statement.columns.map((column, index) => defineColumn(column, index + 1));
     const markedKeys = statement.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
-    const definition = defineTable(columns, { keyColumns: markedKeys, ...statement });
+    const definition = defineTable(columns, {
+      ...(statement.key ? {} : impliedKey(columns, markedKeys)),
+      ...statement,
+    });
     await context.services.databases.createTable(database, table.name, definition, ifNotExists, replace);
     return OK;
   }),

@@ -23,6 +23,7 @@ TableChange
   / "MODIFY"i __ "COLUMN"i __ column:ColumnDefinition (("FIRST"i / "AFTER"i) __ { refuse('Moving a column'); })? {
     return { kind: 'modify', column };
   }
+  / "ENABLE"i __ "FEATURE"i __ ['"] "SEQUENCE_LOAD"i ['"] _ "WITH"i __ properties:TableProperties { return { kind: 'set', properties }; }
   / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i / "SWAP"i / "ALTER"i / "ORDER"i __ "BY"i / "ENABLE"i / "DISTRIBUTED"i __ "BY"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
   / "ADD"i __ ("COLUMN"i __)? @(
       Open columns:ColumnDefinition|1.., Comma| Close { return columns.map((column) => ({ kind: 'add', column, place: null })); }

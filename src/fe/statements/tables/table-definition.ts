@@ -10,9 +10,10 @@ import { resolveType } from '../../sql/typing/column-type.ts';
 import { MAX_FRACTION_DIGITS } from '../../sql/typing/kinds.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
 import { allowedRanges } from '../../write/listed-partitions.ts';
+import { withKeyRules } from './key-definition.ts';
 import { checkTableProperties } from './table-properties.ts';
 
-export interface ColumnDefinition {
+export interface ColumnDefinition extends Pick<TableColumn, 'aggregation' | 'autoIncrement'> {
   name: string;
   type: ColumnType;
   nullable: boolean;
@@ -21,7 +22,7 @@ export interface ColumnDefinition {
   comment: string;
 }
 
-export interface TableClauses extends Pick<TableDefinition, 'partitioning' | 'distribution' | 'comment'> {
+export interface TableClauses extends Pick<TableDefinition, 'key' | 'partitioning' | 'distribution' | 'comment'> {
   keyColumns?: string[];
   properties: [string, string][];
 }
@@ -78,6 +79,11 @@ export function defineColumn(written: ColumnDefinition, fieldId: number): TableC
   const { name, nullable, comment, default: given } = written;
   checkName('column', name);
   const column: TableColumn = { name, fieldId, nullable, comment, ...storedType(name, written.type) };
+  if (written.aggregation) column.aggregation = written.aggregation;
+  if (written.autoIncrement !== undefined) {
+    if (!takesText(column, written.autoIncrement)) throw invalid(`AUTO_INCREMENT starts beyond the type of '${name}'`);
+    Object.assign(column, { autoIncrement: written.autoIncrement, nullable: false });
+  }
   if (given && !defaultFits(given, column)) {
     throw new BulkheadError('BAD_VALUE', `Invalid default value for '${name}', a ${column.declaredType}`);
   }
@@ -114,7 +120,11 @@ function checkPartitioning(columns: TableColumn[], written: NonNullable<TableCla
   return partitioning;
 }
 
-export function defineTable(columns: TableColumn[], clauses: TableClauses): TableDefinition {
+export function defineTable(
+  columns: TableColumn[],
+  clauses: TableClauses,
+  lastFieldId = columns.length,
+): TableDefinition {
   if (columns.length === 0) throw invalid('A table must have at least one column');
   if (columns.length > MAX_SELECT_COLUMNS) {
     throw new BulkheadError('LIMIT_EXCEEDED', `A table has at most ${MAX_SELECT_COLUMNS} columns`);
@@ -123,15 +133,18 @@ export function defineTable(columns: TableColumn[], clauses: TableClauses): Tabl
   const spelled = (names: readonly string[], clause: string): string[] =>
     columnsNamed(columns, names, clause).map(({ name }) => name);
   const { keyColumns = [], partitioning, distribution, properties, comment } = clauses;
-  return {
+  const key = clauses.key && { ...clauses.key, columns: spelled(clauses.key.columns, `${clauses.key.model} KEY`) };
+  const order = spelled(keyColumns, key ? 'ORDER BY' : 'DUPLICATE KEY');
+  return withKeyRules({
     columns,
-    lastFieldId: columns.length,
-    keyColumns: spelled(keyColumns, 'DUPLICATE KEY'),
+    lastFieldId,
+    key,
+    keyColumns: key && order.length === 0 ? key.columns : order,
     partitioning: partitioning && checkPartitioning(columns, partitioning),
     distribution: distribution && { ...distribution, columns: spelled(distribution.columns, 'DISTRIBUTED BY') },
     properties: checkTableProperties(properties),
     comment,
-  };
+  });
 }
 
 /** A column that holds a query's result. */

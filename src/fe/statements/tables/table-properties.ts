@@ -1,3 +1,4 @@
+import { SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY } from '../../catalog/table-key.ts';
 import { propertyMap } from '../../sql/names.ts';
 import { refuse } from '../../sql/refuse.ts';
 
@@ -15,6 +16,8 @@ const LAYOUT_HINTS = new Set([
   'enable_mow_light_delete',
   'enable_persistent_index',
   'enable_single_replica_compaction',
+  'enable_unique_key_merge_on_write',
+  'enable_unique_key_skip_bitmap_column',
   'estimate_partition_size',
   'fast_schema_evolution',
   'group_commit_data_bytes',
@@ -24,6 +27,8 @@ const LAYOUT_HINTS = new Set([
   'is_being_synced',
   'light_schema_change',
   'min_load_replica_num',
+  'persistent_index_type',
+  'primary_index_cache_expire_sec',
   'replicated_storage',
   'replication_allocation',
   'replication_num',
@@ -39,6 +44,8 @@ const VALUES = new Map<string, RegExp>([
   ['disable_auto_compaction', /^(true|false)$/i],
   ['dynamic_partition.enable', /^false$/i],
   ['file_cache_ttl_seconds', /^\d{1,10}$/],
+  [SEQUENCE_COLUMN_PROPERTY, /./],
+  [SEQUENCE_TYPE_PROPERTY, /./],
 ]);
 
 export function checkTableProperties(pairs: readonly (readonly [string, string])[]): Record<string, string> {

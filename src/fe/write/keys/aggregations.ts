@@ -1,0 +1,47 @@
+/** How each kind of column in an AGGREGATE KEY table merges, as a call of one of the engine's aggregates. */
+import { decimalType, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
+import type { TableColumn } from '../../catalog/table.ts';
+import type { Scalar } from '../../sql/relation.ts';
+import { isNull, not } from '../../sql/typing/build.ts';
+import { caseWhen } from '../../sql/typing/conditional.ts';
+import { DOUBLE, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
+
+export interface Measure {
+  name: string;
+  args: Scalar[];
+  type: Type;
+}
+
+interface Aggregation {
+  takes(column: TableColumn): boolean;
+  /** `order` is greater for a later row. The sink checks that the result fits the column. */
+  measure(value: Scalar, order: Scalar): Measure;
+}
+
+/** Rows whose `order` is NULL do not count. */
+export const latest = (value: Scalar, order: Scalar): Measure => ({
+  name: 'max_by',
+  args: [value, order],
+  type: value.type,
+});
+
+function total(value: Scalar): Measure {
+  const exact = isInteger(value.type) ? LARGEINT : decimalType(MAX_DECIMAL_PRECISION, value.type.scale);
+  return { name: 'sum', args: [value], type: isExact(value.type) ? exact : DOUBLE };
+}
+
+const extreme = (name: string): Aggregation => ({
+  takes: ({ declaredType }) => declaredType !== 'json',
+  measure: (value) => ({ name, args: [value], type: value.type }),
+});
+
+export const AGGREGATIONS: Readonly<Record<string, Aggregation>> = {
+  SUM: { takes: ({ type }) => isNumeric(type) && type.kind !== 'BOOLEAN', measure: total },
+  MIN: extreme('min'),
+  MAX: extreme('max'),
+  REPLACE: { takes: () => true, measure: latest },
+  REPLACE_IF_NOT_NULL: {
+    takes: () => true,
+    measure: (value, order) => latest(value, caseWhen([[not(isNull(value)), order]])),
+  },
+};
