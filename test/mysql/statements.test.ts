@@ -44,16 +44,17 @@ describe('tables', () => {
   });
 
   test.each([
-    ['(a INT) UNIQUE KEY(a)', 1235, 'UNIQUE KEY'],
-    ['(a INT, b INT) AGGREGATE KEY(a)', 1235, 'AGGREGATE KEY'],
-    ['(a INT, b INT SUM) AGGREGATE KEY(a)', 1235, 'AGGREGATE KEY'],
+    ['(a DOUBLE) UNIQUE KEY(a)', 1105, 'cannot be in the key'],
+    ['(a INT, b INT) AGGREGATE KEY(a)', 1105, 'AGGREGATE KEY'],
+    ['(a INT, b INT SUM) UNIQUE KEY(a)', 1105, 'AGGREGATE KEY'],
+    ['(a INT, b INT HLL_UNION) AGGREGATE KEY(a)', 1235, 'HLL_UNION'],
     ['(a INT PRIMARY KEY)', 1235, 'PRIMARY KEY'],
-    ['(a INT AUTO_INCREMENT)', 1235, 'AUTO_INCREMENT'],
+    ['(a DOUBLE AUTO_INCREMENT)', 1105, 'AUTO_INCREMENT'],
     ['(a BITMAP)', 1235, 'BITMAP'],
     ['(a TIME)', 1235, 'TIME'],
     ['(a INT) ENGINE = hive', 1235, 'hive'],
     ['(a INT) PROPERTIES ("dynamic_partition.enable" = "true")', 1235, 'dynamic_partition.enable'],
-    ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1235, 'function_column.sequence_col'],
+    ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1105, 'sequence'],
     ['(INDEX i (a))', 1105, 'at least one column'],
     ['(a INT, A INT)', 1060, "'A'"],
     ['(a INT) DUPLICATE KEY(b)', 1054, "'b'"],
