@@ -14,9 +14,9 @@ import { splitsOf } from './splits.ts';
 const MAX_DETAIL_LENGTH = 400;
 
 function describeScan({ source, columns }: RelationOf<'scan'>): string {
-  const { splits, whole, rowCount } = splitsOf(source);
+  const { count, whole, rowCount } = splitsOf(source);
   const names = columns.map((column) => column.name).join(', ');
-  return `${source.name}, splits: ${splits.length} of ${whole.splits.length}, rows: ${rowCount}, columns: ${names || 'none'}`;
+  return `${source.name}, splits: ${count} of ${whole.count}, rows: ${rowCount}, columns: ${names || 'none'}`;
 }
 
 function describeCall({ name, distinct, args }: AggregateCall, nameOf: ColumnNamer): string {

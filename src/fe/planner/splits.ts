@@ -1,6 +1,7 @@
 import type { DataObject } from '../../generated/table.ts';
+import { type FileGroup, treeOf } from '../sql/file-tree.ts';
 import type { ColumnStats, DataFile, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
-import { countDistinct } from './distinct-sketch.ts';
+import { countDistinct, mergeSketches } from './distinct-sketch.ts';
 import { memoize } from './memoize.ts';
 import { bucketOf, hashText } from './placement/hashing.ts';
 import { compareValues } from './values.ts';
@@ -17,45 +18,125 @@ export interface Split extends RowGroup {
 /** Past this many splits, merging their bounds for each query would cost more than tighter bounds gain. */
 const MAX_SPLITS_FOR_OWN_BOUNDS = 1024;
 
+/** False only if none of the rows can pass. It is asked of whole groups of files, and then of their splits. */
+export type MayPass = (rows: RowGroup) => boolean;
+
+/** A group of files as one large row group. A column's statistics are merged when they are first read. */
+class Summary implements RowGroup {
+  readonly parts: readonly (Split | Summary)[];
+  readonly rowCount: number = 0;
+  readonly splitCount: number = 0;
+  readonly stats: RowGroup['stats'];
+  readonly #sketches = new Map<number, Sketched>();
+
+  constructor({ members }: FileGroup) {
+    this.parts = members.flatMap<Split | Summary>((member) =>
+      'members' in member ? summaryOf(member) : splitsOfFile(member),
+    );
+    for (const part of this.parts) {
+      this.rowCount += part.rowCount;
+      this.splitCount += part instanceof Summary ? part.splitCount : 1;
+    }
+    this.stats = new Proxy<Record<string | symbol, ColumnStats | undefined>>(
+      {},
+      {
+        get: (merged, fieldId) => {
+          if (!(fieldId in merged)) merged[fieldId] = mergeStats(this.parts, Number(fieldId));
+          return merged[fieldId];
+        },
+      },
+    ) as RowGroup['stats'];
+  }
+
+  collect(into: Split[], mayPass?: MayPass): Split[] {
+    for (const part of this.parts) {
+      if (mayPass && !mayPass(part)) continue;
+      if (part instanceof Summary) part.collect(into, mayPass);
+      else into.push(part);
+    }
+    return into;
+  }
+
+  sketched(fieldId: number): Sketched {
+    let merged = this.#sketches.get(fieldId);
+    if (!merged) {
+      const parts = this.parts.flatMap((part) => {
+        if (part instanceof Summary) return part.sketched(fieldId);
+        const sketch = part.stats[fieldId]?.sketch;
+        return sketch ? { sketch, splitCount: 1 } : [];
+      });
+      const splitCount = parts.reduce((sum, part) => sum + part.splitCount, 0);
+      merged = { sketch: mergeSketches(parts.map(({ sketch }) => sketch)), splitCount };
+      this.#sketches.set(fieldId, merged);
+    }
+    return merged;
+  }
+}
+
+/** The sketch of those splits that have one. */
+interface Sketched {
+  sketch: string;
+  splitCount: number;
+}
+
+const summaryOf: (group: FileGroup) => Summary = memoize((group: FileGroup) => new Summary(group));
+
 /** The splits that a scan reads, in file order or its reverse. */
 export class SplitSet {
-  readonly splits: readonly Split[];
+  readonly count: number;
   readonly rowCount: number;
-  /** Every split of the snapshot. */
+  /** Every split of the snapshot. Only its `splits` cost as much as the table has files. */
   readonly whole: SplitSet;
+  readonly #summary: Summary;
+  #splits: readonly Split[] | undefined;
   readonly #distinct = new Map<number, number | undefined>();
   readonly #stats = new Map<number, ColumnStats | undefined>();
 
-  constructor(splits: readonly Split[], whole?: SplitSet) {
-    this.splits = splits;
-    this.rowCount = splits.reduce((sum, split) => sum + split.rowCount, 0);
+  constructor(...[given, whole]: [all: Summary] | [some: readonly Split[], whole: SplitSet]) {
     this.whole = whole ?? this;
+    if (given instanceof Summary) {
+      this.#summary = given;
+      this.count = given.splitCount;
+      this.rowCount = given.rowCount;
+    } else {
+      this.#summary = this.whole.#summary;
+      this.#splits = given;
+      this.count = given.length;
+      this.rowCount = given.reduce((sum, split) => sum + split.rowCount, 0);
+    }
   }
 
-  filter(keep: (split: Split) => boolean): SplitSet {
-    const kept = this.splits.filter(keep);
-    return kept.length === this.splits.length ? this : new SplitSet(kept, this.whole);
+  get splits(): readonly Split[] {
+    this.#splits ??= this.#summary.collect([]);
+    return this.#splits;
+  }
+
+  filter(mayPass: MayPass): SplitSet {
+    const kept = this === this.whole ? this.#summary.collect([], mayPass) : this.splits.filter(mayPass);
+    return kept.length === this.count ? this : new SplitSet(kept, this.whole);
   }
 
   /** Statistics that hold for all of these splits, if each has some. */
   stats({ fieldId }: SourceColumn): ColumnStats | undefined {
-    const set = this.splits.length > MAX_SPLITS_FOR_OWN_BOUNDS ? this.whole : this;
-    if (!set.#stats.has(fieldId)) set.#stats.set(fieldId, mergeStats(set.splits, fieldId));
-    return set.#stats.get(fieldId);
+    if (!this.#stats.has(fieldId)) {
+      const isOwn = this !== this.whole && this.count <= MAX_SPLITS_FOR_OWN_BOUNDS;
+      this.#stats.set(fieldId, isOwn ? mergeStats(this.splits, fieldId) : this.#summary.stats[fieldId]);
+    }
+    return this.#stats.get(fieldId);
   }
 
   /** About how many distinct values the whole snapshot has, if most of its splits can tell. */
   distinct({ fieldId }: SourceColumn): number | undefined {
     const { whole } = this;
     if (!whole.#distinct.has(fieldId)) {
-      const sketches = whole.splits.flatMap((split) => split.stats[fieldId]?.sketch || []);
-      whole.#distinct.set(fieldId, sketches.length * 2 > whole.splits.length ? countDistinct(sketches) : undefined);
+      const { sketch, splitCount } = this.#summary.sketched(fieldId);
+      whole.#distinct.set(fieldId, splitCount * 2 > whole.count ? countDistinct([sketch]) : undefined);
     }
     return whole.#distinct.get(fieldId);
   }
 }
 
-function mergeStats(splits: readonly Split[], fieldId: number): ColumnStats | undefined {
+function mergeStats(splits: readonly RowGroup[], fieldId: number): ColumnStats | undefined {
   const merged: ColumnStats = { min: null, max: null, nullCount: 0 };
   let bounded = true;
   for (const split of splits) {
@@ -85,11 +166,7 @@ const splitsOfFile = memoize((file: DataFile): Split[] => {
   }));
 });
 
-const splitsOfSnapshot = memoize((files: readonly DataFile[]): SplitSet => {
-  const splits: Split[] = [];
-  for (const file of files) for (const split of splitsOfFile(file)) splits.push(split);
-  return new SplitSet(splits);
-});
+const splitsOfSnapshot = memoize((files: readonly DataFile[]) => new SplitSet(summaryOf(treeOf(files))));
 
 /** One reference to a table. Copies of a scan share it, and no other scan does. */
 interface TableReference extends TableSource {

@@ -1,16 +1,12 @@
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
-import type { RowGroup } from '../../sql/table-source.ts';
 import { mapInputs } from '../../sql/tree.ts';
 import type { RelationOf } from '../relations.ts';
 import { isOperator } from '../scalars.ts';
-import { splitsOf, tableReference } from '../splits.ts';
+import { type MayPass, splitsOf, tableReference } from '../splits.ts';
 import { compareValues, type PresentValue } from '../values.ts';
 import { monotonic } from './monotonic.ts';
 
 type Scan = RelationOf<'scan'>;
-
-/** False only if no row of the group can pass. */
-type MayPass = (group: RowGroup) => boolean;
 
 const ALWAYS: MayPass = () => true;
 
@@ -109,6 +105,6 @@ export function pruneRowGroups(relation: Relation): Relation {
   if (relation.kind === 'scan') return pruneScan(relation, ALWAYS);
   if (relation.kind !== 'filter' || relation.input.kind !== 'scan') return mapInputs(relation, pruneRowGroups);
   const { input: scan, predicate } = relation;
-  const allowed = { tests: MAX_TRIALS / splitsOf(scan.source).splits.length };
+  const allowed = { tests: MAX_TRIALS / splitsOf(scan.source).count };
   return { ...relation, input: pruneScan(scan, compile(predicate, scan, allowed)) };
 }
