@@ -1,7 +1,6 @@
 /** The numbers of the MySQL client/server protocol that we use. */
 
 export const Capability = {
-  LONG_PASSWORD: 1 << 0,
   FOUND_ROWS: 1 << 1,
   LONG_FLAG: 1 << 2,
   CONNECT_WITH_DB: 1 << 3,
@@ -15,6 +14,9 @@ export const Capability = {
   CONNECT_ATTRS: 1 << 20,
   PLUGIN_AUTH_LENENC_DATA: 1 << 21,
 } as const;
+
+/** MariaDB's drivers read these from a greeting that leaves the first of the above, LONG_PASSWORD, unset. */
+export const MariadbCapability = { STMT_BULK_OPERATIONS: 1 << 2 } as const;
 
 export const Status = {
   IN_TRANSACTION: 1,
@@ -40,6 +42,7 @@ export const Command = {
   SET_OPTION: 0x1b,
   STMT_FETCH: 0x1c,
   RESET_CONNECTION: 0x1f,
+  STMT_BULK_EXECUTE: 0xfa,
 } as const;
 
 export const FieldType = {

@@ -2,6 +2,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import { MAX_SQL_LENGTH } from '../../common/limits.ts';
 import { SyntaxError as GrammarError, parse } from '../../generated/parser.ts';
 import type { ColumnType, Expression, Query, QueryStatement } from './ast.ts';
+import { readSmallInsert } from './insert-heads.ts';
 import { type GrammarFailure, syntaxError } from './syntax-error.ts';
 import { openVersionComments } from './version-comments.ts';
 
@@ -20,7 +21,8 @@ export interface ParsedStatement<Statement = QueryStatement> {
 
 /** `Statement` is the union of what the `*.statement.peggy` files give. Text with only comments has no statements. */
 export function parseScript<Statement = QueryStatement>(text: string, sqlMode = ''): ParsedStatement<Statement>[] {
-  return parseScriptFrom(opened(text), 0, sqlMode);
+  const insert = readSmallInsert(text, (sample) => parseScriptFrom(sample, 0, ''));
+  return insert ? [insert as ParsedStatement<Statement>] : parseScriptFrom(opened(text), 0, sqlMode);
 }
 
 function parseScriptFrom<Statement>(text: string, offset: number, sqlMode: string): ParsedStatement<Statement>[] {

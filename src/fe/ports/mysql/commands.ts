@@ -7,6 +7,7 @@ import type { RunningStatement, Session } from '../../state/session/session.ts';
 import { resetSession } from '../../state/session/sessions.ts';
 import { Client, type Screen } from '../../statements/client.ts';
 import { resolveTable } from '../../statements/context.ts';
+import { executeMany } from '../../statements/load/bulk.ts';
 import type { ResultColumn, RowFormat } from '../../statements/result.ts';
 import type { Services } from '../../statements/services.ts';
 import { useTarget } from '../../statements/session/use.ts';
@@ -53,6 +54,8 @@ export class Commands {
         return this.#prepare(reader.rest());
       case Command.STMT_EXECUTE:
         return this.#execute(reader);
+      case Command.STMT_BULK_EXECUTE:
+        return this.#executeMany(reader);
       case Command.STMT_FETCH:
         return this.#fetch(reader.uint(4), reader.uint(4));
       case Command.STMT_SEND_LONG_DATA:
@@ -119,6 +122,7 @@ export class Commands {
   }
 
   async #prepare(sql: Buffer): Promise<void> {
+    this.#prepared.beginPrepare();
     const parsed = await this.#parseOne(sql, this.#sqlMode);
     const count = parsed.parameterCount;
     const columns = await this.#client.describe(parsed, Array(count).fill(NULL_PARAMETER));
@@ -135,15 +139,26 @@ export class Commands {
     const execution = this.#prepared.bind(reader);
     const { sql, database, sqlMode, parameters } = execution;
     const parsed = await this.#parseOne(sql, sqlMode);
-    const session = this.#session;
     const run = (): Promise<void> =>
       execution.opensCursor && parsed.statement.kind === 'select'
         ? this.#openCursor(parsed, execution)
         : this.#client.execute(parsed, parameters, (result, context) =>
             sendResult(this.#channel, result, context, { format: 'MYSQL_BINARY', moreResults: false }),
           );
+    return parsed.statement.kind === 'use' ? run() : this.#inDatabase(database, run);
+  }
+
+  async #executeMany(reader: PayloadReader): Promise<void> {
+    const { sql, database, sqlMode, rows } = this.#prepared.bindMany(reader);
+    const parsed = await this.#parseOne(sql, sqlMode);
+    const affectedRows = await this.#inDatabase(database, () => executeMany(this.#client, parsed, rows));
+    this.#channel.write(okPacket(statusOf(this.#session), affectedRows));
+  }
+
+  #inDatabase<T>(database: string | undefined, run: () => Promise<T>): Promise<T> {
+    const session = this.#session;
     const current = session.database;
-    if (database === current || parsed.statement.kind === 'use') return run();
+    if (database === current) return run();
     session.database = database;
     return run().finally(() => {
       session.database = current;

@@ -3,7 +3,7 @@ import type { SecureContext } from 'node:tls';
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_LOGIN_PACKET_BYTES } from '../../../common/limits.ts';
 import { PayloadReader, PayloadWriter } from '../../../common/mysql/payload.ts';
-import { Capability, Collation, Status } from '../../../common/mysql/protocol.ts';
+import { Capability, Collation, MariadbCapability, Status } from '../../../common/mysql/protocol.ts';
 import { SERVER_VERSION } from '../../sql/version-comments.ts';
 import { isPasswordMethod, type PasswordMethod, type PasswordProof } from '../../state/access/password.ts';
 import type { PacketChannel } from './channel.ts';
@@ -42,7 +42,8 @@ function greeting(connectionId: number, challenge: Buffer, capabilities: number)
     .uint(2, Status.AUTOCOMMIT)
     .uint(2, capabilities >>> 16)
     .uint(1, challenge.length + 1)
-    .bytes(Buffer.alloc(10))
+    .bytes(Buffer.alloc(6))
+    .uint(4, MariadbCapability.STMT_BULK_OPERATIONS)
     .terminated(challenge.subarray(8))
     .terminated(OFFERED_METHOD)
     .finish();

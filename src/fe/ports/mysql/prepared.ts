@@ -2,6 +2,8 @@ import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_OPEN_CURSORS, MAX_PREPARED_STATEMENTS, MAX_SESSION_BYTES } from '../../../common/limits.ts';
 import type { PayloadReader } from '../../../common/mysql/payload.ts';
 import type { Constant } from '../../sql/bind-context.ts';
+import type { ParameterRow } from '../../statements/load/values.ts';
+import { parameterRows } from './bulk.ts';
 import type { Cursor } from './cursor.ts';
 import { NULL_PARAMETER, type ParameterType, readParameter, stringParameter } from './parameters.ts';
 
@@ -9,10 +11,13 @@ import { NULL_PARAMETER, type ParameterType, readParameter, stringParameter } fr
 const MAX_PARAMETERS = 0xffff;
 const UNSIGNED_FLAG = 0x80;
 const CURSOR_FLAG = 1;
+const BULK_TYPES_FLAG = 0x80;
+// MariaDB's drivers execute a statement under this id before they have read the reply to its prepare.
+const LATEST_ID = 0xffff_ffff;
 // Charged for each piece of long data, so that empty pieces are bounded too.
 const PIECE_OVERHEAD_BYTES = 128;
 
-interface PreparedText {
+export interface PreparedText {
   /** Its tree would take many times the memory, so only the FE's bounded cache keeps that. */
   sql: Buffer;
   /** Both are the session's at the time. As in MySQL, a later USE or SET does not change what it means. */
@@ -44,12 +49,25 @@ function tooMuch(what: string): BulkheadError {
   );
 }
 
+function readTypes(reader: PayloadReader, length: number): ParameterType[] {
+  return Array.from({ length }, () => ({
+    fieldType: reader.uint(1),
+    unsigned: (reader.uint(1) & UNSIGNED_FLAG) !== 0,
+  }));
+}
+
 /** One connection's prepared statements. Each method that takes a reader starts at the statement's id. */
 export class PreparedStatements {
   readonly #statements = new Map<number, Prepared>();
   readonly #cursors = new Map<number, Cursor>();
   #lastId = 0;
+  #latestId = LATEST_ID;
   #heldBytes = 0;
+
+  /** If this prepare fails, what follows it must not run the one before. */
+  beginPrepare(): void {
+    this.#latestId = LATEST_ID;
+  }
 
   add({ sql, database, sqlMode }: PreparedText, parameterCount: number): number {
     if (parameterCount > MAX_PARAMETERS) {
@@ -69,11 +87,12 @@ export class PreparedStatements {
       longDataBytes: 0,
       overflowed: false,
     });
+    this.#latestId = this.#lastId;
     return this.#lastId;
   }
 
   close(reader: PayloadReader): void {
-    const id = reader.uint(4);
+    const id = this.#readId(reader);
     const prepared = this.#statements.get(id);
     if (prepared) this.#heldBytes -= prepared.sql.length + prepared.longDataBytes;
     this.#statements.delete(id);
@@ -81,7 +100,7 @@ export class PreparedStatements {
   }
 
   reset(reader: PayloadReader): void {
-    const id = reader.uint(4);
+    const id = this.#readId(reader);
     this.#dropLongData(this.#find(id));
     this.closeCursor(id);
   }
@@ -111,7 +130,7 @@ export class PreparedStatements {
   }
 
   appendLongData(reader: PayloadReader): void {
-    const prepared = this.#statements.get(reader.uint(4));
+    const prepared = this.#statements.get(this.#readId(reader));
     const index = reader.uint(2);
     if (!prepared) return;
     const cost = reader.remaining + PIECE_OVERHEAD_BYTES;
@@ -125,7 +144,7 @@ export class PreparedStatements {
   }
 
   bind(reader: PayloadReader): BoundStatement {
-    const id = reader.uint(4);
+    const id = this.#readId(reader);
     const prepared = this.#find(id);
     this.closeCursor(id);
     const { sql, database, sqlMode, parameterCount: count, longData, overflowed } = prepared;
@@ -136,12 +155,7 @@ export class PreparedStatements {
     reader.bytes(4);
     if (count === 0) return { id, sql, database, sqlMode, opensCursor, parameters: [] };
     const nulls = reader.bytes(Math.ceil(count / 8));
-    if (reader.uint(1) === 1) {
-      prepared.types = Array.from({ length: count }, () => ({
-        fieldType: reader.uint(1),
-        unsigned: (reader.uint(1) & UNSIGNED_FLAG) !== 0,
-      }));
-    }
+    if (reader.uint(1) === 1) prepared.types = readTypes(reader, count);
     if (prepared.types.length === 0) throw new BulkheadError('BAD_PACKET', 'The parameters were sent without types');
     const parameters = prepared.types.map((type, index) => {
       const pieces = longData.get(index);
@@ -149,6 +163,24 @@ export class PreparedStatements {
       return nulls.readUInt8(index >> 3) & (1 << (index & 7)) ? NULL_PARAMETER : readParameter(reader, type);
     });
     return { id, sql, database, sqlMode, opensCursor, parameters };
+  }
+
+  bindMany(reader: PayloadReader): PreparedText & { rows: Iterable<ParameterRow> } {
+    const prepared = this.#find(this.#readId(reader));
+    const { sql, database, sqlMode, parameterCount } = prepared;
+    this.#dropLongData(prepared);
+    const flags = reader.uint(2);
+    if (flags & ~BULK_TYPES_FLAG) throw new BulkheadError('NOT_SUPPORTED', 'A bulk command gives only one result');
+    if (flags) prepared.types = readTypes(reader, parameterCount);
+    if (prepared.types.length === 0 || reader.remaining === 0) {
+      throw new BulkheadError('BAD_PACKET', 'A bulk command needs parameters, and their types');
+    }
+    return { sql, database, sqlMode, rows: parameterRows(reader.rest(), prepared.types) };
+  }
+
+  #readId(reader: PayloadReader): number {
+    const id = reader.uint(4);
+    return id === LATEST_ID ? this.#latestId : id;
   }
 
   #find(id: number): Prepared {

@@ -6,7 +6,7 @@ import type { TableColumn } from '../../catalog/table.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { scanAll, valuesRow, valuesSource } from '../../query/external/text-source.ts';
 import type { Expression } from '../../sql/ast.ts';
-import type { ExpressionContext } from '../../sql/bind-context.ts';
+import type { Constant, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindScalar } from '../../sql/binder/bind.ts';
 import { plainRowCounter } from '../../sql/constant-rows.ts';
 import { parseValuesRows } from '../../sql/parse.ts';
@@ -22,8 +22,35 @@ import type { StatementContext } from '../context.ts';
 
 type ValueCell = Expression | { kind: 'default' };
 
-/** Each is one row, or the text of many. */
-export type WrittenRows = readonly (ValueCell[] | string)[];
+/** One row, the text of many, or a row with parameters of its own. */
+type Piece = ValueCell[] | string | { cells: ValueCell[]; parameters: readonly Constant[] };
+
+export type WrittenRows = Iterable<Piece>;
+
+/** Undefined stands for DEFAULT. */
+export type ParameterRow = readonly (Constant | undefined)[];
+
+/** A prepared statement's rows, once for each row of parameters. */
+export function repeatedRows(written: WrittenRows, rows: readonly ParameterRow[]): WrittenRows {
+  const bind = (cells: ValueCell[], row: ParameterRow): Piece => ({
+    cells: cells.map((cell) => (cell.kind === 'parameter' && !row[cell.index] ? { kind: 'default' } : cell)),
+    parameters: row as Constant[],
+  });
+  return {
+    *[Symbol.iterator]() {
+      for (const row of rows) for (const piece of written) yield Array.isArray(piece) ? bind(piece, row) : piece;
+    },
+  };
+}
+
+const CONSTANT_KINDS = new Set(['parameter', 'string', 'number', 'null', 'default']);
+
+/** Whether the rows need no engine, whatever their parameters, unless those are bytes. */
+export function hasOnlyConstants(written: WrittenRows): boolean {
+  const isGiven = (cell: ValueCell): boolean =>
+    CONSTANT_KINDS.has(cell.kind) || (cell.kind === 'call' && /^(now|current_timestamp)$/i.test(cell.name));
+  return [...written].every((piece) => Array.isArray(piece) && piece.every(isGiven));
+}
 
 /** Text for the sink to read, NULL, or what only an engine can compute. */
 type Cell = string | null | Scalar;
@@ -41,6 +68,9 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
   if (written.kind === 'number' && isNumeric(column.type) && !(isInteger(column.type) && /[.e]/i.test(written.text))) {
     return written.text;
   }
+  const parameter = written.kind === 'parameter' ? context.parameters[written.index] : undefined;
+  if (typeof parameter?.value === 'string' && parameter.type.kind === 'STRING') return parameter.value;
+  if (parameter?.type.kind === 'BIGINT' && isInteger(column.type)) return parameter.value?.toString() ?? null;
   const value = written.kind === 'default' ? defaultOf(column, context) : bindScalar(written, context);
   // As text, a fraction would be refused; as a number it is rounded.
   const rounds = isInteger(column.type) && isNumeric(value.type) && !isInteger(value.type);
@@ -51,15 +81,22 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
 
 const isConstant = (cell: Cell): cell is string | null => cell === null || typeof cell === 'string';
 
-const piecesOf = (written: WrittenRows, context: StatementContext): AsyncIterable<WrittenRows[number]> =>
-  inTurns(written, () => context.services.admission.giveWay(context).then(() => context.signal.throwIfAborted()));
+function piecesOf(written: WrittenRows, context: StatementContext): Iterable<Piece> | AsyncIterable<Piece> {
+  if (Array.isArray(written) && written.length === 1) return written;
+  return inTurns(written, () =>
+    context.services.admission.giveWay(context).then(() => context.signal.throwIfAborted()),
+  );
+}
 
 function cellsOf(
-  piece: WrittenRows[number],
+  piece: Piece,
   rowsBefore: number,
   columns: readonly TableColumn[],
   context: ExpressionContext,
 ): Cell[][] {
+  if (typeof piece === 'object' && 'cells' in piece) {
+    return cellsOf(piece.cells, rowsBefore, columns, { ...context, parameters: piece.parameters });
+  }
   return (typeof piece === 'string' ? parseValuesRows(piece) : [piece]).map((row, index) => {
     if (row.length > 0 && row.length !== columns.length) {
       const number = rowsBefore + index + 1;
