@@ -33,6 +33,7 @@ import { Placer } from './state/workload/choose.ts';
 import { openWorkloadGroups } from './state/workload/delivery.ts';
 import { SYSTEM_TABLES } from './statements/families.ts';
 import type { Services } from './statements/services.ts';
+import { Committer } from './write/commit.ts';
 import { RowWriter } from './write/write-rows.ts';
 import { Writes } from './write/writes.ts';
 
@@ -70,7 +71,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const state = { ...shared, placer, admission, audit, sessions, executions, logins: new Logins(shared) };
 
   const query = { ...state, dispatcher: new Dispatcher(state), writes: new Writes(catalog, shared.tableFiles) };
-  const write = { ...query, writer: new RowWriter(query) };
+  const write = { ...query, writer: new RowWriter(query), committer: new Committer(query) };
 
   const jobs = new JobRunner(state);
   const survey = new CacheSurvey(shared);

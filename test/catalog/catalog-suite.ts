@@ -2,12 +2,16 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { simpleType } from '../../src/common/types.ts';
 import { Catalog } from '../../src/fe/catalog/catalog.ts';
+import { decodeChange, encodeChange, joinChanges, removalOf } from '../../src/fe/catalog/change.ts';
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
 import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
 import { nextId } from '../../src/fe/catalog/revisions.ts';
+import { overlay } from '../../src/fe/catalog/snapshots.ts';
 import { loadDirectory } from '../../src/fe/catalog/table-directory.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
+import { RowSet } from '../../src/fe/sql/row-set.ts';
+import { Committer } from '../../src/fe/write/commit.ts';
 
 const DEFINITION = {
   columns: [{ name: 'a', fieldId: 1, type: simpleType('INT'), nullable: true, declaredType: 'int', comment: '' }],
@@ -25,7 +29,11 @@ const file = (key: string, rowCount = 1) => ({ key, sizeBytes: 2 ** 40, rowGroup
 export function catalogSuite(location: () => string, concurrent: boolean) {
   async function openFrontend() {
     const catalog = await Catalog.open(connect(location()));
-    return { catalog, databases: await Databases.open(catalog), files: new TableFiles(catalog) };
+    const [databases, files] = [await Databases.open(catalog), new TableFiles(catalog)];
+    const committer = new Committer({ catalog, databases, tableFiles: files });
+    const commit = async (table, { alongside, ...change }) =>
+      (await committer.commit([{ table, operation: 'TEST', ...change }], undefined, { alongside }))[0];
+    return { catalog, databases, files, commit };
   }
   let first: Awaited<ReturnType<typeof openFrontend>>;
   let second: typeof first;
@@ -56,18 +64,18 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     const table = await newTable('visible');
     const keys = await first.files.register(table, [1, 2]);
     expect(await keysSeenBy(second, 'visible')).toEqual([]);
-    await first.files.commit(table, { added: keys.map((key) => file(key)) });
+    await first.commit(table, { added: keys.map((key) => file(key)) });
     expect(await keysSeenBy(second, 'visible')).toEqual(keys.toSorted());
   });
 
   test('a snapshot is one object until its own table changes', async () => {
     const table = await newTable('cached');
     const [one, two] = await first.files.register(table, [1, 2]);
-    await first.files.commit(table, { added: [file(one)] });
+    await first.commit(table, { added: [file(one)] });
     const before = await first.files.snapshot(table);
     await newTable('unrelated');
     expect(await first.files.snapshot(first.databases.table('d', 'cached'))).toBe(before);
-    await first.files.commit(table, { added: [file(two)] });
+    await first.commit(table, { added: [file(two)] });
     const after = await first.files.snapshot(table);
     expect([before.files.length, after.files.length]).toEqual([1, 2]);
     expect(after.files[0]).toBe(before.files[0]);
@@ -125,7 +133,7 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
       4: { min: Buffer.of(), max: Buffer.of(0, 255), nullCount: 0 },
     };
     const [key] = await first.files.register(table, [1]);
-    await first.files.commit(table, { added: [{ ...file(key), rowGroups: [{ rowCount: 5, stats }] }] });
+    await first.commit(table, { added: [{ ...file(key), rowGroups: [{ rowCount: 5, stats }] }] });
     expect((await first.files.snapshot(table)).files).toMatchObject([
       { key, sizeBytes: 2 ** 40, version: '', rowGroups: [{ rowCount: 5, stats }] },
     ]);
@@ -134,27 +142,99 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
   test('a commit is all or nothing', async () => {
     const table = await newTable('atomic');
     const [old, winner, loser] = await first.files.register(table, [1, 2, 3]);
-    await first.files.commit(table, { added: [file(old)] });
+    await first.commit(table, { added: [file(old)] });
     expect(await keysSeenBy(second, 'atomic')).toEqual([old]);
-    await first.files.commit(table, { added: [file(winner)], replaced: [old] });
+    await first.commit(table, { added: [file(winner)], readVersion: 1, removed: [removalOf(file(old))] });
     for (const refused of [
-      { added: [file(loser)], replaced: [old] },
+      { added: [file(loser)], readVersion: 1, removed: [removalOf(file(old))] },
       { added: [file(loser), file('never registered')] },
       { added: [file(loser), file(winner)] },
       { added: [file(loser)], alongside: () => Promise.reject(new Error('no')) },
     ]) {
-      await expect(first.files.commit(table, refused)).rejects.toThrow();
+      await expect(first.commit(table, refused)).rejects.toThrow();
     }
     expect(await keysSeenBy(second, 'atomic')).toEqual([winner]);
+  });
+
+  const rows = (key: string, ...positions: number[]) => ({ key, rowGroups: { 0: RowSet.of(positions) } });
+  const deletesIn = ({ files }) =>
+    files.map(({ key, rowGroups }) => [key, ...(rowGroups[0].deleted?.positions() ?? [])]);
+
+  test('deletes of different rows both pass, and every version can be read and restored', async () => {
+    const table = await newTable('versions');
+    const [a, b] = (await first.files.register(table, [1, 2])).sort();
+    const restore = async (version: number) =>
+      first.commit(table, { clears: true, restored: (await first.files.snapshotAt(table, version)).files });
+    const steps = [
+      [() => first.commit(table, { added: [file(a, 3), file(b, 2)], deleted: [rows(b, 1)] }), [[a], [b, 1]]],
+      [
+        () => first.commit(table, { readVersion: 1, deleted: [rows(a, 0)] }),
+        [
+          [a, 0],
+          [b, 1],
+        ],
+      ],
+      [() => second.commit(table, { readVersion: 1, deleted: [rows(a, 2), rows(b, 0)] }), [[a, 0, 2]]],
+      [() => first.commit(table, { readVersion: 3, deleted: [rows(a, 1)] }), []],
+      [
+        () => restore(2),
+        [
+          [a, 0],
+          [b, 1],
+        ],
+      ],
+      [() => restore(1), [[a], [b, 1]]],
+      [
+        () => first.commit(table, { readVersion: 6, deleted: [rows(a, 1)] }),
+        [
+          [a, 1],
+          [b, 1],
+        ],
+      ],
+    ];
+    for (const [step, expected] of steps) {
+      await step();
+      for (const { catalog, files } of [first, second, { ...first, files: new TableFiles(first.catalog) }]) {
+        await catalog.refresh();
+        expect(deletesIn(await files.snapshot(table))).toEqual(expected);
+      }
+    }
+    for (const [index, [, expected]] of steps.entries()) {
+      expect(deletesIn(await second.files.snapshotAt(table, index + 1))).toEqual(expected);
+    }
+    const counts = await first.catalog.read((tx) =>
+      tx.selectFrom('versions').select('row_count').where('table_id', '=', table.id).orderBy('version').execute(),
+    );
+    expect(counts.map((version) => version.row_count)).toEqual([4, 3, 1, 0, 3, 4, 3]);
+    for (const late of [{ deleted: [rows(a, 1)] }, { removed: [{ key: a, liveRows: 3 }] }]) {
+      await expect(second.commit(table, { readVersion: 6, ...late })).rejects.toMatchObject({ code: 'CONFLICT' });
+    }
+  });
+
+  test('changes that are joined and stored commit what they showed when laid over a snapshot', async () => {
+    const table = await newTable('joined');
+    const [a, b, c, d] = (await first.files.register(table, [1, 2, 3, 4])).sort();
+    await first.commit(table, { added: [file(a, 3), file(b, 3)] });
+    const changes = [
+      { added: [file(c, 3), file(d, 1)], deleted: [rows(a, 0), rows(b, 0)] },
+      { deleted: [rows(a, 2), rows(c, 1)], removed: [{ key: b, liveRows: 2 }, removalOf(file(d))] },
+    ].map((change) => ({ table, operation: 'TEST', readVersion: 1, ...change }));
+    const shown = deletesIn(changes.reduce(overlay, await first.files.snapshot(table)));
+    expect(shown).toEqual([
+      [a, 0, 2],
+      [c, 1],
+    ]);
+    await first.commit(table, decodeChange(encodeChange(changes.reduce(joinChanges))));
+    expect(deletesIn(await first.files.snapshot(table))).toEqual(shown);
   });
 
   test('a table made again under the same name gets nothing of the old one', async () => {
     const table = await newTable('reborn');
     const [early, late] = await first.files.register(table, [1, 2]);
-    await first.files.commit(table, { added: [file(early)] });
+    await first.commit(table, { added: [file(early)] });
     await second.databases.dropTables([{ database: 'd', name: 'reborn' }], false);
     await newTable('reborn');
-    await expect(first.files.commit(table, { added: [file(late)] })).rejects.toThrow('dropped');
+    await expect(first.commit(table, { added: [file(late)] })).rejects.toThrow('dropped');
     expect(await keysSeenBy(first, 'reborn')).toEqual([]);
   });
 
@@ -163,7 +243,7 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     const writers = Array.from({ length: 20 }, async (_, index) => {
       const [writer, reader] = concurrent && index % 2 ? [second, first] : [first, concurrent ? second : first];
       const [key] = await writer.files.register(table, [1]);
-      const version = await writer.files.commit(table, { added: [file(key)] });
+      const version = await writer.commit(table, { added: [file(key)] });
       expect(await keysSeenBy(reader, 'busy')).toContain(key);
       return [version, await writer.catalog.write([], nextId)];
     });

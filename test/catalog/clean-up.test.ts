@@ -49,7 +49,9 @@ async function setUp() {
     register,
     async overwrite() {
       const [key] = await register(1);
-      await files.commit(table, { added: [{ key, sizeBytes: 1, rowGroups: [] }], replaced: 'all' });
+      await files.commit([
+        { table, operation: 'OVERWRITE', added: [{ key, sizeBytes: 1, rowGroups: [] }], clears: true },
+      ]);
       return key;
     },
     cleanUpAfter(days: number) {

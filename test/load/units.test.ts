@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Glob } from '../../src/be/load/glob.ts';
 import { mergeColumns } from '../../src/be/load/merge-columns.ts';
@@ -12,6 +13,7 @@ import { chooseMerges } from '../../src/fe/jobs/upkeep/merge-policy.ts';
 import { Options } from '../../src/fe/query/external/options.ts';
 import { readS3Access, s3Location } from '../../src/fe/query/external/s3-location.ts';
 import type { Scalar } from '../../src/fe/sql/relation.ts';
+import { RowSet } from '../../src/fe/sql/row-set.ts';
 import type { DataFile } from '../../src/fe/sql/table-source.ts';
 import { argsOf } from '../../src/fe/sql/tree.ts';
 import { castTo } from '../../src/fe/sql/typing/cast.ts';
@@ -19,8 +21,8 @@ import { caseWhen } from '../../src/fe/sql/typing/conditional.ts';
 import { TRUE } from '../../src/fe/sql/typing/literals.ts';
 import type { Execution } from '../../src/fe/state/session/execution.ts';
 import { lostValueDefect } from '../../src/fe/write/lost-values.ts';
+import { TableTurns } from '../../src/fe/write/table-turns.ts';
 import { rowCountOf } from '../../src/fe/write/write-rows.ts';
-import { Writes } from '../../src/fe/write/writes.ts';
 
 test.each([
   ['a/*.csv', ['a/.csv', 'a/x.y.csv'], ['a/b/x.csv', 'a/x.csv.gz']],
@@ -115,12 +117,38 @@ test('the check for lost values does not double with each condition within a con
   expect(sizeAt(16)).toBeLessThan(4 * sizeAt(8));
 });
 
-test('a rewrite that was killed before it queued does not wait for the one ahead', async () => {
-  const writes = new Writes({ refresh: async () => {} } as Catalog, undefined as never);
-  const table = { id: 1 } as Table;
-  void writes.rewriting(table, new AbortController().signal, () => new Promise(() => {}));
-  await expect(writes.rewriting(table, AbortSignal.abort(new Error('killed')), vi.fn())).rejects.toThrow('killed');
+test('a statement that is killed does not wait for its turn', async () => {
+  const [turns, tables, killer] = [new TableTurns(), [{ id: 1 } as Table], new AbortController()];
+  void turns.take(tables, undefined, () => new Promise(() => {}));
+  const waiting = turns.take(tables, killer.signal, vi.fn());
+  killer.abort(new Error('killed'));
+  await expect(waiting).rejects.toThrow('killed');
+  await expect(turns.take(tables, killer.signal, vi.fn())).rejects.toThrow('killed');
 }, 2000);
+
+test('sets of rows agree with plain sets, as lists and as bitmaps', () => {
+  const positions = fc
+    .constantFrom(3, 70, 700, 131_071)
+    .chain((max) => fc.array(fc.nat(max), { maxLength: 60, size: 'max' }));
+  const holds = (set: RowSet, wanted: number[]) => {
+    const copy = RowSet.fromBytes(set.bytes);
+    expect([...copy.positions()]).toEqual([...new Set(wanted)].sort((left, right) => left - right));
+    expect(wanted.every((position) => copy.has(position))).toBe(true);
+  };
+  const property = fc.property(positions, positions, fc.nat(100), (left, right, rows) => {
+    holds(RowSet.of(left).union(RowSet.of(right)), [...left, ...right]);
+    holds(
+      RowSet.of(left).minus(RowSet.of(right)),
+      left.filter((position) => !right.includes(position)),
+    );
+    holds(
+      RowSet.all(rows).minus(RowSet.of(left)),
+      [...Array(rows).keys()].filter((row) => !left.includes(row)),
+    );
+    expect(RowSet.of(left).overlaps(RowSet.of(right))).toBe(left.some((position) => right.includes(position)));
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
 
 test('a load that has failed does not take the record of its failure for a CANCEL LOAD', async () => {
   const catalog = await Catalog.open(connect(':memory:'));

@@ -10,6 +10,8 @@ import { type Batch, FORMAT, writeBackup } from './backup-file.ts';
 
 /** Each batch is restored by one statement, which both databases allow over 32,000 values. */
 const BATCH_ROWS = 500;
+/** One of these can take hundreds of kilobytes. */
+const BATCH_DELETES = 50;
 
 type PrimaryKeys = Map<string, string[]>;
 
@@ -33,9 +35,10 @@ async function tablesOf(version: string): Promise<PrimaryKeys> {
 async function* readBatches(tx: Kysely<CatalogSchema>, tables: PrimaryKeys): AsyncGenerator<Batch> {
   for (const [table, keys] of tables) {
     const key = sql.join(keys.map((column) => sql.id(column)));
+    const batchRows = table === 'deletes' ? BATCH_DELETES : BATCH_ROWS;
     for (let after = sql``; ; ) {
       const { rows } = await sql<Batch['rows'][number]>`
-        SELECT * FROM ${sql.id(table)} ${after} ORDER BY ${key} LIMIT ${sql.lit(BATCH_ROWS)}`.execute(tx);
+        SELECT * FROM ${sql.id(table)} ${after} ORDER BY ${key} LIMIT ${sql.lit(batchRows)}`.execute(tx);
       const last = rows.at(-1);
       if (!last) break;
       yield { table, rows };

@@ -13,6 +13,7 @@ import * as holdsAndHistory from './migrations/060-holds-and-history.ts';
 import * as ownership from './migrations/070-ownership.ts';
 import * as jobs from './migrations/090-jobs.ts';
 import * as oneEngine from './migrations/100-one-engine.ts';
+import * as versions from './migrations/110-versions.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -31,6 +32,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '070-ownership': ownership,
   '090-jobs': jobs,
   '100-one-engine': oneEngine,
+  '110-versions': versions,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

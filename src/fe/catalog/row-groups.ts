@@ -22,6 +22,7 @@ function decodeBound(stored: string | null): Value {
 export function encodeRowGroups(rowGroups: readonly RowGroup[]): string {
   // `this[key]` is the value before a Buffer's own toJSON has changed it.
   return JSON.stringify(rowGroups, function (this: Record<string, Value>, key, value) {
+    if (key === 'deleted') return undefined;
     return isBound(key) ? encodeBound(this[key] ?? null) : value;
   });
 }

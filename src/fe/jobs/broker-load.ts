@@ -11,7 +11,7 @@ import type { DataFile, TableSource } from '../sql/table-source.ts';
 import { STRING } from '../sql/typing/kinds.ts';
 import { literal } from '../sql/typing/literals.ts';
 import type { Execution } from '../state/session/execution.ts';
-import type { Shared } from '../state/shared.ts';
+import { type Committer, changeOf } from '../write/commit.ts';
 import { badRowPolicy, type LoadSettings, textFormatFor, withDefaults } from '../write/file-load.ts';
 import { type ColumnMapping, rowsOfFiles } from '../write/file-rows.ts';
 import { type RowWriter, rowCountOf, type Written } from '../write/write-rows.ts';
@@ -72,7 +72,7 @@ function shareRead(batches: readonly Batch[]): number {
   return read / (total || 1);
 }
 
-type Uses = Pick<Shared, 'tableFiles'> & { jobs: JobRunner; dispatcher: Dispatcher; writer: RowWriter };
+type Uses = { committer: Committer; jobs: JobRunner; dispatcher: Dispatcher; writer: RowWriter };
 
 /** Runs each load as a job, in a session of its owner's. */
 export class BrokerLoads {
@@ -97,8 +97,8 @@ export class BrokerLoads {
       await this.#uses.writer.writeRows(input.table, { ...rows, badRows: badRowPolicy(settings) }, execution, written);
     }
     job.checkBadRows(settings.maxFilterRatio);
-    const changes = batches.map(({ input, written }) => ({ table: input.table, added: written.files }));
-    await this.#uses.tableFiles.commitTogether(changes, { alongside: job.finish });
+    const changes = batches.map(({ input, written }) => changeOf(input.table, 'LOAD', written));
+    await this.#uses.committer.commit(changes, execution, { alongside: job.finish });
   }
 
   async #sourceOf(

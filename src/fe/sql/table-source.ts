@@ -1,5 +1,6 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { ExternalStore } from '../../generated/table.ts';
+import type { RowSet } from './row-set.ts';
 
 /** One unchanging snapshot of stored rows: a version of a table, or the files that a table function found. */
 export interface TableSource {
@@ -33,7 +34,12 @@ export interface DataFile {
   sizeBytes: number;
   version: string;
   rowGroups: readonly RowGroup[];
-  /** Both are known only of a table's files. */
+  /** These are known only of a table's files. */
+  partitionId?: number;
+  /** The version that added it, or that last restored it. */
+  addedVersion?: number;
+  /** How many commits have deleted rows of it. */
+  deltas?: number;
   committedAtMs?: number;
   writtenByGroupId?: number;
   /** When its table's `file_cache_ttl_seconds` runs out for it. */
@@ -41,7 +47,9 @@ export interface DataFile {
 }
 
 export interface RowGroup {
+  /** Deleted rows count here, and in `stats`. */
   rowCount: number;
+  deleted?: RowSet;
   /** By field id. Empty for external files, whose statistics can be wrong. */
   stats: Readonly<Record<number, ColumnStats>>;
 }

@@ -16,6 +16,7 @@ import type { Processes } from '../state/session/processes.ts';
 import type { Sessions } from '../state/session/sessions.ts';
 import type { Shared } from '../state/shared.ts';
 import type { Placer } from '../state/workload/choose.ts';
+import type { Committer } from '../write/commit.ts';
 import type { RowWriter } from '../write/write-rows.ts';
 import type { Writes } from '../write/writes.ts';
 import type { SystemTable } from './system-table.ts';
@@ -34,6 +35,7 @@ export interface Services extends Shared {
   readonly placer: Placer;
   readonly dispatcher: Dispatcher;
   readonly writer: RowWriter;
+  readonly committer: Committer;
   readonly jobs: JobRunner;
   readonly brokerLoads: BrokerLoads;
   readonly compaction: Compaction;

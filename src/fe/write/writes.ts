@@ -1,14 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ComputeGroup } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import type { RegisterFileReply, RegisterFileRequest } from '../../generated/load.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import { ConflictError } from '../catalog/change.ts';
 import type { Table } from '../catalog/table.ts';
-import { FilesReplacedError, type TableFiles } from '../catalog/table-files.ts';
+import type { TableFiles } from '../catalog/table-files.ts';
+import type { Execution } from '../state/session/execution.ts';
+import { TableTurns } from './table-turns.ts';
 
-/** Rewrites on other FEs win each race only by committing, so a few tries are plenty. */
-const MAX_REWRITE_ATTEMPTS = 5;
+/** A try is lost only to a writer that has committed, so even this many mean that the table is moving on. */
+const MAX_ATTEMPTS = 100;
+const MAX_BACK_OFF_MS = 50;
 
 interface Write {
   table: Table;
@@ -24,7 +28,7 @@ export class Writes {
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
   readonly #running = new Map<string, Write>();
-  readonly #lastRewrites = new Map<number, Promise<unknown>>();
+  readonly #losers = new TableTurns();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
     this.#catalog = catalog;
@@ -51,33 +55,35 @@ export class Writes {
   }
 
   /**
-   * For work that reads a snapshot and replaces some of its files. This FE runs one at a time for each table, and
-   * runs it again if its commit finds that another FE got there first.
+   * For a statement that reads a table and changes some of its rows. It runs again if another got to them first. Those
+   * that have lost take turns, and while they do, so do newcomers. `work` must look its tables up each time.
    */
-  async rewriting<T>(table: Table, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    signal.throwIfAborted();
-    const previous = this.#lastRewrites.get(table.id);
-    const result = Promise.race([previous, once(signal, 'abort')]).then(() => this.#attempt(signal, work));
-    const ended = Promise.allSettled([previous, result]).then(() => {
-      if (this.#lastRewrites.get(table.id) === ended) this.#lastRewrites.delete(table.id);
-    });
-    this.#lastRewrites.set(table.id, ended);
-    return result;
-  }
-
-  isRewriting(table: Table): boolean {
-    return this.#lastRewrites.has(table.id);
-  }
-
-  async #attempt<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
-      signal.throwIfAborted();
-      await this.#catalog.refresh();
+  async retrying<T>(table: Table, { signal, activity }: Execution, work: () => Promise<T>): Promise<T> {
+    if (!this.#losers.isTaken(table)) {
       try {
         return await work();
       } catch (error) {
-        if (!(error instanceof FilesReplacedError) || attempt === MAX_REWRITE_ATTEMPTS) throw error;
+        if (!(error instanceof ConflictError)) throw error;
       }
+    }
+    // The statement whose turn it is may be waiting for this one's place in the workload group.
+    const { slot } = activity;
+    activity.slot = undefined;
+    (await slot)?.();
+    return this.#losers.take([table], signal, () => this.#untilDone(signal, work));
+  }
+
+  async #untilDone<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      signal.throwIfAborted();
+      await this.#catalog.catchUp();
+      try {
+        return await work();
+      } catch (error) {
+        if (!(error instanceof ConflictError) || attempt === MAX_ATTEMPTS) throw error;
+      }
+      // Or two FEs could stay in step, with the same one losing each time.
+      await sleep(Math.random() * Math.min(attempt, MAX_BACK_OFF_MS));
     }
   }
 }

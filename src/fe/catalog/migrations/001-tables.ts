@@ -22,8 +22,14 @@ declare module '../schema.ts' {
       table_id: number;
       state: 'registered' | 'live' | 'replaced' | 'claimed';
       changed_at_ms: number;
-      /** The table version that added the file, or that replaced it. */
+      /** The table version that last made the file live, or that replaced it. */
       version: number | null;
+      added_version: number | null;
+      partition_id: Generated<number>;
+      /** Of a file that compaction replaced: the number of its first row group in that version's row maps. */
+      moved_from: number | null;
+      /** Of a row map, which is never live: the key of the file whose rows it describes. */
+      moved_to: string | null;
       size_bytes: number | null;
       row_groups: string | null;
       /** The compute group that wrote it. */

@@ -15,12 +15,22 @@ import { leasedSinceMs, renewLease } from './leases.ts';
 
 /** Keeps each transaction short, since it holds the catalog's one writer's lock. */
 const FILES_PER_STEP = 500;
+const VERSIONS_PER_STEP = 20_000;
 const CONCURRENT_DELETES = 8;
 /** After this many the store is taken to be down, and the rest wait for the next run. */
 const MAX_FAILURES_IN_A_ROW = 16;
 
+/** A table keeps the version that it had at that time. */
+async function forgetVersions(tx: CatalogTransaction, beforeMs: number): Promise<void> {
+  await sql`delete from versions where (table_id, version) in (
+    select table_id, version from versions v where committed_at_ms < ${beforeMs} and ${beforeMs} > (
+      select committed_at_ms from versions where table_id = v.table_id and version > v.version order by version limit 1)
+    limit ${sql.lit(VERSIONS_PER_STEP)})`.execute(tx);
+}
+
 /** A claimed file can no longer be committed, and its table no longer recovered. */
 async function claim(tx: CatalogTransaction, beforeMs: number): Promise<void> {
+  await forgetVersions(tx, beforeMs);
   const expired = tx.selectFrom('tables').select('id').where('dropped_at_ms', '<', beforeMs);
   await tx.updateTable('tables').set({ recoverable_in: null }).where('id', 'in', expired).execute();
   const some = tx.selectFrom('files').select('key').limit(FILES_PER_STEP);

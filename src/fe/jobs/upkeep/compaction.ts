@@ -2,14 +2,15 @@ import type { Counter } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { counter } from '../../../common/metrics.ts';
 import { inTurns } from '../../../common/take-turns.ts';
+import { ConflictError, removalOf } from '../../catalog/change.ts';
 import type { Table } from '../../catalog/table.ts';
-import { FilesReplacedError } from '../../catalog/table-files.ts';
 import { scanAll } from '../../query/external/text-source.ts';
 import { quoteName } from '../../sql/names.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
 import { rootAccount } from '../../state/access/bootstrap.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
+import type { Committer } from '../../write/commit.ts';
 import { type RowWriter, rowsOfQuery } from '../../write/write-rows.ts';
 import type { Writes } from '../../write/writes.ts';
 import type { JobRunner } from '../runner.ts';
@@ -28,6 +29,7 @@ interface Uses
   extends Pick<Shared, 'databases' | 'tableFiles' | 'globalVariables' | 'directory' | 'cluster' | 'registry'> {
   writes: Writes;
   writer: RowWriter;
+  committer: Committer;
   rebalancer: CacheRebalancer;
   jobs: JobRunner;
 }
@@ -73,7 +75,7 @@ export class Compaction {
       signal.throwIfAborted();
       if (table && merges.length > 0) {
         await this.#mergeInBackground(table, merges, write.group).catch((err: unknown) => {
-          if (!(err instanceof FilesReplacedError)) jobs.report('compact', { err, table: table.name });
+          if (!(err instanceof ConflictError)) jobs.report('compact', { err, table: table.name });
         });
       } else if (quiet && writes.recent.get(id) === write) {
         writes.recent.delete(id);
@@ -81,15 +83,15 @@ export class Compaction {
     }
   }
 
-  /** In the compute group that wrote the table, so that readers' groups do not pay. Statements that replace files go first. */
+  /** In the compute group that wrote the table, so that readers' groups do not pay. */
   async #mergeInBackground(table: Table, merges: DataFile[][], writer: ComputeGroup | undefined): Promise<void> {
-    const { cluster, directory, writes, jobs } = this.#uses;
+    const { cluster, directory, jobs } = this.#uses;
     const group = [...(writer ? [writer] : []), ...cluster.groups].find((one) => cluster.liveBackends(one).length > 0);
-    if (!group || writes.isRewriting(table)) return;
+    if (!group) return;
     const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
     const payer = { account: rootAccount(directory.current), clientHost: '', sql, settings: { computeGroup: group } };
     await jobs.charge(payer, async (execution) => {
-      for (const files of merges) await this.#merge(table, files, execution, () => writes.isRewriting(table));
+      for (const files of merges) await this.#merge(table, files, execution);
     });
   }
 
@@ -100,17 +102,9 @@ export class Compaction {
     return chooseMerges(table, candidates, quiet);
   }
 
-  /**
-   * Gives the files that it committed. Throws FilesReplacedError if another statement got to the old ones first.
-   * `yields` is asked before the commit.
-   */
-  async #merge(
-    table: Table,
-    replaced: DataFile[],
-    execution: Execution,
-    yields = (): boolean => false,
-  ): Promise<DataFile[]> {
-    const { tableFiles, writer, rebalancer } = this.#uses;
+  /** Gives the files that it committed. Throws ConflictError if another statement got to the old ones first. */
+  async #merge(table: Table, replaced: DataFile[], execution: Execution): Promise<DataFile[]> {
+    const { committer, writer, rebalancer } = this.#uses;
     const source = (files: DataFile[]): TableSource => ({
       name: `${table.database}.${table.name}`,
       columns: table.columns,
@@ -130,8 +124,11 @@ export class Compaction {
       return [];
     }
     await rebalancer.warmReplacements(replaced, source(added), execution.signal);
-    if (yields()) return [];
-    await tableFiles.commit(table, { added, replaced: replaced.map(({ key }) => key) });
+    const readVersion = Math.max(...replaced.map(({ addedVersion = 0 }) => addedVersion));
+    await committer.commit(
+      [{ table, operation: 'COMPACT', readVersion, added, removed: replaced.map(removalOf) }],
+      execution,
+    );
     this.#merged.inc(replaced.length);
     return added;
   }

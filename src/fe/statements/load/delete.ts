@@ -1,5 +1,6 @@
 /** DELETE replaces the files that hold matching rows. It reads as few as their bounds allow. */
 import { slices } from '../../../common/lists.ts';
+import { removalOf } from '../../catalog/change.ts';
 import type { Table } from '../../catalog/table.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
@@ -95,7 +96,7 @@ class PartQueries {
 }
 
 async function deleteRows(table: Table, where: Expression, alias: Alias, context: StatementContext): Promise<number> {
-  const { tableFiles } = context.services;
+  const { tableFiles, committer } = context.services;
   const snapshot = await tableFiles.snapshot(table);
   const queries = new PartQueries(snapshot, alias, context);
   const candidates = await queries.mayHold(snapshot.files, where, 'matches');
@@ -106,7 +107,10 @@ async function deleteRows(table: Table, where: Expression, alias: Alias, context
   const kept = mixed.length > 0 && rowsOfQuery(await queries.rows(mixed, isNotTrue(where)), table.columns);
   const added = kept ? (await context.services.writer.writeRows(table, kept, context)).files : [];
   context.signal.throwIfAborted();
-  await tableFiles.commit(table, { added, replaced: replaced.map(({ key }) => key) });
+  await committer.commit(
+    [{ table, operation: 'DELETE', readVersion: snapshot.version, added, removed: replaced.map(removalOf) }],
+    context,
+  );
   return rowCountOf(replaced) - rowCountOf(added);
 }
 
@@ -114,6 +118,6 @@ export async function deleteFrom(statement: DeleteStatement, context: StatementC
   const table = resolveTable(context, statement.table, 'LOAD');
   const where = statement.where ?? { kind: 'boolean', value: true };
   const alias = statement.alias ?? { database: table.database, name: table.name, columns: null };
-  const work = (): Promise<number> => deleteRows(table, where, alias, context);
-  return { kind: 'ok', affectedRows: await context.services.writes.rewriting(table, context.signal, work) };
+  const work = (): Promise<number> => deleteRows(resolveTable(context, statement.table, 'LOAD'), where, alias, context);
+  return { kind: 'ok', affectedRows: await context.services.writes.retrying(table, context, work) };
 }

@@ -22,7 +22,7 @@ export const writeStatements: StatementFamily<WriteStatement> = {
   delete: writesRows(deleteFrom),
   truncate: writesRows(async (statement, context) => {
     const table = resolveTable(context, statement.table, 'LOAD');
-    await context.services.tableFiles.commit(table, { added: [], replaced: 'all' });
+    await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears: true }], context);
     return OK;
   }),
   'broker load': writesRows(submitBrokerLoad),

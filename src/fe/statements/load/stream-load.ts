@@ -1,4 +1,5 @@
 /** The FE's part of a Stream Load: it is an INSERT ... SELECT from the request's body, on the BE that holds it. */
+
 import { randomUUID } from 'node:crypto';
 import type { LiveBackend } from '../../../common/cluster-view.ts';
 import { BulkheadError, invalid, toBulkheadError } from '../../../common/errors.ts';
@@ -18,6 +19,7 @@ import { parseExpressions, parseLoadColumns } from '../../sql/parse.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { namedComputeGroup } from '../../state/session/compute-group.ts';
 import { oneOf } from '../../state/session/variable-kinds.ts';
+import { changeOf } from '../../write/commit.ts';
 import { badRowPolicy, type LoadSettings, readLoadSettings, textFormatFor } from '../../write/file-load.ts';
 import { type ColumnMapping, rowsOfFiles } from '../../write/file-rows.ts';
 import { Client } from '../client.ts';
@@ -125,7 +127,7 @@ class StreamLoad {
 
   async #load(settings: LoadSettings, context: StatementContext): Promise<void> {
     const { database, table: name, headers, backendId } = this.#request;
-    const { admission, writer, tableFiles } = context.services;
+    const { admission, writer, committer } = context.services;
     const table = resolveTable(context, { database, name }, 'LOAD');
     const backend = receivingBackend(backendId, this.#options, context);
     refuseUnsupported(headers, this.#options);
@@ -147,9 +149,9 @@ class StreamLoad {
       const source = await this.#timed('StreamLoadPutTimeMs', this.#body(table, format, mapping, backend, context));
       const rows = rowsOfFiles(table, source, mapping, new Map(), expressionContext(context));
       const writing = writer.writeRows(table, { ...rows, badRows: badRowPolicy(settings) }, context, job.newPart());
-      const { files: added } = await this.#timed('WriteDataTimeMs', writing);
+      const written = await this.#timed('WriteDataTimeMs', writing);
       job.checkBadRows(settings.maxFilterRatio);
-      const committing = tableFiles.commit(table, { added, alongside: job.finish });
+      const committing = committer.commit([changeOf(table, 'LOAD', written)], context, { alongside: job.finish });
       await this.#timed('CommitAndPublishTimeMs', committing);
     });
   }

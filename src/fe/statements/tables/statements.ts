@@ -1,4 +1,5 @@
 /** Statements that make a table from another, change one, or bring one back. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Type } from '../../../common/types.ts';
 import { type Dropped, wrongKind } from '../../catalog/databases.ts';
@@ -8,6 +9,7 @@ import type { Query, TableName } from '../../sql/ast.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { checkName } from '../../sql/names.ts';
 import { STRING } from '../../sql/typing/kinds.ts';
+import { changeOf } from '../../write/commit.ts';
 import { rowsOfQuery } from '../../write/write-rows.ts';
 import {
   changesSchema,
@@ -43,7 +45,7 @@ function columnFor(given: Type, name: string, index: number): TableColumn {
 
 /** The table appears with all its rows or not at all. */
 async function createTableAs(statement: CreateTableAs, context: StatementContext): Promise<StatementResult> {
-  const { databases, tableFiles } = context.services;
+  const { databases, writer, committer } = context.services;
   const { name } = statement.table;
   const database = requireCreation(statement.table, statement.replace, context);
   context.access.require('LOAD', database, name);
@@ -61,13 +63,9 @@ async function createTableAs(statement: CreateTableAs, context: StatementContext
   }
   const columns = query.outputs.map(({ type }, index) => columnFor(type, names[index] as string, index));
   const table = await databases.createHidden(database, name, defineTable(columns, statement.clauses));
-  const { files: added, loadedRows } = await context.services.writer.writeRows(
-    table,
-    rowsOfQuery(query, columns),
-    context,
-  );
-  await tableFiles.commit(table, { added, ...databases.revealing(table, statement.replace) });
-  return { kind: 'ok', affectedRows: loadedRows };
+  const written = await writer.writeRows(table, rowsOfQuery(query, columns), context);
+  await committer.commit([changeOf(table, 'CREATE', written)], context, databases.revealing(table, statement.replace));
+  return { kind: 'ok', affectedRows: written.loadedRows };
 }
 
 export const tableChangeStatements: StatementFamily<TableChangeStatement> = {

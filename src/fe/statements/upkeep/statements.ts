@@ -9,8 +9,8 @@ type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'cl
 export const upkeepStatements: StatementFamily<UpkeepStatement> = {
   'compact table': writesRows(async (statement, context) => {
     const { compaction, writes } = context.services;
-    const table = resolveTable(context, statement.table, 'ALTER');
-    await writes.rewriting(table, context.signal, () => compaction.compactNow(table, context));
+    const table = () => resolveTable(context, statement.table, 'ALTER');
+    await writes.retrying(table(), context, () => compaction.compactNow(table(), context));
     return OK;
   }),
   async 'clean trash'(_, { access, services, session, signal }) {

@@ -1,0 +1,136 @@
+/** What a write does to one table. Statements, loads and compaction all make these, and one commit applies them. */
+import { BulkheadError } from '../../common/errors.ts';
+import { countOf, deletesOf, type FileRows, groupsOf, liveRowsOf, unite, withDeletes } from '../sql/deletes.ts';
+import { RowSet } from '../sql/row-set.ts';
+import type { DataFile } from '../sql/table-source.ts';
+import { decodeRowGroups, encodeRowGroups } from './row-groups.ts';
+import type { Table } from './table.ts';
+
+export type FileRef = Pick<DataFile, 'key' | 'partitionId'>;
+
+export interface Deletion extends FileRef {
+  rowGroups: FileRows;
+}
+
+export interface Removal extends FileRef {
+  /** When it was read. */
+  liveRows: number;
+}
+
+/** Its parts apply in the order that they have here. */
+export interface Change {
+  /** As the writer saw it. */
+  table: Table;
+  /** For the table's history, such as `UPDATE`. */
+  operation: string;
+  /** Of the snapshot that it was made from, if it read one. */
+  readVersion?: number;
+  /** Every file that is live at the commit leaves the table. */
+  clears?: boolean;
+  removed?: readonly Removal[];
+  /** Registered files that have been uploaded in full. */
+  added?: readonly DataFile[];
+  /** Files of an older snapshot, which return with just the deletes that they had then. None may still be live. */
+  restored?: readonly DataFile[];
+  /** Rows that were live when they were read, perhaps in `added`. A file that has none left leaves the table. */
+  deleted?: readonly Deletion[];
+}
+
+/** Another writer got there first. The work may be done again from a new snapshot. */
+export class ConflictError extends BulkheadError {
+  constructor({ database, name }: Table, what = 'another statement changed the same rows') {
+    super('CONFLICT', `Nothing was written to '${database}.${name}': ${what}; try restarting transaction`);
+  }
+}
+
+export function removalOf(file: DataFile): Removal {
+  return { key: file.key, partitionId: file.partitionId, liveRows: liveRowsOf([file]) };
+}
+
+/** The same change, with one deletion for each file, and those of its own files made part of them. */
+export function settled(change: Change): Change {
+  if (!change.deleted?.length) return change;
+  const deleted = new Map<string, Deletion>();
+  for (const deletion of change.deleted) {
+    const rowGroups = unite(deleted.get(deletion.key)?.rowGroups ?? {}, deletion.rowGroups);
+    deleted.set(deletion.key, { ...deletion, rowGroups });
+  }
+  const settle = (file: DataFile): DataFile[] => {
+    const own = deleted.get(file.key);
+    if (!own) return [file];
+    deleted.delete(file.key);
+    return [withDeletes(file, own.rowGroups)].filter((rest) => liveRowsOf([rest]) > 0);
+  };
+  const [added, restored] = [change.added?.flatMap(settle), change.restored?.flatMap(settle)];
+  return { ...change, added, restored, deleted: [...deleted.values()] };
+}
+
+/** One change that does both. `next` was made from a snapshot with `first` laid over it. */
+export function joinChanges(unsettled: Change, next: Change): Change {
+  const first = settled(unsettled);
+  const own = new Set([...(first.added ?? []), ...(first.restored ?? [])].map(({ key }) => key));
+  const deletedRows = new Map(first.deleted?.map(({ key, rowGroups }) => [key, countOf(rowGroups)]));
+  const gone = new Set(next.removed?.map(({ key }) => key));
+  const stays = ({ key }: FileRef): boolean => !next.clears && !gone.has(key);
+  const removed = (next.removed ?? [])
+    .filter(({ key }) => !own.has(key))
+    .map((removal) => ({ ...removal, liveRows: removal.liveRows + (deletedRows.get(removal.key) ?? 0) }));
+  return settled({
+    ...first,
+    ...next,
+    operation: first.operation === next.operation ? next.operation : 'TRANSACTION',
+    readVersion: first.readVersion ?? next.readVersion,
+    clears: first.clears || next.clears,
+    removed: [...(first.removed ?? []), ...removed],
+    added: [...(first.added?.filter(stays) ?? []), ...(next.added ?? [])],
+    restored: [...(first.restored?.filter(stays) ?? []), ...(next.restored ?? [])],
+    deleted: [...(first.deleted?.filter(({ key }) => !gone.has(key)) ?? []), ...(next.deleted ?? [])],
+  });
+}
+
+/** Each row group's number, a colon, and its RowSet in base64, with commas between. */
+export function encodeDeletes(rows: FileRows): string {
+  return groupsOf(rows)
+    .map(([rowGroup, { bytes }]) => `${rowGroup}:${bytes.toString('base64')}`)
+    .join(',');
+}
+
+export function decodeDeletes(stored: string): FileRows {
+  const rows: Record<number, RowSet> = {};
+  for (const part of stored === '' ? [] : stored.split(',')) {
+    const colon = part.indexOf(':');
+    rows[Number(part.slice(0, colon))] = RowSet.fromBytes(Buffer.from(part.slice(colon + 1), 'base64'));
+  }
+  return rows;
+}
+
+const encodeFile = (file: DataFile) => ({
+  ...file,
+  rowGroups: encodeRowGroups(file.rowGroups),
+  deletes: encodeDeletes(deletesOf(file)),
+});
+
+function decodeFile({ rowGroups, deletes, ...rest }: ReturnType<typeof encodeFile>): DataFile {
+  const file = { ...rest, rowGroups: decodeRowGroups(rowGroups) };
+  return deletes === '' ? file : withDeletes(file, decodeDeletes(deletes), 0);
+}
+
+/** JSON, for a change that waits in the catalog. */
+export function encodeChange({ added, restored, deleted, ...rest }: Change): string {
+  return JSON.stringify({
+    ...rest,
+    added: added?.map(encodeFile),
+    restored: restored?.map(encodeFile),
+    deleted: deleted?.map((deletion) => ({ ...deletion, rowGroups: encodeDeletes(deletion.rowGroups) })),
+  });
+}
+
+export function decodeChange(stored: string): Change {
+  const { added, restored, deleted, ...rest } = JSON.parse(stored);
+  return {
+    ...rest,
+    added: added?.map(decodeFile),
+    restored: restored?.map(decodeFile),
+    deleted: deleted?.map((each: { rowGroups: string }) => ({ ...each, rowGroups: decodeDeletes(each.rowGroups) })),
+  };
+}
