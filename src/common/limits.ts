@@ -75,6 +75,9 @@ export const MAX_NAME_LENGTH = 64;
 /** Bytes of one gRPC message: a fragment that carries its senders' plans and splits, or a reply with the longest row. */
 export const MAX_RPC_MESSAGE_BYTES = 256 * 1024 * 1024;
 
+/** Encoded bytes of the plans and file lists that a BE keeps for one stream. Decoded, they take ten times as much. */
+export const MAX_KEPT_PART_BYTES = 2 * 1024 * 1024;
+
 /** Senders under one fragment, at all levels: several exchanges over the largest group of BEs. */
 export const MAX_SENDERS = 10_000;
 

@@ -2,10 +2,9 @@ import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { BulkheadError } from '../../src/common/errors.ts';
 import { createLogger } from '../../src/common/log.ts';
 import { RpcClient } from '../../src/common/rpc/client.ts';
-import { runFragment } from '../../src/common/rpc/run-fragment.ts';
+import { serveFragments } from '../../src/common/rpc/fragment-service.ts';
 import { RpcServer } from '../../src/common/rpc/server.ts';
 import { CHANNEL_OPTIONS } from '../../src/common/rpc/wire.ts';
-import { BackendService } from '../../src/generated/backend.ts';
 import { Fragment, FragmentStats } from '../../src/generated/fragment.ts';
 import { LoadCoordinatorService, RegisterFileRequest } from '../../src/generated/load.ts';
 import { waitFor } from '../support/wait.ts';
@@ -14,23 +13,28 @@ let client: RpcClient;
 let server: RpcServer;
 let port: number;
 let resumed: Promise<void>;
-/** The reply stream of each fragment, which stands for its call. */
-let calls: { signal: AbortSignal }[];
+let calls: { fragment: Fragment; signal: AbortSignal; sent: number }[];
 
 async function listen(wanted) {
   server = new RpcServer('token', createLogger('be', 'silent'));
-  server.stream(BackendService.runFragment, async ({ queryId }, replies) => {
-    calls.push(replies);
-    await replies.send({ rows: { data: Buffer.from(queryId), rowCount: 1, nextSequenceId: 0 } });
+  serveFragments(server, async (fragment, replies) => {
+    const { queryId } = fragment;
+    const call = { fragment, signal: replies.signal, sent: 0 };
+    calls.push(call);
+    do {
+      call.sent++;
+      await replies.send({ rows: { data: Buffer.from(queryId), rowCount: 1, nextSequenceId: 0 } });
+    } while (queryId === 'endless' && !call.signal.aborted);
     if (queryId === 'fails') throw new BulkheadError('INVALID', 'It failed');
     if (queryId === 'waits') await resumed;
-    if (queryId === 'hangs') await new Promise((end) => replies.signal.addEventListener('abort', end));
+    if (queryId === 'hangs' && !call.signal.aborted)
+      await new Promise((end) => replies.signal.addEventListener('abort', end));
     await replies.send({ stats: FragmentStats.create() });
   });
   port = await server.listen('127.0.0.1', wanted);
 }
 
-const start = (queryId) => runFragment(client, `127.0.0.1:${port}`, Fragment.create({ queryId }), {});
+const start = (queryId) => client.runFragment(`127.0.0.1:${port}`, Fragment.create({ queryId }));
 
 async function run(queryId) {
   let text = '';
@@ -49,11 +53,35 @@ afterEach(async () => {
   await server.close();
 });
 
-test('fragments in turn share a call, and those at once do not', async () => {
-  expect([await run('a'), await run('b'), await run('c')]).toEqual(['a', 'b', 'c']);
-  expect(new Set(calls).size).toBe(1);
-  expect(await Promise.all(['d', 'e', 'f'].map(run))).toEqual(['d', 'e', 'f']);
-  expect(new Set(calls).size).toBe(3);
+test('fragments at once get their own replies, short or long', async () => {
+  const ids = ['a', 'b'.repeat(200_000), 'c', 'd'.repeat(9000)];
+  expect(await Promise.all(ids.map(run))).toEqual(ids);
+});
+
+test('a reader that stalls holds back its own fragment and no other', async () => {
+  const stalled = start('endless');
+  await stalled.next();
+  for (const id of ['a', 'b', 'c']) expect(await run(id)).toBe(id);
+  expect(calls[0].sent).toBe(2);
+  await stalled.return();
+  await waitFor('the cancellation', () => calls[0].signal.aborted);
+});
+
+test("parts that recur are kept, senders' too, and arrive whole even when the stream is full", async () => {
+  const objectsOf = (count, name) => Array.from({ length: count }, (_, n) => ({ key: `${name}${n}`.padEnd(2000) }));
+  const tables = [{ columns: [{ name: 'c' }], objects: objectsOf(3, 'old') }];
+  const part = { nodes: [{ scan: { table: 7 } }], tables };
+  const first = Fragment.create({ ...part, exchanges: [{ senders: [{ address: 'peer', fragment: part }] }] });
+  const [table] = first.tables;
+  const [added] = Fragment.create({ tables: [{ objects: objectsOf(1500, 'new') }] }).tables;
+  const later = { ...first, tables: [{ ...table, objects: [table.objects[2], ...added.objects, table.objects[0]] }] };
+  const fragments = [first, first, first, later, later, later];
+  for (const fragment of fragments) for await (const _ of client.runFragment(`127.0.0.1:${port}`, fragment));
+  const arrived = calls.map(({ fragment }) => fragment);
+  expect(arrived).toEqual(fragments);
+  expect(arrived[5].nodes).toBe(arrived[1].nodes);
+  expect(arrived[5].tables[0].objects[0]).toBe(arrived[1].tables[0].objects[2]);
+  expect(arrived[5].exchanges[0].senders[0].fragment.nodes).toBe(arrived[1].exchanges[0].senders[0].fragment.nodes);
 });
 
 test('nothing of a fragment that failed or was left unread reaches the next', async () => {
@@ -64,7 +92,7 @@ test('nothing of a fragment that failed or was left unread reaches the next', as
   expect(await run('b')).toBe('b');
 });
 
-test('idle calls do not hold up a server that closes, and a restarted one is reached', async () => {
+test('idle streams do not hold up a server that closes, and a restarted one is reached', async () => {
   await run('a');
   await server.close(3_600_000);
   await listen(port);

@@ -32,7 +32,7 @@ test('every call needs the cluster token', async () => {
   await expect(stranger.call(address, BackendService.heartbeat, backends.view)).rejects.toMatchObject(denied);
   const cancel = { queryId: 'q', reason: '' };
   await expect(stranger.call(address, BackendService.cancelFragments, cancel)).rejects.toMatchObject(denied);
-  const run = stranger.stream(address, BackendService.runFragment, Fragment.create(ONE));
+  const run = stranger.runFragment(address, Fragment.create(ONE));
   await expect(run.next()).rejects.toMatchObject(denied);
   stranger.close();
   expect(backend.output).not.toContain(TOKEN);

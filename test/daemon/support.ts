@@ -6,7 +6,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { RpcClient } from '../../src/common/rpc/client.ts';
-import { runFragment } from '../../src/common/rpc/run-fragment.ts';
 import { BackendService, ClusterView } from '../../src/generated/backend.ts';
 import { Fragment } from '../../src/generated/fragment.ts';
 import { BackendProcess } from '../support/cluster.ts';
@@ -64,7 +63,7 @@ export class Backends {
 
   stream(backend, fragment, signal) {
     const request = Fragment.create({ queryId: 'q', workloadGroup: 'normal', ...fragment });
-    return runFragment(this.rpc, backend.address, request, { signal });
+    return this.rpc.runFragment(backend.address, request, signal ? [signal] : []);
   }
 
   async replies(backend, fragment) {

@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { credentials, loadPackageDefinition, Metadata, status } from '@grpc/grpc-js';
+import { credentials, loadPackageDefinition, Metadata } from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Backends, TOKEN } from '../daemon/support.ts';
@@ -58,14 +58,15 @@ function rowsOf(data: Buffer): string[][] {
 }
 
 async function run(...fragments: object[]): Promise<string[][]> {
-  const call = clients[0].RunFragment(metadata);
-  for (const fragment of fragments) call.write(fragment);
-  const replies = await call.end().toArray();
-  expect(replies.filter((reply) => reply.stats)).toHaveLength(fragments.length);
-  return replies.flatMap((reply) => (reply.rows ? rowsOf(reply.rows.data) : []));
+  const stream = clients[0].RunFragments(metadata);
+  stream.write({ requests: fragments.map((fragment, index) => ({ call: index + 1, fragment })) });
+  const answers = (await stream.end().toArray()).flatMap((message) => message.answers);
+  for (const { failure } of answers) if (failure) throw failure;
+  expect(answers.filter(({ reply }) => reply.stats)).toHaveLength(fragments.length);
+  return answers.flatMap(({ reply }) => (reply.rows ? rowsOf(reply.rows.data) : []));
 }
 
-test("runs the page's fragment, and another on the same call", async () => {
+test("runs the page's fragment, and another on the same stream", async () => {
   const answer = [
     ['east', '2500'],
     ['west', '7500'],
@@ -98,8 +99,5 @@ test('is held to the limits of the workload groups that it has sent', async () =
   const storage_url = pathToFileURL(join(processes.folder, 'store')).href;
   await promisify(clients[0].Heartbeat.bind(clients[0]))({ ...VIEW, storage_url, workload }, metadata);
   const refusal = await run({ ...FRAGMENT, workload_group: 'other' }).catch((failure) => failure);
-  expect([refusal.code, ...refusal.metadata.get('bulkhead-code')]).toEqual([
-    status.RESOURCE_EXHAUSTED,
-    'LIMIT_EXCEEDED',
-  ]);
+  expect(refusal.code).toBe('LIMIT_EXCEEDED');
 });

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { fromFailure } from '../../src/common/rpc/wire.ts';
 import { BackendService } from '../../src/generated/backend.ts';
 import { Fragment } from '../../src/generated/fragment.ts';
 import { Backends } from '../daemon/support.ts';
@@ -89,9 +91,18 @@ function damage(random: Random, original: Fragment): Buffer {
 }
 
 async function run(request: Buffer): Promise<void> {
-  const method = { ...BackendService.runFragment, requestSerialize: (bytes: Buffer) => bytes };
+  const field = (number: number, bytes: Uint8Array) =>
+    new BinaryWriter().tag(number, WireType.LengthDelimited).bytes(bytes).finish();
+  const requestSerialize = (fragment: Buffer) => Buffer.from(field(1, field(2, fragment)));
+  const method = { ...BackendService.runFragments, requestSerialize };
   const signal = AbortSignal.timeout(HANG_MS);
-  for await (const _ of backends.rpc.stream(backend.address, method as never, request, { signal }));
+  // This closes its side of the stream, so it cannot take rows, and leaves once some have come.
+  for await (const { answers } of backends.rpc.stream(backend.address, method as never, request, { signal })) {
+    for (const { reply, failure } of answers) {
+      if (failure) throw fromFailure(failure, backend.address);
+      if (reply.rows) return;
+    }
+  }
 }
 
 test('the fragments are sound before they are damaged', async () => {

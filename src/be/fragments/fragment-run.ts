@@ -44,6 +44,7 @@ export class FragmentRun {
   #unacknowledged = 0;
   #isReporting = false;
   #abandon: ((reason: BulkheadError) => void) | undefined;
+  #caughtUp: (() => void) | undefined;
   #settle: (end: FragmentEnd) => void = () => {};
 
   constructor(
@@ -101,13 +102,14 @@ export class FragmentRun {
 
   /** Sends the last replies. If the reader is behind, it waits for it, so that what is queued stays charged. */
   async finish(lastRows: Rows[], stats: FragmentStats): Promise<void> {
+    if (this.#unacknowledged > 0) {
+      await new Promise<void>((resolve, reject) => {
+        this.#abandon = reject;
+        this.#caughtUp = resolve;
+      });
+    }
     for (const rows of lastRows.slice(0, -1)) void this.#replies.send({ rows });
-    const sent = this.#replies.send({ rows: lastRows.at(-1), stats });
-    if (this.#unacknowledged === 0) return;
-    await new Promise((resolve, reject) => {
-      this.#abandon = reject;
-      void sent.then(resolve);
-    });
+    void this.#replies.send({ rows: lastRows.at(-1), stats });
   }
 
   /** Frees the rows that the reader has not taken yet from the query's account. */
@@ -120,7 +122,7 @@ export class FragmentRun {
     if (event.kind === 'rows') {
       this.#unacknowledged++;
       void this.#replies.send({ rows: event.rows }).then(() => {
-        this.#unacknowledged--;
+        if (--this.#unacknowledged === 0) this.#caughtUp?.();
         if (this.#state !== 'closed') this.#native.acknowledgeRows(this.#handle);
       });
     } else if (event.kind === 'room') {

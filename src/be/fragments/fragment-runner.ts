@@ -3,7 +3,6 @@ import type { Registry } from 'prom-client';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import type { Logger } from '../../common/log.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
-import { runFragment } from '../../common/rpc/run-fragment.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats } from '../../generated/fragment.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
@@ -127,7 +126,8 @@ export class FragmentRunner {
     try {
       const resources = { scheduler: workload.scheduler, limits: workload.limitsOf(fragment), load };
       // The engine makes more rows only as those sent are acknowledged.
-      const send: typeof replies.send = (reply) => replies.send(reply).then(() => workload.giveWay(workloadGroup));
+      const send: typeof replies.send = (reply) =>
+        reply.stats ? replies.send(reply) : replies.send(reply).then(() => workload.giveWay(workloadGroup));
       const paced = { signal: replies.signal, send };
       run = new FragmentRun(fragment, { ...resources, scans: scans.handle }, this.#runSender, paced);
     } catch (error) {
@@ -167,11 +167,8 @@ export class FragmentRunner {
     const fragment = sender.fragment as Fragment;
     if (sender.address === '') return this.#runCounted(fragment, replies);
 
-    let complete = false;
-    for await (const reply of runFragment(this.#services.rpc, sender.address, fragment, { signal: replies.signal })) {
-      complete = reply.stats !== undefined;
+    for await (const reply of this.#services.rpc.runFragment(sender.address, fragment, [replies.signal])) {
       await replies.send(reply);
     }
-    if (!complete) throw new BulkheadError('INTERNAL', `${sender.address} ended its rows early`);
   };
 }

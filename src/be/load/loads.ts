@@ -7,6 +7,7 @@ import { BulkheadError, messageOf } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
 import { authorizationChecker } from '../../common/rpc/token.ts';
+import { Stop } from '../../common/stop.ts';
 import {
   routeStreamLoad,
   type StreamLoadHttpReply,
@@ -65,13 +66,15 @@ export class Loads {
   ): Promise<void> {
     if (!fragment.sink && !fragment.tables.some(({ external }) => external?.text)) return run(replies);
     await this.#environment.giveWay(fragment.workloadGroup);
-    const failure = new AbortController();
+    const failure = new Stop();
+    replies.signal.throwIfAborted();
+    replies.signal.addEventListener('abort', () => failure.abort(replies.signal.reason));
     const load = new FragmentLoad(fragment, join(this.#folder, randomUUID()), this.#environment, {
       send: (written) => replies.send({ written }),
       fail: (error) => failure.abort(error),
     });
     try {
-      await run({ send: replies.send, signal: AbortSignal.any([replies.signal, failure.signal]) }, load.handle);
+      await run({ send: replies.send, signal: failure.signal }, load.handle);
     } finally {
       await load.close();
     }

@@ -1,8 +1,8 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { serveFragments } from '../../common/rpc/fragment-service.ts';
 import type { RpcServer } from '../../common/rpc/server.ts';
 import { type BackendReport, BackendService } from '../../generated/backend.ts';
 import type { FragmentRunner } from '../fragments/fragment-runner.ts';
-import { encodeReply } from './encode-reply.ts';
 import type { Membership } from './membership.ts';
 
 export interface BackendParts {
@@ -13,8 +13,7 @@ export interface BackendParts {
 
 /** The Backend service of backend.proto. */
 export function serveBackend(server: RpcServer, { fragments, membership, report }: BackendParts): void {
-  const runFragment = { ...BackendService.runFragment, responseSerialize: encodeReply };
-  server.stream(runFragment, (fragment, replies) => fragments.run(fragment, replies));
+  serveFragments(server, (fragment, replies) => fragments.run(fragment, replies));
 
   server.unary(BackendService.cancelFragments, async ({ queryId, reason }) => ({
     cancelledFragments: await fragments.cancel(

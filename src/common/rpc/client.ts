@@ -6,8 +6,11 @@ import {
   type ServiceError,
 } from '@grpc/grpc-js';
 import { LRUCache } from 'lru-cache';
+import { BackendService } from '../../generated/backend.ts';
+import type { Fragment } from '../../generated/fragment.ts';
 import type { Tls } from '../tls.ts';
 import { Connection } from './connection.ts';
+import { type FragmentCall, FragmentStream } from './fragment-stream.ts';
 import { OpenCall } from './open-call.ts';
 import { fromStatus } from './wire.ts';
 
@@ -17,16 +20,9 @@ export interface CallOptions {
   timeoutMs?: number;
 }
 
-export interface StreamOptions<Reply> extends CallOptions {
-  /** Each does what `signal` does. Joining them into one would cost a small query a tenth of its time. */
-  otherSignals?: readonly AbortSignal[];
+export interface StreamOptions extends CallOptions {
   /** Calls of one lane share a connection, so that a large result in another does not keep their replies waiting. */
   lane?: string;
-  /**
-   * For a method that takes a stream of requests: whether a reply is the last for this one. The call then stays open
-   * for the next, since starting and ending it cost both processes more than a small query does.
-   */
-  isLast?: (reply: Reply) => boolean;
 }
 
 /** Peers and workload groups come and go. Calls that are running outlive this. */
@@ -43,6 +39,9 @@ export class RpcClient {
     updateAgeOnGet: true,
     dispose: (connection) => connection.close(),
   });
+  /** By address, then by workload group. */
+  readonly #fragmentStreams = new Map<string, Map<string, FragmentStream>>();
+  readonly #sweeper = setInterval(() => this.#closeStreams(({ wasUsed }) => !wasUsed), UNUSED_CONNECTION_MS).unref();
   readonly #metadata = new Metadata();
   readonly #credentials: ChannelCredentials;
 
@@ -86,48 +85,69 @@ export class RpcClient {
     address: string,
     method: MethodDefinition<Request, Reply>,
     request: Request,
-    options: StreamOptions<Reply> = {},
+    options: StreamOptions = {},
   ): AsyncGenerator<Reply, void, undefined> {
-    const { signal, otherSignals = [], isLast, lane } = options;
-    const signals = signal ? [signal, ...otherSignals] : otherSignals;
-    const aborted = (): AbortSignal | undefined => signals.find((each) => each.aborted);
+    const { signal, lane } = options;
     const { path, requestSerialize, responseDeserialize } = method;
-    aborted()?.throwIfAborted();
+    signal?.throwIfAborted();
     const connection = this.#connection(address, lane);
-    const call =
-      (isLast && connection.takeIdleCall<Request, Reply>(path)) ??
-      new OpenCall(
-        connection.client.makeBidiStreamRequest(
-          path,
-          requestSerialize,
-          responseDeserialize,
-          this.#metadata,
-          deadline(options),
-        ),
-      );
-    call.send(request, !isLast);
+    const call = new OpenCall(
+      connection.client.makeServerStreamRequest(
+        path,
+        requestSerialize,
+        responseDeserialize,
+        request,
+        this.#metadata,
+        deadline(options),
+      ),
+    );
     connection.hold();
-    for (const each of signals) each.addEventListener('abort', call.cancel);
-    let isAnswered = false;
+    signal?.addEventListener('abort', call.cancel);
     try {
-      while (!isAnswered) {
-        const reply = await call.next();
-        if (reply === undefined) return;
-        isAnswered = isLast?.(reply) ?? false;
-        yield reply;
-      }
+      for (let reply = await call.next(); reply !== undefined; reply = await call.next()) yield reply;
     } catch (error) {
-      throw aborted()?.reason ?? fromStatus(error as ServiceError, address);
+      throw signal?.aborted ? signal.reason : fromStatus(error as ServiceError, address);
     } finally {
-      for (const each of signals) each.removeEventListener('abort', call.cancel);
-      if (isAnswered && !aborted()) connection.keepIdleCall(path, call);
-      else call.cancel();
+      signal?.removeEventListener('abort', call.cancel);
+      call.cancel();
       connection.release();
     }
   }
 
+  /** Starts a fragment on a BE. Any of the signals cancels it. */
+  runFragment(address: string, fragment: Fragment, signals: readonly AbortSignal[] = []): FragmentCall {
+    return this.fragmentStream(address, fragment.workloadGroup).start(fragment, signals);
+  }
+
+  /** Opens it, unless it is open. */
+  fragmentStream(address: string, workloadGroup: string): FragmentStream {
+    const known = this.#fragmentStreams.get(address)?.get(workloadGroup);
+    if (known?.isOpen) return known;
+    const { path, responseDeserialize } = BackendService.runFragments;
+    const connection = this.#connection(address, workloadGroup);
+    const asItIs = (bytes: Buffer): Buffer => bytes;
+    const call = connection.client.makeBidiStreamRequest(path, asItIs, responseDeserialize, this.#metadata);
+    connection.hold();
+    call.once('status', () => connection.release());
+    const stream = new FragmentStream(call, address);
+    this.#fragmentStreams.set(address, (this.#fragmentStreams.get(address) ?? new Map()).set(workloadGroup, stream));
+    return stream;
+  }
+
   close(): void {
+    clearInterval(this.#sweeper);
+    this.#closeStreams(() => true);
     this.#connections.clear();
+  }
+
+  #closeStreams(isUnwanted: (stream: FragmentStream) => boolean): void {
+    for (const [address, streams] of this.#fragmentStreams) {
+      for (const [group, stream] of streams) {
+        if (isUnwanted(stream) && streams.delete(group)) stream.close();
+        stream.wasUsed = false;
+      }
+      if (streams.size === 0) this.#fragmentStreams.delete(address);
+    }
   }
 
   #connection(address: string, lane?: string): Connection {

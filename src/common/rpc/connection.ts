@@ -1,9 +1,5 @@
 import { type ChannelCredentials, type ChannelOptions, Client, connectivityState } from '@grpc/grpc-js';
-import type { OpenCall } from './open-call.ts';
 import { CHANNEL_OPTIONS } from './wire.ts';
-
-/** Of each method. A busier caller starts more, and ends them after use. */
-const MAX_IDLE_CALLS = 64;
 
 const CLIENT_OPTIONS: ChannelOptions = {
   ...CHANNEL_OPTIONS,
@@ -15,11 +11,9 @@ const CLIENT_OPTIONS: ChannelOptions = {
   'grpc.use_local_subchannel_pool': 1,
 };
 
-/** One connection to another process, with the calls on it that wait to be used again. */
+/** One connection to another process. */
 export class Connection {
   readonly client: Client;
-  /** By the method's path. */
-  readonly #idleCalls = new Map<string, OpenCall<never, unknown>[]>();
   #isClosed = false;
   #runningCalls = 0;
 
@@ -31,19 +25,6 @@ export class Connection {
   /** It then refuses calls until its back-off ends, even when the peer is already back. */
   get hasFailed(): boolean {
     return this.client.getChannel().getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE;
-  }
-
-  takeIdleCall<Request, Reply>(path: string): OpenCall<Request, Reply> | undefined {
-    const idle = this.#idleCalls.get(path);
-    while (idle?.at(-1)?.ended) idle.pop();
-    return idle?.pop() as OpenCall<Request, Reply> | undefined;
-  }
-
-  keepIdleCall(path: string, call: OpenCall<never, unknown>): void {
-    const idle = this.#idleCalls.get(path) ?? [];
-    this.#idleCalls.set(path, idle);
-    if (this.#isClosed || idle.length === MAX_IDLE_CALLS) call.cancel();
-    else idle.push(call);
   }
 
   /** Each is paired with a `release`. */
@@ -58,7 +39,6 @@ export class Connection {
   /** Takes effect once running calls have ended: on a closed client, the next keep-alive ping would drop them. */
   close(): void {
     this.#isClosed = true;
-    for (const call of [...this.#idleCalls.values()].flat()) call.cancel();
     if (this.#runningCalls === 0) this.client.close();
   }
 }

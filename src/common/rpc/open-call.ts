@@ -1,13 +1,13 @@
-import type { ClientDuplexStream, ServiceError } from '@grpc/grpc-js';
+import type { ClientReadableStream, ServiceError } from '@grpc/grpc-js';
 
-/** The client's end of a streaming call, which may answer one request after another. */
-export class OpenCall<Request, Reply> {
-  readonly #call: ClientDuplexStream<Request, Reply>;
+/** The client's end of a call with a stream of replies. */
+export class OpenCall<Reply> {
+  readonly #call: ClientReadableStream<Reply>;
   #ended = false;
   #error: ServiceError | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(call: ClientDuplexStream<Request, Reply>) {
+  constructor(call: ClientReadableStream<Reply>) {
     this.#call = call;
     call.on('readable', () => this.#wake?.());
     call.on('error', (error: ServiceError) => {
@@ -17,15 +17,6 @@ export class OpenCall<Request, Reply> {
       this.#ended = true;
       this.#wake?.();
     });
-  }
-
-  get ended(): boolean {
-    return this.#ended;
-  }
-
-  send(request: Request, isLast: boolean): void {
-    if (isLast) this.#call.end(request);
-    else this.#call.write(request);
   }
 
   /** Undefined once the call has ended well. If it failed, this throws after the replies that came before. */

@@ -1,9 +1,9 @@
-import type { EventEmitter } from 'node:events';
 import {
   type MethodDefinition,
   Server,
   type ServerDuplexStream,
   type ServerUnaryCall,
+  type ServerWritableStream,
   type sendUnaryData,
 } from '@grpc/grpc-js';
 import { BulkheadError, toBulkheadError } from '../errors.ts';
@@ -20,6 +20,11 @@ export interface ReplyStream<Reply> {
   send(reply: Reply): Promise<void>;
 }
 
+/** What serves a call that stays open. */
+interface Duplex {
+  endWhenIdle(error: BulkheadError): void;
+}
+
 const CLOSING = new BulkheadError('UNAVAILABLE', 'The server is shutting down');
 
 /** A gRPC server that demands the cluster token. What a handler throws reaches RpcClient as the same BulkheadError. */
@@ -27,8 +32,7 @@ export class RpcServer {
   readonly #server: Server;
   readonly #door: Door;
   readonly #log: Logger;
-  /** The calls that wait for their caller's next request, each with what wakes it. */
-  readonly #idleCalls = new Map<EventEmitter, () => void>();
+  readonly #openDuplexes = new Set<Duplex>();
 
   constructor(clusterToken: string, log: Logger) {
     this.#door = new Door(clusterToken, log);
@@ -42,31 +46,36 @@ export class RpcServer {
     handle: (request: Request, signal: AbortSignal) => Reply | Promise<Reply>,
   ): void {
     this.#add(method, (call: ServerUnaryCall<Buffer, Reply>, respond: sendUnaryData<Reply>) => {
-      this.#serve(method, call, (signal) => handle(decode(method, call.request), signal)).then(
+      this.#serve(method, call, (signal) => handle(decode(method.requestDeserialize, call.request), signal)).then(
         (reply) => respond(null, reply),
         (error) => respond(toStatus(error)),
       );
     });
   }
 
-  /** Handles a call's requests one after another. The call ends after the last of them, or when `handle` throws. */
+  /** For a method with a stream of replies. */
   stream<Request, Reply>(
     method: MethodDefinition<Request, Reply>,
     handle: (request: Request, replies: ReplyStream<Reply>) => Promise<void>,
   ): void {
-    this.#add(method, (call: ServerDuplexStream<Buffer, Reply>) => {
-      for (const event of ['readable', 'end', 'close']) call.on(event, () => this.#idleCalls.get(call)?.());
-      const answerAll = async (signal: AbortSignal): Promise<void> => {
-        const replies = replyStream(call, signal);
-        for (let bytes = await this.#nextRequest(call); bytes; bytes = await this.#nextRequest(call)) {
-          await handle(decode(method, bytes), replies);
-        }
-      };
-      this.#serve(method, call, answerAll).then(
+    this.#add(method, (call: ServerWritableStream<Buffer, Reply>) => {
+      const answer = (signal: AbortSignal): Promise<void> =>
+        handle(decode(method.requestDeserialize, call.request), replyStream(call, signal));
+      this.#serve(method, call, answer).then(
         () => call.end(),
         (error) => call.emit('error', toStatus(error)),
       );
     });
+  }
+
+  /** For a method with a stream each way, both as bytes. */
+  duplex(path: string, serve: (call: ServerDuplexStream<Buffer, Buffer>, log: Logger) => Duplex): void {
+    const accept = (call: ServerDuplexStream<Buffer, Buffer>): void => {
+      const duplex = serve(call, this.#log);
+      this.#openDuplexes.add(duplex);
+      call.once('close', () => this.#openDuplexes.delete(duplex));
+    };
+    this.#server.register(path, accept as never, asItIs, asItIs, 'bidi');
   }
 
   /** Gives the port, which the system picks if `port` is 0. Callers wait for `ready`, so handlers may be added until then. */
@@ -77,7 +86,7 @@ export class RpcServer {
   /** Takes no new calls, gives running ones `graceMs` to end, then cuts them off. */
   async close(graceMs = 1000): Promise<void> {
     this.#door.close();
-    for (const call of this.#idleCalls.keys()) call.emit('error', toStatus(CLOSING));
+    for (const duplex of this.#openDuplexes) duplex.endWhenIdle(CLOSING);
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, graceMs);
       this.#server.tryShutdown(() => resolve(clearTimeout(timer)));
@@ -85,26 +94,15 @@ export class RpcServer {
     this.#server.forceShutdown();
   }
 
-  /** Undefined once the caller has sent its last, or has gone. */
-  async #nextRequest(call: ServerDuplexStream<Buffer, unknown>): Promise<Buffer | undefined> {
-    for (;;) {
-      if (call.destroyed || call.readableEnded || call.writableEnded) return undefined;
-      const bytes: Buffer | null = call.read();
-      if (bytes) return bytes;
-      await new Promise<void>((wake) => this.#idleCalls.set(call, wake));
-      this.#idleCalls.delete(call);
-    }
-  }
-
   /** Requests arrive as bytes, so that one that cannot be decoded gets an error of ours. */
   #add<Request, Reply>(method: MethodDefinition<Request, Reply>, handler: (call: never, respond: never) => void): void {
-    const type = method.responseStream ? 'bidi' : 'unary';
-    this.#server.register(method.path, handler as never, method.responseSerialize, (bytes) => bytes, type);
+    const type = method.responseStream ? 'serverStream' : 'unary';
+    this.#server.register(method.path, handler as never, method.responseSerialize, asItIs, type);
   }
 
   async #serve<Request, Reply, Outcome>(
     method: MethodDefinition<Request, Reply>,
-    call: ServerUnaryCall<Buffer, Reply> | ServerDuplexStream<Buffer, Reply>,
+    call: ServerUnaryCall<Buffer, Reply> | ServerWritableStream<Buffer, Reply>,
     handle: (signal: AbortSignal) => Outcome | Promise<Outcome>,
   ): Promise<Outcome> {
     const cancellation = new AbortController();
@@ -122,15 +120,17 @@ export class RpcServer {
   }
 }
 
-function decode<Request, Reply>(method: MethodDefinition<Request, Reply>, bytes: Buffer): Request {
+const asItIs = (bytes: Buffer): Buffer => bytes;
+
+export function decode<Request>(read: (bytes: Buffer) => Request, bytes: Buffer): Request {
   try {
-    return method.requestDeserialize(bytes);
+    return read(bytes);
   } catch (cause) {
     throw new BulkheadError('INVALID', 'The request is malformed or nested too deeply', { cause });
   }
 }
 
-function replyStream<Reply>(call: ServerDuplexStream<Buffer, Reply>, signal: AbortSignal): ReplyStream<Reply> {
+function replyStream<Reply>(call: ServerWritableStream<Buffer, Reply>, signal: AbortSignal): ReplyStream<Reply> {
   // A write that is under way when the caller goes is never called back. Writes end in order, and a Set would not do:
   // V8 keeps its earlier tables, and so every reply, until it collects the whole heap.
   const unsent: (() => void)[] = [];

@@ -1,4 +1,5 @@
 import { type ChannelOptions, Metadata, type ServiceError, type StatusObject, status } from '@grpc/grpc-js';
+import type { Failure } from '../../generated/backend.ts';
 import { BulkheadError, ERROR_CODES, type ErrorCode, toBulkheadError } from '../errors.ts';
 import { MAX_RPC_MESSAGE_BYTES } from '../limits.ts';
 
@@ -63,14 +64,21 @@ export function toStatus(failure: unknown): StatusObject {
   return { code: STATUS_CODES[error.code] ?? status.INVALID_ARGUMENT, details, metadata };
 }
 
+export function toFailure(error: BulkheadError): Failure {
+  const peer = error instanceof PeerUnavailableError ? error.address : '';
+  return { code: error.code, message: error.message.slice(0, MAX_DETAILS_LENGTH), peer };
+}
+
+export function fromFailure({ code, message, peer }: Failure, address: string): BulkheadError {
+  if (code === 'UNAVAILABLE') return new PeerUnavailableError(peer || address, message);
+  return new BulkheadError(Object.hasOwn(ERROR_CODES, code) ? (code as ErrorCode) : 'INTERNAL', message);
+}
+
 /** The error that a call to `address` ended with, as its server threw it. */
 export function fromStatus(error: ServiceError, address: string): BulkheadError {
   const code = error.metadata?.get(CODE_KEY)[0]?.toString();
-  if (code === 'UNAVAILABLE') {
-    return new PeerUnavailableError(error.metadata.get(PEER_KEY)[0]?.toString() ?? address, error.details);
-  }
-  if (code !== undefined && Object.hasOwn(ERROR_CODES, code))
-    return new BulkheadError(code as ErrorCode, error.details);
+  const peer = error.metadata?.get(PEER_KEY)[0]?.toString() ?? '';
+  if (code !== undefined) return fromFailure({ code, message: error.details, peer }, address);
   if (error.code === status.RESOURCE_EXHAUSTED) return new BulkheadError('LIMIT_EXCEEDED', error.details);
   if (error.code === status.INTERNAL && !error.details.includes('RST_STREAM')) {
     return new BulkheadError('INTERNAL', `${address} failed: ${error.details}`);

@@ -2,14 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveBackend } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
-import { runFragment } from '../../common/rpc/run-fragment.ts';
 import { PeerUnavailableError } from '../../common/rpc/wire.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { ExternalFilesService, type InspectReply } from '../../generated/load.ts';
 import type { ExternalStore } from '../../generated/table.ts';
-import { rootFragment } from '../planner/fragments.ts';
+import { type FragmentHeader, rootFragment } from '../planner/fragments.ts';
 import { type PlacedQuery, pinnedAddress, place } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import type { Admission } from '../state/admission/admission.ts';
@@ -27,6 +26,18 @@ const AWAIT_STOP_MS = 200;
 
 function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
   return [own, ...others].map((share) => share.backend);
+}
+
+function headerOf(execution: Execution, workloadGroup: string, profile = false): FragmentHeader {
+  const isBackground = workloadGroup === BACKGROUND_GROUP;
+  return {
+    queryId: execution.queryId,
+    workloadGroup,
+    disableFileCache: execution.variables.get('disable_file_cache'),
+    memoryLimitBytes: isBackground ? 0 : sessionMemoryLimit(execution),
+    spill: isBackground ? 'AS_NEEDED' : spillMode(execution),
+    profile,
+  };
 }
 
 /** Files outside the cluster, or the body of a Stream Load at the BE that holds it. */
@@ -53,7 +64,8 @@ export class Dispatcher {
 
   /**
    * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
-   * replies at the reader's pace. It is placed again if a BE is lost. `onPlaced` sees each placement.
+   * replies at the reader's pace. It is placed again if a BE is lost before any reply has been given.
+   * `onPlaced` sees each placement.
    */
   async *runPlan(
     plan: QueryPlan,
@@ -61,21 +73,55 @@ export class Dispatcher {
     delivery: Delivery,
     onPlaced?: (placed: PlacedQuery) => void,
   ): AsyncGenerator<FragmentReply> {
-    const { activity } = execution;
+    const { rpc, admission } = this.#uses;
+    const { activity, signal } = execution;
     const failover = new Failover(this.#failing, execution);
-    const run = (workloadGroup: string): AsyncGenerator<FragmentReply> =>
-      this.#runAttempts(plan, execution, { failover, workloadGroup }, delivery, onPlaced);
-    if (delivery.workloadGroup) return yield* run(delivery.workloadGroup);
-
-    const { workloadGroup, release } = await this.#uses.admission.takeSlot(execution);
-    for await (const reply of run(workloadGroup)) {
-      // A load may have more plans to run, so it keeps its slot to its end. A query's does not wait for its reader.
-      if (reply.stats && activity.queryType === 'select') {
-        activity.slot = undefined;
-        release();
+    const slot = delivery.workloadGroup ? undefined : await admission.takeSlot(execution);
+    const header = headerOf(execution, slot?.workloadGroup ?? (delivery.workloadGroup as string), delivery.profile);
+    for (;;) {
+      const placed = place(plan, failover.backends(pinnedAddress(plan)));
+      onPlaced?.(placed);
+      const fragment = Object.assign(rootFragment(placed, header), delivery);
+      const backends = backendsOf(placed);
+      for (const { address } of backends) activity.backends.add(address);
+      let stopped: Promise<unknown> | undefined;
+      activity.stopWork = () => (stopped ??= this.#stop(execution.queryId, backends));
+      // The first batch waits for the next reply, so a result of one batch is either whole or can be retried.
+      let held: FragmentReply | undefined;
+      let hasReplied = false;
+      let loss: PeerUnavailableError | undefined;
+      try {
+        // It also ends when any BE that takes part stops answering heartbeats.
+        const ends = [signal, ...backends.map(({ lost }) => lost)];
+        for await (const reply of rpc.runFragment(placed.own.backend.address, fragment, ends)) {
+          const usage = reply.stats ?? reply.spent;
+          if (usage) activity.runs.set(fragment, usage);
+          if (reply.spent) continue;
+          if (reply.rows && !reply.stats && !held && !hasReplied) {
+            held = reply;
+            continue;
+          }
+          // A load may have more plans to run, so it keeps its slot to its end. A query's does not wait for its reader.
+          if (reply.stats && slot && activity.queryType === 'select') {
+            activity.slot = undefined;
+            slot.release();
+          }
+          if (held && !hasReplied) yield held;
+          hasReplied = true;
+          yield reply;
+          if (reply.rows && !reply.stats && slot) await admission.giveWay(execution);
+        }
+      } catch (error) {
+        if (error instanceof BulkheadError && error.code === 'CRASHED') failover.quarantine('it crashed a backend');
+        if (!(error instanceof PeerUnavailableError)) throw error;
+        loss = error;
+      } finally {
+        activity.stopWork = undefined;
+        // So that the client's next statement finds the slot free.
+        if (stopped) await Promise.race([stopped, sleep(AWAIT_STOP_MS)]);
       }
-      yield reply;
-      if (reply.rows && !reply.stats) await this.#uses.admission.giveWay(execution);
+      if (!loss) return;
+      await failover.recover(loss, backends, hasReplied);
     }
   }
 
@@ -95,74 +141,6 @@ export class Dispatcher {
       } finally {
         call.release();
       }
-    }
-  }
-
-  /** Runs a plan until one attempt succeeds. Nothing is tried again once a reply has been given. */
-  async *#runAttempts(
-    plan: QueryPlan,
-    execution: Execution,
-    { failover, workloadGroup }: { failover: Failover; workloadGroup: string },
-    delivery: Delivery,
-    onPlaced?: (placed: PlacedQuery) => void,
-  ): AsyncGenerator<FragmentReply> {
-    const isBackground = workloadGroup === BACKGROUND_GROUP;
-    const header = {
-      queryId: execution.queryId,
-      workloadGroup,
-      disableFileCache: execution.variables.get('disable_file_cache'),
-      memoryLimitBytes: isBackground ? 0 : sessionMemoryLimit(execution),
-      spill: isBackground ? 'AS_NEEDED' : spillMode(execution),
-      profile: delivery.profile ?? false,
-    };
-    for (;;) {
-      const placed = place(plan, failover.backends(pinnedAddress(plan)));
-      onPlaced?.(placed);
-      // The first batch waits for the next reply, so a result of one batch is either whole or can be retried.
-      let held: FragmentReply | undefined;
-      let last: FragmentReply | undefined;
-      try {
-        for await (const reply of this.#attempt(placed, { ...rootFragment(placed, header), ...delivery }, execution)) {
-          if (reply.rows && !reply.stats && !held && !last) {
-            held = reply;
-            continue;
-          }
-          if (held && !last) yield held;
-          last = reply;
-          yield reply;
-        }
-        if (last?.stats) return;
-        throw new BulkheadError('INTERNAL', `Backend ${placed.own.backend.address} ended its reply early`);
-      } catch (error) {
-        if (error instanceof BulkheadError && error.code === 'CRASHED') failover.quarantine('it crashed a backend');
-        if (!(error instanceof PeerUnavailableError)) throw error;
-        if (last?.stats) return;
-        await failover.recover(error, backendsOf(placed), last !== undefined);
-      }
-    }
-  }
-
-  /** One call to the root BE. It also ends when any BE that takes part stops answering heartbeats. */
-  async *#attempt(
-    placed: PlacedQuery,
-    fragment: Fragment,
-    { signal, activity }: Execution,
-  ): AsyncGenerator<FragmentReply> {
-    const backends = backendsOf(placed);
-    for (const { address } of backends) activity.backends.add(address);
-    const ends = { signal, otherSignals: backends.map(({ lost }) => lost) };
-    let stopped: Promise<unknown> | undefined;
-    activity.stopWork = () => (stopped ??= this.#stop(fragment.queryId, backends));
-    try {
-      for await (const reply of runFragment(this.#uses.rpc, placed.own.backend.address, fragment, ends)) {
-        const usage = reply.stats ?? reply.spent;
-        if (usage) activity.runs.set(fragment, usage);
-        if (!reply.spent) yield reply;
-      }
-    } finally {
-      activity.stopWork = undefined;
-      // So that the client's next statement finds the slot free.
-      if (stopped) await Promise.race([stopped, sleep(AWAIT_STOP_MS)]);
     }
   }
 

@@ -1,5 +1,6 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { Stop } from '../../common/stop.ts';
 import { ownTurn } from '../../common/take-turns.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { Access } from './access/access.ts';
@@ -31,9 +32,14 @@ export interface StatementRequest {
 
 const ENDED = new BulkheadError('CANCELLED', 'The statement has ended');
 
+const IDS_PER_DRAW = 256;
+let idDigits = '';
+let usedDigits = 0;
+
 function newQueryId(): string {
-  const digits = randomUUID().replaceAll('-', '');
-  return `${digits.slice(0, 16)}-${digits.slice(16)}`;
+  if (usedDigits === idDigits.length) [idDigits, usedDigits] = [randomBytes(16 * IDS_PER_DRAW).toString('hex'), 0];
+  usedDigits += 32;
+  return `${idDigits.slice(usedDigits - 32, usedDigits - 16)}-${idDigits.slice(usedDigits - 16, usedDigits)}`;
 }
 
 /** The shortest of the limits that apply, and its variable. */
@@ -71,13 +77,13 @@ export class Executions {
   async run<T>(session: Session, request: StatementRequest, work: (execution: Execution) => Promise<T>): Promise<T> {
     const { sql, hints = [], parameters = [], terms = 0, writesRows = false, isSelect = false } = request;
     const { catalog, directory, globalVariables, admission, metrics, audit, log } = this.#uses;
-    const controller = new AbortController();
+    const controller = new Stop();
     const { signal } = controller;
     const queryId = newQueryId();
     const startedAtMs = Date.now();
     const clockMs = performance.now();
     const activity = new Activity(writesRows ? 'insert' : 'select');
-    const running = { queryId, sql, startedAtMs, activity, cancel: (reason: Error) => controller.abort(reason) };
+    const running = { queryId, sql, startedAtMs, activity, cancel: controller.abort };
     session.running = running;
     let timer: NodeJS.Timeout | undefined;
     let failure: BulkheadError | undefined;
@@ -90,7 +96,8 @@ export class Executions {
       admission.terms.hold(terms, session.account.id, signal);
       // It has just been parsed.
       if (terms > FREE_TERMS) await ownTurn();
-      await catalog.catchUp();
+      const catchingUp = catalog.catchUp();
+      if (catchingUp) await catchingUp;
       signal.throwIfAborted();
       const access = accessOf(directory.current, session);
       const globals = globalVariables.current;

@@ -1,0 +1,76 @@
+import type { Writable } from 'node:stream';
+import { BinaryWriter } from '@bufbuild/protobuf/wire';
+
+/** A message takes no more items once it has this much, so that those which go first do not wait long. */
+const FULL_BYTES = 64 * 1024;
+
+let writer = new BinaryWriter();
+
+/** Encodes with one writer, whose buffer is kept unless it has grown large. */
+export function encoded<Message>(
+  type: { encode(message: Message, writer: BinaryWriter): BinaryWriter },
+  message: Message,
+): Uint8Array {
+  let bytes: Uint8Array | undefined;
+  try {
+    bytes = type.encode(message, writer).finish();
+    return bytes;
+  } finally {
+    if (!bytes || bytes.length > FULL_BYTES) writer = new BinaryWriter();
+  }
+}
+
+/** The pieces of an encoded message with one repeated field. Protobuf reads several, end to end, as one. */
+export type Item = readonly Uint8Array[];
+
+/**
+ * Writes items to a call, which takes bytes. What one turn of the event loop adds shares a message, as does what comes
+ * while the last message is being written. Nothing waits for company.
+ */
+export class Batches {
+  readonly #call: Writable;
+  readonly #urgent: Item[] = [];
+  readonly #ordinary: Item[] = [];
+  #isBusy = false;
+
+  constructor(call: Writable) {
+    this.#call = call;
+  }
+
+  /** An urgent item passes the others that wait. */
+  add(item: Item, isUrgent = false): void {
+    (isUrgent ? this.#urgent : this.#ordinary).push(item);
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    setImmediate(this.#writeNext);
+  }
+
+  /** Hands all that waits to the call, which may then be ended. */
+  flush(): void {
+    for (let bytes = this.#take(); bytes; bytes = this.#take()) this.#call.write(bytes);
+  }
+
+  readonly #writeNext = (): void => {
+    const bytes = this.#take();
+    this.#isBusy = bytes !== undefined;
+    if (bytes) this.#call.write(bytes, this.#writeNext);
+  };
+
+  #take(): Buffer | undefined {
+    if (!this.#call.writable) return undefined;
+    const pieces: Uint8Array[] = [];
+    let length = 0;
+    while (length < FULL_BYTES) {
+      const item = this.#urgent.shift() ?? this.#ordinary.shift();
+      if (!item) break;
+      for (const piece of item) {
+        pieces.push(piece);
+        length += piece.length;
+      }
+    }
+    return pieces.length === 0 ? undefined : Buffer.concat(pieces, length);
+  }
+}
+
+/** No item may be longer, since the message that takes it may be nearly full. */
+export const roomIn = (messageBytes: number): number => messageBytes - FULL_BYTES;
