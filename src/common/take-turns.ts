@@ -1,35 +1,40 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+/** For work in many steps on the event loop, which goes on in the turns of whoever began it. */
+import { BACKGROUND, loop } from './workload/fair-loop.ts';
+import type { Party } from './workload/fair-queue.ts';
 
-/** A shorter step is not worth the wait. */
-const LONG_STEP_MS = 1;
-const TURN_MS = 0.25;
+/** Work that has lost its turn, by waiting for something, is let off with steps this short. */
+const SHORT_STEP_MS = 0.5;
 
-let lastInLine: Promise<void> = Promise.resolve();
+export const currentParty = (): Party => loop.holder ?? BACKGROUND;
 
-/** Waits before a long step. They are let through one at a time, so that others wait for one of them and not for all. */
-export function ownTurn(): Promise<void> {
-  // The first turn may come before the event loop has looked at its sockets again.
-  lastInLine = lastInLine.then(() => nextTurn()).then(() => nextTurn());
-  return lastInLine;
+/** Lets other clients be served if the turn is over. */
+export async function ownTurn(): Promise<void> {
+  await loop.turn(currentParty());
 }
 
-/** Runs one step of a statement, and lets other clients be served before the next if it was long. */
+/** Runs one step of a statement, and lets other clients be served before the next if the turn is over. */
 export async function inTurn<T>(step: () => T): Promise<T> {
-  const start = performance.now();
+  const startMs = loop.holder ? 0 : performance.now();
   const result = step();
-  if (performance.now() - start > LONG_STEP_MS) await ownTurn();
+  const turn = loop.holder || performance.now() - startMs > SHORT_STEP_MS ? loop.turn(currentParty()) : undefined;
+  if (turn) await turn;
   return result;
 }
 
-/** Gives the items, and lets other clients be served whenever they have taken a while. `between` runs after each such wait. */
+/** Gives the items, a turn's worth at a time. `between` runs at the start of each turn that was waited for. */
 export async function* inTurns<T>(items: Iterable<T> | AsyncIterable<T>, between?: () => unknown): AsyncGenerator<T> {
-  let turnEndMs = performance.now() + TURN_MS;
+  const party = currentParty();
   for await (const item of items) {
-    if (performance.now() >= turnEndMs) {
-      await nextTurn();
-      await between?.();
-      turnEndMs = performance.now() + TURN_MS;
-    }
+    const turn = loop.turn(party);
+    if (turn) await turn.then(between);
     yield item;
   }
+}
+
+/** Waits for work elsewhere, and then for a turn of the party that had one before. */
+export async function keepingTurns<T>(work: (party: Party) => Promise<T>): Promise<T> {
+  const party = currentParty();
+  const result = await work(party);
+  await loop.turn(party);
+  return result;
 }

@@ -1,5 +1,6 @@
 import type { Registry } from 'prom-client';
 import { exportReading, type Series } from '../../common/metrics.ts';
+import type { Party } from '../../common/workload/fair-queue.ts';
 import type { WorkloadReport } from '../../generated/workload.ts';
 import type { GroupStats } from '../engine/scheduler.ts';
 
@@ -17,6 +18,7 @@ export function registerWorkloadMetrics(
   registry: Registry,
   stats: () => GroupStats[],
   report: () => WorkloadReport,
+  parties: () => ReadonlyMap<string, Party>,
 ): void {
   const register = (name: string, help: string, labelNames: string[], read: () => Series[]): void =>
     exportReading(registry, `bulkhead_be_${name}`, help, labelNames, read);
@@ -26,6 +28,9 @@ export function registerWorkloadMetrics(
       stats().map((group) => [{ workload_group: group.name }, group[field]]),
     );
   }
+  register('workload_loop_seconds_total', "Time of the group's turns on the event loop", ['workload_group'], () =>
+    [...parties()].map(([name, { loopMs }]) => [{ workload_group: name }, loopMs / 1000]),
+  );
   register(
     'workload_exclusive_cores',
     'Exclusive cores, by state: requested or granted',

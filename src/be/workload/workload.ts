@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Registry } from 'prom-client';
 import { formatCpuList } from '../../common/cpu-list.ts';
 import type { Logger } from '../../common/log.ts';
-import { DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
-import { RightOfWay } from '../../common/workload/right-of-way.ts';
+import { BACKGROUND, loop } from '../../common/workload/fair-loop.ts';
+import { Party } from '../../common/workload/fair-queue.ts';
+import { BACKGROUND_GROUP, DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { WorkloadReport, WorkloadReport_Group, WorkloadView } from '../../generated/workload.ts';
 import {
@@ -44,7 +45,9 @@ export class Workload {
   readonly #options: WorkloadOptions;
   readonly #cgroups: CgroupTree | undefined;
   readonly #helperThreads = new HelperThreads();
-  readonly #rightOfWay = new RightOfWay();
+  #parties = new Map<string, Party>();
+  /** For groups that have just been created or dropped. */
+  readonly #unknown = new Party(DEFAULT_LIMITS);
   readonly #usage = new UsageMeter();
   readonly #timer: NodeJS.Timeout;
   #groups: GroupDefinition[] = [{ name: NORMAL_GROUP, limits: DEFAULT_LIMITS }];
@@ -66,6 +69,7 @@ export class Workload {
           ({ name, runningQueries }) => runningQueries > 0 || this.#plan?.groups.some((group) => group.name === name),
         ),
       () => this.report(),
+      () => this.#parties,
     );
     this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
   }
@@ -95,11 +99,16 @@ export class Workload {
 
   /** For a fragment that starts. Gives what to call at its end. */
   beginPassage(group: string): () => void {
-    return this.#rightOfWay.begin(this.#groupLimits(group));
+    return loop.begin(this.#partyOf(group));
   }
 
-  /** Between two steps of a group's bulk work on the event loop. */
-  readonly giveWay = (group: string): Promise<void> => this.#rightOfWay.giveWay(this.#groupLimits(group));
+  /** Before a step of a group's work on the event loop. Undefined means that the step may run at once. */
+  turnOf(group: string): Promise<void> | undefined {
+    return loop.turn(this.#partyOf(group));
+  }
+
+  /** The same, between two steps of bulk work. */
+  readonly giveWay = async (group: string): Promise<void> => this.turnOf(group);
 
   /** Counts CPU time that a thread outside the engine spent for a group. */
   chargeCpu(group: string, micros: number): void {
@@ -146,6 +155,10 @@ export class Workload {
     return this.#groups.find(({ name }) => name === group)?.limits ?? DEFAULT_LIMITS;
   }
 
+  #partyOf(group: string): Party {
+    return this.#parties.get(group) ?? (group === BACKGROUND_GROUP ? BACKGROUND : this.#unknown);
+  }
+
   #stats(): GroupStats[] {
     return scheduling().schedulerStats(this.scheduler);
   }
@@ -175,6 +188,11 @@ export class Workload {
 
   #configure(): void {
     const { host, settings, log, memoryBytes } = this.#options;
+    const parties = this.#groups.map(({ name, limits }): [string, Party] => [
+      name,
+      Object.assign(this.#parties.get(name) ?? new Party(limits), { standing: limits }),
+    ]);
+    this.#parties = new Map(parties);
     const plan = planCpu(this.#groups, host.cpu, settings);
     if (this.#cgroups) this.#updateCgroups(this.#cgroups, plan);
     scheduling().configureScheduler(this.scheduler, plan);

@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BulkheadError } from '../../common/errors.ts';
-import { ownTurn } from '../../common/take-turns.ts';
 import type { Parsed } from '../query/recurring.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import type { StatementRequest } from '../state/executions.ts';
@@ -41,7 +39,7 @@ export class Client {
       const hasMore = index < script.length - 1 || parseRest !== undefined;
       await run(parsed, hasMore);
       // Statements that never wait would otherwise keep every other client out until the script ends.
-      if (hasMore) await nextTurn();
+      if (hasMore) await this.#services.admission.turnOf(this.session);
       if (!parseRest) continue;
       const parse = (): Parsed[] => {
         script.push(...parseRest(this.session.variables.get('sql_mode')));
@@ -115,7 +113,7 @@ export class Client {
    * runs. Text that does not parse is still a statement that failed, to be counted and audited with the others.
    */
   async #parseInTurn(length: number, shown: () => string, parse: () => Parsed[]): Promise<Parsed[]> {
-    if (length > LONG_SQL_LENGTH) await ownTurn();
+    if (length > LONG_SQL_LENGTH) await this.#services.admission.turnOf(this.session);
     try {
       return parse();
     } catch (error) {

@@ -91,6 +91,8 @@ export class Connection {
       return this.#within(HANDSHAKE_TIMEOUT_MS, readChangeUser(channel, reader, login.proof.method));
     this.#busy = true;
     try {
+      const turn = this.#services.admission.turnOf(session);
+      if (turn) await turn.then(() => channel.closed.throwIfAborted());
       await commands.run(command, reader);
     } catch (error) {
       channel.write(errorPacket(toBulkheadError(error)));

@@ -1,11 +1,15 @@
+import { slices } from '../../../common/lists.ts';
 import { PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Status } from '../../../common/mysql/protocol.ts';
+import { inTurns } from '../../../common/take-turns.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Session } from '../../state/session/session.ts';
 import type { ResultColumn, RowFormat, StatementResult } from '../../statements/result.ts';
 import type { PacketChannel } from './channel.ts';
 import { columnPacket, eofPacket, okPacket } from './replies.ts';
 import { encodeRow } from './rows.ts';
+
+const ROWS_PER_STEP = 16;
 
 export function statusOf(session: Session): number {
   const autocommit = session.variables.get('autocommit') ? Status.AUTOCOMMIT : 0;
@@ -43,9 +47,15 @@ export async function sendResult(
   };
   if (result.kind === 'rows') {
     start();
-    for (const cells of result.rows) {
-      channel.write(encodeRow(cells, columns, format));
-      if (channel.shouldFlush) await flush();
+    const write = (rows: typeof result.rows): void => {
+      for (const cells of rows) channel.write(encodeRow(cells, columns, format));
+    };
+    if (result.rows.length <= ROWS_PER_STEP) write(result.rows);
+    else {
+      for await (const rows of inTurns(slices(result.rows, ROWS_PER_STEP))) {
+        write(rows);
+        if (channel.shouldFlush) await flush();
+      }
     }
   } else {
     // The rows follow the column count, the columns and their EOF.

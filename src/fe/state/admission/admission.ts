@@ -2,12 +2,15 @@ import type { Counter, Registry } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError, type ErrorCode, invalid } from '../../../common/errors.ts';
 import { counter, exportReading, type Series } from '../../../common/metrics.ts';
-import { RightOfWay } from '../../../common/workload/right-of-way.ts';
+import { loop } from '../../../common/workload/fair-loop.ts';
+import { Party } from '../../../common/workload/fair-queue.ts';
 import type { Mirror } from '../../catalog/catalog.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Execution } from '../session/execution.ts';
+import type { Session } from '../session/session.ts';
 import type { Placer } from '../workload/choose.ts';
 import type { Placement, WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
+import { Parties } from './parties.ts';
 import { Queue, type Release } from './queue.ts';
 import { RecentStatements, type Throughput } from './recent-statements.ts';
 import { TermBudget } from './term-budget.ts';
@@ -26,13 +29,20 @@ export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
   workload_group: group.name,
 });
 
+interface GroupState {
+  placement: Placement;
+  queue: Queue;
+  recent: RecentStatements;
+  party: Party;
+}
+
 /** This FE's queues, one for each workload group. */
 export class Admission {
   readonly terms = new TermBudget();
-  readonly #rightOfWay = new RightOfWay();
+  readonly #parties: Parties;
   readonly #placer: Pick<Placer, 'place'>;
   readonly #groups: Mirror<WorkloadGroups>;
-  readonly #queues = new Map<string, { placement: Placement; queue: Queue; recent: RecentStatements }>();
+  readonly #queues = new Map<string, GroupState>();
   readonly #admitted: Counter<keyof Labels>;
   readonly #waitSeconds: Counter<keyof Labels>;
   readonly #limitHits: Counter<keyof Labels | 'limit'>;
@@ -40,11 +50,12 @@ export class Admission {
   constructor(
     groups: Mirror<WorkloadGroups>,
     cluster: Pick<Cluster, 'groups'>,
-    placer: Pick<Placer, 'place'>,
+    placer: Pick<Placer, 'place' | 'guess'>,
     registry: Registry,
   ) {
     this.#placer = placer;
     this.#groups = groups;
+    this.#parties = new Parties(groups, placer, (placement) => this.#stateOf(placement).party);
     groups.onChange(() => this.#followChanges());
     const count = (name: string, help: string, ...labels: string[]): Counter =>
       counter(registry, `bulkhead_fe_workload_${name}_total`, help, [...GROUP_LABELS, ...labels]);
@@ -52,20 +63,20 @@ export class Admission {
     this.#waitSeconds = count('queue_wait_seconds', 'Time that statements waited for a slot');
     const turnedAway = 'Statements that the queue turned away, by queue_size or queue_timeout';
     this.#limitHits = count('limit_hits', turnedAway, 'limit');
-    for (const state of ['running', 'waiting'] as const) {
-      exportReading(
-        registry,
-        `bulkhead_fe_workload_${state}_queries`,
-        `Statements that are ${state}`,
-        GROUP_LABELS,
-        () =>
-          [...this.#queues.values()].flatMap(({ placement, queue }): Series[] => {
-            // It may have been renamed or dropped since the queue was made.
-            const computeGroup = cluster.groups.find(({ id }) => id === placement.computeGroup.id);
-            return computeGroup ? [[labelsOf({ ...placement, computeGroup }), queue[state]]] : [];
-          }),
+    const report = (name: string, help: string, read: (state: GroupState) => number): void =>
+      exportReading(registry, `bulkhead_fe_workload_${name}`, help, GROUP_LABELS, () =>
+        [...this.#queues.values()].flatMap((state): Series[] => {
+          // It may have been renamed or dropped since the queue was made.
+          const computeGroup = cluster.groups.find(({ id }) => id === state.placement.computeGroup.id);
+          return computeGroup ? [[labelsOf({ ...state.placement, computeGroup }), read(state)]] : [];
+        }),
       );
+    for (const state of ['running', 'waiting'] as const) {
+      report(`${state}_queries`, `Statements that are ${state}`, ({ queue }) => queue[state]);
     }
+    report('loop_seconds_total', "Time of the group's turns on the event loop", ({ party }) => party.loopMs / 1000);
+    const threads = "Time of the group's jobs on the threads that parse long statements and answer queries with no BE";
+    report('thread_seconds_total', threads, ({ party }) => party.threadMs / 1000);
   }
 
   countsOf(computeGroup: ComputeGroup, group: WorkloadGroup): Pick<Queue, 'running' | 'waiting'> {
@@ -81,9 +92,14 @@ export class Admission {
     this.#queues.get(keyOf(computeGroup, group))?.recent.add(performance.now(), durationMs, hasFailed);
   }
 
-  /** Between two steps of a statement's bulk work on the event loop. */
-  giveWay(execution: Execution): Promise<void> {
-    return this.#rightOfWay.giveWay(this.#placementOf(execution).group.limits);
+  /** Before a step of a session's work on the event loop. Undefined means that the step may run at once. */
+  turnOf(session: Session): Promise<void> | undefined {
+    return loop.turn(this.#parties.of(session));
+  }
+
+  /** The same, between two steps of a statement's bulk work. */
+  async giveWay(execution: Execution): Promise<void> {
+    await this.turnOf(execution.session);
   }
 
   /** Waits for the statement's slot, unless it has one. It is freed, at the latest, when the statement's work has stopped. */
@@ -98,10 +114,12 @@ export class Admission {
     return execution.activity.placement;
   }
 
-  async #admit(placement: Placement, { activity, signal }: Execution): Promise<Release> {
+  async #admit(placement: Placement, { session, activity, signal }: Execution): Promise<Release> {
     const labels = labelsOf(placement);
     try {
-      const release = await this.#queueOf(placement).enter(signal, () => {
+      const { queue, party } = this.#stateOf(placement);
+      this.#parties.notePlaced(session, party);
+      const release = await queue.enter(signal, () => {
         activity.queuedAtMs = Date.now();
         activity.dequeuedAtMs = undefined;
       });
@@ -109,7 +127,7 @@ export class Admission {
       signal.addEventListener('abort', () => activity.afterWork(release));
       this.#admitted.inc(labels);
       activity.endPassage?.();
-      activity.endPassage = this.#rightOfWay.begin(placement.group.limits);
+      activity.endPassage = loop.begin(party);
       return release;
     } catch (error) {
       const limit = error instanceof BulkheadError && LIMITS[error.code];
@@ -123,22 +141,25 @@ export class Admission {
     }
   }
 
-  #queueOf(placement: Placement): Queue {
+  #stateOf(placement: Placement): GroupState {
     const { computeGroup, group } = placement;
     const key = keyOf(computeGroup, group);
     const known = this.#queues.get(key);
-    if (known) return known.queue;
-    const queue = new Queue(group.name, this.#groups.current.require(computeGroup, group.name).limits);
-    this.#queues.set(key, { placement, queue, recent: new RecentStatements() });
-    return queue;
+    if (known) return known;
+    const { limits } = this.#groups.current.require(computeGroup, group.name);
+    const queue = new Queue(group.name, limits);
+    const state = { placement, queue, recent: new RecentStatements(), party: new Party(limits) };
+    this.#queues.set(key, state);
+    return state;
   }
 
   #followChanges(): void {
-    for (const [key, { placement, queue }] of this.#queues) {
+    for (const [key, { placement, queue, party }] of this.#queues) {
       const { id, name } = placement.group;
       const group = this.#groups.current.find(placement.computeGroup, name);
       if (group?.id === id) {
         queue.configure(group.limits);
+        party.standing = group.limits;
         continue;
       }
       queue.refuseWaiters(invalid(`Workload group '${name}' was dropped while the query waited`));

@@ -1,10 +1,13 @@
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
+import { BulkheadError } from '../../../common/errors.ts';
 import { groupBy } from '../../../common/lists.ts';
 import { canonicalGroupName, NORMAL_GROUP } from '../../../common/workload/model.ts';
+import { Access } from '../access/access.ts';
 import type { Account } from '../access/directory.ts';
 import { propertyOf } from '../access/properties.ts';
-import { chooseComputeGroup } from '../session/compute-group.ts';
+import { chooseComputeGroup, currentComputeGroup } from '../session/compute-group.ts';
 import type { Execution } from '../session/execution.ts';
+import type { Session } from '../session/session.ts';
 import type { Shared } from '../shared.ts';
 import type { Caller, Classifier, QueryType } from './classifier.ts';
 import type { Placement, WorkloadGroup } from './groups.ts';
@@ -42,6 +45,10 @@ export function maySee(execution: Pick<Execution, 'access' | 'session'>, classif
 
 type Uses = Pick<Shared, 'cluster' | 'directory' | 'workloadGroups'>;
 
+interface Work extends Pick<Execution, 'access' | 'session' | 'variables'> {
+  activity: Pick<Execution['activity'], 'queryType' | 'databases'>;
+}
+
 /** Decides in which compute group and workload group a statement runs. */
 export class Placer {
   readonly #uses: Uses;
@@ -52,8 +59,26 @@ export class Placer {
 
   /** The user's tenant, or else the group of the hint, the session, a classifier, the user's default, or `normal`. */
   place(execution: Execution): Placement {
+    return this.#placeIn(chooseComputeGroup(this.#uses.cluster, execution), execution);
+  }
+
+  /** Where a query of the session's database would run, if anywhere. It fixes nothing. */
+  guess(session: Session): Placement | undefined {
+    const account = this.#uses.directory.current.accounts.get(session.account.id);
+    if (!account) return undefined;
+    const activity = { queryType: 'select', databases: new Set(session.database ? [session.database] : []) } as const;
+    const work = { session, access: new Access(account), variables: session.variables, activity };
+    const computeGroup = currentComputeGroup(this.#uses.cluster, work);
+    try {
+      return computeGroup && this.#placeIn(computeGroup, work);
+    } catch (error) {
+      if (error instanceof BulkheadError) return undefined;
+      throw error;
+    }
+  }
+
+  #placeIn(computeGroup: ComputeGroup, execution: Work): Placement {
     const { access, variables, session } = execution;
-    const computeGroup = chooseComputeGroup(this.#uses.cluster, execution);
     const groups = this.#uses.workloadGroups.current;
     const tenant = groups.tenantOf(access.account);
     if (tenant) return { computeGroup, group: tenant, reason: "the user's tenant" };
@@ -108,7 +133,7 @@ export class Placer {
     return groups.filter(({ name }) => placed.has(name) || access.canUse('workload group', name));
   }
 
-  #classify(execution: Execution, computeGroup: ComputeGroup): Placement | undefined {
+  #classify(execution: Work, computeGroup: ComputeGroup): Placement | undefined {
     const { queryType, databases } = execution.activity;
     const best = heaviest(
       this.#uses.workloadGroups.current.in(computeGroup),

@@ -1,0 +1,161 @@
+import { FairQueue, Party, type Standing } from './fair-queue.ts';
+import { DEFAULT_LIMITS } from './model.ts';
+
+/** The loop looks at its sockets again once turns have taken this long. */
+const TURN_MS = 0.2;
+/** A party that has had the loop to itself for this long starts its work without queueing. */
+const ALONE_MS = 30_000;
+/** A query that is older than this is no longer waited for. */
+const YOUNG_MS = 10;
+/** The most of their time that parties spend waiting for the queries of those that outclass them. */
+const PATIENCE = 0.25;
+/** As in the engine's scheduler. */
+const OUTCLASSING_RATIO = 10;
+
+const RESOLVED = Promise.resolve();
+
+/** For work that no workload group waits for. It always queues, and makes nobody else do so. */
+export const BACKGROUND = new Party({ ...DEFAULT_LIMITS, cpuWeight: 1 });
+
+function outclasses(query: Standing, other: Standing): boolean {
+  if (other.exclusiveCpuCores > 0 || other.minCpuPercent > 0) return false;
+  return query.exclusiveCpuCores > 0 || query.cpuWeight >= OUTCLASSING_RATIO * other.cpuWeight;
+}
+
+interface Passage {
+  party: Party;
+  youngUntilMs: number;
+}
+
+/**
+ * Shares an event loop between workload groups, by weight. A turn lasts until its work next waits for something
+ * outside the loop, or asks for another, and its party is charged for the time.
+ */
+export class FairLoop {
+  readonly #now: () => number;
+  readonly #queue = new FairQueue<() => void>();
+  #holder: Party | undefined;
+  #turnStartMs = 0;
+  #latest: Party | undefined;
+  #sharedUntilMs = 0;
+  /** While a round of turns is being given. */
+  #roundEndMs: number | undefined;
+  #isRoundDue = false;
+  /** The queries that are under way elsewhere, oldest first. */
+  readonly #passages = new Set<Passage>();
+  /** While all who wait are giving way to one of those. */
+  #pause: { passage: Passage; startMs: number; timer: NodeJS.Timeout } | undefined;
+  /** The pauses so far are paid for at this time. */
+  #paidUntilMs = Number.NEGATIVE_INFINITY;
+
+  constructor(now = () => performance.now()) {
+    this.#now = now;
+  }
+
+  /** Whose turn it is, if the code that is running has one. */
+  get holder(): Party | undefined {
+    return this.#holder;
+  }
+
+  /** Call before each step of a party's work. Undefined means that the step may run at once. */
+  turn(party: Party): Promise<void> | undefined {
+    const nowMs = this.#now();
+    if (party === this.#holder) return nowMs - this.#turnStartMs < TURN_MS ? undefined : this.#wait(party);
+    if (party === BACKGROUND) return this.#wait(party);
+    if (party !== this.#latest) {
+      if (this.#latest) this.#sharedUntilMs = nowMs + ALONE_MS;
+      this.#latest = party;
+    }
+    if (this.#holder || nowMs < this.#sharedUntilMs) return this.#wait(party);
+    this.#start(party, nowMs);
+    return undefined;
+  }
+
+  /**
+   * For a query that starts. Gives what to call at its end. Meanwhile the parties that its own outclasses get no turn:
+   * a loop that never sleeps competes for a core with the other processes that the query goes through.
+   */
+  begin(party: Party): () => void {
+    const passage = { party, youngUntilMs: this.#now() + YOUNG_MS };
+    this.#passages.add(passage);
+    return () => {
+      this.#passages.delete(passage);
+      if (this.#pause?.passage === passage) this.#planRound();
+    };
+  }
+
+  #wait(party: Party): Promise<void> {
+    return new Promise((resume) => {
+      this.#queue.push(party, resume);
+      if (this.#roundEndMs === undefined) this.#planRound();
+    });
+  }
+
+  #start(party: Party, nowMs: number): void {
+    this.#holder = party;
+    this.#turnStartMs = nowMs;
+    void RESOLVED.then(this.#awaitEnd);
+  }
+
+  /** A tick that a promise asks for comes once no promise has anything left to do. */
+  readonly #awaitEnd = (): void => process.nextTick(this.#end);
+
+  readonly #end = (): void => {
+    const [party, nowMs] = [this.#holder as Party, this.#now()];
+    this.#holder = undefined;
+    party.loopMs += nowMs - this.#turnStartMs;
+    this.#queue.charge(party, nowMs - this.#turnStartMs);
+    if (this.#roundEndMs !== undefined) this.#giveTurn(nowMs);
+  };
+
+  readonly #planRound = (): void => {
+    if (!this.#isRoundDue) setImmediate(this.#startRound);
+    this.#isRoundDue = true;
+  };
+
+  readonly #startRound = (): void => {
+    const nowMs = this.#now();
+    this.#isRoundDue = false;
+    if (this.#pause) {
+      const { startMs, timer } = this.#pause;
+      clearTimeout(timer);
+      this.#paidUntilMs = Math.max(this.#paidUntilMs, startMs) + (nowMs - startMs) / PATIENCE;
+      this.#pause = undefined;
+    }
+    this.#roundEndMs = nowMs + TURN_MS;
+    this.#giveTurn(nowMs);
+  };
+
+  #giveTurn(nowMs: number): void {
+    const isOver = nowMs >= (this.#roundEndMs as number);
+    const isPatient = this.#paidUntilMs - nowMs < YOUNG_MS / PATIENCE;
+    let awaited: Passage | undefined;
+    const mayGo = (party: Party): boolean => {
+      const ahead = isPatient ? this.#passageAhead(party, nowMs) : undefined;
+      awaited ??= ahead;
+      return !ahead;
+    };
+    const next = isOver ? undefined : this.#queue.shift(mayGo);
+    if (next) {
+      next[1]();
+      this.#start(next[0], nowMs);
+      return;
+    }
+    this.#roundEndMs = undefined;
+    if (awaited) {
+      const timer = setTimeout(this.#planRound, awaited.youngUntilMs - nowMs);
+      this.#pause = { passage: awaited, startMs: nowMs, timer };
+    } else if (!this.#queue.isEmpty) this.#planRound();
+  }
+
+  #passageAhead({ standing }: Party, nowMs: number): Passage | undefined {
+    for (const passage of this.#passages) {
+      if (passage.youngUntilMs <= nowMs) this.#passages.delete(passage);
+      else if (outclasses(passage.party.standing, standing)) return passage;
+    }
+    return undefined;
+  }
+}
+
+/** This thread's. */
+export const loop = new FairLoop();
