@@ -12,6 +12,13 @@ export function sumStats(parts: Iterable<FragmentStats>): FragmentStats {
   return total;
 }
 
+/** One writer's part of what its group used. */
+export function shareOf(whole: FragmentStats, share: number): FragmentStats {
+  const part = { ...whole };
+  for (const field of COUNTS) part[field] = Math.round(whole[field] * share);
+  return part;
+}
+
 /** Of runs of the same nodes. */
 export function sumOperators(runs: readonly (readonly OperatorStats[])[]): OperatorStats[] {
   const totals: OperatorStats[] = [];

@@ -105,6 +105,9 @@ export const MAX_STREAM_LOAD_BYTES = 10 * 1024 * 1024 * 1024;
 /** Silence from a Stream Load's client, which holds a queue slot. Connectors pause for minutes between checkpoints. */
 export const STREAM_LOAD_IDLE_MS = 600_000;
 
+/** Bytes of the rows of an INSERT, or of a Stream Load's body, that can share a commit. The FE holds them whole. */
+export const MAX_SMALL_WRITE_BYTES = 128 * 1024;
+
 /** Characters of a load's label, as in Doris. */
 export const MAX_LABEL_LENGTH = 128;
 

@@ -34,6 +34,7 @@ import { openWorkloadGroups } from './state/workload/delivery.ts';
 import { SYSTEM_TABLES } from './statements/families.ts';
 import type { Services } from './statements/services.ts';
 import { Committer } from './write/commit.ts';
+import { GroupCommit } from './write/group/group-commit.ts';
 import { RowWriter } from './write/write-rows.ts';
 import { Writes } from './write/writes.ts';
 
@@ -80,6 +81,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const background = { ...write, jobs, rebalancer, sweeper };
   return {
     ...background,
+    groupCommit: new GroupCommit(write),
     processes: new Processes(state),
     recurring: new RecurringQueries(),
     heldTexts: new HeldTexts(frontendAddress, admission),

@@ -1,9 +1,11 @@
 /** Loads and their labels. A job finishes in the transaction that commits its files, so a label loads at most once. */
+import { sql } from 'kysely';
 import { BulkheadError } from '../../common/errors.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import { requireDatabaseId } from './databases.ts';
-import { nextId } from './revisions.ts';
+import { markChanged, nextId } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
+import { sendAhead } from './send-ahead.ts';
 
 type JobRow = CatalogSchema['load_jobs'];
 
@@ -32,10 +34,12 @@ export interface Job extends Omit<JobRow, 'description' | 'progress'> {
   progress: JobProgress;
 }
 
+type LabelHolder = Pick<JobRow, 'label' | 'id' | 'state'>;
+
 export class LabelTakenError extends BulkheadError {
   readonly finished: boolean;
 
-  constructor({ label, id, state }: JobRow) {
+  constructor({ label, id, state }: LabelHolder) {
     super('INVALID', `Label [${label}] has already been used, by load ${id}, which is ${state}`);
     this.finished = state === 'FINISHED';
   }
@@ -44,14 +48,71 @@ export class LabelTakenError extends BulkheadError {
 const NO_PROGRESS: JobProgress = { percent: 0, loadedRows: 0, badRows: 0, unselectedRows: 0 };
 
 /** The label of a cancelled job may be used again. */
+function holdersIn(
+  tx: CatalogTransaction,
+  databaseId: number,
+  jobs: readonly Pick<NewJob, 'label'>[],
+): Promise<LabelHolder[]> {
+  const labels = jobs.map(({ label }) => label);
+  return tx
+    .selectFrom('load_jobs')
+    .select(['label', 'id', 'state'])
+    .where('database_id', '=', databaseId)
+    .where('label', 'in', labels)
+    .where('state', '!=', 'CANCELLED')
+    .execute();
+}
+
+/** The jobs are of one database. */
+export async function labelHolders(tx: CatalogTransaction, jobs: readonly NewJob[]): Promise<LabelHolder[]> {
+  return holdersIn(tx, await requireDatabaseId(tx, (jobs[0] as NewJob).database), jobs);
+}
+
+export interface EndedJob extends NewJob {
+  createdAtMs: number;
+  progress: JobProgress;
+  /** Absent if it has finished. */
+  error?: string;
+}
+
+/**
+ * For short loads of one database, which were not recorded when they began. Gives the first one's id, which the others'
+ * follow. `topics` are those of the transaction.
+ */
+export async function recordEndedJobs(
+  tx: CatalogTransaction,
+  jobs: readonly EndedJob[],
+  topics: readonly string[] = [],
+): Promise<number> {
+  const database_id = await requireDatabaseId(tx, (jobs[0] as NewJob).database);
+  const [holder] = await holdersIn(tx, database_id, jobs);
+  if (holder) throw new LabelTakenError(holder);
+  const raise = tx.updateTable('cluster').set({ counter: sql`counter + ${jobs.length}` });
+  const firstId = (await raise.returning('counter').executeTakeFirstOrThrow()).counter - jobs.length + 1;
+  // Ids and revisions share the counter, and a version's revision must not be past its topic's.
+  await markChanged(tx, topics);
+  const ended_at_ms = Date.now();
+  const rows = jobs.map(({ label, type, frontend, owner_id, description, progress, createdAtMs, error }, index) => ({
+    id: firstId + index,
+    database_id,
+    label,
+    type,
+    frontend,
+    owner_id,
+    state: error === undefined ? ('FINISHED' as const) : ('CANCELLED' as const),
+    created_at_ms: createdAtMs,
+    ended_at_ms,
+    description: JSON.stringify(description),
+    progress: JSON.stringify(progress),
+    error: error ?? null,
+  }));
+  await sendAhead(tx, tx.insertInto('load_jobs').values(rows));
+  return firstId;
+}
+
 export async function beginJob(tx: CatalogTransaction, { database, description, ...job }: NewJob): Promise<number> {
   const database_id = await requireDatabaseId(tx, database);
-  const holder = await tx
-    .selectFrom('load_jobs')
-    .selectAll()
-    .where((where) => where.and({ database_id, label: job.label }))
-    .where('state', '!=', 'CANCELLED')
-    .executeTakeFirst();
+  const [holder] = await holdersIn(tx, database_id, [job]);
   if (holder) throw new LabelTakenError(holder);
   const id = await nextId(tx);
   const texts = { description: JSON.stringify(description), progress: JSON.stringify(NO_PROGRESS) };

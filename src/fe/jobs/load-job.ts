@@ -6,7 +6,7 @@ import type { Table } from '../catalog/table.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Session } from '../state/session/session.ts';
 import type { Shared } from '../state/shared.ts';
-import { nothingWritten, type Written } from '../write/write-rows.ts';
+import { nothingWritten, type RowCounts, type Written } from '../write/write-rows.ts';
 import type { JobRunner } from './runner.ts';
 
 export const LOAD = 'load';
@@ -20,6 +20,36 @@ export interface JobRequest extends Pick<NewJob, 'label' | 'type'> {
 }
 
 type Uses = Pick<Shared, 'catalog' | 'frontendAddress'> & { jobs: Pick<JobRunner, 'start' | 'every'> };
+
+export function checkLabel(label: string): void {
+  if (label.length <= MAX_LABEL_LENGTH && /^[\p{L}\p{N}_:.-]+$/u.test(label)) return;
+  throw invalid(`A label is 1 to ${MAX_LABEL_LENGTH} letters, digits and any of - _ : .`);
+}
+
+export function newJob(
+  { label, type, tables, comment = '', maxFilterRatio = 0 }: JobRequest,
+  { session: { account }, variables }: Pick<Execution, 'session' | 'variables'>,
+  frontend: string,
+): NewJob {
+  checkLabel(label);
+  const description = {
+    user: account.name,
+    tables: tables.map(({ name }) => name),
+    comment,
+    timeoutSeconds: variables.get('insert_timeout'),
+    maxFilterRatio,
+  };
+  return { label, type, description, database: (tables[0] as Table).database, frontend, owner_id: account.id };
+}
+
+/** Rows that `where` left out count for nothing. */
+export function tooManyBadRows(counts: RowCounts, maxFilterRatio: number): BulkheadError | undefined {
+  const { badRows: bad, totalRows, unselectedRows, badRowMessages } = counts;
+  const considered = totalRows - unselectedRows;
+  if (bad === 0 || bad / considered <= maxFilterRatio) return undefined;
+  const found = `too many filtered rows: ${bad} of ${considered} are bad, and max_filter_ratio is ${maxFilterRatio}`;
+  return new BulkheadError('BAD_VALUE', `Nothing was loaded; ${found}. ${badRowMessages[0]}`);
+}
 
 /** A labelled load that this FE runs. */
 export class LoadJob {
@@ -40,31 +70,13 @@ export class LoadJob {
   static async begin(
     uses: Uses,
     request: JobRequest,
-    { session, variables }: Pick<Execution, 'session' | 'variables'>,
+    execution: Pick<Execution, 'session' | 'variables'>,
   ): Promise<LoadJob> {
-    const { label, type, tables, comment = '', maxFilterRatio = 0 } = request;
-    if (label.length > MAX_LABEL_LENGTH || !/^[\p{L}\p{N}_:.-]+$/u.test(label)) {
-      throw invalid(`A label is 1 to ${MAX_LABEL_LENGTH} letters, digits and any of - _ : .`);
-    }
-    const description = {
-      user: session.account.name,
-      tables: tables.map(({ name }) => name),
-      comment,
-      timeoutSeconds: variables.get('insert_timeout'),
-      maxFilterRatio,
-    };
-    const job = {
-      label,
-      type,
-      description,
-      database: (tables[0] as Table).database,
-      frontend: uses.frontendAddress,
-      owner_id: session.account.id,
-    };
+    const job = newJob(request, execution, uses.frontendAddress);
     let begun: LoadJob | undefined;
     try {
       return await uses.catalog.write([], async (tx) => {
-        begun = new LoadJob(await beginJob(tx, job), label, uses);
+        begun = new LoadJob(await beginJob(tx, job), job.label, uses);
         return begun;
       });
     } catch (error) {
@@ -89,13 +101,18 @@ export class LoadJob {
     return this.#parts.flatMap((part) => part.badRowMessages);
   }
 
-  /** Rows that `where` left out count for nothing. */
+  get counts(): RowCounts {
+    return {
+      totalRows: this.total('totalRows'),
+      badRows: this.total('badRows'),
+      unselectedRows: this.total('unselectedRows'),
+      badRowMessages: this.badRowMessages,
+    };
+  }
+
   checkBadRows(maxFilterRatio: number): void {
-    const bad = this.total('badRows');
-    const considered = this.total('totalRows') - this.total('unselectedRows');
-    if (bad === 0 || bad / considered <= maxFilterRatio) return;
-    const counts = `too many filtered rows: ${bad} of ${considered} are bad, and max_filter_ratio is ${maxFilterRatio}`;
-    throw new BulkheadError('BAD_VALUE', `Nothing was loaded; ${counts}. ${this.badRowMessages[0]}`);
+    const refusal = tooManyBadRows(this.counts, maxFilterRatio);
+    if (refusal) throw refusal;
   }
 
   /** Reports progress while `work` runs, and ends the statement if the job is cancelled. `work` must call `finish`. */

@@ -17,6 +17,7 @@ import type { Sessions } from '../state/session/sessions.ts';
 import type { Shared } from '../state/shared.ts';
 import type { Placer } from '../state/workload/choose.ts';
 import type { Committer } from '../write/commit.ts';
+import type { GroupCommit } from '../write/group/group-commit.ts';
 import type { RowWriter } from '../write/write-rows.ts';
 import type { Writes } from '../write/writes.ts';
 import type { SystemTable } from './system-table.ts';
@@ -36,6 +37,7 @@ export interface Services extends Shared {
   readonly dispatcher: Dispatcher;
   readonly writer: RowWriter;
   readonly committer: Committer;
+  readonly groupCommit: GroupCommit;
   readonly jobs: JobRunner;
   readonly brokerLoads: BrokerLoads;
   readonly compaction: Compaction;

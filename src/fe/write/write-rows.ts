@@ -26,6 +26,8 @@ import type { Writes } from './writes.ts';
 export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   /** A column that is not here gets its default. */
   values: ReadonlyMap<TableColumn, Scalar>;
+  /** Defaults that differ from row to row. */
+  defaults?: ReadonlyMap<TableColumn, Scalar>;
   /** As TableSink describes them. */
   selected?: Scalar;
   origin?: Scalar;
@@ -165,7 +167,7 @@ export class RowWriter {
   async #planWrite(table: Table, rows: RowsToWrite, execution: Execution): Promise<QueryPlan> {
     const expressions = expressionContext(execution);
     const stored = table.columns.map((column) =>
-      assignable(rows.values.get(column) ?? defaultOf(column, expressions), column.type),
+      assignable(rows.values.get(column) ?? rows.defaults?.get(column) ?? defaultOf(column, expressions), column.type),
     );
     const extras = [rows.selected, rows.origin, rows.defect].filter((extra) => extra !== undefined);
     const items = [...stored, ...extras].map((value, index) => ({

@@ -70,6 +70,8 @@ export const VARIABLES = {
   exec_mem_limit: size(0),
   enable_spill: flag(true),
   spill_mode: oneOf('auto', 'force'),
+  // `auto` leaves it to the table. Doris's two modes are the same here: both answer after the commit.
+  group_commit: oneOf('auto', 'sync_mode', 'async_mode', 'off_mode'),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   // MySQL's, in milliseconds and for a SELECT, and MariaDB's. They can only shorten the two above; 0 does not.

@@ -1,17 +1,28 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_SMALL_WRITE_BYTES } from '../../../common/limits.ts';
 import { removalOf } from '../../catalog/change.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
-import { LoadJob } from '../../jobs/load-job.ts';
+import { LoadJob, newJob } from '../../jobs/load-job.ts';
+import { lengthOf } from '../../query/external/held-texts.ts';
 import type { Query, TableName } from '../../sql/ast.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { listedColumns } from '../../write/assignment.ts';
 import { changeOf } from '../../write/commit.ts';
-import { type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
+import { wantsGroupCommit } from '../../write/group/settings.ts';
+import type { SmallWrite } from '../../write/group/writer.ts';
+import {
+  rowsOfText,
+  type ValuesColumns,
+  type ValuesText,
+  valuesColumns,
+  valuesShape,
+} from '../../write/values-text.ts';
+import { type RowCounts, type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import { bindContext } from '../query/plan-query.ts';
 import type { StatementResult } from '../result.ts';
-import { rowsOfValues, type WrittenRows } from './values.ts';
+import { computedRows, textOfValues, type WrittenRows } from './values.ts';
 
 export type InsertStatement = {
   kind: 'insert';
@@ -27,9 +38,24 @@ interface Source {
   own?: Snapshot;
 }
 
-async function sourceOf(statement: InsertStatement, table: Table, context: StatementContext): Promise<Source> {
-  const columns = listedColumns(table, statement.columns);
-  if ('rows' in statement) return { rows: await rowsOfValues(statement.rows, columns, context) };
+/** The rows of VALUES, if they are all constants. */
+interface Constants {
+  table: Table;
+  columns: ValuesColumns;
+  text: ValuesText | undefined;
+}
+
+async function constantsOf(statement: InsertStatement, table: Table, context: StatementContext): Promise<Constants> {
+  const columns = valuesColumns(table, listedColumns(table, statement.columns));
+  const text = 'rows' in statement ? await textOfValues(statement.rows, columns, context) : undefined;
+  return { table, columns, text };
+}
+
+async function sourceOf(statement: InsertStatement, constants: Constants, context: StatementContext): Promise<Source> {
+  const { table, text } = constants;
+  const columns = constants.columns.listed;
+  if (text) return { rows: rowsOfText(text, constants.columns, context.services.heldTexts, context) };
+  if ('rows' in statement) return { rows: await computedRows(statement.rows, columns, context) };
   const names = bindContext(context);
   let own: Snapshot | undefined;
   const query = await bindQuery(statement.query, {
@@ -46,9 +72,16 @@ async function sourceOf(statement: InsertStatement, table: Table, context: State
   throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count: ${counts}`);
 }
 
-async function write(statement: InsertStatement, context: StatementContext, job?: LoadJob): Promise<number> {
+async function write(
+  statement: InsertStatement,
+  known: Constants,
+  context: StatementContext,
+  job?: LoadJob,
+): Promise<number> {
+  // It may have been altered since an earlier try.
   const table = resolveTable(context, statement.table, 'LOAD');
-  const { rows, own } = await sourceOf(statement, table, context);
+  const constants = table === known.table ? known : await constantsOf(statement, table, context);
+  const { rows, own } = await sourceOf(statement, constants, context);
   const written = await context.services.writer.writeRows(table, rows, context, job?.newPart());
   const change = changeOf(table, statement.overwrite ? 'OVERWRITE' : 'INSERT', written);
   // A table rewritten from its own rows keeps those that arrived meanwhile, which the query did not see.
@@ -58,14 +91,38 @@ async function write(statement: InsertStatement, context: StatementContext, job?
   return written.loadedRows;
 }
 
+const firstBadRow = ({ badRowMessages: [first = ''] }: RowCounts): BulkheadError =>
+  new BulkheadError('BAD_VALUE', first);
+
+/** Undefined unless the statement can share a commit. */
+function smallWriteOf(
+  { label, overwrite }: InsertStatement,
+  { table, columns, text }: Constants,
+  context: StatementContext,
+): SmallWrite<ValuesText> | undefined {
+  const { services, session, variables } = context;
+  if (!text || overwrite || session.transaction || !wantsGroupCommit(table, variables)) return undefined;
+  const bytes = lengthOf(text.parts);
+  if (bytes > MAX_SMALL_WRITE_BYTES) return undefined;
+  const job =
+    label === null ? undefined : newJob({ label, type: 'INSERT', tables: [table] }, context, services.frontendAddress);
+  return { table, shape: valuesShape(columns, services.heldTexts), text, bytes, refusal: firstBadRow, job };
+}
+
 export async function insert(statement: InsertStatement, context: StatementContext): Promise<StatementResult> {
   const table = resolveTable(context, statement.table, 'LOAD');
+  const constants = await constantsOf(statement, table, context);
+  const small = smallWriteOf(statement, constants, context);
+  if (small) {
+    const { counts } = await context.services.groupCommit.write(small, context);
+    return { kind: 'ok', affectedRows: counts.totalRows };
+  }
   const { label, overwrite } = statement;
   const job =
     label === null
       ? undefined
       : await LoadJob.begin(context.services, { label, type: 'INSERT', tables: [table] }, context);
-  const once = (): Promise<number> => write(statement, context, job);
+  const once = (): Promise<number> => write(statement, constants, context, job);
   const work = overwrite ? () => context.services.writes.retrying(table, context, once) : once;
   return { kind: 'ok', affectedRows: await (job ? job.run(context.session, work) : work()) };
 }

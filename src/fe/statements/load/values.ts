@@ -4,19 +4,19 @@ import { inTurns } from '../../../common/take-turns.ts';
 import { decimalType, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import { expressionContext } from '../../query/expression-context.ts';
-import { scanAll, valuesRow, valuesSource } from '../../query/external/text-source.ts';
+import { valuesRow } from '../../query/external/text-source.ts';
 import type { Expression } from '../../sql/ast.ts';
 import type { Constant, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindScalar } from '../../sql/binder/bind.ts';
 import { plainRowCounter } from '../../sql/constant-rows.ts';
 import { parseValuesRows } from '../../sql/parse.ts';
-import type { Column, Relation, Scalar } from '../../sql/relation.ts';
+import type { Scalar } from '../../sql/relation.ts';
 import { checkTerms, TERMS_PER_CONSTANT } from '../../sql/syntax.ts';
-import { columnRef } from '../../sql/tree.ts';
 import { castTo } from '../../sql/typing/cast.ts';
 import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../../sql/typing/kinds.ts';
 import { formatValue, literal, stringLiteral } from '../../sql/typing/literals.ts';
 import { assignable, defaultOf } from '../../write/assignment.ts';
+import { numberedRows, type ValuesColumns, type ValuesText } from '../../write/values-text.ts';
 import type { RowsToWrite } from '../../write/write-rows.ts';
 import type { StatementContext } from '../context.ts';
 
@@ -106,32 +106,38 @@ function cellsOf(
   });
 }
 
-/** Sent as a text file, which costs far less for each value than a plan does. Undefined if a value must be computed. */
-async function constantRows(
+const STRING_OR_END = /'(?:[^'\\]|\\.)*'|\)/gs;
+
+/** The rows as text, with a value added for each stamped column. Undefined if a value must be computed. */
+export async function textOfValues(
   written: WrittenRows,
-  columns: readonly TableColumn[],
+  { listed, stamped }: ValuesColumns,
   context: StatementContext,
-): Promise<Relation | undefined> {
+): Promise<ValuesText | undefined> {
   const expressions = expressionContext(context);
-  const countPlainRows = plainRowCounter(columns.map(({ type }) => type));
-  const parts: (string | Buffer)[] = [];
+  const stamps = stamped.map((column) => cellOf({ kind: 'default' }, column, expressions));
+  if (!stamps.every(isConstant)) return undefined;
+  const ending = stamps.length > 0 && `,${valuesRow(stamps).slice(1)}`;
+  const stamp = (rows: string): string =>
+    ending ? rows.replace(STRING_OR_END, (found) => (found === ')' ? ending : found)) : rows;
+  const countPlainRows = plainRowCounter(listed.map(({ type }) => type));
+  const parts: string[] = [];
   let rowCount = 0;
   for await (const piece of piecesOf(written, context)) {
     const plainRows = typeof piece === 'string' ? countPlainRows(piece) : 0;
-    const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, columns, expressions);
+    const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, listed, expressions);
     if (!rows.every((row) => row.every(isConstant))) return undefined;
-    parts.push(plainRows > 0 ? (piece as string) : Buffer.from(rows.map(valuesRow).join()));
+    parts.push(plainRows > 0 ? stamp(piece as string) : rows.map((row) => valuesRow([...row, ...stamps])).join());
     rowCount += plainRows + rows.length;
   }
-  const fields = columns.map(({ name }) => ({ name, type: STRING }));
-  return scanAll(valuesSource('VALUES', fields, { parts, rowCount }, context.services.heldTexts, context));
+  return { parts, rowCount };
 }
 
-async function computedRows(
+export async function computedRows(
   written: WrittenRows,
   columns: readonly TableColumn[],
   context: StatementContext,
-): Promise<Relation> {
+): Promise<RowsToWrite> {
   const expressions = expressionContext(context);
   const rows: Cell[][] = [];
   let terms = 0;
@@ -152,21 +158,6 @@ async function computedRows(
     }),
     literal(BIGINT, BigInt(rowIndex + 1)),
   ]);
-  return { kind: 'values', columns: [...given, { id: given.length, name: 'row', type: BIGINT }], rows: scalars };
-}
-
-export async function rowsOfValues(
-  written: WrittenRows,
-  columns: readonly TableColumn[],
-  context: StatementContext,
-): Promise<RowsToWrite> {
-  const root = (await constantRows(written, columns, context)) ?? (await computedRows(written, columns, context));
-  const given = (root as { columns: Column[] }).columns.map(columnRef);
-  return {
-    root,
-    nextColumnId: given.length,
-    values: new Map(columns.map((column, index) => [column, given[index] as Scalar])),
-    origin: given[columns.length],
-    originNames: ['row'],
-  };
+  const numbered = [...given, { id: given.length, name: 'row', type: BIGINT }];
+  return numberedRows({ kind: 'values', columns: numbered, rows: scalars }, { listed: columns, stamped: [] });
 }

@@ -20,8 +20,6 @@ const LAYOUT_HINTS = new Set([
   'enable_unique_key_skip_bitmap_column',
   'estimate_partition_size',
   'fast_schema_evolution',
-  'group_commit_data_bytes',
-  'group_commit_interval_ms',
   'in_memory',
   'inverted_index_storage_format',
   'is_being_synced',
@@ -44,6 +42,9 @@ const VALUES = new Map<string, RegExp>([
   ['disable_auto_compaction', /^(true|false)$/i],
   ['dynamic_partition.enable', /^false$/i],
   ['file_cache_ttl_seconds', /^\d{1,10}$/],
+  ['group_commit_data_bytes', /^\d{1,15}$/],
+  ['group_commit_interval_ms', /^\d{1,10}$/],
+  ['group_commit_mode', /^(off|sync|async)_mode$/i],
   [SEQUENCE_COLUMN_PROPERTY, /./],
   [SEQUENCE_TYPE_PROPERTY, /./],
 ]);

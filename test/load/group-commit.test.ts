@@ -1,0 +1,156 @@
+import type { Connection, ResultSetHeader } from 'mysql2/promise';
+import { expect, test } from 'vitest';
+import { waitFor } from '../support/wait.ts';
+import { useCluster } from './support.ts';
+
+const own = useCluster();
+const { sql, rows } = own;
+
+const groupCount = (): Promise<number> => own.cluster.frontend.metric('bulkhead_fe_group_commits_total');
+const running = async (): Promise<number> => (await sql('SELECT * FROM information_schema.active_queries')).length;
+
+async function connect(count: number, user?: string): Promise<Connection[]> {
+  const options = { database: 'd', ...(user && { user }) };
+  return Promise.all(Array.from({ length: count }, () => own.cluster.connect(options)));
+}
+
+/** The rows affected, or the error's message. */
+const outcome = (connection: Connection, text: string): Promise<number | string> =>
+  connection.query<ResultSetHeader>(text).then(
+    ([{ affectedRows }]) => affectedRows,
+    (error) => error.message,
+  );
+
+/** Holds the BE still while the writes begin in order. The first starts alone, and the others wait as one group. */
+async function together<T>(writes: (() => Promise<T>)[], meanwhile?: () => Promise<unknown>): Promise<T[]> {
+  const [backend] = own.cluster.backends;
+  const before = await running();
+  const outcomes: Promise<T>[] = [];
+  backend.pause();
+  try {
+    for (const write of writes) {
+      outcomes.push(write());
+      await waitFor('the write to begin', async () => (await running()) === before + outcomes.length, 2000);
+    }
+    await meanwhile?.();
+  } finally {
+    backend.resume();
+  }
+  return Promise.all(outcomes);
+}
+
+async function insertTogether(texts: string[], connections?: Connection[], meanwhile?: () => Promise<unknown>) {
+  const clients = connections ?? (await connect(texts.length));
+  return together(
+    texts.map((text, index) => () => outcome(clients[index], text)),
+    meanwhile,
+  );
+}
+
+test('INSERTs that come together share a file, and each hears of its own rows', async () => {
+  await sql('CREATE TABLE shared (n INT NOT NULL, s VARCHAR(5))');
+  const values = [
+    "(0, 'a')",
+    "(1, 'it''s'), (2, NULL)",
+    "(3, 'a\\\\b')",
+    "('x', 'bad')",
+    '(4, TRUE), (5, DEFAULT), (6, 6)',
+  ];
+  const texts = values.map((given) => `INSERT INTO shared VALUES ${given}`);
+  const files = await own.filesWrittenBy(async () => {
+    expect(await insertTogether(texts)).toEqual([1, 2, 1, "Bad value at row 1, column 'n': 'x' is not a valid INT", 3]);
+  });
+  expect(files).toHaveLength(2);
+  expect((await rows('SELECT * FROM shared ORDER BY n')).join(' ')).toBe("0,a 1,it's 2, 3,a\\b 4,1 5, 6,6");
+});
+
+test('a writer with a bad row stores none of its good ones, and fails no other', async () => {
+  await sql('CREATE TABLE spoilt (n INT NOT NULL)');
+  const texts = ['(0)', '(1), (2)', '(-1), (-2), (NULL)', '(3)'].map((given) => `INSERT INTO spoilt VALUES ${given}`);
+  expect(await insertTogether(texts)).toEqual([1, 2, expect.stringMatching(/^Bad value at row 3, .* NOT NULL/), 1]);
+  expect((await rows('SELECT n FROM spoilt ORDER BY n')).flat()).toEqual([0, 1, 2, 3]);
+});
+
+test('each keeps its time zone, its time and its columns', async () => {
+  await sql(
+    `CREATE TABLE zones (n INT, at DATETIME(6), made DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6), s STRING DEFAULT ')')`,
+  );
+  const connections = await connect(6);
+  for (const [index, connection] of connections.entries())
+    await connection.query(`SET time_zone = '+0${index >> 2}:00'`);
+  const texts = [
+    ...[0, 1, 2].map((n) => `INSERT INTO zones (n, at) VALUES (${n}, NOW(6))`),
+    ...[3, 4].map((n) => `INSERT INTO zones (n, at) VALUES (${n}, '2024-01-01T10:00:00Z')`),
+    "INSERT INTO zones (s, n) VALUES ('a)''(', 5), (')', 6)",
+  ];
+  expect(await insertTogether(texts, connections)).toEqual([1, 1, 1, 1, 1, 2]);
+  expect(await rows('SELECT COUNT(DISTINCT made), MIN(at = made) FROM zones WHERE n < 3')).toEqual([[3, 1]]);
+  expect(await rows('SELECT HOUR(at), s, made IS NULL FROM zones WHERE n >= 3 ORDER BY n')).toEqual([
+    [10, ')', 0],
+    [11, ')', 0],
+    [null, "a)'(", 0],
+    [null, ')', 0],
+  ]);
+});
+
+test('a label loads once, also when it comes twice in a group', async () => {
+  await sql('CREATE TABLE labelled (n INT)');
+  const texts = ['a', 'b', 'b', 'a', 'c'].map((label, n) => `INSERT INTO labelled WITH LABEL ${label} VALUES (${n})`);
+  const taken = expect.stringMatching(/^Label \[.\] has already been used.*FINISHED/);
+  expect(await insertTogether(texts)).toEqual([1, 1, taken, taken, 1]);
+  expect((await rows('SELECT n FROM labelled ORDER BY n')).flat()).toEqual([0, 1, 4]);
+  expect((await sql('SHOW LOAD')).map(({ Label, State }) => `${Label} ${State}`)).toEqual(
+    ['a', 'b', 'c'].map((label) => `${label} FINISHED`),
+  );
+});
+
+test('writers that are killed or disconnect store nothing, and harm no other', async () => {
+  await sql('CREATE TABLE killed (n INT)');
+  const connections = await connect(5);
+  const texts = connections.map((_, n) => `INSERT INTO killed VALUES (${n})`);
+  const outcomes = await insertTogether(texts, connections, async () => {
+    const before = await running();
+    await sql(`KILL ${connections[4].threadId}`);
+    const groups = await groupCount();
+    // The others become the running group, and then lose the writer whose session they run in.
+    await sql(`KILL QUERY ${connections[0].threadId}`);
+    await waitFor('the next group', async () => (await groupCount()) > groups);
+    await sql(`KILL QUERY ${connections[3].threadId}`);
+    await waitFor('the killed to end', async () => (await running()) === before - 3);
+  });
+  expect(outcomes.map((one) => one === 1)).toEqual([false, true, true, false, false]);
+  expect((await rows('SELECT n FROM killed ORDER BY n')).flat()).toEqual([1, 2]);
+});
+
+test('each has its own privileges, audit record and workload group', async () => {
+  await sql(`CREATE TABLE accounts (n INT); CREATE WORKLOAD GROUP other; CREATE USER loader; CREATE USER reader;
+    GRANT LOAD_PRIV ON d.accounts TO loader; GRANT SELECT_PRIV ON d.accounts TO reader;
+    GRANT USAGE_PRIV ON COMPUTE GROUP default_compute_group TO loader`);
+  const [reader] = await connect(1, 'reader');
+  const connections = [...(await connect(2)), ...(await connect(1, 'loader')), ...(await connect(1))];
+  await connections[3].query("SET workload_group = 'other'");
+  const texts = connections.map((_, n) => `INSERT INTO accounts VALUES (${n})`);
+  const files = await own.filesWrittenBy(() =>
+    insertTogether(texts, connections, async () => expect(await outcome(reader, texts[0])).toMatch(/denied/)),
+  );
+  expect(files).toHaveLength(3);
+  const audited = await rows(`SELECT \`user\`, workload_group, cpu_ms > 0 FROM information_schema.audit_log
+    WHERE \`sql\` LIKE 'INSERT INTO accounts%' AND outcome = 'OK' ORDER BY \`sql\``);
+  expect(audited.join(' ')).toBe('root,normal,1 root,normal,1 loader,normal,1 root,other,1');
+});
+
+test("the session's group_commit comes before the table's", async () => {
+  await sql(
+    `CREATE TABLE modes (n INT) PROPERTIES ('group_commit_mode' = 'off_mode', 'group_commit_interval_ms' = '10000')`,
+  );
+  const isGrouped = async (mode: string): Promise<boolean> => {
+    const before = await groupCount();
+    await sql(`SET group_commit = ${mode}; INSERT INTO modes VALUES (1)`);
+    return (await groupCount()) > before;
+  };
+  const modes = { sync_mode: true, async_mode: true, off_mode: false, DEFAULT: false };
+  for (const [mode, grouped] of Object.entries(modes)) expect(await isGrouped(mode), mode).toBe(grouped);
+  expect(await rows('SELECT COUNT(*) FROM modes')).toEqual([[4]]);
+  await expect(sql('SET group_commit = fast')).rejects.toThrow('expected auto or sync_mode');
+  await expect(sql("ALTER TABLE modes SET ('group_commit_interval_ms' = 'soon')")).rejects.toThrow('not supported');
+});
