@@ -88,8 +88,14 @@ export interface Alias {
   columns: string[] | null;
 }
 
+/** Names an older version of a table. */
+export interface AsOf {
+  by: 'version' | 'time';
+  value: Expression;
+}
+
 export type TableReference =
-  | { kind: 'table'; table: TableName; alias: Alias | null }
+  | { kind: 'table'; table: TableName; asOf?: AsOf; alias: Alias | null }
   | { kind: 'function'; name: string; properties: [string, string][]; alias: Alias | null }
   | { kind: 'derived'; query: Query; alias: Alias | null }
   | Join;

@@ -1,5 +1,5 @@
 import type { Type, Value } from '../../common/types.ts';
-import type { VariableScope } from './ast.ts';
+import type { AsOf, VariableScope } from './ast.ts';
 import type { Column, Relation } from './relation.ts';
 import type { TableSource } from './table-source.ts';
 
@@ -74,6 +74,8 @@ export interface ExpressionContext {
 export interface BindContext extends ExpressionContext {
   /** Throws when the table is missing, or when the user (within a view, its definer) may not read it. */
   table(database: string, name: string, definerId?: number): Promise<ResolvedTable>;
+  /** Absent within the definition of a view. */
+  pastTable?(database: string, name: string, asOf: AsOf): Promise<ResolvedTable>;
   /** Told what expanding views, WITH and `*` has added to the statement. It may refuse that. */
   holdTerms?(count: number): void;
   /** `name` is in lower case. */
