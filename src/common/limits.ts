@@ -123,6 +123,14 @@ export const MAX_KEY_PATTERN_LENGTH = 1024;
 /** Column chunks that one warm-up moves: a few hundred gigabytes, for a list of about 500 MB on the FE. */
 export const MAX_WARM_UP_CHUNKS = 1_000_000;
 
+/** Statements that write in one transaction. The FE holds what each did, and the commit takes them all at once. */
+export const MAX_TRANSACTION_WRITES = 10_000;
+
+export const MAX_SAVEPOINTS = 10_000;
+
+/** Rows of SHOW HISTORY, which the FE makes whole. information_schema.table_history has them all. */
+export const MAX_LISTED_VERSIONS = 10_000;
+
 /** Unfinished warm-up jobs, and as many that have ended. Each unfinished one is looked at twice a second. */
 export const MAX_WARM_UP_JOBS = 500;
 

@@ -25,12 +25,14 @@ import { createRoot } from './state/access/bootstrap.ts';
 import { ANNOUNCE_EVERY_MS, announceFrontend, withdrawFrontend } from './state/cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './state/cluster/heartbeats.ts';
 import { endOutdatedWork } from './state/session/sessions.ts';
+import { expireIdleTransactions } from './state/session/transaction-expiry.ts';
 import type { Services } from './statements/services.ts';
 
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
 const DRAIN_MS = 25_000;
 const COMPACT_EVERY_MS = 5000;
 const CLEAN_UP_EVERY_MS = 30_000;
+const EXPIRE_EVERY_MS = 1000;
 const SWEEP_EVERY_MS = 2000;
 
 export interface RunningFrontend {
@@ -64,6 +66,7 @@ async function startUpkeep(services: Services, settings: FrontendSettings): Prom
   }
   for (const table of services.databases.allTables()) services.writes.recent.set(table.id, { atMs: Date.now() });
   jobs.every('renew the lease', RENEW_EVERY_MS, () => catalog.write([], renew));
+  jobs.every('clean up', EXPIRE_EVERY_MS, async () => expireIdleTransactions(sessions.all()));
   jobs.every('compact', COMPACT_EVERY_MS, (signal) => services.compaction.compactRecent(signal));
   jobs.every('clean up', CLEAN_UP_EVERY_MS, (signal) => services.cleanUp.run(signal));
   jobs.every('clean up', SWEEP_EVERY_MS, (signal) => services.sweeper.sweep('due', signal));

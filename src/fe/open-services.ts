@@ -3,6 +3,7 @@ import { RpcClient } from '../common/rpc/client.ts';
 import type { StoreOpener } from '../storage/open-store.ts';
 import { Databases } from './catalog/databases.ts';
 import { TableFiles } from './catalog/table-files.ts';
+import { Timeline } from './catalog/timeline.ts';
 import { ACCOUNTS_TOPIC } from './catalog/topics.ts';
 import { BrokerLoads } from './jobs/broker-load.ts';
 import { JobRunner } from './jobs/runner.ts';
@@ -82,6 +83,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   return {
     ...background,
     groupCommit: new GroupCommit(write),
+    timeline: new Timeline(catalog, shared.tableFiles),
     processes: new Processes(state),
     recurring: new RecurringQueries(),
     heldTexts: new HeldTexts(frontendAddress, admission),

@@ -25,6 +25,8 @@ export interface Change {
   operation: string;
   /** Of the snapshot that it was made from, if it read one. */
   readVersion?: number;
+  /** Its rows may rest on what a client read, so another's write of the same keys is a conflict and not repaired. */
+  isStrict?: boolean;
   /** Every file that is live at the commit leaves the table. */
   clears?: boolean;
   removed?: readonly Removal[];

@@ -26,7 +26,7 @@ const STATEMENTS: [start: string, advice?: string][] = [
   ['OPTIMIZE TABLE', 'use ADMIN COMPACT TABLE'],
   ['COPY INTO', 'use INSERT ... SELECT FROM S3()'],
   ['(CANCEL )?(EXPORT|BACKUP|RESTORE)|MERGE INTO'],
-  ['LOCK TABLES?|(RELEASE )?SAVEPOINT|XA', 'each statement commits by itself'],
+  ['LOCK TABLES?|XA', 'use BEGIN and COMMIT'],
   ['PREPARE|EXECUTE|DEALLOCATE', "use the driver's prepared statements"],
   ['SET (DEFAULT )?ROLE', "all of a user's roles are always active"],
   ['UNSET (GLOBAL |SESSION )?VARIABLE', 'use SET name = DEFAULT'],

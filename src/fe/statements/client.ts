@@ -4,11 +4,11 @@ import type { Parsed } from '../query/recurring.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import type { StatementRequest } from '../state/executions.ts';
 import type { Session } from '../state/session/session.ts';
-import { noteTableUse } from '../state/session/transaction.ts';
 import { requireWritable, type StatementContext } from './context.ts';
 import { handlerOf } from './families.ts';
 import type { ResultColumn, StatementResult } from './result.ts';
 import type { Services } from './services.ts';
+import { runInTransaction } from './transactions/enclose.ts';
 
 /** This much can take a millisecond to parse. */
 const LONG_SQL_LENGTH = 8 * 1024;
@@ -75,14 +75,7 @@ export class Client {
         throw new BulkheadError('SYNTAX', `You have an error in your SQL syntax: ${problem}`);
       }
       if (writesRows || changesSchema) requireWritable(context);
-      let result: StatementResult | undefined;
-      try {
-        result = await handler.run(statement, context);
-      } finally {
-        if (writesRows || changesSchema || context.activity.databases.size > 0) {
-          noteTableUse(this.session, context.variables.get('autocommit'), writesRows && result !== undefined);
-        }
-      }
+      const result = await runInTransaction(handler, () => handler.run(statement, context), context);
       if (result.kind === 'rows') context.activity.returnedRows = result.rows.length;
       return deliver(result, context);
     });

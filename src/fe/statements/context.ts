@@ -23,6 +23,8 @@ export interface StatementHandler<S> {
   writesRows?: boolean;
   /** These do not run in a read-only session either. */
   changesSchema?: boolean;
+  /** It cannot be part of a transaction, so it commits the open one first, as a change of the schema does. */
+  standsAlone?: boolean;
 }
 
 /** A family's handlers, by the `kind` that its grammar gives. One that has only `run` is written as that. */
@@ -51,4 +53,5 @@ export function resolveTable(context: StatementContext, table: TableName, privil
 }
 
 export const writesRows = <S>(run: Run<S>): StatementHandler<S> => ({ run, writesRows: true });
+export const writesAlone = <S>(run: Run<S>): StatementHandler<S> => ({ run, writesRows: true, standsAlone: true });
 export const changesSchema = <S>(run: Run<S>): StatementHandler<S> => ({ run, changesSchema: true });

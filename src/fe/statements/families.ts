@@ -7,6 +7,8 @@ import { PRIVILEGE_TABLES, showGrantsStatements } from './access/show-grants.ts'
 import { propertyStatements } from './access/user-properties.ts';
 import { clusterStatements } from './cluster/statements.ts';
 import type { StatementFamily, StatementHandler } from './context.ts';
+import { HISTORY_TABLES } from './history/history.ts';
+import { historyStatements } from './history/statements.ts';
 import { writeStatements } from './load/statements.ts';
 import { PROCESS_TABLES, processStatements } from './processes/statements.ts';
 import { queryStatements } from './query/statements.ts';
@@ -17,6 +19,7 @@ import { showStatements } from './show/statements.ts';
 import type { SystemTable } from './system-table.ts';
 import { definitionStatements } from './tables/definition.ts';
 import { tableChangeStatements } from './tables/statements.ts';
+import { transactionStatements } from './transactions/statements.ts';
 import { upkeepStatements } from './upkeep/statements.ts';
 import { viewStatements } from './views/statements.ts';
 import { CACHE_TABLES, warmUpStatements } from './warm-up/statements.ts';
@@ -31,6 +34,8 @@ const FAMILIES: StatementFamily<never>[] = [
   definitionStatements,
   tableChangeStatements,
   writeStatements,
+  transactionStatements,
+  historyStatements,
   upkeepStatements,
   processStatements,
   accountStatements,
@@ -53,6 +58,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable> = {
   ...CACHE_TABLES,
   ...CATALOG_TABLES,
   ...COMPATIBILITY_TABLES,
+  ...HISTORY_TABLES,
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,
   ...USAGE_TABLES,

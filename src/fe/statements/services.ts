@@ -1,3 +1,4 @@
+import type { Timeline } from '../catalog/timeline.ts';
 import type { BrokerLoads } from '../jobs/broker-load.ts';
 import type { JobRunner } from '../jobs/runner.ts';
 import type { CacheSweeper } from '../jobs/upkeep/cache-sweeper.ts';
@@ -27,6 +28,7 @@ export interface Services extends Shared {
   readonly recurring: RecurringQueries;
   readonly admission: Admission;
   readonly audit: AuditLog;
+  readonly timeline: Timeline;
   readonly writes: Writes;
   readonly heldTexts: HeldTexts;
   readonly logins: Logins;

@@ -3,6 +3,7 @@ import { type Change, settled } from '../catalog/change.ts';
 import type { Table } from '../catalog/table.ts';
 import type { CommitOptions } from '../catalog/table-files.ts';
 import type { Execution } from '../state/session/execution.ts';
+import type { Staged } from '../state/session/transaction.ts';
 import type { Shared } from '../state/shared.ts';
 import { rebase } from './rebase.ts';
 import { TableTurns } from './table-turns.ts';
@@ -36,12 +37,18 @@ export class Committer {
   /**
    * Makes all the changes visible to every later statement on every FE, or none, and gives their tables' new versions.
    * A table may have several only if they just add files. Throws ConflictError if another writer changed the same rows.
+   * If the session has a transaction, they only join that.
    */
   async commit(
     changes: readonly Change[],
     execution: Execution | undefined,
-    options: CommitOptions = {},
+    options: CommitOptions & Pick<Staged, 'abandon'> = {},
   ): Promise<number[]> {
+    if (execution?.session.transaction) {
+      execution.signal.throwIfAborted();
+      execution.session.transaction.stage({ ...options, changes });
+      return [];
+    }
     const { catalog, tableFiles } = this.#uses;
     const write = (current: readonly Change[]): Promise<number[]> =>
       tableFiles.commit(current, { userName: execution?.session.account.name, ...options });

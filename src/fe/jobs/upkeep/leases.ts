@@ -1,7 +1,8 @@
-/** Each FE tells the catalog how far back its running statements reach, so that no FE's clean-up harms them. */
+/** Each FE tells the catalog how far back its statements and transactions reach, so that no FE's clean-up harms them. */
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { cancelJobs } from '../../catalog/load-jobs.ts';
 import type { Session } from '../../state/session/session.ts';
+import { statementsOf } from '../../state/session/sessions.ts';
 
 export const RENEW_EVERY_MS = 5000;
 /** After this, an FE counts as dead, and the labels of its loads are free again. */
@@ -11,7 +12,13 @@ const STAMP_MARGIN_MS = 30_000;
 
 const STOPPED = 'The frontend that ran the load has stopped';
 
-/** `except` is the id of a session that reads no files. */
+function reachOf(session: Session, except?: number): number {
+  const statements = session.id === except ? [...session.cursors] : statementsOf(session);
+  const reaches = statements.map(({ startedAtMs, activity }) => activity.readsSinceMs ?? startedAtMs);
+  return Math.min(session.transaction?.sinceMs ?? Number.POSITIVE_INFINITY, ...reaches);
+}
+
+/** `except` is the id of a session whose running statement reads no files. */
 export async function renewLease(
   tx: CatalogTransaction,
   frontendAddress: string,
@@ -19,10 +26,8 @@ export async function renewLease(
   except?: number,
 ): Promise<void> {
   const now = Date.now();
-  const starts = sessions.flatMap(({ id, running }) =>
-    running && id !== except ? [running.startedAtMs - STAMP_MARGIN_MS] : [],
-  );
-  const lease = { since_ms: Math.min(now, ...starts), expires_at_ms: now + LEASE_MS };
+  const sinceMs = sessions.reduce((least, session) => Math.min(least, reachOf(session, except) - STAMP_MARGIN_MS), now);
+  const lease = { since_ms: sinceMs, expires_at_ms: now + LEASE_MS };
   await tx
     .insertInto('leases')
     .values({ frontend: frontendAddress, ...lease })
@@ -43,7 +48,7 @@ export async function endLease(tx: CatalogTransaction, frontend: string, alone: 
     .execute();
 }
 
-/** No running statement can need a file that was replaced, dropped or registered before this. */
+/** No statement or transaction can need a file that was replaced, dropped or registered before this. */
 export async function leasedSinceMs(tx: CatalogTransaction): Promise<number> {
   const leases = await tx.selectFrom('leases').select('since_ms').execute();
   return Math.min(...leases.map((lease) => lease.since_ms));

@@ -13,6 +13,10 @@ import { type Allowance, readTable } from './result-table.ts';
 /** Enough to tell the statements of a script apart. */
 const SHOWN_SQL_LENGTH = 200;
 
+const UNFINISHED = 'The open transaction was rolled back, since each run is a session of its own';
+
+const isUnfinished = ({ transaction }: Session): boolean => Boolean(transaction?.isExplicit || transaction?.hasWritten);
+
 function screen(script: Parsed[], mode: ScriptRequest['mode'], sqlMode: string): Parsed[] {
   if (script.length > MAX_CONSOLE_STATEMENTS) {
     const limit = `The console runs up to ${MAX_CONSOLE_STATEMENTS} statements at a time`;
@@ -54,8 +58,11 @@ export async function runBox(client: Client, request: ScriptRequest, gone: Abort
       gone.throwIfAborted();
       results.push(await client.execute(withRowLimit(parsed, session), [], deliver));
     });
+    if (isUnfinished(session)) throw invalid(`${UNFINISHED}: run BEGIN, the statements and COMMIT together`);
     return { results };
   } catch (error) {
-    return { results, failure: failureOf(error) };
+    const failure = failureOf(error);
+    if (isUnfinished(session) && !failure.message.startsWith(UNFINISHED)) failure.message += `. ${UNFINISHED}`;
+    return { results, failure };
   }
 }

@@ -3,10 +3,7 @@ import type { Failure, ScriptReply } from '../../../common/console-api.ts';
 import { MAX_CONSOLE_BOXES } from '../../../common/limits.ts';
 import type { Session } from '../../state/session/session.ts';
 
-type Settings = Pick<
-  Session,
-  'database' | 'computeGroup' | 'variables' | 'userVariables' | 'transaction' | 'nextIsReadOnly'
->;
+type Settings = Pick<Session, 'database' | 'computeGroup' | 'variables' | 'userVariables' | 'nextTransaction'>;
 
 const FORGOTTEN: Failure = {
   code: 'INVALID',
@@ -24,8 +21,8 @@ export class SqlBoxes {
     const id = givenId ?? ++this.#lastId;
     Object.assign(session, this.#settings.get(id));
     const reply = await run();
-    const { database, computeGroup, variables, userVariables, transaction, nextIsReadOnly } = session;
-    this.#settings.set(id, { database, computeGroup, variables, userVariables, transaction, nextIsReadOnly });
+    const { database, computeGroup, variables, userVariables, nextTransaction } = session;
+    this.#settings.set(id, { database, computeGroup, variables, userVariables, nextTransaction });
     return { ...reply, box: { id, database } };
   }
 }

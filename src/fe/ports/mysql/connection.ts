@@ -42,7 +42,7 @@ export class Connection {
     channel.end();
   }
 
-  /** Closes the connection as soon as it has no command running and no cursor open. */
+  /** Closes the connection as soon as it has no command running, no cursor open and no write to commit. */
   drain(): void {
     this.#draining = true;
     if (!this.#busy) this.disconnect('The server is shutting down');
@@ -68,7 +68,7 @@ export class Connection {
     channel.write(okPacket(statusOf(session)));
     for (;;) {
       await channel.flush(session.variables.get('net_write_timeout') * 1000);
-      this.#busy = commands.hasOpenCursor;
+      this.#busy = commands.hasOpenCursor || session.transaction?.hasWritten === true;
       if (this.#draining && !this.#busy) return undefined;
       const next = await this.#serveCommand(commands, session, login);
       if (next === 'quit') return undefined;

@@ -1,5 +1,5 @@
 /** Looks up every table of a statement ahead of binding, which then never waits. */
-import { BulkheadError } from '../../../common/errors.ts';
+import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
 import type { Query, QueryBody, TableReference } from '../ast.ts';
 import {
@@ -37,6 +37,7 @@ function namedTables(root: QueryBody): NamedTable[] {
     let common = next[1];
     if (node.kind === 'table' || node.kind === 'function') {
       if (node.kind === 'function' || node.table.database || !includes(common, node.table.name)) found.push(node);
+      else if (node.asOf) throw invalid(`AS OF takes a stored table, and '${node.table.name}' is one of WITH`);
       checkCount(++count);
       continue;
     }
@@ -85,12 +86,13 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
       const key = JSON.stringify(
         node.kind === 'table' ? [database, node.table.name, definerId] : [node.name, node.properties],
       );
-      let found = byName.get(key);
+      const isPast = node.kind === 'table' && node.asOf !== undefined;
+      let found = isPast ? undefined : byName.get(key);
       if (!found) {
         const table = await lookUp(node, database, definerId, context);
         found = table.kind === 'view' ? { ...table, database, query: parseQuery(table.sql) } : { ...table, database };
         if (found.kind === 'view' && table.kind === 'view') queries.push({ ...table, query: found.query });
-        byName.set(key, found);
+        if (!isPast) byName.set(key, found);
       }
       const visible = node.kind === 'table' ? tableColumns?.[tableKey(database ?? '', node.table.name)] : undefined;
       checkCount(tables.set(node, visible ? { ...found, visible } : found).size);
@@ -107,5 +109,7 @@ function lookUp(
 ): Promise<ResolvedTable> {
   if (node.kind === 'function') return context.tableFunction(node.name, node.properties);
   if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
-  return context.table(database, node.table.name, definerId);
+  if (!node.asOf) return context.table(database, node.table.name, definerId);
+  if (!context.pastTable) throw invalid('A view cannot read an older version of a table');
+  return context.pastTable(database, node.table.name, node.asOf);
 }

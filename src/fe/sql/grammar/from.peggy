@@ -29,7 +29,13 @@ TableFactor
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
-  / &Identifier table:TableName NoPartitions NoTableClause alias:TableAlias? NoTableClause { return { kind: 'table', table, alias }; }
+  / &Identifier table:TableName NoPartitions asOf:(&[Ff] "FOR"i __ @AsOf)? NoTableClause alias:TableAlias? NoTableClause {
+    return asOf ? { kind: 'table', table, asOf, alias } : { kind: 'table', table, alias };
+  }
+
+AsOf = word:$("VERSION"i / "TIMESTAMP"i / "TIME"i / "SYSTEM_TIME"i) __ "AS"i __ "OF"i __ value:Expression {
+  return { by: /version/i.test(word) ? 'version' : 'time', value };
+}
 
 NoTableClause = (&[LlTt] clause:$("LATERAL"i __ "VIEW"i / ("TABLESAMPLE"i / "TABLET"i) &(_ "(")) __ { refuse(clause.toUpperCase()); })?
 

@@ -21,6 +21,8 @@ export class Activity {
   /** Both are absent if it never had to wait. */
   queuedAtMs?: number;
   dequeuedAtMs?: number;
+  /** If it reads tables as they were before it began: clean-up spares what has changed since then. */
+  readsSinceMs?: number;
   returnedRows = 0;
   /** The latest figures of each run on the BEs, by the fragment that was sent. */
   readonly runs = new Map<object, FragmentStats>();

@@ -2,6 +2,7 @@ import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import type { Account } from '../access/directory.ts';
 import type { Activity } from '../admission/activity.ts';
+import type { TransactionState } from './transaction.ts';
 import type { Variables } from './variables.ts';
 
 export interface RunningStatement {
@@ -13,7 +14,7 @@ export interface RunningStatement {
 }
 
 /** One login: a MySQL connection, or one HTTP request. It runs one statement at a time, besides those of its cursors. */
-export interface Session {
+export interface Session extends TransactionState {
   readonly id: number;
   /** The account that matched at login. Its grants are looked up again for each statement. */
   readonly account: Pick<Account, 'id' | 'name' | 'host'>;
@@ -32,10 +33,6 @@ export interface Session {
   variables: Variables;
   /** `@name` values, by lower-case name. */
   userVariables: Map<string, Constant>;
-  /** Between BEGIN, or a write with autocommit off, and COMMIT. Writes commit at once, so it only tracks them. */
-  transaction?: { wrote: boolean; readOnly?: boolean };
-  /** What SET TRANSACTION without SESSION said of the next one. */
-  nextIsReadOnly?: boolean;
   running?: RunningStatement;
   /** The statements that wait for their cursors to be fetched from. */
   readonly cursors: Set<RunningStatement>;

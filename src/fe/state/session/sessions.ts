@@ -9,7 +9,7 @@ import { DEFAULT_USER_CONNECTIONS, propertyOf } from '../access/properties.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Shared } from '../shared.ts';
 import type { RunningStatement, Session } from './session.ts';
-import { endTransaction } from './transaction.ts';
+import { rollBack } from './transaction.ts';
 
 // Beyond the FE's limit, so that an admin can get in to see who holds the rest.
 const ADMIN_CONNECTIONS = 8;
@@ -21,7 +21,7 @@ type Uses = Pick<Shared, 'directory' | 'globalVariables' | 'registry'> & { clust
 export function resetSession(session: Session): void {
   session.variables = session.initialVariables;
   session.userVariables = new Map();
-  endTransaction(session);
+  void rollBack(session);
 }
 
 export function statementsOf({ running, cursors }: Session): RunningStatement[] {
@@ -35,6 +35,7 @@ export function endOutdatedWork(sessions: readonly Session[], { accounts }: Dire
     const now = accounts.get(account.id);
     const isLost = now?.name !== account.name || now.host !== account.host;
     if (running && (isLost || running.activity.databases.size > 0)) running.cancel(new GoneBackError());
+    if (session.transaction?.sinceMs !== undefined) session.transaction.fail(new GoneBackError());
     if (isLost) session.disconnect();
   }
 }
@@ -101,6 +102,7 @@ export class Sessions {
   }
 
   close(session: Session): void {
+    void rollBack(session);
     this.#sessions.delete(session.id);
     if (this.#sessions.size === 0) this.#onEmpty?.();
   }

@@ -56,7 +56,6 @@ const fractionalSeconds: Variable<number> = {
   parse: (value) => (/^\d+(\.\d+)?$/.test(value) ? Math.min(Number(value), MAX_SECONDS) : undefined),
 };
 
-// A statement is its own transaction and reads one snapshot of each table, which meets every level.
 const isolation = oneOf('REPEATABLE-READ', 'READ-COMMITTED', 'READ-UNCOMMITTED', 'SERIALIZABLE');
 
 const limit = (min: number): Variable<number> => capped(Number.MAX_SAFE_INTEGER, min, Number.MAX_SAFE_INTEGER);
@@ -77,6 +76,9 @@ export const VARIABLES = {
   // MySQL's, in milliseconds and for a SELECT, and MariaDB's. They can only shorten the two above; 0 does not.
   max_execution_time: capped(0, 0, MAX_SECONDS * 1000),
   max_statement_time: fractionalSeconds,
+  idle_transaction_timeout: seconds(300),
+  // How long a transaction with no BEGIN and no write keeps its snapshot. Many clients never end theirs.
+  implicit_snapshot_timeout: integer(60, 0, MAX_SECONDS),
   time_zone: timeZone,
   wait_timeout: capped(28_800, 1, MAX_SECONDS),
   net_write_timeout: capped(60, 1, MAX_SECONDS),

@@ -14,6 +14,7 @@ import { rowCountOf, rowsOfQuery } from '../../write/write-rows.ts';
 import { collect } from '../collect.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import { bindContext } from '../query/plan-query.ts';
+import { readRows } from '../query/read-table.ts';
 import { selectResult } from '../query/statements.ts';
 import type { StatementResult } from '../result.ts';
 import { survivorsOf } from './survivors.ts';
@@ -96,8 +97,8 @@ class PartQueries {
 }
 
 async function deleteRows(table: Table, where: Expression, alias: Alias, context: StatementContext): Promise<number> {
-  const { tableFiles, committer } = context.services;
-  const snapshot = await tableFiles.snapshot(table);
+  const { committer } = context.services;
+  const snapshot = await readRows(table, context);
   const queries = new PartQueries(snapshot, alias, context);
   const candidates = await queries.mayHold(snapshot.files, where, 'matches');
   const matches = await queries.count(await queries.mayHold(candidates, where, 'survivors'), where);

@@ -87,7 +87,11 @@ async function write(
   // A table rewritten from its own rows keeps those that arrived meanwhile, which the query did not see.
   const replacing = own ? { readVersion: own.version, removed: own.files.map(removalOf) } : { clears: true };
   const changes = [statement.overwrite ? { ...change, ...replacing } : change];
-  await context.services.committer.commit(changes, context, { alongside: job?.finish });
+  await context.services.committer.commit(
+    changes,
+    context,
+    job && { alongside: job.finish, abandon: (why) => job.fail(why) },
+  );
   return written.loadedRows;
 }
 

@@ -1,6 +1,6 @@
 import { resolveS3 } from '../../query/external/s3-function.ts';
 import type { TableName } from '../../sql/ast.ts';
-import { resolveTable, type StatementFamily, writesRows } from '../context.ts';
+import { resolveTable, type StatementFamily, writesAlone, writesRows } from '../context.ts';
 import { listing, OK } from '../result.ts';
 import { declaredTypeOf } from '../tables/table-definition.ts';
 import { type BrokerLoadStatement, submitBrokerLoad } from './broker-load.ts';
@@ -25,7 +25,7 @@ export const writeStatements: StatementFamily<WriteStatement> = {
     await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears: true }], context);
     return OK;
   }),
-  'broker load': writesRows(submitBrokerLoad),
+  'broker load': writesAlone(submitBrokerLoad),
   async 'describe s3'({ properties }, context) {
     const { columns } = await resolveS3(context.services.dispatcher, properties, context);
     const rows = columns.map(({ name, type, unreadable = '' }) => [

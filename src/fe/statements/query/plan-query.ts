@@ -7,6 +7,7 @@ import type { Query } from '../../sql/ast.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import type { StatementContext } from '../context.ts';
+import { readPastTable } from './read-past.ts';
 import { tableReader } from './read-table.ts';
 
 /** Resolves names in the catalog, as the statement's user. */
@@ -14,6 +15,7 @@ export function bindContext(context: StatementContext): BindContext {
   return {
     ...expressionContext(context),
     table: tableReader(context),
+    pastTable: (database, name, asOf) => readPastTable({ database, name }, asOf, context),
     holdTerms: context.services.admission.terms.holdLargest(context.session.account.id, context.signal),
     async tableFunction(name, properties) {
       if (name === 's3')

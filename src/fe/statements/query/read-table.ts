@@ -1,5 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { INFORMATION_SCHEMA, isInformationSchema } from '../../catalog/table.ts';
+import type { Snapshot } from '../../catalog/snapshots.ts';
+import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../../catalog/table.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
@@ -16,6 +17,11 @@ function requireForDefiner({ services }: StatementContext, definerId: number, da
     'TABLE_DENIED',
     `The user who created a view in this query ${problem}; create the view again`,
   );
+}
+
+/** The rows that the statement sees: the latest, or those of its transaction. */
+export function readRows(table: Table, { session, services }: StatementContext): Promise<Snapshot> {
+  return session.transaction ? session.transaction.read(table) : services.tableFiles.snapshot(table);
 }
 
 /** Finds what a query's table names stand for. A statement sees one version of a table, through any number of views. */
@@ -39,7 +45,7 @@ export function tableReader(context: StatementContext, { revealsViews = false } 
       return { kind: 'view', sql, database: view.database, definerId: view.definerId, columns, edition, tableColumns };
     }
     context.activity.databases.add(table.database);
-    const source = snapshots.get(table.id) ?? (await context.services.tableFiles.snapshot(table));
+    const source = snapshots.get(table.id) ?? (await readRows(table, context));
     snapshots.set(table.id, source);
     return { kind: 'stored', source };
   };

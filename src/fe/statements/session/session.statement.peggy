@@ -19,11 +19,6 @@ SessionStatement
     };
     return { kind: 'set', assignments: assignments.flat().map(scoped) };
   }
-  / ("BEGIN"i __ ("WORK"i __)? / "START"i __ "TRANSACTION"i __) ("WITH"i __ { refuse('A transaction that spans statements'); })?
-    mode:("READ"i __ @("ONLY"i / "WRITE"i) __)? {
-    return { kind: 'begin', readOnly: mode === null ? undefined : mode.toLowerCase() === 'only' };
-  }
-  / word:$("COMMIT"i / "ROLLBACK"i) __ ("WORK"i __)? { return { kind: word.toLowerCase() }; }
 
 TablesWord = ("TABLES"i / "TABLE"i) __
 

@@ -5,12 +5,14 @@ import type { Constant } from '../../sql/bind-context.ts';
 import { detached } from '../../sql/detached.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
 import { storeGlobalVariables } from '../../state/session/global-variables.ts';
-import { beginTransaction, endTransaction } from '../../state/session/transaction.ts';
+import type { Session } from '../../state/session/session.ts';
+import { type Characteristics, endTransaction, type Transaction } from '../../state/session/transaction.ts';
 import { refuseGlobalOnly, Variables, variableNamed } from '../../state/session/variables.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { evaluate } from '../evaluate.ts';
 import { OK, type StatementResult } from '../result.ts';
 import { type SystemTable, systemColumns } from '../system-table.ts';
+import { commitBeforeLeaving } from '../transactions/commit.ts';
 import { use } from './use.ts';
 
 interface Assignment {
@@ -23,8 +25,7 @@ interface Assignment {
 type SessionStatement =
   | { kind: 'use'; database: string | null; group: string | null }
   | { kind: 'set'; assignments: Assignment[] }
-  | { kind: 'begin'; readOnly?: boolean }
-  | { kind: 'commit' | 'rollback' | 'sync' | 'lock tables' };
+  | { kind: 'sync' | 'lock tables' };
 
 // Charged for each user variable beyond its name and value.
 const ENTRY_BYTES = 1024;
@@ -46,13 +47,30 @@ async function textOf(context: StatementContext, { name, value }: Assignment, de
   return constant.value === null ? 'NULL' : formatValue(constant.value, constant.type);
 }
 
+/** Under `autocommit = 0`, one that has only read gives way to the next. */
+function requireUnbegun(transaction: Transaction | undefined, { readOnly }: Characteristics): void {
+  if (!transaction) return;
+  transaction.requireAlive();
+  const hasBegun = transaction.isExplicit && (transaction.sinceMs !== undefined || readOnly !== undefined);
+  if (hasBegun || transaction.hasWritten)
+    throw invalid("Transaction characteristics can't be changed while a transaction is in progress");
+}
+
+function setNextTransaction(session: Session, next: Characteristics): void {
+  const characteristics = { ...session.nextTransaction, ...next };
+  if (session.transaction?.isExplicit) Object.assign(session.transaction.characteristics, next);
+  else endTransaction(session);
+  session.nextTransaction = characteristics;
+}
+
 /** Makes all of the assignments or none. */
 async function set(assignments: readonly Assignment[], context: StatementContext): Promise<StatementResult> {
   const { session, access, services } = context;
   let variables = session.variables.withGlobalOnlyOf(context.variables);
   const userVariables = new Map(session.userVariables);
   let userBytes = [...userVariables].reduce((sum, entry) => sum + bytesOf(...entry), 0);
-  let { nextIsReadOnly } = session;
+  const next: Characteristics = {};
+  let setsAccessMode = false;
   const globals: [string, string][] = [];
   const soFar = (): StatementContext => ({ ...context, variables, session: { ...session, userVariables } });
   for (const assignment of assignments) {
@@ -71,21 +89,20 @@ async function set(assignments: readonly Assignment[], context: StatementContext
     const changed = variables.with(name, detached(text));
     const isAccessMode = variableNamed(name) === 'transaction_read_only';
     if (scope === 'next transaction') {
-      // Every isolation level is met as it is.
-      if (!isAccessMode) continue;
-      if (session.transaction)
-        throw invalid("Transaction characteristics can't be changed while a transaction is in progress");
-      nextIsReadOnly = changed.get('transaction_read_only');
+      if (isAccessMode) next.readOnly = changed.get('transaction_read_only');
+      else next.isolation = changed.get('transaction_isolation');
+      requireUnbegun(session.transaction, next);
       continue;
     }
-    if (isAccessMode) nextIsReadOnly = undefined;
+    setsAccessMode ||= isAccessMode;
     // As in Doris, a global value applies to this session too.
     variables = changed;
     if (scope === 'global') globals.push([name, text]);
   }
+  if (variables.get('autocommit') && !session.variables.get('autocommit')) await commitBeforeLeaving(context);
   if (globals.length > 0) await storeGlobalVariables(services.catalog, globals);
-  if (variables.get('autocommit') && !session.variables.get('autocommit')) session.transaction = undefined;
-  session.nextIsReadOnly = nextIsReadOnly;
+  if (setsAccessMode) delete session.nextTransaction?.readOnly;
+  if (Object.keys(next).length > 0) setNextTransaction(session, next);
   session.variables = variables;
   session.userVariables = userVariables;
   return OK;
@@ -105,25 +122,7 @@ export const sessionStatements: StatementFamily<SessionStatement> = {
   'lock tables'(_, { variables }) {
     // A dump, which turns these checks off first, locks only for speed. Anyone else may rely on the lock.
     if (!variables.get('unique_checks') && !variables.get('foreign_key_checks')) return OK;
-    throw new BulkheadError('NOT_SUPPORTED', 'LOCK TABLES is not supported; each statement commits by itself');
-  },
-
-  // Drivers wrap their work in these. Each statement commits by itself, so only a ROLLBACK of a write can go unmet.
-  begin({ readOnly }, { session }) {
-    beginTransaction(session, readOnly);
-    return OK;
-  },
-
-  commit(_, { session }) {
-    endTransaction(session);
-    return OK;
-  },
-
-  rollback(_, { session }) {
-    const wrote = session.transaction?.wrote;
-    endTransaction(session);
-    if (!wrote) return OK;
-    throw new BulkheadError('NOT_SUPPORTED', 'Nothing was rolled back: each write commits when its statement ends');
+    throw new BulkheadError('NOT_SUPPORTED', 'LOCK TABLES is not supported; use a transaction');
   },
 };
 

@@ -25,7 +25,7 @@ export const FIXED_LISTINGS = {
   },
   engines: {
     columns: ['Engine', 'Support', 'Comment', 'Transactions', 'XA', 'Savepoints'],
-    rows: () => [['OLAP', 'DEFAULT', 'Parquet files in the object store', 'NO', 'NO', 'NO']],
+    rows: () => [['OLAP', 'DEFAULT', 'Parquet files in the object store', 'YES', 'NO', 'YES']],
   },
   status: { columns: ['Variable_name', 'Value'], rows: () => [['Uptime', String(Math.floor(process.uptime()))]] },
   catalogs: {

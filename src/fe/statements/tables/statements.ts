@@ -17,7 +17,7 @@ import {
   resolveTable,
   type StatementContext,
   type StatementFamily,
-  writesRows,
+  writesAlone,
 } from '../context.ts';
 import { bindContext } from '../query/plan-query.ts';
 import { OK, type StatementResult } from '../result.ts';
@@ -69,7 +69,7 @@ async function createTableAs(statement: CreateTableAs, context: StatementContext
 }
 
 export const tableChangeStatements: StatementFamily<TableChangeStatement> = {
-  'create table as': writesRows(createTableAs),
+  'create table as': writesAlone(createTableAs),
 
   'create table like': changesSchema(async ({ table, model, ifNotExists, replace }, context) => {
     const database = requireCreation(table, replace, context);

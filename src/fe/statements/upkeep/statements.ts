@@ -1,13 +1,13 @@
 import { invalid } from '../../../common/errors.ts';
 import type { TableName } from '../../sql/ast.ts';
-import { resolveTable, type StatementFamily, writesRows } from '../context.ts';
+import { resolveTable, type StatementFamily, writesAlone } from '../context.ts';
 import { OK } from '../result.ts';
 
 type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'clean trash' };
 
 /** Both do now what the background would do soon. */
 export const upkeepStatements: StatementFamily<UpkeepStatement> = {
-  'compact table': writesRows(async (statement, context) => {
+  'compact table': writesAlone(async (statement, context) => {
     const { compaction, writes } = context.services;
     const table = () => resolveTable(context, statement.table, 'ALTER');
     await writes.retrying(table(), context, () => compaction.compactNow(table(), context));

@@ -1,0 +1,101 @@
+/** Finds the versions of tables that are not their latest. */
+import { sql } from 'kysely';
+import { LRUCache } from 'lru-cache';
+import type { Catalog, CatalogTransaction } from './catalog.ts';
+import { ConflictError } from './change.ts';
+import type { CatalogSchema } from './schema.ts';
+import { overlay, type Snapshot } from './snapshots.ts';
+import type { Table } from './table.ts';
+import type { TableFiles } from './table-files.ts';
+
+/** A point in the catalog's history, which is one version of every table. */
+export interface Moment {
+  revision: number;
+  atMs: number;
+}
+
+export type Version = CatalogSchema['versions'];
+
+/** Transactions that begin close together read the same versions. */
+const RECENT_SNAPSHOTS = { max: 64, ttl: 60_000, ttlAutopurge: true };
+
+const versionsOf = (tx: CatalogTransaction, { id }: Pick<Table, 'id'>) =>
+  tx.selectFrom('versions').selectAll().where('table_id', '=', id);
+
+/** For the commit of a transaction. Compaction changes no row, so it does not count. */
+export async function requireUnchanged(tx: CatalogTransaction, table: Table, version: number): Promise<void> {
+  const compactions = sql<number>`(select count(*) from versions
+    where table_id = ${table.id} and version > ${version} and operation = 'COMPACT')`;
+  const now = await tx
+    .selectFrom('tables')
+    .select(['version', compactions.as('compactions')])
+    .where('id', '=', table.id)
+    .executeTakeFirst();
+  if (now?.version !== version + (now?.compactions ?? 0))
+    throw new ConflictError(table, 'it has changed since the transaction read it');
+}
+
+export class Timeline {
+  readonly #catalog: Catalog;
+  readonly #tableFiles: TableFiles;
+  readonly #recent = new LRUCache<string, { table: Table; snapshot: Snapshot }>(RECENT_SNAPSHOTS);
+
+  constructor(catalog: Catalog, tableFiles: TableFiles) {
+    this.#catalog = catalog;
+    this.#tableFiles = tableFiles;
+    catalog.onGoingBack(() => this.#recent.clear());
+  }
+
+  now(): Moment {
+    return { revision: this.#catalog.revision, atMs: Date.now() };
+  }
+
+  /** The FE's lease must have covered the moment ever since. A table that was made later is as it was made. */
+  async snapshotAsOf(table: Table, { revision }: Moment): Promise<Snapshot> {
+    const latest = await this.#tableFiles.snapshot(table);
+    if (latest.revision <= revision) return latest;
+    const before = (await this.upTo(table, 'revision', revision))?.version ?? 0;
+    const next = await this.after(table, before);
+    const version = before === 0 && next?.operation === 'CREATE' ? next.version : before;
+    // After a gap, the version that was the latest at the moment may be among those missing.
+    const snapshot = next?.version === before + 1 && (await this.#remembered(table, version));
+    if (!snapshot) throw new ConflictError(table, "clean-up has removed the transaction's snapshot of it");
+    return snapshot;
+  }
+
+  /** Undefined if it can no longer be read. Version 0 is the table before its first write. */
+  async snapshotAt(table: Table, version: number): Promise<Snapshot | undefined> {
+    if (version > 0) return this.#tableFiles.snapshotAt(table, version);
+    const emptied = overlay(await this.#tableFiles.snapshot(table), { table, operation: 'TRUNCATE', clears: true });
+    return Object.assign(emptied, { version: 0, revision: 0 });
+  }
+
+  /** The last of those that remain and have at most `limit` in the column. */
+  upTo(table: Table, column: 'version' | 'revision' | 'committed_at_ms', limit: number): Promise<Version | undefined> {
+    return this.#catalog.read((tx) =>
+      versionsOf(tx, table).where(column, '<=', limit).orderBy('version', 'desc').limit(1).executeTakeFirst(),
+    );
+  }
+
+  after(table: Table, version: number): Promise<Version | undefined> {
+    return this.#catalog.read((tx) =>
+      versionsOf(tx, table).where('version', '>', version).orderBy('version').limit(1).executeTakeFirst(),
+    );
+  }
+
+  /** Newest first. */
+  before(table: Table, version: number, count: number): Promise<Version[]> {
+    return this.#catalog.read((tx) =>
+      versionsOf(tx, table).where('version', '<', version).orderBy('version', 'desc').limit(count).execute(),
+    );
+  }
+
+  async #remembered(table: Table, version: number): Promise<Snapshot | undefined> {
+    const key = `${table.id} ${version}`;
+    const known = this.#recent.get(key);
+    if (known?.table === table) return known.snapshot;
+    const snapshot = await this.snapshotAt(table, version);
+    if (snapshot) this.#recent.set(key, { table, snapshot });
+    return snapshot;
+  }
+}

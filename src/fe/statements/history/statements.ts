@@ -1,0 +1,33 @@
+import { MAX_LISTED_VERSIONS } from '../../../common/limits.ts';
+import type { AsOf, Expression, TableName } from '../../sql/ast.ts';
+import { resolveTable, type StatementFamily, writesAlone } from '../context.ts';
+import { rowsWhere } from '../evaluate.ts';
+import { pastSnapshot } from '../query/read-past.ts';
+import { type Cell, listing } from '../result.ts';
+import { HISTORY_COLUMNS, historyOf } from './history.ts';
+import { restore } from './restore.ts';
+
+type HistoryStatement =
+  | { kind: 'show history'; table: TableName; where: Expression | null; limit: number | null }
+  | { kind: 'restore table'; table: TableName; asOf: AsOf };
+
+export const historyStatements: StatementFamily<HistoryStatement> = {
+  async 'show history'({ table, where, limit }, context) {
+    const names = HISTORY_COLUMNS.map(({ name }) => name);
+    const most = Math.min(limit ?? MAX_LISTED_VERSIONS, MAX_LISTED_VERSIONS);
+    const rows: Cell[][] = [];
+    for await (const some of historyOf(resolveTable(context, table, 'SELECT'), context)) {
+      context.signal.throwIfAborted();
+      if (rows.push(...(where ? await rowsWhere(context, names, some, where) : some)) >= most) break;
+    }
+    return listing(HISTORY_COLUMNS, rows.slice(0, most));
+  },
+
+  'restore table': writesAlone(async ({ table: name, asOf }, context) => {
+    const table = resolveTable(context, name, 'ALTER');
+    context.access.require('LOAD', table.database, table.name);
+    const past = await pastSnapshot(table, asOf, context);
+    const version = await restore(table, past, context);
+    return { kind: 'ok', info: `Version ${version} has the rows of version ${past.version}` };
+  }),
+};

@@ -1,0 +1,72 @@
+/** How each of a client's statements meets its session's transaction. */
+import type { Session } from '../../state/session/session.ts';
+import { type Characteristics, rollBack, Transaction } from '../../state/session/transaction.ts';
+import { expireTransaction } from '../../state/session/transaction-expiry.ts';
+import type { StatementContext, StatementHandler } from '../context.ts';
+import type { StatementResult } from '../result.ts';
+import { commitTransaction } from './commit.ts';
+
+type Run = () => StatementResult | Promise<StatementResult>;
+
+export function nextCharacteristics({ nextTransaction, variables }: Session): Characteristics {
+  return { isolation: variables.get('transaction_isolation'), ...nextTransaction };
+}
+
+/** As in MySQL, it commits what came before it. Unlike there, a BEGIN stays in force, so that a ROLLBACK still undoes what follows. */
+async function runOutside(run: Run, context: StatementContext): Promise<StatementResult> {
+  const { session, services } = context;
+  const { transaction } = session;
+  transaction?.requireAlive();
+  const label = transaction?.hasWritten ? undefined : transaction?.label;
+  await commitTransaction(context);
+  try {
+    return await run();
+  } finally {
+    if (transaction?.isExplicit)
+      session.transaction = new Transaction(services.timeline, true, transaction.characteristics, label);
+  }
+}
+
+async function runWithin(transaction: Transaction, run: Run, { session }: StatementContext): Promise<StatementResult> {
+  const writes = transaction.staged.length;
+  try {
+    return await run();
+  } catch (error) {
+    if (session.transaction === transaction) await transaction.undo(writes);
+    throw error;
+  } finally {
+    if (session.transaction?.isActive === false) session.transaction = undefined;
+  }
+}
+
+async function runAlone(run: Run, writesRows: boolean, context: StatementContext): Promise<StatementResult> {
+  const { session, services, activity } = context;
+  try {
+    if (!writesRows || nextCharacteristics(session).isolation !== 'SERIALIZABLE') return await run();
+    // Only a transaction checks what it has read.
+    session.transaction = new Transaction(services.timeline, true, nextCharacteristics(session));
+    const result = await run();
+    await commitTransaction(context);
+    return result;
+  } finally {
+    if (writesRows && session.transaction) await rollBack(session);
+    if (activity.databases.size > 0) session.nextTransaction = undefined;
+  }
+}
+
+export function runInTransaction(
+  { writesRows = false, changesSchema, standsAlone }: Omit<StatementHandler<never>, 'run'>,
+  run: Run,
+  context: StatementContext,
+): Promise<StatementResult> {
+  const { session, services, activity } = context;
+  expireTransaction(session, context.startedAtMs);
+  // A cursor, or the commit itself, goes on after the session has let the transaction go.
+  activity.readsSinceMs = session.transaction?.sinceMs;
+  if (changesSchema || standsAlone) return runOutside(run, context);
+  if (!session.transaction && session.variables.get('autocommit')) return runAlone(run, writesRows, context);
+  session.transaction ??= new Transaction(services.timeline, false, nextCharacteristics(session));
+  // Before it registers a file, which clean-up must spare until the commit.
+  if (writesRows) session.transaction.fixMoment();
+  return runWithin(session.transaction, run, context);
+}
