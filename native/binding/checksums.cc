@@ -1,6 +1,5 @@
 #include "binding/checksums.h"
 
-#include <fcntl.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -9,18 +8,12 @@
 #include <utility>
 #include <vector>
 
-#include "binding/exports.h"
-#include "binding/handle.h"
-#include "binding/run_on_query.h"
 #include "binding/values.h"
-#include "common/file.h"
-#include "memory/buffer.h"
-#include "scheduler/scheduler.h"
 
 namespace bulkhead::binding {
 namespace {
 
-// Well under a time slice, and it stays in the CPU's cache between being read and being summed.
+// Well under a time slice.
 constexpr size_t kStepBytes = size_t{256} << 10;
 
 struct Extent {
@@ -150,34 +143,11 @@ bool PagesMatch(ChunkCursor& cursor, WorkContext& context) {
   return true;
 }
 
-Napi::Value ChecksumRanges(const Napi::CallbackInfo& info) {
-  const auto query = Unwrap<Scheduler>(info[0])->StartQuery(ToText(info[1]));
-  const auto sum = [&query = *query, path = ToText(info[2]), extents = ToVector(info[3], ToExtent)] {
-    const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    const Buffer buffer(query.memory(), kStepBytes);
-    std::vector<uint32_t> checksums;
-    for (const Extent extent : extents) {
-      uLong checksum = 0;
-      for (size_t at = 0; at < extent.length; at += kStepBytes) {
-        query.Checkpoint();
-        const std::span step(buffer.data(), std::min(kStepBytes, extent.length - at));
-        if (!file.ReadAt(extent.offset + at, step)) throw Error(ErrorKind::kStorage, path + " is cut short");
-        checksum = crc32(checksum, step.data(), step.size());
-      }
-      checksums.push_back(checksum);
-    }
-    return checksums;
-  };
-  return RunOnQuery(info.Env(), *query, sum, [](Napi::Env env, const std::vector<uint32_t>& checksums) {
-    auto result = Napi::Uint32Array::New(env, checksums.size());
-    std::ranges::copy(checksums, result.Data());
-    return result;
-  });
-}
-
-const Exports kExports{{"checksumRanges", ChecksumRanges}};
-
 }  // namespace
+
+uint32_t Crc32(uint32_t checksum, std::span<const uint8_t> bytes) {
+  return bytes.empty() ? checksum : crc32(checksum, bytes.data(), bytes.size());
+}
 
 std::function<void(const cache::Bytes&, WorkContext&)> ToVerifier(Napi::Value checks) {
   const auto to_check = [](Napi::Value item) {

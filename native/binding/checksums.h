@@ -8,8 +8,10 @@
 
 namespace bulkhead::binding {
 
-// Makes a ParquetSupply::verify from the ChunkChecks of src/be/cache/parquet/excerpt.ts. It lives here because the
-// CRC-32 is that of Node's zlib.
+// That of Node's zlib, which only the binding can reach.
+uint32_t Crc32(uint32_t checksum, std::span<const uint8_t> bytes);
+
+// Makes a ParquetSupply::verify from the ChunkChecks of src/be/cache/parquet/excerpt.ts.
 std::function<void(const cache::Bytes&, WorkContext&)> ToVerifier(Napi::Value checks);
 
 }  // namespace bulkhead::binding

@@ -4,6 +4,7 @@
 #include <utility>
 #include <variant>
 
+#include "binding/checksums.h"
 #include "binding/decompressed.h"
 #include "binding/exports.h"
 #include "binding/handle.h"
@@ -34,12 +35,33 @@ Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-Napi::Value CloseLoad(const Napi::CallbackInfo& info) {
-  Close<FragmentLoad>(info[0]);
+Napi::Value CacheFile(const Napi::CallbackInfo& info) {
+  Unwrap<FragmentLoad>(info[0])->Cache(ToUint64(info[1]), ToText(info[2]));
   return info.Env().Undefined();
 }
 
-const Exports kExports{{"openLoad", OpenLoad}, {"answerLoad", AnswerLoad}, {"closeLoad", CloseLoad}};
+Napi::Value CloseLoad(const Napi::CallbackInfo& info) {
+  const bool has_used_folder = Unwrap<FragmentLoad>(info[0])->has_used_folder();
+  Close<FragmentLoad>(info[0]);
+  return Napi::Boolean::New(info.Env(), has_used_folder);
+}
+
+const Exports kExports{
+    {"openLoad", OpenLoad}, {"answerLoad", AnswerLoad}, {"cacheFile", CacheFile}, {"closeLoad", CloseLoad}};
+
+class HeldFile final : public load::ByteSource {
+ public:
+  explicit HeldFile(std::string_view bytes) : rest_(bytes) {}
+
+  size_t Read(std::span<char> into) override {
+    const size_t count = rest_.copy(into.data(), into.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  std::string_view rest_;
+};
 
 }  // namespace
 
@@ -75,23 +97,34 @@ class FragmentLoad::RemoteFile final : public load::ByteSource {
 };
 
 FragmentLoad::FragmentLoad(Napi::Value setup)
-    : listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
-      writers_(Unwrap<duck::InstancePool>(Field(setup, "writers"))),
-      path_prefix_(ToText(Field(setup, "pathPrefix"))) {
+    : listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()), folder_(ToText(Field(setup, "folder"))) {
+  if (const Napi::Value caching = Field(setup, "caching"); !caching.IsUndefined()) {
+    pool_ = Unwrap<cache::BlockPool>(Field(caching, "pool"));
+    group_ = ToText(Field(caching, "group"));
+    cached_as_ = ToVector(Field(caching, "keySuffixes"), [](Napi::Value suffix) {
+      return cache::StoredColumn{{}, ToText(suffix)};
+    });
+  }
   if (const Napi::Value sink = Field(setup, "sink"); !sink.IsUndefined()) sink_ = ToSinkSpec(sink);
   for (const Napi::Value table : ToVector(Field(setup, "tables"), [](Napi::Value item) { return item; })) {
     tables_[ToUint32(Field(table, "index"))] = {.format = ToTextFormat(Field(table, "format")),
                                                 .columns = ToVector(Field(table, "columns"), ToColumn),
                                                 .names = ToVector(Field(table, "names"), ToText),
                                                 .max_rows = ToUint64(Field(table, "maxRows"))};
+    contents_[ToUint32(Field(table, "index"))] = ToVector(Field(table, "contents"), ToBytes);
   }
 }
 
 load::OpenTextFile FragmentLoad::Opener(uint32_t table, Query& query) {
   return [this, table, &query](uint32_t file) {
     const load::TextTable& text = tables_.at(table);
-    return Decompressed(std::make_unique<RemoteFile>(*this, table, file, query), text.format.compression,
-                        text.names[file], query);
+    std::unique_ptr<load::ByteSource> source;
+    if (const auto& held = contents_.at(table); held.empty()) {
+      source = std::make_unique<RemoteFile>(*this, table, file, query);
+    } else {
+      source = std::make_unique<HeldFile>(held.at(file));
+    }
+    return Decompressed(std::move(source), text.format.compression, text.names[file], query);
   };
 }
 
@@ -102,15 +135,55 @@ std::unique_ptr<Stream> FragmentLoad::OpenScan(const plan::Scan& scan, Query& qu
 
 void FragmentLoad::Write(Stream& rows, Query& query) {
   if (!sink_) throw Error(ErrorKind::kInternal, "The fragment has no sink");
-  const auto take = [&](load::LocalFile file) {
-    Ask(query, [file = std::move(file)](Napi::Object event) {
-      event.Set("path", file.path);
-      event.Set("rowGroups", RowGroupsToJs(event.Env(), file.row_groups));
-      event.Set("partitionKey", LiteralsToJs(event.Env(), file.partition_key));
-    });
-  };
-  const load::RowCounts counts = load::WriteTable(rows, *sink_, {*writers_, path_prefix_, take}, query);
+  const load::FileOutput output{{folder_, Crc32, pool_ ? pool_->account() : nullptr},
+                                [&](load::LocalFile file) { HandOver(std::move(file), query); }};
+  load::RowCounts counts;
+  try {
+    counts = load::WriteTable(rows, *sink_, output, query);
+  } catch (...) {
+    has_used_folder_ = true;
+    throw;
+  }
   Ask(query, [counts](Napi::Object event) { event.Set("counts", CountsToJs(event.Env(), counts)); });
+}
+
+void FragmentLoad::HandOver(load::LocalFile file, Query& query) {
+  if (!file.path.empty()) has_used_folder_ = true;
+  const uint64_t id = ++last_id_;
+  {
+    const std::lock_guard lock(mutex_);
+    // The chunks of a large write take only room that is free.
+    uncached_[id] = {std::move(file.chunks), file.is_small_write ? cache::Fill::kNormal : cache::Fill::kWarmUp};
+  }
+  Ask(query, [id, file = std::move(file)](Napi::Object event) {
+    const Napi::Env env = event.Env();
+    event.Set("id", id);
+    if (file.path.empty()) {
+      event.Set("source", Napi::Buffer<char>::Copy(env, file.contents.data(), file.contents.size()));
+    } else {
+      event.Set("source", file.path);
+    }
+    if (!file.row_map.empty()) {
+      const std::span<const std::byte> bytes = std::as_bytes(std::span(file.row_map));
+      event.Set("rowMap", Napi::Buffer<std::byte>::Copy(env, bytes.data(), bytes.size()));
+    }
+    event.Set("sizeBytes", file.summary.size_bytes);
+    event.Set("footerChecksum", file.summary.footer_checksum);
+    event.Set("rowGroups", RowGroupsToJs(env, file.summary.row_groups));
+    event.Set("partitionKey", LiteralsToJs(env, file.partition_key));
+  });
+}
+
+void FragmentLoad::Cache(uint64_t file, std::string key_prefix) {
+  std::unique_lock lock(mutex_);
+  const auto found = uncached_.extract(file);
+  lock.unlock();
+  if (!found || found.mapped().chunks.empty()) return;
+  const cache::StoredTable table{.columns = cached_as_, .objects = {{std::move(key_prefix)}}};
+  for (const auto& [row_group, column, chunk] : found.mapped().chunks) {
+    pool_->Insert(table.KeyOf({.object = 0, .row_group = row_group, .rows = chunk->rows}, column), chunk,
+                  {.group = group_, .reader = UINT64_MAX, .fill = found.mapped().fill});
+  }
 }
 
 std::string FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> describe) {

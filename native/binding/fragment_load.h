@@ -11,9 +11,11 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "binding/js_thread.h"
-#include "duckdb/instance_pool.h"
+#include "cache/block_pool.h"
+#include "load/parquet_file.h"
 #include "load/text/text_scan.h"
 #include "scheduler/query.h"
 
@@ -31,10 +33,19 @@ class FragmentLoad {
 
   [[nodiscard]] bool has_sink() const { return sink_.has_value(); }
   void Answer(uint64_t request, std::string bytes);
+  // Puts the chunks of a file that has been given its key into the block pool.
+  void Cache(uint64_t file, std::string key_prefix);
+  // Whether files may have been written to the folder.
+  [[nodiscard]] bool has_used_folder() const { return has_used_folder_; }
 
  private:
   class RemoteFile;
+  struct Uncached {
+    std::vector<load::FreshChunk> chunks;
+    cache::Fill fill;
+  };
 
+  void HandOver(load::LocalFile file, Query& query);
   // Calls the listener with `{request, ...}` and waits, without a CPU slot, for the answer or the query's failure.
   std::string Ask(Query& query, std::function<void(Napi::Object event)> describe);
   load::OpenTextFile Opener(uint32_t table, Query& query);
@@ -42,14 +53,21 @@ class FragmentLoad {
   const JsThread listener_;
   std::map<uint32_t, load::TextTable> tables_;
   std::optional<load::SinkSpec> sink_;
-  const std::shared_ptr<duck::InstancePool> writers_;
-  const std::string path_prefix_;
+  // By table, the files whose bytes came with the fragment.
+  std::map<uint32_t, std::vector<std::string>> contents_;
+  const std::string folder_;
+  // Null if nothing is to be cached.
+  std::shared_ptr<cache::BlockPool> pool_;
+  std::vector<cache::StoredColumn> cached_as_;
+  std::string group_;
+  std::atomic<bool> has_used_folder_ = false;
   std::atomic<uint64_t> last_id_ = 0;
 
   std::mutex mutex_;
   std::condition_variable answered_;
-  // Guarded by mutex_.
+  // Both guarded by mutex_.
   std::map<uint64_t, std::string> answers_;
+  std::map<uint64_t, Uncached> uncached_;
 };
 
 }  // namespace bulkhead::binding

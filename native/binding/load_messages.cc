@@ -89,7 +89,9 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .time_zone = ToVector(Field(sink, "timeZone"), ToPeriod),
           .single_threaded = ToBool(Field(sink, "singleThreaded")),
           .partition_ranges = ToVector(Field(sink, "partitionRanges"), ToPartitionRange),
-          .part_starts = ToVector(Field(sink, "partStarts"), ToUint64)};
+          .part_starts = ToVector(Field(sink, "partStarts"), ToUint64),
+          .cached_columns = ToVector(Field(sink, "cachedColumns"), ToUint32),
+          .moved_column = ToOptional(Field(sink, "movedColumn"), ToUint32)};
 }
 
 load::TextFormat ToTextFormat(Napi::Value format) {
@@ -127,11 +129,11 @@ Napi::Value LiteralsToJs(Napi::Env env, const std::vector<plan::Literal>& values
   return literals;
 }
 
-Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<load::RowGroupStats>& row_groups) {
+Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<parquet::RowGroupStats>& row_groups) {
   auto messages = Napi::Array::New(env);
-  for (const load::RowGroupStats& row_group : row_groups) {
+  for (const parquet::RowGroupStats& row_group : row_groups) {
     auto columns = Napi::Array::New(env);
-    for (const load::ColumnStats& stats : row_group.columns) {
+    for (const parquet::ColumnStats& stats : row_group.columns) {
       auto column = Napi::Object::New(env);
       column.Set("min", LiteralToJs(env, stats.min));
       column.Set("max", LiteralToJs(env, stats.max));

@@ -4,6 +4,7 @@
 
 #include "load/sink_spec.h"
 #include "load/text/text_format.h"
+#include "parquet/column_stats.h"
 
 // Between the decoded messages of load.proto and table.proto, and their native forms.
 namespace bulkhead::binding {
@@ -14,7 +15,7 @@ load::TextFormat ToTextFormat(Napi::Value format);
 
 Napi::Value LiteralsToJs(Napi::Env env, const std::vector<plan::Literal>& values);
 // The `row_groups` of a WrittenFile.
-Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<load::RowGroupStats>& row_groups);
+Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<parquet::RowGroupStats>& row_groups);
 // A WriteProgress with no file.
 Napi::Value CountsToJs(Napi::Env env, const load::RowCounts& counts);
 

@@ -7,19 +7,16 @@ namespace bulkhead::duck {
 // Tells whether DuckDB's own code has run for a session, so that one which waits is not measured. Safe from any thread.
 class Activity {
  public:
-  enum Change : int { kEnter = 1, kLeave = -1 };
-
-  // While it lives, this thread is inside DuckDB, or has left it for a callback.
+  // While it lives, this thread is inside DuckDB.
   class Scope {
    public:
-    Scope(Activity& activity, Change change) : activity_(activity), change_(change) { activity_.Add(change_); }
+    explicit Scope(Activity& activity) : activity_(activity) { activity_.Add(1); }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() { activity_.Add(-change_); }
+    ~Scope() { activity_.Add(-1); }
 
    private:
     Activity& activity_;
-    const int change_;
   };
 
   // Whether a thread has been inside since the last call.

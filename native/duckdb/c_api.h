@@ -17,13 +17,6 @@ using duckdb_task_state = struct DuckdbTaskState*;
 using duckdb_data_chunk = struct DuckdbDataChunk*;
 using duckdb_vector = struct DuckdbVector*;
 using duckdb_logical_type = struct DuckdbLogicalType*;
-using duckdb_value = struct DuckdbValue*;
-using duckdb_table_function = struct DuckdbTableFunction*;
-using duckdb_scalar_function = struct DuckdbScalarFunction*;
-using duckdb_bind_info = struct DuckdbBindInfo*;
-using duckdb_init_info = struct DuckdbInitInfo*;
-using duckdb_function_info = struct DuckdbFunctionInfo*;
-using duckdb_delete_callback_t = void (*)(void*);
 
 // Five deprecated fields and a pointer, all private to the library.
 struct duckdb_result {
@@ -39,7 +32,7 @@ enum duckdb_pending_state : int {
   DUCKDB_PENDING_NO_TASKS_AVAILABLE = 3,
 };
 
-enum duckdb_statement_type : int { DUCKDB_STATEMENT_TYPE_SELECT = 1, DUCKDB_STATEMENT_TYPE_COPY = 11 };
+enum duckdb_statement_type : int { DUCKDB_STATEMENT_TYPE_SELECT = 1 };
 
 enum duckdb_type : int {
   DUCKDB_TYPE_BOOLEAN = 1,
@@ -98,70 +91,13 @@ void duckdb_destroy_result(duckdb_result* result);
 
 idx_t duckdb_data_chunk_get_column_count(duckdb_data_chunk chunk);
 idx_t duckdb_data_chunk_get_size(duckdb_data_chunk chunk);
-void duckdb_data_chunk_set_size(duckdb_data_chunk chunk, idx_t size);
 duckdb_vector duckdb_data_chunk_get_vector(duckdb_data_chunk chunk, idx_t column);
 void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
 void* duckdb_vector_get_data(duckdb_vector vector);
 uint64_t* duckdb_vector_get_validity(duckdb_vector vector);
-void duckdb_vector_reference_vector(duckdb_vector to, duckdb_vector from);
-void duckdb_vector_ensure_validity_writable(duckdb_vector vector);
 
-duckdb_logical_type duckdb_create_logical_type(duckdb_type type);
-duckdb_logical_type duckdb_create_decimal_type(uint8_t width, uint8_t scale);
 duckdb_type duckdb_get_type_id(duckdb_logical_type type);
 uint8_t duckdb_decimal_width(duckdb_logical_type type);
 uint8_t duckdb_decimal_scale(duckdb_logical_type type);
 void duckdb_destroy_logical_type(duckdb_logical_type* type);
-int64_t duckdb_get_int64(duckdb_value value);
-void duckdb_destroy_value(duckdb_value* value);
-
-duckdb_table_function duckdb_create_table_function();
-void duckdb_table_function_set_name(duckdb_table_function function, const char* name);
-void duckdb_table_function_add_parameter(duckdb_table_function function, duckdb_logical_type type);
-void duckdb_table_function_set_extra_info(duckdb_table_function function, void* data, duckdb_delete_callback_t destroy);
-void duckdb_table_function_set_bind(duckdb_table_function function, void (*bind)(duckdb_bind_info));
-void duckdb_table_function_set_init(duckdb_table_function function, void (*init)(duckdb_init_info));
-void duckdb_table_function_set_local_init(duckdb_table_function function, void (*init)(duckdb_init_info));
-void duckdb_table_function_set_function(duckdb_table_function function,
-                                        void (*scan)(duckdb_function_info, duckdb_data_chunk));
-void duckdb_table_function_supports_projection_pushdown(duckdb_table_function function, bool pushdown);
-duckdb_state duckdb_register_table_function(duckdb_connection connection, duckdb_table_function function);
-void duckdb_destroy_table_function(duckdb_table_function* function);
-
-duckdb_scalar_function duckdb_create_scalar_function();
-void duckdb_scalar_function_set_name(duckdb_scalar_function function, const char* name);
-void duckdb_scalar_function_add_parameter(duckdb_scalar_function function, duckdb_logical_type type);
-void duckdb_scalar_function_set_return_type(duckdb_scalar_function function, duckdb_logical_type type);
-void duckdb_scalar_function_set_volatile(duckdb_scalar_function function);
-void duckdb_scalar_function_set_extra_info(duckdb_scalar_function function, void* data,
-                                           duckdb_delete_callback_t destroy);
-void duckdb_scalar_function_set_init(duckdb_scalar_function function, void (*init)(duckdb_init_info));
-void duckdb_scalar_function_set_function(duckdb_scalar_function function,
-                                         void (*run)(duckdb_function_info, duckdb_data_chunk, duckdb_vector));
-duckdb_state duckdb_register_scalar_function(duckdb_connection connection, duckdb_scalar_function function);
-void duckdb_destroy_scalar_function(duckdb_scalar_function* function);
-void duckdb_scalar_function_init_set_state(duckdb_init_info info, void* state, duckdb_delete_callback_t destroy);
-void* duckdb_scalar_function_get_extra_info(duckdb_function_info info);
-void* duckdb_scalar_function_get_state(duckdb_function_info info);
-void duckdb_scalar_function_set_error(duckdb_function_info info, const char* error);
-
-void* duckdb_bind_get_extra_info(duckdb_bind_info info);
-duckdb_value duckdb_bind_get_parameter(duckdb_bind_info info, idx_t index);
-void duckdb_bind_add_result_column(duckdb_bind_info info, const char* name, duckdb_logical_type type);
-void duckdb_bind_set_cardinality(duckdb_bind_info info, idx_t cardinality, bool is_exact);
-void duckdb_bind_set_bind_data(duckdb_bind_info info, void* data, duckdb_delete_callback_t destroy);
-void duckdb_bind_set_error(duckdb_bind_info info, const char* error);
-
-void* duckdb_init_get_extra_info(duckdb_init_info info);
-void* duckdb_init_get_bind_data(duckdb_init_info info);
-idx_t duckdb_init_get_column_count(duckdb_init_info info);
-idx_t duckdb_init_get_column_index(duckdb_init_info info, idx_t column);
-void duckdb_init_set_max_threads(duckdb_init_info info, idx_t max_threads);
-void duckdb_init_set_init_data(duckdb_init_info info, void* data, duckdb_delete_callback_t destroy);
-void duckdb_init_set_error(duckdb_init_info info, const char* error);
-
-void* duckdb_function_get_extra_info(duckdb_function_info info);
-void* duckdb_function_get_init_data(duckdb_function_info info);
-void* duckdb_function_get_local_init_data(duckdb_function_info info);
-void duckdb_function_set_error(duckdb_function_info info, const char* error);
 }

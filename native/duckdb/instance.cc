@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <string_view>
 
 namespace bulkhead::duck {
 namespace {
@@ -32,6 +33,12 @@ OwnedDatabase Open(const std::string& memory_limit) {
   return database;
 }
 
+std::string QuoteText(std::string_view text) {
+  std::string quoted = "'";
+  for (const char character : text) quoted.append(character == '\'' ? 2 : 1, character);
+  return quoted + "'";
+}
+
 }  // namespace
 
 Error DuckdbError(const char* message) {
@@ -39,18 +46,11 @@ Error DuckdbError(const char* message) {
   return {text.starts_with("Out of Memory Error") ? ErrorKind::kMemoryLimit : ErrorKind::kDuckdb, text};
 }
 
-std::string QuoteText(std::string_view text) {
-  std::string quoted = "'";
-  for (const char character : text) quoted.append(character == '\'' ? 2 : 1, character);
-  return quoted + "'";
-}
-
 Instance::Instance(const InstanceOptions& options)
     : memory_limit_(std::to_string(options.memory_limit_bytes) + "B"),
       database_(Open(memory_limit_)),
       housekeeping_(Connect()),
       meter_connection_(Connect()) {
-  RegisterStageFunction(housekeeping_.get(), host_);
   if (!options.allowed_directory.empty()) {
     Execute("SET allowed_directories = [" + QuoteText(options.allowed_directory) + "]");
   }
@@ -73,7 +73,7 @@ OwnedConnection Instance::Connect() const {
 }
 
 bool Instance::RunTask() {
-  const Activity::Scope inside(activity(), Activity::kEnter);
+  const Activity::Scope inside(activity());
   return duckdb_execute_n_tasks_state(tasks_, 1) > 0;
 }
 

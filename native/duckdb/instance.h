@@ -4,26 +4,21 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "common/error.h"
 #include "duckdb/activity.h"
 #include "duckdb/owned.h"
-#include "duckdb/stage_function.h"
 
 namespace bulkhead::duck {
 
 struct InstanceOptions {
-  // The one folder whose files SQL may read and write. Empty for none.
+  // The one folder whose files SQL may read. Empty for none.
   std::string allowed_directory;
   size_t memory_limit_bytes = 0;
 };
 
 // With DuckDB's own words: Error(kMemoryLimit) if it ran out of memory, and otherwise Error(kDuckdb).
 Error DuckdbError(const char* message);
-
-// `text` as a SQL string literal.
-std::string QuoteText(std::string_view text);
 
 // An empty, in-memory database whose settings are locked, which loads no extension and starts no thread.
 class Instance {
@@ -34,9 +29,7 @@ class Instance {
   ~Instance();
 
   [[nodiscard]] OwnedConnection Connect() const;
-  // What stage(i) reads from now on.
-  void set_stages(StageSet* stages) { host_.stages = stages; }
-  [[nodiscard]] Activity& activity() { return host_.activity; }
+  [[nodiscard]] Activity& activity() { return activity_; }
   // Runs one queued task on this thread. False if there is none.
   [[nodiscard]] bool RunTask();
 
@@ -49,7 +42,7 @@ class Instance {
   void Execute(const std::string& sql);
 
   const std::string memory_limit_;
-  StageHost host_;
+  Activity activity_;
   OwnedDatabase database_;
   OwnedConnection housekeeping_;
   OwnedConnection meter_connection_;

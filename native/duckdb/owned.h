@@ -35,8 +35,5 @@ using OwnedPending = Owned<duckdb_pending_result, duckdb_destroy_pending>;
 using OwnedResult = Owned<duckdb_result, duckdb_destroy_result>;
 using OwnedChunk = Owned<duckdb_data_chunk, duckdb_destroy_data_chunk>;
 using OwnedType = Owned<duckdb_logical_type, duckdb_destroy_logical_type>;
-using OwnedValue = Owned<duckdb_value, duckdb_destroy_value>;
-using OwnedScalarFunction = Owned<duckdb_scalar_function, duckdb_destroy_scalar_function>;
-using OwnedTableFunction = Owned<duckdb_table_function, duckdb_destroy_table_function>;
 
 }  // namespace bulkhead::duck

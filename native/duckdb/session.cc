@@ -16,7 +16,7 @@ constexpr size_t kMostFetchedChunks = 16;
 
 void Session::RunStep(const std::function<void()>& step) {
   query_.RunSteps([&] {
-    const Activity::Scope inside(lease_.instance().activity(), Activity::kEnter);
+    const Activity::Scope inside(lease_.instance().activity());
     step();
     return false;
   });
@@ -49,20 +49,17 @@ void Result::Fetch() {
   } while (fetched_.size() < kMostFetchedChunks && std::chrono::steady_clock::now() < deadline);
 }
 
-Session::Session(InstancePool& pool, Query& query, OpenStage stages)
+Session::Session(InstancePool& pool, Query& query)
     : query_(query),
-      stages_(std::move(stages), query),
       lease_(pool, query),
       connection_(lease_.instance().Connect()),
-      interrupt_(query.OnCancel([this] { duckdb_interrupt(connection_.get()); })) {
-  lease_.instance().set_stages(&stages_);
-}
+      interrupt_(query.OnCancel([this] { duckdb_interrupt(connection_.get()); })) {}
 
-Result Session::Run(const std::string& sql, duckdb_statement_type type) {
+Result Session::Run(const std::string& sql) {
   OwnedPrepared statement;
   OwnedPending pending;
   RunStep([&] {
-    statement = Prepare(sql, type);
+    statement = Prepare(sql);
     if (duckdb_pending_prepared_streaming(statement.get(), pending.address()) != DuckDBSuccess) {
       Throw(duckdb_pending_error(pending.get()));
     }
@@ -86,11 +83,8 @@ Result Session::Run(const std::string& sql, duckdb_statement_type type) {
   return result;
 }
 
-OwnedPrepared Session::Prepare(const std::string& sql, duckdb_statement_type type) {
-  const auto refusal = [&] {
-    const std::string name = type == DUCKDB_STATEMENT_TYPE_COPY ? "COPY" : "SELECT";
-    return Error(ErrorKind::kInvalid, "The SQL must be exactly one " + name + " statement");
-  };
+OwnedPrepared Session::Prepare(const std::string& sql) {
+  const auto refusal = [] { return Error(ErrorKind::kInvalid, "The SQL must be exactly one SELECT statement"); };
   if (sql.find('\0') != std::string::npos) throw refusal();
   OwnedStatements statements;
   const idx_t count = duckdb_extract_statements(connection_.get(), sql.c_str(), statements.address());
@@ -101,7 +95,7 @@ OwnedPrepared Session::Prepare(const std::string& sql, duckdb_statement_type typ
       DuckDBSuccess) {
     Throw(duckdb_prepare_error(statement.get()));
   }
-  if (duckdb_prepared_statement_type(statement.get()) != type) throw refusal();
+  if (duckdb_prepared_statement_type(statement.get()) != DUCKDB_STATEMENT_TYPE_SELECT) throw refusal();
   return statement;
 }
 

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "duckdb/instance_pool.h"
-#include "duckdb/stage_function.h"
 #include "duckdb/vectors.h"
 #include "scheduler/query.h"
 
@@ -41,21 +40,20 @@ class Result {
 // account and stops when it is cancelled. Use it on those threads, one at a time, and for one result at a time.
 class Session {
  public:
-  Session(InstancePool& pool, Query& query, OpenStage stages = nullptr);
+  Session(InstancePool& pool, Query& query);
 
-  // Runs until the first rows are ready. Throws Error(kInvalid) unless `sql` is exactly one statement of that type.
-  Result Run(const std::string& sql, duckdb_statement_type type = DUCKDB_STATEMENT_TYPE_SELECT);
+  // Runs until the first rows are ready. Throws Error(kInvalid) unless `sql` is exactly one SELECT.
+  Result Run(const std::string& sql);
 
  private:
   friend class Result;
 
   void RunStep(const std::function<void()>& step);
-  OwnedPrepared Prepare(const std::string& sql, duckdb_statement_type type);
+  OwnedPrepared Prepare(const std::string& sql);
   // Throws the reason why DuckDB gave up, which is `message` unless the query has failed.
   [[noreturn]] void Throw(const char* message);
 
   Query& query_;
-  StageSet stages_;
   InstancePool::Lease lease_;
   OwnedConnection connection_;
   Query::CancelHook interrupt_;

@@ -5,13 +5,11 @@
 #include <cstring>
 #include <utility>
 
-#include "column/string_ref.h"
-
 namespace bulkhead::duck {
 namespace {
 
 duckdb_type TypeId(Type type) {
-  // In the order of TypeKind.
+  // In the order of TypeKind, and as duckdbTypeName in src/common/types.ts.
   constexpr std::array kIds = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BOOLEAN, DUCKDB_TYPE_TINYINT, DUCKDB_TYPE_SMALLINT,
                                DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BIGINT,  DUCKDB_TYPE_HUGEINT, DUCKDB_TYPE_DECIMAL,
                                DUCKDB_TYPE_FLOAT,   DUCKDB_TYPE_DOUBLE,  DUCKDB_TYPE_DATE,    DUCKDB_TYPE_TIMESTAMP,
@@ -21,37 +19,12 @@ duckdb_type TypeId(Type type) {
 
 }  // namespace
 
-OwnedType ToDuckdbType(Type type) {
-  return OwnedType(type.kind == TypeKind::kDecimal ? duckdb_create_decimal_type(type.precision, type.scale)
-                                                   : duckdb_create_logical_type(TypeId(type)));
-}
-
 bool Holds(duckdb_logical_type actual, Type type) {
   const duckdb_type id = duckdb_get_type_id(actual);
   if (id == DUCKDB_TYPE_SQLNULL) return type.kind == TypeKind::kNull;
   if (id != TypeId(type)) return false;
   return id != DUCKDB_TYPE_DECIMAL ||
          (duckdb_decimal_width(actual) == type.precision && duckdb_decimal_scale(actual) == type.scale);
-}
-
-void FillVector(duckdb_vector vector, Type type, FlatColumn column, uint32_t rows) {
-  void* values = duckdb_vector_get_data(vector);
-  std::memcpy(values, column.values, rows * LaneBytes(LaneOf(type)));
-  if (column.valid == nullptr) return;
-
-  duckdb_vector_ensure_validity_writable(vector);
-  uint64_t* words = duckdb_vector_get_validity(vector);
-  for (uint32_t first = 0; first < rows; first += 64) {
-    uint64_t word = 0;
-    const uint32_t count = std::min(rows - first, 64U);
-    for (uint32_t bit = 0; bit < count; ++bit) word |= uint64_t{column.valid[first + bit]} << bit;
-    words[first / 64] = word;
-  }
-  if (!type.is_string()) return;
-  // A NULL row's string is arbitrary, and could point anywhere.
-  for (uint32_t row = 0; row < rows; ++row) {
-    if (column.valid[row] == 0) static_cast<StringRef*>(values)[row] = StringRef();
-  }
 }
 
 DataChunk::DataChunk(OwnedChunk chunk)

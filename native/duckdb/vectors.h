@@ -10,14 +10,8 @@
 // Between our types and columns and DuckDB's.
 namespace bulkhead::duck {
 
-// As duckdbTypeName in src/common/types.ts.
-OwnedType ToDuckdbType(Type type);
-
 // Whether a column that DuckDB gives the type `actual` can be read as `type`.
 bool Holds(duckdb_logical_type actual, Type type);
-
-// Long strings are not copied, so they must stay valid for as long as DuckDB reads the vector.
-void FillVector(duckdb_vector vector, Type type, FlatColumn column, uint32_t rows);
 
 // At most kBatchRows rows of a result. It may outlive the result, but not the session.
 class DataChunk {

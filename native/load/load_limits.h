@@ -9,10 +9,8 @@ namespace bulkhead::load {
 inline constexpr size_t kMaxRunBytes = size_t{64} << 20;
 // Below this, a file's fixed costs outweigh the memory saved.
 inline constexpr size_t kMinRunBytes = size_t{2} << 20;
-// DuckDB holds a whole row group while it encodes, and a cache miss fetches a whole column of one.
+// A cache miss fetches a whole column of a row group.
 inline constexpr size_t kMaxRowGroupBytes = size_t{32} << 20;
-// Enough of a string to prune by, without bloating the catalog.
-inline constexpr size_t kBoundBytes = 64;
 // Enough bad rows to see what is wrong with a file.
 inline constexpr size_t kMaxBadRowMessages = 10;
 // Enough of a bad value to find it.

@@ -1,46 +1,70 @@
 #include "load/parquet_file.h"
 
-#include <algorithm>
-#include <bit>
-#include <memory>
-#include <utility>
-#include <vector>
+#include <fcntl.h>
+#include <sys/stat.h>
 
-#include "column/lanes.h"
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "common/error.h"
+#include "common/file.h"
 #include "common/limits.h"
-#include "duckdb/session.h"
-#include "exec/stream.h"
-#include "load/column_bounds.h"
 #include "load/load_limits.h"
 
 namespace bulkhead::load {
 namespace {
 
-// Trying a larger dictionary on each column of unique values costs a tenth of a load, and zstd finds the repeats
-// anyway.
-constexpr size_t kMaxDictionaryValues = 8192;
-constexpr size_t kMinDictionaryValues = 128;
-// DuckDB makes every column's dictionary at once and at its full size, so a wide table gets smaller ones.
-constexpr size_t kMaxDictionariesBytes = size_t{32} << 20;
-constexpr size_t kWriterBaseBytes = size_t{8} << 20;
+// A file that is no larger never touches the local disk.
+constexpr size_t kHeldFileBytes = size_t{1} << 20;
+// Rows between two checkpoints.
+constexpr size_t kStepRows = size_t{8} * kBatchRows;
 
-// For room for one more value in each column's dictionary: two slots of a value and its padded index.
-size_t DictionaryValueBytes(const Run& run) {
-  size_t bytes = 0;
-  for (uint32_t column = 0; column < run.columns(); ++column) {
-    const size_t value = std::max<size_t>(LaneBytes(LaneOf(run.type(column))), sizeof(uint32_t));
-    bytes += 2 * (value + std::min(value, sizeof(uint64_t)));
+// Gathers a file's bytes in memory, and moves them to the disk whenever they grow past kHeldFileBytes.
+class StagedFile {
+ public:
+  StagedFile(const std::string& folder, uint64_t number) : folder_(folder), number_(number) {}
+
+  void Append(std::span<const uint8_t> bytes) {
+    if (held_.size() + bytes.size() > kHeldFileBytes) Store();
+    held_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   }
-  return bytes;
-}
 
-size_t DictionaryValues(const Run& run, size_t rows, size_t room_bytes) {
-  const size_t fitting = std::bit_floor(std::min(kMaxDictionariesBytes, room_bytes / 4) / DictionaryValueBytes(run));
-  return std::clamp(std::min(fitting, std::bit_ceil(rows)), kMinDictionaryValues, kMaxDictionaryValues);
-}
+  void MoveTo(LocalFile& file) {
+    if (!file_) {
+      file.contents = std::move(held_);
+      return;
+    }
+    Store();
+    file.path = path();
+  }
 
-// Whole batches, since DuckDB ends a row group only between two, and about equally many in each group.
+ private:
+  [[nodiscard]] std::string path() const { return folder_ + "/" + std::to_string(number_); }
+
+  void Store() {
+    try {
+      if (!file_) {
+        if (mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) File::Check(-1);
+        file_.emplace(open(path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+      }
+      file_->Append({reinterpret_cast<const uint8_t*>(held_.data()), held_.size()});
+      held_.clear();
+    } catch (const std::system_error& error) {
+      const int code = error.code().value();
+      if (code == ENOSPC || code == EDQUOT) throw FullDiskError("the files of a load until they are uploaded");
+      throw Error(ErrorKind::kStorage,
+                  "Cannot write to the disk of the backend's --data-dir: " + error.code().message());
+    }
+  }
+
+  const std::string& folder_;
+  uint64_t number_;
+  std::string held_;
+  std::optional<File> file_;
+};
+
+// Whole batches, and about equally many in each group.
 size_t RowsPerGroup(const Run& run, size_t rows) {
   const size_t fitting = kMaxRowGroupBytes * run.rows() / run.bytes() / kBatchRows;
   const size_t most_batches = std::clamp<size_t>(fitting, 1, kBlockRows / kBatchRows);
@@ -49,108 +73,95 @@ size_t RowsPerGroup(const Run& run, size_t rows) {
   return (batches + groups - 1) / groups * kBatchRows;
 }
 
-// Hands the rows to DuckDB, and takes each row group's statistics as they pass.
-class SortedRows final : public Stream {
+// Gives one column at a time of some of a run's rows.
+class PickedRows {
  public:
-  SortedRows(const Run& run, std::span<const uint32_t> rows, const SinkSpec& spec, std::vector<RowGroupStats>& stats,
-             Query& query)
-      : run_(run), rows_(rows), group_rows_(RowsPerGroup(run, rows.size())), stats_(stats), query_(query) {
-    for (const SinkColumn& column : spec.columns) types_.push_back(column.type);
+  PickedRows(const Run& run, std::span<const uint32_t> rows, WorkContext& context)
+      : run_(run), rows_(rows), context_(context) {
+    const auto has_gap = [](uint32_t row, uint32_t next) { return next != row + 1; };
+    if (std::ranges::adjacent_find(rows, has_gap) == rows.end()) return;
+    values_ = Buffer(context.memory(), rows.size() * sizeof(Int128));
+    valid_ = Buffer(context.memory(), rows.size());
   }
 
-  [[nodiscard]] const std::vector<Type>& types() const override { return types_; }
-  [[nodiscard]] std::optional<uint64_t> max_rows() const override { return rows_.size(); }
-  [[nodiscard]] uint32_t max_readers() const override { return 1; }
-  std::unique_ptr<StreamReader> NewReader() override { return std::make_unique<Reader>(*this); }
+  FlatColumn Column(uint32_t column) {
+    if (values_.size() == 0) return run_.Slice(column, rows_.front());
+    const size_t value_bytes = LaneBytes(LaneOf(run_.type(column)));
+    for (size_t first = 0; first < rows_.size(); first += kStepRows) {
+      context_.Checkpoint();
+      run_.Gather(column, rows_.subspan(first, std::min(kStepRows, rows_.size() - first)),
+                  values_.data() + first * value_bytes, valid_.data() + first);
+    }
+    return {values_.data(), run_.has_nulls(column) ? valid_.data() : nullptr};
+  }
 
  private:
-  class Reader final : public StreamReader {
-   public:
-    explicit Reader(SortedRows& source)
-        : source_(source),
-          values_(source.query_.memory(), kBatchRows * sizeof(Int128)),
-          valid_(source.query_.memory(), kBatchRows),
-          bounds_(source.types_.begin(), source.types_.end()) {}
-
-    uint32_t Next() override {
-      source_.query_.Checkpoint();
-      const size_t left = source_.rows_.size() - next_;
-      source_.run_.Locate(source_.rows_.subspan(next_, std::min<size_t>(left, kBatchRows)), batch_);
-      if (left > 0 && next_ % source_.group_rows_ == 0) {
-        source_.stats_.push_back({std::min(left, source_.group_rows_), std::vector<ColumnStats>(bounds_.size())});
-        bounds_ = std::vector<ColumnBounds>(source_.types_.begin(), source_.types_.end());
-      }
-      next_ += batch_.size();
-      return static_cast<uint32_t>(batch_.size());
-    }
-
-    // DuckDB copies each column before it asks for another, so they share one array.
-    FlatColumn Column(uint32_t index) override {
-      const FlatColumn column = source_.run_.Gather(index, batch_, values_.data(), valid_.data());
-      bounds_[index].Add(column, static_cast<uint32_t>(batch_.size()));
-      if (next_ % source_.group_rows_ == 0 || next_ == source_.rows_.size()) {
-        source_.stats_.back().columns[index] = bounds_[index].Finish();
-      }
-      return column;
-    }
-
-   private:
-    SortedRows& source_;
-    Buffer values_;
-    Buffer valid_;
-    std::vector<ColumnBounds> bounds_;
-    std::vector<const uint8_t*> batch_;
-    size_t next_ = 0;
-  };
-
   const Run& run_;
   std::span<const uint32_t> rows_;
-  size_t group_rows_;
-  std::vector<Type> types_;
-  std::vector<RowGroupStats>& stats_;
-  Query& query_;
+  WorkContext& context_;
+  // Empty if the rows lie together in the run.
+  Buffer values_;
+  Buffer valid_;
 };
 
-std::string QuoteName(const std::string& name) {
-  std::string quoted = "\"";
-  for (const char character : name) quoted.append(character == '"' ? 2 : 1, character);
-  return quoted + "\"";
+ChunkPtr ChunkOf(Type type, FlatColumn column, size_t rows, const MemoryAccountPtr& owner, WorkContext& context) {
+  ChunkBuilder builder(type, context.memory(), owner);
+  const auto* values = static_cast<const uint8_t*>(column.values);
+  for (size_t first = 0; first < rows; first += kStepRows) {
+    context.Checkpoint();
+    builder.Append({values + first * LaneBytes(LaneOf(type)), column.valid == nullptr ? nullptr : column.valid + first},
+                   std::min(kStepRows, rows - first));
+  }
+  return builder.Finish();
 }
 
-std::string CopyStatement(const SinkSpec& spec, const std::string& path, size_t group_rows, size_t dictionary_values) {
-  std::string columns;
-  std::string field_ids;
-  for (size_t index = 0; index < spec.columns.size(); ++index) {
-    const SinkColumn& column = spec.columns[index];
-    const std::string comma = index == 0 ? "" : ", ";
-    // Parquet has no 128-bit integer, and DuckDB would write a DOUBLE.
-    const char* cast = column.type.kind == TypeKind::kLargeInt ? "::VARCHAR" : "";
-    columns += comma + "c" + std::to_string(index) + cast + " AS " + QuoteName(column.name);
-    field_ids += comma + QuoteName(column.name) + ": " + std::to_string(column.field_id);
+std::vector<uint32_t> RowMapOf(const Run& run, uint32_t column, std::span<const uint32_t> rows, parquet::Crc32 crc32,
+                               WorkContext& context) {
+  std::vector<uint32_t> map;
+  map.reserve(rows.size() + 1);
+  for (const uint32_t row : rows) {
+    if (map.size() % kStepRows == 0) context.Checkpoint();
+    const auto from = run.Get<uint64_t>(column, row);
+    if (!run.IsValid(column, row) || from > UINT32_MAX) throw Error(ErrorKind::kInvalid, "A moved row has no number");
+    map.push_back(from);
   }
-  return "COPY (SELECT " + columns + " FROM stage(0)) TO " + duck::QuoteText(path) +
-         " (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE " +
-         std::to_string(group_rows) + ", DICTIONARY_SIZE_LIMIT " + std::to_string(dictionary_values) + ", FIELD_IDS {" +
-         field_ids + "})";
+  map.push_back(crc32(0, {reinterpret_cast<const uint8_t*>(map.data()), map.size() * sizeof(uint32_t)}));
+  return map;
 }
 
 }  // namespace
 
 size_t WriterBytes(const Run& run) {
-  const size_t dictionaries = DictionaryValues(run, run.rows(), SIZE_MAX) * DictionaryValueBytes(run);
-  const size_t batches = 2 * kBatchRows * run.row_bytes();
-  return std::max(kWriterBaseBytes, dictionaries + batches) + 2 * std::min(run.bytes(), kMaxRowGroupBytes);
+  const size_t rows = std::min(run.rows(), kBlockRows);
+  return kHeldFileBytes + rows * (sizeof(Int128) + 1) +
+         parquet::FileWriter::WorkingBytes(rows, run.string_bytes(), run.longest_string_bytes());
 }
 
-LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const SinkSpec& spec, std::string path,
-                           duck::InstancePool& writers, Query& query) {
-  LocalFile file{std::move(path), {}};
-  duck::Session session(
-      writers, query, [&](uint32_t) { return std::make_unique<SortedRows>(run, rows, spec, file.row_groups, query); });
-  const size_t dictionary_values = DictionaryValues(run, rows.size(), query.memory()->room_bytes());
-  const std::string copy = CopyStatement(spec, file.path, RowsPerGroup(run, rows.size()), dictionary_values);
-  for (duck::Result result = session.Run(copy, DUCKDB_STATEMENT_TYPE_COPY); result.Next();) {
+LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const SinkSpec& spec,
+                           const FileOptions& options, uint64_t number, bool is_small_write, WorkContext& context) {
+  std::vector<parquet::Column> columns;
+  columns.reserve(spec.columns.size());
+  for (const SinkColumn& column : spec.columns) columns.push_back({column.field_id, column.name, column.type});
+  StagedFile staged(options.folder, number);
+  const auto write = [&](std::span<const uint8_t> bytes) { staged.Append(bytes); };
+  parquet::FileWriter writer(std::move(columns), write, options.crc32, context);
+
+  LocalFile file{.is_small_write = is_small_write};
+  const size_t group_rows = RowsPerGroup(run, rows.size());
+  for (uint32_t group = 0; group * group_rows < rows.size(); ++group) {
+    const size_t count = std::min(group_rows, rows.size() - group * group_rows);
+    PickedRows picked(run, rows.subspan(group * group_rows, count), context);
+    writer.WriteRowGroup(count, [&](uint32_t column) {
+      const FlatColumn values = picked.Column(column);
+      if (options.cache && (is_small_write || std::ranges::count(spec.cached_columns, column) > 0)) {
+        file.chunks.push_back({group, column, ChunkOf(run.type(column), values, count, options.cache, context)});
+      }
+      return values;
+    });
   }
+  file.summary = writer.Finish();
+  staged.MoveTo(file);
+  if (spec.moved_column) file.row_map = RowMapOf(run, spec.columns.size(), rows, options.crc32, context);
   return file;
 }
 

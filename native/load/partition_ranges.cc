@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "common/calendar.h"
 #include "common/error.h"
 #include "exec/expr/order.h"
 #include "load/lanes.h"
@@ -74,6 +75,43 @@ const PartitionRange* FindRange(const SinkSpec& spec, const Run& run, uint32_t r
       return Compare(run.IsValid(column, row) ? &value : nullptr, bound);
     });
   });
+}
+
+uint64_t PieceOf(int64_t value, TypeKind kind, const Cut& cut) {
+  int64_t length = cut.width;
+  if (cut.months > 0 && (kind == TypeKind::kDate || kind == TypeKind::kDateTime)) {
+    const CivilDate date = ToCivil(kind == TypeKind::kDate ? value : FloorDivide(value, 24 * kMicrosPerHour));
+    value = int64_t{date.year} * 12 + date.month - 1;
+    length = cut.months;
+  }
+  if (length <= 0) return static_cast<uint64_t>(value) ^ kSignBit;
+  return (static_cast<uint64_t>(FloorDivide(value, length)) ^ kSignBit) -
+         (FloorModulo(value, length) < cut.origin ? 1 : 0);
+}
+
+std::string PartitionIdOf(const SinkSpec& spec, const Run& run, uint32_t row) {
+  const PartitionRange* range = FindRange(spec, run, row);
+  if (range == nullptr) throw Error(ErrorKind::kInternal, "A row to be written is in no partition");
+  std::string id;
+  const auto add = [&](const auto& bits) { id.append(reinterpret_cast<const char*>(&bits), sizeof bits); };
+  add(range->part);
+  for (size_t place = 0; place < range->cuts.size(); ++place) {
+    const uint32_t column = spec.partition_columns.at(place);
+    const Cut& cut = range->cuts[place];
+    add(run.IsValid(column, row));
+    VisitLane(run.type(column), [&]<class T>(T) {
+      const T value = run.Get<T>(column, row);
+      if constexpr (std::is_same_v<T, StringRef>) {
+        add(value.size());
+        id += value.view();
+      } else if (kIsInteger<T> && (cut.width > 0 || cut.months > 0)) {
+        add(PieceOf(static_cast<int64_t>(value), run.type(column).kind, cut));
+      } else {
+        add(value);
+      }
+    });
+  }
+  return id;
 }
 
 std::vector<plan::Literal> PartitionKeyOf(const SinkSpec& spec, const Run& run, uint32_t row) {

@@ -1,89 +1,152 @@
 #include "load/run.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include "common/limits.h"
 #include "load/lanes.h"
+#include "load/load_limits.h"
 
 namespace bulkhead::load {
+namespace {
 
-Run::Run(const std::vector<SinkColumn>& columns, MemoryAccountPtr memory)
-    : memory_(std::move(memory)), row_bytes_(columns.size()), strings_(memory_) {
-  for (const SinkColumn& column : columns) {
-    if (column.type.is_string()) string_columns_.push_back(static_cast<uint32_t>(fields_.size()));
-    fields_.push_back({column.type, row_bytes_});
-    row_bytes_ += LaneBytes(LaneOf(column.type));
+size_t LongBytes(FlatColumn strings, uint32_t row) {
+  const StringRef& text = ValuesOf<StringRef>(strings)[row];
+  return (strings.valid != nullptr && strings.valid[row] == 0) || text.is_inline() ? 0 : text.size();
+}
+
+}  // namespace
+
+Run::Run(std::span<const Type> types, MemoryAccountPtr memory) : memory_(std::move(memory)), strings_(memory_) {
+  columns_.reserve(types.size());
+  for (const Type type : types) {
+    if (type.is_string()) string_columns_.push_back(static_cast<uint32_t>(columns_.size()));
+    columns_.push_back({type, LaneBytes(LaneOf(type))});
+    row_bytes_ += columns_.back().value_bytes + 1;
   }
 }
 
-size_t Run::BytesOf(std::span<const FlatColumn> columns, uint32_t row) const {
-  size_t bytes = row_bytes_;
+size_t Run::CapacityFor(size_t rows) const {
+  if (rows <= capacity_) return capacity_;
+  return std::max(rows, std::min(2 * capacity_, kMaxRunBytes / row_bytes_ + kBatchRows));
+}
+
+size_t Run::growth_bytes() const { return (CapacityFor(rows_ + kBatchRows) - capacity_) * row_bytes_; }
+
+void Run::Grow(size_t capacity) {
+  const auto grow = [&](Buffer& buffer, size_t value_bytes) {
+    Buffer larger(memory_, capacity * value_bytes);
+    if (rows_ > 0) std::memcpy(larger.data(), buffer.data(), rows_ * value_bytes);
+    buffer = std::move(larger);
+  };
+  for (Column& column : columns_) {
+    grow(column.values, column.value_bytes);
+    grow(column.valid, 1);
+  }
+  capacity_ = capacity;
+}
+
+size_t Run::CountFitting(std::span<const FlatColumn> columns, std::span<const uint32_t> rows, size_t max_bytes) const {
+  size_t bytes = rows.size() * row_bytes_;
   for (const uint32_t column : string_columns_) {
-    const FlatColumn strings = columns[column];
-    if (strings.valid != nullptr && strings.valid[row] == 0) continue;
-    const StringRef& text = static_cast<const StringRef*>(strings.values)[row];
-    bytes += text.is_inline() ? 0 : text.size();
+    for (const uint32_t row : rows) bytes += LongBytes(columns[column], row);
   }
-  return bytes;
-}
-
-size_t Run::Append(std::span<const FlatColumn> columns, std::span<const uint32_t> rows, size_t max_bytes) {
+  if (bytes <= max_bytes) return rows.size();
   size_t count = 0;
-  for (const size_t limit = bytes_ + max_bytes; count < rows.size() && bytes_ < limit; ++count) {
-    bytes_ += BytesOf(columns, rows[count]);
+  for (bytes = 0; count < rows.size() && bytes < max_bytes; ++count) {
+    bytes += row_bytes_;
+    for (const uint32_t column : string_columns_) bytes += LongBytes(columns[column], rows[count]);
   }
-  while (pages_.size() * kPageRows < rows_ + count) pages_.emplace_back(memory_, kPageRows * row_bytes_);
-  for (uint32_t column = 0; column < fields_.size(); ++column) {
-    VisitLane(type(column), [&]<class T>(T) { Scatter<T>(column, columns[column], rows.first(count)); });
-  }
-  rows_ += static_cast<uint32_t>(count);
   return count;
 }
 
+size_t Run::Append(std::span<const FlatColumn> columns, std::span<const uint32_t> rows, size_t max_bytes) {
+  rows = rows.first(CountFitting(columns, rows, max_bytes));
+  if (rows.empty()) return 0;
+  if (rows_ + rows.size() > capacity_) Grow(CapacityFor(rows_ + rows.size()));
+  for (uint32_t column = 0; column < columns_.size(); ++column) {
+    VisitLane(type(column), [&]<class T>(T) { Copy<T>(columns[column], rows, columns_[column]); });
+  }
+  rows_ += static_cast<uint32_t>(rows.size());
+  return rows.size();
+}
+
 template <class T>
-void Run::Scatter(uint32_t column, FlatColumn from, std::span<const uint32_t> rows) {
-  const size_t offset = fields_[column].offset;
-  fields_[column].has_nulls |= from.valid != nullptr;
-  uint32_t next = rows_;
-  for (const uint32_t row : rows) {
-    const bool valid = from.valid == nullptr || from.valid[row] != 0;
-    T value = valid ? static_cast<const T*>(from.values)[row] : T{};
-    if constexpr (std::is_same_v<T, StringRef>) value = strings_.Copy(value);
-    uint8_t* stored = RowAt(next++);
-    stored[column] = valid ? 1 : 0;
-    std::memcpy(stored + offset, &value, sizeof value);
-  }
-}
-
-void Run::Locate(std::span<const uint32_t> rows, std::vector<const uint8_t*>& places) const {
-  places.resize(rows.size());
-  for (size_t index = 0; index < rows.size(); ++index) {
-    places[index] = RowAt(rows[index]);
-    __builtin_prefetch(places[index]);
-    __builtin_prefetch(places[index] + row_bytes_ - 1);
-  }
-}
-
-FlatColumn Run::Gather(uint32_t column, std::span<const uint8_t* const> places, void* values, uint8_t* valid) const {
-  const size_t offset = fields_[column].offset;
-  const bool all_valid = VisitLane(type(column), [=]<class T>(T) {
-    uint8_t all = 1;
-    for (size_t index = 0; index < places.size(); ++index) {
-      T value;
-      std::memcpy(&value, places[index] + offset, sizeof value);
-      if constexpr (std::is_same_v<T, StringRef>) __builtin_prefetch(value.data());
-      static_cast<T*>(values)[index] = value;
-      all &= valid[index] = places[index][column];
+void Run::Copy(FlatColumn from, std::span<const uint32_t> rows, Column& to) {
+  const T* given = ValuesOf<T>(from);
+  T* values = to.values.as<T>() + rows_;
+  uint8_t* valid = to.valid.data() + rows_;
+  if (from.valid == nullptr) {
+    for (size_t index = 0; index < rows.size(); ++index) values[index] = given[rows[index]];
+    std::memset(valid, 1, rows.size());
+  } else {
+    for (size_t index = 0; index < rows.size(); ++index) {
+      valid[index] = from.valid[rows[index]] != 0 ? 1 : 0;
+      values[index] = valid[index] != 0 ? given[rows[index]] : T{};
     }
-    return all != 0;
-  });
-  return {values, all_valid ? nullptr : valid};
+    to.has_nulls |= std::memchr(valid, 0, rows.size()) != nullptr;
+  }
+  if constexpr (std::is_same_v<T, StringRef>) OwnStrings({values, rows.size()});
 }
 
-void Run::Clear(bool keep_pages) {
-  if (!keep_pages) pages_.clear();
+void Run::OwnStrings(std::span<StringRef> strings) {
+  size_t bytes = 0;
+  uint32_t longest = 0;
+  for (const StringRef& text : strings) {
+    bytes += text.is_inline() ? 0 : text.size();
+    longest = std::max(longest, text.size());
+  }
+  if (bytes == 0) return;
+  string_bytes_ += bytes;
+  longest_string_bytes_ = std::max<size_t>(longest_string_bytes_, longest);
+  for (StringRef& text : strings) {
+    if (text.is_inline()) continue;
+    char* copy = strings_.Allocate(text.size());
+    // Most are too short to repay a call of memcpy.
+    if (text.size() >= 16 && text.size() <= 32) {
+      std::memcpy(copy, text.data(), 16);
+      std::memcpy(copy + text.size() - 16, text.data() + text.size() - 16, 16);
+    } else {
+      std::memcpy(copy, text.data(), text.size());
+    }
+    text.SetAddress(reinterpret_cast<uintptr_t>(copy));
+  }
+}
+
+FlatColumn Run::Slice(uint32_t column, uint32_t first_row) const {
+  const Column& held = columns_[column];
+  return {held.values.data() + first_row * held.value_bytes, held.has_nulls ? held.valid.data() + first_row : nullptr};
+}
+
+FlatColumn Run::Gather(uint32_t column, std::span<const uint32_t> rows, void* values, uint8_t* valid) const {
+  const auto pick = [rows]<class T>(const T* from, T* to) {
+    constexpr size_t kFetchedAhead = 32;
+    size_t index = 0;
+    for (; index + kFetchedAhead < rows.size(); ++index) {
+      __builtin_prefetch(from + rows[index + kFetchedAhead]);
+      to[index] = from[rows[index]];
+    }
+    for (; index < rows.size(); ++index) to[index] = from[rows[index]];
+  };
+  const FlatColumn all = Slice(column, 0);
+  VisitLane(type(column), [&]<class T>(T) { pick(ValuesOf<T>(all), static_cast<T*>(values)); });
+  if (all.valid == nullptr) return {values};
+  pick(all.valid, valid);
+  return {values, valid};
+}
+
+void Run::Clear(bool keep_arrays) {
+  for (Column& column : columns_) {
+    column.has_nulls = false;
+    if (keep_arrays) continue;
+    column.values = {};
+    column.valid = {};
+  }
+  if (!keep_arrays) capacity_ = 0;
   strings_.Clear();
   rows_ = 0;
-  bytes_ = 0;
+  string_bytes_ = longest_string_bytes_ = 0;
 }
 
 }  // namespace bulkhead::load

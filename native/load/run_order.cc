@@ -5,7 +5,6 @@
 #include <bit>
 #include <numeric>
 
-#include "common/calendar.h"
 #include "common/error.h"
 #include "exec/expr/order.h"
 #include "load/lanes.h"
@@ -34,19 +33,6 @@ struct Key {
   Part part;
 };
 
-// Equal for the values of one piece, and in their order.
-uint64_t PieceOf(int64_t value, TypeKind kind, const Cut& cut) {
-  int64_t length = cut.width;
-  if (cut.months > 0 && (kind == TypeKind::kDate || kind == TypeKind::kDateTime)) {
-    const CivilDate date = ToCivil(kind == TypeKind::kDate ? value : FloorDivide(value, 24 * kMicrosPerHour));
-    value = int64_t{date.year} * 12 + date.month - 1;
-    length = cut.months;
-  }
-  if (length <= 0) return static_cast<uint64_t>(value) ^ kSignBit;
-  return (static_cast<uint64_t>(FloorDivide(value, length)) ^ kSignBit) -
-         (FloorModulo(value, length) < cut.origin ? 1 : 0);
-}
-
 template <class T>
 uint64_t WordOf(const T& value, Key::Part part) {
   if constexpr (std::is_same_v<T, StringRef>) {
@@ -74,6 +60,10 @@ class Sorter {
 
   // Returns where each file ends.
   std::vector<size_t> Sort(std::span<uint32_t> rows) {
+    if (keys_.empty()) {
+      std::iota(rows.begin(), rows.end(), 0);
+      return {rows.size()};
+    }
     const Buffer memory(context_.memory(), 2 * rows.size() * sizeof(Entry));
     entries_ = {memory.as<Entry>(), rows.size()};
     spare_ = memory.as<Entry>() + rows.size();
@@ -169,7 +159,10 @@ class Sorter {
       Step();
       return run_.Get<StringRef>(column, left.row) < run_.Get<StringRef>(column, right.row);
     };
-    if (!std::ranges::is_sorted(range, less)) std::ranges::sort(range, less);
+    const auto stably = [&](Entry left, Entry right) {
+      return left.row < right.row ? !less(right, left) : less(left, right);
+    };
+    if (!std::ranges::is_sorted(range, less)) std::ranges::sort(range, stably);
     range[0].word = 0;
     for (size_t index = 1; index < range.size(); ++index) {
       range[index].word = range[index - 1].word + (less(range[index - 1], range[index]) ? 1 : 0);
@@ -180,7 +173,7 @@ class Sorter {
     const auto less = [](Entry left, Entry right) { return left.word < right.word; };
     if (std::ranges::is_sorted(range, less)) return;
     if (range.size() < kMinRadixRows) {
-      std::ranges::sort(range, less);
+      std::ranges::sort(range, {}, [](Entry entry) { return UInt128{entry.word} << 32 | entry.row; });
       return;
     }
     const uint64_t base = std::ranges::min(range, less).word;

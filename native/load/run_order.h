@@ -12,7 +12,8 @@ namespace bulkhead::load {
 
 class Run;
 
-// A run's rows by partition, then by the sort columns, NULLs first, and cut into a file for each partition.
+// A run's rows by partition, then by the sort columns, NULLs first, and cut into a file for each partition. Ties keep
+// their order.
 class RunOrder {
  public:
   // A row number, and two sort entries.

@@ -56,25 +56,8 @@ struct SinkSpec {
   bool single_threaded = false;
   std::vector<PartitionRange> partition_ranges;
   std::vector<uint64_t> part_starts;
-};
-
-struct ColumnStats {
-  plan::Literal min;
-  plan::Literal max;
-  uint64_t null_count = 0;
-  // As ColumnStats.sketch in load.proto.
-  std::string sketch;
-};
-
-struct RowGroupStats {
-  uint64_t row_count = 0;
-  std::vector<ColumnStats> columns;
-};
-
-struct LocalFile {
-  std::string path;
-  std::vector<RowGroupStats> row_groups;
-  std::vector<plan::Literal> partition_key = {};
+  std::vector<uint32_t> cached_columns;
+  std::optional<uint32_t> moved_column;
 };
 
 struct RowCounts {

@@ -1,19 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
-#include "duckdb/instance_pool.h"
 #include "exec/stream.h"
+#include "load/parquet_file.h"
 #include "load/sink_spec.h"
 #include "scheduler/query.h"
 
 namespace bulkhead::load {
 
 struct FileOutput {
-  duck::InstancePool& writers;
-  // Each file's path is this and a number.
-  std::string path_prefix;
+  FileOptions options;
   // Takes a finished file, on any of the query's threads. It may wait, which holds the write back.
   std::function<void(LocalFile)> take;
 };

@@ -8,10 +8,10 @@
 #include "common/date_text.h"
 #include "common/error.h"
 #include "load/column_assigner.h"
-#include "load/column_bounds.h"
 #include "load/text/text_file.h"
 #include "load/text/text_sample.h"
 #include "memory/ledger.h"
+#include "parquet/column_stats.h"
 #include "test/fuzzing.h"
 
 namespace bulkhead::load {
@@ -164,9 +164,9 @@ TEST_CASE("the bounds of long strings enclose them and stay UTF-8") {
   for (int round = 0; round < 2000; ++round) {
     const std::string text = RandomText(random, {"\x7f", "a", "ÿ", "é", "\xf4\x8f\xbf\xbf", "\xed\x9f\xbf"}, 80);
     const StringRef value(text);
-    ColumnBounds bounds({TypeKind::kString});
-    bounds.Add({&value}, 1);
-    const ColumnStats stats = bounds.Finish();
+    parquet::ColumnBounds bounds;
+    bounds.Add(std::span(&value, 1));
+    const parquet::ColumnStats stats = bounds.Finish(0);
     const auto& min = std::get<std::string>(stats.min);
     const auto* max = std::get_if<std::string>(&stats.max);
     CHECK((min <= text && IsUtf8(min)));

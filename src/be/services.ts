@@ -73,7 +73,6 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   scheduling().allowSpill(ledger, await scratchFolder(settings.dataDir, 'spill'), settings.spillSize);
   const loads = new Loads({
     folder: await scratchFolder(settings.dataDir, 'load'),
-    memoryLimitBytes: memory.ledgerBytes,
     giveWay: workload.giveWay,
     stores,
     cache,

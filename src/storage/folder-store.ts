@@ -1,12 +1,14 @@
 import { hash, randomUUID } from 'node:crypto';
-import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { LRUCache } from 'lru-cache';
 import { BulkheadError, messageOf } from '../common/errors.ts';
 import { syncPath } from '../common/sync-path.ts';
-import { readFileRange, unlessMissing } from './local-file.ts';
+import { readFileRange, readSource, sizeOf, unlessMissing } from './local-file.ts';
 import {
   type ByteRange,
+  type FileSource,
   type ObjectInfo,
   type ObjectStore,
   paced,
@@ -22,6 +24,7 @@ const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
 /** The host's other users must not read the tenants' tables. The umask decides for the group, which FEs and BEs may share. */
 const FOLDER_MODE = 0o770;
 const FILE_MODE = 0o660;
+const REMEMBERED_FOLDERS = 10_000;
 
 /** Starts the name of each file that is staged for the key. */
 const stagedPrefix = (key: string): string => `${hash('sha256', key)}.`;
@@ -30,6 +33,8 @@ const stagedPrefix = (key: string): string => `${hash('sha256', key)}.`;
 export class FolderStore implements ObjectStore {
   readonly url: string;
   readonly #root: string;
+  /** Folders whose own entries, and their parents', are known to be on the disk. */
+  readonly #durable = new LRUCache<string, true>({ max: REMEMBERED_FOLDERS });
 
   constructor(root: string) {
     this.#root = resolve(root);
@@ -55,24 +60,23 @@ export class FolderStore implements ObjectStore {
     });
   }
 
-  putFile(key: string, localPath: string, options: TransferOptions = {}): Promise<void> {
+  putFile(key: string, source: FileSource, options: TransferOptions = {}): Promise<void> {
     return this.#attempt('write', key, options, async () => {
       const path = this.#pathOf(key);
+      const folder = dirname(path);
       const staged = join(this.#root, STAGING_FOLDER, stagedPrefix(key) + randomUUID());
-      await mkdir(dirname(staged), { recursive: true, mode: FOLDER_MODE });
       try {
-        await copyDurably(localPath, staged, options);
-        await mkdir(dirname(path), { recursive: true, mode: FOLDER_MODE });
-        await rename(staged, path);
+        await copyDurably(source, await this.#making(staged, () => open(staged, 'wx', FILE_MODE)), options);
+        await this.#making(path, () => rename(staged, path));
       } catch (error) {
         await rm(staged, { force: true });
         throw error;
       }
+      await syncPath(folder);
+      if (this.#durable.get(folder)) return;
       // Any folder on the way may be new, made by this call or by one that has not synced it yet.
-      for (let folder = dirname(path); ; folder = dirname(folder)) {
-        await syncPath(folder);
-        if (folder === this.#root) break;
-      }
+      for (let inner = folder; inner !== this.#root; inner = dirname(inner)) await syncPath(dirname(inner));
+      this.#durable.set(folder, true);
     });
   }
 
@@ -103,6 +107,18 @@ export class FolderStore implements ObjectStore {
     }
   }
 
+  /** Runs `make`, which creates the file at `path`, and again with its folder if that is missing. */
+  async #making<T>(path: string, make: () => Promise<T>): Promise<T> {
+    try {
+      return await make();
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+      this.#durable.delete(dirname(path));
+      await mkdir(dirname(path), { recursive: true, mode: FOLDER_MODE });
+      return make();
+    }
+  }
+
   #pathOf(key: string): string {
     const parts = key.split('/');
     if (parts[0] === STAGING_FOLDER || parts.some((part) => part === '' || part === '.' || part === '..')) {
@@ -123,13 +139,12 @@ export class FolderStore implements ObjectStore {
   }
 }
 
-async function copyDurably(from: string, to: string, options: TransferOptions): Promise<void> {
-  const { size } = await stat(from);
-  const file = await open(to, 'wx', FILE_MODE);
+/** Closes the file. */
+async function copyDurably(source: FileSource, file: FileHandle, options: TransferOptions): Promise<void> {
   try {
-    for (const piece of splitRange({ offset: 0, length: size })) {
+    for (const piece of splitRange({ offset: 0, length: await sizeOf(source) })) {
       options.signal?.throwIfAborted();
-      await paced(options, 'write', piece.length, async () => file.appendFile(await readFileRange(from, piece)));
+      await paced(options, 'write', piece.length, async () => file.appendFile(await readSource(source, piece)));
       options.meter?.({ kind: 'first', readBytes: 0, writtenBytes: piece.length, cpuMicros: 0 });
     }
     await file.sync();

@@ -1,5 +1,5 @@
-import { open } from 'node:fs/promises';
-import type { ByteRange } from './object-store.ts';
+import { open, stat } from 'node:fs/promises';
+import type { ByteRange, FileSource } from './object-store.ts';
 
 /** Reads exactly the range, into a buffer that shares its memory with no other. */
 export async function readFileRange(path: string, { offset, length }: ByteRange): Promise<Buffer> {
@@ -15,6 +15,15 @@ export async function readFileRange(path: string, { offset, length }: ByteRange)
   } finally {
     await file.close();
   }
+}
+
+export async function sizeOf(source: FileSource): Promise<number> {
+  return typeof source === 'string' ? (await stat(source)).size : source.length;
+}
+
+export async function readSource(source: FileSource, range: ByteRange): Promise<Uint8Array> {
+  if (typeof source === 'string') return readFileRange(source, range);
+  return source.subarray(range.offset, range.offset + range.length);
 }
 
 /** Turns "no such file" into undefined. */

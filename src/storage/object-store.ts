@@ -36,6 +36,9 @@ export interface DeleteOptions extends TransferOptions {
   unfinished?: boolean;
 }
 
+/** The path of a local file, or its bytes. */
+export type FileSource = string | Uint8Array;
+
 /** Every failure is a BulkheadError that names the object and the cause, or else the reason of the signal. */
 export interface ObjectStore {
   /** s3://bucket/prefix or file:///dir. It holds no secret. */
@@ -44,8 +47,8 @@ export interface ObjectStore {
   read(key: string, range: ByteRange, options?: ReadOptions): Promise<Buffer>;
   /** Undefined when there is no such object. */
   stat(key: string, options?: TransferOptions): Promise<ObjectInfo | undefined>;
-  /** Stores a local file. The object appears whole or not at all, and is durable once this resolves. */
-  putFile(key: string, localPath: string, options?: TransferOptions): Promise<void>;
+  /** The object appears whole or not at all, and is durable once this resolves. */
+  putFile(key: string, source: FileSource, options?: TransferOptions): Promise<void>;
   /** The objects whose keys start with `prefix`, in order of key. */
   list(prefix: string, options?: TransferOptions): AsyncIterable<ObjectInfo>;
   /** Succeeds when there is no such object. */

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
-import { readFileRange } from './local-file.ts';
-import { type ByteRange, splitRange } from './object-store.ts';
+import { readSource } from './local-file.ts';
+import { type ByteRange, type FileSource, splitRange } from './object-store.ts';
 import type { ArgsOf, Operation, ResultOf } from './s3-protocol.ts';
 
 export interface Call {
@@ -51,12 +51,12 @@ async function get(call: Call, { range, version }: ArgsOf<'get'>): Promise<Uint8
 
 async function bodyOf(
   call: Call,
-  { localPath, range }: { localPath: string; range: ByteRange },
+  { source, range }: { source: FileSource; range: ByteRange },
 ): Promise<{ Body: Readable; ContentLength: number; ContentMD5: string }> {
-  const data = await readFileRange(localPath, range).catch((error: Error) => {
+  const data = await readSource(source, range).catch((error: Error) => {
     throw new PermanentFailure(`the local file is unreadable: ${error.message}`);
   });
-  function* slices(): Iterable<Buffer> {
+  function* slices(): Iterable<Uint8Array> {
     for (const { offset, length } of splitRange({ offset: 0, length: data.length }, SLICE_BYTES)) {
       call.progress(0);
       yield data.subarray(offset, offset + length);

@@ -1,5 +1,5 @@
 import type { S3Bucket } from '../generated/table.ts';
-import type { ByteRange, ObjectInfo } from './object-store.ts';
+import type { ByteRange, FileSource, ObjectInfo } from './object-store.ts';
 
 /** Whose endpoint and keys a request uses. */
 export type S3Access = 'cluster' | S3Bucket;
@@ -8,9 +8,9 @@ export type S3Access = 'cluster' | S3Bucket;
 export interface S3Operations {
   get: (args: { range: ByteRange; version: string }) => Uint8Array;
   head: (args: object) => Omit<ObjectInfo, 'key'>;
-  put: (args: { localPath: string; range: ByteRange }) => undefined;
+  put: (args: { source: FileSource; range: ByteRange }) => undefined;
   startUpload: (args: object) => string;
-  putPart: (args: { uploadId: string; partNumber: number; localPath: string; range: ByteRange }) => string;
+  putPart: (args: { uploadId: string; partNumber: number; source: FileSource; range: ByteRange }) => string;
   finishUpload: (args: { uploadId: string; partTags: string[] }) => undefined;
   abortUpload: (args: { uploadId: string }) => undefined;
   listUploads: (args: object) => string[];

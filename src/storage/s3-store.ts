@@ -1,11 +1,12 @@
-import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { forEachConcurrently } from '../common/concurrency.ts';
 import { BulkheadError } from '../common/errors.ts';
 import { Hedger } from './hedging.ts';
+import { sizeOf } from './local-file.ts';
 import {
   type ByteRange,
   type DeleteOptions,
+  type FileSource,
   type ObjectInfo,
   type ObjectStore,
   PIECE_BYTES,
@@ -113,10 +114,10 @@ export class S3Store implements ObjectStore {
     return found && { key, ...found };
   }
 
-  async putFile(key: string, localPath: string, options: TransferOptions = {}): Promise<void> {
-    const range = { offset: 0, length: (await stat(localPath)).size };
-    if (range.length > PIECE_BYTES) return this.#putInParts(key, localPath, range, options);
-    await paced(options, 'write', range.length, () => this.#request('put', key, { localPath, range }, options));
+  async putFile(key: string, source: FileSource, options: TransferOptions = {}): Promise<void> {
+    const range = { offset: 0, length: await sizeOf(source) };
+    if (range.length > PIECE_BYTES) return this.#putInParts(key, source, range, options);
+    await paced(options, 'write', range.length, () => this.#request('put', key, { source, range }, options));
   }
 
   async *list(prefix: string, options: TransferOptions = {}): AsyncIterable<ObjectInfo> {
@@ -142,7 +143,7 @@ export class S3Store implements ObjectStore {
     }
   }
 
-  async #putInParts(key: string, localPath: string, whole: ByteRange, options: TransferOptions): Promise<void> {
+  async #putInParts(key: string, source: FileSource, whole: ByteRange, options: TransferOptions): Promise<void> {
     const parts = splitRange(whole, Math.max(PIECE_BYTES, Math.ceil(whole.length / MAX_PARTS)));
     // To keys without s3:ListBucket, a missing object is forbidden.
     const before = await unlessStatus([403], this.stat(key, options));
@@ -150,7 +151,7 @@ export class S3Store implements ObjectStore {
     try {
       const partTags: string[] = [];
       await forEachConcurrently(parts, CONCURRENT_PARTS, async (range, index) => {
-        const part = { uploadId, partNumber: index + 1, localPath, range };
+        const part = { uploadId, partNumber: index + 1, source, range };
         const send = (): Promise<string> => this.#request('putPart', key, part, options);
         partTags[index] = await paced(options, 'write', range.length, send);
       });
@@ -213,7 +214,7 @@ export class S3Store implements ObjectStore {
       { access, bucket, key: this.#keyPrefix + key, operation, args, silenceMs: this.#retries.silenceMs },
       signal,
     );
-    const writtenBytes = 'result' in outcome && 'localPath' in args ? (args as ArgsOf<'put'>).range.length : 0;
+    const writtenBytes = 'result' in outcome && 'source' in args ? (args as ArgsOf<'put'>).range.length : 0;
     meter?.({ kind, readBytes: receivedBytes, writtenBytes, cpuMicros });
     if ('failure' in outcome) throw new RequestFailed(outcome.failure);
     return outcome.result;

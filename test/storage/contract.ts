@@ -23,6 +23,12 @@ export async function keysOf(store: ObjectStore, prefix: string) {
 
 /** What every back end must do. */
 export function behavesAsObjectStore(open: () => ObjectStore) {
+  it('stores bytes that are in memory', async () => {
+    await open().putFile('from/memory', Buffer.from('0123456789').subarray(2));
+    expect(await open().stat('from/memory')).toMatchObject({ sizeBytes: 8 });
+    expect(String(await open().read('from/memory', { offset: 0, length: 8 }))).toBe('23456789');
+  });
+
   it('reads ranges of what was written, under any key', async () => {
     const key = 'ranges/a b+ü%20&?#.parquet';
     await put(open(), key, '0123456789');

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "common/duckdb_codecs.h"
 #include "load/compression/decoder.h"
-#include "load/compression/duckdb_codecs.h"
 #include "load/load_limits.h"
 
 namespace bulkhead::load {

@@ -1,8 +1,8 @@
 #include <string>
 #include <utility>
 
+#include "common/duckdb_codecs.h"
 #include "load/compression/decoder.h"
-#include "load/compression/duckdb_codecs.h"
 
 namespace bulkhead::load {
 namespace {

@@ -1,6 +1,7 @@
 #include "load/text/text_scan.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -22,7 +23,7 @@ class TextStream final : public Stream {
     for (const uint32_t position : scan.columns) {
       const SinkColumn& column = scanned_.columns.emplace_back(table.columns.at(position));
       types_.push_back(column.type);
-      const bool fits = column.field_id == origin_id()   ? column.type.kind == TypeKind::kBigInt
+      const bool fits = IsNumbering(column.field_id)     ? column.type.kind == TypeKind::kBigInt
                         : column.field_id == defect_id() ? column.type.kind == TypeKind::kString
                                                          : column.field_id > 0 && column.field_id < origin_id();
       if (!fits) throw Error(ErrorKind::kInvalid, "A text file has no such column");
@@ -40,6 +41,8 @@ class TextStream final : public Stream {
 
   [[nodiscard]] uint32_t origin_id() const { return static_cast<uint32_t>(table_.format.fields.size()) + 1; }
   [[nodiscard]] uint32_t defect_id() const { return origin_id() + 1; }
+  [[nodiscard]] uint32_t serial_id() const { return origin_id() + 2; }
+  [[nodiscard]] bool IsNumbering(uint32_t id) const { return id == origin_id() || id == serial_id(); }
 
   // Only what the query reads can be lost: the values of its columns and, if it takes them all, other keys.
   void ExpectAsSampled() {
@@ -52,11 +55,12 @@ class TextStream final : public Stream {
   }
 
   // Gives the position of the file that the records are from.
-  std::optional<uint32_t> NextRecords(Records& batch) {
+  std::optional<uint32_t> NextRecords(Records& batch, uint64_t& rows_before) {
     const Turns::Turn turn(turns_);
     for (; next_file_ < table_.names.size(); ++next_file_, file_.reset()) {
       if (!file_) file_.emplace(format_, open_(next_file_), table_.names[next_file_], context_.memory());
       if (!file_->Next(batch)) continue;
+      rows_before = rows_;
       // The kernels size counts and sums by that bound.
       if ((rows_ += batch.records.size()) <= table_.max_rows) return next_file_;
       throw Error(ErrorKind::kLimitExceeded, "There are too many rows for the size of " + table_.names[next_file_] +
@@ -86,18 +90,18 @@ class TextStream::Reader final : public StreamReader {
         arena_(stream.context_.memory()),
         texts_(stream.context_.memory(), columns_.size() * kBatchRows * sizeof(StringRef)),
         valid_(stream.context_.memory(), columns_.size() * kBatchRows),
-        values_(stream.defect_id()),
+        values_(stream.serial_id()),
         assigners_(columns_.size()) {
     for (uint32_t column = 0; column < columns_.size(); ++column) {
       reports_defects_ |= columns_[column].field_id == stream.defect_id();
-      if (columns_[column].type.is_string() || columns_[column].field_id == stream.origin_id()) continue;
+      if (columns_[column].type.is_string() || stream.IsNumbering(columns_[column].field_id)) continue;
       assigners_[column].emplace(stream.scanned_, column, Type{TypeKind::kString}, stream.context_.memory());
     }
   }
 
   uint32_t Next() override {
     stream_.context_.Checkpoint();
-    const std::optional<uint32_t> file = stream_.NextRecords(batch_);
+    const std::optional<uint32_t> file = stream_.NextRecords(batch_, rows_before_);
     if (!file) return 0;
     file_ = *file;
     arena_.Clear();
@@ -111,6 +115,11 @@ class TextStream::Reader final : public StreamReader {
 
   FlatColumn Column(uint32_t index) override {
     if (columns_[index].field_id == stream_.origin_id()) return {origins_.data()};
+    if (columns_[index].field_id == stream_.serial_id()) {
+      serials_.resize(origins_.size());
+      std::iota(serials_.begin(), serials_.end(), rows_before_);
+      return {serials_.data()};
+    }
     const size_t start = size_t{index} * kBatchRows;
     const FlatColumn texts{texts_.as<StringRef>() + start, valid_.data() + start};
     std::optional<ColumnAssigner>& assigner = assigners_[index];
@@ -132,12 +141,13 @@ class TextStream::Reader final : public StreamReader {
     const std::optional<std::string> defect =
         is_utf8 ? batch_.syntax->Parse(record.text, fields, arena_)
                 : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
-    values_.back().reset();
+    FieldText& reason = values_[stream_.defect_id() - 1];
+    reason.reset();
     if (defect) {
       if (!reports_defects_) throw Error(ErrorKind::kBadValue, "Bad row at " + PlaceOf(record) + ": " + *defect);
       std::ranges::fill(fields, std::nullopt);
       char* copy = arena_.Allocate(defect->size());
-      values_.back() = std::string_view(copy, defect->copy(copy, defect->size()));
+      reason = std::string_view(copy, defect->copy(copy, defect->size()));
     }
     size_t slot = origins_.size();
     for (const SinkColumn& column : columns_) {
@@ -160,6 +170,8 @@ class TextStream::Reader final : public StreamReader {
   bool reports_defects_ = false;
   Records batch_;
   uint32_t file_ = 0;
+  uint64_t rows_before_ = 0;
+  std::vector<uint64_t> serials_;
   std::vector<uint64_t> origins_;
 };
 

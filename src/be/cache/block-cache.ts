@@ -51,14 +51,14 @@ const INDEX_SHARE = 1 / 8;
 export class BlockCache {
   readonly environment: ScanEnvironment;
   readonly copier: Copier;
-  readonly #pool: BlockPool;
+  readonly pool: BlockPool;
   readonly #open = new Map<number, FragmentScans>();
   readonly #timer: NodeJS.Timeout;
   #nextReader = 0;
   #closed = false;
 
   private constructor(options: BlockCacheOptions, disk: DiskCache) {
-    this.#pool = cacheAddon().createBlockPool(options.ledger, options.memoryBytes);
+    this.pool = cacheAddon().createBlockPool(options.ledger, options.memoryBytes);
     const decoders = createDuckdbPool({
       memoryLimitBytes: options.memoryLimitBytes,
       allowedDirectory: '/proc/self/fd/',
@@ -66,7 +66,7 @@ export class BlockCache {
     const folders = disk.folders.map(({ blocks }) => blocks);
     this.copier = new Copier({ ...options.copying, folders }, options.chargeCpu);
     this.environment = {
-      services: cacheAddon().createScanServices(this.#pool, decoders, () => this.#dispatch()),
+      services: cacheAddon().createScanServices(this.pool, decoders, () => this.#dispatch()),
       scheduler: options.scheduler,
       stores: options.stores,
       disk,
@@ -118,32 +118,32 @@ export class BlockCache {
   }
 
   memory(): PoolStats {
-    return cacheAddon().blockPoolStats(this.#pool);
+    return cacheAddon().blockPoolStats(this.pool);
   }
 
   /** Tells the disk's policy of recent hits in memory. */
   applyTouches(): void {
-    for (const { key, ...visit } of cacheAddon().takeTouches(this.#pool, TOUCHES_PER_BATCH)) {
+    for (const { key, ...visit } of cacheAddon().takeTouches(this.pool, TOUCHES_PER_BATCH)) {
       this.environment.disk.use(key, visit);
     }
   }
 
   *keysInMemory(perStep: number): Iterable<string[]> {
     const walk = { nextBucket: 0, buckets: 0 };
-    const next = (): string[] => cacheAddon().nextPoolKeys(this.#pool, walk, perStep);
+    const next = (): string[] => cacheAddon().nextPoolKeys(this.pool, walk, perStep);
     for (let keys = next(); keys.length > 0; keys = next()) yield keys;
   }
 
   /** Resolves once the chunks' files are gone. */
   async drop(keys: string[]): Promise<void> {
     if (keys.length === 0) return;
-    cacheAddon().eraseFromPool(this.#pool, keys);
+    cacheAddon().eraseFromPool(this.pool, keys);
     await Promise.all(this.environment.disk.folders.map((folder) => folder.remove(keys)));
   }
 
   /** Running queries keep the chunks that they hold. Resolves once the files are gone. */
   async clear(): Promise<void> {
-    cacheAddon().clearBlockPool(this.#pool);
+    cacheAddon().clearBlockPool(this.pool);
     this.environment.storeReader.clear();
     await Promise.all(this.environment.disk.folders.map((folder) => folder.clear()));
   }
@@ -154,7 +154,7 @@ export class BlockCache {
     this.applyTouches();
     await this.copier.close();
     await this.environment.disk.close();
-    cacheAddon().clearBlockPool(this.#pool);
+    cacheAddon().clearBlockPool(this.pool);
     this.#closed = true;
     cacheAddon().closeScanServices(this.environment.services);
   }

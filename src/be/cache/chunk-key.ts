@@ -27,7 +27,7 @@ export function keyPrefix(scope: string, { key, version, sizeBytes }: ObjectIden
   return `["${scope}",${JSON.stringify(key)},${JSON.stringify(version)},${sizeBytes},`;
 }
 
-export function keySuffix({ fieldId, name, type, missing }: TableColumn): string {
+export function keySuffix({ fieldId, name, type, missing }: Omit<TableColumn, 'bounds'>): string {
   // A column with a field id keeps its chunks when it is renamed.
   const column = `${fieldId},${JSON.stringify(fieldId === 0 ? name : '')}`;
   const fallback = missing ? Buffer.from(Literal.encode(missing).finish()).toString('base64') : '';

@@ -1,12 +1,12 @@
 import { addon, type Handle } from '../../common/addon.ts';
 
-/** A duck::InstancePool, whose instances read and write Parquet. */
+/** A duck::InstancePool, whose instances read Parquet. */
 export type DuckdbPool = Handle<'duckdb pool'>;
 
 export interface DuckdbPoolOptions {
   /** For each instance. What they hold together is bounded by the accounts of their queries. */
   memoryLimitBytes: number;
-  /** The one folder whose files SQL may read and write. */
+  /** The one folder whose files SQL may read. */
   allowedDirectory: string;
 }
 

@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
@@ -8,11 +7,9 @@ import type { DataObject, TableInput } from '../../generated/table.ts';
 import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
-import { explainFullDisk } from '../cache/data-folder.ts';
-import type { DuckdbPool } from '../engine/duckdb-pool.ts';
+import { keyPrefix, keySuffix } from '../cache/chunk-key.ts';
 import { countRows } from '../engine/native-fragment.ts';
 import { type LoadHandle, type LoadRequest, type LocalFile, loadFunctions, type ReadRequest } from './native-load.ts';
-import { seal } from './seal.ts';
 import type { Uploads } from './uploads.ts';
 
 export interface LoadEnvironment {
@@ -20,7 +17,6 @@ export interface LoadEnvironment {
   cache: BlockCache;
   uploads: Uploads;
   rpc: RpcClient;
-  writers: DuckdbPool;
   giveWay: (group: string) => Promise<void>;
 }
 
@@ -32,11 +28,24 @@ export interface LoadListener {
 
 /** With this many files on their way to the store, the writer waits. That bounds its use of the local disk. */
 const MAX_UPLOADS = 4;
+/** Files that are small enough to stay in memory mostly wait for round trips, so more go at once. */
+const MAX_SMALL_UPLOADS = 16;
 /** One piece is read ahead while the engine parses another. */
 const TEXT_PIECE_BYTES = 4 * 1024 * 1024;
 
-const STAGED_FILES = 'the files of a load until they are uploaded';
 const ENDED = new BulkheadError('CANCELLED', 'The fragment has ended');
+
+/** The bytes of each file, if they came with the fragment. */
+function contentsOf({ external, objects }: TableInput): Buffer[] {
+  const contents = external?.contents;
+  if (!contents) return [];
+  let end = 0;
+  return objects.map(({ sizeBytes }, index) => {
+    const start = end;
+    end = index === objects.length - 1 ? contents.length : start + sizeBytes;
+    return contents.subarray(start, end);
+  });
+}
 
 /** Feeds a fragment its text files, and uploads the files that it writes. */
 export class FragmentLoad {
@@ -51,7 +60,7 @@ export class FragmentLoad {
   readonly #uploads = new Set<Promise<void>>();
   #unreportedBytes = 0;
 
-  /** `folder` holds the files until they are uploaded. */
+  /** `folder` holds large files until they are uploaded. */
   constructor(fragment: Fragment, folder: string, environment: LoadEnvironment, listener: LoadListener) {
     this.#fragment = fragment;
     this.#folder = folder;
@@ -61,18 +70,16 @@ export class FragmentLoad {
     const tables = fragment.tables.flatMap((table, index) => {
       const { external, columns, objects, name } = table;
       const names = objects.map(({ key }) => key || name);
-      return external?.text ? [{ index, format: external.text, columns, names, maxRows: countRows(table) }] : [];
+      if (!external?.text) return [];
+      return [{ index, format: external.text, columns, names, maxRows: countRows(table), contents: contentsOf(table) }];
     });
-    try {
-      if (fragment.sink) mkdirSync(folder);
-    } catch (error) {
-      throw explainFullDisk(error, STAGED_FILES);
-    }
+    const { sink, workloadGroup: group } = fragment;
+    const keySuffixes = sink?.disableFileCache ? undefined : sink?.columns.map(keySuffix);
     this.handle = loadFunctions().openLoad({
       tables,
-      sink: fragment.sink,
-      writers: environment.writers,
-      pathPrefix: `${folder}/`,
+      sink,
+      folder,
+      caching: keySuffixes && { pool: environment.cache.pool, group, keySuffixes },
       listener: (request) => void this.#serve(request).catch(this.#fail),
     });
   }
@@ -80,20 +87,21 @@ export class FragmentLoad {
   /** Call once the engine has left the fragment. */
   async close(): Promise<void> {
     this.#stop.abort(ENDED);
-    loadFunctions().closeLoad(this.handle);
+    const hasFolder = loadFunctions().closeLoad(this.handle);
     await Promise.allSettled(this.#uploads);
-    await rm(this.#folder, { recursive: true, force: true });
+    if (hasFolder) await rm(this.#folder, { recursive: true, force: true });
   }
 
-  readonly #fail = (error: unknown): void => this.#listener.fail(toBulkheadError(explainFullDisk(error, STAGED_FILES)));
+  readonly #fail = (error: unknown): void => this.#listener.fail(toBulkheadError(error));
 
   async #serve(request: LoadRequest): Promise<void> {
     await this.#environment.giveWay(this.#fragment.workloadGroup);
     let bytes: Buffer[] = [];
     if ('reader' in request) {
       bytes = await this.#read(request);
-    } else if ('path' in request) {
-      while (this.#uploads.size >= MAX_UPLOADS) await Promise.race(this.#uploads);
+    } else if ('source' in request) {
+      const most = typeof request.source === 'string' ? MAX_UPLOADS : MAX_SMALL_UPLOADS;
+      while (this.#uploads.size >= most) await Promise.race(this.#uploads);
       // One that fails stays in the set, and so fails whatever waits for it.
       const upload = this.#upload(request).then(() => void this.#uploads.delete(upload));
       this.#uploads.add(upload);
@@ -122,10 +130,7 @@ export class FragmentLoad {
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
     const { stores, uploads, rpc, giveWay } = this.#environment;
     const { workloadGroup } = this.#fragment;
-    if (external?.contents) {
-      // The engine frees what it is given, and another scan may follow.
-      yield [Buffer.from(external.contents)];
-    } else if (external?.held) {
+    if (external?.held) {
       const { held } = external;
       const options = { signal: this.#stop.signal, lane: workloadGroup };
       for await (const { data } of rpc.stream(held.frontendAddress, LoadCoordinatorService.readText, held, options)) {
@@ -142,16 +147,19 @@ export class FragmentLoad {
     }
   }
 
-  async #upload({ path, rowGroups, partitionKey }: LocalFile): Promise<void> {
-    const { stores, rpc, cache } = this.#environment;
+  async #upload({ id, source, rowMap, footerChecksum, sizeBytes, rowGroups, partitionKey }: LocalFile): Promise<void> {
+    const { stores, rpc } = this.#environment;
     const { coordinatorAddress, writeId } = this.#fragment.sink as TableSink;
-    const { sizeBytes, footerChecksum } = await seal(path, cache.environment.scheduler, this.#fragment.workloadGroup);
-    const request = { writeId, footerChecksum };
+    const request = { writeId, footerChecksum, withRowMap: rowMap !== undefined };
     const options = { signal: this.#stop.signal };
     const { key } = await rpc.call(coordinatorAddress, LoadCoordinatorService.registerFile, request, options);
-    await stores.resolve(undefined).putFile(key, path, this.#transfer);
+    const { store, scope } = stores.resolveScoped(undefined);
+    await store.putFile(key, source, this.#transfer);
+    if (rowMap) await store.putFile(`${key}.rows`, rowMap, this.#transfer);
+    this.#stop.signal.throwIfAborted();
+    loadFunctions().cacheFile(this.handle, id, keyPrefix(scope, { key, version: '', sizeBytes }));
     void this.#report({ file: { key, sizeBytes, rowGroups, partitionKey } });
-    await rm(path);
+    if (typeof source === 'string') await rm(source);
   }
 
   #report(progress: Partial<WriteProgress>): Promise<void> {

@@ -18,7 +18,6 @@ import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
-import { createDuckdbPool } from '../engine/duckdb-pool.ts';
 import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
 import { inspectFiles } from './inspect.ts';
 import type { LoadHandle } from './native-load.ts';
@@ -27,7 +26,6 @@ import { Upload, Uploads } from './uploads.ts';
 export interface LoadsOptions {
   /** For request bodies, and for files until they are uploaded. */
   folder: string;
-  memoryLimitBytes: number;
   giveWay: (group: string) => Promise<void>;
   stores: BackendStores;
   cache: BlockCache;
@@ -49,12 +47,8 @@ export class Loads {
   });
   #closed = false;
 
-  constructor({ folder, stores, cache, rpc, giveWay, memoryLimitBytes }: LoadsOptions) {
-    const writers = createDuckdbPool({
-      memoryLimitBytes,
-      allowedDirectory: `${folder}/`,
-    });
-    this.#environment = { stores, cache, rpc, giveWay, writers, uploads: new Uploads() };
+  constructor({ folder, stores, cache, rpc, giveWay }: LoadsOptions) {
+    this.#environment = { stores, cache, rpc, giveWay, uploads: new Uploads() };
     this.#folder = folder;
   }
 

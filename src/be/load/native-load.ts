@@ -2,7 +2,8 @@ import { addon, type Handle } from '../../common/addon.ts';
 import type { Type } from '../../common/types.ts';
 import type { TableSink, WriteProgress, WrittenFile } from '../../generated/load.ts';
 import type { TableColumn, TextFormat } from '../../generated/table.ts';
-import type { DuckdbPool } from '../engine/duckdb-pool.ts';
+import type { FileSource } from '../../storage/object-store.ts';
+import type { BlockPool } from '../engine/cache-addon.ts';
 import type { Scheduler } from '../engine/scheduler.ts';
 
 export type LoadHandle = Handle<'load'>;
@@ -14,9 +15,13 @@ export interface ReadRequest {
   file: number;
 }
 
-/** A Parquet file that is complete on the local disk. */
-export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey'> {
-  path: string;
+/** A finished Parquet file: its bytes if it is small, and otherwise its path. */
+export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey' | 'sizeBytes'> {
+  id: number;
+  source: FileSource;
+  footerChecksum: number;
+  /** As TableSink.moved_column describes it. */
+  rowMap?: Buffer;
 }
 
 /** One of the fragment's threads waits until each is answered. */
@@ -24,10 +29,20 @@ export type LoadRequest = { request: number } & (ReadRequest | LocalFile | { cou
 
 /** What native/binding/fragment_load.cc reads. */
 export interface LoadSetup {
-  tables: { index: number; format: TextFormat; columns: TableColumn[]; names: string[]; maxRows: number }[];
+  tables: {
+    index: number;
+    format: TextFormat;
+    columns: TableColumn[];
+    names: string[];
+    maxRows: number;
+    /** Of each file. Empty if the engine must ask for them. */
+    contents: Buffer[];
+  }[];
   sink: TableSink | undefined;
-  writers: DuckdbPool;
-  pathPrefix: string;
+  /** For large files until they are uploaded. The engine makes it if it needs it. */
+  folder: string;
+  /** With a suffix for each of the sink's columns. Undefined to cache nothing that is written. */
+  caching: { pool: BlockPool; group: string; keySuffixes: string[] } | undefined;
   listener(request: LoadRequest): void;
 }
 
@@ -41,7 +56,10 @@ interface LoadFunctions {
   openLoad(setup: LoadSetup): LoadHandle;
   /** No bytes, to a ReadRequest, means the end of the file. The buffers are used up. */
   answerLoad(load: LoadHandle, request: number, bytes: Buffer[]): void;
-  closeLoad(load: LoadHandle): void;
+  /** Puts the chunks that were made along with a LocalFile into the block pool. */
+  cacheFile(load: LoadHandle, file: number, keyPrefix: string): void;
+  /** Gives whether the folder may exist. */
+  closeLoad(load: LoadHandle): boolean;
   /** Finds columns, on the group's threads, in as much of these files as makes a sample. */
   sampleText(
     scheduler: Scheduler,

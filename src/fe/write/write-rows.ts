@@ -13,6 +13,7 @@ import type { BoundQuery, Scalar } from '../sql/relation.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
 import { hasDate } from '../sql/typing/kinds.ts';
+import { valueFromText } from '../sql/typing/text-value.ts';
 import { zonePeriods } from '../sql/typing/zone-periods.ts';
 import type { Admission } from '../state/admission/admission.ts';
 import { chooseComputeGroup } from '../state/session/compute-group.ts';
@@ -198,6 +199,7 @@ export class RowWriter {
       columns: table.columns.map((column) => ({
         ...column,
         maxBytes: column.maxBytes ?? MAX_STRING_BYTES,
+        missing: column.missing === undefined ? undefined : toLiteral(valueFromText(column.missing, column.type)),
         holdsJson: column.declaredType === 'json',
       })),
       sortColumns: table.keyColumns.map(positionOf),
@@ -209,6 +211,7 @@ export class RowWriter {
       originNames: rows.originNames,
       badRows: rows.badRows,
       partStarts: rows.partStarts,
+      disableFileCache: execution.variables.get('disable_file_cache'),
       singleThreaded: rows.inBackground,
       blankIsNull: plan.sources.some(({ external }) => external?.text && !external.text.values),
       timeZone: readsTimes ? zonePeriods(execution.variables.get('time_zone')) : [],

@@ -1,22 +1,10 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { BulkheadError, messageOf } from '../../../common/errors.ts';
-import { checksumText } from '../../../common/file-keys.ts';
 import { MAX_PARQUET_CHUNK_BYTES, MAX_PARQUET_FOOTER_BYTES } from '../../../common/limits.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
 import { columnsOf, type FileColumn } from './schema.ts';
-import {
-  encodeStruct,
-  list,
-  numberIn,
-  type Struct,
-  struct,
-  structIn,
-  ThriftReader,
-  text,
-  textIn,
-  WIRE,
-} from './thrift.ts';
+import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from './thrift.ts';
 
 export const MAGIC = Buffer.from('PAR1');
 /** The footer's length, then the magic. */
@@ -174,16 +162,6 @@ export class Footer {
       }
     }
     return chunks;
-  }
-
-  /** What must replace the file's end, from `offset` on, for it to list a checksum for each of `allChunks`. */
-  withChecksums(checksums: Uint32Array): { offset: number; data: Buffer; trailer: Buffer } {
-    const value = text(Array.from(checksums, checksumText).join(''));
-    const property = struct({ [PROPERTY.key]: text(CHECKSUMS_PROPERTY), [PROPERTY.value]: value });
-    // Thrift's fields may come in any order, so this one takes the place of the byte that ends the structure.
-    const lastField = encodeStruct(struct({ [FILE.properties]: list([property]) }).value);
-    const data = Buffer.concat([this.#data.subarray(0, -1), lastField]);
-    return { offset: this.#dataEnd, data, trailer: trailerOf(data) };
   }
 }
 

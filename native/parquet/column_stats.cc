@@ -1,4 +1,4 @@
-#include "load/column_bounds.h"
+#include "parquet/column_stats.h"
 
 #include <algorithm>
 #include <array>
@@ -8,11 +8,13 @@
 #include <string>
 #include <variant>
 
-#include "load/lanes.h"
-#include "load/load_limits.h"
+#include "column/lanes.h"
 
-namespace bulkhead::load {
+namespace bulkhead::parquet {
 namespace {
+
+// Enough of a string to prune by, without bloating the catalog.
+constexpr size_t kBoundBytes = 64;
 
 template <class T>
 auto Widen(const T& value) {
@@ -76,44 +78,53 @@ plan::Literal Above(std::string prefix) {
 
 }  // namespace
 
-void ColumnBounds::Add(FlatColumn column, uint32_t rows) {
-  VisitLane(type_, [&]<class T>(T) {
-    const auto* values = static_cast<const T*>(column.values);
-    T min{};
-    T max{};
-    uint32_t seen = 0;
-    for (uint32_t row = 0; row < rows; ++row) {
-      if (column.valid != nullptr && column.valid[row] == 0) continue;
-      const T& value = values[row];
-      if constexpr (std::is_floating_point_v<T>) has_nan_ |= std::isnan(value);
-      if (seen == 0 || IsBelow(value, min)) min = value;
-      if (seen == 0 || IsBelow(max, value)) max = value;
-      ++seen;
-      const uint64_t hash = HashOf(value);
-      uint8_t& rank = ranks_[hash % ranks_.size()];
-      // At most 40, which keeps a register among the characters that JSON does not escape.
-      rank = std::max(rank, static_cast<uint8_t>(std::countl_zero(hash | uint64_t{1} << 24) + 1));
-    }
-    stats_.null_count += rows - seen;
-    if (seen == 0) return;
-    using Wide = decltype(Widen(min));
-    const bool first = !std::holds_alternative<Wide>(stats_.min);
-    if (first || Widen(min) < std::get<Wide>(stats_.min)) stats_.min = Widen(min);
-    if (first || std::get<Wide>(stats_.max) < Widen(max)) stats_.max = Widen(max);
-  });
+template <class T>
+void ColumnBounds::Add(std::span<const T> values) {
+  if (values.empty()) return;
+  T min = values[0];
+  T max = min;
+  bool has_nan = false;
+  // Few hashes have enough leading zeros to raise even the lowest register.
+  const uint64_t largest_useful = ~uint64_t{0} >> std::ranges::min(ranks_);
+  for (const T& value : values) {
+    if constexpr (std::is_floating_point_v<T>) has_nan |= std::isnan(value);
+    if (IsBelow(value, min)) min = value;
+    if (IsBelow(max, value)) max = value;
+    const uint64_t hash = HashOf(value);
+    if (hash > largest_useful) continue;
+    uint8_t& rank = ranks_[hash % ranks_.size()];
+    // At most 40, which keeps a register among the characters that JSON does not escape.
+    rank = std::max(rank, static_cast<uint8_t>(std::countl_zero(hash | uint64_t{1} << 24) + 1));
+  }
+  has_nan_ |= has_nan;
+  using Wide = decltype(Widen(min));
+  const bool first = !std::holds_alternative<Wide>(min_);
+  if (first || Widen(min) < std::get<Wide>(min_)) min_ = Widen(min);
+  if (first || std::get<Wide>(max_) < Widen(max)) max_ = Widen(max);
 }
 
-ColumnStats ColumnBounds::Finish() const {
-  ColumnStats stats = stats_;
+template void ColumnBounds::Add(std::span<const int32_t>);
+template void ColumnBounds::Add(std::span<const int64_t>);
+template void ColumnBounds::Add(std::span<const Int128>);
+template void ColumnBounds::Add(std::span<const float>);
+template void ColumnBounds::Add(std::span<const double>);
+template void ColumnBounds::Add(std::span<const StringRef>);
+
+ColumnStats ColumnBounds::Finish(uint64_t null_count) const {
+  ColumnStats stats{.null_count = null_count};
   for (const uint8_t rank : ranks_) stats.sketch += static_cast<char>('0' + rank);
-  if (has_nan_) return {{}, {}, stats.null_count, stats.sketch};
-  if (const auto* min = std::get_if<std::string>(&stats_.min); min != nullptr && min->size() > kBoundBytes) {
+  if (has_nan_) return stats;
+  stats.min = min_;
+  stats.max = max_;
+  if (const auto* min = std::get_if<std::string>(&min_); min != nullptr && min->size() > kBoundBytes) {
     stats.min = Prefix(*min);
+    stats.is_exact = false;
   }
-  if (const auto* max = std::get_if<std::string>(&stats_.max); max != nullptr && max->size() > kBoundBytes) {
+  if (const auto* max = std::get_if<std::string>(&max_); max != nullptr && max->size() > kBoundBytes) {
     stats.max = Above(Prefix(*max));
+    stats.is_exact = false;
   }
   return stats;
 }
 
-}  // namespace bulkhead::load
+}  // namespace bulkhead::parquet

@@ -26,6 +26,19 @@ struct ZSTD_customMem {
 ZSTD_DCtx_s* ZSTD_createDCtx_advanced(ZSTD_customMem memory);
 size_t ZSTD_freeDCtx(ZSTD_DCtx_s* state);
 size_t ZSTD_decompressStream(ZSTD_DCtx_s* state, ZSTD_outBuffer_s* output, ZSTD_inBuffer_s* input);
+
+struct ZSTD_CCtx_s;
+enum ZSTD_cParameter : int { ZSTD_c_compressionLevel = 100 };
+enum ZSTD_EndDirective : int { ZSTD_e_continue = 0, ZSTD_e_end = 2 };
+
+size_t ZSTD_estimateCStreamSize(int level);
+ZSTD_CCtx_s* ZSTD_initStaticCCtx(void* workspace, size_t size);
+size_t ZSTD_CCtx_setParameter(ZSTD_CCtx_s* state, ZSTD_cParameter parameter, int value);
+size_t ZSTD_CCtx_setPledgedSrcSize(ZSTD_CCtx_s* state, unsigned long long size);
+size_t ZSTD_compressBound(size_t size);
+size_t ZSTD_compressStream2(ZSTD_CCtx_s* state, ZSTD_outBuffer_s* output, ZSTD_inBuffer_s* input,
+                            ZSTD_EndDirective end);
+
 unsigned ZSTD_isError(size_t result);
 const char* ZSTD_getErrorName(size_t result);
 

@@ -1,0 +1,92 @@
+#include "parquet/file_writer.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+namespace bulkhead::parquet {
+namespace {
+
+constexpr std::array<uint8_t, 4> kMagic{'P', 'A', 'R', '1'};
+// src/be/cache/parquet/footer.ts reads it.
+constexpr const char* kChecksumsProperty = "bulkhead.chunk_crc32";
+
+}  // namespace
+
+size_t FileWriter::WorkingBytes(size_t rows, size_t string_bytes, size_t longest_string_bytes) {
+  // zstd's tables, and a page of numbers before and after it.
+  constexpr size_t kFixedBytes = size_t{4} << 20;
+  // A value, its code, and its share of a dictionary.
+  constexpr size_t kRowBytes = 64;
+  const size_t page_bytes = std::min(string_bytes, Dictionary::kMaxStringBytes + longest_string_bytes);
+  return kFixedBytes + rows * kRowBytes + 3 * page_bytes;
+}
+
+FileWriter::FileWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context)
+    : columns_(std::move(columns)),
+      write_(std::move(write)),
+      crc32_(crc32),
+      chunks_([this](std::span<const uint8_t> bytes) { Write(bytes); }, context) {
+  Write(kMagic);
+}
+
+void FileWriter::WriteRowGroup(uint32_t rows, const std::function<FlatColumn(uint32_t)>& column_at) {
+  RowGroupStats& stats = summary_.row_groups.emplace_back(RowGroupStats{rows, {}});
+  const uint64_t start = summary_.size_bytes;
+  row_groups_.Record([&] {
+    uint64_t uncompressed_bytes = 0;
+    row_groups_.List(1, ThriftWriter::kStruct, columns_.size());
+    for (uint32_t index = 0; index < columns_.size(); ++index) {
+      const FlatColumn column = column_at(index);
+      const uint64_t offset = summary_.size_bytes;
+      checksum_ = 0;
+      WrittenChunk chunk = chunks_.Write(columns_[index].type, column.values, Levels(column.valid, rows));
+      for (int shift = 28; shift >= 0; shift -= 4) chunk_checksums_ += "0123456789abcdef"[checksum_ >> shift & 15];
+      WriteChunkMetadata(row_groups_, columns_[index], chunk, rows, offset);
+      uncompressed_bytes += chunk.layout.uncompressed_bytes;
+      stats.columns.push_back(std::move(chunk.stats));
+    }
+    row_groups_.I64(2, uncompressed_bytes);
+    row_groups_.I64(3, rows);
+    row_groups_.I64(5, start);
+    row_groups_.I64(6, summary_.size_bytes - start);
+  });
+}
+
+FileSummary FileWriter::Finish() {
+  uint64_t rows = 0;
+  for (const RowGroupStats& group : summary_.row_groups) rows += group.row_count;
+  ThriftWriter footer;
+  footer.Record([&] {
+    footer.I32(1, 1);
+    WriteSchema(footer, columns_);
+    footer.I64(3, rows);
+    footer.List(4, ThriftWriter::kStruct, summary_.row_groups.size());
+    footer.Append(row_groups_);
+    footer.List(5, ThriftWriter::kStruct, 1);
+    footer.Record([&] {
+      footer.Binary(1, kChecksumsProperty);
+      footer.Binary(2, chunk_checksums_);
+    });
+    // Java's reader distrusts the bounds of strings unless this has the usual form.
+    footer.Binary(6, "bulkhead version 1.0.0 (build 0)");
+    // Each column's bounds are in the order of its type.
+    footer.List(7, ThriftWriter::kStruct, columns_.size());
+    for (size_t index = 0; index < columns_.size(); ++index) footer.Record([&] { footer.EmptyStruct(1); });
+  });
+  checksum_ = 0;
+  Write(footer.bytes());
+  summary_.footer_checksum = checksum_;
+  Write(std::bit_cast<std::array<uint8_t, 4>>(static_cast<uint32_t>(footer.bytes().size())));
+  Write(kMagic);
+  return std::move(summary_);
+}
+
+void FileWriter::Write(std::span<const uint8_t> bytes) {
+  checksum_ = crc32_(checksum_, bytes);
+  summary_.size_bytes += bytes.size();
+  write_(bytes);
+}
+
+}  // namespace bulkhead::parquet
