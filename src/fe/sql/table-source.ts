@@ -36,6 +36,10 @@ export interface DataFile {
   rowGroups: readonly RowGroup[];
   /** These are known only of a table's files. */
   partitionId?: number;
+  /** Until it is committed: the keys of the partition that it was written for, which may be made or replaced by then. */
+  partitionRanges?: string;
+  /** Of its table's definition, when it was written. */
+  edition?: number;
   /** The version that added it, or that last restored it. */
   addedVersion?: number;
   /** How many commits have deleted rows of it. */
