@@ -12,16 +12,22 @@
 namespace bulkhead::binding {
 namespace {
 
+Napi::Value CreateFragmentListener(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(),
+              std::make_shared<JsThread>(info.Env(), info[0].As<Napi::Function>(), JsThread::Loop::kMayExit));
+}
+
+Napi::Value KeepPlan(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<Fragment>(ToFragment(info[0])));
+}
+
+Napi::Value KeepColumns(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<std::vector<plan::ColumnInfo>>(ToColumnInfos(info[0])));
+}
+
 Napi::Value StartFragment(const Napi::CallbackInfo& info) {
   auto fragment = std::make_shared<RunningFragment>(info[0]);
-  const Output output = ToOutput(Field(Field(info[0], "fragment"), "output"));
-  fragment->Start([&run = *fragment, output](Stream& rows) {
-    if (run.load() != nullptr && run.load()->has_sink()) {
-      run.load()->Write(rows, run.query());
-    } else {
-      SendRows(rows, output, run.outbox(), run.query());
-    }
-  });
+  fragment->Start();
   return Wrap(info.Env(), std::move(fragment));
 }
 
@@ -68,10 +74,18 @@ Napi::Value FragmentCrashed(const Napi::CallbackInfo& info) {
   return Napi::Boolean::New(info.Env(), &Unwrap<RunningFragment>(info[0])->query() == host::CrashedWork());
 }
 
-const Exports kExports{
-    {"startFragment", StartFragment}, {"acknowledgeRows", AcknowledgeRows}, {"pushRows", PushRows},
-    {"endExchange", EndExchange},     {"cancelFragment", CancelFragment},   {"closeFragment", CloseFragment},
-    {"fragmentUsage", FragmentUsage}, {"reportCrashes", ReportCrashes},     {"fragmentCrashed", FragmentCrashed}};
+const Exports kExports{{"createFragmentListener", CreateFragmentListener},
+                       {"keepPlan", KeepPlan},
+                       {"keepColumns", KeepColumns},
+                       {"startFragment", StartFragment},
+                       {"acknowledgeRows", AcknowledgeRows},
+                       {"pushRows", PushRows},
+                       {"endExchange", EndExchange},
+                       {"cancelFragment", CancelFragment},
+                       {"closeFragment", CloseFragment},
+                       {"fragmentUsage", FragmentUsage},
+                       {"reportCrashes", ReportCrashes},
+                       {"fragmentCrashed", FragmentCrashed}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -13,9 +13,23 @@
 namespace bulkhead::binding {
 namespace {
 
-std::optional<uint8_t> FirstSequenceId(Napi::Value fragment) {
-  if (ToOutput(Field(fragment, "output")) == Output::kBlocks) return std::nullopt;
-  return static_cast<uint8_t>(ToUint32(Field(fragment, "firstSequenceId")));
+std::optional<uint8_t> FirstSequenceId(Napi::Value setup, Output output) {
+  if (output == Output::kBlocks) return std::nullopt;
+  return static_cast<uint8_t>(ToUint32(Field(setup, "firstSequenceId")));
+}
+
+std::shared_ptr<const Fragment> PlanOf(Napi::Value plan) {
+  return plan.IsExternal() ? Unwrap<Fragment>(plan) : std::make_shared<Fragment>(ToFragment(plan));
+}
+
+plan::Inputs InputsOf(Napi::Value setup) {
+  const auto read_table = [](Napi::Value table) -> plan::TableInfo {
+    const Napi::Value columns = Field(table, "columns");
+    return {columns.IsExternal() ? *Unwrap<std::vector<plan::ColumnInfo>>(columns) : ToColumnInfos(columns),
+            ToUint64(Field(table, "rows"))};
+  };
+  const auto read_types = [](Napi::Value exchange) { return ToVector(Field(exchange, "types"), ToType); };
+  return {ToVector(Field(setup, "tables"), read_table), ToVector(Field(setup, "exchanges"), read_types)};
 }
 
 // The bytes are copied: an external buffer would stay charged until some later garbage collection.
@@ -43,32 +57,42 @@ Napi::Array ToOperators(Napi::Env env, const std::vector<OperatorStats>& operato
 }  // namespace
 
 RunningFragment::RunningFragment(Napi::Value setup)
-    : fragment_(ToFragment(Field(setup, "fragment"))),
+    : Parameters(ToVector(Field(setup, "parameters"), ToLiteral)),
+      id_(ToUint32(Field(setup, "id"))),
+      plan_(PlanOf(Field(setup, "plan"))),
+      inputs_(InputsOf(setup)),
+      output_(ToOutput(Field(setup, "output"))),
       scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
       load_(Field(setup, "load").IsUndefined() ? nullptr : Unwrap<FragmentLoad>(Field(setup, "load"))),
       query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
-                 ->StartQuery(ToText(Field(Field(setup, "fragment"), "workloadGroup")),
-                              ToQueryLimits(Field(setup, "limits")))),
-      listener_(setup.Env(), Field(setup, "listener").As<Napi::Function>()),
-      outbox_(FirstSequenceId(Field(setup, "fragment")), [this](const Piece& piece) {
+                 ->StartQuery(ToText(Field(setup, "workloadGroup")), ToQueryLimits(Field(setup, "limits")))),
+      listener_(Unwrap<JsThread>(Field(setup, "listener"))),
+      outbox_(FirstSequenceId(setup, output_), [this](const Piece& piece) {
         Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
       }) {
-  if (ToBool(Field(Field(setup, "fragment"), "profile"))) profile_.emplace(fragment_.node_count, *query_);
-  for (uint32_t exchange = 0; exchange < fragment_.inputs.exchanges.size(); ++exchange) {
-    inboxes_.emplace_back(fragment_.inputs.exchanges[exchange], [this, exchange] {
+  if (ToBool(Field(setup, "profile"))) profile_.emplace(plan_->node_count, *query_);
+  for (uint32_t exchange = 0; exchange < inputs_.exchanges.size(); ++exchange) {
+    inboxes_.emplace_back(inputs_.exchanges[exchange], [this, exchange] {
       Tell("room", [exchange](Napi::Object event) { event.Set("exchange", exchange); });
     });
   }
 }
 
-void RunningFragment::Start(std::function<void(Stream&)> consume) {
-  query_->Run(
-      [this, consume = std::move(consume)] {
-        consume(*OpenFragment(fragment_, *this, *query_, profile_ ? &*profile_ : nullptr));
-      },
-      [self = shared_from_this()](const std::exception_ptr& failure) {
-        self->Tell("done", [&run = *self, failure](Napi::Object event) { run.DescribeEnd(event, failure); });
-      });
+void RunningFragment::Run() {
+  const auto rows = OpenStream(plan_->root, inputs_, *this, *query_, profile_ ? &*profile_ : nullptr);
+  plan::Require(rows->types() == plan_->result_types, "the last node does not give the result types");
+  if (load_ && load_->has_sink()) {
+    load_->Write(*rows, *query_);
+  } else {
+    SendRows(*rows, output_, outbox_, *query_);
+  }
+}
+
+void RunningFragment::Start() {
+  query_->Run([this] { Run(); },
+              [self = shared_from_this()](const std::exception_ptr& failure) {
+                self->Tell("done", [&run = *self, failure](Napi::Object event) { run.DescribeEnd(event, failure); });
+              });
 }
 
 std::unique_ptr<Stream> RunningFragment::OpenPlainScan(const plan::Scan& scan) {
@@ -81,9 +105,10 @@ Inbox& RunningFragment::inbox(uint32_t exchange) {
 }
 
 void RunningFragment::Tell(const char* kind, std::function<void(Napi::Object)> describe) {
-  listener_.Post(
+  listener_->Post(
       [self = shared_from_this(), kind, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
         auto event = Napi::Object::New(env);
+        event.Set("id", self->id_);
         event.Set("kind", kind);
         describe(event);
         listener.Call({event});

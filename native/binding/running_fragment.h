@@ -9,6 +9,7 @@
 #include "binding/fragment_load.h"
 #include "binding/js_thread.h"
 #include "cache/table_scans.h"
+#include "exec/parameters.h"
 #include "exec/profile.h"
 #include "fragment/fragment.h"
 #include "fragment/inbox.h"
@@ -17,18 +18,18 @@
 
 namespace bulkhead::binding {
 
-// A fragment between the event loop and its query's threads. src/be/fragments/native-fragment.ts is the other side.
-class RunningFragment final : public SourceFactory, public std::enable_shared_from_this<RunningFragment> {
+// A fragment between the event loop and its query's threads. src/be/engine/native-fragment.ts is the other side.
+class RunningFragment final : public SourceFactory,
+                              public Parameters,
+                              public std::enable_shared_from_this<RunningFragment> {
  public:
   // From a FragmentSetup.
   explicit RunningFragment(Napi::Value setup);
 
-  // Runs the fragment, and then tells the listener that it is done. `consume` is called on one of the query's threads.
-  void Start(std::function<void(Stream&)> consume);
+  // Runs the fragment, and then tells the listener that it is done.
+  void Start();
 
   [[nodiscard]] Query& query() const { return *query_; }
-  // Null unless the fragment reads text files or has a sink.
-  [[nodiscard]] FragmentLoad* load() const { return load_.get(); }
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] Inbox& inbox(uint32_t exchange);
 
@@ -37,16 +38,22 @@ class RunningFragment final : public SourceFactory, public std::enable_shared_fr
   std::unique_ptr<RowGroupSource> OpenExchange(uint32_t exchange) override { return inbox(exchange).Open(*query_); }
 
  private:
-  // Calls the listener with `{kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
+  // Calls the listener with `{id, kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
   void Tell(const char* kind, std::function<void(Napi::Object event)> describe);
   void DescribeEnd(Napi::Object event, const std::exception_ptr& failure);
 
-  const Fragment fragment_;
+  void Run();
+
+  const uint32_t id_;
+  const std::shared_ptr<const Fragment> plan_;
+  const plan::Inputs inputs_;
+  const Output output_;
   const std::shared_ptr<cache::TableScans> scans_;
+  // Null unless the fragment reads text files or has a sink.
   const std::shared_ptr<FragmentLoad> load_;
   const std::shared_ptr<Query> query_;
   std::optional<Profile> profile_;
-  const JsThread listener_;
+  const std::shared_ptr<const JsThread> listener_;
   Outbox outbox_;
   std::deque<Inbox> inboxes_;
 };

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { SEEDS } from '../support/seeds.ts';
+import { Random } from './differential/random.ts';
 
 let cluster: TestCluster;
 
 beforeAll(async () => {
-  cluster = await startCluster();
+  cluster = await startCluster({ backends: [{}, {}] });
   for (const [database, n] of [
     ['a', 1],
     ['b', 10],
@@ -57,7 +59,7 @@ test("it follows the session's database, settings and variables", async () => {
   }
 });
 
-test('the time, random numbers and parameters are never kept', async () => {
+test('the time and random numbers are never kept, and parameters are followed', async () => {
   const connection = await cluster.connect({ database: 'a', rowsAsArray: true });
   const seen = new Set();
   for (let run = 0; run < 5; run++) {
@@ -79,4 +81,76 @@ test("privileges are checked for each execution, and one user never gets another
   await expect(stranger.query(sql)).rejects.toThrow('denied');
   await cluster.query('REVOKE SELECT_PRIV ON a.t FROM reader');
   await expect(reader.query(sql)).rejects.toThrow('denied');
+});
+
+test('a plan that rests on a column having no NULL is given up when one comes', async () => {
+  const connection = await cluster.connect({ database: 'a' });
+  await cluster.query('CREATE TABLE a.listed (n INT); INSERT INTO a.listed VALUES (7)');
+  const sql = 'SELECT COUNT(*) FROM t WHERE n NOT IN (SELECT n FROM listed)';
+  expect(await repeat(connection, sql)).toBe('2');
+  await cluster.query('INSERT INTO a.listed VALUES (NULL)');
+  expect(await repeat(connection, sql)).toBe('0');
+});
+
+const SHAPES = [
+  'SELECT * FROM x WHERE COLUMN = ?',
+  'SELECT k FROM x WHERE ? < COLUMN AND COLUMN <> ?',
+  'SELECT k FROM x WHERE COLUMN BETWEEN ? AND ? OR COLUMN <=> ?',
+  'SELECT k FROM x WHERE COLUMN NOT IN (?, ?) AND k IN (?, ?, ?)',
+  'SELECT k FROM x WHERE (k = ? AND n > 0) OR (k = ? AND n < 0)',
+  'SELECT COLUMN = ?, SUM(n) FROM x WHERE k >= ? GROUP BY 1 HAVING COUNT(*) > ?',
+  'SELECT k, (SELECT COUNT(*) FROM x WHERE COLUMN = ?) FROM x WHERE k = ?',
+  'SELECT x.k, y.k FROM x LEFT JOIN x y ON x.n = y.k AND x.k <> ? AND y.COLUMN > ? WHERE x.k IN (?, 3)',
+  'SELECT k FROM (SELECT k, 3 AS c, ROW_NUMBER() OVER (ORDER BY k, n) r FROM x) s WHERE r <= ? AND c = ?',
+  'WITH w AS (SELECT k, n FROM x WHERE COLUMN >= ?) SELECT a.k FROM w a JOIN w b ON a.k = b.n WHERE a.k < ?',
+  'SELECT k FROM x WHERE k + 1 = ? OR ? = ? ORDER BY k DESC LIMIT 2',
+  'SELECT k FROM x WHERE k < ? ORDER BY k LIMIT ?',
+  'SELECT * FROM (SELECT 1 v UNION ALL SELECT 3) s WHERE v = ?',
+];
+const SMALL = [0, 1, 2, 3, 5, -1];
+const VALUES = {
+  k: [...SMALL, 5_000_000_000, 2.5, '3'],
+  n: [...SMALL, 300, null, 1e30],
+  price: [1.5, 2.25, 10.5, 3, 2.251, '1.5'],
+  name: ['a', 'b', 'c', '', "it's", '2', 2, 'é'],
+  day: ['2024-01-01', '2024-01-02', '2024-01-02 12:00:00', '2024-01-01T23:00:00-05:00', 20240103, 'never'],
+  real_value: [0.5, 1, 0.1, 'nan'],
+};
+
+test.each(SEEDS)('a kept plan answers as a fresh one does, whatever its literals, seed %i', async (seed) => {
+  const random = new Random(seed);
+  const connection = await cluster.connect({ database: 'b', rowsAsArray: true });
+  await connection.query('DROP TABLE IF EXISTS x');
+  await connection.query(
+    'CREATE TABLE x (k INT, n TINYINT, price DECIMAL(5,2), name STRING, day DATE, real_value FLOAT)',
+  );
+  const insert = () => {
+    const row = () =>
+      [SMALL, [...SMALL, null], [1.5, 2.25, 3], ['a', 'b', '2', "it's"], ['2024-01-01', '2024-01-02'], [0.5, 0.1]].map(
+        (choices) => random.pick(choices),
+      );
+    return connection.query('INSERT INTO x VALUES ?', [[row(), row(), row()]]);
+  };
+  const outcome = (running) =>
+    running.then(
+      ([rows, fields]) => [rows.map((row) => JSON.stringify(row)).sort(), fields.map(({ name, type }) => [name, type])],
+      (error) => error.message,
+    );
+  let fresh = 0;
+  for (const shape of SHAPES) {
+    await insert();
+    await connection.query(`SET min_rows_to_distribute = ${random.pick([1, 1_000_000])}`);
+    const column = random.pick(Object.keys(VALUES));
+    const sql = shape.replaceAll('COLUMN', column);
+    for (let run = 0; run < 14; run++) {
+      if (run === 9) await insert();
+      const choices = () => (random.chance(0.7) ? VALUES[column] : SMALL).slice(0, random.pick([3, 10]));
+      const values = Array.from(sql.matchAll(/\?/g), () => random.pick(choices()));
+      for (const how of ['query', 'execute']) {
+        // A comment of its own makes a shape that is never seen again.
+        const expected = await outcome(connection[how](`/* ${seed} ${fresh++} */ ${sql}`, values));
+        expect(await outcome(connection[how](sql, values)), `${how} ${sql} ${values}`).toEqual(expected);
+      }
+    }
+  }
 });

@@ -35,10 +35,6 @@ plan::ColumnInfo ToColumnInfo(Napi::Value column) {
   return {type, ToBound(Field(bounds, "min")), ToBound(Field(bounds, "max")), ToBool(Field(bounds, "mayHaveNulls"))};
 }
 
-plan::TableInfo ToTableInfo(Napi::Value table) {
-  return {ToVector(Field(table, "columns"), ToColumnInfo), ToUint64(Field(table, "rows"))};
-}
-
 }  // namespace
 
 OperatorReaders::OperatorReaders(std::initializer_list<std::pair<const char*, Read>> readers) {
@@ -54,6 +50,13 @@ void PlanReader::Count(size_t depth) {
 }
 
 plan::Expr PlanReader::ReadExpr(Napi::Value message) {
+  bool has_parameters = false;
+  plan::Expr expr = ReadExpr(message, has_parameters);
+  plan::Require(!has_parameters, "only a filter can have parameters");
+  return expr;
+}
+
+plan::Expr PlanReader::ReadExpr(Napi::Value message, bool& has_parameters) {
   plan::Require(message.IsObject(), "an expression is missing");
   const auto terms = Field(message, "terms").As<Napi::Array>();
   std::vector<plan::Expr> operands;
@@ -67,7 +70,11 @@ plan::Expr PlanReader::ReadExpr(Napi::Value message) {
     if (expr.op == plan::Op::kColumn) {
       expr.column = ToUint32(Field(term, "column"));
     } else if (expr.op == plan::Op::kLiteral) {
-      expr.literal = ToLiteral(Field(term, "literal"));
+      const Napi::Value literal = Field(term, "literal");
+      expr.literal = ToLiteral(literal);
+      if (literal.IsUndefined() && Field(term, "parameter").IsNumber())
+        expr.column = ToUint32(Field(term, "parameter"));
+      has_parameters |= expr.column > 0;
     } else {
       if (expr.op == plan::Op::kCall) expr.function = &ScalarFunctions::Find(ToText(Field(term, "function")));
       const size_t arity = ToUint32(Field(term, "arity"));
@@ -126,10 +133,11 @@ plan::Node PlanReader::ReadNodes(Napi::Value messages) {
   return *std::move(nodes.back());
 }
 
+std::vector<plan::ColumnInfo> ToColumnInfos(Napi::Value columns) { return ToVector(columns, ToColumnInfo); }
+
 Fragment ToFragment(Napi::Value fragment) {
-  const auto read_types = [](Napi::Value exchange) { return ToVector(Field(exchange, "types"), ToType); };
   return {
-      .inputs = {ToVector(Field(fragment, "tables"), ToTableInfo), ToVector(Field(fragment, "exchanges"), read_types)},
+      .inputs = {},
       .root = PlanReader().ReadNodes(Field(fragment, "nodes")),
       .node_count = Field(fragment, "nodes").As<Napi::Array>().Length(),
       .result_types = ToVector(Field(fragment, "resultTypes"), ToType),

@@ -11,6 +11,8 @@ namespace bulkhead::binding {
 class PlanReader {
  public:
   plan::Expr ReadExpr(Napi::Value message);
+  // The same, where it may have parameters, as plan::ParameterFilter holds them.
+  plan::Expr ReadExpr(Napi::Value message, bool& has_parameters);
   std::vector<plan::Expr> ReadExprs(Napi::Value messages);
   // For a field that may be unset.
   std::optional<plan::Expr> ReadOptionalExpr(Napi::Value message);
@@ -35,7 +37,9 @@ class OperatorReaders {
 };
 
 // From the decoded messages of proto/. They throw Error(kInvalid), or Error(kLimitExceeded) for too large a plan.
+// The fragment is without its inputs.
 Fragment ToFragment(Napi::Value fragment);
+std::vector<plan::ColumnInfo> ToColumnInfos(Napi::Value columns);
 Output ToOutput(Napi::Value output);
 plan::Literal ToLiteral(Napi::Value literal);
 

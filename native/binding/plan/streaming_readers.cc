@@ -1,6 +1,7 @@
 #include "binding/plan/plan_reader.h"
 #include "binding/values.h"
 #include "exec/operators.h"
+#include "exec/parameters.h"
 
 namespace bulkhead::binding {
 namespace {
@@ -20,7 +21,10 @@ plan::Node ReadValues(Napi::Value values, PlanReader& reader) {
 }
 
 plan::Node ReadFilter(Napi::Value filter, PlanReader& reader) {
-  return {plan::Filter{reader.ReadExpr(Field(filter, "predicate"))}, {}};
+  bool has_parameters = false;
+  plan::Expr predicate = reader.ReadExpr(Field(filter, "predicate"), has_parameters);
+  if (has_parameters) return {plan::ParameterFilter{std::move(predicate)}, {}};
+  return {plan::Filter{std::move(predicate)}, {}};
 }
 
 plan::Node ReadProject(Napi::Value project, PlanReader& reader) {

@@ -1,7 +1,8 @@
 import { addon, type Handle } from '../../common/addon.ts';
 import type { BulkheadError } from '../../common/errors.ts';
+import { onceIfKept } from '../../common/rpc/kept-parts.ts';
 import type { Fragment, OperatorStats, Rows } from '../../generated/fragment.ts';
-import type { TableInput } from '../../generated/table.ts';
+import type { TableColumn, TableInput } from '../../generated/table.ts';
 import type { QueryLimits, Scheduler } from './scheduler.ts';
 
 export type FragmentHandle = Handle<'fragment'>;
@@ -25,17 +26,30 @@ export interface FragmentEnd extends FragmentUsage {
 export type FragmentEvent =
   { kind: 'rows'; rows: Rows } | { kind: 'room'; exchange: number } | ({ kind: 'done' } & FragmentEnd);
 
-/** What native/binding/running_fragment.cc reads. */
-export interface FragmentSetup {
+type Plan = Pick<Fragment, 'nodes' | 'resultTypes'>;
+
+export interface FragmentResources {
   scheduler: Scheduler;
   limits: QueryLimits;
   load: Handle<'load'> | undefined;
   scans: Handle<string>;
-  fragment: Fragment & { tables: (TableInput & { rows: number })[] };
-  listener(event: FragmentEvent): void;
+}
+
+/** What native/binding/running_fragment.cc reads. */
+interface FragmentSetup
+  extends FragmentResources,
+    Pick<Fragment, 'workloadGroup' | 'exchanges' | 'parameters' | 'output' | 'firstSequenceId' | 'profile'> {
+  id: number;
+  listener: Handle<'fragment listener'>;
+  plan: Plan | Handle<'plan'>;
+  tables: { columns: TableColumn[] | Handle<'columns'>; rows: number }[];
 }
 
 export interface FragmentFunctions {
+  createFragmentListener(listen: (event: FragmentEvent & { id: number }) => void): Handle<'fragment listener'>;
+  /** These two read a part once for many fragments. */
+  keepPlan(plan: Plan): Handle<'plan'>;
+  keepColumns(columns: TableColumn[]): Handle<'columns'>;
   startFragment(setup: FragmentSetup): FragmentHandle;
   /** Once for each `rows` event, when those rows have left the process. The fragment pauses without it. */
   acknowledgeRows(fragment: FragmentHandle): void;
@@ -59,6 +73,48 @@ export function countRows({ objects }: TableInput): number {
   return rows;
 }
 
-export function withRowCounts(fragment: Fragment): FragmentSetup['fragment'] {
-  return { ...fragment, tables: fragment.tables.map((table) => ({ ...table, rows: countRows(table) })) };
+const keptPlan = onceIfKept((_: Plan['nodes'], plan: Plan) => fragmentFunctions().keepPlan(plan));
+const keptColumns = onceIfKept((columns: TableColumn[], _: undefined) => fragmentFunctions().keepColumns(columns));
+
+/** All fragments share one way to the event loop, so those that end together wake it once. */
+let listener: Handle<'fragment listener'> | undefined;
+const listeners = new Map<number, (event: FragmentEvent) => void>();
+let lastId = 0;
+
+function dispatch(event: FragmentEvent & { id: number }): void {
+  const listen = listeners.get(event.id);
+  if (event.kind === 'done') listeners.delete(event.id);
+  listen?.(event);
+}
+
+/** `listen` hears nothing after `done`. */
+export function startFragment(
+  fragment: Fragment,
+  { scheduler, limits, load, scans }: FragmentResources,
+  listen: (event: FragmentEvent) => void,
+): FragmentHandle {
+  const { workloadGroup, exchanges, parameters, output, firstSequenceId, profile } = fragment;
+  listener ??= fragmentFunctions().createFragmentListener(dispatch);
+  lastId = (lastId + 1) % 2 ** 30;
+  const handle = fragmentFunctions().startFragment({
+    id: lastId,
+    listener,
+    scheduler,
+    limits,
+    load,
+    scans,
+    plan: keptPlan(fragment.nodes, fragment) ?? fragment,
+    tables: fragment.tables.map((table) => ({
+      columns: keptColumns(table.columns, undefined) ?? table.columns,
+      rows: countRows(table),
+    })),
+    workloadGroup,
+    exchanges,
+    parameters,
+    output,
+    firstSequenceId,
+    profile,
+  });
+  listeners.set(lastId, listen);
+  return handle;
 }

@@ -14,9 +14,9 @@ import {
   type FragmentEnd,
   type FragmentEvent,
   type FragmentHandle,
-  type FragmentSetup,
+  type FragmentResources,
   fragmentFunctions,
-  withRowCounts,
+  startFragment,
 } from '../engine/native-fragment.ts';
 
 /** Settles when the sender has ended, having given all its replies to `replies`. */
@@ -49,7 +49,7 @@ export class FragmentRun {
 
   constructor(
     fragment: Fragment,
-    resources: Omit<FragmentSetup, 'fragment' | 'listener'>,
+    resources: FragmentResources,
     runSender: RunSender,
     replies: ReplyStream<FragmentReply>,
   ) {
@@ -58,8 +58,7 @@ export class FragmentRun {
     this.ended = new Promise((resolve) => {
       this.#settle = resolve;
     });
-    const listener = (event: FragmentEvent): void => this.#onEvent(event);
-    this.#handle = this.#native.startFragment({ ...resources, fragment: withRowCounts(fragment), listener });
+    this.#handle = startFragment(fragment, resources, (event) => this.#onEvent(event));
     if (fragment.exchanges.length === 0) return;
 
     this.#stopSenders = new AbortController();

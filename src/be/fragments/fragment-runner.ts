@@ -120,6 +120,8 @@ export class FragmentRunner {
   async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>, load?: LoadHandle): Promise<void> {
     const { workload, cache } = this.#services;
     const { tables, workloadGroup } = fragment;
+    const turn = workload.turnOf(workloadGroup);
+    if (turn) await turn;
     replies.signal.throwIfAborted();
     const scans = cache.openScans({ tables, workloadGroup });
     let run: FragmentRun;

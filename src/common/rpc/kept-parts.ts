@@ -91,6 +91,25 @@ export class SentParts {
 /** Even an empty part takes memory. */
 const weightOf = (part: Uint8Array): number => Math.max(part.length, 64);
 
+const KEPT = new WeakSet<object>();
+
+/**
+ * On a BE: gives what `work` makes of a plan's nodes, a list of columns or an object, if a stream has kept it, and works
+ * that out only once. For any other it gives undefined.
+ */
+export function onceIfKept<Key extends object, Rest, Result>(
+  work: (key: Key, rest: Rest) => Result,
+): (key: Key, rest: Rest) => Result | undefined {
+  const results = new WeakMap<Key, Result>();
+  return (key, rest) => {
+    const known = results.get(key);
+    if (known !== undefined || !KEPT.has(key)) return known;
+    const result = work(key, rest);
+    results.set(key, result);
+    return result;
+  };
+}
+
 /** The BE's end. */
 export class ReceivedParts {
   readonly #decode: (bytes: Buffer) => Part;
@@ -110,7 +129,9 @@ export class ReceivedParts {
         throw new BulkheadError('LIMIT_EXCEEDED', `A stream keeps at most ${MAX_KEPT_PART_BYTES} bytes of parts`);
       }
       // A copy, or a literal would keep its whole message alive.
-      this.#parts.push(this.#decode(Buffer.from(bytes)));
+      const part = this.#decode(Buffer.from(bytes));
+      for (const key of [part.nodes, part.columns, part.object]) if (key) KEPT.add(key);
+      this.#parts.push(part);
     }
   }
 

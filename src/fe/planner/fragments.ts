@@ -1,14 +1,14 @@
 /** Writes a placed query as the fragments that its root BE is sent. */
 import type { Type } from '../../common/types.ts';
 import { Fragment } from '../../generated/fragment.ts';
-import type { TableInput } from '../../generated/table.ts';
+import type { TableColumn, TableInput } from '../../generated/table.ts';
 import type { Relation } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
 import { outputColumns } from '../sql/tree.ts';
 import { type ScanResolver, writeNodes } from './nodes/write.ts';
 import type { PlacedQuery } from './placement/place.ts';
 import type { Share } from './placement/shares.ts';
-import { splitsOf } from './splits.ts';
+import { type Split, splitsOf } from './splits.ts';
 import { dataObjects, tableColumn } from './table-input.ts';
 
 /** The fields that all of a query's fragments have in common. */
@@ -21,8 +21,13 @@ function resultTypes(root: Relation): Type[] {
   return outputColumns(root).map((column) => column.type);
 }
 
-/** Does once what is the same for every BE, and returns what makes each one's fragment. */
-function compile(root: Relation, header: FragmentHeader, divided?: TableSource): (share: Share) => Fragment {
+/** A relation as a BE runs it, whatever splits its scans read. */
+export interface WrittenPlan extends Pick<Fragment, 'nodes' | 'resultTypes'> {
+  /** Each with the positions of the columns that are read. */
+  tables: { source: TableSource; positions: number[] }[];
+}
+
+export function writePlan(root: Relation): WrittenPlan {
   const tables = new Map<TableSource, { index: number; positions: number[] }>();
   const resolve: ScanResolver = ({ source, positions }) => {
     const table = tables.get(source) ?? { index: tables.size, positions: [] };
@@ -34,22 +39,43 @@ function compile(root: Relation, header: FragmentHeader, divided?: TableSource):
     return { table: table.index, columns };
   };
   const { nodes } = writeNodes(root, resolve);
-  const inputs = [...tables].map(
-    ([source, { positions }]): TableInput => ({
-      name: source.name,
-      columns: positions.map((position) => tableColumn(source, position)),
-      objects: source === divided ? [] : dataObjects(splitsOf(source).splits),
-      external: source.external,
-      disableFileCache: header.disableFileCache ?? false,
-    }),
-  );
-  const common = { ...BLANK, ...header, nodes, resultTypes: resultTypes(root) };
-  const dividedIndex = divided && tables.get(divided)?.index;
-  return ({ splits }) => ({
-    ...common,
-    output: 'BLOCKS',
-    tables: inputs.map((input, index) => (index === dividedIndex ? { ...input, objects: dataObjects(splits) } : input)),
+  return {
+    nodes,
+    resultTypes: resultTypes(root),
+    tables: [...tables].map(([source, { positions }]) => ({ source, positions })),
+  };
+}
+
+export function tableInput(
+  { name, external }: TableSource,
+  columns: TableColumn[],
+  splits: readonly Split[],
+  { disableFileCache = false }: FragmentHeader,
+): TableInput {
+  return { name, columns, objects: dataObjects(splits), external, disableFileCache };
+}
+
+export function fragmentOf(
+  { nodes, resultTypes }: WrittenPlan,
+  tables: TableInput[],
+  header: FragmentHeader,
+): Fragment {
+  // Assigning is several times quicker than a second spread.
+  return Object.assign({ ...BLANK, nodes, resultTypes, tables, output: 'BLOCKS' as const }, header);
+}
+
+/** Does once what is the same for every BE, and returns what makes each one's fragment. */
+function compile(root: Relation, header: FragmentHeader, divided?: TableSource): (share: Share) => Fragment {
+  const written = writePlan(root);
+  const inputs = written.tables.map(({ source, positions }) => {
+    const columns = positions.map((position) => tableColumn(source, position));
+    return tableInput(source, columns, source === divided ? [] : splitsOf(source).splits, header);
   });
+  const dividedIndex = written.tables.findIndex(({ source }) => source === divided);
+  return ({ splits }) => {
+    const own = inputs.map((input, at) => (at === dividedIndex ? { ...input, objects: dataObjects(splits) } : input));
+    return fragmentOf(written, own, header);
+  };
 }
 
 /** The root's fragment, which holds the others. The caller chooses its output. */

@@ -1,9 +1,10 @@
 /** Small questions about expressions, and ways to build them, that several rewrites share. */
+import type { Value } from '../../common/types.ts';
 import type { Computed, Operator, Scalar } from '../sql/relation.ts';
-import { argsOf } from '../sql/tree.ts';
+import { argsOf, mapArgs } from '../sql/tree.ts';
 import { connect, operator } from '../sql/typing/build.ts';
 import { BOOLEAN } from '../sql/typing/kinds.ts';
-import { FALSE, TRUE } from '../sql/typing/literals.ts';
+import { FALSE, literal, TRUE } from '../sql/typing/literals.ts';
 
 /** The operands of `op`, however deeply it is nested; any other expression is its own only operand. */
 export function operandsOf(op: 'AND' | 'OR', scalar: Scalar | undefined): Scalar[] {
@@ -48,6 +49,12 @@ export function isPure(scalar: Scalar): boolean {
 
 export function readsOnly(scalar: Scalar, ids: { has(id: number): boolean }): boolean {
   return everyPart(scalar, (part) => part.kind !== 'column' || ids.has(part.id));
+}
+
+/** Gives its open literals these values, or else their samples. */
+export function withValues(scalar: Scalar, values?: readonly Value[]): Scalar {
+  if (scalar.kind !== 'literal') return mapArgs(scalar, (arg) => withValues(arg, values));
+  return scalar.open ? literal(scalar.type, values?.[scalar.open.index] ?? scalar.open.sample) : scalar;
 }
 
 export type Definitions = ReadonlyMap<number, Scalar>;

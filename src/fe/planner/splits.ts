@@ -1,3 +1,4 @@
+import type { Value } from '../../common/types.ts';
 import type { DataObject } from '../../generated/table.ts';
 import { type FileGroup, treeOf } from '../sql/file-tree.ts';
 import type { ColumnStats, DataFile, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
@@ -168,13 +169,23 @@ const splitsOfFile = memoize((file: DataFile): Split[] => {
 
 const splitsOfSnapshot = memoize((files: readonly DataFile[]) => new SplitSet(summaryOf(treeOf(files))));
 
+/** Picks a scan's splits from a snapshot's. Without `values`, open literals have their samples. */
+export type ChooseSplits = (all: SplitSet, values?: readonly Value[]) => SplitSet;
+
 /** One reference to a table. Copies of a scan share it, and no other scan does. */
-interface TableReference extends TableSource {
+export interface TableReference extends TableSource {
   splits: SplitSet;
+  /** With these, a kept plan finds its splits again, for other values and in other snapshots. */
+  snapshot: TableSource;
+  choose: ChooseSplits;
 }
 
-export function tableReference(source: TableSource, splits: SplitSet): TableReference {
-  return { ...source, splits };
+/** `narrow` picks from the splits that `source` has. */
+export function tableReference(source: TableSource | TableReference, narrow: ChooseSplits): TableReference {
+  const splits = narrow(splitsOf(source));
+  if (!('splits' in source)) return { ...source, splits, snapshot: source, choose: narrow };
+  const { choose } = source;
+  return { ...source, splits, choose: (all, values) => narrow(choose(all, values), values) };
 }
 
 export function splitsOf(source: TableSource | TableReference): SplitSet {

@@ -10,13 +10,13 @@ function exactBound(value: Value): Literal | undefined {
   return typeof value === 'bigint' ? toLiteral(value) : undefined;
 }
 
-export function tableColumn(source: TableSource, position: number): TableColumn {
+export function tableColumn(source: TableSource, position: number, isBounded = true): TableColumn {
   const column = source.columns[position] as SourceColumn;
   const { fieldId, name, type, unreadable } = column;
   if (unreadable) {
     throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
   }
-  const stats = splitsOf(source).stats(column);
+  const stats = isBounded ? splitsOf(source).stats(column) : undefined;
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
   const missing = column.missing === undefined ? undefined : valueFromText(column.missing, type);
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
@@ -27,14 +27,20 @@ function dataObject({ key, sizeBytes, version, cacheUntilMs = 0 }: DataFile, spl
   return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts: splits.map((split) => split.rowCount) };
 }
 
-/** A file's `splits` are side by side. The objects may be shared, so they must not be changed. */
+const wholeFiles = new WeakMap<DataFile, DataObject>();
+
+/** A file's `splits` are side by side. The objects may be shared, and kept by BEs, so they must not be changed. */
 export function dataObjects(splits: readonly Split[]): DataObject[] {
   const objects: DataObject[] = [];
   for (let start = 0, end = 1; start < splits.length; start = end++) {
     const first = splits[start] as Split;
     while (splits[end]?.file === first.file) end++;
-    if (end - start > 1) objects.push(dataObject(first.file, splits.slice(start, end)));
-    else {
+    if (end - start > 1) {
+      const isWhole = end - start === first.file.rowGroups.length && first.rowGroup === 0;
+      const object = (isWhole && wholeFiles.get(first.file)) || dataObject(first.file, splits.slice(start, end));
+      if (isWhole) wholeFiles.set(first.file, object);
+      objects.push(object);
+    } else {
       first.alone ??= dataObject(first.file, [first]);
       objects.push(first.alone);
     }

@@ -1,17 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import type { QueryPlan } from '../planner/plan.ts';
-import type { Query, QueryStatement } from '../sql/ast.ts';
-import type { BindContext, ResolvedTable } from '../sql/bind-context.ts';
+import type { Expression } from '../sql/ast.ts';
+import type { Constant } from '../sql/bind-context.ts';
+import { type Lifted, liftLiterals } from '../sql/lift-literals.ts';
 import { type ParsedStatement, parseScript } from '../sql/parse.ts';
 import { syntaxModeOf } from '../sql/sql-mode.ts';
+import { numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
+import { KeptPlans } from './kept-plans.ts';
 
 /** Only its own handler knows the other fields. */
 export interface Statement {
   kind: string;
 }
 
-export type Parsed = ParsedStatement<Statement>;
+export interface Parsed extends ParsedStatement<Statement> {
+  /** The literals of its text, where its tree has parameters in their place. */
+  literals?: readonly Constant[];
+}
 
 /** A tree and its plans take some hundred times the memory of their text. */
 const TEXT_LIMITS = {
@@ -20,106 +25,94 @@ const TEXT_LIMITS = {
   maxEntrySize: 16 * 1024,
   sizeCalculation: (_: unknown, sql: string) => sql.length + 1,
 };
-/** For the databases and settings that one text is run under. */
-const PLANS_PER_QUERY = 8;
-/** Views can make a short text's plan any size. */
-const MAX_PLAN_COLUMNS = 2000;
-/** A plan keeps the file lists of its tables alive, after they have changed too. */
+/** A plan keeps its tables' old file lists alive, and its estimates go stale. */
 const FORGET_EVERY_MS = 60_000;
 
-/** What a kept plan may depend on, since it is kept under their values. */
-const SETTINGS: (keyof BindContext)[] = ['database', 'timeZone', 'groupConcatMaxBytes', 'refusesDivisionByZero'];
-
-interface TableReading {
-  request: Parameters<BindContext['table']>;
-  found: ResolvedTable;
+/** What texts that differ only in their lifted literals have in common. */
+interface Shape {
+  parsed: Parsed;
+  /** The lengths of what comes before and after the statement, such as comments. */
+  lead: number;
+  trail: number;
 }
 
-interface KeptPlan {
-  settings: string;
-  tables: TableReading[];
-  plan: QueryPlan;
-}
+const isString = (written: string): boolean => written.endsWith("'");
 
-function isSame(before: ResolvedTable, now: ResolvedTable): boolean {
-  return before.kind === 'stored' && now.kind === 'stored'
-    ? before.source === now.source
-    : isDeepStrictEqual(before, now);
-}
+const nodeOf = (written: string): Expression =>
+  isString(written) ? { kind: 'string', value: written.slice(1, -1) } : { kind: 'number', text: written };
 
-/** Looks the tables up as binding would, so privileges are checked for each execution. */
-async function stillHolds({ tables }: KeptPlan, context: BindContext): Promise<boolean> {
-  for (const { request, found } of tables) if (!isSame(found, await context.table(...request))) return false;
+const constantOf = (written: string): Constant =>
+  isString(written) ? stringLiteral(written.slice(1, -1)) : numberLiteral(written);
+
+/** Whether `tree` is the template's with the literals put back. It keeps its own stack, as chains can be long. */
+function isInstance(tree: unknown, template: unknown, literals: readonly string[]): boolean {
+  const pending = [[tree, template]];
+  for (let pair = pending.pop(); pair; pair = pending.pop()) {
+    const [own, general] = pair as [Record<string, unknown>, Record<string, unknown>];
+    if (own === general) continue;
+    if (typeof own !== 'object' || typeof general !== 'object' || own === null || general === null) return false;
+    if (general.kind === 'parameter') {
+      if (!isDeepStrictEqual(own, nodeOf(literals[general.index as number] as string))) return false;
+    } else {
+      for (const key of new Set([...Object.keys(own), ...Object.keys(general)])) pending.push([own[key], general[key]]);
+    }
+  }
   return true;
 }
 
-/** Notes what binding reads. `tables` gives nothing if that included anything of one execution, such as the time. */
-function watch(context: BindContext): { watched: BindContext; tables(): TableReading[] | undefined } {
-  const tables: TableReading[] = [];
-  let isRepeatable = true;
-  const table: BindContext['table'] = async (...request) => {
-    const found = await context.table(...request);
-    isRepeatable &&= found.kind !== 'listing';
-    tables.push({ request, found });
-    return found;
-  };
-  const get = (_: BindContext, field: keyof BindContext): unknown => {
-    if (field === 'table') return table;
-    isRepeatable &&= field === 'holdTerms' || SETTINGS.includes(field);
-    return context[field];
-  };
-  return { watched: new Proxy(context, { get }), tables: () => (isRepeatable ? tables : undefined) };
+/** Undefined unless the grammar agrees that each literal is a value, which can be any other without more ado. */
+function shapeOf(sql: string, own: Parsed, { template, literals }: Lifted, sqlMode: string): Shape | undefined {
+  const lead = sql.indexOf(own.text);
+  if (literals.length === 0) return { parsed: own, lead: 0, trail: 0 };
+  try {
+    const [general, another] = parseScript<Statement>(template, sqlMode);
+    if (lead < 0 || another || general?.parameterCount !== literals.length) return undefined;
+    if (!isInstance(own.statement, general.statement, literals)) return undefined;
+    return { parsed: { ...own, statement: general.statement }, lead, trail: sql.length - lead - own.text.length };
+  } catch {
+    return undefined;
+  }
 }
 
-/** The syntax trees and plans of queries whose text recurs. It holds no results. */
+/** The syntax trees of statements whose shape recurs, and their plans. It holds no results. */
 export class RecurringQueries {
+  readonly plans = new KeptPlans();
   /** Keeping the trees of texts that never come again would only make work for the garbage collector. */
   readonly #seenOnce = new LRUCache<string, true>(TEXT_LIMITS);
-  readonly #scripts = new LRUCache<string, Parsed[]>(TEXT_LIMITS);
-  readonly #plans = new WeakMap<Query, KeptPlan[]>();
+  /** False for a template that is not to be trusted. Its texts are then shapes of their own. */
+  readonly #shapes = new LRUCache<string, Shape | false>(TEXT_LIMITS);
 
   constructor() {
-    setInterval(() => this.#scripts.clear(), FORGET_EVERY_MS).unref();
+    setInterval(() => this.#shapes.clear(), FORGET_EVERY_MS).unref();
   }
 
   /** The result may be shared, so it must not be changed. */
   parse(sql: string, sqlMode: string): Parsed[] {
     if (sql.length > TEXT_LIMITS.maxEntrySize) return parseScript(sql, sqlMode);
-    const key = `${syntaxModeOf(sqlMode)};${sql}`;
-    const known = this.#scripts.get(key);
-    if (known) return known;
-    const script = parseScript<Statement>(sql, sqlMode);
-    const statement = script.length === 1 ? script[0]?.statement : undefined;
-    if (statement?.kind !== 'select') return script;
-    if (this.#seenOnce.get(key)) {
-      this.#scripts.set(key, script);
-      this.#plans.set((statement as QueryStatement).query, []);
-    } else {
-      this.#seenOnce.set(key, true);
-    }
-    return script;
+    return this.#parse(sql, liftLiterals(sql), sqlMode);
   }
 
-  /** `options` are all that `makePlan` depends on, besides the context that it is given. */
-  async plan(
-    query: Query,
-    context: BindContext,
-    options: object,
-    makePlan: (context: BindContext) => Promise<QueryPlan>,
-  ): Promise<QueryPlan> {
-    const plans = this.#plans.get(query);
-    if (!plans || context.parameters.length > 0) return makePlan(context);
-    const settings = JSON.stringify([SETTINGS.map((field) => context[field]), options]);
-    const kept = plans.find((candidate) => candidate.settings === settings);
-    if (kept && (await stillHolds(kept, context))) return kept.plan;
-
-    const reading = watch(context);
-    const plan = await makePlan(reading.watched);
-    const tables = reading.tables();
-    if (tables && plan.nextColumnId <= MAX_PLAN_COLUMNS) {
-      const others = plans.filter((other) => other.settings !== settings);
-      this.#plans.set(query, [{ settings, tables, plan }, ...others].slice(0, PLANS_PER_QUERY));
+  #parse(sql: string, lifted: Lifted, sqlMode: string): Parsed[] {
+    const { template, literals } = lifted;
+    // The count tells a template from a prepared statement with the same text.
+    const key = `${syntaxModeOf(sqlMode)};${literals.length};${template}`;
+    let shape = this.#shapes.get(key);
+    if (shape === undefined) {
+      const script = parseScript<Statement>(sql, sqlMode);
+      const own = script.length === 1 ? script[0] : undefined;
+      if (!own || (own.statement.kind !== 'select' && own.parameterCount === 0)) return script;
+      if (!this.#seenOnce.get(key)) {
+        this.#seenOnce.set(key, true);
+        return script;
+      }
+      shape = shapeOf(sql, own, lifted, sqlMode) ?? false;
+      this.#shapes.set(key, shape);
+      if (shape) this.plans.welcome(shape.parsed.statement);
     }
-    return plan;
+    if (!shape) return this.#parse(sql, { template: sql, literals: [] }, sqlMode);
+    if (literals.length === 0) return [shape.parsed];
+    const { statement, terms, hints } = shape.parsed;
+    const text = sql.slice(shape.lead, sql.length - shape.trail);
+    return [{ statement, text, parameterCount: 0, terms, hints, literals: literals.map(constantOf) }];
   }
 }

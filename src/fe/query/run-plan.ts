@@ -9,8 +9,9 @@ import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { ExternalFilesService, type InspectReply } from '../../generated/load.ts';
 import type { ExternalStore } from '../../generated/table.ts';
 import { type FragmentHeader, rootFragment } from '../planner/fragments.ts';
-import { type PlacedQuery, pinnedAddress, place } from '../planner/placement/place.ts';
+import { type PlacedQuery, pinnedAddress, place, soleBackend } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
+import { ReusedPlan } from '../planner/reuse.ts';
 import type { Admission } from '../state/admission/admission.ts';
 import { callSignal } from '../state/cluster/call-signal.ts';
 import type { Execution } from '../state/session/execution.ts';
@@ -24,8 +25,21 @@ export type Delivery = Partial<Pick<Fragment, 'output' | 'firstSequenceId' | 'si
 
 const AWAIT_STOP_MS = 200;
 
-function backendsOf({ own, others }: PlacedQuery): LiveBackend[] {
-  return [own, ...others].map((share) => share.backend);
+/** The root's fragment, and the BEs that take part, the root's first. */
+function assign(
+  plan: QueryPlan,
+  live: readonly LiveBackend[],
+  header: FragmentHeader,
+  onPlaced?: (placed: PlacedQuery) => void,
+): { fragment: Fragment; backends: [LiveBackend, ...LiveBackend[]] } {
+  if (plan instanceof ReusedPlan && !onPlaced) {
+    const backend = soleBackend(plan, live);
+    if (backend) return { fragment: plan.wholeFragment(header), backends: [backend] };
+  }
+  const placed = place(plan, live);
+  onPlaced?.(placed);
+  const others = placed.others.map((share) => share.backend);
+  return { fragment: rootFragment(placed, header), backends: [placed.own.backend, ...others] };
 }
 
 function headerOf(execution: Execution, workloadGroup: string, profile = false): FragmentHeader {
@@ -79,10 +93,8 @@ export class Dispatcher {
     const slot = delivery.workloadGroup ? undefined : await admission.takeSlot(execution);
     const header = headerOf(execution, slot?.workloadGroup ?? (delivery.workloadGroup as string), delivery.profile);
     for (;;) {
-      const placed = place(plan, failover.backends(pinnedAddress(plan)));
-      onPlaced?.(placed);
-      const fragment = Object.assign(rootFragment(placed, header), delivery);
-      const backends = backendsOf(placed);
+      const { fragment, backends } = assign(plan, failover.backends(pinnedAddress(plan)), header, onPlaced);
+      Object.assign(fragment, delivery);
       for (const { address } of backends) activity.backends.add(address);
       let stopped: Promise<unknown> | undefined;
       activity.stopWork = () => (stopped ??= this.#stop(execution.queryId, backends));
@@ -93,10 +105,11 @@ export class Dispatcher {
       try {
         // It also ends when any BE that takes part stops answering heartbeats.
         const ends = [signal, ...backends.map(({ lost }) => lost)];
-        for await (const reply of rpc.runFragment(placed.own.backend.address, fragment, ends)) {
+        for await (const reply of rpc.runFragment(backends[0].address, fragment, ends)) {
           const usage = reply.stats ?? reply.spent;
           if (usage) activity.runs.set(fragment, usage);
           if (reply.spent) continue;
+          if (usage && plan instanceof ReusedPlan) plan.noteScanned(usage.scannedRows);
           if (reply.rows && !reply.stats && !held && !hasReplied) {
             held = reply;
             continue;

@@ -17,7 +17,8 @@ export type Operator = Exclude<Term_Op, 'COLUMN' | 'LITERAL' | 'CALL' | 'LET'>;
 
 export type Scalar =
   | { kind: 'column'; type: Type; id: number }
-  | { kind: 'literal'; type: Type; value: Value }
+  /** An `open` one is never NULL, and has other values in other executions: see open-values.ts. */
+  | { kind: 'literal'; type: Type; value: Value; open?: { index: number; sample: Value } }
   /** Its operands meet the contract in plan.proto. */
   | { kind: 'operator'; type: Type; op: Operator; args: Scalar[] }
   /**

@@ -1,5 +1,5 @@
 /** Ways to walk and rebuild a bound query. Nothing here changes its argument. */
-import { sameType } from '../../common/types.ts';
+import { sameType, type Value } from '../../common/types.ts';
 import type { Column, Computed, Relation, Scalar, SortKey } from './relation.ts';
 
 export function columnRef(column: Column): Scalar {
@@ -149,14 +149,23 @@ function sameCallee(left: Call, right: Call): boolean {
     : left.name === right.name && left.body === right.body;
 }
 
+/** A literal's value in this execution, for a decision that is right whatever it is in others. */
+export function sampleOf(literal: Extract<Scalar, { kind: 'literal' }>): Value {
+  return literal.open ? literal.open.sample : literal.value;
+}
+
+function sameValue(left: Value, right: Value): boolean {
+  return Buffer.isBuffer(left) && Buffer.isBuffer(right) ? left.equals(right) : Object.is(left, right);
+}
+
 /** Whether two expressions always have the same value. A subquery or volatile call equals only itself. */
 export function sameScalar(left: Scalar, right: Scalar): boolean {
   if (left === right) return true;
   if (left.kind === 'column') return right.kind === 'column' && left.id === right.id;
   if (left.kind !== right.kind || !sameType(left.type, right.type)) return false;
   if (left.kind === 'literal' && right.kind === 'literal') {
-    if (Buffer.isBuffer(left.value) && Buffer.isBuffer(right.value)) return left.value.equals(right.value);
-    return Object.is(left.value, right.value);
+    // Open literals that differ may as well always differ, so only those that agree are pinned.
+    return sameValue(sampleOf(left), sampleOf(right)) && sameValue(left.value, right.value);
   }
   const sameHead =
     (left.kind === 'operator' && right.kind === 'operator' && left.op === right.op) ||

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { Stop } from '../../common/stop.ts';
-import { ownTurn } from '../../common/take-turns.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { Access } from './access/access.ts';
 import { type Directory, quoteAccount } from './access/directory.ts';
@@ -94,10 +93,11 @@ export class Executions {
         controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${limitMs / 1000} s (${limit})`));
       timer = setTimeout(timedOut, limitMs);
       admission.terms.hold(terms, session.account.id, signal);
-      // It has just been parsed.
-      if (terms > FREE_TERMS) await ownTurn();
       const catchingUp = catalog.catchUp();
       if (catchingUp) await catchingUp;
+      // After a long parse, or a wait for the catalog, it may be another group's turn.
+      const turn = catchingUp || terms > FREE_TERMS ? admission.turnOf(session) : undefined;
+      if (turn) await turn;
       signal.throwIfAborted();
       const access = accessOf(directory.current, session);
       const globals = globalVariables.current;

@@ -61,14 +61,14 @@ export class Client {
   }
 
   execute<T>(
-    { statement, text, hints, parameterCount, terms }: Parsed,
+    { statement, text, hints, parameterCount, terms, literals }: Parsed,
     parameters: readonly Constant[],
     deliver: (result: StatementResult, context: StatementContext) => Promise<T>,
   ): Promise<T> {
     const handler = handlerOf(statement);
     const { writesRows = false, changesSchema = false } = handler;
     const isSelect = statement.kind === 'select' || statement.kind === 'sleep';
-    const request = { sql: text, hints, parameters, terms, writesRows, isSelect };
+    const request = { sql: text, hints, parameters: literals ?? parameters, terms, writesRows, isSelect };
     return this.runAsStatement(request, async (context) => {
       if (parameters.length !== parameterCount) {
         const problem = 'only a prepared statement can have a ?';
@@ -83,14 +83,16 @@ export class Client {
 
   /** Empty when the columns are known only once it runs. Clients take the execution's columns in any case. */
   async describe(
-    { statement, text, hints, terms }: Parsed,
+    { statement, text, hints, terms, literals }: Parsed,
     parameters: readonly Constant[],
   ): Promise<readonly ResultColumn[]> {
     const { describe } = handlerOf(statement);
     if (!describe) return [];
-    return this.runAsStatement({ sql: text, hints, parameters, terms, isPrepare: true }, (context) =>
-      // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
-      describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
+    return this.runAsStatement(
+      { sql: text, hints, parameters: literals ?? parameters, terms, isPrepare: true },
+      (context) =>
+        // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
+        describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
     );
   }
 

@@ -31,7 +31,7 @@ function writeRelation(relation: Relation, list: NodeList, resolve: ScanResolver
       return list.add({ values: { types: columns.map(({ type }) => type), rows: rows.length, cells } });
     }
     case 'filter': {
-      const predicate = expressionsOver(outputColumns(relation.input))(relation.predicate);
+      const predicate = expressionsOver(outputColumns(relation.input), true)(relation.predicate);
       return list.add({ filter: { predicate } }, list.write(relation.input));
     }
     // The kernels raise an error only for a row that all the steps before have kept.

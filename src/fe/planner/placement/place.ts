@@ -43,6 +43,16 @@ function bestBackend(sources: TableSource[], backends: readonly LiveBackend[]): 
   return best?.[0] ?? (backends[randomInt(backends.length)] as LiveBackend);
 }
 
+/** The BE that runs it, if it is plain without looking at its operators that it runs whole. */
+export function soleBackend(
+  { sources, options }: QueryPlan,
+  backends: readonly LiveBackend[],
+): LiveBackend | undefined {
+  const isSmall = (source: TableSource): boolean =>
+    splitsOf(source).rowCount < options.minDividedRows || splitsOf(source).count < 2;
+  return backends.length === 1 || sources.every(isSmall) ? bestBackend(sources, backends) : undefined;
+}
+
 /** Decides where a query runs. `backends` is not empty, and is best the same array while its members are the same. */
 export function place(plan: QueryPlan, backends: readonly LiveBackend[]): PlacedQuery {
   const { minDividedRows } = plan.options;

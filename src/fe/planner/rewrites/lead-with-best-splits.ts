@@ -1,13 +1,11 @@
 import type { Relation, SortKey } from '../../sql/relation.ts';
-import type { ColumnStats } from '../../sql/table-source.ts';
+import type { ColumnStats, SourceColumn } from '../../sql/table-source.ts';
 import { bottomUp, type RelationOf, storedColumn } from '../relations.ts';
-import { type Split, SplitSet, splitsOf, tableReference } from '../splits.ts';
+import { type Split, SplitSet, tableReference } from '../splits.ts';
 
 /** `rows` is how many leading rows are wanted, if every row of the scan counts. */
-function arrangeScan(scan: RelationOf<'scan'>, key: SortKey, rows: number): Relation {
-  const column = key.value.kind === 'column' ? storedColumn(scan, key.value.id) : undefined;
-  const set = splitsOf(scan.source);
-  if (!column || set.splits.length < 2) return scan;
+function bestFirst(set: SplitSet, column: SourceColumn, key: SortKey, rows: number): SplitSet {
+  if (set.count < 2) return set;
   const statsOf = (split: Split): ColumnStats | undefined => split.stats[column.fieldId];
   // Signed so that less is better.
   const bound = (split: Split | undefined, which: 'best' | 'worst'): bigint | undefined => {
@@ -26,8 +24,13 @@ function arrangeScan(scan: RelationOf<'scan'>, key: SortKey, rows: number): Rela
   });
   const [first, last] = [bound(kept[0], 'best'), bound(kept.at(-1), 'best')];
   if (first !== undefined && last !== undefined && last < first) kept.reverse();
-  else if (kept.length === set.splits.length) return scan;
-  return { ...scan, source: tableReference(scan.source, new SplitSet(kept, set.whole)) };
+  else if (kept.length === set.splits.length) return set;
+  return new SplitSet(kept, set.whole);
+}
+
+function arrangeScan(scan: RelationOf<'scan'>, key: SortKey, rows: number): Relation {
+  const column = key.value.kind === 'column' ? storedColumn(scan, key.value.id) : undefined;
+  return column ? { ...scan, source: tableReference(scan.source, (set) => bestFirst(set, column, key, rows)) } : scan;
 }
 
 function arrange(relation: Relation, key: SortKey | undefined, rows: number): Relation {

@@ -1,8 +1,8 @@
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
 import { mapInputs } from '../../sql/tree.ts';
 import type { RelationOf } from '../relations.ts';
-import { isOperator } from '../scalars.ts';
-import { type MayPass, splitsOf, tableReference } from '../splits.ts';
+import { isOperator, withValues } from '../scalars.ts';
+import { type ChooseSplits, type MayPass, tableReference } from '../splits.ts';
 import { compareValues, type PresentValue } from '../values.ts';
 import { monotonic } from './monotonic.ts';
 
@@ -95,16 +95,19 @@ function compile(predicate: Scalar, scan: Scan, allowed: { tests: number }): May
   return comparisonTest(mirrored, right, left.value, scan);
 }
 
-function pruneScan(scan: Scan, mayPass: MayPass): Scan {
-  const splits = splitsOf(scan.source);
-  return { ...scan, source: tableReference(scan.source, mayPass === ALWAYS ? splits : splits.filter(mayPass)) };
+function pruneScan(scan: Scan, predicate?: Scalar): Scan {
+  const prune: ChooseSplits = (all, values) => {
+    const mayPass = predicate
+      ? compile(withValues(predicate, values), scan, { tests: MAX_TRIALS / all.count })
+      : ALWAYS;
+    return mayPass === ALWAYS ? all : all.filter(mayPass);
+  };
+  return { ...scan, source: tableReference(scan.source, prune) };
 }
 
 /** Gives every scan its own list of splits, without those whose bounds rule out the filter above it. */
 export function pruneRowGroups(relation: Relation): Relation {
-  if (relation.kind === 'scan') return pruneScan(relation, ALWAYS);
+  if (relation.kind === 'scan') return pruneScan(relation);
   if (relation.kind !== 'filter' || relation.input.kind !== 'scan') return mapInputs(relation, pruneRowGroups);
-  const { input: scan, predicate } = relation;
-  const allowed = { tests: MAX_TRIALS / splitsOf(scan.source).count };
-  return { ...relation, input: pruneScan(scan, compile(predicate, scan, allowed)) };
+  return { ...relation, input: pruneScan(relation.input, relation.predicate) };
 }

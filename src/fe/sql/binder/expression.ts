@@ -3,13 +3,15 @@ import type { BinaryOperator, Comparison, Expression } from '../ast.ts';
 import type { Constant, ExpressionContext } from '../bind-context.ts';
 import { addInterval } from '../functions/intervals.ts';
 import { parseJson } from '../functions/json.ts';
+import type { BindTest, OpeningContext } from '../open-values.ts';
 import type { Scalar } from '../relation.ts';
+import { argsOf } from '../tree.ts';
 import { type Arithmetic, arithmetic, bitwise, signChange } from '../typing/arithmetic.ts';
 import { connect, isNull, not, operator } from '../typing/build.ts';
 import { castTo, tryCast } from '../typing/cast.ts';
 import { asNumber } from '../typing/coercion.ts';
 import { resolveType } from '../typing/column-type.ts';
-import { between, compareInZone, compareRows, inList } from '../typing/comparison.ts';
+import { between, compare, compareInZone, compareRows, inList } from '../typing/comparison.ts';
 import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
 import { jsonValue } from '../typing/json-value.ts';
 import { BINARY, BOOLEAN, hasDate, isNumeric, isText, STRING } from '../typing/kinds.ts';
@@ -24,7 +26,7 @@ import {
   TRUE,
 } from '../typing/literals.ts';
 import { once, weightOf } from '../typing/once.ts';
-import { inSessionZone, inSessionZoneBesideDates } from '../typing/zoned-text.ts';
+import { inSessionZone, inSessionZoneBesideDates, type Zoned } from '../typing/zoned-text.ts';
 import { bindCall } from './call.ts';
 import { checkedDivisor } from './divisor.ts';
 import type { Environment } from './environment.ts';
@@ -80,12 +82,10 @@ function bindNode(node: Expression, environment: Environment): Scalar {
       return coalesce(node.value ? truth : not(truth), FALSE);
     }
     case 'between':
-      return between(...inSessionZoneBesideDates([bind(node.operand), bind(node.low), bind(node.high)], context));
-    case 'in': {
+      return bindTest('between', [node.operand, node.low, node.high], environment);
+    case 'in':
       if (node.operand.kind === 'row') return bindRowIn(node, environment);
-      const [subject, ...list] = inSessionZoneBesideDates([bind(node.operand), ...node.list.map(bind)], context);
-      return inList(subject, list);
-    }
+      return bindTest('in', [node.operand, ...node.list], environment);
     case 'quantified':
       return bindQuantified(node.op, node.all, bindRow(node.operand, environment), node.query, environment);
     case 'exists':
@@ -108,6 +108,42 @@ function bindNode(node: Expression, environment: Environment): Scalar {
 function constant(given: Constant | undefined): Scalar {
   if (!given) throw new BulkheadError('INVALID', 'Only a prepared statement can have ? parameters');
   return literal(given.type, given.value);
+}
+
+type Test = Comparison | 'between' | 'in';
+
+function typedTest(test: Test, operands: Scalar[], zoned: Zoned): Scalar {
+  const values = inSessionZoneBesideDates(operands, zoned) as [Scalar, Scalar, Scalar];
+  if (test === 'in') return inList(values[0], values.slice(1));
+  return test === 'between' ? between(...values) : compare(test, values[0], values[1]);
+}
+
+/** A number among `operands` is the position of a parameter. */
+function testOfParameters(test: Test, operands: (Scalar | number)[], zoned: Zoned): BindTest {
+  return (parameters) => {
+    const given = operands.map((operand) => (typeof operand === 'number' ? constant(parameters[operand]) : operand));
+    return typedTest(test, given, zoned);
+  };
+}
+
+function isClosed(scalar: Scalar): boolean {
+  return scalar.kind !== 'subquery' && !(scalar.kind === 'literal' && scalar.open) && argsOf(scalar).every(isClosed);
+}
+
+/** Only WHERE and ON leave parameters open. Elsewhere it can matter whether two expressions are the same. */
+function bindTest(test: Test, nodes: Expression[], environment: Environment): Scalar {
+  const { statement, clause } = environment;
+  const context: OpeningContext = statement.context;
+  const open = clause === 'where clause' || clause === 'on clause' ? context.openValues : undefined;
+  const operands = nodes.map((node) =>
+    open && node.kind === 'parameter' ? node.index : bindExpression(node, environment),
+  );
+  const positions = operands.filter((operand) => typeof operand === 'number');
+  if (!open || positions.length === 0) return typedTest(test, operands as Scalar[], context);
+  if (statement.expanding) statement.countCopied(positions.length);
+  const bind = testOfParameters(test, operands, { timeZone: context.timeZone });
+  const mayOpen = operands.every((operand) => typeof operand === 'number' || isClosed(operand));
+  return mayOpen ? open.test(positions, bind) : bind(context.parameters);
 }
 
 function bindName(
@@ -142,7 +178,7 @@ function bindBinary({ op, left, right }: Node<'binary'>, environment: Environmen
   if (operation) return arithmetic(operation, bind(left), bind(right));
   if (op === 'xor') return operator('NOT_EQUAL', BOOLEAN, asBoolean(bind(left)), asBoolean(bind(right)));
   if (op === '&' || op === '|' || op === '^' || op === '<<' || op === '>>') return bitwise(op, bind(left), bind(right));
-  if (left.kind !== 'row') return compareInZone(op as Comparison, bind(left), bind(right), context);
+  if (left.kind !== 'row') return bindTest(op as Comparison, [left, right], environment);
   return compareRows(
     op as Comparison,
     bindRow(left, environment),

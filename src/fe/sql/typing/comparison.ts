@@ -47,7 +47,7 @@ import { sortKey } from './sort-key.ts';
 import { parseReal } from './text-value.ts';
 import { isRounded, unrounded } from './unrounded.ts';
 import { clamped, outgrows, outOfRange } from './wide-decimals.ts';
-import { inSessionZoneBesideDates } from './zoned-text.ts';
+import { inSessionZoneBesideDates, type Zoned } from './zoned-text.ts';
 
 type Ordering = Exclude<Comparison, '<=>'>;
 
@@ -76,7 +76,7 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
 }
 
 /** For operands as a user wrote them, where text beside a date may state a time zone. */
-export function compareInZone(op: Comparison, left: Scalar, right: Scalar, context: ExpressionContext): Scalar {
+export function compareInZone(op: Comparison, left: Scalar, right: Scalar, context: Zoned): Scalar {
   return compare(op, ...inSessionZoneBesideDates([left, right], context));
 }
 

@@ -19,7 +19,7 @@ export const integerLiteral = (value: number): Literal =>
 export const stringLiteral = (value: string): Literal => literal(STRING, value);
 
 export function isNullLiteral(scalar: Scalar): boolean {
-  return scalar.kind === 'literal' && scalar.value === null;
+  return scalar.kind === 'literal' && !scalar.open && scalar.value === null;
 }
 
 /** The value of a literal of an exact, date or time type. */

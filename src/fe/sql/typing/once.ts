@@ -1,13 +1,13 @@
 import type { Scalar } from '../relation.ts';
-import { argsOf, replaceScalar } from '../tree.ts';
+import { argsOf, replaceScalar, sampleOf } from '../tree.ts';
 
 const MAX_REPEATED_WEIGHT = 32;
 const CHARACTERS_PER_WEIGHT = 128;
 
 /** What one node, without its arguments, costs to copy. */
 export function weightOf(scalar: Scalar): number {
-  const isLong = scalar.kind === 'literal' && (typeof scalar.value === 'string' || Buffer.isBuffer(scalar.value));
-  return isLong ? 1 + Math.floor((scalar.value as string | Buffer).length / CHARACTERS_PER_WEIGHT) : 1;
+  const value = scalar.kind === 'literal' ? sampleOf(scalar) : null;
+  return typeof value === 'string' || Buffer.isBuffer(value) ? 1 + Math.floor(value.length / CHARACTERS_PER_WEIGHT) : 1;
 }
 
 /** Whether an expression is small and gives the same value each time, so that it can be written more than once. */

@@ -8,8 +8,10 @@ import { hasDate, STRING } from './kinds.ts';
 import { stringLiteral, textValue } from './literals.ts';
 import { timeZoneNamed, wallClock } from './time-zone.ts';
 
+export type Zoned = Pick<ExpressionContext, 'timeZone'>;
+
 /** For a value about to be read as a date. Text that states a zone comes back without one; all else is unchanged. */
-export function inSessionZone(value: Scalar, { timeZone }: ExpressionContext): Scalar {
+export function inSessionZone(value: Scalar, { timeZone }: Zoned): Scalar {
   if (value.type.kind !== 'STRING') return value;
   if (value.kind === 'literal') {
     const instant = parseInstant(textValue(value) ?? '');
@@ -21,10 +23,7 @@ export function inSessionZone(value: Scalar, { timeZone }: ExpressionContext): S
 }
 
 /** For values about to be compared with each other. */
-export function inSessionZoneBesideDates<const Values extends Scalar[]>(
-  values: Values,
-  context: ExpressionContext,
-): Values {
+export function inSessionZoneBesideDates<const Values extends Scalar[]>(values: Values, context: Zoned): Values {
   if (!values.some(({ type }) => hasDate(type))) return values;
   return values.map((value) => inSessionZone(value, context)) as Values;
 }

@@ -36,10 +36,10 @@ export function planSelect(query: Query, context: StatementContext): Promise<Que
     query.limit || mostRows >= Number.MAX_SAFE_INTEGER
       ? query
       : { ...query, limit: { count: { kind: 'number', text: String(mostRows) }, offset: null } };
-  return context.services.recurring.plan(
+  return context.services.recurring.plans.plan(
     query,
     bindContext(context),
-    [planOptions(context.variables), mostRows],
+    [mostRows, ...Object.values(planOptions(context.variables))],
     async (names) => planBoundQuery(await bindQuery(limited, names), context),
   );
 }
