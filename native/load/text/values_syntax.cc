@@ -10,23 +10,42 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
+bool IsQuote(char mark) { return mark == '\'' || mark == '"'; }
+
 // A doubled quote ends a string and starts the next, so it needs no case of its own.
 size_t FindUnquoted(std::string_view text, char mark) {
   for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == mark) return at;
-    if (text[at] == '\'') at = text.find('\'', at + 1);
-    if (at == kNone) break;
+    const char first = text[at];
+    if (first == mark) return at;
+    if (!IsQuote(first)) continue;
+    for (++at; at < text.size() && text[at] != first; ++at) {
+      if (text[at] == '\\') ++at;
+    }
   }
   return kNone;
 }
 
+// What follows a backslash, as in the rule `String` of the FE's grammar.
+char Unescaped(char letter) {
+  constexpr std::string_view kLetters = "0bnrtZ";
+  constexpr std::string_view kMeanings("\0\b\n\r\t\x1a", kLetters.size());
+  const size_t known = kLetters.find(letter);
+  return known == kNone ? letter : kMeanings[known];
+}
+
 FieldText ValueOf(std::string_view cell, StringArena& arena) {
-  if (cell.size() < 2 || cell.front() != '\'') return EqualsIgnoringCase(cell, "NULL") ? FieldText() : cell;
+  if (cell.size() < 2 || !IsQuote(cell.front())) return EqualsIgnoringCase(cell, "NULL") ? FieldText() : cell;
   const std::string_view quoted = cell.substr(1, cell.size() - 2);
-  if (quoted.find('\'') == kNone) return quoted;
+  if (quoted.find(cell.front()) == kNone && quoted.find('\\') == kNone) return quoted;
   char* text = arena.Allocate(quoted.size());
   size_t size = 0;
-  for (size_t at = 0; at < quoted.size(); at += quoted[at] == '\'' ? 2 : 1) text[size++] = quoted[at];
+  for (size_t at = 0; at < quoted.size(); ++at) {
+    const char next = at + 1 < quoted.size() ? quoted[at + 1] : '%';
+    // Before these two, a backslash is kept for LIKE.
+    const bool escapes = quoted[at] == '\\' && next != '%' && next != '_';
+    text[size++] = escapes ? Unescaped(next) : quoted[at];
+    if (escapes || quoted[at] == cell.front()) ++at;
+  }
   return std::string_view(text, size);
 }
 

@@ -24,7 +24,7 @@ function rowPatterns(quotes: string[]): { rows: RegExp; firstRow: RegExp } {
 const DEFAULT_ROWS = rowPatterns(["'", '"']);
 const ANSI_ROWS = rowPatterns(["'"]);
 const plainCell = (...numbers: string[]): RegExp =>
-  new RegExp(`${BLANK}(?:${[String.raw`'[^'\\]*(?:''[^'\\]*)*'`, 'NULL', ...numbers].join('|')})${BLANK}[,)]`, 'iy');
+  new RegExp(`${BLANK}(?:${[quoted("'"), quoted('"'), 'NULL', ...numbers].join('|')})${BLANK}[,)]`, 'isy');
 const PLAIN_TEXT = plainCell();
 const PLAIN_INTEGER = plainCell(String.raw`-?\d+`);
 const PLAIN_NUMBER = plainCell(NUMBER);
@@ -40,7 +40,7 @@ export function constantRowsLength(input: string, offset: number, ansiQuotes: bo
 }
 
 /**
- * A piece is plain if columns of these types can take its values as written: NULL, strings with no backslash, and numbers
+ * A piece is plain if columns of these types can take its values as written: NULL, strings, and numbers
  * that need no cast. The function gives the number of its rows if it is, and otherwise 0.
  */
 export function plainRowCounter(types: readonly Type[]): (piece: string) => number {

@@ -57,7 +57,7 @@ export function textSource(
 }
 
 export const valuesRow = (cells: readonly (string | null)[]): string =>
-  `(${cells.map((cell) => (cell === null ? 'NULL' : `'${cell.replaceAll("'", "''")}'`)).join()})`;
+  `(${cells.map((cell) => (cell === null ? 'NULL' : `'${cell.replace(/['\\]/g, '$&$&')}'`)).join()})`;
 
 /** Rows that the FE has, written as `valuesRow` writes them. A last column gives their numbers. */
 export function valuesSource(
