@@ -7,7 +7,6 @@
 #include "fragment/mysql_encoder.h"
 
 namespace bulkhead {
-namespace {
 
 std::unique_ptr<RowEncoder> NewEncoder(const std::vector<Type>& types, Output output, const MemoryAccountPtr& memory) {
   if (output == Output::kBlocks) return NewBlockEncoder(types, memory);
@@ -15,8 +14,6 @@ std::unique_ptr<RowEncoder> NewEncoder(const std::vector<Type>& types, Output ou
   return mysql::NewEncoder(types, output == Output::kMysqlText ? mysql::Protocol::kText : mysql::Protocol::kBinary,
                            memory);
 }
-
-}  // namespace
 
 std::unique_ptr<Stream> OpenFragment(const Fragment& fragment, SourceFactory& sources, WorkContext& context,
                                      Profile* profile) {

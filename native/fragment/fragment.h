@@ -9,6 +9,7 @@
 #include "exec/operator.h"
 #include "exec/plan.h"
 #include "fragment/outbox.h"
+#include "fragment/row_encoder.h"
 
 namespace bulkhead {
 
@@ -29,5 +30,7 @@ std::unique_ptr<Stream> OpenFragment(const Fragment& fragment, SourceFactory& so
 
 // Encodes all of a stream's rows, on several threads unless they are sorted.
 void SendRows(Stream& stream, Output output, Outbox& outbox, WorkContext& context);
+
+std::unique_ptr<RowEncoder> NewEncoder(const std::vector<Type>& types, Output output, const MemoryAccountPtr& memory);
 
 }  // namespace bulkhead

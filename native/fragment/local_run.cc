@@ -2,6 +2,7 @@
 
 #include "column/lanes.h"
 #include "common/error.h"
+#include "fragment/mysql_encoder.h"
 #include "memory/ledger.h"
 
 namespace bulkhead {
@@ -9,8 +10,9 @@ namespace {
 
 class LocalContext final : public WorkContext, public SourceFactory {
  public:
-  explicit LocalContext(const LocalLimits& limits)
-      : deadline_(std::chrono::steady_clock::now() + limits.time),
+  LocalContext(const LocalLimits& limits, OpenLocalScan open)
+      : open_(std::move(open)),
+        deadline_(std::chrono::steady_clock::now() + limits.time),
         memory_(std::make_shared<LedgerAccount>("the frontend", nullptr, limits.memory_bytes)) {}
 
   void Checkpoint() override {
@@ -29,15 +31,23 @@ class LocalContext final : public WorkContext, public SourceFactory {
   }
   void CountScannedRows(uint64_t /*rows*/) override {}
 
+  std::unique_ptr<Stream> OpenPlainScan(const plan::Scan& scan) override {
+    return open_ ? open_(scan, *this) : nullptr;
+  }
   std::unique_ptr<RowGroupSource> OpenScan(const plan::Scan& /*scan*/) override { return OpenExchange(0); }
   std::unique_ptr<RowGroupSource> OpenExchange(uint32_t /*exchange*/) override {
     throw Error(ErrorKind::kInvalid, "The frontend has no rows to read");
   }
 
  private:
+  const OpenLocalScan open_;
   const std::chrono::steady_clock::time_point deadline_;
   const MemoryAccountPtr memory_;
 };
+
+bool IsPastLimit(const Error& error) {
+  return error.kind() == ErrorKind::kTimeout || error.kind() == ErrorKind::kMemoryLimit;
+}
 
 plan::Literal ValueAt(FlatColumn column, Lane lane, uint32_t row) {
   if (column.valid != nullptr && column.valid[row] == 0) return {};
@@ -50,7 +60,7 @@ plan::Literal ValueAt(FlatColumn column, Lane lane, uint32_t row) {
 }  // namespace
 
 std::optional<std::vector<std::vector<plan::Literal>>> RunLocally(const Fragment& fragment, const LocalLimits& limits) {
-  LocalContext context(limits);
+  LocalContext context(limits, nullptr);
   std::vector<std::vector<plan::Literal>> rows;
   size_t string_bytes = 0;
   try {
@@ -71,10 +81,44 @@ std::optional<std::vector<std::vector<plan::Literal>>> RunLocally(const Fragment
       }
     }
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kTimeout || error.kind() == ErrorKind::kMemoryLimit) return std::nullopt;
+    if (IsPastLimit(error)) return std::nullopt;
     throw;
   }
   return rows;
+}
+
+std::optional<std::vector<Piece>> AnswerLocally(const Fragment& fragment, const OpenLocalScan& open, Output output,
+                                                uint8_t first_sequence_id, const LocalLimits& limits) {
+  LocalContext context(limits, open);
+  std::vector<Piece> pieces;
+  size_t values = 0;
+  size_t bytes = 0;
+  try {
+    const std::unique_ptr<Stream> stream = OpenFragment(fragment, context, context);
+    const std::unique_ptr<StreamReader> reader = stream->NewReader();
+    const std::unique_ptr<RowEncoder> encoder = NewEncoder(stream->types(), output, context.memory());
+    const auto finish_piece = [&] {
+      Piece piece = encoder->Finish();
+      mysql::NumberPackets(piece, pieces.empty() ? first_sequence_id : pieces.back().next_sequence_id);
+      bytes += piece.data.size();
+      if (piece.rows > 0) pieces.push_back(std::move(piece));
+    };
+    std::vector<FlatColumn> columns(stream->types().size());
+    while (const uint32_t count = reader->Next()) {
+      values += count * columns.size();
+      for (uint32_t index = 0; index < columns.size(); ++index) columns[index] = reader->Column(index);
+      for (uint32_t row = 0; row < count;) {
+        row = encoder->Append(columns, row, count);
+        if (encoder->full()) finish_piece();
+        if (values > limits.values || bytes > limits.string_bytes) return std::nullopt;
+      }
+    }
+    finish_piece();
+  } catch (const Error& error) {
+    if (IsPastLimit(error)) return std::nullopt;
+    throw;
+  }
+  return pieces;
 }
 
 }  // namespace bulkhead

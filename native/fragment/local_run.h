@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,8 +17,17 @@ struct LocalLimits {
   size_t string_bytes;
 };
 
-// Runs a fragment that reads no table on the calling thread, with no scheduler, as an FE does. Gives the result's
-// values row by row, or nothing if it would pass a limit.
+// Opens a scan of rows that the FE has written as text.
+using OpenLocalScan = std::function<std::unique_ptr<Stream>(const plan::Scan&, WorkContext&)>;
+
+// These run a fragment that reads no stored table on the calling thread, with no scheduler, as an FE does. They give
+// nothing if it would pass a limit.
+
+// The result's values, row by row.
 std::optional<std::vector<std::vector<plan::Literal>>> RunLocally(const Fragment& fragment, const LocalLimits& limits);
+
+// The result as MySQL packets.
+std::optional<std::vector<Piece>> AnswerLocally(const Fragment& fragment, const OpenLocalScan& open, Output output,
+                                                uint8_t first_sequence_id, const LocalLimits& limits);
 
 }  // namespace bulkhead

@@ -1,4 +1,5 @@
 import { typeName } from '../../common/types.ts';
+import { packedListOf } from '../sql/packed-list.ts';
 import type { Operator, Scalar, SortKey } from '../sql/relation.ts';
 import { isNumeric } from '../sql/typing/kinds.ts';
 import { formatValue } from '../sql/typing/literals.ts';
@@ -36,6 +37,8 @@ function describeOperator(op: Operator, scalar: Scalar & { args: Scalar[] }, nam
 }
 
 export function describeScalar(scalar: Scalar, nameOf: ColumnNamer): string {
+  const list = packedListOf(scalar);
+  if (list) return `${describeScalar(list.subject, nameOf)} IN (${list.length} values)`;
   switch (scalar.kind) {
     case 'column':
       return nameOf(scalar.id);

@@ -1,6 +1,7 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { AsOf, VariableScope } from './ast.ts';
-import type { Column, Relation } from './relation.ts';
+import type { ListRequest } from './long-list.ts';
+import type { Column, Relation, Scalar } from './relation.ts';
 import type { TableSource } from './table-source.ts';
 
 export interface Constant {
@@ -78,6 +79,8 @@ export interface BindContext extends ExpressionContext {
   pastTable?(database: string, name: string, asOf: AsOf): Promise<ResolvedTable>;
   /** Told what expanding views, WITH and `*` has added to the statement. It may refuse that. */
   holdTerms?(count: number): void;
+  /** Does what `packList` of binder/long-lists.ts does, away from the event loop. */
+  packList?(request: ListRequest): Promise<Scalar | undefined>;
   /** `name` is in lower case. */
   tableFunction(name: string, properties: [string, string][]): Promise<ResolvedTable>;
 }

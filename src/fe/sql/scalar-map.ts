@@ -1,6 +1,8 @@
 import type { Scalar } from './relation.ts';
 import { argsOf, sameScalars } from './tree.ts';
 
+/** A packed list may have megabytes. */
+const HASHED_BYTES = 1024;
 const FNV_PRIME = 0x0100_0193;
 
 const mix = (hash: number, word: number): number => Math.imul(hash ^ word ^ (hash >>> 15), FNV_PRIME);
@@ -13,7 +15,10 @@ function hashText(text: string): number {
 
 function hashHead(scalar: Scalar): number {
   if (scalar.kind === 'column') return scalar.id;
-  if (scalar.kind === 'literal') return hashText(String(scalar.value));
+  if (scalar.kind === 'literal')
+    return hashText(
+      Buffer.isBuffer(scalar.value) ? scalar.value.toString('latin1', 0, HASHED_BYTES) : String(scalar.value),
+    );
   if (scalar.kind === 'operator') return hashText(scalar.op);
   return scalar.kind === 'function' ? hashText(scalar.name) : 0;
 }

@@ -1,4 +1,5 @@
 /** Guesses at the share of rows that pass a test. */
+import { packedListOf } from '../../sql/packed-list.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { columnsRead } from '../../sql/tree.ts';
 import { operandsOf } from '../scalars.ts';
@@ -31,11 +32,17 @@ function cutOff(test: Scalar, origins: Origins): Cut | undefined {
   return { below: isUpper ? 0 : place, above: isUpper ? 1 - place : 0 };
 }
 
+function equalShare(origin: ReturnType<typeof originOf>): number {
+  return origin && (origin.bounds || origin.distinct()) ? 1 / valuesOf(origin) : EQUALITY_SHARE;
+}
+
 function shareOfOne(test: Scalar, origins: Origins): number {
+  const list = packedListOf(test);
+  if (list) return Math.min(1, equalShare(originOf(list.subject, origins)) * list.length);
   if (test.kind !== 'operator') return OTHER_SHARE;
   const [operand] = test.args as [Scalar];
   const origin = originOf(operand, origins);
-  const equal = origin && (origin.bounds || origin.distinct()) ? 1 / valuesOf(origin) : EQUALITY_SHARE;
+  const equal = equalShare(origin);
   switch (test.op) {
     case 'EQUAL':
     case 'NULL_SAFE_EQUAL':

@@ -22,7 +22,7 @@ const FUNCTIONS = new Set(
     'split_part substring_index count_substrings find_in_set url_part query_parameter extract_url_parameter',
     'ascii ord char in_base conv unhex from_base64 url_decode inet_aton inet_ntoa crc32 md5 sha1 sha256',
     'json_extract json_extract_string json_exists json_keys json_type json_length json_valid json_unquote json_value',
-    'cast try_cast truth_as_digit number_key json_key thousands greatest least greatest_by least_by',
+    'in_list cast try_cast truth_as_digit number_key json_key thousands greatest least greatest_by least_by',
     'sign sqrt cbrt ln log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh isnan isinf',
     'bitand bitor bitxor shift_left shift_right bit_count',
     'date_add date_sub date_floor date_ceil datediff timestampdiff timediff addtime',

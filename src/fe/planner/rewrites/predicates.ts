@@ -1,7 +1,9 @@
 /** What can be learnt from a predicate. Each is read as a filter reads it: NULL and FALSE are the same. */
+
 import { sameType } from '../../../common/types.ts';
+import { packedListOf } from '../../sql/packed-list.ts';
 import type { Scalar } from '../../sql/relation.ts';
-import { columnsRead, sameScalar } from '../../sql/tree.ts';
+import { argsOf, columnsRead, sameScalar } from '../../sql/tree.ts';
 import { combine, isOperator, isPure, operandsOf, readsOnly } from '../scalars.ts';
 import { type Effort, FREE_EFFORT, totalWeight } from './effort.ts';
 import { inline } from './inline.ts';
@@ -58,8 +60,9 @@ function equalColumns(conjunct: Scalar): [id: number, other: Scalar][] {
 }
 
 function comparesWithLiterals(conjunct: Scalar, id: number): boolean {
-  if (conjunct.kind !== 'operator' || !(conjunct.op === 'IN' || conjunct.op in COMPARISONS)) return false;
-  const others = conjunct.args.filter((arg) => arg.kind !== 'literal');
+  const compares = conjunct.kind === 'operator' && (conjunct.op === 'IN' || conjunct.op in COMPARISONS);
+  if (!compares && !packedListOf(conjunct)) return false;
+  const others = argsOf(conjunct).filter((arg) => arg.kind !== 'literal');
   return others.length === 1 && others[0]?.kind === 'column' && others[0].id === id;
 }
 
@@ -79,6 +82,8 @@ export function withTransitive(conjuncts: Scalar[], effort: Effort): Scalar[] {
 
 function isNullWithout(ids: Set<number>, scalar: Scalar): boolean {
   if (scalar.kind === 'column') return ids.has(scalar.id);
+  const list = packedListOf(scalar);
+  if (list) return isNullWithout(ids, list.subject);
   if (scalar.kind !== 'operator') return false;
   const deciding = scalar.op === 'IN' ? scalar.args.slice(0, 1) : propagatesNull(scalar.op) ? scalar.args : [];
   return deciding.some((arg) => isNullWithout(ids, arg));
