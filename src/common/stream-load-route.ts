@@ -1,7 +1,8 @@
 /** The HTTP side of Stream Load, which FEs and BEs both serve. */
 import type { Readable } from 'node:stream';
 import type { FastifyInstance } from 'fastify';
-import { messageOf } from './errors.ts';
+import { BulkheadError, messageOf } from './errors.ts';
+import { Stop } from './stop.ts';
 
 export interface StreamLoadHttpRequest {
   database: string;
@@ -26,6 +27,9 @@ function refusal(error: unknown): StreamLoadHttpReply {
   return { json: { status: 'FAILED', msg: message, Status: 'Fail', Message: message } };
 }
 
+const GONE = new BulkheadError('CANCELLED', 'The client disconnected');
+const NOT_ASCII = /[\x80-\xff]/;
+
 const ROUTE = '/api/:database/:table/_stream_load';
 
 export function routeStreamLoad(
@@ -46,8 +50,8 @@ export function routeStreamLoad(
     async onRequest({ raw, params, url, ip, protocol }, reply) {
       // Only browsers send it. A site that points its name at this address could log in as a root with no password.
       if (raw.headers.origin) return reply.code(403).send('Stream Load is not open to web pages\n');
-      const gone = new AbortController();
-      reply.raw.once('close', () => gone.abort());
+      const gone = new Stop();
+      reply.raw.once('close', () => gone.abort(GONE));
       const acceptBody = (): Readable => {
         if (raw.headers.expect) reply.raw.writeContinue();
         return raw;
@@ -55,7 +59,7 @@ export function routeStreamLoad(
       // Node reads header bytes as Latin-1.
       const decoded = Object.entries(raw.headers).map(([name, value]) => [
         name,
-        Buffer.from(`${value}`, 'latin1').toString(),
+        NOT_ASCII.test(`${value}`) ? Buffer.from(`${value}`, 'latin1').toString() : `${value}`,
       ]);
       const request = {
         ...params,

@@ -1,5 +1,8 @@
+import { gzipSync } from 'node:zlib';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { ROOT_PASSWORD } from '../support/cluster.ts';
+import { type StreamLoadReply, streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 import { useCluster } from './support.ts';
 
@@ -153,4 +156,80 @@ test("the session's group_commit comes before the table's", async () => {
   expect(await rows('SELECT COUNT(*) FROM modes')).toEqual([[4]]);
   await expect(sql('SET group_commit = fast')).rejects.toThrow('expected auto or sync_mode');
   await expect(sql("ALTER TABLE modes SET ('group_commit_interval_ms' = 'soon')")).rejects.toThrow('not supported');
+});
+
+/** With a length, the FE takes the body itself. In chunks, it goes to a BE. */
+describe.each(['FE', 'BE'])('Stream Loads that come together at the %s', (receiver) => {
+  const loadTogether = async (table: string, loads: [body: string | Buffer, headers?: Record<string, string>][]) => {
+    const send = ([body, headers]: (typeof loads)[number]) => {
+      const length = receiver === 'FE' ? { 'content-length': `${Buffer.byteLength(body)}` } : {};
+      return streamLoad(own.cluster, `d.${table}`, body, { ...headers, ...length });
+    };
+    // A BE that is held still takes no body.
+    if (receiver === 'BE') return Promise.all(loads.map(send));
+    return together(loads.map((load) => () => send(load)));
+  };
+  const countsOf = (reply: StreamLoadReply): string =>
+    [
+      reply.Status,
+      reply.NumberTotalRows,
+      reply.NumberLoadedRows,
+      reply.NumberFilteredRows,
+      reply.NumberUnselectedRows,
+    ].join(' ');
+
+  test('keep their own header lines, counts, tolerance and messages', async () => {
+    const table = `counted_${receiver}`;
+    await sql(`CREATE TABLE ${table} (n INT, s STRING)`);
+    const headers = { format: 'csv_with_names', column_separator: ',', where: 'n < 100' };
+    const replies = await loadTogether(table, [
+      ['n,s\n0,a', headers],
+      ['\ufeffs,n\r\nb,1\r\nc,100\r\n', { ...headers, label: table }],
+      ['n,s\n2,d\nx,e\n', { ...headers, max_filter_ratio: '0.5' }],
+      ['n,s\n-1,f\n-2,g\ny,h\n', { ...headers, label: `${table}-bad` }],
+      ['n,s\n', headers],
+      [gzipSync('n,s\n3,i'), headers],
+    ]);
+    const counts = ['Success 1 1 0 0', 'Success 2 1 0 1', 'Success 2 1 1 0', 'Fail 3 0 1 0', 'Success 0 0 0 0'];
+    expect(replies.map(countsOf)).toEqual([...counts, 'Success 1 1 0 0']);
+    expect(replies[1]).toMatchObject({ Label: table, GroupCommit: true, LoadBytes: 20 });
+    expect(replies[3].Message).toMatch(/1 of 3 are bad.*line 4, column 'n': 'y'/);
+    const authorization = `Basic ${btoa(`root:${ROOT_PASSWORD}`)}`;
+    const log = await fetch(replies[2].ErrorURL as string, { headers: { authorization } });
+    expect(await log.text()).toBe("Bad value at line 3, column 'n': 'x' is not a valid INT\n");
+    expect((await rows(`SELECT * FROM ${table} ORDER BY n`)).join(' ')).toBe('0,a 1,b 2,d 3,i');
+    const listed = await sql(`SHOW STREAM LOAD WHERE LABEL LIKE '${table}%' ORDER BY Label`);
+    expect(listed.map(({ Label }) => Label)).toEqual([table, `${table}-bad`]);
+  });
+
+  test('are not failed by one whose body cannot be read at all', async () => {
+    const table = `broken_${receiver}`;
+    await sql(`CREATE TABLE ${table} (n INT)`);
+    const bodies = ['{"n":0}', '[{"n":1}]', '{"n":2}', '[{"n":-1},{"n', '{"n":3}', '{"n":4}'];
+    const replies = await loadTogether(
+      table,
+      bodies.map((body) => [body, { format: 'json' }]),
+    );
+    expect(replies.map(({ Status }) => Status[0]).join('')).toBe('SSSFSS');
+    expect(replies[3].Message).toMatch('line 1 of the request body');
+    expect((await rows(`SELECT n FROM ${table} ORDER BY n`)).flat()).toEqual([0, 1, 2, 3, 4]);
+  });
+
+  test("take Doris's and StarRocks's headers", async () => {
+    const table = `headers_${receiver}`;
+    await sql(`CREATE TABLE ${table} (n INT)`);
+    const merge = { merge_commit_async: 'true', merge_commit_interval_ms: '60000', merge_commit_parallel: '3' };
+    const grouped: unknown[] = [];
+    for (const headers of [
+      { group_commit: 'async_mode' },
+      { group_commit: 'off_mode' },
+      { enable_merge_commit: 'true', ...merge },
+      { enable_merge_commit: 'false' },
+    ]) {
+      const length = receiver === 'FE' ? { 'content-length': '1' } : {};
+      grouped.push((await streamLoad(own.cluster, `d.${table}`, '1', { ...headers, ...length })).GroupCommit);
+      expect(await rows(`SELECT COUNT(*) FROM ${table}`)).toEqual([[grouped.length]]);
+    }
+    expect(grouped).toEqual([true, undefined, true, undefined]);
+  });
 });

@@ -434,7 +434,7 @@ test('a label loads once, and is free again when its client goes away', async ()
   body.write('1,a,1,\n');
   const first = load(body, headers).catch((error: Error) => error.message);
   const states = async () => (await sql("SHOW STREAM LOAD WHERE LABEL = 'batch-1'")).map((job) => job.State);
-  await waitFor('the load to read', () => body.readableFlowing);
+  await waitFor('the load to be listed', async () => (await states()).length > 0);
   expect(await load('2,b,1,', headers)).toMatchObject({ Status: 'Label Already Exists', ExistingJobStatus: 'RUNNING' });
   body.destroy(new Error('gone'));
   expect(await first).toBe('gone');
@@ -454,7 +454,7 @@ test('CANCEL LOAD and the timeout stop a load whose client is silent', async () 
   const body = new PassThrough();
   const cancelled = load(body, { label: 'slow' });
   const timedOut = load(new PassThrough(), { timeout: '1' });
-  await waitFor('the load to read', () => body.readableFlowing);
+  await waitFor('the load to be listed', async () => (await sql("SHOW STREAM LOAD WHERE LABEL = 'slow'")).length > 0);
   await sql("CANCEL LOAD WHERE LABEL = 'slow'");
   expect((await cancelled).Message).toContain('cancelled');
   expect((await timedOut).Message).toContain('timed out');

@@ -10,6 +10,7 @@ export interface StreamLoadReply {
   Message: string;
   ExistingJobStatus?: string;
   ErrorURL?: string;
+  GroupCommit?: boolean;
   NumberTotalRows: number;
   NumberLoadedRows: number;
   NumberFilteredRows: number;

@@ -2,11 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
-import { LRUCache } from 'lru-cache';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
+import { LoadReplies } from '../../common/load-replies.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
-import { authorizationChecker } from '../../common/rpc/token.ts';
 import { Stop } from '../../common/stop.ts';
 import {
   routeStreamLoad,
@@ -32,9 +31,6 @@ export interface LoadsOptions {
   rpc: RpcClient;
 }
 
-/** The bad rows of this many loads are kept for their ErrorURL. */
-const KEPT_ERROR_LOGS = 1000;
-
 /** For a client to follow an FE's redirect. */
 const REDIRECT_MS = 500;
 
@@ -42,9 +38,8 @@ const REDIRECT_MS = 500;
 export class Loads {
   readonly #environment: LoadEnvironment;
   readonly #folder: string;
-  readonly #errorLogs = new LRUCache<string, { text: string; admits: (authorization?: string) => boolean }>({
-    max: KEPT_ERROR_LOGS,
-  });
+  readonly #replies = new LoadReplies();
+  #isDraining = false;
   #closed = false;
 
   constructor({ folder, stores, cache, rpc, giveWay }: LoadsOptions) {
@@ -81,6 +76,7 @@ export class Loads {
   /** Takes the Stream Loads that an FE has already sent here. Resolves once each has had its reply, or after `graceMs`. */
   async drain(graceMs: number): Promise<void> {
     const deadlineMs = performance.now() + graceMs;
+    this.#isDraining = true;
     await sleep(REDIRECT_MS);
     this.#closed = true;
     while (this.uploadCount > 0 && performance.now() < deadlineMs) await sleep(10);
@@ -88,39 +84,24 @@ export class Loads {
 
   serveRpc(server: RpcServer): void {
     server.unary(ExternalFilesService.inspect, (request, signal) => inspectFiles(request, this.#environment, signal));
+    server.unary(ExternalFilesService.readSmallBody, async ({ uploadId, maxBytes }) => {
+      const body = await this.#environment.uploads.named(uploadId).readIfSmall(maxBytes);
+      // Otherwise there may be no other BE to write it.
+      return { data: body && !this.#isDraining ? body : Buffer.alloc(0) };
+    });
   }
 
   serveHttp(http: FastifyInstance, view: () => ClusterView | undefined): void {
     routeStreamLoad(http, (request) => this.#streamLoad(request, view()));
-    http.get<{ Querystring: { file?: string } }>('/api/_load_error_log', (request, reply) => {
-      const log = this.#errorLogs.get(request.query.file ?? '');
-      if (log?.admits(request.headers.authorization))
-        return reply.header('x-content-type-options', 'nosniff').send(log.text);
-      const refusal = "This needs the load's own user and password, and a log that this backend still has\n";
-      return reply.code(401).header('www-authenticate', 'Basic realm="Bulkhead"').send(refusal);
-    });
+    this.#replies.serve(http);
   }
 
   async #streamLoad(request: StreamLoadHttpRequest, view: ClusterView | undefined): Promise<StreamLoadHttpReply> {
     if (this.#closed) throw new BulkheadError('UNAVAILABLE', 'The backend is shutting down; send the load again');
     const { stores, uploads } = this.#environment;
-    const startMs = Date.now();
     const upload = new Upload(request, stores, this.#folder);
-    const { json, badRowMessages } = await uploads.during(upload, () => this.#coordinate(request, upload, view));
-    const measures = {
-      LoadBytes: upload.bytes,
-      LoadTimeMs: Date.now() - startMs,
-      ReadDataTimeMs: Math.round(upload.readMs),
-    };
-    const reply = { ...JSON.parse(json), ...measures };
-    if (badRowMessages.length === 0) return { json: reply };
-    this.#errorLogs.set(upload.id, {
-      text: `${badRowMessages.join('\n')}\n`,
-      admits: authorizationChecker(request.headers.authorization ?? ''),
-    });
-
-    const ErrorURL = `${request.scheme}://${request.headers.host}/api/_load_error_log?file=${upload.id}`;
-    return { json: { ...reply, FirstErrorMsg: badRowMessages[0], ErrorURL } };
+    const reply = await uploads.during(upload, () => this.#coordinate(request, upload, view));
+    return this.#replies.complete(request, reply, upload);
   }
 
   async #coordinate(

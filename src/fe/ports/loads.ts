@@ -1,9 +1,17 @@
+import type { Readable } from 'node:stream';
 import type { FastifyInstance } from 'fastify';
 import type { ComputeGroup, LiveBackend } from '../../common/cluster-view.ts';
+import { BulkheadError } from '../../common/errors.ts';
+import { MAX_SMALL_WRITE_BYTES, STREAM_LOAD_IDLE_MS } from '../../common/limits.ts';
+import { LoadReplies } from '../../common/load-replies.ts';
 import type { RpcServer } from '../../common/rpc/server.ts';
 import { formatAddress } from '../../common/rpc/wire.ts';
-import { routeStreamLoad, type StreamLoadHttpRequest } from '../../common/stream-load-route.ts';
-import { LoadCoordinatorService } from '../../generated/load.ts';
+import {
+  routeStreamLoad,
+  type StreamLoadHttpReply,
+  type StreamLoadHttpRequest,
+} from '../../common/stream-load-route.ts';
+import { LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../state/session/compute-group.ts';
 import { Client } from '../statements/client.ts';
 import { resolveTable } from '../statements/context.ts';
@@ -39,13 +47,53 @@ async function backendFor(services: Services, request: StreamLoadHttpRequest, tu
   );
 }
 
+function readWhole(body: Readable, signal: AbortSignal): Promise<Buffer> {
+  let timer: NodeJS.Timeout;
+  return new Promise<Buffer>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    signal.throwIfAborted();
+    signal.addEventListener('abort', () => reject(signal.reason));
+    timer = setTimeout(() => reject(new BulkheadError('TIMEOUT', 'The client stopped sending')), STREAM_LOAD_IDLE_MS);
+    body.on('error', (error) =>
+      reject(new BulkheadError('CANCELLED', `The request body was cut short: ${error.message}`)),
+    );
+    body.on('data', (chunk) => chunks.push(chunk)).on('end', () => resolve(Buffer.concat(chunks)));
+  }).finally(() => clearTimeout(timer));
+}
+
+/** A redirect would cost a small load more than the rest of its work. Some clients ask for one with an empty body. */
+async function takeIfSmall(
+  services: Services,
+  replies: LoadReplies,
+  request: StreamLoadHttpRequest,
+): Promise<StreamLoadHttpReply | undefined> {
+  const length = Number(request.headers['content-length']);
+  if (!(length > 0 && length <= MAX_SMALL_WRITE_BYTES)) return undefined;
+  const reception = { startMs: Date.now(), bytes: 0, readMs: 0 };
+  const readBody = async (signal: AbortSignal): Promise<Buffer> => {
+    const startMs = performance.now();
+    const body = await readWhole(request.acceptBody(), signal);
+    Object.assign(reception, { bytes: length, readMs: performance.now() - startMs });
+    return body;
+  };
+  const reply = await streamLoad(services, { ...request, readBody }, request.signal);
+  return reply && replies.complete(request, reply, reception);
+}
+
 export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInstance): void {
   rpc.unary(LoadCoordinatorService.registerFile, (request) => services.writes.registerFile(request));
-  rpc.unary(LoadCoordinatorService.streamLoad, (request, signal) => streamLoad(services, request, signal));
+  rpc.unary(
+    LoadCoordinatorService.streamLoad,
+    (request, signal) => streamLoad(services, request, signal) as Promise<StreamLoadReply>,
+  );
   rpc.stream(LoadCoordinatorService.readText, ({ id }, replies) => services.heldTexts.send(id, replies));
 
+  const replies = new LoadReplies();
+  replies.serve(http);
   let turn = 0;
   routeStreamLoad(http, async (request) => {
+    const reply = await takeIfSmall(services, replies, request);
+    if (reply) return reply;
     const { host, report } = await backendFor(services, request, turn++);
     return { location: `${request.scheme}://${formatAddress(host, report.httpPort)}${request.path}` };
   });

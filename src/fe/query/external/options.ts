@@ -4,6 +4,7 @@ import { flag, integer, type Variable, type VariableValue } from '../../state/se
 
 /** The properties of a statement, or the headers of a request. It knows which of them nothing has read. */
 export class Options {
+  readonly read: [name: string, value: string][] = [];
   readonly #unread = new Map<string, string>();
   /** Those that were asked for and not given. */
   readonly #absent: string[] = [];
@@ -27,6 +28,7 @@ export class Options {
     if (given.length > 1) throw invalid(`'${given[0]}' and '${given[1]}' mean the same; give one`);
     if (given.length === 0) this.#absent.push(...names);
     const value = this.#unread.get(given[0] ?? '');
+    if (value !== undefined) this.read.push([given[0] as string, value]);
     this.#unread.delete(given[0] ?? '');
     return value;
   }

@@ -1,13 +1,13 @@
-/** The FE's part of a Stream Load: it is an INSERT ... SELECT from the request's body, on the BE that holds it. */
+/** The FE's part of a Stream Load: it is an INSERT ... SELECT from the request's body. */
 
 import { randomUUID } from 'node:crypto';
-import type { LiveBackend } from '../../../common/cluster-view.ts';
+import type { ComputeGroup, LiveBackend } from '../../../common/cluster-view.ts';
 import { BulkheadError, invalid, toBulkheadError } from '../../../common/errors.ts';
-import { MAX_STREAM_LOAD_BYTES } from '../../../common/limits.ts';
+import { MAX_SMALL_WRITE_BYTES, MAX_STREAM_LOAD_BYTES } from '../../../common/limits.ts';
 import type { StreamLoadReply, StreamLoadRequest } from '../../../generated/load.ts';
+import type { TextFormat } from '../../../generated/table.ts';
 import { LabelTakenError } from '../../catalog/load-jobs.ts';
-import type { Table } from '../../catalog/table.ts';
-import { LoadJob } from '../../jobs/load-job.ts';
+import { type JobRequest, LoadJob, newJob } from '../../jobs/load-job.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { type FileFormat, readFileFormat } from '../../query/external/file-format.ts';
 import { Options } from '../../query/external/options.ts';
@@ -22,9 +22,12 @@ import { oneOf } from '../../state/session/variable-kinds.ts';
 import { changeOf } from '../../write/commit.ts';
 import { badRowPolicy, type LoadSettings, readLoadSettings, textFormatFor } from '../../write/file-load.ts';
 import { type ColumnMapping, rowsOfFiles } from '../../write/file-rows.ts';
+import { wantsGroupCommit } from '../../write/group/settings.ts';
+import { noOutcome, type Outcome, storedRowsOf } from '../../write/group/writer.ts';
 import { Client } from '../client.ts';
 import { requireWritable, resolveTable, type StatementContext } from '../context.ts';
 import type { Services } from '../services.ts';
+import { BODY, type BodyReading, fetchSmallBody, loadIfSmall, readGroupCommit } from './small-load.ts';
 
 /** Doris's and StarRocks's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
 const UNSUPPORTED_HEADER =
@@ -71,17 +74,31 @@ function receivingBackend(backendId: number, options: Options, context: Statemen
   return backend;
 }
 
+/** The body is at a BE, or else is small and has come to this FE. */
+export type LoadRequest =
+  | StreamLoadRequest
+  | (Omit<StreamLoadRequest, 'uploadId' | 'backendId'> & { readBody(signal: AbortSignal): Promise<Buffer> });
+
+function chooseNamedGroup(options: Options, { services, access, session }: StatementContext): undefined {
+  const name = options.text('compute_group', 'cloud_cluster');
+  if (name) session.computeGroup = namedComputeGroup(services.cluster, access, name);
+}
+
 const NO_TIMES = { BeginTxnTimeMs: 0, StreamLoadPutTimeMs: 0, WriteDataTimeMs: 0, CommitAndPublishTimeMs: 0 };
 
 class StreamLoad {
-  readonly #request: StreamLoadRequest;
+  /** False for one that came to this FE, and must be sent to a BE after all. */
+  wasTaken = true;
+  readonly #request: LoadRequest;
   readonly #options: Options;
   readonly #label: string;
   readonly #comment: string;
   readonly #timesMs = { ...NO_TIMES };
   #job: LoadJob | undefined;
+  /** Of a load that has no job, since it is grouped. */
+  #outcome: Outcome | undefined;
 
-  constructor(request: StreamLoadRequest) {
+  constructor(request: LoadRequest) {
     this.#request = request;
     this.#options = new Options(Object.entries(request.headers));
     this.#label = this.#options.text('label') || randomUUID();
@@ -95,7 +112,7 @@ class StreamLoad {
       const settings = readLoadSettings(this.#options);
       const sql = `STREAM LOAD INTO ${quoteName(database)}.${quoteName(table)}`;
       session.database = database;
-      const request = { sql, hints: settings.hints, writesRows: true };
+      const request = { sql, hints: [...settings.hints, ...readGroupCommit(this.#options)], writesRows: true };
       return new Client(services, session).runAsStatement(request, (context) => {
         signal.throwIfAborted();
         signal.addEventListener('abort', () => session.running?.cancel(signal.reason));
@@ -106,30 +123,38 @@ class StreamLoad {
   }
 
   reply(failure?: BulkheadError): StreamLoadReply {
-    const job = this.#job;
+    const { counts, jobId, writeMs, commitMs } = this.#outcome ?? noOutcome();
+    const rows = this.#job?.counts ?? counts;
     const taken = failure instanceof LabelTakenError && failure;
     const json = {
-      TxnId: job?.id ?? -1,
+      TxnId: this.#job?.id ?? jobId ?? -1,
       Label: this.#label,
       Comment: this.#comment,
       TwoPhaseCommit: 'false',
+      ...(this.#outcome && { GroupCommit: true }),
       Status: taken ? 'Label Already Exists' : failure ? 'Fail' : 'Success',
       ...(taken && { ExistingJobStatus: taken.finished ? 'FINISHED' : 'RUNNING' }),
       Message: failure?.message ?? 'OK',
-      NumberTotalRows: job?.total('totalRows') ?? 0,
-      NumberLoadedRows: failure ? 0 : job?.total('loadedRows'),
-      NumberFilteredRows: job?.total('badRows') ?? 0,
-      NumberUnselectedRows: job?.total('unselectedRows') ?? 0,
+      NumberTotalRows: rows.totalRows,
+      NumberLoadedRows: failure ? 0 : storedRowsOf(rows),
+      NumberFilteredRows: rows.badRows,
+      NumberUnselectedRows: rows.unselectedRows,
       ...this.#timesMs,
+      ...(this.#outcome && { WriteDataTimeMs: writeMs, CommitAndPublishTimeMs: commitMs }),
+      // As Doris's FE refuses a load.
+      ...(failure && !taken && 'readBody' in this.#request && { status: 'FAILED', msg: failure.message }),
     };
-    return { json: JSON.stringify(json), badRowMessages: job?.badRowMessages ?? [] };
+    return { json: JSON.stringify(json), badRowMessages: rows.badRowMessages };
   }
 
   async #load(settings: LoadSettings, context: StatementContext): Promise<void> {
-    const { database, table: name, headers, backendId } = this.#request;
+    const { database, table: name, headers } = this.#request;
     const { admission, writer, committer } = context.services;
     const table = resolveTable(context, { database, name }, 'LOAD');
-    const backend = receivingBackend(backendId, this.#options, context);
+    const backend =
+      'backendId' in this.#request
+        ? receivingBackend(this.#request.backendId, this.#options, context)
+        : chooseNamedGroup(this.#options, context);
     refuseUnsupported(headers, this.#options);
     const format = readFileFormat(this.#options);
     const mapping = readMapping(this.#options);
@@ -141,13 +166,27 @@ class StreamLoad {
       comment: this.#comment,
       ...settings,
     };
+    const { text, jsonPaths } = format;
+    const reading: BodyReading = {
+      table,
+      options: this.#options,
+      computes: mapping.derived.length > 0 || mapping.where !== null,
+      formatFor: (execution) =>
+        textFormatFor(table, { text: text as TextFormat, jsonPaths }, mapping, [], expressionContext(execution)),
+      rowsOf: (source, execution) => rowsOfFiles(table, source, mapping, new Map(), expressionContext(execution)),
+    };
+    if (text?.compression === 'ANY' && (await this.#loadIfSmall(reading, request, backend, context))) return;
+    if (!backend) {
+      this.wasTaken = false;
+      return;
+    }
     const job = await this.#timed('BeginTxnTimeMs', LoadJob.begin(context.services, request, context));
     this.#job = job;
     await job.run(context.session, async () => {
       // A Parquet body is saved before there is a plan to admit.
       await admission.takeSlot(context);
-      const source = await this.#timed('StreamLoadPutTimeMs', this.#body(table, format, mapping, backend, context));
-      const rows = rowsOfFiles(table, source, mapping, new Map(), expressionContext(context));
+      const source = await this.#timed('StreamLoadPutTimeMs', this.#body(format, reading, backend, context));
+      const rows = reading.rowsOf(source, context);
       const writing = writer.writeRows(table, { ...rows, badRows: badRowPolicy(settings) }, context, job.newPart());
       const written = await this.#timed('WriteDataTimeMs', writing);
       job.checkBadRows(settings.maxFilterRatio);
@@ -156,24 +195,42 @@ class StreamLoad {
     });
   }
 
+  async #loadIfSmall(
+    reading: BodyReading,
+    jobRequest: JobRequest,
+    backend: LiveBackend | undefined,
+    context: StatementContext,
+  ): Promise<boolean> {
+    const { cluster, frontendAddress } = context.services;
+    const request = this.#request;
+    const isLarge = Number(request.headers['content-length']) > MAX_SMALL_WRITE_BYTES;
+    // A BE that is leaving finishes the loads that it holds, and may be the last.
+    const isLeaving = backend && !cluster.liveBackends(context.session.computeGroup as ComputeGroup).includes(backend);
+    if (isLarge || isLeaving || !wantsGroupCommit(reading.table, context.variables)) return false;
+    const job = newJob(jobRequest, context, frontendAddress);
+    const readBody = (): Promise<Buffer | undefined> =>
+      'readBody' in request
+        ? request.readBody(context.signal)
+        : fetchSmallBody({ backend: backend as LiveBackend, uploadId: request.uploadId }, job, context);
+    this.#outcome = noOutcome();
+    if (await loadIfSmall(reading, readBody, { job, outcome: this.#outcome }, context)) return true;
+    this.#outcome = undefined;
+    return false;
+  }
+
   async #body(
-    table: Table,
-    { text, jsonPaths }: FileFormat,
-    mapping: ColumnMapping,
+    { text }: FileFormat,
+    reading: BodyReading,
     holder: LiveBackend,
     context: StatementContext,
   ): Promise<TableSource> {
-    const name = 'the request body';
-    const { uploadId, headers } = this.#request;
-    const files = { name, store: { uploadId, text }, patterns: [], holder };
+    const { uploadId, headers } = this.#request as StreamLoadRequest;
+    const files = { name: BODY, store: { uploadId, text }, patterns: [], holder };
     if (!text) return parquetSource(context.services.dispatcher, files, context);
-    const store = {
-      uploadId,
-      text: textFormatFor(table, { text, jsonPaths }, mapping, [], expressionContext(context)),
-    };
+    const store = { uploadId, text: reading.formatFor(context) };
     const sizeBytes = Number(headers['content-length']) || MAX_STREAM_LOAD_BYTES;
     const body = textFiles([{ key: '', version: '', sizeBytes }], text);
-    return { ...textSource(name, store, body, 'with origin and defect'), pinnedTo: holder.address };
+    return { ...textSource(BODY, store, body, 'with origin and defect'), pinnedTo: holder.address };
   }
 
   async #timed<T>(step: keyof typeof NO_TIMES, work: Promise<T>): Promise<T> {
@@ -184,14 +241,15 @@ class StreamLoad {
   }
 }
 
+/** Undefined only for a load that came to this FE, and has to go to a BE. */
 export async function streamLoad(
   services: Services,
-  request: StreamLoadRequest,
+  request: LoadRequest,
   signal: AbortSignal,
-): Promise<StreamLoadReply> {
+): Promise<StreamLoadReply | undefined> {
   const load = new StreamLoad(request);
   return load.run(services, signal).then(
-    () => load.reply(),
+    () => (load.wasTaken ? load.reply() : undefined),
     (error: unknown) => load.reply(toBulkheadError(error)),
   );
 }

@@ -69,7 +69,7 @@ export class GroupCommit {
       await this.#join(write, execution, outcome);
       return outcome;
     } catch (error) {
-      if (write.job && !(error instanceof LabelTakenError)) await this.#recordFailure(write.job, error, outcome);
+      if (write.job) await this.recordFailure(write.job, error, outcome);
       throw error;
     }
   }
@@ -131,7 +131,8 @@ export class GroupCommit {
   }
 
   /** For SHOW LOAD alone, since it held no label. A commit whose answer was lost shows here as that label's holder. */
-  async #recordFailure(job: NewJob, error: unknown, outcome: Outcome): Promise<void> {
+  async recordFailure(job: NewJob, error: unknown, outcome: Outcome): Promise<void> {
+    if (error instanceof LabelTakenError) return;
     const { badRows, unselectedRows } = outcome.counts;
     const progress = { percent: 0, loadedRows: 0, badRows, unselectedRows };
     const failed = { ...job, progress, createdAtMs: Date.now(), error: messageOf(error) };
