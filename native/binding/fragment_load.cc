@@ -10,6 +10,7 @@
 #include "binding/handle.h"
 #include "binding/load_messages.h"
 #include "binding/values.h"
+#include "common/hash.h"
 #include "load/table_writer.h"
 
 namespace bulkhead::binding {
@@ -135,8 +136,17 @@ std::unique_ptr<Stream> FragmentLoad::OpenScan(const plan::Scan& scan, Query& qu
 
 void FragmentLoad::Write(Stream& rows, Query& query) {
   if (!sink_) throw Error(ErrorKind::kInternal, "The fragment has no sink");
+  const auto reserve_ids = [&](uint32_t count, int64_t above) {
+    const std::string range = Ask(query, [=](Napi::Object event) {
+      event.Set("count", count);
+      event.Set("above", std::to_string(above));
+    });
+    if (range.size() != sizeof(load::IdRange)) throw Error(ErrorKind::kInternal, "No ids were given");
+    return LoadUnaligned<load::IdRange>(range.data());
+  };
   const load::FileOutput output{{folder_, Crc32, pool_ ? pool_->account() : nullptr},
-                                [&](load::LocalFile file) { HandOver(std::move(file), query); }};
+                                [&](load::LocalFile file) { HandOver(std::move(file), query); },
+                                reserve_ids};
   load::RowCounts counts;
   try {
     counts = load::WriteTable(rows, *sink_, output, query);

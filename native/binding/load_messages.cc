@@ -91,7 +91,8 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .partition_ranges = ToVector(Field(sink, "partitionRanges"), ToPartitionRange),
           .part_starts = ToVector(Field(sink, "partStarts"), ToUint64),
           .cached_columns = ToVector(Field(sink, "cachedColumns"), ToUint32),
-          .moved_column = ToOptional(Field(sink, "movedColumn"), ToUint32)};
+          .moved_column = ToOptional(Field(sink, "movedColumn"), ToUint32),
+          .id_column = ToOptional(Field(sink, "idColumn"), ToUint32)};
 }
 
 load::TextFormat ToTextFormat(Napi::Value format) {
@@ -160,6 +161,7 @@ Napi::Value CountsToJs(Napi::Env env, const load::RowCounts& counts) {
   auto parts = Napi::Array::New(env);
   for (const load::RowCounts& part : counts.parts) parts.Set(parts.Length(), CountsToJs(env, part));
   progress.Set("parts", parts);
+  progress.Set("firstId", counts.first_id ? std::to_string(*counts.first_id) : "");
   progress.Set("readBytes", 0);
   return progress;
 }

@@ -4,6 +4,7 @@
 
 #include "column/string_ref.h"
 #include "common/error.h"
+#include "common/limits.h"
 #include "load/load_limits.h"
 #include "load/partition_ranges.h"
 
@@ -11,6 +12,15 @@ namespace bulkhead::load {
 namespace {
 
 bool IsValid(FlatColumn column, uint32_t row) { return column.valid == nullptr || column.valid[row] != 0; }
+
+bool IsTrue(FlatColumn column, uint32_t row) {
+  return IsValid(column, row) && static_cast<const int8_t*>(column.values)[row] != 0;
+}
+
+bool CanHoldIds(const SinkSpec& spec, uint32_t column) {
+  const TypeKind kind = column < spec.columns.size() ? spec.columns[column].type.kind : TypeKind::kNull;
+  return kind == TypeKind::kInt || kind == TypeKind::kBigInt;
+}
 
 }  // namespace
 
@@ -20,17 +30,23 @@ void RowCounts::Add(const RowCounts& other) {
   unselected_rows += other.unselected_rows;
   messages.insert(other.messages.begin(), other.messages.end());
   while (messages.size() > kMaxBadRowMessages) messages.erase(std::prev(messages.end()));
+  if (other.first_id) first_id = std::min(*other.first_id, first_id.value_or(INT64_MAX));
   parts.resize(std::max(parts.size(), other.parts.size()));
   for (size_t part = 0; part < other.parts.size(); ++part) parts[part].Add(other.parts[part]);
 }
 
-RowChecker::RowChecker(const SinkSpec& spec, const std::vector<Type>& given, const MemoryAccountPtr& memory)
-    : spec_(spec), columns_(spec.columns.size()) {
+RowChecker::RowChecker(const SinkSpec& spec, const std::vector<Type>& given, const MemoryAccountPtr& memory,
+                       GeneratedIds* ids)
+    : spec_(spec),
+      ids_(ids),
+      id_values_(memory, spec.id_column ? kBatchRows * sizeof(int64_t) : 0),
+      columns_(spec.columns.size()) {
   const auto has = [&](std::optional<uint32_t> column, TypeKind kind) {
     return !column || (*column < given.size() && given[*column].kind == kind);
   };
   if (given.size() < spec.columns.size() || !has(spec.selected_column, TypeKind::kBoolean) ||
-      !has(spec.origin_column, TypeKind::kBigInt) || !has(spec.defect_column, TypeKind::kString)) {
+      !has(spec.origin_column, TypeKind::kBigInt) || !has(spec.defect_column, TypeKind::kString) ||
+      (spec.id_column && !CanHoldIds(spec, *spec.id_column))) {
     throw Error(ErrorKind::kInvalid, "The fragment's columns do not match its sink");
   }
   counts_.parts.resize(spec.part_starts.size());
@@ -51,12 +67,12 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
     for (const ColumnAssigner::Fault& fault : assigners_[column].faults()) bad_[fault.row] = 1;
   }
   const FlatColumn selected = spec_.selected_column ? reader.Column(*spec_.selected_column) : FlatColumn{};
+  if (spec_.id_column && ids_ != nullptr) GenerateIds(reader, *spec_.id_column, selected, rows);
   const bool has_partition_list = RestrictsPartitions(spec_);
 
   kept_.clear();
   for (uint32_t row = 0; row < rows; ++row) {
-    const bool is_selected =
-        !spec_.selected_column || (IsValid(selected, row) && static_cast<const int8_t*>(selected.values)[row] != 0);
+    const bool is_selected = !spec_.selected_column || IsTrue(selected, row);
     if (bad_[row] != 0 || (is_selected && has_partition_list && FindRange(spec_, columns_, row) == nullptr)) {
       if (spec_.bad_rows == BadRows::kFail) throw Error(ErrorKind::kBadValue, Describe(reader, row));
       bad_[row] = 1;
@@ -72,6 +88,24 @@ std::span<const uint32_t> RowChecker::Check(StreamReader& reader, uint32_t rows)
   if (!counts_.parts.empty()) CountParts(reader, rows);
   if (spec_.bad_rows == BadRows::kCount && counts_.bad_rows > 0) kept_.clear();
   return kept_;
+}
+
+void RowChecker::GenerateIds(StreamReader& reader, uint32_t column, FlatColumn selected, uint32_t rows) {
+  kept_.clear();
+  for (uint32_t row = 0; row < rows; ++row) {
+    if (bad_[row] == 0 && (!spec_.selected_column || IsTrue(selected, row))) kept_.push_back(row);
+  }
+  const FlatColumn given = columns_[column];
+  std::optional<int64_t> id = ids_->Fill(columns_[column], spec_.columns[column].type, kept_, id_values_);
+  if (!id) return;
+  if (!counts_.first_id) counts_.first_id = id;
+  if (counts_.parts.empty()) return;
+  for (const uint32_t row : kept_) {
+    if (IsValid(given, row)) continue;
+    RowCounts& part = counts_.parts[PartOf(OriginOf(reader, row))];
+    if (!part.first_id) part.first_id = id;
+    ++*id;
+  }
 }
 
 void RowChecker::CountParts(StreamReader& reader, uint32_t rows) {

@@ -7,6 +7,7 @@
 
 #include "exec/stream.h"
 #include "load/column_assigner.h"
+#include "load/generated_ids.h"
 #include "load/sink_spec.h"
 
 namespace bulkhead::load {
@@ -14,7 +15,9 @@ namespace bulkhead::load {
 // Decides which rows of a batch are stored, and as what. One thread at a time.
 class RowChecker {
  public:
-  RowChecker(const SinkSpec& spec, const std::vector<Type>& given, const MemoryAccountPtr& memory);
+  // Without `ids`, the NULLs of the id column stay.
+  RowChecker(const SinkSpec& spec, const std::vector<Type>& given, const MemoryAccountPtr& memory,
+             GeneratedIds* ids = nullptr);
 
   // Returns the rows to store. Throws Error(kBadValue) for a bad row, if the sink says to fail.
   std::span<const uint32_t> Check(StreamReader& reader, uint32_t rows);
@@ -23,6 +26,7 @@ class RowChecker {
   [[nodiscard]] const RowCounts& counts() const { return counts_; }
 
  private:
+  void GenerateIds(StreamReader& reader, uint32_t column, FlatColumn selected, uint32_t rows);
   void CountParts(StreamReader& reader, uint32_t rows);
   [[nodiscard]] size_t PartOf(uint64_t origin) const;
   [[nodiscard]] uint64_t OriginOf(StreamReader& reader, uint32_t row) const;
@@ -31,6 +35,8 @@ class RowChecker {
   [[nodiscard]] std::string Describe(StreamReader& reader, uint32_t row) const;
 
   const SinkSpec& spec_;
+  GeneratedIds* ids_;
+  Buffer id_values_;
   std::vector<ColumnAssigner> assigners_;
   std::vector<FlatColumn> columns_;
   FlatColumn defects_;

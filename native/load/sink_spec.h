@@ -58,6 +58,7 @@ struct SinkSpec {
   std::vector<uint64_t> part_starts;
   std::vector<uint32_t> cached_columns;
   std::optional<uint32_t> moved_column;
+  std::optional<uint32_t> id_column;
 };
 
 struct RowCounts {
@@ -67,6 +68,7 @@ struct RowCounts {
   // By origin.
   std::multimap<uint64_t, std::string> messages;
   std::vector<RowCounts> parts;
+  std::optional<int64_t> first_id;
 
   void Add(const RowCounts& other);
 };

@@ -75,6 +75,7 @@ class TableWriter {
         query_(query),
         types_(RunTypes(spec)),
         waiting_(types_, query),
+        ids_(output.reserve_ids, query),
         turns_(query) {}
 
   RowCounts Write() {
@@ -168,7 +169,7 @@ class TableWriter {
   struct Worker {
     Worker(TableWriter& writer, std::shared_ptr<StreamReader> source)
         : reader(std::move(source)),
-          checker(writer.spec_, writer.stream_.types(), writer.query_.memory()),
+          checker(writer.spec_, writer.stream_.types(), writer.query_.memory(), &writer.ids_),
           runs(writer) {}
 
     // Reads until the run is full or has `max_rows`. False at the end of the stream.
@@ -208,6 +209,7 @@ class TableWriter {
   Query& query_;
   const std::vector<Type> types_;
   WaitingPartitions waiting_;
+  GeneratedIds ids_;
   Turns turns_;
   std::atomic<bool> is_scattered_ = false;
   std::atomic<bool> has_flushed_ = false;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "exec/stream.h"
+#include "load/generated_ids.h"
 #include "load/parquet_file.h"
 #include "load/sink_spec.h"
 #include "scheduler/query.h"
@@ -13,6 +14,7 @@ struct FileOutput {
   FileOptions options;
   // Takes a finished file, on any of the query's threads. It may wait, which holds the write back.
   std::function<void(LocalFile)> take;
+  ReserveIds reserve_ids;
 };
 
 // Checks the rows, and writes them as sorted Parquet files. The less memory there is, the smaller the files.
