@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { oneMomentReader } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../../catalog/table.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
@@ -24,9 +25,10 @@ export function readRows(table: Table, { session, services }: StatementContext):
   return session.transaction ? session.transaction.read(table) : services.tableFiles.snapshot(table);
 }
 
-/** Finds what a query's table names stand for. A statement sees one version of a table, through any number of views. */
+/** Finds what a query's table names stand for. A statement sees all tables at one moment, through any number of views. */
 export function tableReader(context: StatementContext, { revealsViews = false } = {}): BindContext['table'] {
   const snapshots = new Map<number, TableSource>();
+  const readLatest = oneMomentReader(context.services.catalog, context.services.timeline);
   return async (database, name, definerId) => {
     if (isInformationSchema(database)) {
       return { kind: 'listing', ...listingOf(`${INFORMATION_SCHEMA}.${name}`, systemTable(context, name), context) };
@@ -45,7 +47,7 @@ export function tableReader(context: StatementContext, { revealsViews = false } 
       return { kind: 'view', sql, database: view.database, definerId: view.definerId, columns, edition, tableColumns };
     }
     context.activity.databases.add(table.database);
-    const source = snapshots.get(table.id) ?? (await readRows(table, context));
+    const source = snapshots.get(table.id) ?? (await (context.session.transaction?.read(table) ?? readLatest(table)));
     snapshots.set(table.id, source);
     return { kind: 'stored', source };
   };
