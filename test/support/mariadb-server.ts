@@ -1,25 +1,32 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { createConnection } from 'mysql2/promise';
 
+interface Options {
+  /** Tables are InnoDB's, durable at each commit, with these further flags. */
+  innodb?: string[];
+  /** Keeps its tables there, for the next start. */
+  dataFolder?: string;
+}
+
 /** Debian's MariaDB server on a socket in a temporary folder, comparing strings by their bytes as Doris does. */
-export async function startMariadb() {
+export async function startMariadb({ innodb, dataFolder }: Options = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'bulkhead-mariadb-'));
   const socketPath = join(folder, 'socket');
+  if (dataFolder) await mkdir(dataFolder, { recursive: true });
   const server = spawn(
     '/usr/sbin/mariadbd',
     [
       '--no-defaults',
-      `--datadir=${folder}`,
+      `--datadir=${dataFolder ?? folder}`,
       `--socket=${socketPath}`,
       `--user=${userInfo().username}`,
       '--skip-networking',
       '--skip-grant-tables',
-      '--skip-innodb',
-      '--default-storage-engine=Aria',
+      ...(innodb ?? ['--skip-innodb', '--default-storage-engine=Aria']),
       '--default-time-zone=+00:00',
       '--character-set-server=utf8mb4',
       '--collation-server=utf8mb4_nopad_bin',
@@ -38,6 +45,7 @@ export async function startMariadb() {
   await connection.query('SET NAMES utf8mb4 COLLATE utf8mb4_nopad_bin');
   return {
     connection,
+    socketPath,
     async stop() {
       await connection.end();
       server.kill();
