@@ -16,6 +16,7 @@
 #include "binding/js_thread.h"
 #include "cache/block_pool.h"
 #include "load/parquet_file.h"
+#include "load/row_deleter.h"
 #include "load/text/text_scan.h"
 #include "scheduler/query.h"
 
@@ -53,6 +54,7 @@ class FragmentLoad {
   const JsThread listener_;
   std::map<uint32_t, load::TextTable> tables_;
   std::optional<load::SinkSpec> sink_;
+  std::optional<load::DeleteSpec> deletes_;
   // By table, the files whose bytes came with the fragment.
   std::map<uint32_t, std::vector<std::string>> contents_;
   const std::string folder_;

@@ -102,8 +102,11 @@ cache::Supply JsSupplier::ToSupply(Napi::Value supply) const {
     return {ToVector(Field(item, "slots"), ToUint32), ToVector(Field(item, "expressions"), ToText),
             Borrow(Field(item, "pieces")), ToText(Field(item, "description")), ToVerifier(Field(item, "checks"))};
   };
+  const auto to_deletes = [&](Napi::Value item) -> cache::DeletesSupply {
+    return {ToText(Field(item, "key")), ToUint64(Field(item, "rows")), Borrow(Field(item, "bytes"))};
+  };
   return {ToVector(Field(supply, "encoded"), to_encoded), ToVector(Field(supply, "parquet"), to_parquet),
-          ToUint64(Field(supply, "unfetchedBytes"))};
+          ToUint64(Field(supply, "unfetchedBytes")), ToVector(Field(supply, "deletes"), to_deletes)};
 }
 
 }  // namespace bulkhead::binding

@@ -30,18 +30,25 @@ cache::StoredTable ToTable(Napi::Value value) {
   cache::StoredTable table;
   table.fill = ToFill(Field(value, "fill"));
   table.columns = ToVector(Field(value, "columns"), [](Napi::Value column) {
-    return cache::StoredColumn{ToType(Field(column, "type")), ToText(Field(column, "keySuffix"))};
+    return cache::StoredColumn{ToType(Field(column, "type")), ToText(Field(column, "keySuffix")),
+                               ToBool(Field(column, "isRowId"))};
   });
   for (std::string& prefix : ToVector(Field(value, "keyPrefixes"), ToText))
     table.objects.push_back({std::move(prefix)});
   // A typed array, because a call into JavaScript for each number would be most of a warm split's cost.
   const auto numbers = Field(value, "splits").As<Napi::Float64Array>();
-  constexpr size_t kSplitNumbers = 4;
+  constexpr size_t kSplitNumbers = 6;
+  const std::string suffixes = ToText(Field(value, "deleteSuffixes"));
+  size_t suffix_start = 0;
   for (size_t at = 0; at + kSplitNumbers <= numbers.ElementLength(); at += kSplitNumbers) {
-    const cache::Split split{static_cast<uint32_t>(numbers[at]), static_cast<uint32_t>(numbers[at + 1]),
-                             static_cast<uint64_t>(numbers[at + 2])};
-    table.objects.at(split.object).keep_until_ms = numbers[at + 3];
-    if (split.rows > 0) table.splits.push_back(split);
+    const auto suffix_length = static_cast<size_t>(numbers[at + 5]);
+    cache::Split split{static_cast<uint32_t>(numbers[at]), static_cast<uint32_t>(numbers[at + 1]),
+                       static_cast<uint64_t>(numbers[at + 2]), suffixes.substr(suffix_start, suffix_length)};
+    suffix_start += suffix_length;
+    cache::StoredObject& object = table.objects.at(split.object);
+    object.keep_until_ms = numbers[at + 3];
+    object.first_group = static_cast<uint64_t>(numbers[at + 4]);
+    if (split.rows > 0) table.splits.push_back(std::move(split));
   }
   return table;
 }

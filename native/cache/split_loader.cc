@@ -7,6 +7,7 @@
 
 #include "cache/chunk_file.h"
 #include "cache/parquet_decoder.h"
+#include "column/row_set.h"
 
 namespace bulkhead::cache {
 namespace {
@@ -27,8 +28,15 @@ SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split
       query_(query),
       visit_{scans.group_, scans.reader_, table_.fill, table_.objects[split_.object].keep_until_ms},
       chunks_(scan.columns.size()) {
-  keys_.reserve(scan.columns.size());
-  for (const uint32_t column : scan.columns) keys_.push_back(table_.KeyOf(split_, column));
+  if (!split_.deletes_suffix.empty()) chunks_.emplace_back();
+  keys_.reserve(chunks_.size());
+  for (uint32_t position = 0; position < chunks_.size(); ++position) {
+    const uint32_t column = ColumnAt(position);
+    keys_.push_back(table_.KeyOf(split_, column));
+    if (column == kDeletesColumn || !table_.columns[column].is_row_id) continue;
+    const uint64_t group = table_.objects[split_.object].first_group + split_.row_group;
+    chunks_[position] = RowIdsFrom(static_cast<int64_t>(group << kRowPositionBits), split_.rows, query.memory());
+  }
 }
 
 bool SplitLoader::complete() const { return std::ranges::find(chunks_, nullptr) == chunks_.end(); }
@@ -38,7 +46,7 @@ bool SplitLoader::TakeFromPool() {
   if (table_.fill == Fill::kWarmUp) return complete();
   const auto held = [&] {
     std::pair<size_t, size_t> count_and_bytes;
-    for (const ChunkPtr& chunk : chunks_) {
+    for (const ChunkPtr& chunk : std::span(chunks_).first(scan_.columns.size())) {
       if (chunk) count_and_bytes = {count_and_bytes.first + 1, count_and_bytes.second + chunk->memory_bytes};
     }
     return count_and_bytes;
@@ -48,7 +56,7 @@ bool SplitLoader::TakeFromPool() {
   const auto [count, bytes] = held();
   scans_.memory_hits_.fetch_add(count - count_before, std::memory_order_relaxed);
   scans_.memory_hit_bytes_.fetch_add(bytes - bytes_before, std::memory_order_relaxed);
-  return count == chunks_.size();
+  return complete();
 }
 
 std::unique_ptr<Request> SplitLoader::Ask() {
@@ -62,7 +70,7 @@ std::unique_ptr<Request> SplitLoader::Ask() {
 std::unique_ptr<Request> SplitLoader::AskAhead(size_t max_fetch_bytes) {
   std::vector<uint32_t> positions;
   for (uint32_t position = 0; position < keys_.size(); ++position) {
-    if (table_.fill == Fill::kWarmUp || !scans_.services_.pool->Contains(keys_[position]))
+    if (!chunks_[position] && (table_.fill == Fill::kWarmUp || !scans_.services_.pool->Contains(keys_[position])))
       positions.push_back(position);
   }
   return AskFor(std::move(positions), max_fetch_bytes);
@@ -71,7 +79,7 @@ std::unique_ptr<Request> SplitLoader::AskAhead(size_t max_fetch_bytes) {
 std::unique_ptr<Request> SplitLoader::AskFor(std::vector<uint32_t> positions, size_t max_fetch_bytes) {
   if (positions.empty()) return nullptr;
   Want want{0, scan_.table, split_.object, split_.row_group, split_.rows, {}, was_let_down_, max_fetch_bytes};
-  for (const uint32_t position : positions) want.chunks.push_back({scan_.columns[position], keys_[position]});
+  for (const uint32_t position : positions) want.chunks.push_back({ColumnAt(position), keys_[position]});
   return std::make_unique<Request>(scans_, std::move(want), std::move(positions));
 }
 
@@ -104,6 +112,19 @@ void SplitLoader::Take(Request& request) {
     was_let_down_ = was_let_down_ || !chunks_[position];
   }
   TakeParquet(supply.parquet, request);
+  TakeDeletes(supply.deletes);
+}
+
+void SplitLoader::TakeDeletes(const std::vector<DeletesSupply>& supplies) {
+  // They are kept whatever the table's fill, since those of later splits have no other way to them.
+  const Visit visit{visit_.group, visit_.reader};
+  for (const DeletesSupply& supply : supplies) {
+    query_.Checkpoint();
+    const bool is_own = supply.key == keys_.back();
+    ChunkPtr bits = LiveBitsOf(supply.set.pieces.at(0), supply.rows, scans_.services_.pool->account());
+    if (is_own) chunks_.back() = bits;
+    scans_.services_.pool->Insert(supply.key, std::move(bits), visit);
+  }
 }
 
 Outcome SplitLoader::TakeEncoded(const EncodedSupply& supply, uint32_t position) {

@@ -31,7 +31,11 @@ class SplitLoader {
   void Take(Request& request);
   Outcome TakeEncoded(const EncodedSupply& supply, uint32_t position);
   void TakeParquet(const std::vector<ParquetSupply>& supplies, Request& request);
+  void TakeDeletes(const std::vector<DeletesSupply>& supplies);
   Outcome Keep(uint32_t slot, uint32_t position, ChunkPtr chunk, bool is_fresh);
+  [[nodiscard]] uint32_t ColumnAt(uint32_t position) const {
+    return position < scan_.columns.size() ? scan_.columns[position] : kDeletesColumn;
+  }
   [[nodiscard]] Type TypeAt(uint32_t position) const { return table_.columns[scan_.columns[position]].type; }
   [[nodiscard]] const MemoryAccountPtr& owner() const;
 
@@ -41,7 +45,7 @@ class SplitLoader {
   const Split& split_;
   Query& query_;
   const Visit visit_;
-  // By position in the scan's columns.
+  // By position in the scan's columns. If the split has deleted rows, its live bits follow.
   std::vector<std::string> keys_;
   std::vector<ChunkPtr> chunks_;
   bool was_let_down_ = false;

@@ -12,19 +12,28 @@ namespace bulkhead::cache {
 struct StoredColumn {
   Type type;
   std::string key_suffix;
+  // Its chunks are made, not read.
+  bool is_row_id = false;
 };
 
 struct StoredObject {
   std::string key_prefix;
   // Until then, in ms since 1970, its chunks are the last to leave the disk.
   double keep_until_ms = 0;
+  // As DataObject.first_group.
+  uint64_t first_group = 0;
 };
 
 struct Split {
   uint32_t object = 0;
   uint32_t row_group = 0;
   uint64_t rows = 0;
+  // The end of the key of its live bits. Empty if it has no deleted rows.
+  std::string deletes_suffix = {};
 };
+
+// Stands for a split's live bits among its columns.
+inline constexpr uint32_t kDeletesColumn = UINT32_MAX;
 
 // What reading a table does to the cache.
 enum class Fill : uint8_t {
@@ -44,7 +53,7 @@ struct StoredTable {
 
   [[nodiscard]] std::string KeyOf(const Split& split, uint32_t column) const {
     return objects[split.object].key_prefix + std::to_string(split.row_group) + ',' + std::to_string(split.rows) +
-           columns[column].key_suffix;
+           (column == kDeletesColumn ? split.deletes_suffix : columns[column].key_suffix);
   }
 };
 

@@ -29,7 +29,7 @@ struct Bytes {
 };
 
 struct WantedChunk {
-  // A position in the table's columns.
+  // A position in the table's columns, or for the last, kDeletesColumn.
   uint32_t column = 0;
   std::string key;
 };
@@ -66,11 +66,20 @@ struct ParquetSupply {
   std::function<void(const Bytes& file, WorkContext&)> verify = [](const Bytes&, WorkContext&) {};
 };
 
+// The deleted rows of the wanted split, or of one that the scan will soon reach.
+struct DeletesSupply {
+  std::string key;
+  uint64_t rows = 0;
+  // In one piece.
+  Bytes set;
+};
+
 struct Supply {
   std::vector<EncodedSupply> encoded;
   std::vector<ParquetSupply> parquet;
   // What the other chunks need fetched, when that is more than the scan allowed. Otherwise 0.
   size_t unfetched_bytes = 0;
+  std::vector<DeletesSupply> deletes = {};
 };
 
 // What came of one supplied chunk.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "exec/expr/check.h"
+#include "exec/live_rows.h"
 #include "exec/operators.h"
 
 namespace bulkhead {
@@ -78,6 +79,13 @@ Flow OpenFilter(const plan::Filter& filter, Flow input) {
     }
   });
   return input;
+}
+
+Flow WithoutDeletedRows(Flow scan) {
+  scan.operators.emplace_back([width = scan.source_width](Pipeline& pipeline) {
+    FilterStep::Add(pipeline, BuildLiveRows(pipeline.program(), width), false);
+  });
+  return scan;
 }
 
 Flow AllowScreens(Flow scan, uint64_t rows) {

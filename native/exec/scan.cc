@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "exec/describe.h"
+#include "exec/live_rows.h"
 #include "exec/once.h"
 #include "exec/operators.h"
 
@@ -33,12 +34,13 @@ void CheckChunk(const Chunk& chunk, const plan::ColumnInfo& column, uint64_t row
   }
 }
 
-std::deque<Piece> Cut(const std::shared_ptr<const RowGroup>& group) {
+// A chunk that follows the group's `width` columns has its live bits.
+std::deque<Piece> Cut(const std::shared_ptr<const RowGroup>& group, size_t width) {
   struct Position {
     size_t block = 0;
     uint32_t row = 0;
   };
-  std::vector<Position> positions(group->columns.size());
+  std::vector<Position> positions(width);
   std::deque<Piece> pieces;
   for (uint64_t left = group->rows; left > 0; left -= pieces.back().morsel.rows) {
     Morsel morsel{static_cast<uint32_t>(std::min<uint64_t>(left, kBlockRows)), {}};
@@ -48,6 +50,9 @@ std::deque<Piece> Cut(const std::shared_ptr<const RowGroup>& group) {
       if (at.row == blocks[at.block]->header.rows) at = {at.block + 1, 0};
       morsel.columns.push_back({blocks[at.block].get(), at.row});
       morsel.rows = std::min(morsel.rows, blocks[at.block]->header.rows - at.row);
+    }
+    if (group->columns.size() > width) {
+      morsel.columns.push_back({group->columns[width]->blocks[0].get(), static_cast<uint32_t>(group->rows - left)});
     }
     for (Position& at : positions) at.row += morsel.rows;
     pieces.push_back({group, std::move(morsel)});
@@ -96,9 +101,9 @@ class RowGroupMorsels final : public MorselSource {
   bool Refill() {
     std::optional<RowGroup> group = groups_->Next();
     if (!group) return false;
-    plan::Require(group->columns.size() == columns_.size(), "an input has the wrong number of columns");
+    plan::Require(group->columns.size() - columns_.size() <= 1, "an input has the wrong number of columns");
     for (size_t i = 0; i < columns_.size(); ++i) CheckChunk(*group->columns[i], columns_[i], group->rows);
-    std::deque<Piece> pieces = Cut(std::make_shared<const RowGroup>(std::move(*group)));
+    std::deque<Piece> pieces = Cut(std::make_shared<const RowGroup>(std::move(*group)), columns_.size());
     const std::lock_guard lock(mutex_);
     std::move(pieces.begin(), pieces.end(), std::back_inserter(pieces_));
     return true;
@@ -132,7 +137,7 @@ Flow plan::Open(const Scan& scan, Opening& opening) {
   std::unique_ptr<Stream> plain = sources.OpenPlainScan(scan);
   const auto open = [&] { return sources.OpenScan(scan); };
   Flow flow = plain ? OpenPlainRows(std::move(plain), opening.context())
-                    : OpenRowGroups(open, columns, table.rows, opening.context());
+                    : WithoutDeletedRows(OpenRowGroups(open, columns, table.rows, opening.context()));
   flow.source_is_table = true;
   return AllowScreens(std::move(flow), table.rows);
 }

@@ -11,6 +11,7 @@ import type { BackendStores } from './backend-stores.ts';
 import { Copier } from './copying/copier.ts';
 import type { CopySettings } from './copying/messages.ts';
 import { PeerReader } from './copying/peer-reader.ts';
+import { DeleteSupplier } from './delete-supplier.ts';
 import type { FolderSettings } from './disk/cache-folder.ts';
 import { DiskCache } from './disk/disk-cache.ts';
 import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
@@ -72,6 +73,7 @@ export class BlockCache {
       disk,
       storeReader: new StoreReader(),
       peers: new PeerReader(options.rpc, this.copier, options.log),
+      deletes: new DeleteSupplier(options.rpc, this.pool),
       counters: new ScanCounters(options.metrics),
     };
     this.#timer = setInterval(() => {

@@ -38,6 +38,13 @@ export function chunkKey({ scope, object, rowGroup, rows, column }: ChunkIdentit
   return `${keyPrefix(scope, object)}${rowGroup},${rows}${keySuffix(column)}`;
 }
 
+/** A split's deleted rows are kept in memory under its prefix too, and so leave with its file. */
+export const deletesSuffix = (id: string): string => `,"${id}"]`;
+
+export function deletesKey(scope: string, object: ObjectIdentity, rowGroup: number, rows: number, id: string): string {
+  return `${keyPrefix(scope, object)}${rowGroup},${rows}${deletesSuffix(id)}`;
+}
+
 /** For a key of the cluster's own store, whose objects' keys need no escapes. */
 export function objectKeyOf(key: string): string {
   const start = key.indexOf('","') + 3;

@@ -1,10 +1,12 @@
 import { type BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
 import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
 import type { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
 import type { RequestUsage } from '../../storage/object-store.ts';
 import {
   type ChunkHandle,
   cacheAddon,
+  DELETES_COLUMN,
   type Fill,
   type Outcome,
   type ScanServices,
@@ -15,8 +17,9 @@ import {
 } from '../engine/cache-addon.ts';
 import type { Scheduler } from '../engine/scheduler.ts';
 import type { BackendStores, ScopedStore } from './backend-stores.ts';
-import { keyPrefix, keySuffix } from './chunk-key.ts';
+import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
 import type { PeerReader } from './copying/peer-reader.ts';
+import type { DeleteCalls, DeleteSupplier } from './delete-supplier.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
 import { NO_GROUP } from './disk/eviction-policy.ts';
 import { abandon, finish, type Holder, sharedController } from './flights.ts';
@@ -31,6 +34,7 @@ export interface ScanEnvironment {
   disk: DiskCache;
   storeReader: StoreReader;
   peers: PeerReader;
+  deletes: DeleteSupplier;
   counters: ScanCounters;
 }
 
@@ -54,17 +58,35 @@ interface OpenWant {
 }
 
 function toStoredTable(table: Table | undefined): StoredTable {
-  if (table === undefined) return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array() };
+  if (table === undefined)
+    return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array(), deleteSuffixes: '' };
   const { columns, objects } = table.input;
   const splits: number[] = [];
-  for (const [index, { rowGroups, rowCounts, cacheUntilMs }] of objects.entries()) {
-    for (const [at, rowGroup] of rowGroups.entries()) splits.push(index, rowGroup, rowCounts[at] ?? 0, cacheUntilMs);
+  let deleteSuffixes = '';
+  for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes }] of objects.entries()) {
+    for (const [at, rowGroup] of rowGroups.entries()) {
+      const suffix = deletes[at] ? deletesSuffix(deletes[at]) : '';
+      deleteSuffixes += suffix;
+      splits.push(
+        index,
+        rowGroup,
+        rowCounts[at] ?? 0,
+        cacheUntilMs,
+        firstGroup,
+        suffix ? Buffer.byteLength(suffix) : 0,
+      );
+    }
   }
   return {
     fill: table.fill,
-    columns: columns.map((column) => ({ type: column.type, keySuffix: keySuffix(column) })),
+    columns: columns.map((column) => ({
+      type: column.type,
+      keySuffix: keySuffix(column),
+      isRowId: column.fieldId === ROW_ID_FIELD_ID,
+    })),
     keyPrefixes: objects.map((object) => keyPrefix(table.scope, object)),
     splits: new Float64Array(splits),
+    deleteSuffixes,
   };
 }
 
@@ -80,6 +102,8 @@ export class FragmentScans {
   readonly #writes = new Set<Promise<void>>();
   readonly #stats = emptyScanStats();
   readonly #onClose: () => void;
+  /** Made when a scan first lacks some. */
+  #deleting: { calls: DeleteCalls; controller: AbortController } | undefined;
   #failure: BulkheadError | undefined;
 
   constructor(environment: ScanEnvironment, request: ScanRequest, reader: number, onClose: () => void) {
@@ -97,6 +121,7 @@ export class FragmentScans {
     this.#onClose();
     for (const { controller } of this.#open.values()) abandon(controller);
     this.#open.clear();
+    if (this.#deleting?.calls.size) abandon(this.#deleting.controller);
     const { hits, bytes } = cacheAddon().closeScans(this.handle);
     this.#countLookups('cacheHits', hits, bytes);
     return { ...this.#stats };
@@ -118,7 +143,8 @@ export class FragmentScans {
     this.#open.set(want.id, open);
     try {
       if (this.#failure) throw this.#failure;
-      const supply = await this.#gather(open);
+      const [chunks, deletes] = await Promise.all([this.#gather(open), this.#gatherDeletes(want)]);
+      const supply = { ...chunks, deletes };
       // A chunk that is still being written has no file yet. Its handle may be released at any await.
       for (const item of supply.encoded) {
         const unwritten =
@@ -162,15 +188,22 @@ export class FragmentScans {
     return { ...scoped, input, fill };
   }
 
-  async #gather({ want, controller, cached }: OpenWant): Promise<Supply> {
+  async #gatherDeletes(want: Want): Promise<Supply['deletes']> {
+    if (want.chunks.at(-1)?.column !== DELETES_COLUMN) return [];
+    this.#deleting ??= { calls: new Map(), controller: sharedController() };
+    const { calls, controller } = this.#deleting;
+    return this.#environment.deletes.fetch(this.#tables[want.table] as Table, want, calls, controller.signal);
+  }
+
+  async #gather({ want, controller, cached }: OpenWant): Promise<Omit<Supply, 'deletes'>> {
     const { disk, peers, stores, storeReader } = this.#environment;
     const { input, store, scope, isOwn, isLocal } = this.#tables[want.table] as Table;
     const group = this.#request.workloadGroup;
     const holder: Holder = { signal: controller.signal, lane: stores.limitsReads(group) ? group : '' };
     const encoded: Supply['encoded'] = [];
-    let lacking: WantedChunk[] = want.chunks.map(({ key, column }, slot) => {
-      return { slot, key, column: input.columns[column] as TableColumn };
-    });
+    let lacking: WantedChunk[] = want.chunks.flatMap(({ key, column }, slot) =>
+      column === DELETES_COLUMN ? [] : { slot, key, column: input.columns[column] as TableColumn },
+    );
     if (!want.fromStore && !isLocal) {
       for (const { slot, key } of lacking) {
         const location = await disk.locate(key);

@@ -61,7 +61,7 @@ export class StoreReader {
     want: Want,
     wanted: readonly WantedChunk[],
     holder: Holder,
-  ): Promise<Omit<Supply, 'encoded'>> {
+  ): Promise<Pick<Supply, 'parquet' | 'unfetchedBytes'>> {
     const { rowGroup, rows, maxFetchBytes } = want;
     const footer = await this.#footer(source, holder);
     if (footer.rowCount(rowGroup) !== rows) {

@@ -17,11 +17,18 @@ export type Fill = 'normal' | 'warmUp' | 'none';
 
 export interface StoredTable {
   fill: Fill;
-  columns: { type: Type | undefined; keySuffix: string }[];
+  columns: { type: Type | undefined; keySuffix: string; isRowId: boolean }[];
   keyPrefixes: string[];
-  /** Four numbers a split: its object's position, its row group, its rows, and its object's `cacheUntilMs`. */
+  /**
+   * Six numbers a split: its object's position, its row group, its rows, its object's `cacheUntilMs` and `firstGroup`,
+   * and how many bytes of `deleteSuffixes` are its own.
+   */
   splits: Float64Array;
+  deleteSuffixes: string;
 }
+
+/** As kDeletesColumn in native/cache/stored_table.h. */
+export const DELETES_COLUMN = 0xffffffff;
 
 /** The next three are documented in native/cache/supply.h. */
 export interface Want {
@@ -47,6 +54,7 @@ export interface Supply {
     checks: { offset: number; length: number; checksum: number | undefined; message: string }[];
   }[];
   unfetchedBytes: number;
+  deletes: { key: string; rows: number; bytes: Buffer[] }[];
 }
 
 export interface Outcome {

@@ -13,7 +13,8 @@ import { dataObjects, tableColumn } from './table-input.ts';
 
 /** The fields that all of a query's fragments have in common. */
 export type FragmentHeader = Pick<Fragment, 'queryId' | 'workloadGroup'> &
-  Partial<Pick<Fragment, 'memoryLimitBytes' | 'spill' | 'profile'>> & { disableFileCache?: boolean };
+  Partial<Pick<Fragment, 'memoryLimitBytes' | 'spill' | 'profile'>> &
+  Partial<Pick<TableInput, 'disableFileCache' | 'frontendAddress'>>;
 
 const BLANK = Fragment.create();
 
@@ -47,12 +48,12 @@ export function writePlan(root: Relation): WrittenPlan {
 }
 
 export function tableInput(
-  { name, external }: TableSource,
+  { name, external, rowIds }: TableSource,
   columns: TableColumn[],
   splits: readonly Split[],
-  { disableFileCache = false }: FragmentHeader,
+  { disableFileCache = false, frontendAddress = '' }: FragmentHeader,
 ): TableInput {
-  return { name, columns, objects: dataObjects(splits), external, disableFileCache };
+  return { name, columns, objects: dataObjects(splits, rowIds), external, disableFileCache, frontendAddress };
 }
 
 export function fragmentOf(
@@ -73,7 +74,9 @@ function compile(root: Relation, header: FragmentHeader, divided?: TableSource):
   });
   const dividedIndex = written.tables.findIndex(({ source }) => source === divided);
   return ({ splits }) => {
-    const own = inputs.map((input, at) => (at === dividedIndex ? { ...input, objects: dataObjects(splits) } : input));
+    const own = inputs.map((input, at) =>
+      at === dividedIndex ? { ...input, objects: dataObjects(splits, divided?.rowIds) } : input,
+    );
     return fragmentOf(written, own, header);
   };
 }

@@ -1,5 +1,6 @@
 import type { Value } from '../../common/types.ts';
 import type { DataObject } from '../../generated/table.ts';
+import { liveRows } from '../sql/deletes.ts';
 import { type FileGroup, treeOf } from '../sql/file-tree.ts';
 import type { ColumnStats, DataFile, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
 import { countDistinct, mergeSketches } from './distinct-sketch.ts';
@@ -85,6 +86,7 @@ const summaryOf: (group: FileGroup) => Summary = memoize((group: FileGroup) => n
 /** The splits that a scan reads, in file order or its reverse. */
 export class SplitSet {
   readonly count: number;
+  /** With the deleted rows, which a scan passes over too. */
   readonly rowCount: number;
   /** Every split of the snapshot. Only its `splits` cost as much as the table has files. */
   readonly whole: SplitSet;
@@ -157,14 +159,16 @@ function mergeStats(splits: readonly RowGroup[], fieldId: number): ColumnStats |
 
 const splitsOfFile = memoize((file: DataFile): Split[] => {
   const fileHash = hashText(file.key);
-  return file.rowGroups.map(({ rowCount, stats }, rowGroup) => ({
+  const splits = file.rowGroups.map(({ rowCount, deleted, stats }, rowGroup) => ({
     rowCount,
+    deleted,
     stats,
     file,
     rowGroup,
     bucket: bucketOf(fileHash, rowGroup),
     alone: undefined,
   }));
+  return splits.filter((split) => !split.deleted || liveRows(split) > 0);
 });
 
 const splitsOfSnapshot = memoize((files: readonly DataFile[]) => new SplitSet(summaryOf(treeOf(files))));

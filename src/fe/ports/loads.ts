@@ -12,6 +12,7 @@ import {
   type StreamLoadHttpRequest,
 } from '../../common/stream-load-route.ts';
 import { LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
+import { deletesNamed } from '../planner/named-deletes.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../state/session/compute-group.ts';
 import { Client } from '../statements/client.ts';
 import { resolveTable } from '../statements/context.ts';
@@ -90,6 +91,8 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
 
   const replies = new LoadReplies();
   replies.serve(http);
+  rpc.unary(LoadCoordinatorService.readDeletes, ({ ids }) => ({ rows: ids.map(deletesNamed) }));
+
   let turn = 0;
   routeStreamLoad(http, async (request) => {
     const reply = await takeIfSmall(services, replies, request);

@@ -42,11 +42,17 @@ function assign(
   return { fragment: rootFragment(placed, header), backends: [placed.own.backend, ...others] };
 }
 
-function headerOf(execution: Execution, workloadGroup: string, profile = false): FragmentHeader {
+function headerOf(
+  execution: Execution,
+  frontendAddress: string,
+  workloadGroup: string,
+  profile = false,
+): FragmentHeader {
   const isBackground = workloadGroup === BACKGROUND_GROUP;
   return {
     queryId: execution.queryId,
     workloadGroup,
+    frontendAddress,
     disableFileCache: execution.variables.get('disable_file_cache'),
     memoryLimitBytes: isBackground ? 0 : sessionMemoryLimit(execution),
     spill: isBackground ? 'AS_NEEDED' : spillMode(execution),
@@ -62,7 +68,10 @@ export interface ExternalFiles {
   holder?: LiveBackend;
 }
 
-type Uses = Pick<Shared, 'rpc' | 'cluster' | 'log' | 'registry'> & { placer: Placer; admission: Admission };
+type Uses = Pick<Shared, 'rpc' | 'cluster' | 'log' | 'registry' | 'frontendAddress'> & {
+  placer: Placer;
+  admission: Admission;
+};
 
 /** Sends a statement's work to the BEs. */
 export class Dispatcher {
@@ -91,7 +100,12 @@ export class Dispatcher {
     const { activity, signal } = execution;
     const failover = new Failover(this.#failing, execution);
     const slot = delivery.workloadGroup ? undefined : await admission.takeSlot(execution);
-    const header = headerOf(execution, slot?.workloadGroup ?? (delivery.workloadGroup as string), delivery.profile);
+    const header = headerOf(
+      execution,
+      this.#uses.frontendAddress,
+      slot?.workloadGroup ?? (delivery.workloadGroup as string),
+      delivery.profile,
+    );
     for (;;) {
       const { fragment, backends } = assign(plan, failover.backends(pinnedAddress(plan)), header, onPlaced);
       Object.assign(fragment, delivery);

@@ -1,5 +1,6 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { ExternalStore } from '../../generated/table.ts';
+import type { RowIds } from './row-ids.ts';
 import type { RowSet } from './row-set.ts';
 
 /** One unchanging snapshot of stored rows: a version of a table, or the files that a table function found. */
@@ -11,6 +12,8 @@ export interface TableSource {
   external?: ExternalStore;
   /** The gRPC address of the only BE that can read the files. */
   pinnedTo?: string;
+  /** Set along with the column ROW_ID. */
+  rowIds?: RowIds;
 }
 
 export interface SourceColumn {

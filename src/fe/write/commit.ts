@@ -14,7 +14,7 @@ const MAX_CATCH_UPS = 100;
 
 /** What a write's result does to its table. `readVersion` is that of the snapshot in which it found rows to delete. */
 export function changeOf(table: Table, operation: string, written: Written, readVersion?: number): Change {
-  return { table, operation, readVersion, added: written.files };
+  return { table, operation, readVersion, added: written.files, deleted: written.deleted };
 }
 
 /** Whether what others have committed meanwhile bears on it. */

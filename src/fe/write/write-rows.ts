@@ -2,6 +2,7 @@ import { MAX_STRING_BYTES } from '../../common/limits.ts';
 import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
+import type { Deletion } from '../catalog/change.ts';
 import { type Cut, cutOf } from '../catalog/partitions/cuts.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import { memoize } from '../planner/memoize.ts';
@@ -9,6 +10,7 @@ import type { QueryPlan } from '../planner/plan.ts';
 import { expressionContext } from '../query/expression-context.ts';
 import { planBoundQuery } from '../query/plan-bound-query.ts';
 import type { Dispatcher } from '../query/run-plan.ts';
+import { countOf } from '../sql/deletes.ts';
 import type { BoundQuery, Scalar } from '../sql/relation.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
@@ -21,6 +23,7 @@ import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
 import { allowedRanges, type Edge } from './listed-partitions.ts';
+import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -33,6 +36,10 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   selected?: Scalar;
   origin?: Scalar;
   defect?: Scalar;
+  moved?: Scalar;
+  deletes?: RowDeletes;
+  /** It writes no files. */
+  onlyDeletes?: boolean;
   originNames?: string[];
   badRows?: TableSink['badRows'];
   partStarts?: number[];
@@ -45,6 +52,9 @@ export type RowCounts = Pick<WriteProgress, 'totalRows' | 'badRows' | 'unselecte
 /** Files that have been uploaded and not yet committed. */
 export interface Written {
   files: DataFile[];
+  deleted: Deletion[];
+  deletedRows: number;
+  talliedRows: number;
   loadedRows: number;
   totalRows: number;
   badRows: number;
@@ -57,7 +67,18 @@ export interface Written {
 }
 
 export function nothingWritten(): Written {
-  return { files: [], loadedRows: 0, totalRows: 0, badRows: 0, unselectedRows: 0, readBytes: 0, badRowMessages: [] };
+  return {
+    files: [],
+    deleted: [],
+    deletedRows: 0,
+    talliedRows: 0,
+    loadedRows: 0,
+    totalRows: 0,
+    badRows: 0,
+    unselectedRows: 0,
+    readBytes: 0,
+    badRowMessages: [],
+  };
 }
 
 export function rowCountOf(files: readonly DataFile[]): number {
@@ -146,6 +167,13 @@ export class RowWriter {
           const files = progress.file ? [toDataFile(table, progress.file)] : [];
           written.files.push(...files);
           written.loadedRows += rowCountOf(files);
+          for (const deletion of rows.deletes && progress.deleted
+            ? deletionsOf(progress.deleted, rows.deletes.rowIds)
+            : []) {
+            written.deleted.push(deletion);
+            written.deletedRows += countOf(deletion.rowGroups);
+          }
+          written.talliedRows += progress.deleted?.tally ?? 0;
           written.totalRows += progress.totalRows;
           written.readBytes += progress.readBytes;
           written.badRows += progress.badRows;
@@ -165,12 +193,22 @@ export class RowWriter {
     return written;
   }
 
+  deleteRows(
+    table: Table,
+    rows: Pick<RowsToWrite, 'root' | 'nextColumnId' | 'deletes'>,
+    execution: Execution,
+  ): Promise<Written> {
+    return this.writeRows(table, { ...rows, values: new Map(), onlyDeletes: true }, execution);
+  }
+
   async #planWrite(table: Table, rows: RowsToWrite, execution: Execution): Promise<QueryPlan> {
     const expressions = expressionContext(execution);
-    const stored = table.columns.map((column) =>
+    const stored = (rows.onlyDeletes ? [] : table.columns).map((column) =>
       assignable(rows.values.get(column) ?? rows.defaults?.get(column) ?? defaultOf(column, expressions), column.type),
     );
-    const extras = [rows.selected, rows.origin, rows.defect].filter((extra) => extra !== undefined);
+    const extras = [rows.selected, rows.origin, rows.defect, rows.moved, ...extrasOf(rows.deletes)].filter(
+      (extra) => extra !== undefined,
+    );
     const items = [...stored, ...extras].map((value, index) => ({
       column: { id: rows.nextColumnId + index, name: table.columns[index]?.name ?? '', type: value.type },
       value,
@@ -189,13 +227,16 @@ export class RowWriter {
 
   #sinkFor(table: Table, rows: RowsToWrite, plan: QueryPlan, execution: Execution): TableSink {
     const positionOf = (name: string): number => table.columns.indexOf(requireColumn(table, name));
-    let nextPosition = table.columns.length;
+    let nextPosition = rows.onlyDeletes ? 0 : table.columns.length;
     const extra = (value?: Scalar): number | undefined => value && nextPosition++;
+    const coordinatorAddress = this.#uses.frontendAddress;
+    const deletes = () => rows.deletes && sinkDeletes(rows.deletes, extra);
+    if (rows.onlyDeletes) return TableSink.create({ coordinatorAddress, deletes: deletes() });
     const readsTimes = table.columns.some(
       ({ type }, index) => hasDate(type) && plan.outputs[index]?.type.kind === 'STRING',
     );
     return TableSink.create({
-      coordinatorAddress: this.#uses.frontendAddress,
+      coordinatorAddress,
       columns: table.columns.map((column) => ({
         ...column,
         maxBytes: column.maxBytes ?? MAX_STRING_BYTES,
@@ -208,6 +249,8 @@ export class RowWriter {
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),
       defectColumn: extra(rows.defect),
+      movedColumn: extra(rows.moved),
+      deletes: deletes(),
       originNames: rows.originNames,
       badRows: rows.badRows,
       partStarts: rows.partStarts,

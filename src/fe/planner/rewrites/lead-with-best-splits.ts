@@ -1,3 +1,4 @@
+import { liveRows } from '../../sql/deletes.ts';
 import type { Relation, SortKey } from '../../sql/relation.ts';
 import type { ColumnStats, SourceColumn } from '../../sql/table-source.ts';
 import { bottomUp, type RelationOf, storedColumn } from '../relations.ts';
@@ -14,7 +15,7 @@ function bestFirst(set: SplitSet, column: SourceColumn, key: SortKey, rows: numb
   };
   let threshold: bigint | undefined;
   for (const split of set.splits) {
-    const worst = split.rowCount - (statsOf(split)?.nullCount ?? 0) >= rows ? bound(split, 'worst') : undefined;
+    const worst = liveRows(split) - (statsOf(split)?.nullCount ?? 0) >= rows ? bound(split, 'worst') : undefined;
     if (worst !== undefined && (threshold === undefined || worst < threshold)) threshold = worst;
   }
   const kept = set.splits.filter((split) => {
