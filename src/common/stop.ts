@@ -32,6 +32,7 @@ export class Stop {
 
   removeEventListener(_type: string, listener: Listener): void {
     const at = this.#listeners.indexOf(listener);
-    if (at >= 0) this.#listeners.splice(at, 1);
+    if (at === 0) this.#listeners.shift();
+    else if (at > 0) this.#listeners.splice(at, 1);
   }
 }

@@ -1,5 +1,6 @@
 import { addon, type Handle } from '../../common/addon.ts';
 import type { BulkheadError } from '../../common/errors.ts';
+import { IdMap } from '../../common/id-map.ts';
 import { onceIfKept } from '../../common/rpc/kept-parts.ts';
 import type { Fragment, OperatorStats, Rows } from '../../generated/fragment.ts';
 import type { TableColumn, TableInput } from '../../generated/table.ts';
@@ -78,7 +79,7 @@ const keptColumns = onceIfKept((columns: TableColumn[], _: undefined) => fragmen
 
 /** All fragments share one way to the event loop, so those that end together wake it once. */
 let listener: Handle<'fragment listener'> | undefined;
-const listeners = new Map<number, (event: FragmentEvent) => void>();
+const listeners = new IdMap<(event: FragmentEvent) => void>();
 let lastId = 0;
 
 function dispatch(event: FragmentEvent & { id: number }): void {
@@ -115,6 +116,6 @@ export function startFragment(
     firstSequenceId,
     profile,
   });
-  listeners.set(lastId, listen);
+  listeners.add(lastId, listen);
   return handle;
 }

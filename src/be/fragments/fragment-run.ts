@@ -30,7 +30,7 @@ export class FragmentRun {
   readonly ended: Promise<FragmentEnd>;
 
   /** The latest that each has reported. */
-  readonly #senderStats = new Map<Exchange_Sender, FragmentStats>();
+  readonly #senderStats: Map<Exchange_Sender, FragmentStats> | undefined;
   readonly #exchanges: readonly Exchange[];
   readonly #native = fragmentFunctions();
   readonly #handle: FragmentHandle;
@@ -38,7 +38,7 @@ export class FragmentRun {
   /** Absent when there are no senders. */
   readonly #stopSenders: AbortController | undefined;
   /** For each full exchange, the senders that wait for room in it. */
-  readonly #waiting = new Map<number, (() => void)[]>();
+  readonly #waiting: (() => void)[][] = [];
   #state: 'running' | 'ended' | 'closed' = 'running';
   #cancelReason: BulkheadError | undefined;
   #unacknowledged = 0;
@@ -61,6 +61,7 @@ export class FragmentRun {
     this.#handle = startFragment(fragment, resources, (event) => this.#onEvent(event));
     if (fragment.exchanges.length === 0) return;
 
+    this.#senderStats = new Map();
     this.#stopSenders = new AbortController();
     const { signal } = this.#stopSenders;
     setMaxListeners(0, signal);
@@ -82,11 +83,12 @@ export class FragmentRun {
   }
 
   withSenders(own: FragmentStats): FragmentStats {
-    if (this.#senderStats.size === 0) return own;
+    const reported = this.#senderStats;
+    if (!reported?.size) return own;
     const sent = this.#exchanges.flatMap(({ senders }) =>
-      sumOperators(senders.map((sender) => this.#senderStats.get(sender)?.operators ?? [])),
+      sumOperators(senders.map((sender) => reported.get(sender)?.operators ?? [])),
     );
-    return { ...sumStats([own, ...this.#senderStats.values()]), operators: [...own.operators, ...sent] };
+    return { ...sumStats([own, ...reported.values()]), operators: [...own.operators, ...sent] };
   }
 
   /** Tells the caller what has been used so far, unless it has yet to read the last such news. */
@@ -131,14 +133,14 @@ export class FragmentRun {
       this.#stopSenders?.abort(ENDED);
       for (const exchange of this.#waiting.keys()) this.#resumeSenders(exchange);
       // The reason that was given has more in it than the engine's copy, such as which BE was lost.
-      const reason = event.limitHit ? undefined : this.#cancelReason;
-      this.#settle({ ...event, error: event.error && (reason ?? event.error) });
+      if (event.error && !event.limitHit) event.error = this.#cancelReason ?? event.error;
+      this.#settle(event);
     }
   }
 
   async #feed(index: number, { senders }: Exchange, runSender: RunSender, signal: AbortSignal): Promise<void> {
     const take = async (sender: Exchange_Sender, { rows, spent, stats = spent }: FragmentReply): Promise<void> => {
-      if (stats) this.#senderStats.set(sender, stats);
+      if (stats) this.#senderStats?.set(sender, stats);
       if (rows && !signal.aborted) await this.#push(index, rows);
     };
     await Promise.all(senders.map((sender) => runSender(sender, { signal, send: (reply) => take(sender, reply) })));
@@ -152,13 +154,11 @@ export class FragmentRun {
       this.cancel(toBulkheadError(error));
       return;
     }
-    const waiting = this.#waiting.get(exchange) ?? [];
-    this.#waiting.set(exchange, waiting);
-    return new Promise((resume) => waiting.push(resume));
+    this.#waiting[exchange] ??= [];
+    return new Promise((resume) => this.#waiting[exchange]?.push(resume));
   }
 
   #resumeSenders(exchange: number): void {
-    for (const resume of this.#waiting.get(exchange) ?? []) resume();
-    this.#waiting.delete(exchange);
+    for (const resume of this.#waiting[exchange]?.splice(0) ?? []) resume();
   }
 }

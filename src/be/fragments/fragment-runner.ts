@@ -1,11 +1,13 @@
 import { EventEmitter, once } from 'node:events';
 import type { Registry } from 'prom-client';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { IdMap } from '../../common/id-map.ts';
 import type { Logger } from '../../common/log.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
-import { type Exchange_Sender, type Fragment, type FragmentReply, FragmentStats } from '../../generated/fragment.ts';
+import type { Exchange_Sender, Fragment, FragmentReply, FragmentStats } from '../../generated/fragment.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { ScanStats } from '../cache/scan-counters.ts';
 import { type FragmentEnd, fragmentFunctions } from '../engine/native-fragment.ts';
 import type { Loads } from '../load/loads.ts';
 import type { LoadHandle } from '../load/native-load.ts';
@@ -23,9 +25,34 @@ export interface RunnerServices {
   log: Logger;
 }
 
+interface Running {
+  run: FragmentRun;
+  queryId: string;
+  /** Fails its call at once, or that of the fragment here that it sends to. */
+  fail(error: BulkheadError): void;
+}
+
 const SHUTTING_DOWN = new BulkheadError('UNAVAILABLE', 'The backend is shutting down');
 
 const REPORT_USAGE_MS = 1000;
+
+function statsOf(scans: ScanStats, end: FragmentEnd): FragmentStats {
+  return {
+    cpuMicros: end.cpuMicros,
+    peakMemoryBytes: end.peakMemoryBytes,
+    scannedRows: end.scannedRows,
+    cacheBytes: scans.cacheBytes,
+    storeBytes: scans.storeBytes,
+    storeRequests: scans.storeRequests,
+    spilledBytes: end.spilledBytes,
+    peerBytes: scans.peerBytes,
+    cacheHits: scans.cacheHits,
+    cacheMisses: scans.cacheMisses,
+    cacheEvictions: scans.cacheEvictions,
+    cacheCorruptions: scans.cacheCorruptions,
+    operators: end.operators ?? [],
+  };
+}
 
 /** All the fragments that run on this BE. */
 export class FragmentRunner {
@@ -33,10 +60,8 @@ export class FragmentRunner {
   address = '';
   readonly #services: RunnerServices;
   readonly #metrics: FragmentMetrics;
-  /** Each with the id of its query. */
-  readonly #running = new Map<FragmentRun, string>();
-  /** What fails each call at once, with the id of its query. */
-  readonly #calls = new Map<(error: BulkheadError) => void, string>();
+  readonly #running = new IdMap<Running>();
+  #lastId = 0;
   readonly #events = new EventEmitter();
   #draining = false;
 
@@ -44,7 +69,7 @@ export class FragmentRunner {
     this.#services = services;
     this.#metrics = createFragmentMetrics(services.metrics, () => this.#running.size);
     setInterval(() => {
-      for (const run of this.#running.keys()) run.reportUsage();
+      for (const { run } of this.#running.values()) run.reportUsage();
     }, REPORT_USAGE_MS).unref();
     process.on('SIGUSR2', () => this.#reportCrash());
     fragmentFunctions().reportCrashes();
@@ -59,23 +84,20 @@ export class FragmentRunner {
   }
 
   /** Settles once the fragment has stopped working and its memory is free. */
-  async run(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
-    // No other BE has the body of a Stream Load.
-    if (this.#draining && !fragment.tables.some(({ external }) => external?.uploadId)) throw SHUTTING_DOWN;
-    checkSenders(fragment);
-    await new Promise((resolve, reject) => {
-      this.#calls.set(reject, fragment.queryId);
-      void this.#runCounted(fragment, replies)
-        .then(resolve, reject)
-        .then(() => this.#calls.delete(reject));
+  run(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      // No other BE has the body of a Stream Load.
+      if (this.#draining && !fragment.tables.some(({ external }) => external?.uploadId)) throw SHUTTING_DOWN;
+      checkSenders(fragment);
+      this.#runCounted(fragment, replies, reject).then(resolve, reject);
     });
   }
 
   /** Gives how many of the query's fragments were running here, once they have stopped. */
   async cancel(queryId: string, reason: BulkheadError): Promise<number> {
-    const runs = [...this.#running].filter(([, id]) => id === queryId);
-    for (const [run] of runs) run.cancel(reason);
-    await Promise.all(runs.map(([run]) => run.ended));
+    const runs = this.#running.values().filter((running) => running.queryId === queryId);
+    for (const { run } of runs) run.cancel(reason);
+    await Promise.all(runs.map(({ run }) => run.ended));
     return runs.length;
   }
 
@@ -83,7 +105,7 @@ export class FragmentRunner {
   async drain(graceMs: number): Promise<void> {
     this.#draining = true;
     const timer = setTimeout(() => {
-      for (const run of this.#running.keys()) run.cancel(SHUTTING_DOWN);
+      for (const { run } of this.#running.values()) run.cancel(SHUTTING_DOWN);
     }, graceMs);
     if (this.#running.size > 0) await once(this.#events, 'idle');
     clearTimeout(timer);
@@ -91,33 +113,39 @@ export class FragmentRunner {
 
   /** Keeps the FE from taking the query to another BE. It waits for no thread, since the crashed one may hold any lock. */
   #reportCrash(): void {
-    const [, queryId] = [...this.#running].find(([run]) => run.hasCrashed) ?? [];
+    const queryId = this.#running.values().find(({ run }) => run.hasCrashed)?.queryId;
     if (queryId === undefined) return;
     this.#draining = true;
     this.#services.log.error({ queryId }, 'a query crashed the engine');
     const error = new BulkheadError('CRASHED', `The query crashed backend ${this.address}, which is a bug in Bulkhead`);
-    for (const [fail, id] of this.#calls) if (id === queryId) fail(error);
+    for (const running of this.#running.values()) if (running.queryId === queryId) running.fail(error);
   }
 
-  async #runCounted(fragment: Fragment, replies: ReplyStream<FragmentReply>): Promise<void> {
+  async #runCounted(fragment: Fragment, replies: ReplyStream<FragmentReply>, fail: Running['fail']): Promise<void> {
     const { queryId, workloadGroup } = fragment;
-    const stopTimer = this.#metrics.seconds.startTimer();
+    const startMs = performance.now();
     const endPassage = this.#services.workload.beginPassage(workloadGroup);
     let outcome = 'OK';
     try {
-      await this.#services.loads.during(fragment, replies, (own, load) => this.#execute(fragment, own, load));
+      await this.#services.loads.during(fragment, replies, (own, load) => this.#execute(fragment, own, fail, load));
     } catch (error) {
       outcome = toBulkheadError(error).code;
       throw error;
     } finally {
       endPassage();
-      const seconds = stopTimer();
+      const seconds = (performance.now() - startMs) / 1000;
+      this.#metrics.seconds.observe(seconds);
       this.#metrics.fragments.inc({ workload_group: workloadGroup, outcome });
       this.#services.log.debug({ queryId, workloadGroup, outcome, seconds }, 'fragment ended');
     }
   }
 
-  async #execute(fragment: Fragment, replies: ReplyStream<FragmentReply>, load?: LoadHandle): Promise<void> {
+  async #execute(
+    fragment: Fragment,
+    replies: ReplyStream<FragmentReply>,
+    fail: Running['fail'],
+    load?: LoadHandle,
+  ): Promise<void> {
     const { workload, cache } = this.#services;
     const { tables, workloadGroup } = fragment;
     const turn = workload.turnOf(workloadGroup);
@@ -126,12 +154,17 @@ export class FragmentRunner {
     const scans = cache.openScans({ tables, workloadGroup });
     let run: FragmentRun;
     try {
-      const resources = { scheduler: workload.scheduler, limits: workload.limitsOf(fragment), load };
+      const resources = {
+        scheduler: workload.scheduler,
+        limits: workload.limitsOf(fragment),
+        load,
+        scans: scans.handle,
+      };
       // The engine makes more rows only as those sent are acknowledged.
       const send: typeof replies.send = (reply) =>
         reply.stats ? replies.send(reply) : replies.send(reply).then(() => workload.giveWay(workloadGroup));
       const paced = { signal: replies.signal, send };
-      run = new FragmentRun(fragment, { ...resources, scans: scans.handle }, this.#runSender, paced);
+      run = new FragmentRun(fragment, resources, (sender, to) => this.#runSender(sender, to, fail), paced);
     } catch (error) {
       scans.close();
       throw error;
@@ -139,10 +172,11 @@ export class FragmentRunner {
 
     const cancel = (): void => run.cancel(toBulkheadError(replies.signal.reason));
     replies.signal.addEventListener('abort', cancel);
-    this.#running.set(run, fragment.queryId);
+    const id = ++this.#lastId;
+    this.#running.add(id, { run, queryId: fragment.queryId, fail });
     try {
       const end = await run.ended;
-      const stats = run.withSenders(FragmentStats.create({ ...scans.close(), ...end }));
+      const stats = run.withSenders(statsOf(scans.close(), end));
       this.#count(workloadGroup, end);
       if (end.error) {
         void replies.send({ spent: stats });
@@ -154,7 +188,7 @@ export class FragmentRunner {
     } finally {
       replies.signal.removeEventListener('abort', cancel);
       run.close();
-      this.#running.delete(run);
+      this.#running.delete(id);
       if (this.#running.size === 0) this.#events.emit('idle');
     }
   }
@@ -165,12 +199,12 @@ export class FragmentRunner {
     if (limitHit) this.#metrics.limitHits.inc({ workload_group: group, limit: limitHit });
   }
 
-  readonly #runSender = async (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>): Promise<void> => {
+  async #runSender(sender: Exchange_Sender, replies: ReplyStream<FragmentReply>, fail: Running['fail']): Promise<void> {
     const fragment = sender.fragment as Fragment;
-    if (sender.address === '') return this.#runCounted(fragment, replies);
+    if (sender.address === '') return this.#runCounted(fragment, replies, fail);
 
     for await (const reply of this.#services.rpc.runFragment(sender.address, fragment, [replies.signal])) {
       await replies.send(reply);
     }
-  };
+  }
 }

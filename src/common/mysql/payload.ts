@@ -15,13 +15,16 @@ export class PayloadReader {
   }
 
   bytes(length: number): Buffer {
-    if (length > this.remaining) throw new BulkheadError('BAD_PACKET', 'Malformed communication packet');
-    this.#offset += length;
-    return this.#payload.subarray(this.#offset - length, this.#offset);
+    return this.#payload.subarray(this.#skip(length), this.#offset);
   }
 
   uint(width: number): number {
-    return this.bytes(width).readUIntLE(0, width);
+    return this.#payload.readUIntLE(this.#skip(width), width);
+  }
+
+  /** Of 1 to 6 bytes, or 8. */
+  bigUint(width: number): bigint {
+    return width === 8 ? this.#payload.readBigUInt64LE(this.#skip(8)) : BigInt(this.uint(width));
   }
 
   lengthEncodedBytes(): Buffer {
@@ -45,6 +48,13 @@ export class PayloadReader {
 
   rest(): Buffer {
     return this.bytes(this.remaining);
+  }
+
+  /** Gives where the bytes start. */
+  #skip(length: number): number {
+    if (length > this.remaining) throw new BulkheadError('BAD_PACKET', 'Malformed communication packet');
+    this.#offset += length;
+    return this.#offset - length;
   }
 }
 

@@ -3,6 +3,7 @@ import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { BackendService, type FragmentAnswer, type FragmentRequest, Part } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { BulkheadError, invalid, toBulkheadError } from '../errors.ts';
+import { IdMap } from '../id-map.ts';
 import type { Logger } from '../log.ts';
 import { Stop } from '../stop.ts';
 import { Batches } from './batches.ts';
@@ -69,7 +70,7 @@ class ServedStream {
   readonly #log: Logger;
   readonly #batches: Batches;
   readonly #parts = new ReceivedParts((bytes) => decode(Part.decode, bytes));
-  readonly #calls = new Map<number, ServedCall>();
+  #calls = new IdMap<ServedCall>();
   /** How it is to end once it has no calls. */
   #ending: { error?: BulkheadError } | undefined;
 
@@ -105,7 +106,7 @@ class ServedStream {
   #follow(request: FragmentRequest): void {
     const { call: id, fragment, taken, cancel } = request;
     this.#parts.follow(request);
-    if (fragment && this.#calls.has(id)) throw invalid(`Call ${id} is running already`);
+    if (fragment && this.#calls.get(id)) throw invalid(`Call ${id} is running already`);
     if (fragment) void this.#serve(id, fragment);
     if (taken > 0) this.#calls.get(id)?.noteTaken(taken);
     if (cancel) this.#calls.get(id)?.cancel();
@@ -113,7 +114,7 @@ class ServedStream {
 
   async #serve(id: number, fragment: Fragment): Promise<void> {
     const call = new ServedCall(id, this.#batches);
-    this.#calls.set(id, call);
+    this.#calls.add(id, call);
     try {
       await this.#run(this.#parts.restore(fragment), call);
     } catch (thrown) {
@@ -127,7 +128,7 @@ class ServedStream {
 
   #cancelAll(): void {
     for (const call of this.#calls.values()) call.cancel();
-    this.#calls.clear();
+    this.#calls = new IdMap();
   }
 }
 

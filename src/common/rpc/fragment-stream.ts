@@ -9,6 +9,7 @@ import {
 } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { BulkheadError } from '../errors.ts';
+import { IdMap } from '../id-map.ts';
 import { MAX_RPC_MESSAGE_BYTES } from '../limits.ts';
 import { Batches, encoded, roomIn } from './batches.ts';
 import { SentParts } from './kept-parts.ts';
@@ -26,7 +27,7 @@ export class FragmentStream {
   readonly #stream: ClientDuplexStream<Buffer, FragmentAnswers>;
   readonly #batches: Batches;
   readonly #parts = new SentParts((part) => encoded(Part, part));
-  readonly #calls = new Map<number, FragmentCall>();
+  #calls = new IdMap<FragmentCall>();
   #lastId = 0;
   #state: 'open' | 'closing' | 'ended' = 'open';
 
@@ -41,7 +42,7 @@ export class FragmentStream {
       // The status can overtake the last messages.
       while (stream.read() !== null);
       for (const call of this.#calls.values()) call.fail(error);
-      this.#calls.clear();
+      this.#calls = new IdMap();
     };
     stream.on('data', receive);
     stream.on('error', (error: ServiceError) => end(fromStatus(error, address)));
@@ -70,7 +71,7 @@ export class FragmentStream {
       throw error;
     }
     const call = new FragmentCall(this, id, signals);
-    this.#calls.set(id, call);
+    this.#calls.add(id, call);
     return call;
   }
 
@@ -81,11 +82,11 @@ export class FragmentStream {
   }
 
   noteTaken(id: number): void {
-    if (this.#calls.has(id)) this.#send({ ...BLANK, call: id, taken: 1 });
+    if (this.#calls.get(id)) this.#send({ ...BLANK, call: id, taken: 1 });
   }
 
   cancel(id: number): void {
-    if (!this.#calls.has(id)) return;
+    if (!this.#calls.get(id)) return;
     this.#send({ ...BLANK, call: id, cancel: true });
     this.#remove(id);
   }

@@ -55,29 +55,33 @@ export class SentParts {
 
   readonly #abridge = (whole: Fragment): Fragment => {
     const { nodes, resultTypes } = whole;
-    const plan = this.#ids.get(nodes) || this.#meet(nodes, { ...NO_PART, nodes, resultTypes });
+    const plan = this.#ids.get(nodes) || this.#meet(nodes, { nodes, resultTypes });
     const kept = { plan, tables: [] as Kept_Table[] };
-    const tables = whole.tables.map((table): TableInput => {
-      const columns = this.#ids.get(table.columns) || this.#meet(table.columns, { ...NO_PART, columns: table.columns });
-      const objects = table.objects.map(
-        (object) => this.#ids.get(object) || this.#meet(object, { ...NO_PART, object }),
-      );
+    // A plain copy is several times quicker than one with changes.
+    const fragment = { ...whole };
+    fragment.kept = kept;
+    if (plan) fragment.nodes = fragment.resultTypes = NONE;
+    fragment.tables = whole.tables.map((given): TableInput => {
+      const columns = this.#ids.get(given.columns) || this.#meet(given.columns, { columns: given.columns });
+      const objects = given.objects.map((object) => this.#ids.get(object) || this.#meet(object, { object }));
       kept.tables.push({ columns, objects });
-      const others = table.objects.filter((_, at) => objects[at] === 0);
-      return { ...table, columns: columns ? NONE : table.columns, objects: others };
+      const table = { ...given };
+      if (columns) table.columns = NONE;
+      table.objects = objects.includes(0) ? given.objects.filter((_, at) => objects[at] === 0) : NONE;
+      return table;
     });
-    const exchanges = mapSenders(whole.exchanges, this.#abridge);
-    return { ...whole, nodes: plan ? NONE : nodes, resultTypes: plan ? NONE : resultTypes, tables, exchanges, kept };
+    fragment.exchanges = mapSenders(whole.exchanges, this.#abridge);
+    return fragment;
   };
 
   /** Its new id, or 0. */
-  #meet(key: object, part: Part): number {
+  #meet(key: object, part: Partial<Part>): number {
     if (this.#isFull) return 0;
     if (!this.#ids.has(key)) {
       this.#ids.set(key, 0);
       return 0;
     }
-    const bytes = this.#encode(part);
+    const bytes = this.#encode({ ...NO_PART, ...part });
     if (bytes.length > MAX_KEPT_PART_BYTES / 8) return 0;
     this.#isFull = this.#bytes + weightOf(bytes) > MAX_KEPT_PART_BYTES;
     if (this.#isFull) return 0;
@@ -146,13 +150,14 @@ export class ReceivedParts {
       const table = fragment.tables[index];
       if (!table) throw invalid('The fragment names kept parts of a table that it lacks');
       if (columns) table.columns = this.#part(columns).columns;
-      const others = table.objects.values();
+      const others = table.objects;
+      let taken = 0;
       table.objects = objects.map((id): DataObject => {
-        const object = id ? this.#part(id).object : others.next().value;
+        const object = id ? this.#part(id).object : others[taken++];
         if (!object) throw invalid('The fragment names an object that it has not sent');
         return object;
       });
-      for (const object of others) table.objects.push(object);
+      while (taken < others.length) table.objects.push(others[taken++] as DataObject);
     });
     return fragment;
   };

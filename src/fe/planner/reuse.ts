@@ -31,6 +31,8 @@ const areNear = (left: number, right: number): boolean =>
 
 interface ReadTable {
   reference: TableReference;
+  /** The same, in the snapshot that was last read. */
+  latest: TableReference;
   positions: number[];
   /** Those of its columns in which the plan may take it that there is no NULL. */
   neverNull: SourceColumn[];
@@ -56,7 +58,7 @@ export class ReusablePlan {
       const reference = source as TableReference;
       const read = this.#restsOnStatistics ? positions.map((position) => source.columns[position] as SourceColumn) : [];
       const neverNull = read.filter((column) => reference.splits.whole.stats(column)?.nullCount === 0);
-      return { reference, positions, neverNull };
+      return { reference, latest: reference, positions, neverNull };
     });
   }
 
@@ -77,7 +79,8 @@ export class ReusablePlan {
   /** `snapshots` take the places of its own. Undefined if they, or the values, call for another plan. */
   for(values: readonly Value[], snapshots: readonly TableSource[]): ReusedPlan | undefined {
     const sources: TableReference[] = [];
-    for (const { reference, neverNull } of this.#tables) {
+    for (const table of this.#tables) {
+      const { reference, neverNull } = table;
       const snapshot = snapshots[sources.length] as TableSource;
       const all = splitsOf(snapshot);
       const splits = reference.choose(all, values);
@@ -86,7 +89,12 @@ export class ReusablePlan {
         if (!areNear(splits.rowCount, planned.rowCount) || !areNear(all.rowCount, planned.whole.rowCount)) return;
         if (neverNull.some((column) => all.stats(column)?.nullCount !== 0)) return;
       }
-      sources.push({ ...snapshot, splits, snapshot, choose: reference.choose });
+      // A plain copy is many times quicker than one that adds fields.
+      if (table.latest.snapshot !== snapshot)
+        table.latest = { ...snapshot, splits, snapshot, choose: reference.choose };
+      const source = { ...table.latest };
+      source.splits = splits;
+      sources.push(source);
     }
     return new ReusedPlan(this, values, sources);
   }

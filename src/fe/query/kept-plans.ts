@@ -39,7 +39,7 @@ const isShort = ({ value }: Constant): boolean =>
 function isAlike(before: ResolvedTable, now: ResolvedTable): boolean {
   if (before.kind !== 'stored' || now.kind !== 'stored') return isDeepStrictEqual(before, now);
   if (before.source.columns !== now.source.columns || before.source.name !== now.source.name) return false;
-  const arePlain = Object.keys(before).length === 2 && Object.keys(now).length === 2;
+  const arePlain = Object.keys(before).length + Object.keys(now).length === 4;
   return arePlain || isDeepStrictEqual({ ...before, source: undefined }, { ...now, source: undefined });
 }
 

@@ -81,6 +81,7 @@ export class RecurringQueries {
   readonly #seenOnce = new LRUCache<string, true>(TEXT_LIMITS);
   /** False for a template that is not to be trusted. Its texts are then shapes of their own. */
   readonly #shapes = new LRUCache<string, Shape | false>(TEXT_LIMITS);
+  #mode = { sqlMode: '', syntax: '' };
 
   constructor() {
     setInterval(() => this.#shapes.clear(), FORGET_EVERY_MS).unref();
@@ -95,7 +96,8 @@ export class RecurringQueries {
   #parse(sql: string, lifted: Lifted, sqlMode: string): Parsed[] {
     const { template, literals } = lifted;
     // The count tells a template from a prepared statement with the same text.
-    const key = `${syntaxModeOf(sqlMode)};${literals.length};${template}`;
+    if (sqlMode !== this.#mode.sqlMode) this.#mode = { sqlMode, syntax: syntaxModeOf(sqlMode) };
+    const key = `${this.#mode.syntax};${literals.length};${template}`;
     let shape = this.#shapes.get(key);
     if (shape === undefined) {
       const script = parseScript<Statement>(sql, sqlMode);

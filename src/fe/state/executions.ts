@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { Stop } from '../../common/stop.ts';
+import { memoize } from '../planner/memoize.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { Access } from './access/access.ts';
-import { type Directory, quoteAccount } from './access/directory.ts';
+import { type Account, type Directory, quoteAccount } from './access/directory.ts';
 import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
 import { FREE_TERMS } from './admission/term-budget.ts';
@@ -52,9 +53,11 @@ function timeLimit(variables: Variables, writesRows: boolean, isSelect: boolean)
   return limits.reduce((shortest, limit) => (limit[0] > 0 && limit[0] < shortest[0] ? limit : shortest));
 }
 
+const accesses = memoize((account: Account) => new Access(account));
+
 function accessOf(directory: Directory, session: Session): Access {
   const account = directory.accounts.get(session.account.id);
-  if (account) return new Access(account);
+  if (account) return accesses(account);
   throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} has been dropped`);
 }
 

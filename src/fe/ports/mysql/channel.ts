@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import { BulkheadError } from '../../../common/errors.ts';
 import { FULL_PAYLOAD_BYTES, HEADER_BYTES } from '../../../common/mysql/protocol.ts';
+import { Stop } from '../../../common/stop.ts';
 import type { PacketBudget } from './packet-budget.ts';
 
 // Output waits until there is this much, so that a small result is one write.
@@ -16,13 +17,14 @@ export class PacketChannel {
   /** That of the next packet to be written. */
   sequenceId = 0;
   #socket: Socket;
-  readonly #closed = new AbortController();
+  readonly #closed = new Stop();
   readonly #budget: PacketBudget;
   #heldBytes = 0;
   #input: Buffer[] = [];
   #inputBytes = 0;
   #wantedBytes = 0;
-  #output: Buffer[] = [];
+  /** A number is a packet's header. */
+  #output: (Buffer | number)[] = [];
   #outputBytes = 0;
   #wakeReader: (() => void) | undefined;
 
@@ -45,6 +47,9 @@ export class PacketChannel {
     this.#releasePacket();
     // A client that sends commands without waiting for replies must still take turns with the others.
     if (this.#inputBytes > 0) await new Promise(setImmediate);
+    else await this.#arrival(HEADER_BYTES);
+    const whole = this.#takeLonePacket(maxBytes);
+    if (whole) return whole;
     const parts: Buffer[] = [];
     let total = 0;
     for (let length = FULL_PAYLOAD_BYTES; length === FULL_PAYLOAD_BYTES; ) {
@@ -60,12 +65,11 @@ export class PacketChannel {
 
   write(payload: Buffer): void {
     for (let offset = 0; offset <= payload.length; offset += FULL_PAYLOAD_BYTES) {
-      const part = payload.subarray(offset, offset + FULL_PAYLOAD_BYTES);
-      const header = Buffer.allocUnsafe(HEADER_BYTES);
-      header.writeUIntLE(part.length, 0, 3);
-      header.writeUInt8(this.sequenceId, 3);
-      this.writeFramed(header, this.sequenceId + 1);
-      this.writeFramed(part, this.sequenceId);
+      const part =
+        payload.length < FULL_PAYLOAD_BYTES ? payload : payload.subarray(offset, offset + FULL_PAYLOAD_BYTES);
+      this.#output.push(part.length | (this.sequenceId << 24));
+      this.#outputBytes += HEADER_BYTES;
+      this.writeFramed(part, this.sequenceId + 1);
     }
   }
 
@@ -156,14 +160,30 @@ export class PacketChannel {
     this.#heldBytes = 0;
   }
 
-  async #take(length: number): Promise<Buffer> {
+  /** Resolves once there are so many bytes, or none will come. */
+  #arrival(length: number): Promise<void> | undefined {
+    if (this.#inputBytes >= length || this.closed.aborted) return undefined;
     this.#wantedBytes = length;
-    while (this.#inputBytes < length && !this.closed.aborted) {
-      this.#socket.resume();
-      await new Promise<void>((resolve) => {
-        this.#wakeReader = resolve;
-      });
-    }
+    this.#socket.resume();
+    return new Promise((resolve) => {
+      this.#wakeReader = resolve;
+    });
+  }
+
+  /** Nearly every command comes whole and alone. */
+  #takeLonePacket(maxBytes: number): Buffer | undefined {
+    const [chunk] = this.#input;
+    if (this.closed.aborted || chunk?.length !== this.#inputBytes || chunk.length < HEADER_BYTES) return undefined;
+    const length = chunk.readUIntLE(0, 3);
+    if (chunk.length !== HEADER_BYTES + length || length > Math.min(maxBytes, READ_AHEAD_BYTES - HEADER_BYTES)) return;
+    this.sequenceId = (chunk.readUInt8(3) + 1) & 0xff;
+    this.#input.pop();
+    this.#inputBytes = this.#wantedBytes = 0;
+    return chunk.subarray(HEADER_BYTES);
+  }
+
+  async #take(length: number): Promise<Buffer> {
+    while (this.#inputBytes < length && !this.closed.aborted) await this.#arrival(length);
     this.closed.throwIfAborted();
     const joined = this.#input.length === 1 ? (this.#input[0] as Buffer) : Buffer.concat(this.#input);
     this.#input = joined.length > length ? [joined.subarray(length)] : [];
@@ -174,7 +194,15 @@ export class PacketChannel {
   }
 
   #takeOutput(): Buffer {
-    const output = this.#output.length === 1 ? (this.#output[0] as Buffer) : Buffer.concat(this.#output);
+    const [first] = this.#output;
+    const isWhole = this.#output.length === 1 && typeof first === 'object';
+    const output = isWhole ? first : Buffer.allocUnsafe(this.#outputBytes);
+    let at = 0;
+    for (const piece of isWhole ? [] : this.#output) {
+      if (typeof piece === 'number') output.writeInt32LE(piece, at);
+      else output.set(piece, at);
+      at += typeof piece === 'number' ? HEADER_BYTES : piece.length;
+    }
     this.#output = [];
     this.#outputBytes = 0;
     return output;

@@ -11,6 +11,8 @@ import { confirmProof, type LoginRequest, readChangeUser, readLogin, type TlsPol
 import { errorPacket, okPacket } from './replies.ts';
 import { statusOf } from './send-result.ts';
 
+const SILENT = 'The client was silent for too long';
+
 /** One client, from its handshake until it leaves. */
 export class Connection {
   readonly #services: Services;
@@ -20,6 +22,8 @@ export class Connection {
   #session: Session | undefined;
   #busy = false;
   #draining = false;
+  #isListening = false;
+  #silence: { timer: NodeJS.Timeout; limitMs: number } | undefined;
 
   constructor(services: Services, channel: PacketChannel, clientHost: string) {
     this.#services = services;
@@ -38,6 +42,7 @@ export class Connection {
     } catch (error) {
       channel.write(errorPacket(toBulkheadError(error)));
     }
+    clearTimeout(this.#silence?.timer);
     this.#endSession();
     channel.end();
   }
@@ -83,7 +88,9 @@ export class Connection {
     login: LoginRequest,
   ): Promise<'quit' | Partial<LoginRequest> | undefined> {
     const channel = this.#channel;
-    const packet = await this.#within(session.variables.get('wait_timeout') * 1000, channel.read(MAX_PACKET_BYTES));
+    this.#allowSilence(session.variables.get('wait_timeout') * 1000);
+    const packet = await channel.read(MAX_PACKET_BYTES);
+    this.#isListening = false;
     const reader = new PayloadReader(packet);
     const command = reader.uint(1);
     if (command === Command.QUIT) return 'quit';
@@ -100,8 +107,16 @@ export class Connection {
     return undefined;
   }
 
+  /** One timer serves all of its commands. */
+  #allowSilence(limitMs: number): void {
+    this.#isListening = true;
+    if (this.#silence?.limitMs === limitMs) return void this.#silence.timer.refresh();
+    clearTimeout(this.#silence?.timer);
+    this.#silence = { timer: setTimeout(() => this.#isListening && this.disconnect(SILENT), limitMs), limitMs };
+  }
+
   async #within<T>(timeoutMs: number, reading: Promise<T>): Promise<T> {
-    const timer = setTimeout(() => this.disconnect('The client was silent for too long'), timeoutMs);
+    const timer = setTimeout(() => this.disconnect(SILENT), timeoutMs);
     try {
       return await reading;
     } finally {

@@ -6,6 +6,7 @@ import { FieldType } from '../../../common/mysql/protocol.ts';
 import { decimalType, MAX_DECIMAL_PRECISION, simpleType } from '../../../common/types.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import { MICROS_PER_DAY } from '../../sql/typing/calendar.ts';
+import { BIGINT, LARGEINT } from '../../sql/typing/kinds.ts';
 
 export interface ParameterType {
   fieldType: number;
@@ -26,9 +27,9 @@ const INTEGER_WIDTHS: Record<number, number> = {
 const DECIMAL_TEXT = /^([+-]?\d{0,80})(?:\.(\d{0,80}))?(?:e([+-]?\d{1,2}))?$/i;
 
 function readInteger(reader: PayloadReader, width: number, unsigned: boolean): Constant {
-  const bits = Buffer.concat([reader.bytes(width)], 8).readBigUInt64LE();
+  const bits = reader.bigUint(width);
   const value = unsigned ? bits : BigInt.asIntN(width * 8, bits);
-  return { type: simpleType(value < 2n ** 63n ? 'BIGINT' : 'LARGEINT'), value };
+  return { type: unsigned && value >> 63n ? LARGEINT : BIGINT, value };
 }
 
 function parseDecimal(text: string): Constant {

@@ -2,6 +2,7 @@ import { slices } from '../../../common/lists.ts';
 import { PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Status } from '../../../common/mysql/protocol.ts';
 import { inTurns } from '../../../common/take-turns.ts';
+import { memoize } from '../../planner/memoize.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Session } from '../../state/session/session.ts';
 import type { ResultColumn, RowFormat, StatementResult } from '../../statements/result.ts';
@@ -11,13 +12,16 @@ import { encodeRow } from './rows.ts';
 
 const ROWS_PER_STEP = 16;
 
+/** A kept plan's columns are the same objects each time. */
+const describeColumn = memoize(columnPacket);
+
 export function statusOf(session: Session): number {
   const autocommit = session.variables.get('autocommit') ? Status.AUTOCOMMIT : 0;
   return autocommit | (session.transaction ? Status.IN_TRANSACTION : 0);
 }
 
 export function writeColumns(channel: PacketChannel, columns: readonly ResultColumn[], status: number): void {
-  for (const column of columns) channel.write(columnPacket(column));
+  for (const column of columns) channel.write(describeColumn(column));
   channel.write(eofPacket(status));
 }
 

@@ -3,6 +3,8 @@ import type { FragmentStats } from '../../../generated/fragment.ts';
 import type { QueryType } from '../workload/classifier.ts';
 import type { Placement } from '../workload/groups.ts';
 
+const NOTHING_USED = sumStats([]);
+
 /** What one statement has touched, waited for and used so far. Classifiers, listings and the audit log read it. */
 export class Activity {
   readonly queryType: QueryType;
@@ -48,6 +50,7 @@ export class Activity {
   /** Its runs follow one another, so its peak is their highest. */
   get usage(): FragmentStats {
     const runs = [...this.runs.values()];
+    if (runs.length <= 1) return runs[0] ?? NOTHING_USED;
     const peakMemoryBytes = runs.reduce((peak, run) => Math.max(peak, run.peakMemoryBytes), 0);
     return { ...sumStats(runs), peakMemoryBytes };
   }

@@ -29,12 +29,12 @@ export class StatementMetrics {
     });
   }
 
-  noteEnd({ placement, queryType }: Activity, durationMs: number, failure: BulkheadError | undefined): void {
+  noteEnd({ placement, queryType: type }: Activity, durationMs: number, failure: BulkheadError | undefined): void {
     const outcome = failure?.code ?? 'OK';
     this.#ended.inc({ outcome });
     if (!placement) return;
-    const labels = { ...labelsOf(placement), type: queryType };
-    this.#duration.observe(labels, durationMs / 1000);
-    this.#endedInGroup.inc({ ...labels, outcome });
+    const { compute_group, workload_group } = labelsOf(placement);
+    this.#duration.observe({ compute_group, workload_group, type }, durationMs / 1000);
+    this.#endedInGroup.inc({ compute_group, workload_group, type, outcome });
   }
 }

@@ -5,6 +5,15 @@ import type { RunningStatement, Session } from '../session/session.ts';
 /** Enough to know a statement by. Hiding its secrets takes the event loop about a millisecond. */
 const MAX_TEXT_LENGTH = 4096;
 
+let second = { atMs: Number.NaN, text: '' };
+
+/** As `toISOString`, which is slow, and so is asked once a second. */
+function timeText(atMs: number): string {
+  const millis = atMs % 1000;
+  if (second.atMs !== atMs - millis) second = { atMs: atMs - millis, text: new Date(atMs).toISOString().slice(0, -4) };
+  return `${second.text}${String(millis).padStart(3, '0')}Z`;
+}
+
 /** One line of the audit log. docs/tenants.md describes the fields. */
 export type AuditRecord = ReturnType<typeof auditRecord>;
 
@@ -12,7 +21,7 @@ export function auditRecord(session: Session, statement: RunningStatement, failu
   const { activity, startedAtMs } = statement;
   const { placement, usage } = activity;
   return {
-    time: new Date(startedAtMs).toISOString(),
+    time: timeText(startedAtMs),
     query_id: statement.queryId,
     user: session.account.name,
     account_id: session.account.id,

@@ -1,21 +1,14 @@
-import { setMaxListeners } from 'node:events';
 import type { LiveBackend } from '../../../common/cluster-view.ts';
 import { coalesce } from '../../../common/coalesce.ts';
 import { messageOf } from '../../../common/errors.ts';
 import { formatAddress, PeerUnavailableError } from '../../../common/rpc/wire.ts';
+import { Stop } from '../../../common/stop.ts';
 import { BackendReport } from '../../../generated/backend.ts';
 import type { CatalogSchema } from '../../catalog/schema.ts';
 
 export type BackendRecord = CatalogSchema['backends'];
 
 export const HEARTBEAT_TIMEOUT_MS = 2500;
-
-function newLostSignal(): AbortController {
-  const controller = new AbortController();
-  // Every running fragment listens.
-  setMaxListeners(0, controller.signal);
-  return controller;
-}
 
 /** A member of the cluster, and what this FE has heard from it. */
 export class Backend implements LiveBackend {
@@ -32,7 +25,7 @@ export class Backend implements LiveBackend {
   lastHeartbeatMs: number | undefined;
   failures = 0;
   error = '';
-  #lost = newLostSignal();
+  #lost = new Stop();
 
   constructor(record: BackendRecord, heartbeat: (backend: Backend) => Promise<BackendReport>, onChange: () => void) {
     this.id = record.id;
@@ -65,7 +58,7 @@ export class Backend implements LiveBackend {
   }
 
   #answered(report: BackendReport): void {
-    if (this.lost.aborted) this.#lost = newLostSignal();
+    if (this.lost.aborted) this.#lost = new Stop();
     this.report = report;
     this.alive = true;
     this.lastHeartbeatMs = Date.now();
