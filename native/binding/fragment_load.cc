@@ -50,19 +50,10 @@ Napi::Value CloseLoad(const Napi::CallbackInfo& info) {
 const Exports kExports{
     {"openLoad", OpenLoad}, {"answerLoad", AnswerLoad}, {"cacheFile", CacheFile}, {"closeLoad", CloseLoad}};
 
-class HeldFile final : public load::ByteSource {
- public:
-  explicit HeldFile(std::string_view bytes) : rest_(bytes) {}
-
-  size_t Read(std::span<char> into) override {
-    const size_t count = rest_.copy(into.data(), into.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  std::string_view rest_;
-};
+std::unique_ptr<load::ByteSource> AsItsBytesSay(std::unique_ptr<load::ByteSource> source, const std::string& name,
+                                                WorkContext& context) {
+  return Decompressed(std::move(source), load::Compression::kAny, name, context);
+}
 
 }  // namespace
 
@@ -111,7 +102,8 @@ FragmentLoad::FragmentLoad(Napi::Value setup)
     tables_[ToUint32(Field(table, "index"))] = {.format = ToTextFormat(Field(table, "format")),
                                                 .columns = ToVector(Field(table, "columns"), ToColumn),
                                                 .names = ToVector(Field(table, "names"), ToText),
-                                                .max_rows = ToUint64(Field(table, "maxRows"))};
+                                                .max_rows = ToUint64(Field(table, "maxRows")),
+                                                .decompress = AsItsBytesSay};
     contents_[ToUint32(Field(table, "index"))] = ToVector(Field(table, "contents"), ToBytes);
   }
 }
@@ -123,7 +115,7 @@ load::OpenTextFile FragmentLoad::Opener(uint32_t table, Query& query) {
     if (const auto& held = contents_.at(table); held.empty()) {
       source = std::make_unique<RemoteFile>(*this, table, file, query);
     } else {
-      source = std::make_unique<HeldFile>(held.at(file));
+      source = std::make_unique<load::HeldBytes>(held.at(file));
     }
     return Decompressed(std::move(source), text.format.compression, text.names[file], query);
   };

@@ -102,11 +102,14 @@ load::TextFormat ToTextFormat(Napi::Value format) {
   });
   const load::Compression compression = ToCompression(ToText(Field(format, "compression")));
   const std::vector<ZonePeriod> time_zone = ToVector(Field(format, "timeZone"), ToPeriod);
+  const std::string kind = ToText(Field(format, "messages"));
+  using enum load::Messages;
+  const load::Messages messages = kind == "NONE" ? kNone : kind == "PLAIN" ? kPlain : kDebezium;
   if (const Napi::Value json = Field(format, "json"); !json.IsUndefined()) {
     return {std::move(fields),
             load::JsonOptions{ToBool(Field(json, "byLine")), ToPath(Field(json, "root")),
                               ToBool(Field(json, "sampledTypes")), ToBool(Field(json, "sampledKeys"))},
-            compression, time_zone};
+            compression, time_zone, messages};
   }
   if (!Field(format, "values").IsUndefined()) return {std::move(fields), load::ValuesOptions{}};
   const Napi::Value csv = Field(format, "csv");
@@ -121,7 +124,7 @@ load::TextFormat ToTextFormat(Napi::Value format) {
                            .match_header = ToBool(Field(csv, "matchHeader")),
                            .trim_space = ToOptional(Field(csv, "trimSpace"), ToBool),
                            .refuse_quotes = ToBool(Field(csv, "refuseQuotes"))},
-          compression, time_zone};
+          compression, time_zone, messages};
 }
 
 Napi::Value LiteralsToJs(Napi::Env env, const std::vector<plan::Literal>& values) {

@@ -12,6 +12,7 @@ import { registerCacheMetrics } from './cache/statistics.ts';
 import { type Ledger, scheduling } from './engine/scheduler.ts';
 import { FragmentRunner } from './fragments/fragment-runner.ts';
 import { Host } from './host/host.ts';
+import { Topics } from './load/kafka/topics.ts';
 import { Loads } from './load/loads.ts';
 import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
 import { Membership } from './rpc/membership.ts';
@@ -71,7 +72,10 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   registerCacheMetrics(cache, metrics);
 
   scheduling().allowSpill(ledger, await scratchFolder(settings.dataDir, 'spill'), settings.spillSize);
+  const topics = new Topics(chargeCpu);
+  onStop(() => topics.close());
   const loads = new Loads({
+    topics,
     folder: await scratchFolder(settings.dataDir, 'load'),
     giveWay: workload.giveWay,
     stores,

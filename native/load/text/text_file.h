@@ -19,9 +19,25 @@ class ByteSource {
   virtual size_t Read(std::span<char> into) = 0;
 };
 
+class HeldBytes final : public ByteSource {
+ public:
+  explicit HeldBytes(std::string_view bytes) : rest_(bytes) {}
+
+  size_t Read(std::span<char> into) override {
+    const size_t count = rest_.copy(into.data(), into.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
 struct Record {
   std::string_view text;
   uint64_t line;
+  // The text is why there is no record.
+  bool is_defect = false;
 };
 
 // At most kBatchRows records, with what keeps them readable after their file has moved on.
@@ -31,14 +47,21 @@ struct Records {
   std::shared_ptr<const RecordSyntax> syntax;
 };
 
-// Cuts one file into records, holding about a megabyte of it. One thread at a time.
-class TextFile {
+// One thread at a time.
+class RecordFile {
+ public:
+  virtual ~RecordFile() = default;
+  // False at the end.
+  virtual bool Next(Records& batch) = 0;
+};
+
+// Cuts one file into records, holding about a megabyte of it.
+class TextFile final : public RecordFile {
  public:
   // `name` is for messages. `format` must outlive this and its records.
   TextFile(const TextFormat& format, std::unique_ptr<ByteSource> source, std::string name, MemoryAccountPtr memory);
 
-  // False at the end.
-  bool Next(Records& batch);
+  bool Next(Records& batch) override;
 
  private:
   void Refill();

@@ -47,11 +47,14 @@ struct ValuesOptions {};
 
 enum class Compression : uint8_t { kAny, kDeflate, kLz4, kSnappy };
 
+enum class Messages : uint8_t { kNone, kPlain, kDebezium };
+
 struct TextFormat {
   std::vector<TextField> fields;
   std::variant<CsvOptions, JsonOptions, ValuesOptions> options;
   Compression compression = Compression::kAny;
   std::vector<ZonePeriod> time_zone{};
+  Messages messages = Messages::kNone;
 };
 
 }  // namespace bulkhead::load

@@ -9,6 +9,7 @@
 #include "common/limits.h"
 #include "load/column_assigner.h"
 #include "load/load_limits.h"
+#include "load/topic/message_file.h"
 #include "scheduler/turns.h"
 
 namespace bulkhead::load {
@@ -54,11 +55,18 @@ class TextStream final : public Stream {
     json->sampled_keys &= scanned_.columns.size() >= format_.fields.size();
   }
 
+  std::unique_ptr<RecordFile> Open(uint32_t file) {
+    const std::string& name = table_.names[file];
+    if (format_.messages != Messages::kNone)
+      return OpenMessageFile(format_, open_(file), name, table_.decompress, context_);
+    return std::make_unique<TextFile>(format_, open_(file), name, context_.memory());
+  }
+
   // Gives the position of the file that the records are from.
   std::optional<uint32_t> NextRecords(Records& batch, uint64_t& rows_before) {
     const Turns::Turn turn(turns_);
     for (; next_file_ < table_.names.size(); ++next_file_, file_.reset()) {
-      if (!file_) file_.emplace(format_, open_(next_file_), table_.names[next_file_], context_.memory());
+      if (!file_) file_ = Open(next_file_);
       if (!file_->Next(batch)) continue;
       rows_before = rows_;
       // The kernels size counts and sums by that bound.
@@ -79,7 +87,7 @@ class TextStream final : public Stream {
   // All guarded by turns_.
   uint64_t rows_ = 0;
   uint32_t next_file_ = 0;
-  std::optional<TextFile> file_;
+  std::unique_ptr<RecordFile> file_;
 };
 
 class TextStream::Reader final : public StreamReader {
@@ -139,8 +147,9 @@ class TextStream::Reader final : public StreamReader {
   void Add(const Record& record, bool is_utf8) {
     const std::span<FieldText> fields(values_.data(), stream_.table_.format.fields.size());
     const std::optional<std::string> defect =
-        is_utf8 ? batch_.syntax->Parse(record.text, fields, arena_)
-                : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
+        record.is_defect ? std::optional(std::string(record.text))
+        : is_utf8        ? batch_.syntax->Parse(record.text, fields, arena_)
+                         : "the text is not UTF-8, so save the file as UTF-8: " + QuoteValue(record.text);
     FieldText& reason = values_[stream_.defect_id() - 1];
     reason.reset();
     if (defect) {

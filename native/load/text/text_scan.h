@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "exec/stream.h"
+#include "load/compression/decoder.h"
 #include "load/sink_spec.h"
 #include "load/text/text_file.h"
 
@@ -19,6 +20,8 @@ struct TextTable {
   // Of each file, for messages.
   std::vector<std::string> names;
   uint64_t max_rows = 0;
+  // For the batches of messages.
+  Decompress decompress = nullptr;
 };
 
 using OpenTextFile = std::function<std::unique_ptr<ByteSource>(uint32_t file)>;

@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { Fragment } from '../../generated/fragment.ts';
+import type { KafkaTopic, OffsetRange } from '../../generated/kafka.ts';
 import { LoadCoordinatorService, type TableSink, WriteProgress } from '../../generated/load.ts';
 import type { DataObject, TableInput } from '../../generated/table.ts';
 import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
@@ -9,6 +10,7 @@ import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import { keyPrefix, keySuffix } from '../cache/chunk-key.ts';
 import { countRows } from '../engine/native-fragment.ts';
+import type { Topics } from './kafka/topics.ts';
 import { type LoadHandle, type LoadRequest, type LocalFile, loadFunctions, type ReadRequest } from './native-load.ts';
 import type { Uploads } from './uploads.ts';
 
@@ -16,6 +18,7 @@ export interface LoadEnvironment {
   stores: BackendStores;
   cache: BlockCache;
   uploads: Uploads;
+  topics: Topics;
   rpc: RpcClient;
   giveWay: (group: string) => Promise<void>;
 }
@@ -136,6 +139,14 @@ export class FragmentLoad {
       for await (const { data } of rpc.stream(held.frontendAddress, LoadCoordinatorService.readText, held, options)) {
         yield [data];
       }
+    } else if (external?.kafka) {
+      const { topic, ranges } = external.kafka;
+      yield* this.#environment.topics.pieces(
+        topic as KafkaTopic,
+        ranges[file] as OffsetRange,
+        workloadGroup,
+        this.#transfer,
+      );
     } else if (external?.uploadId) {
       yield* uploads.named(external.uploadId).pieces(() => giveWay(workloadGroup));
     } else {

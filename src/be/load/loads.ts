@@ -14,11 +14,13 @@ import {
 } from '../../common/stream-load-route.ts';
 import type { ClusterView } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
+import { TopicsService } from '../../generated/kafka.ts';
 import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
 import { inspectFiles } from './inspect.ts';
+import type { Topics } from './kafka/topics.ts';
 import type { LoadHandle } from './native-load.ts';
 import { Upload, Uploads } from './uploads.ts';
 
@@ -27,6 +29,7 @@ export interface LoadsOptions {
   folder: string;
   giveWay: (group: string) => Promise<void>;
   stores: BackendStores;
+  topics: Topics;
   cache: BlockCache;
   rpc: RpcClient;
 }
@@ -42,8 +45,8 @@ export class Loads {
   #isDraining = false;
   #closed = false;
 
-  constructor({ folder, stores, cache, rpc, giveWay }: LoadsOptions) {
-    this.#environment = { stores, cache, rpc, giveWay, uploads: new Uploads() };
+  constructor({ folder, topics, stores, cache, rpc, giveWay }: LoadsOptions) {
+    this.#environment = { topics, stores, cache, rpc, giveWay, uploads: new Uploads() };
     this.#folder = folder;
   }
 
@@ -83,6 +86,7 @@ export class Loads {
   }
 
   serveRpc(server: RpcServer): void {
+    server.unary(TopicsService.survey, (request) => this.#environment.topics.survey(request));
     server.unary(ExternalFilesService.inspect, (request, signal) => inspectFiles(request, this.#environment, signal));
     server.unary(ExternalFilesService.readSmallBody, async ({ uploadId, maxBytes }) => {
       const body = await this.#environment.uploads.named(uploadId).readIfSmall(maxBytes);
