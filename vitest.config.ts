@@ -15,7 +15,7 @@ const UNIT = [
 const SQL = [
   'test/sql/*.test.ts',
   'test/query/differential/*.test.ts',
-  'test/query/{decision,doubles,large-groups,numbers,tpch}.test.ts',
+  'test/query/{decision,doubles,large-groups,long-lists,numbers,tpch}.test.ts',
 ];
 /** These watch who gets the CPUs, so they run last, and alone. */
 const ALONE = ['test/workload/enforcement.test.ts'];

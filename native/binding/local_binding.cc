@@ -60,6 +60,14 @@ Napi::Value ToBatches(Napi::Env env, std::vector<Piece>& pieces, const Fragment&
   return list;
 }
 
+Fragment WithTables(Napi::Value message) {
+  Fragment fragment = ToFragment(message);
+  fragment.inputs.tables = ToVector(Field(message, "tables"), [](Napi::Value table) {
+    return plan::TableInfo{ToColumnInfos(Field(table, "columns")), ToUint64(Field(table, "rows"))};
+  });
+  return fragment;
+}
+
 void YieldToEventLoop() {
   thread_local bool yields = false;
   if (!std::exchange(yields, true)) host::MakeThisThreadYield(true);
@@ -72,7 +80,7 @@ class LocalRun final : public Napi::AsyncWorker {
   LocalRun(Napi::Value fragment, Run run, Describe describe)
       : AsyncWorker(fragment.Env()),
         deferred_(fragment.Env()),
-        fragment_(ToFragment(fragment)),
+        fragment_(WithTables(fragment)),
         run_(std::move(run)),
         describe_(describe) {}
   [[nodiscard]] Napi::Promise promise() const { return deferred_.Promise(); }

@@ -125,6 +125,11 @@ export const SETTINGS = {
       optional: true,
       help: "Host names for the web console, besides the FE's own and those of its certificate.",
     },
+    parserThreads: {
+      kind: kinds.integer(1, 256),
+      optional: true,
+      help: 'Threads that read long statements and lists. By default half of the cores, from 2 to 16.',
+    },
     rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
     warmUpTimeout,
     auditLogSize,

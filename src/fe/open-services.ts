@@ -14,6 +14,7 @@ import { CacheRebalancer } from './jobs/warm-up/rebalancer.ts';
 import { RoundPlanner } from './jobs/warm-up/round.ts';
 import { CacheSurvey } from './jobs/warm-up/wishes.ts';
 import { HeldTexts } from './query/external/held-texts.ts';
+import { ParserThreads } from './query/parser-threads.ts';
 import { RecurringQueries } from './query/recurring.ts';
 import { Dispatcher } from './query/run-plan.ts';
 import type { FrontendSettings } from './settings.ts';
@@ -86,6 +87,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     timeline: new Timeline(catalog, shared.tableFiles),
     processes: new Processes(state),
     recurring: new RecurringQueries(),
+    parsers: new ParserThreads(settings.parserThreads),
     heldTexts: new HeldTexts(frontendAddress, admission),
     brokerLoads: new BrokerLoads(background),
     compaction: new Compaction(background),

@@ -17,6 +17,7 @@ export interface FrontendSettings {
   /** Further names under which browsers reach the console. */
   consoleHosts?: string[];
   maxConnections: number;
+  parserThreads?: number;
   /** In seconds. */
   warmUpTimeout: number;
   /** In bytes. */

@@ -1,8 +1,9 @@
 import { decimalType, duckdbTypeName, MAX_DECIMAL_PRECISION } from '../../src/common/types.ts';
+import { packedListOf } from '../../src/fe/sql/packed-list.ts';
 import type { AggregateCall, Column, Relation, Scalar, SortKey, WindowCall } from '../../src/fe/sql/relation.ts';
 import { replaceScalar } from '../../src/fe/sql/tree.ts';
 import { BIGINT, DOUBLE, isExact, isInteger, LARGEINT } from '../../src/fe/sql/typing/kinds.ts';
-import { exactValue } from '../../src/fe/sql/typing/literals.ts';
+import { exactValue, literal } from '../../src/fe/sql/typing/literals.ts';
 import { aggregateForm, aggregateResult } from './aggregates.ts';
 import { type OrderTerm, orderSql } from './block.ts';
 import { exactConstant } from './exact-sql.ts';
@@ -52,6 +53,11 @@ export class ExpressionWriter {
       case 'operator':
         return operatorSql(scalar, (arg) => this.write(arg));
       case 'function': {
+        const list = packedListOf(scalar);
+        if (list) {
+          const item = (_: unknown, at: number) => literal(list.subject.type, list.at(at));
+          return this.write({ kind: 'operator', type, op: 'IN', args: [list.subject, ...Array.from(list, item)] });
+        }
         if (scalar.body)
           return this.write(
             replaceScalar(scalar.body, (part) => (part.kind === 'column' ? scalar.args[part.id - 1] : undefined)),

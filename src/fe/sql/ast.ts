@@ -1,5 +1,7 @@
 /** Queries as written. Names keep their case; keywords and function names are in lower case. */
 
+import type { LongList } from './long-list.ts';
+
 export interface TableName {
   database?: string;
   name: string;
@@ -33,6 +35,7 @@ export type Expression =
   | { kind: 'is'; operand: Expression; value: boolean | null }
   | { kind: 'between'; operand: Expression; low: Expression; high: Expression }
   | { kind: 'in'; operand: Expression; list: Expression[] }
+  | { kind: 'long in'; operand: Expression; list: LongList }
   /** `IN (SELECT ...)` is `= ANY`. */
   | { kind: 'quantified'; op: Comparison; all: boolean; operand: Expression; query: Query }
   | { kind: 'exists'; query: Query }

@@ -5,12 +5,14 @@
  */
 import type { Type, Value } from '../../common/types.ts';
 import type { Scalar } from './relation.ts';
-import { kernelCall } from './typing/build.ts';
+import { kernelCall, or } from './typing/build.ts';
 import { BINARY, BOOLEAN, isFloating, isText } from './typing/kinds.ts';
-import { literal } from './typing/literals.ts';
+import { type Literal, literal } from './typing/literals.ts';
 
 type Item = NonNullable<Value>;
 
+/** A shorter list takes less time than asking a thread does. */
+export const LEAST_PACKED_ITEMS = 256;
 const HEADER_BYTES = 8;
 const END_BYTES = 4;
 
@@ -51,13 +53,17 @@ function packIntegers(items: bigint[]): Buffer {
   return packed;
 }
 
-/** `items` are alike to `subject`, and none is NaN. */
-export function inPackedList(subject: Scalar, items: Item[]): Scalar {
+/** `list` is alike to `subject`. Undefined if it is better left as the operands of IN. */
+export function inPackedList(subject: Scalar, list: Literal[]): Scalar | undefined {
+  if (list.length < LEAST_PACKED_ITEMS || subject.type.kind === 'NULL') return undefined;
+  const items = list.flatMap(({ value }) => (value === null ? [] : [value]));
+  if (items.some(Number.isNaN)) return undefined;
   const pack = (): Buffer => {
     if (isText(subject.type)) return packStrings(items);
     return isFloating(subject.type) ? packReals(items as number[]) : packIntegers(items as bigint[]);
   };
-  return kernelCall('in_list', BOOLEAN, subject, literal(BINARY, pack()));
+  const listed = kernelCall('in_list', BOOLEAN, subject, literal(BINARY, pack()));
+  return items.length < list.length ? or(listed, literal(BOOLEAN, null)) : listed;
 }
 
 export interface PackedList {

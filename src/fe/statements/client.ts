@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { BulkheadError } from '../../common/errors.ts';
-import type { Parsed } from '../query/recurring.ts';
+import type { Parsed, Statement } from '../query/recurring.ts';
 import type { Constant } from '../sql/bind-context.ts';
+import { textOf } from '../sql/sql-text.ts';
 import type { StatementRequest } from '../state/executions.ts';
 import type { Session } from '../state/session/session.ts';
 import { requireWritable, type StatementContext } from './context.ts';
@@ -10,8 +10,8 @@ import type { ResultColumn, StatementResult } from './result.ts';
 import type { Services } from './services.ts';
 import { runInTransaction } from './transactions/enclose.ts';
 
-/** This much can take a millisecond to parse. */
-const LONG_SQL_LENGTH = 8 * 1024;
+/** A longer text is parsed on a thread. No plan is kept for it. */
+const LONG_SQL_LENGTH = 16 * 1024;
 
 /** Sees the statements that have been read so far, and may refuse or replace them. */
 export type Screen = (script: Parsed[]) => Parsed[];
@@ -45,19 +45,19 @@ export class Client {
         script.push(...parseRest(this.session.variables.get('sql_mode')));
         return screen(script);
       };
-      script = await this.#parseInTurn(text.length, () => `${parsed.text}; ...`, parse);
+      script = await this.#parseAudited(() => `${parsed.text}; ...`, parse);
     }
     return script.length > 0;
   }
 
   /** The result may be shared, so it must not be changed. */
   readScript(text: string | Buffer, sqlMode: string, screen: Screen): Promise<Parsed[]> {
-    const parse = (): Parsed[] => {
-      const isValid = typeof text === 'string' || isUtf8(text);
-      if (!isValid) throw new BulkheadError('SYNTAX', "The SQL is not valid UTF-8; write bytes as x'...'");
-      return screen(this.#services.recurring.parse(text.toString(), sqlMode));
-    };
-    return this.#parseInTurn(text.length, () => text.toString(), parse);
+    const { recurring, parsers } = this.#services;
+    const parse = (): Parsed[] | Promise<Parsed[]> =>
+      text.length > LONG_SQL_LENGTH
+        ? parsers.parse<Statement>(text, sqlMode).then(screen)
+        : screen(recurring.parse(textOf(text), sqlMode));
+    return this.#parseAudited(() => text.toString(), parse);
   }
 
   execute<T>(
@@ -103,14 +103,11 @@ export class Client {
     );
   }
 
-  /**
-   * A long text waits for its turn before it is parsed, never after: nothing counts its tree until a statement of it
-   * runs. Text that does not parse is still a statement that failed, to be counted and audited with the others.
-   */
-  async #parseInTurn(length: number, shown: () => string, parse: () => Parsed[]): Promise<Parsed[]> {
-    if (length > LONG_SQL_LENGTH) await this.#services.admission.turnOf(this.session);
+  /** Text that does not parse is still a statement that failed, to be counted and audited with the others. */
+  async #parseAudited(shown: () => string, parse: () => Parsed[] | Promise<Parsed[]>): Promise<Parsed[]> {
     try {
-      return parse();
+      const script = parse();
+      return Array.isArray(script) ? script : await script;
     } catch (error) {
       return this.#services.executions.run(this.session, { sql: shown() }, () => Promise.reject(error));
     }

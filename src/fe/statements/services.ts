@@ -7,6 +7,7 @@ import type { Compaction } from '../jobs/upkeep/compaction.ts';
 import type { CacheRebalancer } from '../jobs/warm-up/rebalancer.ts';
 import type { RoundPlanner } from '../jobs/warm-up/round.ts';
 import type { HeldTexts } from '../query/external/held-texts.ts';
+import type { ParserThreads } from '../query/parser-threads.ts';
 import type { RecurringQueries } from '../query/recurring.ts';
 import type { Dispatcher } from '../query/run-plan.ts';
 import type { Logins } from '../state/access/logins.ts';
@@ -26,6 +27,7 @@ import type { SystemTable } from './system-table.ts';
 /** The long-lived parts of an FE that ports and handlers use. */
 export interface Services extends Shared {
   readonly recurring: RecurringQueries;
+  readonly parsers: ParserThreads;
   readonly admission: Admission;
   readonly audit: AuditLog;
   readonly timeline: Timeline;

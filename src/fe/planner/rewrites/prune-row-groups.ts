@@ -1,3 +1,4 @@
+import { packedListOf } from '../../sql/packed-list.ts';
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
 import { mapInputs } from '../../sql/tree.ts';
 import type { RelationOf } from '../relations.ts';
@@ -55,16 +56,18 @@ function comparisonTest(op: Operator, operand: Scalar, value: PresentValue, scan
 function listTest(operand: Scalar, list: Scalar[], scan: Scan): MayPass {
   const values = list.flatMap((item) => (item.kind === 'literal' && item.value !== null ? [item.value] : []));
   if (values.some(Number.isNaN)) return ALWAYS;
-  values.sort(compareValues);
+  return sortedListTest(operand, values.sort(compareValues), scan);
+}
+
+function sortedListTest(operand: Scalar, values: Pick<PresentValue[], 'length' | 'at'>, scan: Scan): MayPass {
   return boundsTest(operand, scan, (min, max) => {
     let [low, high] = [0, values.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (compareValues(values[middle] as PresentValue, min) < 0) low = middle + 1;
+      if (compareValues(values.at(middle) as PresentValue, min) < 0) low = middle + 1;
       else high = middle;
     }
-    const first = values[low];
-    return first !== undefined && compareValues(first, max) <= 0;
+    return low < values.length && compareValues(values.at(low) as PresentValue, max) <= 0;
   });
 }
 
@@ -76,6 +79,8 @@ function nullTest(operand: Scalar, scan: Scan, wantsNull: boolean): MayPass {
 
 function compile(predicate: Scalar, scan: Scan, allowed: { tests: number }): MayPass {
   if (predicate.kind === 'literal') return () => predicate.value === 1n;
+  const packed = packedListOf(predicate);
+  if (packed && allowed.tests-- > 0) return sortedListTest(packed.subject, packed, scan);
   if (predicate.kind !== 'operator') return ALWAYS;
   const { op, args } = predicate;
   if (op === 'AND' || op === 'OR') {

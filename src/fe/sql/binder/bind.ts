@@ -6,18 +6,26 @@ import type { BoundQuery, Column, Scalar } from '../relation.ts';
 import { asBoolean } from '../typing/conditional.ts';
 import { type Environment, Statement } from './environment.ts';
 import { bindExpression } from './expression.ts';
+import { LongLists, packList } from './long-lists.ts';
 import { describeOutputs } from './outputs.ts';
 import { bindQueryNode } from './query.ts';
 import { resolveTables } from './resolve-tables.ts';
 import { columnField, Scope } from './scope.ts';
 
 export async function bindQuery(query: Query, context: BindContext): Promise<BoundQuery> {
-  const statement = new Statement(context, await resolveTables(query, context));
-  const result = await inTurn(() => {
+  const tables = await resolveTables(query, context);
+  const lists = new LongLists(true);
+  const bind = (): [Statement, ReturnType<typeof bindQueryNode>] => {
+    const statement = new Statement(context, tables, lists);
     const bound = bindQueryNode(query, { statement, commonTables: undefined, outer: undefined });
     context.holdTerms?.(statement.copiedWeight);
-    return bound;
-  });
+    return [statement, bound];
+  };
+  let [statement, result] = await inTurn(bind);
+  if (!lists.isEmpty) {
+    await lists.packAll(context.packList ?? (async (request) => packList(request)));
+    [statement, result] = await inTurn(bind);
+  }
   for (const listing of statement.listings) await listing.read();
   const outputs = describeOutputs(query.body, statement.tables, result);
   return { root: result.relation, outputs, nextColumnId: statement.nextColumnId };

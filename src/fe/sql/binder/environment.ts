@@ -10,6 +10,7 @@ import { weightOf } from '../typing/once.ts';
 import type { CallList } from './call-list.ts';
 import type { BoundCommonTable } from './common-table.ts';
 import type { ListingUse } from './listing.ts';
+import { LongLists } from './long-lists.ts';
 import type { TableMap } from './resolve-tables.ts';
 import type { Scope } from './scope.ts';
 
@@ -19,6 +20,7 @@ export class Statement {
   /** Undefined where subqueries are not allowed. */
   readonly tables: TableMap | undefined;
   readonly listings: ListingUse[] = [];
+  readonly lists: LongLists;
   nextColumnId = 0;
   /** That of the view whose text is being bound, if any. */
   viewEdition: number | undefined;
@@ -29,7 +31,8 @@ export class Statement {
   #copiedWeight = 0;
   #patternCharacters = 0;
 
-  constructor(context: ExpressionContext, tables?: TableMap) {
+  constructor(context: ExpressionContext, tables?: TableMap, lists = new LongLists(false)) {
+    this.lists = lists;
     this.context = context;
     this.tables = tables;
   }

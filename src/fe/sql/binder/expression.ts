@@ -30,6 +30,7 @@ import { inSessionZone, inSessionZoneBesideDates, type Zoned } from '../typing/z
 import { bindCall } from './call.ts';
 import { checkedDivisor } from './divisor.ts';
 import type { Environment } from './environment.ts';
+import { constantsOf, itemsOf } from './long-lists.ts';
 import { bindExists, bindQuantified, bindScalarSubquery, operandCountError } from './subquery.ts';
 
 type Node<Kind> = Extract<Expression, { kind: Kind }>;
@@ -86,6 +87,8 @@ function bindNode(node: Expression, environment: Environment): Scalar {
     case 'in':
       if (node.operand.kind === 'row') return bindRowIn(node, environment);
       return bindTest('in', [node.operand, ...node.list], environment);
+    case 'long in':
+      return bindLongIn(node, environment);
     case 'quantified':
       return bindQuantified(node.op, node.all, bindRow(node.operand, environment), node.query, environment);
     case 'exists':
@@ -190,6 +193,15 @@ function bindBinary({ op, left, right }: Node<'binary'>, environment: Environmen
 function rowOfWidth(node: Expression, width: number, environment: Environment): Scalar[] {
   if (node.kind !== 'row' || node.items.length !== width) throw operandCountError(width);
   return bindRow(node, environment);
+}
+
+function bindLongIn({ operand, list }: Node<'long in'>, environment: Environment): Scalar {
+  if (operand.kind === 'row') return bindRowIn({ kind: 'in', operand, list: itemsOf(list) }, environment);
+  const { statement } = environment;
+  const subject = bindExpression(operand, environment);
+  if (statement.expanding) statement.countCopied(list.count);
+  const packed = statement.lists.bind(subject, list, statement.context);
+  return packed ?? typedTest('in', [subject, ...constantsOf(list)], statement.context);
 }
 
 function bindRowIn({ operand, list }: Node<'in'>, environment: Environment): Scalar {

@@ -1,4 +1,7 @@
 // No rule here may read a nested expression, fail, and have another rule read it again: that takes exponential time.
+{{
+import { longListAt } from '../fe/sql/long-list.ts';
+}}
 
 Expression = @PlainLiteral CountedConstant / Enter @value:Logical? Leave &{ return value; }
 
@@ -40,7 +43,8 @@ Test
 ComparisonOperator "operator" = op:("=" / "<=>" / "<=" / ">=" / "<>" / "!=" / "<" / ">") _ { return op === '!=' ? '<>' : op; }
 
 NegatableTest
-  = "IN"i __ inner:Parenthesized {
+  = "IN"i __ list:LongList { return (operand) => ({ kind: 'long in', operand, list }); }
+  / "IN"i __ inner:Parenthesized {
     if (inner.query) return (operand) => ({ kind: 'quantified', op: '=', all: false, operand, query: inner.query });
     return (operand) => ({ kind: 'in', operand, list: inner.items });
   }
@@ -50,6 +54,14 @@ NegatableTest
   }
   / ("REGEXP"i / "RLIKE"i) __ pattern:Arithmetic { return (operand) => syntax.call('regexp', operand, pattern); }
   / word:$("MATCH_"i [A-Za-z_]+) __ &['"] { refuse(`Full-text search with ${word.toUpperCase()}`); }
+
+// Left as text, but counted as its items and their commas would be.
+LongList = @list:("" { return longListAt(input, offset(), ansiQuotes); }) &{
+  if (!list) return false;
+  peg$currPos += list.text.length;
+  syntax.checkTerms(terms += list.count * (syntax.TERMS_PER_CONSTANT + 2 * syntax.TERMS_PER_TOKEN));
+  return true;
+} _
 
 Arithmetic = head:Factor tail:(ArithmeticOperator Factor)* { return syntax.foldInfix(head, tail); }
 

@@ -2,6 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Comparison } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
+import { inPackedList } from '../packed-list.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
 import { and, connect, isNull, not, operator } from './build.ts';
@@ -30,6 +31,7 @@ import {
   STRING,
   wholeDigits,
 } from './kinds.ts';
+import type { Literal } from './literals.ts';
 import {
   exactLiteral,
   exactValue,
@@ -240,7 +242,8 @@ function inConstants(value: Scalar, constants: Scalar[]): Scalar | undefined {
   if (possible.length === 0) return compare('=', subject, items[0] as Scalar);
   const args = makeAlike([subject, ...possible.map((item) => inTypeOf(subject, item, '=') ?? item)]);
   if (args.some((arg, i) => i > 0 && arg.kind !== 'literal')) return undefined;
-  return { kind: 'operator', type: BOOLEAN, op: 'IN', args };
+  const packed = inPackedList(args[0] as Scalar, args.slice(1) as Literal[]);
+  return packed ?? { kind: 'operator', type: BOOLEAN, op: 'IN', args };
 }
 
 /** Whether constants are all compared with `value` in the same way: as text, as exact numbers or as DOUBLEs. */

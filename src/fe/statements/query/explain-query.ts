@@ -2,7 +2,7 @@ import { FragmentStats } from '../../../generated/fragment.ts';
 import { explain, explainOperators } from '../../planner/explain.ts';
 import { type PlacedQuery, place } from '../../planner/placement/place.ts';
 import type { QueryPlan } from '../../planner/plan.ts';
-import { answerLocally } from '../../query/local-query.ts';
+import { answerLocally, mayRunLocally } from '../../query/local-query.ts';
 import type { StatementContext } from '../context.ts';
 
 export type ExplainMode = 'plan' | 'verbose' | 'analyze';
@@ -53,12 +53,13 @@ async function analyze(plan: QueryPlan, context: StatementContext): Promise<stri
 }
 
 export async function explainQuery(plan: QueryPlan, mode: ExplainMode, context: StatementContext): Promise<string[]> {
-  if (plan.sources.length === 0) {
+  if (mayRunLocally(plan)) {
     const lines = ['On the frontend', ...explainOperators(plan.root, mode === 'verbose')];
     if (mode !== 'analyze') return lines;
     const startedAt = performance.now();
-    const rows = await answerLocally(plan, context.signal);
-    if (rows) return [...lines, ...describeOutcome(rows.length, startedAt)];
+    const batches = await answerLocally(plan, {}, context.signal);
+    const rowCount = batches?.reduce((sum, batch) => sum + batch.rowCount, 0);
+    if (rowCount !== undefined) return [...lines, ...describeOutcome(rowCount, startedAt)];
   }
   const { computeGroup: group, group: workloadGroup, reason } = context.services.placer.place(context);
   const heading = [`Compute group ${group.name}`, `Workload group ${workloadGroup.name}: ${reason}`];

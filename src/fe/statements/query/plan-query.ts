@@ -16,6 +16,7 @@ export function bindContext(context: StatementContext): BindContext {
     ...expressionContext(context),
     table: tableReader(context),
     pastTable: (database, name, asOf) => readPastTable({ database, name }, asOf, context),
+    packList: context.services.parsers.packList,
     holdTerms: context.services.admission.terms.holdLargest(context.session.account.id, context.signal),
     async tableFunction(name, properties) {
       if (name === 's3')

@@ -1,7 +1,8 @@
+import { inTurns } from '../../../common/take-turns.ts';
 import type { Type, Value } from '../../../common/types.ts';
 import type { Rows } from '../../../generated/fragment.ts';
 import type { QueryPlan } from '../../planner/plan.ts';
-import { answerLocally } from '../../query/local-query.ts';
+import { answerLocally, literalRows, mayRunLocally } from '../../query/local-query.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
 import type { Delivery } from '../../query/run-plan.ts';
 import type { QueryStatement } from '../../sql/ast.ts';
@@ -27,14 +28,25 @@ async function* streamRows(plan: QueryPlan, context: StatementContext, delivery:
   }
 }
 
+/** What turns out to be too much for the FE goes to a BE after all. */
+async function* localRows(plan: QueryPlan, context: StatementContext, delivery: Delivery): AsyncGenerator<Rows> {
+  const batches = await answerLocally(plan, delivery, context.signal);
+  if (!batches) return yield* streamRows(plan, context, delivery);
+  for await (const rows of inTurns(batches)) {
+    context.activity.returnedRows += rows.rowCount;
+    yield rows;
+  }
+}
+
 export async function selectResult(plan: QueryPlan, context: StatementContext): Promise<StatementResult> {
   const columns = plan.outputs;
-  const rows = await answerLocally(plan, context.signal);
+  const rows = plan.sources.length === 0 ? literalRows(plan.root) : undefined;
   if (!rows) {
+    const read = mayRunLocally(plan) ? localRows : streamRows;
     return {
       kind: 'packets',
       columns,
-      open: (output, firstSequenceId) => streamRows(plan, context, { output, firstSequenceId }),
+      open: (output, firstSequenceId) => read(plan, context, { output, firstSequenceId }),
     };
   }
   return { kind: 'rows', columns, rows: rows.map((row) => columns.map(({ type }, i) => toCell(row[i] ?? null, type))) };

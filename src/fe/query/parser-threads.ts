@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { deserialize } from 'node:v8';
+import { Worker } from 'node:worker_threads';
+import { BulkheadError } from '../../common/errors.ts';
+import { keepingTurns } from '../../common/take-turns.ts';
+import { FairSlots } from '../../common/workload/fair-slots.ts';
+import { packList } from '../sql/binder/long-lists.ts';
+import type { ListRequest } from '../sql/long-list.ts';
+import { type ParsedStatement, parseScript } from '../sql/parse.ts';
+import type { Scalar } from '../sql/relation.ts';
+import { textOf } from '../sql/sql-text.ts';
+import type { ParserJob, ParserReply } from './parser-thread.ts';
+
+/** A thread cannot load TypeScript, so this names the compiled file whether it is run from src/ or from dist/. */
+const THREAD_URL = new URL('../../../dist/fe/query/parser-thread.js', import.meta.url);
+/** Each has a heap of its own, which it gives back by ending. */
+const IDLE_MS = 60_000;
+
+const halfOfCores = (): number => Math.min(Math.max(Math.floor(availableParallelism() / 2), 2), 16);
+
+/** Threads that do for long statements what would hold the event loop. Groups share them by weight. */
+export class ParserThreads {
+  readonly #slots: FairSlots;
+  /** The last is the warmest. */
+  readonly #idle: { worker: Worker; timer: NodeJS.Timeout }[] = [];
+
+  constructor(count = halfOfCores()) {
+    this.#slots = new FairSlots(count);
+  }
+
+  parse<Statement>(script: string | Buffer, sqlMode: string): Promise<ParsedStatement<Statement>[]> {
+    return this.#run({ script, sqlMode }, () => parseScript(textOf(script), sqlMode));
+  }
+
+  readonly packList = (list: ListRequest): Promise<Scalar | undefined> => this.#run({ list }, () => packList(list));
+
+  /** `doHere` is for a result that cannot pass between threads. */
+  async #run<T>(job: ParserJob, doHere: () => T): Promise<T> {
+    const { result, failure } = await keepingTurns((party) => this.#slots.run(party, () => this.#ask(job)));
+    if (failure) throw new BulkheadError(failure.code, failure.message);
+    try {
+      if (result) return deserialize(result);
+    } catch {
+      // This thread's stack is the smaller.
+    }
+    return doHere();
+  }
+
+  async #ask(job: ParserJob): Promise<ParserReply> {
+    const idle = this.#idle.pop();
+    clearTimeout(idle?.timer);
+    const worker = idle?.worker ?? new Worker(THREAD_URL, { execArgv: [] });
+    worker.postMessage(job);
+    // A thread that fails, as by filling its heap, has ended.
+    const [reply] = await once(worker, 'message');
+    worker.unref();
+    const retire = (): void => {
+      this.#idle.splice(this.#idle.indexOf(entry), 1);
+      void worker.terminate();
+    };
+    const entry = { worker, timer: setTimeout(retire, IDLE_MS).unref() };
+    this.#idle.push(entry);
+    return reply;
+  }
+}
