@@ -74,7 +74,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const state = { ...shared, placer, admission, audit, sessions, executions, logins: new Logins(shared) };
 
   const query = { ...state, dispatcher: new Dispatcher(state), writes: new Writes(catalog, shared.tableFiles) };
-  const write = { ...query, writer: new RowWriter(query), committer: new Committer(query) };
+  const writer = new RowWriter(query);
+  const write = { ...query, writer, committer: new Committer({ ...query, writer }) };
 
   const jobs = new JobRunner(state);
   const survey = new CacheSurvey(shared);

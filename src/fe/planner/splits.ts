@@ -158,6 +158,7 @@ function mergeStats(splits: readonly RowGroup[], fieldId: number): ColumnStats |
 }
 
 const splitsOfFile = memoize((file: DataFile): Split[] => {
+  if (file.holdsTombstones) return [];
   const fileHash = hashText(file.key);
   const splits = file.rowGroups.map(({ rowCount, deleted, stats }, rowGroup) => ({
     rowCount,

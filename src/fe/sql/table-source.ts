@@ -47,6 +47,8 @@ export interface DataFile {
   addedVersion?: number;
   /** How many commits have deleted rows of it. */
   deltas?: number;
+  /** Its rows are deleted keys with their sequences, which only loads read. */
+  holdsTombstones?: boolean;
   committedAtMs?: number;
   writtenByGroupId?: number;
   /** When its table's `file_cache_ttl_seconds` runs out for it. */

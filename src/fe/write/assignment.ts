@@ -10,6 +10,7 @@ import { castTo } from '../sql/typing/cast.ts';
 import { isJson, jsonValue } from '../sql/typing/json-value.ts';
 import { DOUBLE, hasDate, isExact, isFloating, isNumeric, isText, STRING } from '../sql/typing/kinds.ts';
 import { literal, stringLiteral } from '../sql/typing/literals.ts';
+import { findWritable } from './keys/markers.ts';
 
 export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: string): TableColumn {
   const column = findColumn(table.columns, name);
@@ -17,9 +18,14 @@ export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: stri
   throw new BulkheadError('UNKNOWN_COLUMN', `Unknown column '${name}' in table '${table.name}'`);
 }
 
+/** A column, or the delete marker. */
+export function writableColumn(table: Table, name: string): TableColumn {
+  return findWritable(table, name) ?? requireColumn(table, name);
+}
+
 /** With no list, all of them. */
 export function listedColumns(table: Table, names: readonly string[] | null): TableColumn[] {
-  const columns = names?.map((name) => requireColumn(table, name)) ?? visibleColumns(table);
+  const columns = names?.map((name) => writableColumn(table, name)) ?? visibleColumns(table);
   const repeated = columns.find((column, index) => columns.indexOf(column) !== index);
   if (repeated) throw new BulkheadError('DUPLICATE_COLUMN', `Column '${repeated.name}' is given twice`);
   return columns;
@@ -27,7 +33,8 @@ export function listedColumns(table: Table, names: readonly string[] | null): Ta
 
 /** Undefined when the column must be given a value. */
 export function findDefault(column: TableColumn, context: ExpressionContext): Scalar | undefined {
-  if (!column.default) return column.nullable ? literal(column.type, null) : undefined;
+  // The sink makes an id for a NULL.
+  if (!column.default) return column.nullable || column.autoIncrement ? literal(column.type, null) : undefined;
   if (column.default.kind === 'text') return stringLiteral(column.default.text);
   const args =
     column.default.kind === 'current_date' ? [] : [{ kind: 'number' as const, text: `${column.type.scale}` }];

@@ -1,29 +1,48 @@
+import { groupBy } from '../../common/lists.ts';
 import { OutdatedError } from '../catalog/apply-change.ts';
 import { type Change, settled } from '../catalog/change.ts';
 import type { Table } from '../catalog/table.ts';
 import type { CommitOptions } from '../catalog/table-files.ts';
+import type { Admission } from '../state/admission/admission.ts';
 import type { Execution } from '../state/session/execution.ts';
-import type { Staged } from '../state/session/transaction.ts';
+import { type Staged, snapshotFor } from '../state/session/transaction.ts';
 import type { Shared } from '../state/shared.ts';
+import { isUnmerged, mergeLoads } from './keys/merge-loads.ts';
+import type { Runners } from './keys/upsert-run.ts';
 import { rebase } from './rebase.ts';
 import { TableTurns } from './table-turns.ts';
-import type { Written } from './write-rows.ts';
+import { rowCountOf, type Written } from './write-rows.ts';
 
 /** Each is lost only to a commit of another FE, in the moment between a catch-up and the write. */
 const MAX_CATCH_UPS = 100;
+/** A larger load is merged before its turn, and only repaired in it. */
+const MAX_ROWS_MERGED_IN_TURN = 100_000;
 
 /** What a write's result does to its table. `readVersion` is that of the snapshot in which it found rows to delete. */
 export function changeOf(table: Table, operation: string, written: Written, readVersion?: number): Change {
-  return { table, operation, readVersion, added: written.files, deleted: written.deleted };
+  const { files, deleted, upsert: rules } = written;
+  const rows = rules && files.length > 0 ? { upserts: [{ staged: files, rules }] } : { added: files };
+  return { table, operation, readVersion, deleted, ...rows };
 }
 
 /** Whether what others have committed meanwhile bears on it. */
 function readsTable(change: Change): boolean {
   const { removed, deleted } = settled(change);
-  return Boolean(removed?.length || deleted?.length);
+  return Boolean(removed?.length || deleted?.length || change.upserts);
 }
 
-type Uses = Pick<Shared, 'catalog' | 'databases' | 'tableFiles'>;
+/** Several loads into one key table become one change, in which each meets the rows of those before it. */
+function withLoadsJoined(changes: readonly Change[]): Change[] {
+  const groups = [...groupBy(changes, (change) => (isUnmerged(change) ? change.table.id : change)).values()];
+  return groups.map((own) => ({
+    ...(own[0] as Change),
+    upserts: own[0]?.upserts && own.flatMap(({ upserts = [] }) => upserts),
+  }));
+}
+
+interface Uses extends Pick<Shared, 'catalog' | 'databases' | 'tableFiles'>, Runners {
+  admission: Pick<Admission, 'takeSlot'>;
+}
 
 /** Every statement, load and job changes a table's rows through this. */
 export class Committer {
@@ -40,10 +59,11 @@ export class Committer {
    * If the session has a transaction, they only join that.
    */
   async commit(
-    changes: readonly Change[],
+    given: readonly Change[],
     execution: Execution | undefined,
     options: CommitOptions & Pick<Staged, 'abandon'> = {},
   ): Promise<number[]> {
+    const changes = execution && given.some(({ upserts }) => upserts) ? await this.#prepare(given, execution) : given;
     if (execution?.session.transaction) {
       execution.signal.throwIfAborted();
       execution.session.transaction.stage({ ...options, changes });
@@ -59,7 +79,7 @@ export class Committer {
       for (let attempt = 1; ; attempt++) {
         await catalog.catchUp();
         for (const [index, change] of current.entries()) {
-          if (readsTable(change)) current[index] = await this.#catchUp(change);
+          if (readsTable(change)) current[index] = await this.#catchUp(change, execution);
         }
         execution?.signal.throwIfAborted();
         try {
@@ -71,8 +91,27 @@ export class Committer {
     });
   }
 
-  async #catchUp(change: Change): Promise<Change> {
+  /** Does what it can of the work for key tables while other writers go on. */
+  async #prepare(given: readonly Change[], execution: Execution): Promise<Change[]> {
+    // Or it could hold the turn while waiting for a slot whose holder waits for the turn.
+    await this.#uses.admission.takeSlot(execution);
+    const changes = withLoadsJoined(given);
+    for (const [index, change] of changes.entries()) {
+      const rows = rowCountOf(change.upserts?.flatMap(({ staged }) => staged) ?? []);
+      if (rows > (execution.session.transaction ? 0 : MAX_ROWS_MERGED_IN_TURN)) {
+        changes[index] = await this.#catchUp(change, execution);
+      }
+    }
+    return changes;
+  }
+
+  async #catchUp(change: Change, execution: Execution | undefined): Promise<Change> {
     const { databases, tableFiles } = this.#uses;
-    return rebase(change, await tableFiles.snapshot(databases.withId(change.table.id) ?? change.table));
+    const table = databases.withId(change.table.id) ?? change.table;
+    const snapshot = await snapshotFor(tableFiles, table, execution?.session ?? {});
+    const rebased = (own: Change) => rebase(own, snapshot);
+    if (!change.upserts) return rebased(change);
+    if (!execution) throw new Error('Only a statement can commit a load into a key table');
+    return mergeLoads(change, { table, snapshot, rebase: rebased }, this.#uses, execution);
   }
 }

@@ -12,6 +12,7 @@ import { valueFromText } from '../sql/typing/text-value.ts';
 import { flag, type Variable } from '../state/session/variable-kinds.ts';
 import { findDefault } from './assignment.ts';
 import { type ColumnMapping, textFieldNames } from './file-rows.ts';
+import { absentText, extraFields } from './keys/merge-fields.ts';
 
 export interface LoadSettings {
   maxFilterRatio: number;
@@ -68,7 +69,16 @@ export function textFormatFor(
   pathFields: readonly string[],
   context: ExpressionContext,
 ): TextFormat {
-  const names = textFieldNames(table, mapping, pathFields);
+  const named = textFieldNames(table, mapping, pathFields);
+  const merge = mapping.merge ?? {};
+  const byName = text.json !== undefined && !jsonPaths && mapping.fields.length === 0;
+  if (merge.partial === 'flexible' && !(byName && mapping.derived.length === 0 && !mapping.where && !merge.deletes)) {
+    throw invalid('A flexible partial update takes JSON, without columns, jsonpaths, where or a merge type');
+  }
+  if (merge.partial === 'fixed' && mapping.fields.length === 0) {
+    throw invalid("A partial update needs the list of its columns, or JSON and 'UPDATE_FLEXIBLE_COLUMNS'");
+  }
+  const names = [...named, ...extraFields(table, merge, named, byName)];
   if (jsonPaths && jsonPaths.length !== names.length) {
     const counts = `${jsonPaths.length} paths for ${names.length} fields`;
     throw invalid(`'jsonpaths' has ${counts}; name one field for each path in columns`);
@@ -76,7 +86,7 @@ export function textFormatFor(
   const fields = names.map((name, index) => ({
     name,
     ...placeInRow(jsonPaths?.[index]),
-    missing: text.json && defaultText(table, name, context),
+    missing: text.json && (absentText(table, merge, name) ?? defaultText(table, name, context)),
   }));
   return { ...text, fields, csv: text.csv && { ...text.csv, matchHeader: mapping.fields.length === 0 } };
 }

@@ -3,6 +3,7 @@ import { BulkheadError, invalid } from '../../common/errors.ts';
 import { nearNames } from '../../common/near-names.ts';
 import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
+import { sequenceOf, visibleColumns } from '../catalog/table-key.ts';
 import { scanAll } from '../query/external/text-source.ts';
 import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -13,7 +14,12 @@ import type { TableSource } from '../sql/table-source.ts';
 import { columnRef, replaceScalar } from '../sql/tree.ts';
 import { isNull, not, or } from '../sql/typing/build.ts';
 import { BIGINT } from '../sql/typing/kinds.ts';
-import { defaultOf, requireColumn } from './assignment.ts';
+import { TRUE } from '../sql/typing/literals.ts';
+import { findDefault, writableColumn } from './assignment.ts';
+import { MARKER } from './keys/hidden-columns.ts';
+import { checkMergeOptions, type MergeOptions } from './keys/load-options.ts';
+import { DELETE_SIGN, findWritable, OPERATION } from './keys/markers.ts';
+import { conditionColumn, extraFields, takeAbsence } from './keys/merge-fields.ts';
 import { firstOf, lostValueDefect } from './lost-values.ts';
 import { storedValue } from './stored-value.ts';
 import type { RowsToWrite } from './write-rows.ts';
@@ -24,6 +30,7 @@ export interface ColumnMapping {
   derived: { name: string; value: Expression }[];
   precedingFilter: Expression | null;
   where: Expression | null;
+  merge?: MergeOptions;
 }
 
 /** The names that a mapping's expressions can use, and what each stands for. */
@@ -39,6 +46,13 @@ class Scope {
 
   get(name: string): Scalar | undefined {
     return this.#values.get(name.toLowerCase());
+  }
+
+  require(name: string): Scalar {
+    this.used.add(name.toLowerCase());
+    const value = this.get(name);
+    if (value) return value;
+    throw new BulkheadError('UNKNOWN_COLUMN', `The load has no field '${name}'`);
   }
 
   set(name: string, value: Scalar): void {
@@ -78,10 +92,12 @@ function onlyInAnyCase(fields: Column[], name: string): Column {
   );
 }
 
-function withOrigin(source: TableSource): TableSource {
-  if (source.external?.text) return source;
-  const origin = { name: '#origin', type: BIGINT, fieldId: ORIGIN_FIELD_ID, nullable: false };
-  return { ...source, columns: [...source.columns, origin] };
+/** Adds a last column that grows with the order of the rows. The rows of JSON can share a line, and so an origin. */
+function withOrder(source: TableSource): TableSource {
+  const text = source.external?.text;
+  if (text && !text.json) return source;
+  const fieldId = text ? source.columns.length + 1 : ORIGIN_FIELD_ID;
+  return { ...source, columns: [...source.columns, { name: '#order', type: BIGINT, fieldId, nullable: false }] };
 }
 
 /** What comes before a row's number in a message, for each file that the fragment reads. It skips empty ones. */
@@ -100,6 +116,11 @@ function valuesOf(table: Table, derived: ReadonlyMap<TableColumn, Scalar>, scope
   }
   if (values.size > 0) return values;
   throw invalid(`No column of the file has the name of a column of '${table.name}'; map them with columns`);
+}
+
+function markerOf(table: Table, derived: ReadonlyMap<TableColumn, Scalar>, scope: Scope): Scalar | undefined {
+  const fields = [DELETE_SIGN, OPERATION].filter((name) => findWritable(table, name) === MARKER);
+  return derived.get(MARKER) ?? firstOf(fields.map((name) => scope.get(name)));
 }
 
 /** A field that is no column is left out without a word, so a slip in its name would leave the column empty. */
@@ -121,12 +142,16 @@ export function rowsOfFiles(
   constants: ReadonlyMap<string, Scalar>,
   context: ExpressionContext,
 ): RowsToWrite {
-  const scan = scanAll(withOrigin(source));
-  const fields = scan.columns.slice(0, source.external?.text ? -2 : -1);
-  const [origin, malformed] = scan.columns.slice(fields.length).map(columnRef);
+  const merge = mapping.merge ?? {};
+  checkMergeOptions(table, merge);
+  const isText = source.external?.text !== undefined;
+  if (merge.partial === 'flexible' && !isText) throw invalid('A flexible partial update takes JSON');
+  const scan = scanAll(withOrder(source));
+  const fields = scan.columns.slice(0, source.columns.length - (isText ? 2 : 0));
+  const [origin, malformed, order] = scan.columns.slice(fields.length).map(columnRef);
   const names =
-    mapping.fields.length > 0
-      ? mapping.fields
+    mapping.fields.length > 0 && !isText
+      ? [...mapping.fields, ...extraFields(table, merge, mapping.fields, false)]
       : fields.map(({ name }) => findColumn(table.columns, name)?.name ?? name);
   const scope = scopeOfFields(fields, names, context);
   for (const [name, value] of constants) scope.set(name, value);
@@ -138,14 +163,27 @@ export function rowsOfFiles(
     unreadable = firstOf([malformed, lostValueDefect('PRECEDING FILTER', passes)]);
     root = { kind: 'filter', input: scan, predicate: unreadable ? or(passes, not(isNull(unreadable))) : passes };
   }
-  const derived = new Map(mapping.derived.map(({ name, value }) => [requireColumn(table, name), scope.bind(value)]));
+  const derived = new Map(mapping.derived.map(({ name, value }) => [writableColumn(table, name), scope.bind(value)]));
   if (derived.size < mapping.derived.length) throw new BulkheadError('DUPLICATE_COLUMN', 'A column is computed twice');
   const values = valuesOf(table, derived, scope);
   const losses = [...derived].map(([{ name }, value]) => lostValueDefect(`column '${name}': its expression`, value));
-
-  for (const column of mapping.where ? table.columns : []) {
-    scope.set(column.name, storedValue(values.get(column) ?? defaultOf(column, context), column.type, context));
+  const sequence = sequenceOf(table);
+  if (sequence?.hidden && merge.sequenceField) {
+    const column = findColumn(table.columns, merge.sequenceField);
+    values.set(sequence, (column && values.get(column)) ?? scope.require(merge.sequenceField));
   }
+  const present = merge.partial === 'flexible' ? takeAbsence(table, values) : undefined;
+  const marked = markerOf(table, derived, scope);
+
+  for (const column of mapping.where || merge.deletes ? table.columns : []) {
+    const value = values.get(column) ?? (merge.partial ? undefined : findDefault(column, context));
+    if (value) scope.set(column.name, storedValue(value, column.type, context));
+  }
+  if (marked && merge.deletes) throw invalid('Rows that carry a delete marker take no merge type');
+  const deletes = merge.deletes === 'all' ? TRUE : merge.deletes && scope.bind(merge.deletes, bindPredicate);
+  const marker = marked ?? deletes;
+  if (marker) values.set(MARKER, marker);
+  losses.push(deletes && lostValueDefect('the delete condition', deletes));
   const selected = mapping.where ? scope.bind(mapping.where, bindPredicate) : undefined;
   refuseMisspelt(
     table,
@@ -154,7 +192,15 @@ export function rowsOfFiles(
   );
   const defect = firstOf([unreadable, ...losses, selected && lostValueDefect('the where condition', selected)]);
   const originNames = originNamesOf(source);
-  return { root, nextColumnId: scan.columns.length, values, selected, origin, defect, originNames };
+  const { partial, refusesNewKeys } = merge;
+  const merging = {
+    isPartial: Boolean(partial),
+    present,
+    refusesNewKeys,
+    condition: conditionColumn(table, merge),
+    order,
+  };
+  return { root, nextColumnId: scan.columns.length, values, selected, origin, defect, originNames, merging };
 }
 
 /** The fields of a text file, in order. */
@@ -164,5 +210,7 @@ export function textFieldNames(table: Table, mapping: ColumnMapping, constants: 
   }
   if (mapping.fields.length > 0) return mapping.fields;
   const fromPath = constants.map((name) => findColumn(table.columns, name));
-  return table.columns.filter((column) => !fromPath.includes(column)).map(({ name }) => name);
+  return visibleColumns(table)
+    .filter((column) => !fromPath.includes(column))
+    .map(({ name }) => name);
 }

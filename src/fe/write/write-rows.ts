@@ -5,6 +5,8 @@ import { TableSink, type WriteProgress, type WrittenFile } from '../../generated
 import type { Deletion } from '../catalog/change.ts';
 import { type Cut, cutOf } from '../catalog/partitions/cuts.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
+import { keyColumnsOf } from '../catalog/table-key.ts';
+import type { UpsertRules } from '../catalog/upsert.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { expressionContext } from '../query/expression-context.ts';
@@ -22,6 +24,7 @@ import { chooseComputeGroup } from '../state/session/compute-group.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
+import { type Merging, staging } from './keys/staging.ts';
 import { allowedRanges, type Edge } from './listed-partitions.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
 import type { Writes } from './writes.ts';
@@ -43,6 +46,12 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   originNames?: string[];
   badRows?: TableSink['badRows'];
   partStarts?: number[];
+  /** For a key table. Without it, the rules are those of INSERT. */
+  merging?: Merging;
+  /** Each row has a key of its own, and the same write deletes the row that had it. */
+  isMerged?: boolean;
+  /** They are about to be read. */
+  cached?: readonly TableColumn[];
   /** For compaction: on one thread, at the lowest priority. */
   inBackground?: boolean;
 }
@@ -52,6 +61,8 @@ export type RowCounts = Pick<WriteProgress, 'totalRows' | 'badRows' | 'unselecte
 /** Files that have been uploaded and not yet committed. */
 export interface Written {
   files: DataFile[];
+  /** Present if the files have yet to be merged into a key table. */
+  upsert?: UpsertRules;
   deleted: Deletion[];
   deletedRows: number;
   talliedRows: number;
@@ -148,6 +159,23 @@ export class RowWriter {
     execution: Execution,
     written: Written = nothingWritten(),
   ): Promise<Written> {
+    if (table.key && !(rows.isMerged || rows.onlyDeletes || rows.inBackground)) {
+      const { layout, rules, ...staged } = staging(table, rows, execution);
+      written.upsert = rules;
+      return this.#write(layout, { ...rows, ...staged }, execution, written);
+    }
+    return this.#write(table, { cached: keyColumnsOf(table), ...rows }, execution, written);
+  }
+
+  deleteRows(
+    table: Table,
+    rows: Pick<RowsToWrite, 'root' | 'nextColumnId' | 'deletes'>,
+    execution: Execution,
+  ): Promise<Written> {
+    return this.writeRows(table, { ...rows, values: new Map(), onlyDeletes: true }, execution);
+  }
+
+  async #write(table: Table, rows: RowsToWrite, execution: Execution, written: Written): Promise<Written> {
     execution.activity.databases.add(table.database);
     // Planning, registering a file and the caller's commit each take the event loop for a millisecond or two.
     const pause = async (): Promise<void> => (rows.inBackground ? undefined : this.#uses.admission.giveWay(execution));
@@ -191,14 +219,6 @@ export class RowWriter {
         group: chooseComputeGroup(this.#uses.cluster, execution),
       });
     return written;
-  }
-
-  deleteRows(
-    table: Table,
-    rows: Pick<RowsToWrite, 'root' | 'nextColumnId' | 'deletes'>,
-    execution: Execution,
-  ): Promise<Written> {
-    return this.writeRows(table, { ...rows, values: new Map(), onlyDeletes: true }, execution);
   }
 
   async #planWrite(table: Table, rows: RowsToWrite, execution: Execution): Promise<QueryPlan> {
@@ -246,6 +266,7 @@ export class RowWriter {
       sortColumns: table.keyColumns.map(positionOf),
       partitionColumns: table.partitioning?.columns.map(({ name }) => positionOf(name)),
       partitionRanges: partitionRanges(table),
+      cachedColumns: table.columns.flatMap((column, position) => (rows.cached?.includes(column) ? position : [])),
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),
       defectColumn: extra(rows.defect),

@@ -83,6 +83,8 @@ export const VARIABLES = {
   wait_timeout: capped(28_800, 1, MAX_SECONDS),
   net_write_timeout: capped(60, 1, MAX_SECONDS),
   sql_mode: sqlMode,
+  enable_unique_key_partial_update: flag(false),
+  partial_update_new_key_behavior: oneOf('APPEND', 'ERROR'),
   // How JDBC and ODBC cap the rows of a SELECT that has no LIMIT.
   sql_select_limit: limit(0),
   group_concat_max_len: limit(4),

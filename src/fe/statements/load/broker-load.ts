@@ -11,6 +11,13 @@ import { quoteName } from '../../sql/names.ts';
 import { chooseComputeGroup } from '../../state/session/compute-group.ts';
 import { readLoadSettings } from '../../write/file-load.ts';
 import type { ColumnMapping } from '../../write/file-rows.ts';
+import {
+  checkMergeOptions,
+  type MergeClauses,
+  type MergeOptions,
+  readUpdateOptions,
+  withClauses,
+} from '../../write/keys/load-options.ts';
 import { databaseOf, resolveTable, type StatementContext } from '../context.ts';
 import { OK, type StatementResult } from '../result.ts';
 
@@ -19,6 +26,7 @@ interface DataClause {
   table: string;
   pathFields: string[];
   mapping: ColumnMapping;
+  merging: MergeClauses;
   options: [string, string][];
 }
 
@@ -31,7 +39,11 @@ export interface BrokerLoadStatement {
   comment: string;
 }
 
-function checkInput(clause: DataClause, database: string, access: S3Access, context: StatementContext): LoadInput {
+function checkInput(
+  clause: DataClause,
+  { database, access, merge }: { database: string; access: S3Access; merge: MergeOptions },
+  context: StatementContext,
+): LoadInput {
   const table = resolveTable(context, { database, name: clause.table }, 'LOAD');
   const options = new Options(clause.options);
   const format = readFileFormat(options, formatOfPath(clause.uris[0] ?? ''));
@@ -46,7 +58,9 @@ function checkInput(clause: DataClause, database: string, access: S3Access, cont
     store: { s3, text: undefined },
     patterns: locations.map(({ pattern }) => pattern),
   };
-  return { table, format, files, pathFields: clause.pathFields, mapping: clause.mapping };
+  const mapping = { ...clause.mapping, merge: withClauses(merge, clause.merging) };
+  checkMergeOptions(table, mapping.merge);
+  return { table, format, files, pathFields: clause.pathFields, mapping };
 }
 
 export async function submitBrokerLoad(
@@ -58,8 +72,9 @@ export async function submitBrokerLoad(
   const options = new Options([...statement.access, ...statement.properties]);
   const access = readS3Access(options);
   const settings = readLoadSettings(options);
+  const merge = readUpdateOptions(options);
   options.refuseUnread('Broker Load');
-  const inputs = statement.inputs.map((clause) => checkInput(clause, database, access, context));
+  const inputs = statement.inputs.map((clause) => checkInput(clause, { database, access, merge }, context));
   const variables = context.variables.withHints(settings.hints);
   const { name: label } = statement.label;
   const request = {

@@ -24,26 +24,19 @@ import { badRowPolicy, type LoadSettings, readLoadSettings, textFormatFor } from
 import { type ColumnMapping, rowsOfFiles } from '../../write/file-rows.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
 import { noOutcome, type Outcome, storedRowsOf } from '../../write/group/writer.ts';
+import { checkMergeOptions, readMergeHeaders } from '../../write/keys/load-options.ts';
 import { Client } from '../client.ts';
 import { requireWritable, resolveTable, type StatementContext } from '../context.ts';
 import type { Services } from '../services.ts';
 import { BODY, type BodyReading, fetchSmallBody, loadIfSmall, readGroupCommit } from './small-load.ts';
 
 /** Doris's and StarRocks's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
-const UNSUPPORTED_HEADER =
-  /^((temporary_)?partitions|delete|hidden_columns|function_column\..*|sql|txn_id|merge_condition)$/;
-const DEFAULT_ONLY_HEADERS = {
-  two_phase_commit: 'false',
-  partial_columns: 'false',
-  partial_update: 'false',
-  merge_type: 'APPEND',
-  unique_key_update_mode: 'UPSERT',
-};
+const UNSUPPORTED_HEADER = /^((temporary_)?partitions|function_column\.(?!sequence_col$).*|sql|txn_id)$/;
 
 function refuseUnsupported(headers: Record<string, string>, options: Options): void {
   const name = Object.keys(headers).find((header) => UNSUPPORTED_HEADER.test(header));
   if (name) throw new BulkheadError('NOT_SUPPORTED', `Stream Load does not support '${name}'`);
-  for (const [header, only] of Object.entries(DEFAULT_ONLY_HEADERS)) options.value(header, oneOf(only));
+  options.value('two_phase_commit', oneOf('false'));
 }
 
 function readMapping(options: Options): ColumnMapping {
@@ -57,6 +50,7 @@ function readMapping(options: Options): ColumnMapping {
     derived: items.filter((item): item is { name: string; value: Expression } => item.value !== undefined),
     precedingFilter: null,
     where: tests[0] ?? null,
+    merge: readMergeHeaders(options),
   };
 }
 
@@ -159,6 +153,7 @@ class StreamLoad {
     const format = readFileFormat(this.#options);
     const mapping = readMapping(this.#options);
     this.#options.refuseMisspelt();
+    checkMergeOptions(table, mapping.merge ?? {});
     const request = {
       label: this.#label,
       type: 'STREAM' as const,
@@ -170,7 +165,7 @@ class StreamLoad {
     const reading: BodyReading = {
       table,
       options: this.#options,
-      computes: mapping.derived.length > 0 || mapping.where !== null,
+      computes: mapping.derived.length > 0 || mapping.where !== null || mapping.merge?.deletes !== undefined,
       formatFor: (execution) =>
         textFormatFor(table, { text: text as TextFormat, jsonPaths }, mapping, [], expressionContext(execution)),
       rowsOf: (source, execution) => rowsOfFiles(table, source, mapping, new Map(), expressionContext(execution)),

@@ -33,7 +33,7 @@ async function write(transaction: Transaction, context: StatementContext): Promi
   const { label, staged, readings, earlierReadings } = transaction;
   // An upsert may carry what the client read, so another's write of the same key cannot just be put before it.
   const isStrict = readings.size + earlierReadings.size > 0;
-  const changes = transaction.changes.map((change) => ({ ...change, isStrict }));
+  const changes = transaction.changes.map((change) => ({ ...change, isStrict: isStrict || change.isStrict }));
   const guarded = guardedReadings(transaction);
   const job = label === undefined ? undefined : await beginLabelled(label, changes, context);
   const alongside = async (tx: CatalogTransaction): Promise<void> => {

@@ -22,6 +22,8 @@ const WRITE_VARIABLES: VariableName[] = [
   'enable_spill',
   'spill_mode',
   'disable_file_cache',
+  'enable_unique_key_partial_update',
+  'partial_update_new_key_behavior',
 ];
 
 export const writeSettingsOf = memoize((variables: Variables): string =>

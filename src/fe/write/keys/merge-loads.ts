@@ -1,0 +1,110 @@
+/** Turns the loads that a change holds into files and deletes, and keeps those right while others commit. */
+import { type Change, ConflictError, type Deletion } from '../../catalog/change.ts';
+import { filesNamed, overlay, type Snapshot } from '../../catalog/snapshots.ts';
+import type { Table } from '../../catalog/table.ts';
+import { sequenceOf } from '../../catalog/table-key.ts';
+import type { Upsert } from '../../catalog/upsert.ts';
+import { splitsOf } from '../../planner/splits.ts';
+import { countOf, groupsOf } from '../../sql/deletes.ts';
+import { RowSet } from '../../sql/row-set.ts';
+import type { DataFile } from '../../sql/table-source.ts';
+import type { Execution } from '../../state/session/execution.ts';
+import { splitsIn } from './key-plan.ts';
+import { type Basis, type Others, type Runners, UpsertRun } from './upsert-run.ts';
+
+/** A table's definition and rows, at one moment. */
+export interface TableState {
+  table: Table;
+  snapshot: Snapshot;
+  /** Makes a change fit the snapshot, or throws ConflictError. */
+  rebase(change: Change): Change | Promise<Change>;
+}
+
+export const isUnmerged = ({ upserts = [] }: Change): boolean => upserts.some(({ result }) => !result);
+
+function allOf(table: Table, snapshot: Snapshot): Others {
+  const tombstones = sequenceOf(table) ? snapshot.files.filter((file) => file.holdsTombstones) : [];
+  return { rows: splitsOf(snapshot), tombstones };
+}
+
+function someOf({ files }: Snapshot, isWanted: (file: DataFile) => boolean): Others {
+  const wanted = files.filter(isWanted);
+  return {
+    rows: splitsIn(wanted.filter((file) => !file.holdsTombstones)),
+    tombstones: wanted.filter((file) => file.holdsTombstones),
+  };
+}
+
+/** A row that compaction has moved counts as lost, and is found again among the new ones. */
+function basisOf(deleted: readonly Deletion[], snapshot: Snapshot, isNew: (file: DataFile) => boolean): Basis {
+  const files = filesNamed(snapshot, deleted);
+  const left = deleted.flatMap((deletion) => {
+    const file = files.get(deletion.key);
+    if (!file || isNew(file)) return [];
+    const groups = groupsOf(deletion.rowGroups)
+      .map(([group, rows]) => [group, rows.minus(file.rowGroups[group]?.deleted ?? RowSet.EMPTY)] as const)
+      .filter(([, rows]) => rows.count > 0);
+    return groups.length > 0 ? [{ ...deletion, rowGroups: Object.fromEntries(groups) }] : [];
+  });
+  const count = (all: readonly Deletion[]): number => all.reduce((sum, { rowGroups }) => sum + countOf(rowGroups), 0);
+  return { left, files, hasLostRows: count(left) < count(deleted) };
+}
+
+/** Each load in its turn meets the rows that it has not met yet. `rest` is the part of the change that is no load. */
+async function replay(
+  rest: Change,
+  upserts: readonly Upsert[],
+  { snapshot: latest, rebase }: TableState,
+  run: (upsert: Upsert) => UpsertRun,
+): Promise<Change> {
+  const { table, readVersion = 0 } = rest;
+  const known = new Set(upserts.flatMap(({ result }) => result?.added.map(({ key }) => key) ?? []));
+  const fresh = new Set<string>();
+  const isNew = ({ key, addedVersion = 0 }: DataFile): boolean => addedVersion > readVersion || fresh.has(key);
+  const done: Required<Upsert>[] = [];
+  let snapshot = rest.isStrict ? overlay(latest, rest) : latest;
+  for (const upsert of upserts) {
+    const [before, last] = [upsert.result, done.at(-1)?.result];
+    if (last) snapshot = overlay(snapshot, { table, operation: '', ...last });
+    const result = before
+      ? await run(upsert).repair(before.added, basisOf(before.deleted, snapshot, isNew), someOf(snapshot, isNew))
+      : await run(upsert).merge(allOf(table, snapshot));
+    for (const { key } of result.added) if (!known.has(key)) fresh.add(key);
+    done.push({ ...upsert, result });
+  }
+  return rebase({
+    ...rest,
+    readVersion: latest.version,
+    upserts: done,
+    added: done.flatMap(({ result }) => result.added),
+    deleted: [...(rest.deleted ?? []), ...done.flatMap(({ result }) => result.deleted)],
+  });
+}
+
+/** The change as it would be if it were made now. It reads only the files that came after its `readVersion`. */
+export async function mergeLoads(
+  change: Change,
+  state: TableState,
+  runners: Runners,
+  execution: Execution,
+): Promise<Change> {
+  const { upserts = [], operation, readVersion = 0 } = change;
+  const { table, snapshot, rebase } = state;
+  const run = (upsert: Upsert): UpsertRun => new UpsertRun(table, upsert, runners, execution);
+  const deletesToo = isUnmerged(change) && Boolean(change.clears || change.removed?.length || change.deleted?.length);
+  if (change.isStrict || deletesToo) {
+    const rebased = await rebase({ ...change, isStrict: true });
+    if (isUnmerged(change)) return replay(rebased, upserts, state, run);
+    if (readVersion === snapshot.version) return rebased;
+    const newcomers = someOf(overlay(snapshot, rebased), ({ addedVersion = 0 }) => addedVersion > readVersion);
+    for (const upsert of upserts) {
+      if (await run(upsert).meets(newcomers)) throw new ConflictError(table, 'another statement wrote the same keys');
+    }
+    return rebased;
+  }
+  // Merged rows would lack the values of a column that was added since.
+  const isAltered = table.lastFieldId !== change.table.lastFieldId;
+  if (!isAltered && !isUnmerged(change) && readVersion === snapshot.version) return rebase(change);
+  const loads = isAltered ? upserts.map(({ result: _, ...upsert }) => upsert) : upserts;
+  return replay({ table, operation, readVersion }, loads, state, run);
+}
