@@ -6,6 +6,7 @@
 
 #include "binding/checksums.h"
 #include "binding/decompressed.h"
+#include "binding/delete_messages.h"
 #include "binding/exports.h"
 #include "binding/handle.h"
 #include "binding/load_messages.h"
@@ -97,7 +98,10 @@ FragmentLoad::FragmentLoad(Napi::Value setup)
       return cache::StoredColumn{{}, ToText(suffix)};
     });
   }
-  if (const Napi::Value sink = Field(setup, "sink"); !sink.IsUndefined()) sink_ = ToSinkSpec(sink);
+  if (const Napi::Value sink = Field(setup, "sink"); !sink.IsUndefined()) {
+    sink_ = ToSinkSpec(sink);
+    deletes_ = ToDeleteSpec(Field(sink, "deletes"));
+  }
   for (const Napi::Value table : ToVector(Field(setup, "tables"), [](Napi::Value item) { return item; })) {
     tables_[ToUint32(Field(table, "index"))] = {.format = ToTextFormat(Field(table, "format")),
                                                 .columns = ToVector(Field(table, "columns"), ToColumn),
@@ -139,12 +143,23 @@ void FragmentLoad::Write(Stream& rows, Query& query) {
   const load::FileOutput output{{folder_, Crc32, pool_ ? pool_->account() : nullptr},
                                 [&](load::LocalFile file) { HandOver(std::move(file), query); },
                                 reserve_ids};
+  std::optional<load::RowDeleter> deleter;
+  if (deletes_) deleter.emplace(rows, *deletes_, query);
   load::RowCounts counts;
   try {
-    counts = load::WriteTable(rows, *sink_, output, query);
+    if (deleter && sink_->columns.empty())
+      deleter->Drain();
+    else
+      counts = load::WriteTable(deleter ? *deleter : rows, *sink_, output, query);
   } catch (...) {
     has_used_folder_ = true;
     throw;
+  }
+  if (deleter) {
+    deleter->Finish([&](load::DeletedRows piece) {
+      Ask(query,
+          [piece = std::move(piece)](Napi::Object event) { event.Set("deleted", DeletesToJs(event.Env(), piece)); });
+    });
   }
   Ask(query, [counts](Napi::Object event) { event.Set("counts", CountsToJs(event.Env(), counts)); });
 }

@@ -60,14 +60,14 @@ test.each(SEEDS)('any flipped bit of a stored file fails a cold read and names t
   }
 });
 
-test('compaction and DELETE do not copy damage, and a deep check finds it', async () => {
+test('compaction and UPDATE do not copy damage, and a deep check finds it', async () => {
   const { path, whole, footerAt } = await tableOfOneFile('rewritten');
   await sql("INSERT INTO rewritten VALUES (-1, 0, '')");
   expect(await check('--deep')).toMatchObject({ code: 0, output: expect.stringContaining('no damage was found') });
   await writeFile(path, flipped(whole, footerAt - 1));
   const message = `${basename(path)} is damaged: column s in row group 0 does not match its checksum`;
   await expect(sql('ADMIN COMPACT TABLE rewritten')).rejects.toThrow(message);
-  await expect(sql('DELETE FROM rewritten WHERE n = 5')).rejects.toThrow(message);
+  await expect(sql('UPDATE rewritten SET n = 0 WHERE n = 5')).rejects.toThrow(message);
   expect(await rows('SELECT COUNT(*), SUM(n) FROM rewritten')).toEqual([[1001, expect.anything()]]);
   expect((await check()).code).toBe(0);
   for (const [at, text] of [

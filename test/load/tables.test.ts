@@ -70,7 +70,7 @@ test.each([
   expect(await rows('SELECT added FROM grown')).toEqual([[value], [value]]);
 });
 
-test('a DELETE of a date range drops whole files unread, and any other rewrites only the files that it touches', async () => {
+test('a DELETE of a date range drops whole files unread, and any other writes no file', async () => {
   await sql("CREATE TABLE daily (day DATE, n INT) AUTO PARTITION BY RANGE (date_trunc(day, 'month')) ()");
   const insert = `INSERT INTO daily SELECT IF(n = 0, NULL, DATE '2024-01-01' + INTERVAL n % 4 MONTH + INTERVAL n % 9 DAY), n FROM ${numbers(3)}`;
   expect(await filesWrittenBy(() => sql(insert))).toHaveLength(5);
@@ -79,7 +79,7 @@ test('a DELETE of a date range drops whole files unread, and any other rewrites 
     await affected("DELETE FROM daily WHERE day < '2024-02-01' OR day BETWEEN '2024-04-01' AND '2024-04-30'"),
   ).toBe(499);
   expect(await storeRequests()).toBe(requests);
-  expect(await filesWrittenBy(() => sql('DELETE FROM daily WHERE d.daily.n = 501'))).toHaveLength(1);
+  expect(await filesWrittenBy(() => sql('DELETE FROM daily WHERE d.daily.n = 501'))).toEqual([]);
   expect(await filesWrittenBy(() => sql('DELETE FROM daily AS d WHERE MONTH(d.day) = 3 OR n = 503'))).toEqual([]);
   expect(await affected('DELETE FROM daily WHERE n IN (SELECT MAX(n) FROM daily)')).toBe(1);
   expect(await rows('SELECT COUNT(*), COUNT(day) FROM daily')).toEqual([[249, 248]]);

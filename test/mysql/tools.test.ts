@@ -195,7 +195,7 @@ test.each([
   ["SELECT * FROM orders WHERE region MATCH_ANY 'east'", 'MATCH_ANY'],
   ["SELECT NOW() + INTERVAL '1:1' HOUR_MINUTE", 'HOUR_MINUTE'],
   ['SELECT @n := 1', 'Assigning a variable'],
-  ['DELETE FROM orders LIMIT 1', 'LIMIT'],
+  ['DELETE FROM orders, others USING orders JOIN others', 'several tables'],
   ['CREATE TABLE ci (s STRING COLLATE utf8mb4_general_ci)', 'utf8mb4_general_ci'],
 ])('%s is refused by name', (statement, name) =>
   expect(sql(statement)).rejects.toMatchObject({ errno: 1235, message: expect.stringContaining(name) }),

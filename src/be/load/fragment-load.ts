@@ -109,6 +109,8 @@ export class FragmentLoad {
       const upload = this.#upload(request).then(() => void this.#uploads.delete(upload));
       this.#uploads.add(upload);
       upload.catch(this.#fail);
+    } else if ('deleted' in request) {
+      await this.#report({ deleted: request.deleted });
     } else {
       await Promise.all(this.#uploads);
       void this.#report(request.counts);

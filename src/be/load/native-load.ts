@@ -25,7 +25,12 @@ export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey
 }
 
 /** One of the fragment's threads waits until each is answered. */
-export type LoadRequest = { request: number } & (ReadRequest | LocalFile | { counts: Partial<WriteProgress> });
+export type LoadRequest = { request: number } & (
+  | ReadRequest
+  | LocalFile
+  | { counts: Partial<WriteProgress> }
+  | { deleted: WriteProgress['deleted'] }
+);
 
 /** What native/binding/fragment_load.cc reads. */
 export interface LoadSetup {

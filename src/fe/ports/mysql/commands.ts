@@ -42,6 +42,7 @@ export class Commands {
     this.#client = new Client(services, session);
     this.#channel = channel;
     this.#session = session;
+    session.countsMatchedRows = (login.capabilities & Capability.FOUND_ROWS) !== 0;
     this.#multiStatements = (login.capabilities & Capability.MULTI_STATEMENTS) !== 0;
     this.#textFormat = textFormatFor(login.clientName);
   }

@@ -27,6 +27,8 @@ export interface Session extends TransactionState {
   readonly initialVariables: Variables;
   /** Closes the client's connection. */
   readonly disconnect: () => void;
+  /** The client asked that an UPDATE count the rows that it matches, and not just those that it changes. */
+  countsMatchedRows?: boolean;
   database?: string;
   /** Chosen by USE, or else by the first statement that needed one. */
   computeGroup?: ComputeGroup;

@@ -6,11 +6,15 @@ import { declaredTypeOf } from '../tables/table-definition.ts';
 import { type BrokerLoadStatement, submitBrokerLoad } from './broker-load.ts';
 import { type DeleteStatement, deleteFrom } from './delete.ts';
 import { type InsertStatement, insert } from './insert.ts';
+import { type MergeStatement, merge } from './merge.ts';
 import { type CancelLoadStatement, cancelLoad, type ShowLoadStatement, showLoad } from './show-load.ts';
+import { type UpdateStatement, update } from './update.ts';
 
 type WriteStatement =
   | InsertStatement
   | DeleteStatement
+  | UpdateStatement
+  | MergeStatement
   | { kind: 'truncate'; table: TableName }
   | BrokerLoadStatement
   | { kind: 'describe s3'; properties: [string, string][] }
@@ -20,6 +24,8 @@ type WriteStatement =
 export const writeStatements: StatementFamily<WriteStatement> = {
   insert: writesRows(insert),
   delete: writesRows(deleteFrom),
+  update: writesRows(update),
+  merge: writesRows(merge),
   truncate: writesRows(async (statement, context) => {
     const table = resolveTable(context, statement.table, 'LOAD');
     await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears: true }], context);

@@ -10,12 +10,8 @@ WriteStatement
     if (columns && source.columns) error('INSERT ... SET takes no list of columns');
     return { kind: 'insert', overwrite, table, label, columns, ...source };
   }
-  / "DELETE"i __ "FROM"i __ table:TableName NoPartitions alias:TableAlias? ("USING"i __ { refuse('DELETE ... USING'); })? where:Where?
-    ((OrderBy / Limit) { refuse('DELETE with ORDER BY or LIMIT'); })? {
-    return { kind: 'delete', table, alias, where };
-  }
   / "TRUNCATE"i __ ("TABLE"i __)? table:TableName NoPartitions { return { kind: 'truncate', table }; }
-  / word:$("UPDATE"i / "REPLACE"i) __ { refuse(`${word.toUpperCase()}, which needs a UNIQUE KEY table,`); }
+  / "REPLACE"i __ { refuse('REPLACE (an INSERT into a UNIQUE KEY table replaces)'); }
 
 NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { refuse('Naming a partition'); })?
 
