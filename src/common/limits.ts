@@ -114,6 +114,12 @@ export const MAX_LABEL_LENGTH = 128;
 /** The latest loads of a database that SHOW LOAD considers. They are sorted on the FE's event loop. */
 export const MAX_LISTED_LOADS = 10_000;
 
+/** Partitions of one table: two years of hours. An FE reads them all again whenever one is added or dropped. */
+export const MAX_TABLE_PARTITIONS = 20_000;
+
+/** Partitions that one load fills, each with a file at least. StarRocks's limit. */
+export const MAX_LOAD_PARTITIONS = 4096;
+
 /** Files that one S3() or DATA INFILE reads. Their names travel in one gRPC message. */
 export const MAX_EXTERNAL_FILES = 50_000;
 

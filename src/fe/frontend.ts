@@ -14,6 +14,7 @@ import { lockFolder } from './catalog/folder-lock.ts';
 import { keepLastSeen, readLastSeen } from './catalog/last-seen.ts';
 import { STOPPING } from './jobs/runner.ts';
 import { endLease, RENEW_EVERY_MS, renewLease } from './jobs/upkeep/leases.ts';
+import { KEEP_PARTITIONS } from './jobs/upkeep/retention.ts';
 import { WARM_UP, WarmUpJob } from './jobs/warm-up/job.ts';
 import { openServices } from './open-services.ts';
 import { serveConsole } from './ports/http/console.ts';
@@ -30,6 +31,8 @@ import type { Services } from './statements/services.ts';
 
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
 const DRAIN_MS = 25_000;
+// It only looks whether dynamic_partition_check_interval_seconds have passed.
+const RETAIN_EVERY_MS = 1000;
 const COMPACT_EVERY_MS = 5000;
 const CLEAN_UP_EVERY_MS = 30_000;
 const EXPIRE_EVERY_MS = 1000;
@@ -67,6 +70,7 @@ async function startUpkeep(services: Services, settings: FrontendSettings): Prom
   for (const table of services.databases.allTables()) services.writes.recent.set(table.id, { atMs: Date.now() });
   jobs.every('renew the lease', RENEW_EVERY_MS, () => catalog.write([], renew));
   jobs.every('clean up', EXPIRE_EVERY_MS, async () => expireIdleTransactions(sessions.all()));
+  jobs.every(KEEP_PARTITIONS, RETAIN_EVERY_MS, (signal) => services.retention.keepAll(signal));
   jobs.every('compact', COMPACT_EVERY_MS, (signal) => services.compaction.compactRecent(signal));
   jobs.every('clean up', CLEAN_UP_EVERY_MS, (signal) => services.cleanUp.run(signal));
   jobs.every('clean up', SWEEP_EVERY_MS, (signal) => services.sweeper.sweep('due', signal));

@@ -10,6 +10,7 @@ import { JobRunner } from './jobs/runner.ts';
 import { CacheSweeper } from './jobs/upkeep/cache-sweeper.ts';
 import { CleanUp } from './jobs/upkeep/clean-up.ts';
 import { Compaction } from './jobs/upkeep/compaction.ts';
+import { Retention } from './jobs/upkeep/retention.ts';
 import { CacheRebalancer } from './jobs/warm-up/rebalancer.ts';
 import { RoundPlanner } from './jobs/warm-up/round.ts';
 import { CacheSurvey } from './jobs/warm-up/wishes.ts';
@@ -82,6 +83,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const rebalancer = new CacheRebalancer({ ...shared, survey, stopped: jobs.stopped }, settings.warmUpTimeout * 1000);
   const sweeper = new CacheSweeper(catalog, cluster, rpc);
   const background = { ...write, jobs, rebalancer, sweeper };
+  const compaction = new Compaction(background);
   return {
     ...background,
     groupCommit: new GroupCommit(write),
@@ -91,7 +93,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     parsers: new ParserThreads(settings.parserThreads),
     heldTexts: new HeldTexts(frontendAddress, admission),
     brokerLoads: new BrokerLoads(background),
-    compaction: new Compaction(background),
+    compaction,
+    retention: new Retention({ ...background, compaction }),
     cleanUp: new CleanUp({ ...background, openStore: () => ground.stores.open(storageUrl) }),
     rounds: new RoundPlanner({ ...shared, survey }),
     systemTables: SYSTEM_TABLES,

@@ -52,8 +52,8 @@ test('a row outside the partitions is a bad row, unless where leaves it out', as
 });
 
 test.each([
-  ['RANGE (n) (PARTITION a VALUES [(1), (5)), PARTITION b VALUES [(4), (9)))', "'b' is empty or overlaps"],
-  ['LIST (n) (PARTITION a VALUES IN (1), PARTITION b VALUES IN (1))', "'b' is empty or overlaps"],
+  ['RANGE (n) (PARTITION a VALUES [(1), (5)), PARTITION b VALUES [(4), (9)))', "'b' overlaps"],
+  ['LIST (n) (PARTITION a VALUES IN (1), PARTITION b VALUES IN (1))', "'b' overlaps"],
   ["RANGE (n) (PARTITION a VALUES LESS THAN ('x'))", "'x' is no value of column 'n'"],
   ['RANGE (n) (PARTITION a VALUES IN (1))', 'takes ranges'],
 ])('PARTITION BY %s is refused', (partitioning, message) =>

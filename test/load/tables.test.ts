@@ -55,7 +55,7 @@ test('columns are added, renamed and dropped without rewriting, and a dropped on
   expect(await rows('SELECT * FROM shaped ORDER BY k')).toEqual(expected);
   await expect(sql('ALTER TABLE shaped ADD COLUMN must INT NOT NULL')).rejects.toThrow('needs a DEFAULT');
   await expect(sql('ALTER TABLE shaped DROP note, RENAME COLUMN k TO PRICE')).rejects.toThrow('Duplicate column');
-  await expect(sql('ALTER TABLE shaped DROP PARTITION p1')).rejects.toThrow('partition is not supported');
+  await expect(sql('ALTER TABLE shaped DROP PARTITION p1')).rejects.toThrow('is not partitioned');
   await sql('TRUNCATE TABLE shaped');
   expect(await rows('SELECT COUNT(note) FROM shaped')).toEqual([[0]]);
 });

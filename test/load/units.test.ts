@@ -67,8 +67,6 @@ test('columns of several files take a type that holds them all, or cannot be rea
   ]);
 });
 
-const TABLE = { columns: [{ name: 'day', fieldId: 1, type: simpleType('DATE') }] } as Table;
-
 function file(rowCount: number, min = 0n, max = min): DataFile {
   return {
     key: '',
@@ -83,22 +81,13 @@ test('a stream of small loads keeps few small files, and rewrites each row only 
   let rewritten = 0;
   for (let load = 0; load < 5000; load++) {
     files.push(file(200));
-    for (const merge of chooseMerges(TABLE, files, false)) {
+    for (const merge of chooseMerges(files, false)) {
       files = [...files.filter((one) => !merge.includes(one)), file(rowCountOf(merge))];
       rewritten += rowCountOf(merge);
     }
     expect(files.length).toBeLessThan(30);
   }
   expect(rewritten / rowCountOf(files)).toBeLessThan(10);
-});
-
-test('partitions are not merged with each other', () => {
-  const table = { ...TABLE, partitioning: { method: 'RANGE' as const, columns: [{ name: 'day', unit: 'month' }] } };
-  const [january, february] = [
-    [file(1, 0n, 30n), file(2, 5n)],
-    [file(3, 31n), file(4, 58n)],
-  ];
-  expect(chooseMerges(table, [...january, file(5, 30n, 31n), ...february], true)).toEqual([january, february]);
 });
 
 test.each(['../x', 'a/./x', 'a/..', String.raw`\.\./x`, String.raw`a\/..\/x`])('the key %s is refused', (key) => {

@@ -53,6 +53,14 @@ export function releaseSuite(newDatabase?: (name: string) => Promise<string>) {
 
     test('gives every value and definition that the release gave', async () => {
       const recorded = JSON.parse(await readFile(join(FIXTURE, 'answers.json'), 'utf8'));
+      // A list of partitions is now shown in full and in order, as for a table made from the release's text.
+      await cluster.query('CREATE DATABASE again');
+      for (const table of ['by_range', 'by_list']) {
+        const question = `SHOW CREATE TABLE shop.${table}`;
+        await cluster.query(recorded[question][0]['Create Table'].replace('TABLE ', 'TABLE again.'));
+        recorded[question] = await cluster.query(`SHOW CREATE TABLE again.${table}`);
+      }
+      await cluster.query('DROP DATABASE again FORCE');
       expect(await answersOf(cluster, FIXTURE)).toMatchObject(recorded);
       expect(await column('SHOW COMPUTE GROUPS')).toEqual(['default_compute_group', 'reporting', 'nightly']);
       const jobs = await cluster.query('SHOW WARM UP JOB');

@@ -4,16 +4,23 @@ import { BulkheadError } from '../../common/errors.ts';
 import { slices } from '../../common/lists.ts';
 import { countOf, deletesOf, type FileRows, liveRowsOf } from '../sql/deletes.ts';
 import type { CatalogTransaction } from './catalog.ts';
-import { type Change, ConflictError, encodeDeletes, settled } from './change.ts';
+import { type Change, ConflictError, encodeDeletes, type Removal, removalOf, settled } from './change.ts';
+import type { Placement } from './partitions/placement.ts';
+import { storeEdit } from './partitions/store.ts';
 import { encodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
+import { liveFilesOf } from './snapshots.ts';
 import type { Table, TableDefinition } from './table.ts';
 import { REVISED } from './table-directory.ts';
+import { isWidenedSince } from './widening.ts';
 
 const KEYS_PER_STATEMENT = 500;
 
 /** A file that the change touches has changed since its `readVersion`. It may pass once it has been rebased. */
 export class OutdatedError extends ConflictError {}
+
+/** The table's partitions are no longer those that the change was placed in. It may pass once it is placed again. */
+export class MisplacedError extends ConflictError {}
 
 function refused(table: Table, what: string): BulkheadError {
   return new BulkheadError('INVALID', `Nothing was written to '${table.database}.${table.name}': ${what}`);
@@ -35,6 +42,53 @@ async function requireCurrent(tx: CatalogTransaction, change: Change, latestVers
   }
 }
 
+async function hasLooseFilesSince(tx: CatalogTransaction, { id }: Table, version: number): Promise<boolean> {
+  const partitions = tx.selectFrom('partitions').where('table_id', '=', id).where('removed_version', 'is', null);
+  const found = await tx
+    .selectFrom('files')
+    .select('key')
+    .where((where) => where.and({ table_id: id, state: 'live' }))
+    .where('version', '>', version)
+    .where('partition_id', 'not in', partitions.select('id'))
+    .limit(1)
+    .executeTakeFirst();
+  return found !== undefined;
+}
+
+async function removalsOf(tx: CatalogTransaction, table: Table, partitionIds: readonly number[]): Promise<Removal[]> {
+  const removals: Removal[] = [];
+  for (const some of slices(partitionIds, KEYS_PER_STATEMENT)) {
+    for (const file of await liveFilesOf(tx, table, some)) removals.push(removalOf(file));
+  }
+  return removals;
+}
+
+/** Stores the partitions that it changes. In what is left, files have their partitions, and `clears` is all or nothing. */
+async function placed(tx: CatalogTransaction, change: Change, placement: Placement, version: number): Promise<Change> {
+  const { table, clears, removed = [], deleted = [], added = [] } = change;
+  const { edit, partitionIds, cleared, checkedVersion = version - 1 } = placement;
+  if (checkedVersion < version - 1 && (await hasLooseFilesSince(tx, table, checkedVersion))) {
+    throw new MisplacedError(table);
+  }
+  const isEdit = change.partitionEdit !== undefined || edit.added.length > 0;
+  const madeIds = isEdit ? await storeEdit(tx, table.id, edit, version) : [];
+  const idAt = (index: number, id = partitionIds[index] as number): number =>
+    id < 0 ? (madeIds[-id - 1] as number) : id;
+  const files = added.map((file, index) => ({ ...file, partitionId: idAt(index) }));
+  if (!clears || !cleared) return { ...change, added: files };
+  const gone = await removalsOf(tx, table, cleared.partitionIds);
+  const keys = new Set([...gone, ...cleared.looseFiles].map(({ key }) => key));
+  const others = <File extends { key: string }>(all: readonly File[]): File[] =>
+    all.filter(({ key }) => !keys.has(key));
+  await requireCurrent(
+    tx,
+    { table, operation: '', readVersion: checkedVersion, removed: cleared.looseFiles },
+    version - 1,
+  );
+  const all = [...others(removed), ...gone, ...cleared.looseFiles];
+  return { ...change, clears: false, added: files, removed: all, deleted: others(deleted) };
+}
+
 /** Changes the files' rows, and gives the rows of `deletes` that go with them. */
 async function changeFiles(tx: CatalogTransaction, change: Change, version: number) {
   const { table, clears, removed = [], added = [], restored = [], deleted = [] } = change;
@@ -50,9 +104,9 @@ async function changeFiles(tx: CatalogTransaction, change: Change, version: numb
   const note = (file_key: string, kind: CatalogSchema['deletes']['kind'], rows: FileRows, at = version): void =>
     void deletes.push({ file_key, version: at, table_id: table.id, kind, positions: encodeDeletes(rows) });
   for (const file of added) {
-    const { key, sizeBytes, rowGroups, partitionId = 0 } = file;
+    const { key, sizeBytes, rowGroups, partitionId = 0, edition = 0 } = file;
     const found = await files
-      .set({ state: 'live', added_version: version, partition_id: partitionId })
+      .set({ state: 'live', added_version: version, partition_id: partitionId, edition })
       .set({ size_bytes: sizeBytes, row_groups: encodeRowGroups(rowGroups) })
       .where((where) => where.and({ key, table_id: table.id, state: 'registered' }))
       .returning('key')
@@ -102,24 +156,45 @@ async function recordVersion(tx: CatalogTransaction, change: Change, version: nu
     .execute();
 }
 
+/** Throws if the table has been altered in a way that the change cannot follow. */
+function requireDefinition(change: Change, stored: string, isPlaced: boolean): void {
+  const { table, readVersion, added, removed, deleted, partitionEdit } = change;
+  if (!isPlaced && readVersion === undefined && !removed?.length && !deleted?.length) return;
+  const now: TableDefinition = JSON.parse(stored);
+  // The new rows would lack the values of a column that the old ones have.
+  if (added?.length && (removed?.length || deleted?.length) && now.lastFieldId !== table.lastFieldId) {
+    throw new ConflictError(table, 'a column was added');
+  }
+  if (readVersion !== undefined && isWidenedSince(now, table.edition)) {
+    throw new ConflictError(table, 'a column was widened');
+  }
+  const isRepartitioned =
+    !now.partitioning !== !table.partitioning || now.partitioning?.since !== table.partitioning?.since;
+  if (isPlaced && isRepartitioned) throw new ConflictError(table, 'its PARTITION BY was changed');
+  if (partitionEdit && now.edition !== table.edition) throw new ConflictError(table, 'it was altered');
+}
+
 /** Its deletions must leave each file some rows, as `rebase` sees to. Gives the new version. */
-export async function applyChange(tx: CatalogTransaction, unsettled: Change, userName: string): Promise<number> {
-  const change = settled(unsettled);
-  const { table, removed, added, deleted } = change;
+export async function applyChange(
+  tx: CatalogTransaction,
+  unsettled: Change,
+  userName: string,
+  placement?: Placement,
+): Promise<number> {
+  let change = settled(unsettled);
+  const { table } = change;
   const raised = await tx
     .updateTable('tables')
     .set({ version: sql`version + 1` })
     .where('id', '=', table.id)
     .where('dropped_at_ms', 'is', null)
-    .returning(['version', 'definition'])
+    .returning(['version', 'definition', 'layout_version'])
     .executeTakeFirst();
   if (!raised) throw refused(table, 'the table was dropped');
-  if (added?.length && (removed?.length || deleted?.length)) {
-    // The new rows would lack the values of a column that the old ones have.
-    const { lastFieldId }: TableDefinition = JSON.parse(raised.definition);
-    if (lastFieldId !== table.lastFieldId) throw new ConflictError(table, 'a column was added');
-  }
+  requireDefinition(change, raised.definition, placement !== undefined);
+  if (placement && placement.edit.basedOn !== raised.layout_version) throw new MisplacedError(table);
   await requireCurrent(tx, change, raised.version - 1);
+  if (placement) change = await placed(tx, change, placement, raised.version);
   for (const rows of slices(await changeFiles(tx, change, raised.version), KEYS_PER_STATEMENT)) {
     await tx.insertInto('deletes').values(rows).execute();
   }

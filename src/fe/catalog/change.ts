@@ -3,10 +3,14 @@ import { BulkheadError } from '../../common/errors.ts';
 import { countOf, deletesOf, type FileRows, groupsOf, liveRowsOf, unite, withDeletes } from '../sql/deletes.ts';
 import { RowSet } from '../sql/row-set.ts';
 import type { DataFile } from '../sql/table-source.ts';
+import type { PartitionEdit } from './partitions/edit.ts';
 import { decodeRowGroups, encodeRowGroups } from './row-groups.ts';
 import type { Table } from './table.ts';
 
 export type FileRef = Pick<DataFile, 'key' | 'partitionId'>;
+
+/** A partition as a writer saw it. One that it has yet to make has no id, and a temporary one has no ranges. */
+export type PartitionRef = Pick<DataFile, 'partitionId' | 'partitionRanges'>;
 
 export interface Deletion extends FileRef {
   rowGroups: FileRows;
@@ -27,8 +31,9 @@ export interface Change {
   readVersion?: number;
   /** Its rows may rest on what a client read, so another's write of the same keys is a conflict and not repaired. */
   isStrict?: boolean;
-  /** Every file that is live at the commit leaves the table. */
-  clears?: boolean;
+  /** Every file that these partitions have at the commit leaves the table. `true` stands for all but the temporary ones. */
+  clears?: boolean | readonly PartitionRef[];
+  partitionEdit?: PartitionEdit;
   removed?: readonly Removal[];
   /** Registered files that have been uploaded in full. */
   added?: readonly DataFile[];
@@ -67,13 +72,28 @@ export function settled(change: Change): Change {
   return { ...change, added, restored, deleted: [...deleted.values()] };
 }
 
+/** For files that are not yet committed. */
+function clearedBy(clears: Change['clears']): (file: PartitionRef) => boolean {
+  if (!clears) return () => false;
+  if (clears === true) return (file) => !file.partitionId || file.partitionRanges !== undefined;
+  const ids = new Set(clears.flatMap(({ partitionId }) => partitionId ?? []));
+  const ranges = new Set(clears.flatMap(({ partitionRanges }) => partitionRanges ?? []));
+  return ({ partitionId = 0, partitionRanges = '' }) => ids.has(partitionId) || ranges.has(partitionRanges);
+}
+
+function joinClears(first: Change['clears'], next: Change['clears']): Change['clears'] {
+  if (first === true || next === true) return true;
+  return first && next ? [...first, ...next] : first || next;
+}
+
 /** One change that does both. `next` was made from a snapshot with `first` laid over it. */
 export function joinChanges(unsettled: Change, next: Change): Change {
   const first = settled(unsettled);
   const own = new Set([...(first.added ?? []), ...(first.restored ?? [])].map(({ key }) => key));
   const deletedRows = new Map(first.deleted?.map(({ key, rowGroups }) => [key, countOf(rowGroups)]));
   const gone = new Set(next.removed?.map(({ key }) => key));
-  const stays = ({ key }: FileRef): boolean => !next.clears && !gone.has(key);
+  const isCleared = clearedBy(next.clears);
+  const stays = (file: DataFile): boolean => !isCleared(file) && !gone.has(file.key);
   const removed = (next.removed ?? [])
     .filter(({ key }) => !own.has(key))
     .map((removal) => ({ ...removal, liveRows: removal.liveRows + (deletedRows.get(removal.key) ?? 0) }));
@@ -82,7 +102,7 @@ export function joinChanges(unsettled: Change, next: Change): Change {
     ...next,
     operation: first.operation === next.operation ? next.operation : 'TRANSACTION',
     readVersion: first.readVersion ?? next.readVersion,
-    clears: first.clears || next.clears,
+    clears: joinClears(first.clears, next.clears),
     removed: [...(first.removed ?? []), ...removed],
     added: [...(first.added?.filter(stays) ?? []), ...(next.added ?? [])],
     restored: [...(first.restored?.filter(stays) ?? []), ...(next.restored ?? [])],

@@ -1,5 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
 import type { Catalog, CatalogTransaction, Mirror } from './catalog.ts';
+import { ConflictError } from './change.ts';
 import {
   forgetDatabase,
   forgetTable,
@@ -10,6 +11,8 @@ import {
   shelveTableGrants,
   unshelveGrants,
 } from './dependents.ts';
+import type { NewPartition } from './partitions/layout.ts';
+import { storeEdit } from './partitions/store.ts';
 import { nextId } from './revisions.ts';
 import type { Table, TableDefinition } from './table.ts';
 import { loadDirectory, REVISED, type TableDirectory } from './table-directory.ts';
@@ -92,6 +95,31 @@ async function placeTable(tx: CatalogTransaction, id: number, database: string, 
     .set({ database_id, name, dropped_at_ms: null, recoverable_in: null, ...REVISED })
     .where('id', '=', id)
     .execute();
+}
+
+async function storeFirstPartitions(tx: CatalogTransaction, id: number, added: NewPartition[]): Promise<void> {
+  if (added.length > 0) await storeEdit(tx, id, { removed: [], added }, 0);
+}
+
+type Alteration = (current: Table) => { name: string; definition: TableDefinition };
+
+async function alterTable(tx: CatalogTransaction, { id, database, name }: Table, change: Alteration): Promise<void> {
+  const row = await tx.selectFrom('tables').selectAll().where('id', '=', id).executeTakeFirst();
+  if (!row?.database_id || row.name !== name) throw unknownTable(database, name);
+  const changed = change({ ...JSON.parse(row.definition), id, database, name, createdAtMs: row.created_at_ms });
+  await tx
+    .updateTable('tables')
+    .set({ definition: JSON.stringify(changed.definition) })
+    .where('id', '=', id)
+    .execute();
+  await placeTable(tx, id, database, changed.name);
+  if (changed.name !== name) await moveGrants(tx, database, name, changed.name);
+}
+
+export async function requireNamed(tx: CatalogTransaction, table: Table): Promise<void> {
+  const id = await idOf(tx, table, 'BASE TABLE');
+  if (id === undefined) throw unknownTable(table.database, table.name);
+  if (id !== table.id) throw new ConflictError(table, 'another table has taken its name');
 }
 
 /** The databases and the definitions of their tables. It checks no privileges. */
@@ -178,6 +206,7 @@ export class Databases {
     definition: TableDefinition,
     ifNotExists: boolean,
     replaces = false,
+    partitions: NewPartition[] = [],
   ): Promise<boolean> {
     return this.#catalog.write([TOPIC], async (tx) => {
       const database_id = await requireDatabaseId(tx, database);
@@ -190,6 +219,7 @@ export class Databases {
         .returning('id')
         .executeTakeFirst();
       if (!created && !ifNotExists) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
+      if (created) await storeFirstPartitions(tx, created.id, partitions);
       return created !== undefined;
     });
   }
@@ -205,7 +235,12 @@ export class Databases {
   }
 
   /** A table that can be written, and that counts as dropped until a commit with `revealing` names it. */
-  createHidden(database: string, name: string, definition: TableDefinition): Promise<Table> {
+  createHidden(
+    database: string,
+    name: string,
+    definition: TableDefinition,
+    partitions: NewPartition[] = [],
+  ): Promise<Table> {
     return this.#catalog.write([], async (tx) => {
       const [id, now] = [await nextId(tx), Date.now()];
       const row = {
@@ -217,6 +252,7 @@ export class Databases {
         dropped_at_ms: now,
       };
       await tx.insertInto('tables').values(row).execute();
+      await storeFirstPartitions(tx, id, partitions);
       return { ...definition, id, database, name, createdAtMs: now };
     });
   }
@@ -230,19 +266,25 @@ export class Databases {
   }
 
   /** `change` is given the table as it is once no other writer can change it. */
-  alterTable(table: Table, change: (current: Table) => { name: string; definition: TableDefinition }): Promise<void> {
+  alterTable(table: Table, change: Alteration): Promise<void> {
+    return this.#catalog.write([TOPIC], (tx) => alterTable(tx, table, change));
+  }
+
+  /** The same, as part of a commit. */
+  altering(table: Table, change: Alteration): CommitOptions {
+    return { topics: [TOPIC], alongside: (tx) => alterTable(tx, table, change) };
+  }
+
+  /** `other` takes the table's name, and gives it its own if they swap. Grants stay with the names. */
+  replaceTable(table: Table, other: Table, outcome: 'swap' | 'drop' | 'drop for good'): Promise<void> {
+    const { database, name } = table;
     return this.#catalog.write([TOPIC], async (tx) => {
-      const { id, database, name } = table;
-      const row = await tx.selectFrom('tables').selectAll().where('id', '=', id).executeTakeFirst();
-      if (!row?.database_id || row.name !== name) throw unknownTable(database, name);
-      const changed = change({ ...JSON.parse(row.definition), id, database, name, createdAtMs: row.created_at_ms });
-      await tx
-        .updateTable('tables')
-        .set({ definition: JSON.stringify(changed.definition) })
-        .where('id', '=', id)
-        .execute();
-      await placeTable(tx, id, database, changed.name);
-      if (changed.name !== name) await moveGrants(tx, database, name, changed.name);
+      for (const one of [table, other]) await requireNamed(tx, one);
+      if (outcome === 'swap') await dropping(tx, null).where('id', '=', table.id).execute();
+      else await dropTable(tx, database, name, outcome === 'drop for good');
+      await placeTable(tx, other.id, database, name);
+      if (outcome === 'swap') await placeTable(tx, table.id, database, other.name);
+      else await forgetTable(tx, database, other.name);
     });
   }
 

@@ -14,6 +14,7 @@ import * as ownership from './migrations/070-ownership.ts';
 import * as jobs from './migrations/090-jobs.ts';
 import * as oneEngine from './migrations/100-one-engine.ts';
 import * as versions from './migrations/110-versions.ts';
+import * as partitions from './migrations/120-partitions.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -33,6 +34,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '090-jobs': jobs,
   '100-one-engine': oneEngine,
   '110-versions': versions,
+  '120-partitions': partitions,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

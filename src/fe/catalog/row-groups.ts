@@ -4,14 +4,14 @@ import type { RowGroup } from '../sql/table-source.ts';
 
 const isBound = (key: string): boolean => key === 'min' || key === 'max';
 
-function encodeBound(value: Value): string | null {
+export function encodeBound(value: Value): string | null {
   if (value === null) return null;
   if (typeof value === 'bigint') return `i${value}`;
   if (typeof value === 'number') return `f${value}`;
   return typeof value === 'string' ? `s${value}` : `b${value.toString('base64')}`;
 }
 
-function decodeBound(stored: string | null): Value {
+export function decodeBound(stored: string | null): Value {
   if (stored === null) return null;
   const text = stored.slice(1);
   if (stored[0] === 'i') return BigInt(text);

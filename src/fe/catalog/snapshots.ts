@@ -4,19 +4,34 @@ import { groupBy } from '../../common/lists.ts';
 import { allRowsOf, type FileRows, liveRowsOf, unite, withDeletes, withoutDeletes } from '../sql/deletes.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import type { CatalogTransaction } from './catalog.ts';
-import { type Change, decodeDeletes, type FileRef, settled } from './change.ts';
+import { type Change, ConflictError, decodeDeletes, type FileRef, settled } from './change.ts';
+import type { Layout, Partition } from './partitions/layout.ts';
+import { decodeRanges } from './partitions/ranges.ts';
+import { Shelves } from './partitions/shelves.ts';
+import { loadLayout, loadLayoutAt } from './partitions/store.ts';
 import { decodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
-import type { Table } from './table.ts';
+import type { Table, TableColumn } from './table.ts';
+import { isWidenedSince, withPresentTypes } from './widening.ts';
 
-/** Its files are in the order in which they came. */
+/** `files` leaves out those of temporary partitions. Listing it costs as much as the table is large; `shelves` do not. */
 export interface Snapshot extends TableSource {
+  columns: readonly TableColumn[];
+  shelves: Shelves;
   version: number;
   /** The catalog's, at the commit that made it. */
   revision: number;
 }
 
-const FILE_COLUMNS = ['key', 'partition_id', 'size_bytes', 'version', 'changed_at_ms', 'compute_group_id'] as const;
+const FILE_COLUMNS = [
+  'key',
+  'partition_id',
+  'size_bytes',
+  'version',
+  'changed_at_ms',
+  'compute_group_id',
+  'edition',
+] as const;
 type FileRow = Pick<Selectable<CatalogSchema['files']>, (typeof FILE_COLUMNS)[number] | 'row_groups'>;
 type DeleteRow = Pick<CatalogSchema['deletes'], 'file_key' | 'kind' | 'positions'> & { partition_id: number };
 
@@ -28,42 +43,75 @@ interface Delta {
 }
 
 function emptySnapshot({ database, name, columns }: Table): Snapshot {
-  return { name: `${database}.${name}`, columns, files: [], version: 0, revision: 0 };
+  return { name: `${database}.${name}`, columns, files: [], shelves: Shelves.EMPTY, version: 0, revision: 0 };
 }
 
 /** By key. Those that the snapshot lacks are left out. */
-export function filesNamed({ files }: Snapshot, refs: readonly FileRef[]): Map<string, DataFile> {
+export function filesNamed({ shelves }: Snapshot, refs: readonly FileRef[]): Map<string, DataFile> {
   const keys = new Set(refs.map(({ key }) => key));
-  return new Map(keys.size === 0 ? [] : files.filter(({ key }) => keys.has(key)).map((file) => [file.key, file]));
+  const files = [...new Set(refs.map(({ partitionId }) => shelves.of(partitionId)))].flatMap((shelf) =>
+    shelf.files.filter(({ key }) => keys.has(key)),
+  );
+  return new Map(files.map((file) => [file.key, file]));
 }
 
-function advance(snapshot: Snapshot, { gone, revised, added }: Delta): Snapshot {
-  if (gone.length + revised.length === 0) return { ...snapshot, files: snapshot.files.concat(added) };
-  const goneKeys = new Set(gone.map(({ key }) => key));
-  const revisions = new Map(revised.map(({ key, revise }) => [key, revise]));
-  const files: DataFile[] = [];
-  const keep = (file: DataFile): void => {
-    const next = revisions.get(file.key)?.(file) ?? file;
-    if (next === file || liveRowsOf([next]) > 0) files.push(next);
+function withShelves(snapshot: Snapshot, shelves: Shelves): Snapshot {
+  return { ...snapshot, shelves, files: shelves.files() };
+}
+
+function advance(before: Shelves, { gone, revised, added }: Delta): Shelves {
+  const without = (files: readonly DataFile[], own: FileRef[]): DataFile[] => {
+    const keys = new Set(own.map(({ key }) => key));
+    return files.filter(({ key }) => !keys.has(key));
   };
-  for (const file of snapshot.files) if (!goneKeys.has(file.key)) keep(file);
-  added.forEach(keep);
-  return { ...snapshot, files };
+  const revise = (files: readonly DataFile[], own: Delta['revised']): DataFile[] => {
+    const revisions = new Map(own.map((revision) => [revision.key, revision]));
+    const kept: DataFile[] = [];
+    for (const file of files) {
+      const next = revisions.get(file.key)?.revise(file) ?? file;
+      if (next === file || liveRowsOf([next]) > 0) kept.push(next);
+    }
+    return kept;
+  };
+  return before
+    .changed(gone, without)
+    .changed(added, (files, own) => files.concat(own))
+    .changed(revised, revise);
+}
+
+function cleared(shelves: Shelves, clears: Change['clears']): Shelves {
+  const { layout } = shelves;
+  if (!clears) return shelves;
+  const partitions: readonly (Partition | undefined)[] =
+    clears === true
+      ? [undefined, ...layout.regular.partitions]
+      : clears.flatMap(
+          ({ partitionId, partitionRanges = '[]' }) =>
+            layout.withId(partitionId) ?? layout.regular.holding(decodeRanges(partitionRanges)) ?? [],
+        );
+  return shelves.changed(
+    partitions.map((partition) => ({ partitionId: partition?.id })),
+    () => [],
+  );
 }
 
 /** What the table would be with the change committed. It keeps the snapshot's version. */
 export function overlay(snapshot: Snapshot, change: Change): Snapshot {
   const { clears, removed = [], added = [], restored = [], deleted = [] } = settled(change);
-  return advance(clears ? { ...snapshot, files: [] } : snapshot, {
+  // A temporary partition may be newer than the snapshot, and its files must not pass for loose ones.
+  const hasPlace = ({ partitionId, partitionRanges }: DataFile): boolean =>
+    !partitionId || partitionRanges !== undefined || snapshot.shelves.layout.withId(partitionId) !== undefined;
+  const shelves = advance(cleared(snapshot.shelves, clears), {
     gone: removed,
     revised: deleted.map((deletion) => ({ ...deletion, revise: (file) => withDeletes(file, deletion.rowGroups) })),
-    added: [...added, ...restored],
+    added: [...added.filter(hasPlace).map((file) => withPresentTypes(file, snapshot.columns)), ...restored],
   });
+  return withShelves(snapshot, shelves);
 }
 
 function toDataFile(table: Table, row: FileRow): DataFile {
   const ttlMs = 1000 * Number(table.properties.file_cache_ttl_seconds ?? 0);
-  return {
+  const file = {
     key: row.key,
     sizeBytes: row.size_bytes as number,
     version: '',
@@ -73,7 +121,9 @@ function toDataFile(table: Table, row: FileRow): DataFile {
     committedAtMs: row.changed_at_ms,
     writtenByGroupId: row.compute_group_id ?? undefined,
     cacheUntilMs: ttlMs && row.changed_at_ms + ttlMs,
+    edition: row.edition,
   };
+  return withPresentTypes(file, table.columns);
 }
 
 /** `rows` are one file's, in order. */
@@ -106,13 +156,30 @@ function versionsOf(tx: CatalogTransaction, table: Table) {
   return tx.selectFrom('versions').select(['version', 'revision', 'file_count']).where('table_id', '=', table.id);
 }
 
+/** A statement may hold a definition for long, and must not read newer files as the narrower types that it has. */
+async function requireTypes(tx: CatalogTransaction, table: Table, rows: readonly FileRow[]): Promise<void> {
+  if (rows.every(({ edition }) => edition <= (table.edition ?? 0))) return;
+  const { definition } = await tx
+    .selectFrom('tables')
+    .select('definition')
+    .where('id', '=', table.id)
+    .executeTakeFirstOrThrow();
+  if (isWidenedSince(JSON.parse(definition), table.edition)) throw new ConflictError(table, 'a column was widened');
+}
+
 export async function loadLatest(
   tx: CatalogTransaction,
   table: Table,
   previous = emptySnapshot(table),
 ): Promise<Snapshot> {
-  const last = await versionsOf(tx, table).orderBy('version', 'desc').limit(1).executeTakeFirst();
-  if (!last) return emptySnapshot(table);
+  const last = await versionsOf(tx, table)
+    .select(sql<number>`(select layout_version from tables where id = ${table.id})`.as('layout_version'))
+    .orderBy('version', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  const known = previous.shelves.layout;
+  const layout: Layout = known.version === last?.layout_version ? known : await loadLayout(tx, table.id);
+  if (!last) return withShelves(emptySnapshot(table), Shelves.EMPTY.withLayout(layout));
   const { version, revision, file_count } = last;
   if (version === previous.version) return previous;
   const isFirst = previous.version === 0;
@@ -131,16 +198,15 @@ export async function loadLatest(
     .where('state', '=', 'live')
     .execute();
   const refOf = ({ key, partition_id }: FileRow): FileRef => ({ key, partitionId: partition_id });
-  const next = advance(
-    { ...previous, version, revision },
-    {
-      gone: changed.filter((row) => (row.added_version as number) <= previous.version).map(refOf),
-      revised: revisionsOf(deletes),
-      added: changed.filter((row) => row.row_groups !== null).map((row) => toDataFile(table, row)),
-    },
-  );
+  await requireTypes(tx, table, changed);
+  const shelves = advance(previous.shelves.withLayout(layout), {
+    gone: changed.filter((row) => (row.added_version as number) <= previous.version).map(refOf),
+    revised: revisionsOf(deletes),
+    added: changed.filter((row) => row.row_groups !== null).map((row) => toDataFile(table, row)),
+  });
   // Clean-up may have removed every trace of a replaced file, so only the count shows that one has gone.
-  return isFirst || next.files.length === file_count ? next : loadLatest(tx, table);
+  if (!isFirst && shelves.fileCount !== file_count) return loadLatest(tx, table);
+  return withShelves({ ...previous, version, revision }, shelves);
 }
 
 /** Undefined if there was no such version, or clean-up has taken part of it. */
@@ -163,9 +229,27 @@ export async function loadVersion(
     .execute();
   const deletes = await deletesOfTable(tx, table).where('deletes.version', '<=', version).where(wasLive).execute();
   const added = files.map((file) => toDataFile(table, { ...file, version: file.added_version }));
-  const snapshot = advance(
-    { ...emptySnapshot(table), version, revision: row.revision },
-    { gone: [], revised: revisionsOf(deletes), added },
-  );
-  return snapshot.files.length === row.file_count ? snapshot : undefined;
+  await requireTypes(tx, table, files);
+  const empty = Shelves.EMPTY.withLayout(await loadLayoutAt(tx, table.id, version));
+  const shelves = advance(empty, { gone: [], revised: revisionsOf(deletes), added });
+  if (shelves.fileCount !== row.file_count) return undefined;
+  return withShelves({ ...emptySnapshot(table), version, revision: row.revision }, shelves);
+}
+
+/** The files that these partitions have now. */
+export async function liveFilesOf(
+  tx: CatalogTransaction,
+  table: Table,
+  partitionIds: readonly number[],
+): Promise<DataFile[]> {
+  // Written so that the database chooses the index of partitions, and not that of states.
+  const isWanted = sql<boolean>`files.table_id = ${table.id} and partition_id <> 0
+    and partition_id in (${sql.join(partitionIds)}) and state || '' = 'live'`;
+  const rows = await tx
+    .selectFrom('files')
+    .select([...FILE_COLUMNS, 'row_groups'])
+    .where(isWanted)
+    .execute();
+  const deletes = groupBy(await deletesOfTable(tx, table).where(isWanted).execute(), (row) => row.file_key);
+  return rows.map((row) => applyDeletes(toDataFile(table, row), deletes.get(row.key) ?? []));
 }

@@ -1,7 +1,11 @@
 import { newFileKey } from '../../common/file-keys.ts';
-import { applyChange } from './apply-change.ts';
+import { groupBy } from '../../common/lists.ts';
+import { applyChange, MisplacedError } from './apply-change.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
-import type { Change } from './change.ts';
+import { type Change, joinChanges, settled } from './change.ts';
+import { Layout } from './partitions/layout.ts';
+import { type Placement, place } from './partitions/placement.ts';
+import { type DroppedPartition, droppedPartitions, loadLayout, partitionsTopic } from './partitions/store.ts';
 import { loadLatest, loadVersion, type Snapshot } from './snapshots.ts';
 import type { Table } from './table.ts';
 import { REVISED } from './table-directory.ts';
@@ -15,12 +19,17 @@ export interface CommitOptions {
   userName?: string;
 }
 
+/** Each is lost only to a commit that changed the table's partitions. */
+const MAX_PLACEMENTS = 1000;
+
 export const topicOf = (table: Pick<Table, 'id'>): string => `table ${table.id}`;
 
 /** Which files make up each table. A writer registers keys, uploads to them, then commits. */
 export class TableFiles {
   readonly #catalog: Catalog;
   readonly #snapshots = new WeakMap<Table, { revision: number; loading: Promise<Snapshot> }>();
+  /** By the table's `partitioning`, which copies of one definition share. */
+  readonly #layouts = new WeakMap<object, { revision: number; loading: Promise<Layout> }>();
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -37,6 +46,24 @@ export class TableFiles {
     this.#snapshots.set(table, { revision, loading });
     loading.catch(() => this.#snapshots.delete(table));
     return loading;
+  }
+
+  /** The latest snapshot's, but it costs nothing while only rows change. */
+  async layout(table: Table): Promise<Layout> {
+    const { partitioning } = table;
+    if (!partitioning) return Layout.EMPTY;
+    const revision = this.#catalog.revisionOf(partitionsTopic(table));
+    const cached = this.#layouts.get(partitioning);
+    if (cached?.revision === revision) return cached.loading;
+    const loading = this.#catalog.read((tx) => loadLayout(tx, table.id));
+    this.#layouts.set(partitioning, { revision, loading });
+    loading.catch(() => this.#layouts.delete(partitioning));
+    return loading;
+  }
+
+  /** Those that were dropped since then and can be recovered, the last first. */
+  droppedPartitions(table: Table, sinceMs = 0): Promise<DroppedPartition[]> {
+    return this.#catalog.read((tx) => droppedPartitions(tx, table.id, sinceMs));
   }
 
   /** With today's columns. Undefined if there was no such version, or it can no longer be read. */
@@ -66,12 +93,46 @@ export class TableFiles {
   }
 
   /** For the Committer alone. Gives the tables' new versions. */
-  commit(changes: readonly Change[], { alongside, topics = [], userName = '' }: CommitOptions = {}): Promise<number[]> {
-    return this.#catalog.write([...changes.map(({ table }) => topicOf(table)), ...topics], async (tx) => {
-      await alongside?.(tx);
-      const versions: number[] = [];
-      for (const change of changes) versions.push(await applyChange(tx, change, userName));
-      return versions;
-    });
+  async commit(given: readonly Change[], options: CommitOptions = {}): Promise<number[]> {
+    const { alongside, topics = [], userName = '' } = options;
+    const byTable = groupBy(given, ({ table }) => table.id);
+    const changes = [...byTable.values()].map((own) => own.reduce((first, next) => joinChanges(first, next)));
+    for (let attempt = 1; ; attempt++) {
+      const placements: (Placement | undefined)[] = [];
+      for (const change of changes) {
+        placements.push(change.table.partitioning || change.partitionEdit ? await this.#place(change) : undefined);
+      }
+      const changed = changes.flatMap(({ table, partitionEdit }, index) =>
+        partitionEdit || placements[index]?.edit.added.length
+          ? [topicOf(table), partitionsTopic(table)]
+          : topicOf(table),
+      );
+      try {
+        return await this.#catalog.write([...changed, ...topics], async (tx) => {
+          await alongside?.(tx);
+          const versions = new Map<number, number>();
+          for (const [index, change] of changes.entries()) {
+            versions.set(change.table.id, await applyChange(tx, change, userName, placements[index]));
+          }
+          return given.map(({ table }) => versions.get(table.id) as number);
+        });
+      } catch (error) {
+        if (!(error instanceof MisplacedError) || attempt === MAX_PLACEMENTS) throw error;
+        await this.#catalog.refresh();
+      }
+    }
+  }
+
+  async #place(change: Change): Promise<Placement> {
+    const { table, clears, restored = [] } = change;
+    const latest = clears || !table.partitioning ? await this.snapshot(table) : undefined;
+    const layout = latest?.shelves.layout ?? (await this.layout(table));
+    const hasStrays = restored.some(({ partitionId }) => partitionId && !layout.withId(partitionId));
+    return place(
+      settled(change),
+      layout,
+      clears ? latest : undefined,
+      hasStrays ? await this.droppedPartitions(table) : [],
+    );
   }
 }

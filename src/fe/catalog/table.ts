@@ -13,6 +13,8 @@ export interface TableColumn {
   default?: { kind: 'text'; text: string } | { kind: 'current_timestamp' } | { kind: 'current_date' };
   /** As text, its value in files written before it was added. Absent for NULL. */
   missing?: string;
+  /** The types that it was widened from, oldest first, each for the files of editions below `until`. */
+  formerTypes?: { type: Type; until: number }[];
   /** How the values of one key merge in an AGGREGATE KEY table, such as `SUM`. */
   aggregation?: string;
   /** The first id that it gives, in decimal digits. */
@@ -22,27 +24,26 @@ export interface TableColumn {
   comment: string;
 }
 
-/** A value for each partition column, or in a range for the leading ones. */
-export type PartitionKey = ({ text: string } | 'MAXVALUE' | 'NULL')[];
-
-/** A range with no `from` starts where the one below it ends. One with a `step` stands for many, and has no name. */
-export type ListedPartition =
-  { name: string; keys: PartitionKey[] } | { name?: string; from?: PartitionKey; to: PartitionKey; step?: string };
-
+/** The partitions themselves are rows of the catalog. */
 export interface Partitioning {
   method: 'RANGE' | 'LIST';
-  /** Files are clustered by these, each optionally cut to a DATE_TRUNC unit. */
-  columns: { name: string; unit?: string }[];
-  /** If present, a row must belong to one of them. */
-  listed?: ListedPartition[];
+  /** A `unit` is DATE_TRUNC's, or with a `count` TIME_SLICE's. */
+  columns: { name: string; unit?: string; count?: number }[];
+  /** Loads make the partitions that they need, with Doris's names after `AUTO` and else with StarRocks's. */
+  automatic?: 'AUTO' | 'EXPRESSION';
+  /** Layouts of a lower version are of an earlier PARTITION BY. */
+  since?: number;
 }
 
 export interface TableDefinition {
   columns: TableColumn[];
   /** Counts dropped columns too, whose ids are still in files. */
   lastFieldId: number;
-  /** The order of rows within a file. */
+  /** Counts the times that it was altered. Absent for 0. */
+  edition?: number;
+  /** The order of rows within a file, if its edition is at least `sortedSince`. */
   keyColumns: string[];
+  sortedSince?: number;
   /** If present, the table keeps one row for each value of these columns. */
   key?: { model: 'UNIQUE' | 'PRIMARY' | 'AGGREGATE'; columns: string[] };
   partitioning?: Partitioning;

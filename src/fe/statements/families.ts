@@ -10,6 +10,8 @@ import type { StatementFamily, StatementHandler } from './context.ts';
 import { HISTORY_TABLES } from './history/history.ts';
 import { historyStatements } from './history/statements.ts';
 import { writeStatements } from './load/statements.ts';
+import { PARTITION_TABLES } from './partitions/show.ts';
+import { partitionStatements } from './partitions/statements.ts';
 import { PROCESS_TABLES, processStatements } from './processes/statements.ts';
 import { queryStatements } from './query/statements.ts';
 import { sessionStatements, VARIABLE_TABLES } from './session/statements.ts';
@@ -33,6 +35,7 @@ const FAMILIES: StatementFamily<never>[] = [
   clusterStatements,
   definitionStatements,
   tableChangeStatements,
+  partitionStatements,
   writeStatements,
   transactionStatements,
   historyStatements,
@@ -59,6 +62,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable> = {
   ...CATALOG_TABLES,
   ...COMPATIBILITY_TABLES,
   ...HISTORY_TABLES,
+  ...PARTITION_TABLES,
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,
   ...USAGE_TABLES,

@@ -4,6 +4,7 @@ import type { JobRunner } from '../jobs/runner.ts';
 import type { CacheSweeper } from '../jobs/upkeep/cache-sweeper.ts';
 import type { CleanUp } from '../jobs/upkeep/clean-up.ts';
 import type { Compaction } from '../jobs/upkeep/compaction.ts';
+import type { Retention } from '../jobs/upkeep/retention.ts';
 import type { CacheRebalancer } from '../jobs/warm-up/rebalancer.ts';
 import type { RoundPlanner } from '../jobs/warm-up/round.ts';
 import type { HeldTexts } from '../query/external/held-texts.ts';
@@ -45,6 +46,7 @@ export interface Services extends Shared {
   readonly jobs: JobRunner;
   readonly brokerLoads: BrokerLoads;
   readonly compaction: Compaction;
+  readonly retention: Retention;
   readonly cleanUp: CleanUp;
   readonly sweeper: CacheSweeper;
   readonly rebalancer: CacheRebalancer;

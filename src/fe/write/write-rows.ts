@@ -3,16 +3,15 @@ import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Deletion } from '../catalog/change.ts';
-import { type Cut, cutOf } from '../catalog/partitions/cuts.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import { keyColumnsOf } from '../catalog/table-key.ts';
 import type { UpsertRules } from '../catalog/upsert.ts';
-import { memoize } from '../planner/memoize.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { expressionContext } from '../query/expression-context.ts';
 import { planBoundQuery } from '../query/plan-bound-query.ts';
 import type { Dispatcher } from '../query/run-plan.ts';
 import { countOf } from '../sql/deletes.ts';
+import type { PartitionNames } from '../sql/partition-names.ts';
 import type { BoundQuery, Scalar } from '../sql/relation.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
@@ -25,7 +24,7 @@ import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
 import { type Merging, staging } from './keys/staging.ts';
-import { allowedRanges, type Edge } from './listed-partitions.ts';
+import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
 import type { Writes } from './writes.ts';
 
@@ -52,6 +51,8 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   isMerged?: boolean;
   /** They are about to be read. */
   cached?: readonly TableColumn[];
+  /** Rows of other partitions are bad. */
+  partitions?: PartitionNames | null;
   /** For compaction: on one thread, at the lowest priority. */
   inBackground?: boolean;
 }
@@ -105,28 +106,6 @@ export function rowsOfQuery(
   return { root, nextColumnId, values: new Map(columns.map((column, index) => [column, given[index] as Scalar])) };
 }
 
-const partitionRanges = memoize((table: Table): TableSink['partitionRanges'] => {
-  const cuts = partitionsOf(table).map(({ column, unit }) => toSinkCut(unit ? cutOf(unit, 1, column.type) : undefined));
-  const edge = ({ values, after }: Edge) => ({ values: values.map(toLiteral), after });
-  const whole = { from: { values: [], after: false }, to: { values: [], after: true } };
-  const ranges = table.partitioning?.listed ? allowedRanges(table) : [whole];
-  return ranges.map(({ from, to }, part) => ({ from: edge(from), to: edge(to), cuts, part }));
-});
-
-const toSinkCut = (cut: Cut | undefined) => ({
-  width: cut && !cut.inMonths ? Number(cut.length) : 0,
-  months: cut?.inMonths ? Number(cut.length) : 0,
-  origin: Number(cut?.origin ?? 0),
-});
-
-/** A range of plain dates or times is partitioned by day. */
-export function partitionsOf(table: Table): { column: TableColumn; unit: string | undefined }[] {
-  return (table.partitioning?.columns ?? []).map(({ name, unit }) => {
-    const column = requireColumn(table, name);
-    return { column, unit: hasDate(column.type) ? (unit ?? 'day') : undefined };
-  });
-}
-
 function toDataFile(table: Table, { key, sizeBytes, rowGroups }: WrittenFile): DataFile {
   const toRowGroup = ({ rowCount, columns }: WrittenFile['rowGroups'][number]): RowGroup => {
     const stats = columns.map(({ min = {}, max = {}, nullCount, sketch }, index) => {
@@ -135,10 +114,10 @@ function toDataFile(table: Table, { key, sizeBytes, rowGroups }: WrittenFile): D
     });
     return { rowCount, stats: Object.fromEntries(stats) };
   };
-  return { key, sizeBytes, version: '', rowGroups: rowGroups.map(toRowGroup) };
+  return { key, sizeBytes, version: '', edition: table.edition, rowGroups: rowGroups.map(toRowGroup) };
 }
 
-interface Uses extends Pick<Shared, 'cluster' | 'frontendAddress'> {
+interface Uses extends Pick<Shared, 'cluster' | 'tableFiles' | 'frontendAddress'> {
   admission: Admission;
   dispatcher: Dispatcher;
   writes: Writes;
@@ -181,7 +160,9 @@ export class RowWriter {
     const pause = async (): Promise<void> => (rows.inBackground ? undefined : this.#uses.admission.giveWay(execution));
     await pause();
     const plan = await this.#planWrite(table, rows, execution);
-    const sink = this.#sinkFor(table, rows, plan, execution);
+    const choice = { partitions: rows.partitions, isRewrite: rows.inBackground || rows.isMerged };
+    const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
+    const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
     const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
     await this.#uses.writes.during(
       { table, group: chooseComputeGroup(this.#uses.cluster, execution), pause },
@@ -192,7 +173,9 @@ export class RowWriter {
           ...group,
         })) {
           if (!progress) continue;
-          const files = progress.file ? [toDataFile(table, progress.file)] : [];
+          const files = progress.file
+            ? [{ ...toDataFile(table, progress.file), ...target.partitionOf(progress.file) }]
+            : [];
           written.files.push(...files);
           written.loadedRows += rowCountOf(files);
           for (const deletion of rows.deletes && progress.deleted
@@ -264,8 +247,6 @@ export class RowWriter {
         holdsJson: column.declaredType === 'json',
       })),
       sortColumns: table.keyColumns.map(positionOf),
-      partitionColumns: table.partitioning?.columns.map(({ name }) => positionOf(name)),
-      partitionRanges: partitionRanges(table),
       cachedColumns: table.columns.flatMap((column, position) => (rows.cached?.includes(column) ? position : [])),
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),

@@ -1,4 +1,4 @@
-import { duckdbTypeName, type Type } from '../../../common/types.ts';
+import { duckdbTypeName, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Literal } from '../../../generated/plan.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
@@ -82,8 +82,18 @@ function wallClock(utc: string, { zoneName, zoneOffsetSeconds }: Zone): string {
   return zoneOffsetSeconds ? `${utc} + to_seconds(${zoneOffsetSeconds})` : utc;
 }
 
+/** For a column that has been widened since: what gives the value of our CAST, where DuckDB's would give another. */
+function beforeWidening(name: string, { type: stored }: FileColumn, type: Type): string {
+  if (stored.kind === 'FLOAT' && type.kind === 'DOUBLE') return `CAST(${name} AS VARCHAR)`;
+  if (type.kind !== 'STRING') return name;
+  if (stored.kind === 'DECIMAL') return `CAST(${name} AS DECIMAL(${MAX_DECIMAL_PRECISION}, ${stored.scale}))`;
+  const format = { DATE: '-%m-%d', DATETIME: '-%m-%d %H:%M:%S' }[stored.kind as string];
+  return format ? `lpad(CAST(year(${name}) AS VARCHAR), 4, '0') || strftime(${name}, '${format}')` : name;
+}
+
 function expression(name: string, column: FileColumn, type: Type, zone: Zone): string {
-  const stored = column.rescale?.replaceAll('$1', name) ?? name;
+  const own = column.fieldId === undefined || column.isInstant ? name : beforeWidening(name, column, type);
+  const stored = column.rescale?.replaceAll('$1', name) ?? own;
   const value = `CAST(${column.isInstant ? wallClock(stored, zone) : stored} AS ${duckdbTypeName(type)})`;
   const range = RANGES[type.kind];
   if (range === undefined) return value;

@@ -16,6 +16,9 @@ declare module '../schema.ts' {
       recoverable_in: string | null;
       /** Grows when its name, database or definition changes. */
       revision: Generated<number>;
+      /** The version that last changed its partitions, and the last id that one was given. */
+      layout_version: Generated<number>;
+      last_partition_id: Generated<number>;
     };
     files: {
       key: string;
@@ -32,6 +35,8 @@ declare module '../schema.ts' {
       moved_to: string | null;
       size_bytes: number | null;
       row_groups: string | null;
+      /** Of the table's definition, as its writer saw it. */
+      edition: Generated<number>;
       /** The compute group that wrote it. */
       compute_group_id: number | null;
       /** The catalog's revisions at those moments, for holds. Each is 0 if that was before there were holds. */

@@ -7,6 +7,7 @@ import type { ObjectStore } from '../../../storage/object-store.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { trimHistory } from '../../catalog/history.ts';
 import { isUnheld } from '../../catalog/holds.ts';
+import { partitionsTopic } from '../../catalog/partitions/store.ts';
 import { topicOf } from '../../catalog/table-files.ts';
 import type { Sessions } from '../../state/session/sessions.ts';
 import type { Shared } from '../../state/shared.ts';
@@ -31,6 +32,7 @@ async function forgetVersions(tx: CatalogTransaction, beforeMs: number): Promise
 /** A claimed file can no longer be committed, and its table no longer recovered. */
 async function claim(tx: CatalogTransaction, beforeMs: number): Promise<void> {
   await forgetVersions(tx, beforeMs);
+  await tx.deleteFrom('partitions').where('removed_at_ms', '<', beforeMs).execute();
   const expired = tx.selectFrom('tables').select('id').where('dropped_at_ms', '<', beforeMs);
   await tx.updateTable('tables').set({ recoverable_in: null }).where('id', 'in', expired).execute();
   const some = tx.selectFrom('files').select('key').limit(FILES_PER_STEP);
@@ -54,7 +56,7 @@ async function claim(tx: CatalogTransaction, beforeMs: number): Promise<void> {
     .where(
       'topic',
       'in',
-      ids.map((id) => topicOf({ id })),
+      ids.flatMap((id) => [topicOf({ id }), partitionsTopic({ id })]),
     )
     .execute();
 }

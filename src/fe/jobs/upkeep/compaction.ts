@@ -1,8 +1,12 @@
 import type { Counter } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
+import { BulkheadError } from '../../../common/errors.ts';
 import { counter } from '../../../common/metrics.ts';
 import { inTurns } from '../../../common/take-turns.ts';
-import { ConflictError, removalOf } from '../../catalog/change.ts';
+import { type Change, ConflictError, removalOf } from '../../catalog/change.ts';
+import { decodeRanges } from '../../catalog/partitions/ranges.ts';
+import { schemeOf } from '../../catalog/partitions/scheme.ts';
+import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import type { Table } from '../../catalog/table.ts';
 import { scanAll } from '../../query/external/text-source.ts';
 import { quoteName } from '../../sql/names.ts';
@@ -15,7 +19,7 @@ import { type RowWriter, rowsOfQuery } from '../../write/write-rows.ts';
 import type { Writes } from '../../write/writes.ts';
 import type { JobRunner } from '../runner.ts';
 import type { CacheRebalancer } from '../warm-up/rebalancer.ts';
-import { chooseMerges } from './merge-policy.ts';
+import { chooseMerges, leading } from './merge-policy.ts';
 
 /** A table that has gone this long without a load has its last small files merged. */
 const QUIET_MS = 60_000;
@@ -24,6 +28,12 @@ function holdsDroppedColumn({ rowGroups: [first] }: DataFile, { columns }: Table
   const stats = first?.stats ?? {};
   return Object.keys(stats).length > columns.filter(({ fieldId }) => fieldId in stats).length;
 }
+
+const isUnsorted = ({ edition = 0 }: DataFile, { sortedSince = 0 }: Table): boolean => edition < sortedSince;
+
+/** Whether a file is worth writing again even if that makes no fewer. */
+const isOutdated = (file: DataFile, table: Table): boolean =>
+  holdsDroppedColumn(file, table) || isUnsorted(file, table);
 
 interface Uses
   extends Pick<Shared, 'databases' | 'tableFiles' | 'globalVariables' | 'directory' | 'cluster' | 'registry'> {
@@ -39,6 +49,8 @@ export class Compaction {
   readonly #uses: Uses;
   /** Files that merging would not make fewer, such as those of very wide rows. */
   readonly #settled = new WeakSet<DataFile>();
+  /** Partitions that were found to have nothing to merge, while loads kept coming and once they had stopped. */
+  readonly #tidy = { busy: new WeakSet<Shelf>(), quiet: new WeakSet<Shelf>() };
   readonly #merged: Counter;
 
   constructor(uses: Uses) {
@@ -50,6 +62,7 @@ export class Compaction {
   /** Merges as far as is worthwhile, as part of the caller's statement. Later loads are left, or it might never end. */
   async compactNow(table: Table, execution: Execution): Promise<void> {
     const { tableFiles } = this.#uses;
+    if (table.partitioning) await this.#place(table, (await tableFiles.snapshot(table)).shelves.loose, execution);
     const keys = new Set((await tableFiles.snapshot(table)).files.map(({ key }) => key));
     for (;;) {
       execution.signal.throwIfAborted();
@@ -57,10 +70,26 @@ export class Compaction {
       if (merges.length === 0) break;
       for (const files of merges) for (const { key } of await this.#merge(table, files, execution)) keys.add(key);
     }
-    // A file that still has the values of a dropped column is rewritten, however large it is.
+    // A file that still has the values of a dropped column, or an earlier order, is rewritten, however large it is.
     for (const file of (await tableFiles.snapshot(table)).files) {
-      if (holdsDroppedColumn(file, table)) await this.#merge(table, [file], execution);
+      if (isOutdated(file, table)) await this.#merge(table, [file], execution);
     }
+  }
+
+  /**
+   * Rewrites the loose files that may have rows of the partitions that a change clears, since it cannot commit before.
+   * Throws ConflictError if there were any, as the table's partitions may then be others.
+   */
+  async placeLoose({ table, clears }: Pick<Change, 'table' | 'clears'>, execution?: Execution): Promise<void> {
+    if (typeof clears !== 'object') return;
+    const { shelves } = await this.#uses.tableFiles.snapshot(table);
+    const ranges = clears.flatMap(({ partitionRanges = '[]' }) => decodeRanges(partitionRanges));
+    const files = shelves.looseWithin(schemeOf(table), ranges);
+    if (files.length === 0) return;
+    // It must commit at once, which it would not in the statement's transaction.
+    if (execution && !execution.session.transaction) await this.#place(table, files, execution);
+    else await this.#inBackground(table, undefined, (own) => this.#place(table, files, own));
+    throw new ConflictError(table, 'its files were being sorted into partitions');
   }
 
   /** One step of the background job, over the tables that this FE has written. */
@@ -73,8 +102,13 @@ export class Compaction {
       const wanted = table && table.properties.disable_auto_compaction?.toLowerCase() !== 'true';
       const merges = wanted ? await this.#nextMerges(table, quiet) : [];
       signal.throwIfAborted();
-      if (table && merges.length > 0) {
-        await this.#mergeInBackground(table, merges, write.group).catch((err: unknown) => {
+      const loose = wanted && table.partitioning ? await this.#nextLoose(table) : [];
+      if (table && merges.length + loose.length > 0) {
+        const work = async (execution: Execution): Promise<void> => {
+          await this.#place(table, loose, execution);
+          for (const files of merges) await this.#merge(table, files, execution);
+        };
+        await this.#inBackground(table, write.group, work).catch((err: unknown) => {
           if (!(err instanceof ConflictError)) jobs.report('compact', { err, table: table.name });
         });
       } else if (quiet && writes.recent.get(id) === write) {
@@ -84,26 +118,54 @@ export class Compaction {
   }
 
   /** In the compute group that wrote the table, so that readers' groups do not pay. */
-  async #mergeInBackground(table: Table, merges: DataFile[][], writer: ComputeGroup | undefined): Promise<void> {
+  async #inBackground(
+    table: Table,
+    writer: ComputeGroup | undefined,
+    work: (execution: Execution) => Promise<void>,
+  ): Promise<void> {
     const { cluster, directory, jobs } = this.#uses;
     const group = [...(writer ? [writer] : []), ...cluster.groups].find((one) => cluster.liveBackends(one).length > 0);
     if (!group) return;
     const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
     const payer = { account: rootAccount(directory.current), clientHost: '', sql, settings: { computeGroup: group } };
-    await jobs.charge(payer, async (execution) => {
-      for (const files of merges) await this.#merge(table, files, execution);
-    });
+    await jobs.charge(payer, work);
   }
 
   /** `among` holds the keys of the files that may take part. */
   async #nextMerges(table: Table, quiet: boolean, among?: Set<string>): Promise<DataFile[][]> {
-    const { files } = await this.#uses.tableFiles.snapshot(table);
-    const candidates = files.filter((file) => !this.#settled.has(file) && (among?.has(file.key) ?? true));
-    return chooseMerges(table, candidates, quiet);
+    const { regular } = (await this.#uses.tableFiles.snapshot(table)).shelves;
+    const tidy = this.#tidy[quiet ? 'quiet' : 'busy'];
+    // The loose files come first.
+    return regular.slice(table.partitioning ? 1 : 0).flatMap((shelf) => {
+      if (tidy.has(shelf)) return [];
+      const candidates = shelf.files.filter((file) => !this.#settled.has(file) && (among?.has(file.key) ?? true));
+      const merges = chooseMerges(candidates, quiet);
+      if (merges.length === 0 && !among) tidy.add(shelf);
+      return merges;
+    });
+  }
+
+  async #nextLoose(table: Table): Promise<DataFile[]> {
+    const { loose } = (await this.#uses.tableFiles.snapshot(table)).shelves;
+    return leading(loose.filter((file) => !this.#settled.has(file)));
+  }
+
+  /** Writes the rows of loose files into the partitions that they belong to. */
+  async #place(table: Table, loose: readonly DataFile[], execution: Execution): Promise<void> {
+    for (let rest = loose; rest.length > 0; ) {
+      const files = leading(rest);
+      rest = rest.slice(files.length);
+      await this.#merge(table, files, execution, true).catch((error: unknown) => {
+        // The table has no room for their partitions, so trying again would only waste the work.
+        if (error instanceof BulkheadError && error.code === 'LIMIT_EXCEEDED')
+          for (const file of files) this.#settled.add(file);
+        throw error;
+      });
+    }
   }
 
   /** Gives the files that it committed. Throws ConflictError if another statement got to the old ones first. */
-  async #merge(table: Table, replaced: DataFile[], execution: Execution): Promise<DataFile[]> {
+  async #merge(table: Table, replaced: DataFile[], execution: Execution, areLoose = false): Promise<DataFile[]> {
     const { committer, writer, rebalancer } = this.#uses;
     const source = (files: DataFile[]): TableSource => ({
       name: `${table.database}.${table.name}`,
@@ -119,7 +181,7 @@ export class Compaction {
       { ...rows, inBackground: true },
       { ...execution, variables },
     );
-    if (added.length >= replaced.length && !replaced.some((file) => holdsDroppedColumn(file, table))) {
+    if (added.length >= replaced.length && !areLoose && !replaced.some((file) => isOutdated(file, table))) {
       for (const file of replaced) this.#settled.add(file);
       return [];
     }

@@ -3,7 +3,6 @@ UnsupportedStatement
   = ("CREATE"i / "SHOW"i / "PAUSE"i / "RESUME"i / "STOP"i / "ALTER"i) __ ("ALL"i __)? "ROUTINE"i __ "LOAD"i __ {
     refuse('Routine Load');
   }
-  / "SHOW"i __ ("TEMPORARY"i __)? "PARTITIONS"i __ { refuse('Naming a partition'); }
   / ("CREATE"i / "DROP"i / "BUILD"i) __ "INDEX"i __ { refuse('An index (rows are found by their DUPLICATE KEY and partition columns)'); }
   / "ANALYZE"i __ ("TABLE"i / "DATABASE"i) __ { refuse('ANALYZE (every load records its own statistics)'); }
   / "ALTER"i __ "SYSTEM"i __ "MODIFY"i __ "BACKEND"i __ { refuse("Doris's integrated mode, with its node tags,"); }

@@ -92,6 +92,8 @@ export const VARIABLES = {
 
   s3_allowed_endpoints: globalOnly(endpointList),
   disable_auto_compaction: globalOnly(flag(false)),
+  dynamic_partition_enable: globalOnly(flag(true)),
+  dynamic_partition_check_interval_seconds: globalOnly(seconds(60)),
   disable_clean_up: globalOnly(flag(false)),
   catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
   label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),

@@ -1,6 +1,8 @@
-import type { ListedPartition, PartitionKey, Table, TableColumn } from '../../catalog/table.ts';
+import type { Layout } from '../../catalog/partitions/layout.ts';
+import type { Table, TableColumn } from '../../catalog/table.ts';
 import { visibleColumns } from '../../catalog/table-key.ts';
 import { quoteName, quoteText } from '../../sql/names.ts';
+import { partitionClauseSql } from '../partitions/describe.ts';
 
 const nameList = (names: readonly string[]): string => `(${names.map(quoteName).join(', ')})`;
 
@@ -22,32 +24,13 @@ function columnSql(column: TableColumn): string {
   return `  ${parts.join(' ')}`;
 }
 
-function keySql(key: PartitionKey): string {
-  return `(${key.map((bound) => (typeof bound === 'string' ? bound : quoteText(bound.text))).join(', ')})`;
-}
-
-function partitionSql(partition: ListedPartition): string {
-  const start = `PARTITION ${quoteName(partition.name ?? '')} VALUES`;
-  if ('keys' in partition) return `${start} IN (${partition.keys.map(keySql).join(', ')})`;
-  const { from, to, step } = partition;
-  if (!from) return `${start} LESS THAN ${keySql(to)}`;
-  return step ? `FROM ${keySql(from)} TO ${keySql(to)} INTERVAL ${step}` : `${start} [${keySql(from)}, ${keySql(to)})`;
-}
-
 /** A statement that makes the same table again. A line for each column and one for the rest, as SQLAlchemy's reflection expects. */
-export function createTableSql(table: Table): string {
+export function createTableSql(table: Table, layout: Layout): string {
   const { key, keyColumns, partitioning, distribution } = table;
   const clauses = ['ENGINE=OLAP'];
   if (keyColumns.length > 0) clauses.push(`${key?.model ?? 'DUPLICATE'} KEY${nameList(key?.columns ?? keyColumns)}`);
   if (table.comment) clauses.push(`COMMENT ${quoteText(table.comment)}`);
-  if (partitioning) {
-    const terms = partitioning.columns.map(({ name, unit }) =>
-      unit ? `date_trunc(${quoteName(name)}, '${unit}')` : quoteName(name),
-    );
-    const { method, listed } = partitioning;
-    const list = (listed ?? []).map(partitionSql).join(', ');
-    clauses.push(`${listed ? '' : 'AUTO '}PARTITION BY ${method} (${terms.join(', ')}) (${list})`);
-  }
+  if (partitioning) clauses.push(partitionClauseSql(table, partitioning, layout));
   if (distribution) {
     const method = distribution.columns.length > 0 ? `HASH${nameList(distribution.columns)}` : 'RANDOM';
     clauses.push(`DISTRIBUTED BY ${method} BUCKETS ${distribution.buckets ?? 'AUTO'}`);

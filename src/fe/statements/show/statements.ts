@@ -100,10 +100,13 @@ export const showStatements: StatementFamily<ShowStatement> = {
     return filteredListing(context, filter, INDEX_HEADINGS, indexRows(visibleTable(context, table)));
   },
 
-  'show create table'({ table }, context) {
+  async 'show create table'({ table }, context) {
     const found = visibleTable(context, table);
     if (found.view) return showCreateView(context, found);
-    return listing(['Table', 'Create Table'], [[table.name, createTableSql(found)]]);
+    return listing(
+      ['Table', 'Create Table'],
+      [[table.name, createTableSql(found, await context.services.tableFiles.layout(found))]],
+    );
   },
 
   'show create database'({ name }, { access, services }) {

@@ -1,19 +1,17 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { sameType } from '../../../common/types.ts';
-import {
-  findColumn,
-  type Partitioning,
-  type Table,
-  type TableColumn,
-  type TableDefinition,
-} from '../../catalog/table.ts';
+import { findColumn, type Table, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import { SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY, sequenceOf } from '../../catalog/table-key.ts';
+import { bytesAsText, holdsEvery, widenedValue } from '../../catalog/widening.ts';
 import type { ExpressionContext } from '../../sql/bind-context.ts';
 import { checkName, propertyMap } from '../../sql/names.ts';
 import { refuse } from '../../sql/refuse.ts';
+import { isInteger } from '../../sql/typing/kinds.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
+import { valueFromText } from '../../sql/typing/text-value.ts';
 import { findDefault, requireColumn } from '../../write/assignment.ts';
+import type { WrittenPartitioning } from '../partitions/definition.ts';
 import { type ColumnDefinition, defineColumn, defineTable } from './table-definition.ts';
 
 export type TableChange =
@@ -21,7 +19,8 @@ export type TableChange =
   | { kind: 'modify'; column: ColumnDefinition }
   | { kind: 'comment'; comment: string }
   | { kind: 'comment column'; name: string; comment: string }
-  | { kind: 'partition'; partitioning: Partitioning }
+  | { kind: 'partition'; partitioning?: WrittenPartitioning }
+  | { kind: 'order'; columns: string[] }
   | { kind: 'drop'; name: string }
   | { kind: 'rename'; name: string; newName: string }
   | { kind: 'rename table'; newName: string }
@@ -48,26 +47,49 @@ function withColumn(table: Table, old: TableColumn, changed: TableColumn): Table
   return { ...table, columns: table.columns.with(table.columns.indexOf(old), changed) };
 }
 
-/** Allows what every stored value is sure to meet: a longer text, NULLs, another default or comment. */
+function holdsAll(old: TableColumn, column: TableColumn): boolean {
+  const { maxBytes = Number.POSITIVE_INFINITY, declaredType, type } = column;
+  if (declaredType === 'json' && old.declaredType !== 'json') return false;
+  if (sameType(type, old.type)) return maxBytes >= (old.maxBytes ?? Number.POSITIVE_INFINITY);
+  const bytes = bytesAsText(old);
+  return type.kind === 'STRING' ? bytes !== undefined && bytes <= maxBytes : holdsEvery(old.type, type);
+}
+
+/** What a column needs so that files of its old type can still be read. */
+function widened(table: Table, old: TableColumn, { type }: TableColumn): Pick<TableColumn, 'missing' | 'formerTypes'> {
+  const { name, missing, formerTypes } = old;
+  if (sameType(type, old.type)) return { missing, formerTypes };
+  if (table.partitioning?.columns.some((term) => term.name === name) && !(isInteger(type) && isInteger(old.type))) {
+    throw invalid(
+      `Column '${name}' can only become a longer text or a wider integer, because the table is partitioned by it`,
+    );
+  }
+  if (type.kind === 'STRING' && (table.key?.columns.includes(name) || old.aggregation?.match(/^M/))) {
+    throw invalid(`Column '${name}' cannot become text, because the table's rows are merged by it`);
+  }
+  const value = missing === undefined ? null : widenedValue(valueFromText(missing, old.type), old.type, type);
+  return {
+    missing: value === null ? undefined : formatValue(value, type),
+    formerTypes: [...(formerTypes ?? []), { type: old.type, until: table.edition as number }],
+  };
+}
+
+/** Allows what every stored value is sure to meet: a wider type, NULLs, another default or comment. */
 function modifyColumn(table: Table, written: ColumnDefinition): Table {
   const old = requireColumn(table, written.name);
   const { aggregation = old.aggregation, autoIncrement } = written;
   const restated = { ...written, aggregation, autoIncrement: old.autoIncrement };
-  const column = { ...defineColumn(restated, old.fieldId), name: old.name, missing: old.missing };
-  const holdsAll =
-    sameType(column.type, old.type) &&
-    (column.maxBytes ?? Number.POSITIVE_INFINITY) >= (old.maxBytes ?? Number.POSITIVE_INFINITY) &&
-    (column.declaredType !== 'json' || old.declaredType === 'json');
+  const column = { ...defineColumn(restated, old.fieldId), name: old.name };
   const remedy = 'is not supported; use CREATE TABLE ... AS';
   const refuseChange = (change: string): never => {
     throw new BulkheadError('NOT_SUPPORTED', `Changing column '${old.name}' ${change} ${remedy}`);
   };
-  if (!holdsAll) refuseChange(`from ${old.declaredType} to ${column.declaredType}`);
+  if (!holdsAll(old, column)) refuseChange(`from ${old.declaredType} to ${column.declaredType}`);
   if (old.nullable && !column.nullable) refuseChange('to NOT NULL');
   if (written.isKey && !(table.key?.columns ?? table.keyColumns).includes(old.name)) refuseChange('to a KEY');
   if (aggregation !== old.aggregation) refuseChange(`to ${aggregation}`);
   if (autoIncrement !== undefined && old.autoIncrement === undefined) refuseChange('to AUTO_INCREMENT');
-  return withColumn(table, old, column);
+  return withColumn(table, old, { ...column, ...widened(table, old, column) });
 }
 
 /** Follows a column's new name, or its removal, in the clauses that mention it. */
@@ -122,6 +144,8 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
     }
     case 'partition':
       return { ...table, partitioning: change.partitioning };
+    case 'order':
+      return { ...table, keyColumns: change.columns.map((name) => requireColumn(table, name).name) };
     case 'drop':
       return dropColumn(table, requireColumn(table, change.name));
     case 'rename':
@@ -134,15 +158,28 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
   }
 }
 
+/** Whether rows that are sorted for one definition are for the other. Text is not in the order of what it was made from. */
+function keepsOrder(before: TableDefinition, after: TableDefinition): boolean {
+  const orderOf = ({ keyColumns, columns }: TableDefinition): string[] =>
+    keyColumns
+      .map((name) => findColumn(columns, name))
+      .map((column) => `${column?.fieldId} ${column?.type.kind === 'STRING'}`);
+  const old = orderOf(before);
+  return orderOf(after).every((term, place) => term === old[place]);
+}
+
 /** The result passes the checks of CREATE TABLE. */
 export function altered(
   table: Table,
   changes: readonly TableChange[],
   context: ExpressionContext,
 ): { name: string; definition: TableDefinition } {
-  const result = changes.reduce((current, change) => apply(current, change, context), table);
+  const edition = (table.edition ?? 0) + 1;
+  const result = changes.reduce<Table>((current, change) => apply(current, change, context), { ...table, edition });
   const hidden = table.columns.find((column) => column.hidden && !findColumn(result.columns, column.name)?.hidden);
   if (hidden) throw invalid(`The hidden column '${hidden.name}' cannot be changed`);
   const clauses = { ...result, properties: Object.entries(result.properties) };
-  return { name: result.name, definition: defineTable(result.columns, clauses, result.lastFieldId) };
+  const definition = defineTable(result.columns, clauses, result.lastFieldId);
+  const sortedSince = keepsOrder(table, definition) ? table.sortedSince : edition;
+  return { name: result.name, definition: { ...definition, edition, sortedSince } };
 }

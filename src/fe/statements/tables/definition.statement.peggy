@@ -92,47 +92,10 @@ TableClause
   / model:$("UNIQUE"i / "AGGREGATE"i / "PRIMARY"i) __ "KEY"i __ columns:Identifiers { return { key: { model: model.toUpperCase(), columns } }; }
   / comment:CommentClause { return { comment }; }
   / partitioning:PartitionClause { return { partitioning }; }
-  / "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })
-    buckets:("BUCKETS"i __ @(Integer / "AUTO"i __ { return null; }))? {
-    return { distribution: { columns, buckets: buckets ?? undefined } };
-  }
+  / distribution:Distribution { return { distribution }; }
   / properties:TableProperties { return { properties }; }
   / Encoding
   / "ROLLUP"i __ { refuse('A ROLLUP index'); }
 
-PartitionClause = auto:("AUTO"i __)? "PARTITION"i __ "BY"i __ partitioning:Partitioning {
-  return auto ? { ...partitioning, listed: undefined } : partitioning;
-}
-
-Partitioning
-  = method:$("RANGE"i / "LIST"i) __ Open columns:PartitionColumn|1.., Comma| Close
-    listed:(Open @ListedPartition|.., Comma| Comma? Close)? {
-    return { method: method.toUpperCase(), columns, listed: listed?.length ? listed : undefined };
-  }
-  / columns:(Open @PartitionColumn|1.., Comma| Close / PartitionColumn|1.., Comma|) {
-    return { method: columns[0].unit ? 'RANGE' : 'LIST', columns };
-  }
-
-PartitionColumn
-  = "DATE_TRUNC"i __ Open @(name:Name Comma unit:String { return { name, unit }; } / unit:String Comma name:Name { return { name, unit }; }) Close
-  / name:Name { return { name }; }
-
-ListedPartition
-  = "PARTITION"i __ IfNotExists name:Name "VALUES"i __ values:(
-      "LESS"i __ "THAN"i __ to:PartitionKey { return { to }; }
-    / "IN"i __ Open keys:PartitionKey|1.., Comma| Close { return { keys }; }
-    / "[" _ from:PartitionKey Comma to:PartitionKey Close { return { from, to }; }
-  ) Properties? { return { name, ...values }; }
-  / ("FROM"i / "START"i) __ from:PartitionKey ("TO"i / "END"i) __ to:PartitionKey
-    step:("INTERVAL"i __ @PartitionStep / "EVERY"i __ Open ("INTERVAL"i __)? @PartitionStep Close) {
-    return { from, to, step };
-  }
-
-PartitionStep = count:Integer unit:TimeUnit? { return unit ? `${count} ${unit.toUpperCase()}` : `${count}`; }
-
-PartitionKey = Open @PartitionBound|1.., Comma| Close / bound:PartitionBound { return [bound]; }
-
-PartitionBound = @(
-    text:(String / sign:$"-"? digits:Number { return sign + digits; }) { return { text }; }
-  / word:$("MAXVALUE"i / "NULL"i) __ { return word.toUpperCase(); }
-) Counted
+Distribution = "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })
+  buckets:("BUCKETS"i __ @(Integer / "AUTO"i __ { return null; }))? { return { columns, buckets: buckets ?? undefined }; }

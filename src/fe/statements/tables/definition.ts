@@ -3,6 +3,7 @@ import { isInformationSchema, type TableColumn } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
+import { firstPartitions } from '../partitions/definition.ts';
 import { OK } from '../result.ts';
 import { type ColumnDefinition, defineColumn, defineTable, type TableClauses } from './table-definition.ts';
 import { checkDatabaseProperties } from './table-properties.ts';
@@ -65,7 +66,8 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
       ...(statement.key ? {} : impliedKey(columns, markedKeys)),
       ...statement,
     });
-    await context.services.databases.createTable(database, table.name, definition, ifNotExists, replace);
+    const partitions = await firstPartitions(definition, { listed: statement.partitioning?.listed }, context);
+    await context.services.databases.createTable(database, table.name, definition, ifNotExists, replace, partitions);
     return OK;
   }),
 

@@ -5,32 +5,37 @@ TableChangeStatement
         return { kind: 'create table as', columns, clauses, query };
       }
   ) { return { ...rest, table, ...creation }; }
-  / "ALTER"i __ "TABLE"i __ table:TableName changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
+  / "ALTER"i __ "TABLE"i __ table:TableName rest:(
+      "SWAP"i __ "WITH"i __ other:Name { return { other, force: false, properties: [] }; }
+    / "REPLACE"i __ "WITH"i __ "TABLE"i __ other:Name properties:TableProperties? force:Force {
+        return { other, force, properties: properties ?? [] };
+      }
+  ) { return { kind: 'replace table', table, ...rest }; }
+  / "ALTER"i __ "TABLE"i __ table:TableName !PartitionChange changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
   / "RENAME"i __ "TABLE"i __ table:TableName "TO"i __ newName:Name {
     return { kind: 'alter table', table, changes: [{ kind: 'rename table', newName }] };
   }
   / "RECOVER"i __ "TABLE"i __ table:TableName newName:("AS"i __ @Name)? { return { kind: 'recover table', table, newName }; }
 
 TableChange
-  = ("ADD"i / "DROP"i / "MODIFY"i / "REPLACE"i / "RENAME"i) __ ("TEMPORARY"i __)? "PARTITION"i "S"i? __ { refuse('Naming a partition'); }
+  = PartitionChange { error('partitions are changed in an ALTER TABLE of their own'); }
   / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { refuse(`Altering a table's ${what.toUpperCase()}`); }
-  / partitioning:PartitionClause {
-    if (partitioning.listed) refuse('Naming a partition');
-    return { kind: 'partition', partitioning };
-  }
+  / partitioning:PartitionClause { return { kind: 'partition', partitioning }; }
+  / "REMOVE"i __ "PARTITIONING"i __ { return { kind: 'partition' }; }
+  / "ORDER"i __ "BY"i __ columns:Identifiers { return { kind: 'order', columns }; }
   / ("MODIFY"i __)? comment:CommentClause { return { kind: 'comment', comment }; }
   / "MODIFY"i __ ("COLUMN"i __)? name:Name comment:CommentClause { return { kind: 'comment column', name, comment }; }
   / "MODIFY"i __ "COLUMN"i __ column:ColumnDefinition (("FIRST"i / "AFTER"i) __ { refuse('Moving a column'); })? {
     return { kind: 'modify', column };
   }
   / "ENABLE"i __ "FEATURE"i __ ['"] "SEQUENCE_LOAD"i ['"] _ "WITH"i __ properties:TableProperties { return { kind: 'set', properties }; }
-  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i / "SWAP"i / "ALTER"i / "ORDER"i __ "BY"i / "ENABLE"i / "DISTRIBUTED"i __ "BY"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
-  / "ADD"i __ ("COLUMN"i __)? @(
+  / word:$("MODIFY"i / "CHANGE"i / "REPLACE"i / "SWAP"i / "ALTER"i / "ENABLE"i / "DISTRIBUTED"i __ "BY"i) __ { refuse(`ALTER TABLE ... ${word.toUpperCase()}`); }
+  / "ADD"i __ !("PARTITION"i __) ("COLUMN"i __)? @(
       Open columns:ColumnDefinition|1.., Comma| Close { return columns.map((column) => ({ kind: 'add', column, place: null })); }
     / column:ColumnDefinition place:("FIRST"i __ { return { after: null }; } / "AFTER"i __ after:Name { return { after }; })? {
         return { kind: 'add', column, place };
       })
-  / "DROP"i __ ("COLUMN"i __)? name:Name { return { kind: 'drop', name }; }
+  / "DROP"i __ !("PARTITION"i __) ("COLUMN"i __)? name:Name { return { kind: 'drop', name }; }
   / "RENAME"i __ "COLUMN"i __ name:Name ("TO"i __)? newName:Name { return { kind: 'rename', name, newName }; }
-  / "RENAME"i __ (("TO"i / "AS"i) __)? newName:Name { return { kind: 'rename table', newName }; }
+  / "RENAME"i __ !PartitionWord (("TO"i / "AS"i) __)? newName:Name { return { kind: 'rename table', newName }; }
   / "SET"i __ properties:Properties { return { kind: 'set', properties }; }

@@ -9,7 +9,7 @@ import { timeOfDay } from '../../sql/typing/calendar.ts';
 import { resolveType } from '../../sql/typing/column-type.ts';
 import { MAX_FRACTION_DIGITS } from '../../sql/typing/kinds.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
-import { allowedRanges } from '../../write/listed-partitions.ts';
+import { checkPartitioning, checkRetention, type WrittenPartitioning } from '../partitions/definition.ts';
 import { withKeyRules } from './key-definition.ts';
 import { checkTableProperties } from './table-properties.ts';
 
@@ -22,13 +22,13 @@ export interface ColumnDefinition extends Pick<TableColumn, 'aggregation' | 'aut
   comment: string;
 }
 
-export interface TableClauses extends Pick<TableDefinition, 'key' | 'partitioning' | 'distribution' | 'comment'> {
+export interface TableClauses extends Pick<TableDefinition, 'key' | 'distribution' | 'comment'> {
+  partitioning?: WrittenPartitioning;
   keyColumns?: string[];
   properties: [string, string][];
 }
 
 const MAX_TEXT_BYTES: Readonly<Record<string, number>> = { CHAR: 255, VARCHAR: 1_048_576 };
-const PARTITION_UNITS = ['year', 'quarter', 'month', 'week', 'day', 'hour'];
 
 /** How SHOW prints a type that has no declared length. */
 export function declaredTypeOf(type: Type): string {
@@ -107,19 +107,6 @@ function columnsNamed(columns: TableColumn[], names: readonly string[], clause: 
   });
 }
 
-function checkPartitioning(columns: TableColumn[], written: NonNullable<TableClauses['partitioning']>) {
-  const names = written.columns.map(({ name }) => name);
-  const checked = columnsNamed(columns, names, 'PARTITION BY').map(({ name, type }, index) => {
-    const unit = written.columns[index]?.unit?.toLowerCase();
-    if (unit === undefined) return { name };
-    if (PARTITION_UNITS.includes(unit) && type.kind.startsWith('DATE')) return { name, unit };
-    throw invalid(`PARTITION BY date_trunc takes a DATE or DATETIME column and one of ${PARTITION_UNITS.join(', ')}`);
-  });
-  const partitioning = { ...written, columns: checked };
-  allowedRanges({ columns, partitioning });
-  return partitioning;
-}
-
 export function defineTable(
   columns: TableColumn[],
   clauses: TableClauses,
@@ -135,16 +122,19 @@ export function defineTable(
   const { keyColumns = [], partitioning, distribution, properties, comment } = clauses;
   const key = clauses.key && { ...clauses.key, columns: spelled(clauses.key.columns, `${clauses.key.model} KEY`) };
   const order = spelled(keyColumns, key ? 'ORDER BY' : 'DUPLICATE KEY');
-  return withKeyRules({
+  const partitionColumns = columnsNamed(columns, partitioning?.columns.map(({ name }) => name) ?? [], 'PARTITION BY');
+  const definition = withKeyRules({
     columns,
     lastFieldId,
     key,
     keyColumns: key && order.length === 0 ? key.columns : order,
-    partitioning: partitioning && checkPartitioning(columns, partitioning),
+    partitioning: partitioning && checkPartitioning(partitioning, partitionColumns),
     distribution: distribution && { ...distribution, columns: spelled(distribution.columns, 'DISTRIBUTED BY') },
     properties: checkTableProperties(properties),
     comment,
   });
+  checkRetention(definition);
+  return definition;
 }
 
 /** A column that holds a query's result. */

@@ -1,3 +1,5 @@
+import { checkDynamicProperty, DYNAMIC_PREFIX } from '../../catalog/partitions/dynamic.ts';
+import { EXPIRY_PROPERTIES } from '../../catalog/partitions/expiry.ts';
 import { SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY } from '../../catalog/table-key.ts';
 import { propertyMap } from '../../sql/names.ts';
 import { refuse } from '../../sql/refuse.ts';
@@ -40,7 +42,7 @@ const LAYOUT_HINTS = new Set([
 /** Properties that Bulkhead acts on, or accepts with the value that asks for nothing, and the values each may have. */
 const VALUES = new Map<string, RegExp>([
   ['disable_auto_compaction', /^(true|false)$/i],
-  ['dynamic_partition.enable', /^false$/i],
+  ...EXPIRY_PROPERTIES,
   ['file_cache_ttl_seconds', /^\d{1,10}$/],
   ['group_commit_data_bytes', /^\d{1,15}$/],
   ['group_commit_interval_ms', /^\d{1,10}$/],
@@ -52,11 +54,20 @@ const VALUES = new Map<string, RegExp>([
 export function checkTableProperties(pairs: readonly (readonly [string, string])[]): Record<string, string> {
   const properties = propertyMap(pairs);
   for (const [key, value] of properties) {
-    if (LAYOUT_HINTS.has(key) || VALUES.get(key)?.test(value)) continue;
+    if (key.startsWith(DYNAMIC_PREFIX)) checkDynamicProperty(key, value);
+    if (key.startsWith(DYNAMIC_PREFIX) || LAYOUT_HINTS.has(key) || VALUES.get(key)?.test(value)) continue;
     const what = VALUES.has(key) ? `'${key}' = '${value}'` : `'${key}'`;
     refuse(`The property ${what}`);
   }
   return Object.fromEntries(properties);
+}
+
+/** A partition keeps no properties, so it takes only those that have no effect. */
+export function checkPartitionProperties(pairs: readonly (readonly [string, string])[]): void {
+  for (const [key, value] of propertyMap(pairs)) {
+    const isIdle = key === 'storage_cooldown_time' || (key === 'mutable' && /^true$/i.test(value));
+    if (!isIdle && !LAYOUT_HINTS.has(key)) refuse(`The property '${key}' = '${value}' of a partition`);
+  }
 }
 
 /** A database keeps no properties and its tables inherit none, so it takes only those that have no effect. */
