@@ -17,6 +17,7 @@ const allowedStartRules = [
   'WholeExpressions',
   'WholeColumnType',
   'WholeLoadColumns',
+  'WholeRoutineLoadClauses',
   'WholeValuesRows',
 ];
 const sources = [...files, { source: 'families', text: `Statement = ${families.join(' / ')}` }];

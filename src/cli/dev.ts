@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../common/errors.ts';
@@ -10,6 +12,14 @@ import { runSample } from './dev-sample.ts';
 import { serveUntilStopped } from './lifecycle.ts';
 import { SETTINGS, type SettingsOf } from './schema.ts';
 
+/** The cluster token changes at each start, so it cannot be the key. */
+async function keptSecretKey(dataDir: string): Promise<string> {
+  const path = join(dataDir, 'secret.key');
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  if (!existsSync(path)) await writeFile(path, randomUUID(), { mode: 0o600 });
+  return readFile(path, 'utf8');
+}
+
 export async function run(given: SettingsOf<'dev'>): Promise<void> {
   const settings = { ...given, clusterToken: given.clusterToken ?? randomUUID() };
   const log = createLogger('fe', settings.logLevel);
@@ -17,7 +27,11 @@ export async function run(given: SettingsOf<'dev'>): Promise<void> {
   const usualPorts = settings.queryPort === Number(SETTINGS.dev.queryPort.default);
   const storage = settings.storage ?? pathToFileURL(join(settings.dataDir, 'storage')).href;
   const rpcPort = usualPorts ? Number(SETTINGS.fe.rpcPort.default) : 0;
-  const frontend = await startFrontend({ ...settings, storage, host: DEV_HOST, rpcPort, rootPassword: '' }, log);
+  const secretKey = await keptSecretKey(settings.dataDir);
+  const frontend = await startFrontend(
+    { ...settings, secretKey, storage, host: DEV_HOST, rpcPort, rootPassword: '' },
+    log,
+  );
   const backends = await Promise.all(settings.backends.map((_, index) => startDevBackend(settings, index, usualPorts)));
   await enrolDevBackends(frontend.services, backends);
   for (const { child, port } of backends) {

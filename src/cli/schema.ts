@@ -136,6 +136,11 @@ export const SETTINGS = {
     logLevel,
     clusterToken,
     metricsToken,
+    secretKey: {
+      ...clusterToken,
+      optional: true,
+      help: 'Encrypts the passwords that the catalog holds for other systems. The same on every FE. By default, the cluster token.',
+    },
     rootPassword: {
       kind: kinds.text('TEXT', 'a password'),
       optional: true,

@@ -108,6 +108,9 @@ export const STREAM_LOAD_IDLE_MS = 600_000;
 /** Bytes of the rows of an INSERT, or of a Stream Load's body, that can share a commit. The FE holds them whole. */
 export const MAX_SMALL_WRITE_BYTES = 128 * 1024;
 
+/** That have not been stopped. */
+export const MAX_ROUTINE_LOADS = 1000;
+
 /** Characters of a load's label, as in Doris. */
 export const MAX_LABEL_LENGTH = 128;
 

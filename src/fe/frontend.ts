@@ -12,6 +12,9 @@ import { Catalog, type CatalogTransaction } from './catalog/catalog.ts';
 import { connect, createSqliteFile } from './catalog/connect.ts';
 import { lockFolder } from './catalog/folder-lock.ts';
 import { keepLastSeen, readLastSeen } from './catalog/last-seen.ts';
+import { RoutineLoadJob } from './jobs/routine-load/job.ts';
+import { exportRoutineLoads } from './jobs/routine-load/metrics.ts';
+import { ROUTINE_LOAD } from './jobs/routine-load/spec.ts';
 import { STOPPING } from './jobs/runner.ts';
 import { endLease, RENEW_EVERY_MS, renewLease } from './jobs/upkeep/leases.ts';
 import { KEEP_PARTITIONS } from './jobs/upkeep/retention.ts';
@@ -118,6 +121,8 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   const stopHeartbeats = startHeartbeats(catalog, cluster, log);
   if (settings.warmUpTimeout > 0) cluster.rebalancer = services.rebalancer;
   await jobs.follow(WARM_UP, (stored) => new WarmUpJob(services, stored));
+  await jobs.follow(ROUTINE_LOAD, (stored) => new RoutineLoadJob(services, stored));
+  exportRoutineLoads(services);
   const mysql = new MysqlServer(
     services,
     tls && { context: createSecureContext(tls), required: !settings.allowPlaintext },

@@ -28,6 +28,7 @@ import { Cluster } from './state/cluster/cluster.ts';
 import { sendHeartbeat } from './state/cluster/heartbeats.ts';
 import { registerClusterMetrics } from './state/cluster/metrics.ts';
 import { Executions } from './state/executions.ts';
+import { Secrets } from './state/secrets.ts';
 import { mirrorGlobalVariables } from './state/session/global-variables.ts';
 import { Processes } from './state/session/processes.ts';
 import { Sessions } from './state/session/sessions.ts';
@@ -88,6 +89,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     ...background,
     groupCommit: new GroupCommit(write),
     timeline: new Timeline(catalog, shared.tableFiles),
+    secrets: new Secrets(settings.secretKey ?? settings.clusterToken),
     processes: new Processes(state),
     recurring: new RecurringQueries(),
     parsers: new ParserThreads(settings.parserThreads),

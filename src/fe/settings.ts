@@ -26,6 +26,7 @@ export interface FrontendSettings {
   /** Lets MySQL clients decline TLS. */
   allowPlaintext?: boolean;
   clusterToken: string;
+  secretKey?: string;
   metricsToken?: string;
   /** Needed only by the start that creates the catalog. */
   rootPassword?: string;

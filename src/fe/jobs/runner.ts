@@ -92,7 +92,7 @@ export class JobRunner {
   /** Runs the catalog's unfinished jobs of a kind while this FE holds their lease, and records their failures. */
   async follow(kind: string, define: (stored: StoredJob) => Omit<Job, 'kind' | 'failed'>): Promise<void> {
     const { catalog, frontendAddress } = this.#uses;
-    const unfinished = await catalog.mirror(jobsTopic(kind), (tx) => storedJobs(tx, kind, 'unfinished'));
+    const unfinished = await catalog.mirror(jobsTopic(kind), (tx) => storedJobs(tx, kind, 'active'));
     const cancels = new Map<number, () => void>();
     let [isHeld, askedAtMs] = [false, 0];
     const reconcile = coalesce(async () => {
@@ -115,11 +115,19 @@ export class JobRunner {
     this.every(kind, FOLLOW_EVERY_MS, reconcile);
   }
 
-  /** For the part of a step that runs plans. */
-  charge<T>({ account, clientHost, sql, settings }: Payer, work: (execution: Execution) => Promise<T>): Promise<T> {
-    return this.#uses.sessions.within(account, clientHost, (session) =>
-      this.#uses.executions.run(Object.assign(session, settings), { sql, writesRows: true }, work),
-    );
+  /** For the part of a step that runs plans. `signal` cancels them. */
+  charge<T>(
+    { account, clientHost, sql, settings }: Payer,
+    work: (execution: Execution) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    return this.#uses.sessions.within(account, clientHost, (session) => {
+      signal?.throwIfAborted();
+      const cancel = (): void => session.running?.cancel(signal?.reason);
+      signal?.addEventListener('abort', cancel);
+      const running = this.#uses.executions.run(Object.assign(session, settings), { sql, writesRows: true }, work);
+      return running.finally(() => signal?.removeEventListener('abort', cancel));
+    });
   }
 
   /** For a failure that a step has got past. */

@@ -53,6 +53,11 @@ export function parseLoadColumns(text: string): { name: string; value?: Expressi
   return parseFrom('WholeLoadColumns', opened(text));
 }
 
+/** The clauses that a Routine Load keeps as text, with commas between them. */
+export function parseRoutineLoadClauses<Clauses>(text: string, sqlMode: string): Clauses {
+  return parseFrom('WholeRoutineLoadClauses', text, { sqlMode });
+}
+
 /** A piece of INSERT ... VALUES that `parseScript` left as text. */
 export function parseValuesRows(text: string): (Expression | { kind: 'default' })[][] {
   return parseFrom('WholeValuesRows', text);

@@ -14,6 +14,8 @@ import { PARTITION_TABLES } from './partitions/show.ts';
 import { partitionStatements } from './partitions/statements.ts';
 import { PROCESS_TABLES, processStatements } from './processes/statements.ts';
 import { queryStatements } from './query/statements.ts';
+import { ROUTINE_LOAD_TABLES } from './routine-load/show.ts';
+import { routineLoadStatements } from './routine-load/statements.ts';
 import { sessionStatements, VARIABLE_TABLES } from './session/statements.ts';
 import { CATALOG_TABLES } from './show/catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './show/compatibility-tables.ts';
@@ -37,6 +39,7 @@ const FAMILIES: StatementFamily<never>[] = [
   tableChangeStatements,
   partitionStatements,
   writeStatements,
+  routineLoadStatements,
   transactionStatements,
   historyStatements,
   upkeepStatements,
@@ -65,6 +68,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable> = {
   ...PARTITION_TABLES,
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,
+  ...ROUTINE_LOAD_TABLES,
   ...USAGE_TABLES,
   ...VARIABLE_TABLES,
   ...WORKLOAD_TABLES,

@@ -15,6 +15,7 @@ import type { Logins } from '../state/access/logins.ts';
 import type { Admission } from '../state/admission/admission.ts';
 import type { AuditLog } from '../state/audit/audit-log.ts';
 import type { Executions } from '../state/executions.ts';
+import type { Secrets } from '../state/secrets.ts';
 import type { Processes } from '../state/session/processes.ts';
 import type { Sessions } from '../state/session/sessions.ts';
 import type { Shared } from '../state/shared.ts';
@@ -35,6 +36,7 @@ export interface Services extends Shared {
   readonly writes: Writes;
   readonly heldTexts: HeldTexts;
   readonly logins: Logins;
+  readonly secrets: Secrets;
   readonly sessions: Sessions;
   readonly processes: Processes;
   readonly executions: Executions;

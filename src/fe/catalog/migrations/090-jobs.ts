@@ -8,11 +8,11 @@ declare module '../schema.ts' {
       kind: string;
       /** The account that started it, which may have been dropped since. Null if that is not known. */
       owner_id: number | null;
-      /** Both are JSON, which only its kind reads. The first never changes. */
+      /** Both are JSON, which only its kind reads. The first changes only while the job is paused. */
       spec: string;
       progress: string;
       /** As in Doris, a job that fails is CANCELLED, and its message says why. */
-      status: 'PENDING' | 'RUNNING' | 'FINISHED' | 'CANCELLED';
+      status: 'PENDING' | 'RUNNING' | 'PAUSED' | 'FINISHED' | 'CANCELLED';
       message: string;
       created_at_ms: number;
       /** When its latest step started, and when that ended. */

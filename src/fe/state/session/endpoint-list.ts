@@ -6,6 +6,15 @@ export function originOf(endpoint: string): string | undefined {
   return /^https?:\/\/[\w.:[\]-]+\/?$/i.test(text) && URL.canParse(text) ? new URL(text).origin : undefined;
 }
 
+export const brokerList: Variable<string> = {
+  initial: '',
+  expected: 'a list of host:port with commas between',
+  parse(list) {
+    const brokers = list.toLowerCase().match(/[^,\s]+/g) ?? [];
+    return brokers.every((broker) => /^([\w.-]+|\[[\da-f:.]+\]):\d{1,5}$/.test(broker)) ? brokers.join() : undefined;
+  },
+};
+
 export const endpointList: Variable<string> = {
   initial: '',
   expected: 'a list of [http://]host[:port] with commas between',

@@ -2,7 +2,7 @@ import { MAX_SQL_LENGTH } from '../../../common/limits.ts';
 import { parseSqlMode, SQL_MODES } from '../../sql/sql-mode.ts';
 import { findTimeZone } from '../../sql/typing/time-zone.ts';
 import { SERVER_VERSION } from '../../sql/version-comments.ts';
-import { endpointList } from './endpoint-list.ts';
+import { brokerList, endpointList } from './endpoint-list.ts';
 import { HINT_VARIABLES } from './hint-variables.ts';
 import {
   capped,
@@ -90,6 +90,7 @@ export const VARIABLES = {
   group_concat_max_len: limit(4),
   cte_max_recursion_depth: integer(1000, 0, 2 ** 32 - 1),
 
+  kafka_allowed_brokers: globalOnly(brokerList),
   s3_allowed_endpoints: globalOnly(endpointList),
   disable_auto_compaction: globalOnly(flag(false)),
   dynamic_partition_enable: globalOnly(flag(true)),
