@@ -13,12 +13,12 @@ export function oneMomentReader(catalog: Catalog, timeline: Timeline): (table: T
     // A snapshot comes from the database, so it can be ahead of the mirrors.
     if (catalog.revision < revision) await catalog.refresh();
     const seen = catalog.revision;
-    let snapshot = await timeline.snapshotAsOf(table, { revision: Number.POSITIVE_INFINITY, atMs: 0 });
+    let snapshot = await timeline.latest(table);
     if (read.length > 0 && catalog.revision < snapshot.revision) await catalog.refresh();
     if (read.every((earlier) => catalog.revisionOf(topicOf(earlier)) <= revision)) {
       revision = Math.max(revision, seen, snapshot.revision);
     } else {
-      snapshot = await timeline.snapshotAsOf(table, { revision, atMs: 0 });
+      snapshot = await timeline.snapshotAsOf(table, revision);
     }
     read.push(table);
     return snapshot;

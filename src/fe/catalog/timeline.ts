@@ -1,6 +1,5 @@
 /** Finds the versions of tables that are not their latest. */
 import { sql } from 'kysely';
-import { LRUCache } from 'lru-cache';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { ConflictError } from './change.ts';
 import type { CatalogSchema } from './schema.ts';
@@ -16,43 +15,49 @@ export interface Moment {
 
 export type Version = CatalogSchema['versions'];
 
-/** Transactions that begin close together read the same versions. */
-const RECENT_SNAPSHOTS = { max: 64, ttl: 60_000, ttlAutopurge: true };
+/** Of each table. A reader that is a moment late mostly wants one of these, and loading another costs the table's size. */
+const RECENT_SNAPSHOTS = 32;
 
 const versionsOf = (tx: CatalogTransaction, { id }: Pick<Table, 'id'>) =>
   tx.selectFrom('versions').selectAll().where('table_id', '=', id);
 
-/** For the commit of a transaction. Compaction changes no row, so it does not count. */
+/** For the commit of a transaction. A version that changes no row, such as a compaction's, does not count. */
 export async function requireUnchanged(tx: CatalogTransaction, table: Table, version: number): Promise<void> {
-  const compactions = sql<number>`(select count(*) from versions
-    where table_id = ${table.id} and version > ${version} and operation = 'COMPACT')`;
+  const harmless = sql<number>`(select count(*) from versions
+    where table_id = ${table.id} and version > ${version} and (operation = 'COMPACT' or added_rows + deleted_rows = 0))`;
   const now = await tx
     .selectFrom('tables')
-    .select(['version', compactions.as('compactions')])
+    .select(['version', harmless.as('harmless')])
     .where('id', '=', table.id)
     .executeTakeFirst();
-  if (now?.version !== version + (now?.compactions ?? 0))
+  if (now?.version !== version + (now?.harmless ?? 0))
     throw new ConflictError(table, 'it has changed since the transaction read it');
 }
 
 export class Timeline {
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
-  readonly #recent = new LRUCache<string, { table: Table; snapshot: Snapshot }>(RECENT_SNAPSHOTS);
+  #recent = new WeakMap<Table, WeakRef<Snapshot>[]>();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
     this.#catalog = catalog;
     this.#tableFiles = tableFiles;
-    catalog.onGoingBack(() => this.#recent.clear());
+    catalog.onGoingBack(() => {
+      this.#recent = new WeakMap();
+    });
   }
 
   now(): Moment {
     return { revision: this.#catalog.revision, atMs: Date.now() };
   }
 
-  /** The FE's lease must have covered the moment ever since. A table that was made later is as it was made. */
-  async snapshotAsOf(table: Table, { revision }: Moment): Promise<Snapshot> {
-    const latest = await this.#tableFiles.snapshot(table);
+  async latest(table: Table): Promise<Snapshot> {
+    return this.#remember(table, await this.#tableFiles.snapshot(table));
+  }
+
+  /** The FE's lease must have covered that revision ever since. A table that was made later is as it was made. */
+  async snapshotAsOf(table: Table, revision: number): Promise<Snapshot> {
+    const latest = await this.latest(table);
     if (latest.revision <= revision) return latest;
     const before = (await this.upTo(table, 'revision', revision))?.version ?? 0;
     const next = await this.after(table, before);
@@ -90,12 +95,16 @@ export class Timeline {
     );
   }
 
-  async #remembered(table: Table, version: number): Promise<Snapshot | undefined> {
-    const key = `${table.id} ${version}`;
-    const known = this.#recent.get(key);
-    if (known?.table === table) return known.snapshot;
-    const snapshot = await this.snapshotAt(table, version);
-    if (snapshot) this.#recent.set(key, { table, snapshot });
+  #remember(table: Table, snapshot: Snapshot): Snapshot {
+    const recent = this.#recent.get(table) ?? [];
+    if (!recent.some((known) => known.deref() === snapshot))
+      this.#recent.set(table, [new WeakRef(snapshot), ...recent].slice(0, RECENT_SNAPSHOTS));
     return snapshot;
+  }
+
+  async #remembered(table: Table, version: number): Promise<Snapshot | undefined> {
+    const known = this.#recent.get(table)?.find((snapshot) => snapshot.deref()?.version === version);
+    const snapshot = known?.deref() ?? (await this.snapshotAt(table, version));
+    return snapshot && this.#remember(table, snapshot);
   }
 }

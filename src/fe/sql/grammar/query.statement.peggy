@@ -1,10 +1,12 @@
 QueryStatement
-  = query:Query UnsupportedClause? { return { kind: 'select', query }; }
+  = query:Query locks:ForUpdate? UnsupportedClause? { return { kind: locks ? 'select for update' : 'select', query }; }
   / ("EXPLAIN"i / "DESCRIBE"i / "DESC"i) __ mode:(@("ANALYZE"i / "VERBOSE"i) __)? query:Query {
     return { kind: 'explain', mode: mode?.toLowerCase() ?? 'plan', query };
   }
 
-UnsupportedClause = &[IiFf] clause:$("INTO"i (__ "OUTFILE"i)? / "FOR"i __ "UPDATE"i) __ {
+ForUpdate = &[Ff] "FOR"i __ "UPDATE"i __ (option:$("OF"i / "NOWAIT"i / "SKIP"i __ "LOCKED"i) __ { refuse(`FOR UPDATE ${option.toUpperCase()}`); })?
+
+UnsupportedClause = &[IiFfLl] clause:$("INTO"i (__ "OUTFILE"i)? / "FOR"i __ "SHARE"i / "LOCK"i __ "IN"i __ "SHARE"i __ "MODE"i) __ {
   refuse(`SELECT ... ${clause.toUpperCase()}`);
 }
 

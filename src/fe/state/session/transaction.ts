@@ -118,7 +118,7 @@ export class Transaction {
   async snapshot(table: Table): Promise<Snapshot> {
     const moment = this.fixMoment();
     const known = this.#views.get(table.id);
-    const base = known?.table === table ? known.base : await this.#timeline.snapshotAsOf(table, moment);
+    const base = known?.table === table ? known.base : await this.#timeline.snapshotAsOf(table, moment.revision);
     const change = this.#changes.get(table.id);
     if (known?.base === base && known.change === change) return known.overlaid;
     const overlaid = change ? overlay(base, change) : base;

@@ -13,7 +13,7 @@ import type { DataFile } from '../../sql/table-source.ts';
 import { columnRef, outputColumns } from '../../sql/tree.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import { bindContext } from '../query/plan-query.ts';
-import { readRows } from '../query/read-table.ts';
+import { snapshotReader, tableReader } from '../query/read-table.ts';
 
 export type StoredReference = Extract<TableReference, { kind: 'table' }>;
 
@@ -78,7 +78,9 @@ export class Target {
     if (reference.alias?.columns) throw invalid('The columns of a table that is being changed cannot be renamed');
     const table = resolveTable(context, reference.table, 'LOAD');
     if (reveals) context.access.require('SELECT', table.database, table.name);
-    return new Target(table, await readRows(table, context), reference, bindContext(context));
+    const snapshotOf = snapshotReader(context);
+    const names = { ...bindContext(context), table: tableReader(context, { snapshotOf }) };
+    return new Target(table, await snapshotOf(table), reference, names);
   }
 
   column(name: string): Expression {

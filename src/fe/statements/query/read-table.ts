@@ -20,15 +20,18 @@ function requireForDefiner({ services }: StatementContext, definerId: number, da
   );
 }
 
-/** The rows that the statement sees: the latest, or those of its transaction. */
-export function readRows(table: Table, { session, services }: StatementContext): Promise<Snapshot> {
-  return session.transaction ? session.transaction.read(table) : services.tableFiles.snapshot(table);
+/** Gives the rows that one try of the statement sees: the latest, or those of its transaction. */
+export function snapshotReader({ session, services }: StatementContext): (table: Table) => Promise<Snapshot> {
+  const { transaction } = session;
+  return transaction ? (table) => transaction.read(table) : oneMomentReader(services.catalog, services.timeline);
 }
 
 /** Finds what a query's table names stand for. A statement sees all tables at one moment, through any number of views. */
-export function tableReader(context: StatementContext, { revealsViews = false } = {}): BindContext['table'] {
+export function tableReader(
+  context: StatementContext,
+  { revealsViews = false, snapshotOf = snapshotReader(context) } = {},
+): BindContext['table'] {
   const snapshots = new Map<number, TableSource>();
-  const readLatest = oneMomentReader(context.services.catalog, context.services.timeline);
   return async (database, name, definerId) => {
     if (isInformationSchema(database)) {
       return { kind: 'listing', ...listingOf(`${INFORMATION_SCHEMA}.${name}`, systemTable(context, name), context) };
@@ -47,7 +50,7 @@ export function tableReader(context: StatementContext, { revealsViews = false } 
       return { kind: 'view', sql, database: view.database, definerId: view.definerId, columns, edition, tableColumns };
     }
     context.activity.databases.add(table.database);
-    const source = snapshots.get(table.id) ?? (await (context.session.transaction?.read(table) ?? readLatest(table)));
+    const source = snapshots.get(table.id) ?? (await snapshotOf(table));
     snapshots.set(table.id, source);
     return { kind: 'stored', source };
   };

@@ -1,13 +1,16 @@
 import { checkLabel } from '../../jobs/load-job.ts';
+import type { Query } from '../../sql/ast.ts';
 import { detached } from '../../sql/detached.ts';
 import { noSuchSavepoint, rollBack, Transaction } from '../../state/session/transaction.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { OK, type StatementResult } from '../result.ts';
 import { commitBeforeLeaving, commitTransaction } from './commit.ts';
 import { nextCharacteristics } from './enclose.ts';
+import { selectForUpdate } from './for-update.ts';
 
 type TransactionStatement =
   | { kind: 'begin'; readOnly?: boolean; label?: string; fixesMoment?: boolean }
+  | { kind: 'select for update'; query: Query }
   | { kind: 'commit' | 'rollback'; chain: boolean }
   | { kind: 'savepoint' | 'rollback to' | 'release savepoint'; name: string };
 
@@ -34,6 +37,8 @@ export const transactionStatements: StatementFamily<TransactionStatement> = {
   commit: ({ chain }, context) => end(chain, context, () => commitTransaction(context)),
 
   rollback: ({ chain }, context) => end(chain, context, () => rollBack(context.session)),
+
+  'select for update': selectForUpdate,
 
   // As in MySQL, one that is set outside a transaction is gone at once.
   savepoint({ name }, { session }) {
