@@ -29,6 +29,7 @@ function refused(table: Table, what: string): BulkheadError {
 async function requireCurrent(tx: CatalogTransaction, change: Change, latestVersion: number): Promise<void> {
   const { table, readVersion = 0, removed = [], deleted = [] } = change;
   if (readVersion === latestVersion) return;
+  if (change.upserts) throw new OutdatedError(table);
   for (const some of slices([...removed, ...deleted], KEYS_PER_STATEMENT)) {
     const keys = some.map(({ key }) => key);
     const { count } = await tx
@@ -107,7 +108,11 @@ async function changeFiles(tx: CatalogTransaction, change: Change, version: numb
     const { key, sizeBytes, rowGroups, partitionId = 0, edition = 0 } = file;
     const found = await files
       .set({ state: 'live', added_version: version, partition_id: partitionId, edition })
-      .set({ size_bytes: sizeBytes, row_groups: encodeRowGroups(rowGroups) })
+      .set({
+        size_bytes: sizeBytes,
+        row_groups: encodeRowGroups(rowGroups),
+        holds_tombstones: file.holdsTombstones ? 1 : 0,
+      })
       .where((where) => where.and({ key, table_id: table.id, state: 'registered' }))
       .returning('key')
       .executeTakeFirst();
@@ -161,6 +166,9 @@ function requireDefinition(change: Change, stored: string, isPlaced: boolean): v
   const { table, readVersion, added, removed, deleted, partitionEdit } = change;
   if (!isPlaced && readVersion === undefined && !removed?.length && !deleted?.length) return;
   const now: TableDefinition = JSON.parse(stored);
+  const isAltered = now.lastFieldId !== table.lastFieldId || isWidenedSince(now, table.edition);
+  // Such a load can be merged again.
+  if (isAltered && change.upserts && !change.isStrict) throw new OutdatedError(table);
   // The new rows would lack the values of a column that the old ones have.
   if (added?.length && (removed?.length || deleted?.length) && now.lastFieldId !== table.lastFieldId) {
     throw new ConflictError(table, 'a column was added');

@@ -21,6 +21,29 @@ export interface Removal extends FileRef {
   liveRows: number;
 }
 
+/** Columns go by their field ids. */
+export interface UpsertRules {
+  /** The other columns keep their values. In a flexible update, so do those that a row lacks. */
+  partial?: { given: number[]; isFlexible: boolean; refusesNewKeys?: boolean };
+  /** A row applies only if it is no less in this column than the one with its key. */
+  condition?: number;
+}
+
+export interface UpsertResult {
+  added: readonly DataFile[];
+  /** Of other files than `added`. */
+  deleted: readonly Deletion[];
+}
+
+/** A load into a key table. It holds all that is needed to merge it again, however much later it is committed. */
+export interface Upsert {
+  /** The load's rows as they came. They are registered, and join the table only if `result` has them. */
+  staged: readonly DataFile[];
+  rules: UpsertRules;
+  /** Its part of its change. Absent until it has been merged. */
+  result?: UpsertResult;
+}
+
 /** Its parts apply in the order that they have here. */
 export interface Change {
   /** As the writer saw it. */
@@ -41,6 +64,8 @@ export interface Change {
   restored?: readonly DataFile[];
   /** Rows that were live when they were read, perhaps in `added`. A file that has none left leaves the table. */
   deleted?: readonly Deletion[];
+  /** In order. Unless it is strict, their results are all that it does. */
+  upserts?: readonly Upsert[];
 }
 
 /** Another writer got there first. The work may be done again from a new snapshot. */
@@ -86,6 +111,10 @@ function joinClears(first: Change['clears'], next: Change['clears']): Change['cl
   return first && next ? [...first, ...next] : first || next;
 }
 
+function isEmpty({ clears, partitionEdit, removed, added, restored, deleted }: Change): boolean {
+  return !(clears || partitionEdit || [removed, added, restored, deleted].some((part) => part?.length));
+}
+
 /** One change that does both. `next` was made from a snapshot with `first` laid over it. */
 export function joinChanges(unsettled: Change, next: Change): Change {
   const first = settled(unsettled);
@@ -97,11 +126,14 @@ export function joinChanges(unsettled: Change, next: Change): Change {
   const removed = (next.removed ?? [])
     .filter(({ key }) => !own.has(key))
     .map((removal) => ({ ...removal, liveRows: removal.liveRows + (deletedRows.get(removal.key) ?? 0) }));
+  const upserts = first.upserts || next.upserts ? [...(first.upserts ?? []), ...(next.upserts ?? [])] : undefined;
   return settled({
     ...first,
     ...next,
     operation: first.operation === next.operation ? next.operation : 'TRANSACTION',
     readVersion: first.readVersion ?? next.readVersion,
+    upserts,
+    isStrict: [first, next].some((change) => change.isStrict || (upserts && !change.upserts && !isEmpty(change))),
     clears: joinClears(first.clears, next.clears),
     removed: [...(first.removed ?? []), ...removed],
     added: [...(first.added?.filter(stays) ?? []), ...(next.added ?? [])],
@@ -137,22 +169,38 @@ function decodeFile({ rowGroups, deletes, ...rest }: ReturnType<typeof encodeFil
   return deletes === '' ? file : withDeletes(file, decodeDeletes(deletes), 0);
 }
 
-/** JSON, for a change that waits in the catalog. */
-export function encodeChange({ added, restored, deleted, ...rest }: Change): string {
-  return JSON.stringify({
-    ...rest,
+type Parts = Pick<Change, 'added' | 'restored' | 'deleted'>;
+
+function encodeParts({ added, restored, deleted }: Parts) {
+  return {
     added: added?.map(encodeFile),
     restored: restored?.map(encodeFile),
     deleted: deleted?.map((deletion) => ({ ...deletion, rowGroups: encodeDeletes(deletion.rowGroups) })),
-  });
+  };
+}
+
+function decodeParts({ added, restored, deleted }: ReturnType<typeof encodeParts>): Parts {
+  return {
+    added: added?.map(decodeFile),
+    restored: restored?.map(decodeFile),
+    deleted: deleted?.map((deletion) => ({ ...deletion, rowGroups: decodeDeletes(deletion.rowGroups) })),
+  };
+}
+
+function encodeUpsert({ staged, rules, result }: Upsert) {
+  return { staged: staged.map(encodeFile), rules, result: result && encodeParts(result) };
+}
+
+function decodeUpsert({ staged, rules, result }: ReturnType<typeof encodeUpsert>): Upsert {
+  return { staged: staged.map(decodeFile), rules, result: result && (decodeParts(result) as UpsertResult) };
+}
+
+/** JSON, for a change that waits in the catalog. */
+export function encodeChange(change: Change): string {
+  return JSON.stringify({ ...change, ...encodeParts(change), upserts: change.upserts?.map(encodeUpsert) });
 }
 
 export function decodeChange(stored: string): Change {
-  const { added, restored, deleted, ...rest } = JSON.parse(stored);
-  return {
-    ...rest,
-    added: added?.map(decodeFile),
-    restored: restored?.map(decodeFile),
-    deleted: deleted?.map((each: { rowGroups: string }) => ({ ...each, rowGroups: decodeDeletes(each.rowGroups) })),
-  };
+  const change = JSON.parse(stored);
+  return { ...change, ...decodeParts(change), upserts: change.upserts?.map(decodeUpsert) };
 }

@@ -15,6 +15,7 @@ import * as jobs from './migrations/090-jobs.ts';
 import * as oneEngine from './migrations/100-one-engine.ts';
 import * as versions from './migrations/110-versions.ts';
 import * as partitions from './migrations/120-partitions.ts';
+import * as keys from './migrations/130-keys.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -35,6 +36,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '100-one-engine': oneEngine,
   '110-versions': versions,
   '120-partitions': partitions,
+  '130-keys': keys,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

@@ -31,6 +31,7 @@ const FILE_COLUMNS = [
   'changed_at_ms',
   'compute_group_id',
   'edition',
+  'holds_tombstones',
 ] as const;
 type FileRow = Pick<Selectable<CatalogSchema['files']>, (typeof FILE_COLUMNS)[number] | 'row_groups'>;
 type DeleteRow = Pick<CatalogSchema['deletes'], 'file_key' | 'kind' | 'positions'> & { partition_id: number };
@@ -122,6 +123,7 @@ function toDataFile(table: Table, row: FileRow): DataFile {
     writtenByGroupId: row.compute_group_id ?? undefined,
     cacheUntilMs: ttlMs && row.changed_at_ms + ttlMs,
     edition: row.edition,
+    holdsTombstones: row.holds_tombstones === 1,
   };
   return withPresentTypes(file, table.columns);
 }

@@ -11,6 +11,10 @@ export function liveRowsOf(files: readonly Pick<DataFile, 'rowGroups'>[]): numbe
   return files.reduce((sum, file) => file.rowGroups.reduce((rows, group) => rows + liveRows(group), sum), 0);
 }
 
+/** As a query would count them. */
+export const visibleRowsOf = (files: readonly DataFile[]): number =>
+  liveRowsOf(files.filter((file) => !file.holdsTombstones));
+
 export function countOf(rows: FileRows): number {
   return Object.values(rows).reduce((sum, { count }) => sum + count, 0);
 }

@@ -28,6 +28,8 @@ export interface SourceColumn {
   missing?: string;
   /** Why the column cannot be read, such as a nested type. Only a query that uses it fails. */
   unreadable?: string;
+  /** `*` leaves it out. */
+  hidden?: boolean;
   /** Of a table's column. It tells JSON from other strings. */
   declaredType?: string;
 }

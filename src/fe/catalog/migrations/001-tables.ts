@@ -5,6 +5,8 @@ declare module '../schema.ts' {
     databases: { id: number; name: string };
     /** `definition` is a TableDefinition in JSON. A dropped table keeps its row, and so its files, with no database. */
     tables: {
+      /** No FE has taken this AUTO_INCREMENT id or any above it. In decimal digits. */
+      next_id: Generated<string | null>;
       id: number;
       database_id: number | null;
       name: string;
@@ -37,6 +39,7 @@ declare module '../schema.ts' {
       row_groups: string | null;
       /** Of the table's definition, as its writer saw it. */
       edition: Generated<number>;
+      holds_tombstones: Generated<number>;
       /** The compute group that wrote it. */
       compute_group_id: number | null;
       /** The catalog's revisions at those moments, for holds. Each is 0 if that was before there were holds. */

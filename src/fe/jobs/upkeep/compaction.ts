@@ -1,6 +1,7 @@
 import type { Counter } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError } from '../../../common/errors.ts';
+import { groupBy } from '../../../common/lists.ts';
 import { counter } from '../../../common/metrics.ts';
 import { inTurns } from '../../../common/take-turns.ts';
 import { type Change, ConflictError, removalOf } from '../../catalog/change.ts';
@@ -10,16 +11,21 @@ import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import type { Table } from '../../catalog/table.ts';
 import { scanAll } from '../../query/external/text-source.ts';
 import { quoteName } from '../../sql/names.ts';
+import type { Column, Relation } from '../../sql/relation.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
+import { columnRef } from '../../sql/tree.ts';
 import { rootAccount } from '../../state/access/bootstrap.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
+import { requireColumn } from '../../write/assignment.ts';
 import type { Committer } from '../../write/commit.ts';
+import { ascending, asRows } from '../../write/keys/key-plan.ts';
 import { type RowWriter, rowsOfQuery } from '../../write/write-rows.ts';
 import type { Writes } from '../../write/writes.ts';
 import type { JobRunner } from '../runner.ts';
 import type { CacheRebalancer } from '../warm-up/rebalancer.ts';
-import { chooseMerges, leading } from './merge-policy.ts';
+import { ANY_GAIN, BUSY_GAIN, chooseOverlapping, QUIET_GAIN } from './key-ranges.ts';
+import { chooseMerges, isSmall, leading } from './merge-policy.ts';
 
 /** A table that has gone this long without a load has its last small files merged. */
 const QUIET_MS = 60_000;
@@ -34,6 +40,31 @@ const isUnsorted = ({ edition = 0 }: DataFile, { sortedSince = 0 }: Table): bool
 /** Whether a file is worth writing again even if that makes no fewer. */
 const isOutdated = (file: DataFile, table: Table): boolean =>
   holdsDroppedColumn(file, table) || isUnsorted(file, table);
+
+/** Rows and tombstones never share a file. */
+const byKind = (files: readonly DataFile[]): DataFile[][] => [
+  ...groupBy(files, (file) => Boolean(file.holdsTombstones)).values(),
+];
+
+/** Files to rewrite. Unless it has another `aim`, that must make fewer. */
+interface Merge {
+  files: DataFile[];
+  aim?: 'partitions' | 'ranges';
+}
+
+/** Of a key table's partition. */
+function rangeMerges(
+  table: Table,
+  files: readonly DataFile[],
+  gain: number,
+  eligible: (file: DataFile) => boolean,
+): Merge[] {
+  const columns = table.keyColumns.map((name) => requireColumn(table, name));
+  return byKind(table.key ? files.filter((file) => !isUnsorted(file, table)) : []).flatMap((own) => {
+    const chosen = chooseOverlapping(own, columns, gain, eligible);
+    return chosen ? [{ files: chosen, aim: 'ranges' }] : [];
+  });
+}
 
 interface Uses
   extends Pick<Shared, 'databases' | 'tableFiles' | 'globalVariables' | 'directory' | 'cluster' | 'registry'> {
@@ -64,15 +95,25 @@ export class Compaction {
     const { tableFiles } = this.#uses;
     if (table.partitioning) await this.#place(table, (await tableFiles.snapshot(table)).shelves.loose, execution);
     const keys = new Set((await tableFiles.snapshot(table)).files.map(({ key }) => key));
+    const merge = async (each: Merge): Promise<void> => {
+      for (const { key } of await this.#merge(table, each, execution)) keys.add(key);
+    };
     for (;;) {
       execution.signal.throwIfAborted();
       const merges = await this.#nextMerges(table, true, keys);
       if (merges.length === 0) break;
-      for (const files of merges) for (const { key } of await this.#merge(table, files, execution)) keys.add(key);
+      for (const each of merges) await merge(each);
     }
     // A file that still has the values of a dropped column, or an earlier order, is rewritten, however large it is.
     for (const file of (await tableFiles.snapshot(table)).files) {
-      if (isOutdated(file, table)) await this.#merge(table, [file], execution);
+      if (isOutdated(file, table)) await merge({ files: [file] });
+    }
+    // Bounds that are too loose to tell could make it go on for ever.
+    for (let rounds = table.key ? keys.size : 0; rounds > 0; rounds--) {
+      const { regular } = (await tableFiles.snapshot(table)).shelves;
+      const merges = regular.flatMap(({ files }) => rangeMerges(table, files, ANY_GAIN, ({ key }) => keys.has(key)));
+      if (merges.length === 0) break;
+      for (const each of merges) await merge(each);
     }
   }
 
@@ -106,7 +147,7 @@ export class Compaction {
       if (table && merges.length + loose.length > 0) {
         const work = async (execution: Execution): Promise<void> => {
           await this.#place(table, loose, execution);
-          for (const files of merges) await this.#merge(table, files, execution);
+          for (const merge of merges) await this.#merge(table, merge, execution);
         };
         await this.#inBackground(table, write.group, work).catch((err: unknown) => {
           if (!(err instanceof ConflictError)) jobs.report('compact', { err, table: table.name });
@@ -132,14 +173,19 @@ export class Compaction {
   }
 
   /** `among` holds the keys of the files that may take part. */
-  async #nextMerges(table: Table, quiet: boolean, among?: Set<string>): Promise<DataFile[][]> {
+  async #nextMerges(table: Table, quiet: boolean, among?: Set<string>): Promise<Merge[]> {
     const { regular } = (await this.#uses.tableFiles.snapshot(table)).shelves;
     const tidy = this.#tidy[quiet ? 'quiet' : 'busy'];
     // The loose files come first.
     return regular.slice(table.partitioning ? 1 : 0).flatMap((shelf) => {
       if (tidy.has(shelf)) return [];
       const candidates = shelf.files.filter((file) => !this.#settled.has(file) && (among?.has(file.key) ?? true));
-      const merges = chooseMerges(candidates, quiet);
+      const merges: Merge[] = byKind(candidates).flatMap((own) => chooseMerges(own, quiet).map((files) => ({ files })));
+      if (merges.length === 0 && !among) {
+        merges.push(
+          ...rangeMerges(table, shelf.files, quiet ? QUIET_GAIN : BUSY_GAIN, (file) => quiet || !isSmall(file)),
+        );
+      }
       if (merges.length === 0 && !among) tidy.add(shelf);
       return merges;
     });
@@ -153,9 +199,9 @@ export class Compaction {
   /** Writes the rows of loose files into the partitions that they belong to. */
   async #place(table: Table, loose: readonly DataFile[], execution: Execution): Promise<void> {
     for (let rest = loose; rest.length > 0; ) {
-      const files = leading(rest);
-      rest = rest.slice(files.length);
-      await this.#merge(table, files, execution, true).catch((error: unknown) => {
+      const files = leading(byKind(rest)[0] as DataFile[]);
+      rest = rest.filter((file) => !files.includes(file));
+      await this.#merge(table, { files, aim: 'partitions' }, execution).catch((error: unknown) => {
         // The table has no room for their partitions, so trying again would only waste the work.
         if (error instanceof BulkheadError && error.code === 'LIMIT_EXCEEDED')
           for (const file of files) this.#settled.add(file);
@@ -165,23 +211,25 @@ export class Compaction {
   }
 
   /** Gives the files that it committed. Throws ConflictError if another statement got to the old ones first. */
-  async #merge(table: Table, replaced: DataFile[], execution: Execution, areLoose = false): Promise<DataFile[]> {
+  async #merge(table: Table, { files: replaced, aim }: Merge, execution: Execution): Promise<DataFile[]> {
     const { committer, writer, rebalancer } = this.#uses;
     const source = (files: DataFile[]): TableSource => ({
       name: `${table.database}.${table.name}`,
       columns: table.columns,
       files,
     });
-    const scan = scanAll(source(replaced));
-    const rows = rowsOfQuery({ root: scan, nextColumnId: scan.columns.length }, table.columns);
+    const scan = scanAll(source(replaced.map(asRows)));
+    // The sink sorts only as many rows as it holds at once.
+    const keys = table.keyColumns.map((name) =>
+      ascending(columnRef(scan.columns.find((one) => one.name === name) as Column)),
+    );
+    const root: Relation = aim === 'ranges' ? { kind: 'sort', input: scan, keys } : scan;
+    const rows = rowsOfQuery({ root, nextColumnId: scan.columns.length }, table.columns);
     // Columns that no reader wants must not enter the cache.
     const variables = execution.variables.with('disable_file_cache', 'true');
-    const { files: added } = await writer.writeRows(
-      table,
-      { ...rows, inBackground: true },
-      { ...execution, variables },
-    );
-    if (added.length >= replaced.length && !areLoose && !replaced.some((file) => isOutdated(file, table))) {
+    const { files } = await writer.writeRows(table, { ...rows, inBackground: true }, { ...execution, variables });
+    const added = files.map((file) => ({ ...file, holdsTombstones: replaced[0]?.holdsTombstones }));
+    if (added.length >= replaced.length && !aim && !replaced.some((file) => isOutdated(file, table))) {
       for (const file of replaced) this.#settled.add(file);
       return [];
     }

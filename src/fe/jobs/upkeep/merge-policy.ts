@@ -15,6 +15,8 @@ const MIN_BUSY_FILES = 16;
 /** Rewriting this many rows costs about as much as a merge's fixed steps. */
 const CHEAP_ROWS = 16_384;
 
+export const isSmall = (file: DataFile): boolean => file.sizeBytes < LARGE_BYTES && rowCountOf([file]) < LARGE_ROWS;
+
 /** Leaves out files larger than all the smaller ones together, so a row is rewritten only when its file doubles. */
 function alikeInSize(files: DataFile[]): DataFile[] {
   const sizes = files.map((file) => rowCountOf([file]));
@@ -38,7 +40,7 @@ export function leading(files: readonly DataFile[]): DataFile[] {
 
 /** At most one merge, of one partition's files. A table that is `quiet` is worth merging as far as it goes. */
 export function chooseMerges(files: readonly DataFile[], quiet: boolean): DataFile[][] {
-  const small = files.filter((file) => file.sizeBytes < LARGE_BYTES && rowCountOf([file]) < LARGE_ROWS);
+  const small = files.filter(isSmall);
   const ready = quiet ? small : alikeInSize(small);
   return ready.length >= (quiet ? 2 : MIN_BUSY_FILES) ? [leading(ready)] : [];
 }

@@ -96,8 +96,11 @@ function viewFields(view: string, declared: ViewColumn[], columns: Column[], qua
 function lazyColumns(statement: Statement, qualifier: string[]) {
   const columns: Column[] = [];
   const positions: number[] = [];
-  const fieldsOf = (declared: readonly { name: string; type: Type }[], check?: (position: number) => void): Field[] =>
-    declared.map(({ name, type }, position) => {
+  const fieldsOf = (
+    declared: readonly { name: string; type: Type; hidden?: boolean }[],
+    check?: (position: number) => void,
+  ): Field[] =>
+    declared.map(({ name, type, hidden }, position) => {
       let column: Column | undefined;
       const use = (): Scalar => {
         if (!column) {
@@ -108,7 +111,7 @@ function lazyColumns(statement: Statement, qualifier: string[]) {
         }
         return columnRef(column);
       };
-      return { name, qualifier, use };
+      return { name, qualifier, hidden, use };
     });
   return { columns, positions, fieldsOf };
 }
@@ -170,8 +173,10 @@ function joinByNames(
   const [first, second] = node.type === 'right' && viewEdition === 1 ? [right, left] : [left, right];
   const named = new Set(node.using?.map((name) => name.toLowerCase()));
   for (const name of node.using ?? []) first.resolve([], name, 'from clause');
-  const isShared = ({ name, qualifiedOnly }: Field): boolean =>
-    !qualifiedOnly && (node.natural ? second.matches([], name).length > 0 : named.has(name.toLowerCase()));
+  const isShared = ({ name, qualifiedOnly, hidden }: Field): boolean =>
+    !qualifiedOnly &&
+    !(hidden && node.natural) &&
+    (node.natural ? second.matches([], name).length > 0 : named.has(name.toLowerCase()));
   const pairs = first.fields
     .filter(isShared)
     .map(({ name }) => [left.resolve([], name, 'from clause'), right.resolve([], name, 'from clause')] as const);

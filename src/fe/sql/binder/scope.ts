@@ -10,6 +10,8 @@ export interface Field {
   qualifier: string[];
   /** Set on the two sides of a USING column, which only a qualified name reaches. */
   qualifiedOnly?: boolean;
+  /** Only its name reaches it. */
+  hidden?: boolean;
   /** A table gains a column when it is first used. */
   use(): Scalar;
 }

@@ -56,7 +56,7 @@ export class SelectList {
 
   #addStar(qualifier: string[], except: string[]): void {
     const { scope, statement, clause } = this.#environment;
-    const reached = scope.fields.filter((field) => isReachedBy(field, qualifier));
+    const reached = scope.fields.filter((field) => !field.hidden && isReachedBy(field, qualifier));
     if (reached.length === 0) {
       if (qualifier.length === 0) throw new BulkheadError('INVALID', 'No tables used');
       throw new BulkheadError('UNKNOWN_TABLE', `Unknown table '${qualifier.join('.')}'`);

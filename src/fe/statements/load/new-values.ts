@@ -20,7 +20,7 @@ import {
   wholeDigits,
 } from '../../sql/typing/kinds.ts';
 import { stringLiteral } from '../../sql/typing/literals.ts';
-import { assignable, defaultOf, listedColumns } from '../../write/assignment.ts';
+import { assignable, defaultOf, listedColumns, requireColumn } from '../../write/assignment.ts';
 import { storedValue } from '../../write/stored-value.ts';
 
 export type NewValue = Expression | { kind: 'default' };
@@ -66,7 +66,7 @@ export function assignedValues(
       `'${name}' is not a column of '${table.name}', the one table being changed`,
     );
   }
-  const names = assignments.map(({ name }) => name);
+  const names = assignments.map(({ name }) => requireColumn(table, name).name);
   return new Map(listedColumns(table, names).map((column, at) => [column, assignments[at]?.value as NewValue]));
 }
 

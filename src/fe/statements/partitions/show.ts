@@ -10,7 +10,7 @@ import type { Expression, Query, TableName } from '../../sql/ast.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { queryOf, selectOf } from '../../sql/compose.ts';
-import { liveRowsOf } from '../../sql/deletes.ts';
+import { visibleRowsOf } from '../../sql/deletes.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
 import { bindContext } from '../query/plan-query.ts';
@@ -80,7 +80,7 @@ function partitionRow(table: Table, { partition, files }: Contents, context: Sta
     ...[partition?.id ?? 0, partition?.name ?? table.name, version, showTime(context, changedAtMs), 'NORMAL'],
     ...[scheme.columns.map(({ name }) => name).join(', '), partition ? rangeText(partition, scheme) : ''],
     ...[hashed.join(', ') || 'RANDOM', buckets, 1, 'HDD', '9999-12-31 23:59:59', '', null, showSize(bytesOf(files))],
-    ...['false', '', 'true', 'true', null, version, liveRowsOf(files)],
+    ...['false', '', 'true', 'true', null, version, visibleRowsOf(files)],
   ];
 }
 
@@ -132,7 +132,7 @@ async function* schemaRows(context: StatementContext, { admits }: Demand): Async
     for (const table of visibleTables(context, database).filter(({ name }) => admits('TABLE_NAME', name))) {
       const { partitioning } = table;
       for (const [place, { partition, files }] of (await contentsOf(table, false, context)).entries()) {
-        const [rows, bytes] = [liveRowsOf(files), bytesOf(files)];
+        const [rows, bytes] = [visibleRowsOf(files), bytesOf(files)];
         yield [
           ...['def', database, table.name, partition?.name ?? null, null, partition ? place + 1 : null, null],
           ...[partitioning?.method ?? null, null, partitioning ? termsSql(partitioning) : null, null],

@@ -2,7 +2,7 @@
 
 import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
-import { liveRowsOf } from '../../sql/deletes.ts';
+import { visibleRowsOf } from '../../sql/deletes.ts';
 import type { Account } from '../../state/access/directory.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
 import { columnsOf, type Demand, type SystemTable, systemTable } from '../system-table.ts';
@@ -64,7 +64,7 @@ export async function tableSize(
   if (tableType(table) !== 'BASE TABLE') return { rowCount: null, bytes: null };
   const { files } = await services.tableFiles.snapshot(table);
   return {
-    rowCount: liveRowsOf(files),
+    rowCount: visibleRowsOf(files),
     bytes: files.reduce((sum, file) => sum + file.sizeBytes, 0),
   };
 }

@@ -100,6 +100,5 @@ export function withKeyRules(given: TableDefinition): TableDefinition {
   checkKey(table);
   checkAggregations(table);
   checkAutoIncrement(table);
-  if (table.key) refuse(`The ${table.key.model} KEY table model`);
   return table;
 }

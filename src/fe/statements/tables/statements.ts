@@ -6,6 +6,7 @@ import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { ConflictError } from '../../catalog/change.ts';
 import { type Dropped, requireNamed, wrongKind } from '../../catalog/databases.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
+import { visibleColumns } from '../../catalog/table-key.ts';
 import { requireUnchanged } from '../../catalog/timeline.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { Options } from '../../query/external/options.ts';
@@ -93,7 +94,7 @@ async function createOnce(statement: CreateTableAs, context: StatementContext): 
   const definition = defineTable(columns, statement.clauses);
   const partitions = await firstPartitions(definition, { listed: statement.clauses.partitioning?.listed }, context);
   const table = await databases.createHidden(database, name, definition, partitions);
-  const written = await writer.writeRows(table, rowsOfQuery(query, columns), context);
+  const written = await writer.writeRows(table, rowsOfQuery(query, visibleColumns(table)), context);
   const revealing = databases.revealing(table, statement.replace);
   const alongside = async (tx: CatalogTransaction): Promise<void> => {
     if (own && holder) {

@@ -2,9 +2,10 @@
 import { decimalType, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import type { Scalar } from '../../sql/relation.ts';
-import { isNull, not } from '../../sql/typing/build.ts';
+import { and, isNull, not, operator } from '../../sql/typing/build.ts';
 import { caseWhen } from '../../sql/typing/conditional.ts';
-import { DOUBLE, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
+import { BOOLEAN, DOUBLE, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
+import { literal } from '../../sql/typing/literals.ts';
 
 export interface Measure {
   name: string;
@@ -16,6 +17,8 @@ interface Aggregation {
   takes(column: TableColumn): boolean;
   /** `order` is greater for a later row. The sink checks that the result fits the column. */
   measure(value: Scalar, order: Scalar): Measure;
+  /** For an overflow that the sink cannot see. */
+  overflows?(result: Scalar, value: Scalar, call: (measure: Measure) => Scalar): Scalar | undefined;
 }
 
 /** Rows whose `order` is NULL do not count. */
@@ -30,13 +33,21 @@ function total(value: Scalar): Measure {
   return { name: 'sum', args: [value], type: isExact(value.type) ? exact : DOUBLE };
 }
 
+/** A DOUBLE holds infinity, but finite values must not add up to it. */
+const becomesInfinite: Aggregation['overflows'] = (sum, value, call) => {
+  if (value.type.kind !== 'DOUBLE') return undefined;
+  const size = (of: Scalar): Scalar => operator('ABS', DOUBLE, of);
+  const isReal = (of: Scalar): Scalar => operator('LESS_EQUAL', BOOLEAN, of, literal(DOUBLE, Number.MAX_VALUE));
+  return and(not(isReal(size(sum))), isReal(call({ name: 'max', args: [size(value)], type: DOUBLE })));
+};
+
 const extreme = (name: string): Aggregation => ({
   takes: ({ declaredType }) => declaredType !== 'json',
   measure: (value) => ({ name, args: [value], type: value.type }),
 });
 
 export const AGGREGATIONS: Readonly<Record<string, Aggregation>> = {
-  SUM: { takes: ({ type }) => isNumeric(type) && type.kind !== 'BOOLEAN', measure: total },
+  SUM: { takes: ({ type }) => isNumeric(type) && type.kind !== 'BOOLEAN', measure: total, overflows: becomesInfinite },
   MIN: extreme('min'),
   MAX: extreme('max'),
   REPLACE: { takes: () => true, measure: latest },

@@ -1,8 +1,8 @@
 /** The plan for loads whose rows are made from the table's own: partial updates, and those into AGGREGATE KEY tables. */
 
+import type { UpsertRules } from '../../catalog/change.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import { sequenceOf } from '../../catalog/table-key.ts';
-import type { UpsertRules } from '../../catalog/upsert.ts';
 import type { SplitSet } from '../../planner/splits.ts';
 import type { ExpressionContext } from '../../sql/bind-context.ts';
 import type { AggregateCall, Relation, Scalar } from '../../sql/relation.ts';
@@ -80,13 +80,16 @@ class Fold {
     const isMarker = this.#meetsMarkers ? this.#call(latest(rows.get(MARKER), when(accepted, order))) : undefined;
     const blanked = isMarker && blankedWhen(isMarker, table);
     const keyIsNew = rules.partial && this.#lacks(both(applies, this.#isOld));
+    const defects: [test: Scalar, message: Scalar][] = [];
 
     for (const column of this.#columns) {
       const present = this.#presence(column);
       // The sequence outlives a delete.
       const counts = both(column === sequence ? accepted : applies, present);
-      const measure = AGGREGATIONS[column.aggregation ?? '']?.measure ?? latest;
-      let value = this.#call(measure(rows.get(column), when(counts, order)));
+      const aggregation = AGGREGATIONS[column.aggregation ?? ''];
+      let value = this.#call((aggregation?.measure ?? latest)(rows.get(column), when(counts, order)));
+      const overflows = aggregation?.overflows?.(value, rows.get(column), (measure) => this.#call(measure));
+      if (overflows) defects.push([overflows, stringLiteral(`the total of column '${column.name}' is out of range`)]);
       const fallback = present === TRUE ? undefined : findDefault(column, context);
       if (keyIsNew && fallback && !(fallback.kind === 'literal' && fallback.value === null)) {
         const isUnset = present === this.#isOld && column !== sequence ? keyIsNew : this.#lacks(counts);
@@ -98,15 +101,16 @@ class Fold {
     const rowId = this.#call({ name: 'max', args: [rows.get(ROW)], type: BIGINT });
     values.set(HAD_ROW, not(isNull(rowId)));
     if (isMarker && sequence) values.set(MARKER, isMarker);
-    const isRefused = keyIsNew && rules.partial?.refusesNewKeys && and(keyIsNew, not(isMarker ?? FALSE));
+    if (keyIsNew && rules.partial?.refusesNewKeys) {
+      const message = stringLiteral('the key is new, and partial_update_new_key_behavior is ERROR');
+      defects.push([and(keyIsNew, not(isMarker ?? FALSE)), message]);
+    }
     return {
       root: { kind: 'aggregate', input: rows.root, keys: groups, calls: this.#calls },
       values,
       rowId,
       stored: isMarker && (sequence ? or(not(isMarker), not(isNull(values.get(sequence) as Scalar))) : not(isMarker)),
-      defect: isRefused
-        ? when(isRefused, stringLiteral('the key is new, and partial_update_new_key_behavior is ERROR'))
-        : undefined,
+      defect: defects.length > 0 ? caseWhen(defects) : undefined,
     };
   }
 

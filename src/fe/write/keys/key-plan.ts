@@ -51,11 +51,13 @@ export class Rows {
   }
 }
 
-const asRows = memoize((file: DataFile): DataFile => ({ ...file, holdsTombstones: false }));
+/** A scan sees the rows of this, even if they are tombstones. */
+export const asRows = memoize(
+  (file: DataFile): DataFile => (file.holdsTombstones ? { ...file, holdsTombstones: false } : file),
+);
 
-/** Unlike a query, it sees tombstones. */
 export function splitsIn(files: readonly DataFile[]): SplitSet {
-  return splitsOf({ name: '', columns: [], files: files.map((file) => (file.holdsTombstones ? asRows(file) : file)) });
+  return splitsOf({ name: '', columns: [], files: files.map(asRows) });
 }
 
 export const ascending = (value: Scalar): SortKey => ({ value, descending: false, nullsFirst: true });

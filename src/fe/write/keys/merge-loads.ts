@@ -1,15 +1,19 @@
 /** Turns the loads that a change holds into files and deletes, and keeps those right while others commit. */
+
+import type { Upsert } from '../../catalog/change.ts';
 import { type Change, ConflictError, type Deletion } from '../../catalog/change.ts';
+import { isRegular } from '../../catalog/partitions/layout.ts';
+import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import { filesNamed, overlay, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import { sequenceOf } from '../../catalog/table-key.ts';
-import type { Upsert } from '../../catalog/upsert.ts';
+import { isWidenedSince } from '../../catalog/widening.ts';
+import { memoize } from '../../planner/memoize.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { countOf, groupsOf } from '../../sql/deletes.ts';
 import { RowSet } from '../../sql/row-set.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import type { Execution } from '../../state/session/execution.ts';
-import { splitsIn } from './key-plan.ts';
 import { type Basis, type Others, type Runners, UpsertRun } from './upsert-run.ts';
 
 /** A table's definition and rows, at one moment. */
@@ -22,21 +26,36 @@ export interface TableState {
 
 export const isUnmerged = ({ upserts = [] }: Change): boolean => upserts.some(({ result }) => !result);
 
-function allOf(table: Table, snapshot: Snapshot): Others {
-  const tombstones = sequenceOf(table) ? snapshot.files.filter((file) => file.holdsTombstones) : [];
-  return { rows: splitsOf(snapshot), tombstones };
+type Wanted = (file: DataFile) => boolean;
+
+const tombstonesOf = memoize(({ files }: Shelf) => files.filter((file) => file.holdsTombstones));
+
+/** A temporary partition has keys of its own. A load fills either such partitions or others. */
+function temporaryIds({ staged }: Upsert): number[] {
+  const ids = staged.flatMap(({ partitionId, partitionRanges }) =>
+    partitionId && !partitionRanges ? partitionId : [],
+  );
+  return [...new Set(ids)];
 }
 
-function someOf({ files }: Snapshot, isWanted: (file: DataFile) => boolean): Others {
-  const wanted = files.filter(isWanted);
+function othersOf(table: Table, snapshot: Snapshot, upsert: Upsert, isWanted: Wanted = () => true): Others {
+  const { shelves } = snapshot;
+  const ids = temporaryIds(upsert);
+  const temporary = ids.map((id) => shelves.layout.withId(id));
+  if (!temporary.every((partition) => partition !== undefined))
+    throw new ConflictError(table, 'a partition was dropped');
+  const own = ids.length > 0 ? ids.map((id) => shelves.of(id)) : shelves.regular;
+  const isTemporary = temporary.some((partition) => !isRegular(partition));
   return {
-    rows: splitsIn(wanted.filter((file) => !file.holdsTombstones)),
-    tombstones: wanted.filter((file) => file.holdsTombstones),
+    rows: splitsOf(ids.length > 0 ? { ...snapshot, files: own.flatMap(({ files }) => files) } : snapshot),
+    tombstones: sequenceOf(table) ? own.flatMap(tombstonesOf) : [],
+    isWanted,
+    partitions: ids.length > 0 ? { names: temporary.map(({ name }) => name), isTemporary } : undefined,
   };
 }
 
 /** A row that compaction has moved counts as lost, and is found again among the new ones. */
-function basisOf(deleted: readonly Deletion[], snapshot: Snapshot, isNew: (file: DataFile) => boolean): Basis {
+function basisOf(deleted: readonly Deletion[], snapshot: Snapshot, isNew: Wanted): Basis {
   const files = filesNamed(snapshot, deleted);
   const left = deleted.flatMap((deletion) => {
     const file = files.get(deletion.key);
@@ -67,8 +86,12 @@ async function replay(
     const [before, last] = [upsert.result, done.at(-1)?.result];
     if (last) snapshot = overlay(snapshot, { table, operation: '', ...last });
     const result = before
-      ? await run(upsert).repair(before.added, basisOf(before.deleted, snapshot, isNew), someOf(snapshot, isNew))
-      : await run(upsert).merge(allOf(table, snapshot));
+      ? await run(upsert).repair(
+          before.added,
+          basisOf(before.deleted, snapshot, isNew),
+          othersOf(table, snapshot, upsert, isNew),
+        )
+      : await run(upsert).merge(othersOf(table, snapshot, upsert));
     for (const { key } of result.added) if (!known.has(key)) fresh.add(key);
     done.push({ ...upsert, result });
   }
@@ -91,20 +114,30 @@ export async function mergeLoads(
   const { upserts = [], operation, readVersion = 0 } = change;
   const { table, snapshot, rebase } = state;
   const run = (upsert: Upsert): UpsertRun => new UpsertRun(table, upsert, runners, execution);
+  // Files that a partition brings with it keep their versions.
+  const isRearranged = snapshot.shelves.layout.version > readVersion;
+  if (
+    table.partitioning?.since !== change.table.partitioning?.since ||
+    !table.partitioning !== !change.table.partitioning
+  ) {
+    throw new ConflictError(table, 'its PARTITION BY was changed');
+  }
   const deletesToo = isUnmerged(change) && Boolean(change.clears || change.removed?.length || change.deleted?.length);
   if (change.isStrict || deletesToo) {
     const rebased = await rebase({ ...change, isStrict: true });
     if (isUnmerged(change)) return replay(rebased, upserts, state, run);
     if (readVersion === snapshot.version) return rebased;
-    const newcomers = someOf(overlay(snapshot, rebased), ({ addedVersion = 0 }) => addedVersion > readVersion);
+    const after = overlay(snapshot, rebased);
+    const isNew: Wanted = ({ addedVersion = 0 }) => addedVersion > (isRearranged ? 0 : readVersion);
     for (const upsert of upserts) {
-      if (await run(upsert).meets(newcomers)) throw new ConflictError(table, 'another statement wrote the same keys');
+      if (await run(upsert).meets(othersOf(table, after, upsert, isNew)))
+        throw new ConflictError(table, 'another statement wrote the same keys');
     }
     return rebased;
   }
-  // Merged rows would lack the values of a column that was added since.
-  const isAltered = table.lastFieldId !== change.table.lastFieldId;
+  // Merged rows would lack the values of a column that was added since, or have a narrower type's.
+  const isAltered = table.lastFieldId !== change.table.lastFieldId || isWidenedSince(table, change.table.edition);
   if (!isAltered && !isUnmerged(change) && readVersion === snapshot.version) return rebase(change);
-  const loads = isAltered ? upserts.map(({ result: _, ...upsert }) => upsert) : upserts;
+  const loads = isAltered || isRearranged ? upserts.map(({ result: _, ...upsert }) => upsert) : upserts;
   return replay({ table, operation, readVersion }, loads, state, run);
 }

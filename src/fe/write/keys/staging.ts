@@ -1,8 +1,8 @@
 /** A load into a key table first writes its rows as they come, checked like any others. Its commit merges them. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
+import type { UpsertRules } from '../../catalog/change.ts';
 import { findColumn, type Table, type TableColumn } from '../../catalog/table.ts';
 import { keyColumnsOf, replacesRows, sequenceOf, visibleColumns } from '../../catalog/table-key.ts';
-import type { UpsertRules } from '../../catalog/upsert.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { BIGINT } from '../../sql/typing/kinds.ts';

@@ -1,15 +1,17 @@
 /** Runs the plans that merge one load into its table. */
 import { PayloadReader, payloadsOf } from '../../../common/mysql/payload.ts';
 import type { Value } from '../../../common/types.ts';
+import type { Upsert, UpsertResult } from '../../catalog/change.ts';
 import { type Deletion, settled } from '../../catalog/change.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import { keyColumnsOf, sequenceOf } from '../../catalog/table-key.ts';
-import type { Upsert, UpsertResult } from '../../catalog/upsert.ts';
-import type { MayPass, SplitSet } from '../../planner/splits.ts';
+import { withPresentTypes } from '../../catalog/widening.ts';
+import type { MayPass, Split, SplitSet } from '../../planner/splits.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
 import type { Dispatcher } from '../../query/run-plan.ts';
 import { allRowsOf, groupsOf, withDeletes, withoutDeletes } from '../../sql/deletes.ts';
+import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
 import type { Execution } from '../../state/session/execution.ts';
@@ -35,12 +37,17 @@ export interface Runners {
 export interface Others {
   rows: SplitSet;
   tombstones: readonly DataFile[];
+  /** The rows of other files are left out. */
+  isWanted(file: DataFile): boolean;
+  /** Given if they are those of temporary partitions. */
+  partitions?: PartitionNames;
 }
 
 /** Those of them that may have its keys. */
 interface Near {
   rows: SplitSet | undefined;
   tombstones: SplitSet | undefined;
+  partitions?: PartitionNames;
 }
 
 /** What a load was merged into, as that is now. */
@@ -62,7 +69,9 @@ function onlyRows(file: DataFile, { rowGroups }: Deletion): DataFile {
 
 export class UpsertRun {
   readonly #table: Table;
+  /** With bounds in the columns' present types. */
   readonly #upsert: Upsert;
+  readonly #files: readonly DataFile[];
   readonly #runners: Runners;
   readonly #execution: Execution;
   readonly #staged: SplitSet;
@@ -72,10 +81,11 @@ export class UpsertRun {
 
   constructor(table: Table, upsert: Upsert, runners: Runners, execution: Execution) {
     this.#table = table;
-    this.#upsert = upsert;
+    this.#upsert = { ...upsert, staged: upsert.staged.map((file) => withPresentTypes(file, table.columns)) };
+    this.#files = upsert.staged;
     this.#runners = runners;
     this.#execution = execution;
-    this.#staged = splitsIn(upsert.staged);
+    this.#staged = splitsIn(this.#upsert.staged);
     this.#keys = keyColumnsOf(table);
     const rank = sequenceOf(table) ?? table.columns.find(({ fieldId }) => fieldId === upsert.rules.condition);
     this.#traits = { staged: this.#staged, hasMarkers: hasMarkers(upsert.staged), rank };
@@ -86,7 +96,7 @@ export class UpsertRun {
     if (this.#folds) return this.#fold(this.#plan(), near);
     const plan = this.#plan();
     const deleted = await this.#find(plan, superseded(plan, { ...this.#traits, others: partsOf(near) }));
-    return this.#withTombstones(this.#upsert.staged, deleted);
+    return this.#withTombstones(this.#files, deleted, near);
   }
 
   /** Brings an earlier result up to date with the rows that have come since. */
@@ -109,16 +119,26 @@ export class UpsertRun {
     return this.#table.key?.model === 'AGGREGATE' || this.#upsert.rules.partial !== undefined;
   }
 
+  #splitsOfOwn(files: readonly DataFile[]): SplitSet {
+    return splitsIn(files.map((file) => withPresentTypes(file, this.#table.columns)));
+  }
+
   #plan(): KeyPlan {
     return new KeyPlan(this.#table, this.#upsert.staged);
   }
 
-  async #near({ rows, tombstones }: Others): Promise<Near> {
+  async #near({ rows, tombstones, isWanted, partitions }: Others): Promise<Near> {
     const narrowed = (near: Near, mayPass: MayPass): Near => {
       const [rows, tombstones] = [near.rows, near.tombstones].map((part) => part?.filter(mayPass));
-      return { rows: rows?.count ? rows : undefined, tombstones: tombstones?.count ? tombstones : undefined };
+      return {
+        rows: rows?.count ? rows : undefined,
+        tombstones: tombstones?.count ? tombstones : undefined,
+        partitions,
+      };
     };
-    const near = narrowed({ rows, tombstones: splitsIn(tombstones) }, nearFiles(this.#keys, this.#upsert.staged));
+    const mayHold = nearFiles(this.#keys, this.#upsert.staged);
+    const all = { rows, tombstones: splitsIn(tombstones) };
+    const near = narrowed(all, (group) => (!('file' in group) || isWanted((group as Split).file)) && mayHold(group));
     const splits = partsOf(near).reduce((sum, { count }) => sum + count, 0);
     const rowCount = partsOf(near).reduce((sum, part) => sum + part.rowCount, 0);
     const keyCount = this.#staged.rowCount;
@@ -158,7 +178,7 @@ export class UpsertRun {
 
   async #supersedeAgain(added: readonly DataFile[], near: Near): Promise<UpsertResult> {
     const plan = this.#plan();
-    const losers = superseded(plan, { ...this.#traits, others: partsOf(near), survivors: splitsIn(added) });
+    const losers = superseded(plan, { ...this.#traits, others: partsOf(near), survivors: this.#splitsOfOwn(added) });
     // A marker may be found again in a file that had no other rows.
     const isGone = ({ key }: Deletion): boolean =>
       this.#upsert.staged.some((file) => file.key === key) && !added.some((file) => file.key === key);
@@ -170,17 +190,23 @@ export class UpsertRun {
     const { rowId, stored, ...rows } = folded(plan, folding, expressionContext(this.#execution));
     const { files, deleted } = await this.#runners.writer.writeRows(
       { ...this.#table, columns: [...rows.values.keys()] },
-      { ...rows, nextColumnId: plan.ids.next, isMerged: true, deletes: { rowIds: plan.rowIds, rowId, stored } },
+      {
+        ...rows,
+        nextColumnId: plan.ids.next,
+        isMerged: true,
+        partitions: near.partitions,
+        deletes: { rowIds: plan.rowIds, rowId, stored },
+      },
       this.#execution,
     );
-    return this.#withTombstones(files, deleted);
+    return this.#withTombstones(files, deleted, near);
   }
 
   /** Only for the keys that someone has written, or whose row has gone. */
   async #foldAgain(added: readonly DataFile[], basis: Basis, near: Near): Promise<UpsertResult> {
     const nothing = { added: [], deleted: [] };
     if (partsOf(near).length === 0 && !basis.hasLostRows) return nothing;
-    const own = splitsIn(added);
+    const own = this.#splitsOfOwn(added);
     const left = splitsIn(basis.left.map((rows) => onlyRows(basis.files.get(rows.key) as DataFile, rows)));
     const changedKeys = (plan: KeyPlan): Rows => {
       const parts = partsOf(near).map((part) => plan.scan(part));
@@ -198,13 +224,20 @@ export class UpsertRun {
   }
 
   /** The markers that are left in these new files move to files of their own, which no query reads. */
-  async #withTombstones(files: readonly DataFile[], deleted: readonly Deletion[]): Promise<UpsertResult> {
+  async #withTombstones(
+    files: readonly DataFile[],
+    deleted: readonly Deletion[],
+    { partitions }: Near,
+  ): Promise<UpsertResult> {
     const result = this.#settled(files.map(withoutHiddenStats), deleted);
     const marked = result.added.filter(({ key }) => hasMarkers(files.filter((file) => file.key === key)));
     if (!sequenceOf(this.#table) || marked.length === 0) return result;
     const plan = this.#plan();
     const { columns } = this.#table;
-    const all = plan.scan(splitsIn(marked), [...columns.filter((column) => !plan.keys.includes(column)), MARKER]);
+    const all = plan.scan(this.#splitsOfOwn(marked), [
+      ...columns.filter((column) => !plan.keys.includes(column)),
+      MARKER,
+    ]);
     const markers = all.where(all.get(MARKER));
     const written = await this.#runners.writer.writeRows(
       this.#table,
@@ -213,6 +246,7 @@ export class UpsertRun {
         nextColumnId: plan.ids.next,
         values: new Map(columns.map((column) => [column, markers.get(column)])),
         isMerged: true,
+        partitions,
         deletes: { rowIds: plan.rowIds, rowId: markers.get(ROW) },
       },
       this.#execution,
