@@ -6,7 +6,7 @@ import { assertSameAnswer } from '../support/answers.ts';
 import { figure, markdownTable } from '../support/report.ts';
 import { geometricMean, timeMs } from '../support/statistics.ts';
 import { alternate } from './alternate.ts';
-import { curlCsv } from './curl.ts';
+import { curlLoad } from './curl.ts';
 import { CHECK, createEvents, eventsCsv } from './events.ts';
 
 const ROWS_PER_LOAD = 400;
@@ -34,7 +34,7 @@ async function loadInPieces(cluster: TestCluster, path: string, loads: number): 
 export async function compaction(cluster: TestCluster, loads: number): Promise<string> {
   const path = await eventsCsv(loads * ROWS_PER_LOAD);
   for (const table of ['whole', 'pieces']) await cluster.query(`${createEvents(table)} DUPLICATE KEY (at)`);
-  await curlCsv(cluster, 'whole', path);
+  await curlLoad(cluster, 'whole', path);
   const loadMs = await timeMs(() => loadInPieces(cluster, path, loads));
   await cluster.query('ADMIN COMPACT TABLE pieces');
 

@@ -1,8 +1,6 @@
 /** The table that the load benchmarks share. */
-import { existsSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
 import { generatedParquet, oneOf, skewed } from '../support/data.ts';
-import { openDuckdb, quoted } from '../support/duckdb.ts';
+import { inFormat } from './formats.ts';
 
 export const COLUMNS = {
   id: 'BIGINT',
@@ -20,22 +18,17 @@ export function createEvents(table: string): string {
   return `CREATE TABLE ${table} (${columns.join(', ')})`;
 }
 
-/** The path of a CSV file with commas and no header, in order of time. */
-export async function eventsCsv(rows: number): Promise<string> {
-  const parquet = await generatedParquet(
+/** In order of time. */
+export function eventsParquet(rows: number): Promise<string> {
+  return generatedParquet(
     'events',
     `SELECT i AS id, TIMESTAMP '2024-01-01' + to_seconds(i * 3) AS "at", ${skewed(1, 1_000_000, 2)}::INT AS user_id,
       ${oneOf(2, ['north', 'south', 'east', 'west', 'central'], 2)} AS region,
       (${skewed(3, 100_000, 2)} / 100)::DECIMAL(12,2) AS amount, '/products/item-' || ${skewed(4, 50_000, 3)} AS page
     FROM range(${rows}) AS numbers (i)`,
   );
-  const path = parquet.replace(/parquet$/, 'csv');
-  if (existsSync(path)) return path;
-  const instance = await openDuckdb();
-  await (await instance.connect()).run(
-    `COPY (FROM ${quoted(parquet)}) TO ${quoted(`${path}.partial`)} (FORMAT csv, HEADER false)`,
-  );
-  instance.closeSync();
-  await rename(`${path}.partial`, path);
-  return path;
+}
+
+export async function eventsCsv(rows: number): Promise<string> {
+  return inFormat(await eventsParquet(rows), 'csv');
 }

@@ -7,7 +7,7 @@ import { ROOT_PASSWORD, type TestCluster } from '../../test/support/cluster.ts';
 import { startMariadb } from '../../test/support/mariadb-server.ts';
 import { figure, markdownTable } from '../support/report.ts';
 import { alternate } from './alternate.ts';
-import { curlCsv } from './curl.ts';
+import { curlLoad } from './curl.ts';
 import { createEvents, eventsCsv } from './events.ts';
 
 const QUERY = 'SELECT * FROM bench.sent';
@@ -44,7 +44,7 @@ export async function largeResult(cluster: TestCluster, rows: number, runs: numb
   const path = await eventsCsv(rows);
   const { size } = await stat(path);
   await cluster.query(createEvents('sent'));
-  await curlCsv(cluster, 'sent', path);
+  await curlLoad(cluster, 'sent', path);
   const mariadb = await startMariadb();
   try {
     await mariadb.connection.query('CREATE DATABASE bench');

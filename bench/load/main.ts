@@ -2,14 +2,15 @@ import { Option, program } from 'commander';
 import { startCluster, type TestCluster } from '../../test/support/cluster.ts';
 import { CrashRounds } from '../../test/support/crash-rounds.ts';
 import { hardware, markdownTable } from '../support/report.ts';
+import { type BulkOptions, bulkLoad, LAYOUTS } from './bulk.ts';
 import { compaction } from './compaction.ts';
-import { csvLoad } from './csv.ts';
 import { largeResult } from './large-result.ts';
+import { SHAPES } from './shapes.ts';
+import { smallWrites } from './small-writes.ts';
 
-interface Options {
+interface Options extends BulkOptions {
   only: string[];
   rows: number;
-  runs: number;
   loads: number;
   rounds: number;
   seed: number;
@@ -24,18 +25,33 @@ async function crashes(cluster: TestCluster, { rounds, seed }: Options): Promise
 }
 
 const PARTS: Record<string, (cluster: TestCluster, options: Options) => Promise<string>> = {
-  csv: (cluster, { rows, runs }) => csvLoad(cluster, rows, runs),
+  csv: (cluster, options) => bulkLoad(cluster, 'csv', options),
+  json: (cluster, options) => bulkLoad(cluster, 'json', options),
+  parquet: (cluster, options) => bulkLoad(cluster, 'parquet', options),
+  small: (cluster, { scale }) => smallWrites(cluster, scale),
   result: (cluster, { rows, runs }) => largeResult(cluster, rows, runs),
   compaction: (cluster, { loads }) => compaction(cluster, loads),
   crashes,
 };
 
+const someOf = (flags: string, description: string, choices: string[]): Option =>
+  new Option(flags, description).choices(choices).default(choices);
+
 const options = program
   .description(
     'Times loads, a large result and a compacted table, and kills servers during writes. Needs curl and MariaDB.',
   )
-  .addOption(new Option('--only <parts...>', 'what to run').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
-  .option('--rows <count>', 'rows of the CSV file and of the result', Number, 10_000_000)
+  .addOption(someOf('--only <parts...>', 'what to run', Object.keys(PARTS)))
+  .addOption(
+    someOf(
+      '--shapes <names...>',
+      'the tables of the bulk loads',
+      SHAPES.map(({ name }) => name),
+    ),
+  )
+  .addOption(someOf('--layouts <names...>', 'how those are arranged', Object.keys(LAYOUTS)))
+  .option('--scale <factor>', 'multiplies the rows of the bulk loads, and the number of small writes', Number, 1)
+  .option('--rows <count>', 'rows of the result', Number, 10_000_000)
   .option('--runs <count>', 'timed runs of each', Number, 3)
   .option('--loads <count>', 'small loads before compaction', Number, 5000)
   .option('--rounds <count>', 'times that a server is killed', Number, 200)
