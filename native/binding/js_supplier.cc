@@ -1,5 +1,6 @@
 #include "binding/js_supplier.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -42,6 +43,17 @@ void DescribeOutcome(const cache::Outcome& outcome, Napi::Object result) {
   result["fileBytes"] = static_cast<double>(outcome.file_bytes);
   // The handle only ever gives it back as const.
   if (outcome.fresh) result["fresh"] = Wrap(result.Env(), std::const_pointer_cast<Chunk>(outcome.fresh));
+}
+
+cache::ShortCut ToShortCut(Napi::Value item) {
+  if (item.IsUndefined()) return {};
+  if (const Napi::Value first = Field(item, "countFrom"); first.IsString()) {
+    return cache::Counting{static_cast<int64_t>(ParseInt128(ToText(first)))};
+  }
+  const auto number = [&](const char* name) { return std::min<uint32_t>(ToUint32(Field(item, name)), UINT8_MAX); };
+  const parquet::ChunkForm form{static_cast<parquet::Physical>(number("physical")),
+                                static_cast<parquet::Codec>(number("codec")), ToBool(Field(item, "isOptional"))};
+  return cache::StoredPages{ToUint64(Field(item, "offset")), ToUint64(Field(item, "length")), form};
 }
 
 }  // namespace
@@ -99,8 +111,12 @@ cache::Supply JsSupplier::ToSupply(Napi::Value supply) const {
     return {slot, Unwrap<Chunk>(source)};
   };
   const auto to_parquet = [&](Napi::Value item) -> cache::ParquetSupply {
-    return {ToVector(Field(item, "slots"), ToUint32), ToVector(Field(item, "expressions"), ToText),
-            Borrow(Field(item, "pieces")), ToText(Field(item, "description")), ToVerifier(Field(item, "checks"))};
+    return {ToVector(Field(item, "slots"), ToUint32),
+            ToVector(Field(item, "expressions"), ToText),
+            ToVector(Field(item, "shortCuts"), ToShortCut),
+            Borrow(Field(item, "pieces")),
+            ToText(Field(item, "description")),
+            ToVerifier(Field(item, "checks"))};
   };
   const auto to_deletes = [&](Napi::Value item) -> cache::DeletesSupply {
     return {ToText(Field(item, "key")), ToUint64(Field(item, "rows")), Borrow(Field(item, "bytes"))};

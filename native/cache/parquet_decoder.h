@@ -10,7 +10,7 @@
 
 namespace bulkhead::cache {
 
-// One chunk of `rows` rows for each expression, whose types are `types`. The instances of `decoders` must be allowed
+// One chunk of `rows` rows for each slot, whose types are `types`. The instances of `decoders` must be allowed
 // to read /proc/self/fd. Throws Error(kBadData) when the file is damaged.
 std::vector<ChunkPtr> DecodeParquet(const ParquetSupply& supply, const std::vector<Type>& types, uint64_t rows,
                                     duck::InstancePool& decoders, const MemoryAccountPtr& owner, Query& query);

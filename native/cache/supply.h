@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "column/chunk.h"
+#include "parquet/format.h"
 #include "scheduler/work_context.h"
 
 // How a scan asks for the chunks that the pool lacks. The supplier only finds bytes; the scan's own threads verify
@@ -54,11 +55,28 @@ struct EncodedSupply {
   std::variant<std::string, Bytes, ChunkPtr> source;
 };
 
+// Where a column's pages lie in a file, if its values need no conversion.
+struct StoredPages {
+  size_t offset = 0;
+  size_t length = 0;
+  parquet::ChunkForm form;
+};
+
+// A BIGINT column that counts its rows.
+struct Counting {
+  int64_t first = 0;
+};
+
+// A way to a chunk that is quicker than through DuckDB.
+using ShortCut = std::variant<std::monostate, StoredPages, Counting>;
+
 // A Parquet file of one row group. It is empty when no expression reads a column.
 struct ParquetSupply {
   std::vector<uint32_t> slots;
   // One for each slot, in DuckDB's SQL.
   std::vector<std::string> expressions;
+  // Also one for each slot. A column that is Counting needs no expression.
+  std::vector<ShortCut> short_cuts;
   Bytes file;
   // Says where the bytes came from, for messages.
   std::string description;

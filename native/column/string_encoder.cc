@@ -18,7 +18,7 @@ bool IsAscii(const StringRef& text) {
              text.size(), uint8_t{0}, [](uint8_t seen, uint8_t byte) { return seen | byte; }, bytes) < 0x80;
 }
 
-class StringEncoder final : public BlockEncoder {
+class StringEncoder final : public StringBlockEncoder {
  public:
   StringEncoder(Type type, uint32_t max_rows, size_t max_bytes, const MemoryAccountPtr& scratch)
       : type_(type),
@@ -28,6 +28,7 @@ class StringEncoder final : public BlockEncoder {
         codes_(scratch),
         entries_(scratch),
         slots_(scratch),
+        known_(scratch),
         arena_(scratch) {
     slots_.Assign(kFirstSlots, {});
   }
@@ -49,6 +50,27 @@ class StringEncoder final : public BlockEncoder {
         has_nulls_ |= is_null(taken);
         codes[taken] = is_null(taken) ? kNullCode : CodeOf(strings[taken], hashes[i]);
       }
+    }
+    codes_.Resize(codes_.size() - (rows - taken));
+    return taken;
+  }
+
+  uint32_t AppendCoded(std::span<const StringRef> strings, const uint32_t* positions, const uint8_t* valid,
+                       uint32_t rows) override {
+    rows = std::min(rows, max_rows_ - this->rows());
+    if (known_.size() != strings.size()) known_.Assign(strings.size(), kNullCode);
+    uint32_t* codes = codes_.Extend(rows);
+    uint32_t taken = 0;
+    for (; taken < rows && heap_bytes_ < max_bytes_; ++taken) {
+      if (valid != nullptr && valid[taken] == 0) {
+        has_nulls_ = true;
+        codes[taken] = kNullCode;
+        continue;
+      }
+      const StringRef& text = strings[positions[taken]];
+      uint32_t& code = known_[positions[taken]];
+      if (code == kNullCode) code = CodeOf(text, static_cast<uint32_t>(text.Hash()));
+      codes[taken] = code;
     }
     codes_.Resize(codes_.size() - (rows - taken));
     return taken;
@@ -76,6 +98,7 @@ class StringEncoder final : public BlockEncoder {
 
     codes_.Resize(0);
     entries_.Resize(0);
+    known_.Resize(0);
     slots_.Assign(slots_.size(), {});
     arena_.Clear();
     heap_bytes_ = 0;
@@ -157,6 +180,8 @@ class StringEncoder final : public BlockEncoder {
   Array<uint32_t> codes_;
   Array<StringRef> entries_;
   Array<Slot> slots_;
+  // The code of each of AppendCoded's strings, once a row of this block has had it.
+  Array<uint32_t> known_;
   StringArena arena_;
   size_t heap_bytes_ = 0;
   bool has_nulls_ = false;
@@ -164,8 +189,8 @@ class StringEncoder final : public BlockEncoder {
 
 }  // namespace
 
-std::unique_ptr<BlockEncoder> NewStringEncoder(Type type, uint32_t max_rows, size_t max_bytes,
-                                               const MemoryAccountPtr& scratch) {
+std::unique_ptr<StringBlockEncoder> NewStringEncoder(Type type, uint32_t max_rows, size_t max_bytes,
+                                                     const MemoryAccountPtr& scratch) {
   return std::make_unique<StringEncoder>(type, max_rows, max_bytes, scratch);
 }
 

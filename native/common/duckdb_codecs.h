@@ -25,6 +25,7 @@ struct ZSTD_customMem {
 
 ZSTD_DCtx_s* ZSTD_createDCtx_advanced(ZSTD_customMem memory);
 size_t ZSTD_freeDCtx(ZSTD_DCtx_s* state);
+size_t ZSTD_decompress(void* output, size_t capacity, const void* input, size_t size);
 size_t ZSTD_decompressStream(ZSTD_DCtx_s* state, ZSTD_outBuffer_s* output, ZSTD_inBuffer_s* input);
 
 struct ZSTD_CCtx_s;

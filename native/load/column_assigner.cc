@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -16,9 +17,11 @@
 #include "common/date_text.h"
 #include "common/error.h"
 #include "common/limits.h"
+#include "common/simd.h"
 #include "fragment/mysql_cells.h"
 #include "load/lanes.h"
 #include "load/load_limits.h"
+#include "load/short_numbers.h"
 #include "load/text/json_text.h"
 
 namespace bulkhead::load {
@@ -117,6 +120,9 @@ ColumnAssigner::ColumnAssigner(const SinkSpec& spec, uint32_t column, Type given
     throw Error(ErrorKind::kInvalid, TypeName(given) + " cannot be stored in column '" + column_.name + "'");
   }
   if (column_.type.is_integral()) storable_ = StorableRange(column_.type);
+  const Range narrow = storable_.Intersect(Range::Of<int64_t>());
+  least_ = static_cast<int64_t>(narrow.min);
+  greatest_ = static_cast<int64_t>(narrow.max);
 }
 
 template <class To>
@@ -180,8 +186,58 @@ Verdict ColumnAssigner::FromNumber(From value, To& stored) const {
   }
 }
 
+// A short cut through FromText, which is left all that this gives false for.
+template <class To>
+[[gnu::always_inline]] inline bool ColumnAssigner::FromUsualText(const StringRef& text, To& stored) const {
+  if constexpr (kIsInteger<To>) {
+    const Type type = column_.type;
+    int64_t value = 0;
+    if (type.kind == TypeKind::kDecimal) {
+      if (!ParseShortExact<true>(text, type.scale, value)) return false;
+    } else if (type.kind == TypeKind::kBoolean && (text.view() == "true" || text.view() == "false")) {
+      value = text.size() == 4 ? 1 : 0;
+    } else if (IsExactNumber(type)) {
+      if (!ParseShortExact<false>(text, 0, value)) return false;
+    } else if (type.kind == TypeKind::kDate || type.kind == TypeKind::kDateTime) {
+      const std::optional<WrittenTime> time = ParseDateTime(text.view());
+      const bool is_date = type.kind == TypeKind::kDate;
+      if (!time || time->form > (is_date ? WrittenTime::kDate : WrittenTime::kDateTime)) return false;
+      if (time->fraction_digits > type.scale) return false;
+      value = is_date ? time->micros / kMicrosPerDay : time->micros;
+    } else {
+      return false;
+    }
+    stored = static_cast<To>(value);
+    return least_ <= value && value <= greatest_;
+  }
+  return false;
+}
+
+// Whether the whole input, which is in the column's own lane, can be stored as it is. It may be false all the same.
+template <class T>
+bool ColumnAssigner::NeedsNoChange(uint32_t rows) const {
+  const Type type = column_.type;
+  if (rows == 0 || given_.kind != type.kind || column_.holds_json) return false;
+  if (!column_.nullable && input_.valid != nullptr && std::memchr(input_.valid, 0, rows) != nullptr) return false;
+  const T* given = ValuesOf<T>(input_);
+  if constexpr (std::is_same_v<T, StringRef>) {
+    const auto longer = [](uint32_t most, const StringRef& text) { return std::max(most, text.size()); };
+    return Fold(rows, 0U, longer, given) <= column_.max_bytes;
+  } else if constexpr (kIsInteger<T>) {
+    const auto is_whole_second = [](T micros) { return micros % kMicrosPerSecond == 0; };
+    const bool is_on_scale = HasClock(type) ? type.scale == 6 || std::all_of(given, given + rows, is_whole_second)
+                                            : given_.scale == type.scale;
+    return is_on_scale && storable_.Contains(MeasureRange(kLaneOf<T>, given, rows));
+  } else {
+    return true;
+  }
+}
+
 template <class From, class To>
 FlatColumn ColumnAssigner::Convert(uint32_t rows) {
+  if constexpr (std::is_same_v<From, To>) {
+    if (NeedsNoChange<To>(rows)) return input_;
+  }
   constexpr bool kFromText = std::is_same_v<From, StringRef>;
   constexpr bool kToText = std::is_same_v<To, StringRef>;
   const auto* given = static_cast<const From*>(input_.values);
@@ -196,7 +252,8 @@ FlatColumn ColumnAssigner::Convert(uint32_t rows) {
         if (checks_utf8 && !IsUtf8(given[row].view())) verdict = Verdict::kMalformed;
         if (column_.holds_json && !json::IsValid(given[row].view())) verdict = Unreadable(given[row].view());
       } else if constexpr (kFromText) {
-        verdict = FromText(given[row].view(), values_.as<To>()[row]);
+        To& stored = values_.as<To>()[row];
+        verdict = FromUsualText(given[row], stored) ? Verdict::kOk : FromText(given[row].view(), stored);
       } else if constexpr (!kToText) {
         verdict = FromNumber(given[row], values_.as<To>()[row]);
       }

@@ -6,6 +6,7 @@
 
 #include "column/flat_column.h"
 #include "column/range.h"
+#include "column/string_ref.h"
 #include "column/text_values.h"
 #include "load/sink_spec.h"
 #include "memory/buffer.h"
@@ -34,6 +35,10 @@ class ColumnAssigner {
  private:
   template <class From, class To>
   FlatColumn Convert(uint32_t rows);
+  template <class T>
+  [[nodiscard]] bool NeedsNoChange(uint32_t rows) const;
+  template <class To>
+  bool FromUsualText(const StringRef& text, To& stored) const;
   template <class To>
   Verdict FromText(std::string_view text, To& stored) const;
   template <class From, class To>
@@ -47,6 +52,9 @@ class ColumnAssigner {
   const SinkColumn& column_;
   Type given_;
   Range storable_;
+  // The part of that range that 64 bits hold.
+  int64_t least_ = 0;
+  int64_t greatest_ = 0;
   FlatColumn input_;
   Buffer values_;
   Buffer valid_;

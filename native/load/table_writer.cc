@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include "common/error.h"
@@ -194,10 +193,12 @@ class TableWriter {
   // With one reader between them, one worker fills its run while the others write theirs.
   void Drain(Worker& worker, bool shares_reader) {
     for (bool more = true; more;) {
-      std::optional<Turns::Turn> turn;
-      if (shares_reader) turn.emplace(turns_);
-      more = worker.Fill(UINT32_MAX);
-      turn.reset();
+      if (shares_reader) {
+        const Turns::Turn turn(turns_);
+        more = worker.Fill(UINT32_MAX);
+      } else {
+        more = worker.Fill(UINT32_MAX);
+      }
       worker.runs.Flush(Rows::kSome);
       worker.runs.WriteWaiting(kWaitingBytes);
     }

@@ -14,7 +14,7 @@ namespace {
 
 // A page stays in the CPU's cache from being encoded to being compressed.
 constexpr size_t kPageLevels = 32768;
-constexpr size_t kPageStringBytes = size_t{1} << 20;
+constexpr size_t kPageStringBytes = size_t{320} << 10;
 // Fewer values or bytes than these would gain less than the headers of an encoding or a codec take.
 constexpr size_t kLeastEncodedValues = 32;
 constexpr size_t kLeastCompressedBytes = 512;
@@ -78,7 +78,7 @@ void AppendPlain(Type /*type*/, std::span<const StringRef> values, Array<uint8_t
 size_t LevelsThatFit(const Levels& levels, size_t first, size_t most, const StringRef* values) {
   size_t count = 0;
   for (size_t bytes = 0; count < most && bytes < kPageStringBytes; ++count) {
-    if (levels.HasValue(first + count)) bytes += values++->size();
+    if (levels.HasValue(first + count)) bytes += sizeof(uint32_t) + values++->size();
   }
   return count;
 }

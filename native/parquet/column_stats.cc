@@ -33,7 +33,7 @@ bool IsBelow(const T& left, const T& right) {
 }
 
 // Compares words while both have them, which spares strings with a long common prefix a call of memcmp.
-bool IsBelow(const StringRef& left, const StringRef& right) {
+[[gnu::noinline]] bool IsBelowPastPrefix(const StringRef& left, const StringRef& right) {
   if (left.is_inline() || right.is_inline()) return !(left == right) && left < right;
   const size_t common = std::min(left.size(), right.size());
   for (size_t at = 0; at + 8 <= common; at += 8) {
@@ -43,6 +43,11 @@ bool IsBelow(const StringRef& left, const StringRef& right) {
     if (words[0] != words[1]) return __builtin_bswap64(words[0]) < __builtin_bswap64(words[1]);
   }
   return left < right;
+}
+
+[[gnu::always_inline]] inline bool IsBelow(const StringRef& left, const StringRef& right) {
+  const auto prefix = [](const StringRef& text) { return __builtin_bswap32(text.word(0) >> 32); };
+  return prefix(left) != prefix(right) ? prefix(left) < prefix(right) : IsBelowPastPrefix(left, right);
 }
 
 template <class T>

@@ -20,6 +20,13 @@ enum class Encoding : uint8_t { kPlain = 0, kOldDictionary = 2, kRle = 3, kDelta
 enum class Codec : uint8_t { kNone = 0, kSnappy = 1, kZstd = 6 };
 enum class PageType : uint8_t { kData = 0, kDictionary = 2 };
 
+// What a footer says of a flat column's chunk. Its numbers need not be among those above.
+struct ChunkForm {
+  Physical physical = Physical::kBoolean;
+  Codec codec = Codec::kNone;
+  bool is_optional = true;
+};
+
 // Parquet has no 128-bit integer, so a LARGEINT is its digits. A wide DECIMAL is 16 bytes, the highest first.
 inline Physical PhysicalOf(Type type) {
   if (type.kind == TypeKind::kBoolean) return Physical::kBoolean;

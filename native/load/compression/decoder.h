@@ -109,9 +109,6 @@ class ChargedHeap {
 using Decompress = std::unique_ptr<ByteSource> (*)(std::unique_ptr<ByteSource> source, const std::string& name,
                                                    WorkContext& context);
 
-// One block with no framing. Gives the bytes written, or nothing if it is damaged.
-std::optional<size_t> DecodeSnappy(std::string_view block, std::span<char> out);
-
 std::unique_ptr<ByteSource> NewZstdDecoder(StoredBytesPtr input);
 std::unique_ptr<ByteSource> NewBzip2Decoder(StoredBytesPtr input);
 // What the lz4 command writes.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/duckdb_codecs.h"
+#include "common/snappy.h"
 #include "load/compression/decoder.h"
 #include "load/load_limits.h"
 
@@ -57,43 +58,6 @@ class HadoopDecoder final : public BlockDecoder {
 };
 
 }  // namespace
-
-// A length, then elements that each hold text or repeat some that came before.
-std::optional<size_t> DecodeSnappy(std::string_view block, std::span<char> out) {
-  bool cut_short = false;
-  const auto take = [&](size_t bytes) {
-    size_t number = 0;
-    cut_short |= bytes > block.size();
-    block.remove_prefix(block.copy(reinterpret_cast<char*>(&number), bytes));
-    return number;
-  };
-  size_t expected = 0;
-  for (size_t shift = 0, byte = 0x80; byte >= 0x80 && shift < 32; shift += 7) {
-    byte = take(1);
-    expected |= (byte & 0x7F) << shift;
-  }
-  size_t size = 0;
-  while (!block.empty()) {
-    const size_t tag = take(1);
-    const size_t kind = tag & 3;
-    size_t length = kind == 1 ? (tag >> 2 & 7) + 4 : (tag >> 2) + 1;
-    if (kind == 0 && length > 60) length = take(length - 60) + 1;
-    if (length > out.size() - size) return std::nullopt;
-    char* next = out.data() + size;
-    if (kind == 0) {
-      if (length > block.size()) return std::nullopt;
-      block.remove_prefix(block.copy(next, length));
-    } else {
-      const size_t distance = kind == 1 ? (tag >> 5 << 8) | take(1) : take(kind == 2 ? 2 : 4);
-      if (distance == 0 || distance > size) return std::nullopt;
-      // A repeat may run into its own output.
-      for (size_t at = 0; at < length; at += distance)
-        std::memcpy(next + at, next - distance, std::min(distance, length - at));
-    }
-    size += length;
-  }
-  return size == expected && !cut_short ? std::optional(size) : std::nullopt;
-}
 
 std::unique_ptr<ByteSource> NewLz4BlockDecoder(StoredBytesPtr input) {
   return std::make_unique<HadoopDecoder>(std::move(input), "LZ4", DecodeLz4);

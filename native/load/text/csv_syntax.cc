@@ -108,6 +108,8 @@ class CsvSyntax final : public RecordSyntax {
            Remedy(record, count);
   }
 
+  [[nodiscard]] bool records_are_within_lines() const override { return ends_at_newline_ && options_.enclose.empty(); }
+
   std::vector<NamedValue> Survey(std::string_view record, StringArena& arena) const override {
     std::vector<NamedValue> fields;
     for (const std::string& name : header_) fields.push_back({name, {}});
@@ -226,7 +228,7 @@ class CsvSyntax final : public RecordSyntax {
     return {text, size};
   }
 
-  [[nodiscard]] FieldText Bare(std::string_view text) const {
+  [[nodiscard, gnu::always_inline]] FieldText Bare(std::string_view text) const {
     if (trims_space_) {
       text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
       text = text.substr(0, text.find_last_not_of(' ') + 1);

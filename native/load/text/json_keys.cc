@@ -17,7 +17,7 @@ const std::string& FirstKey(const TextField& field) {
   return *key;
 }
 
-std::string Twice(std::string_view key) { return "the key " + QuoteValue(key) + " appears twice"; }
+[[gnu::noinline]] std::string Twice(std::string_view key) { return "the key " + QuoteValue(key) + " appears twice"; }
 
 std::string Misspelt(std::string_view wanted, std::string_view found) {
   return "the key " + QuoteValue(wanted) + " is missing while " + QuoteValue(found) +
@@ -34,7 +34,9 @@ JsonKeys::JsonKeys(const std::vector<TextField>& fields, bool complete)
       whole_rows_.push_back(index);
       continue;
     }
-    readers_[FirstKey(field)].push_back(index);
+    Key& key = keys_[FirstKey(field)];
+    key.fields.push_back(index);
+    if (FirstKey(field).find('\\') == std::string::npos) key.quoted = '"' + FirstKey(field) + '"';
     if (field.path.empty()) {
       in_any_case_.emplace(ToLower(field.name), index);
       skeletons_[index].push_back(Skeleton(field.name));
@@ -46,21 +48,25 @@ JsonKeys::JsonKeys(const std::vector<TextField>& fields, bool complete)
   }
 }
 
-std::optional<std::string> JsonKeys::Find(std::string_view row, std::span<FieldText> values, StringArena& arena) const {
+[[gnu::flatten]] std::optional<std::string> JsonKeys::Find(std::string_view row, std::span<FieldText> values,
+                                                           StringArena& arena) const {
   std::ranges::fill(values, std::nullopt);
   Defect defect;
   std::vector<Stray> strays;
+  const Key* last = &start_;
   const bool valid = json::Walk(row, [&](std::string_view quoted, std::string_view value) {
     if (quoted.empty() || defect) return;
-    const std::string_view key = json::Unquote(quoted, arena).value_or("");
-    const auto readers = readers_.find(key);
-    if (readers == readers_.end()) {
-      if (complete_ || !IsUnrelated(key)) strays.push_back({key, value});
-      return;
+    const Key* key = last->next.load(std::memory_order_relaxed);
+    if (key == nullptr || key->quoted.size() != quoted.size() ||
+        !SameBytes(key->quoted.data(), quoted.data(), quoted.size())) {
+      key = LookUp(quoted, value, strays, arena);
+      if (key == nullptr) return;
+      last->next.store(key, std::memory_order_relaxed);
     }
-    for (const size_t field : readers->second) {
+    last = key;
+    for (const size_t field : key->fields) {
       if (values[field]) {
-        defect = Twice(key);
+        defect = Twice(FirstKey(fields_[field]));
       } else if (fields_[field].path.size() < 2) {
         values[field] = value;
       } else if (!defect) {
@@ -73,6 +79,15 @@ std::optional<std::string> JsonKeys::Find(std::string_view row, std::span<FieldT
   for (const size_t field : whole_rows_) values[field] = TrimBlanks(row);
   if (defect || std::ranges::any_of(values, &FieldText::has_value)) return defect;
   return row.starts_with('{') ? "no key matches a column (see jsonpaths and json_root)" : "expected a JSON object";
+}
+
+// Null if no field reads the key, which may then be added to the strays.
+[[gnu::noinline]] const JsonKeys::Key* JsonKeys::LookUp(std::string_view quoted, std::string_view value,
+                                                        std::vector<Stray>& strays, StringArena& arena) const {
+  const std::string_view key = json::Unquote(quoted, arena).value_or("");
+  if (const auto found = keys_.find(key); found != keys_.end()) return &found->second;
+  if (complete_ || !IsUnrelated(key)) strays.push_back({key, value});
+  return nullptr;
 }
 
 bool JsonKeys::IsUnrelated(std::string_view key) const {
@@ -88,7 +103,8 @@ bool JsonKeys::IsUnrelated(std::string_view key) const {
 }
 
 // Follows the rest of a field's path.
-JsonKeys::Defect JsonKeys::Descend(size_t field, std::string_view value, FieldText& found, StringArena& arena) const {
+[[gnu::noinline]] JsonKeys::Defect JsonKeys::Descend(size_t field, std::string_view value, FieldText& found,
+                                                     StringArena& arena) const {
   const std::span<const JsonStep> path = fields_[field].path;
   size_t depth = 1;
   for (; depth < path.size(); ++depth) {
@@ -111,7 +127,8 @@ JsonKeys::Defect JsonKeys::Descend(size_t field, std::string_view value, FieldTe
 }
 
 // A key in another case fills a field that no exact one did. What is left must not look like a missing key.
-JsonKeys::Defect JsonKeys::Place(std::vector<Stray>& strays, std::string_view row, std::span<FieldText> values) const {
+[[gnu::noinline]] JsonKeys::Defect JsonKeys::Place(std::vector<Stray>& strays, std::string_view row,
+                                                   std::span<FieldText> values) const {
   std::vector<std::pair<size_t, Stray>> matches;
   std::erase_if(strays, [&](const Stray& stray) {
     const auto reader = in_any_case_.find(ToLower(stray.key));

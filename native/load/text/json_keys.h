@@ -31,6 +31,17 @@ class JsonKeys {
     std::string_view value;
   };
 
+  // A key that some fields read.
+  struct Key {
+    // As it is written in JSON. Empty if that takes an escape.
+    std::string quoted;
+    std::vector<size_t> fields;
+    // The key that last came after it. Rows mostly have one order, so this spares a look-up.
+    mutable std::atomic<const Key*> next = nullptr;
+  };
+
+  const Key* LookUp(std::string_view quoted, std::string_view value, std::vector<Stray>& strays,
+                    StringArena& arena) const;
   [[nodiscard]] bool IsUnrelated(std::string_view key) const;
   Defect Descend(size_t field, std::string_view value, FieldText& found, StringArena& arena) const;
   Defect Place(std::vector<Stray>& strays, std::string_view row, std::span<FieldText> values) const;
@@ -38,8 +49,9 @@ class JsonKeys {
   const std::vector<TextField>& fields_;
   const bool complete_;
   std::vector<size_t> whole_rows_;
-  // The fields that read each key.
-  std::unordered_map<std::string_view, std::vector<size_t>> readers_;
+  std::unordered_map<std::string_view, Key> keys_;
+  // Stands before a row's first key.
+  Key start_;
   // The fields that have no path, by name in lower case.
   std::unordered_map<std::string, size_t> in_any_case_;
   // For each field, the skeleton of each key on its way.

@@ -75,6 +75,7 @@ class JsonSyntax final : public RecordSyntax {
     if (std::optional<std::string> defect = keys_.Find(record, values, arena)) {
       return IsValid(record) ? *defect + " in " + QuoteValue(record) : NotJson(record);
     }
+    const bool has_escapes = record.find('\\') != kNone;
     for (size_t field = 0; field < values.size(); ++field) {
       FieldText& value = values[field];
       const Type type = fields_[field].sampled_type;
@@ -86,12 +87,14 @@ class JsonSyntax final : public RecordSyntax {
         return "the first rows made " + QuoteValue(fields_[field].name) + " a " + TypeName(type) +
                ", which cannot hold " + QuoteValue(*value) + "; state the columns with csv_schema";
       } else if (value->front() == '"') {
-        value = json::Unquote(*value, arena);
+        value = has_escapes ? json::Unquote(*value, arena) : value->substr(1, value->size() - 2);
         if (!value) return "half of a surrogate pair is in " + QuoteValue(record);
       }
     }
     return std::nullopt;
   }
+
+  [[nodiscard]] bool records_are_within_lines() const override { return options_.by_line; }
 
   std::vector<NamedValue> Survey(std::string_view record, StringArena& arena) const override {
     std::vector<NamedValue> found;

@@ -12,7 +12,6 @@ namespace bulkhead::load::json {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
-constexpr JsonScanner::Rules kRules{.max_depth = kMaxJsonDepth, .allows_half_surrogates = true};
 
 std::string Cause(std::string_view text, size_t at, JsonScanner::Expected expected) {
   using Expected = JsonScanner::Expected;
@@ -57,18 +56,6 @@ size_t ClosingQuote(std::string_view text, size_t opening) {
     if (text[at] == '"') return at;
   }
   return kNone;
-}
-
-bool Walk(std::string_view text, const Visit& visit) {
-  JsonScanner scanner(text, kRules);
-  const auto read = [&](std::string_view key) {
-    std::string_view value;
-    if (!scanner.Read(value)) return false;
-    visit(key, value);
-    return true;
-  };
-  return (scanner.Peek() == '{' || scanner.Peek() == '[' ? scanner.ForEachMember(read) : scanner.Skip()) &&
-         scanner.Finish();
 }
 
 bool IsValid(std::string_view text) {

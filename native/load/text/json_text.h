@@ -2,23 +2,35 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "column/string_arena.h"
+#include "json/scanner.h"
+#include "load/load_limits.h"
 #include "load/text/text_format.h"
 
 // Finds values in JSON without converting them. A parser that reads numbers as doubles would lose digits.
 namespace bulkhead::load::json {
 
-// Given the text of a member's key (empty in an array) and value.
-using Visit = std::function<void(std::string_view key, std::string_view value)>;
+inline constexpr JsonScanner::Rules kRules{.max_depth = kMaxJsonDepth, .allows_half_surrogates = true};
 
-// Checks that `text` is exactly one value, and visits its members or elements.
-bool Walk(std::string_view text, const Visit& visit);
+// Checks that `text` is exactly one value. `visit` gets the text of each member's key (empty in an array) and value.
+template <class Visit>
+bool Walk(std::string_view text, const Visit& visit) {
+  JsonScanner scanner(text, kRules);
+  const auto read = [&](std::string_view key) {
+    const char* start = scanner.position();
+    if (!scanner.Skip()) return false;
+    visit(key, std::string_view(start, scanner.position()));
+    return true;
+  };
+  return (scanner.Peek() == '{' || scanner.Peek() == '[' ? scanner.ForEachMember(read) : scanner.Skip()) &&
+         scanner.Finish();
+}
+
 bool IsValid(std::string_view text);
 // For a message: why the text is not valid, and where.
 std::string WhyInvalid(std::string_view text);

@@ -39,6 +39,9 @@ class RecordSyntax {
   virtual std::optional<std::string> Parse(std::string_view record, std::span<FieldText> values,
                                            StringArena& arena) const = 0;
 
+  // True only if no record holds the end of a line.
+  [[nodiscard]] virtual bool records_are_within_lines() const { return false; }
+
   // The format's fields in a record or, if it has none yet, all that the record holds.
   virtual std::vector<NamedValue> Survey(std::string_view record, StringArena& arena) const = 0;
 };

@@ -81,6 +81,7 @@ TextFile::TextFile(const TextFormat& format, std::unique_ptr<ByteSource> source,
 bool TextFile::Next(Records& batch) {
   batch.records.clear();
   batch.text.reset();
+  const bool skips_records = syntax_->records_are_within_lines();
   for (bool is_start = !buffer_; batch.records.empty(); is_start = false) {
     if (is_start) Refill();
     try {
@@ -89,6 +90,7 @@ bool TextFile::Next(Records& batch) {
         const std::optional<std::string_view> record = syntax_->Cut(rest_, at_end_);
         if (!record) break;
         batch.records.push_back({*record, rows_are_lines_ ? line_++ : LineAt(record->data())});
+        if (skips_records) counted_ += record->size();
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kBadData) throw;
@@ -123,11 +125,12 @@ void TextFile::Refill() {
 uint64_t TextFile::LineAt(const char* position) {
   if (rows_are_lines_) return line_;
   const std::string_view passed(counted_, position - counted_);
+  counted_ = position;
+  if (passed.size() == 1 && line_end_.size() == 1) return line_ += passed[0] == line_end_[0] ? 1 : 0;
   for (size_t at = Find(passed, line_end_, 0); at != std::string_view::npos;
        at = Find(passed, line_end_, at + line_end_.size())) {
     ++line_;
   }
-  counted_ = position;
   return line_;
 }
 

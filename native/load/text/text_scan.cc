@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "column/padded_string.h"
 #include "common/error.h"
 #include "common/limits.h"
 #include "load/column_assigner.h"
@@ -14,6 +15,9 @@
 
 namespace bulkhead::load {
 namespace {
+
+// The rows set aside for each column. With a power of two, a row's values would compete for one set of the CPU's cache.
+constexpr size_t kColumnRows = kBatchRows + 68;
 
 class TextStream final : public Stream {
  public:
@@ -96,11 +100,12 @@ class TextStream::Reader final : public StreamReader {
       : stream_(stream),
         columns_(stream.scanned_.columns),
         arena_(stream.context_.memory()),
-        texts_(stream.context_.memory(), columns_.size() * kBatchRows * sizeof(StringRef)),
-        valid_(stream.context_.memory(), columns_.size() * kBatchRows),
+        texts_(stream.context_.memory(), columns_.size() * kColumnRows * sizeof(StringRef)),
+        valid_(stream.context_.memory(), columns_.size() * kColumnRows),
         values_(stream.serial_id()),
         assigners_(columns_.size()) {
     for (uint32_t column = 0; column < columns_.size(); ++column) {
+      if (!stream.IsNumbering(columns_[column].field_id)) filled_.emplace_back(column, columns_[column].field_id - 1);
       reports_defects_ |= columns_[column].field_id == stream.defect_id();
       if (columns_[column].type.is_string() || stream.IsNumbering(columns_[column].field_id)) continue;
       assigners_[column].emplace(stream.scanned_, column, Type{TypeKind::kString}, stream.context_.memory());
@@ -128,7 +133,7 @@ class TextStream::Reader final : public StreamReader {
       std::iota(serials_.begin(), serials_.end(), rows_before_);
       return {serials_.data()};
     }
-    const size_t start = size_t{index} * kBatchRows;
+    const size_t start = index * kColumnRows;
     const FlatColumn texts{texts_.as<StringRef>() + start, valid_.data() + start};
     std::optional<ColumnAssigner>& assigner = assigners_[index];
     if (!assigner) return texts;
@@ -158,12 +163,19 @@ class TextStream::Reader final : public StreamReader {
       char* copy = arena_.Allocate(defect->size());
       reason = std::string_view(copy, defect->copy(copy, defect->size()));
     }
-    size_t slot = origins_.size();
-    for (const SinkColumn& column : columns_) {
-      const FieldText& value = values_[column.field_id - 1];
-      texts_.as<StringRef>()[slot] = value ? StringRef(*value) : StringRef();
-      valid_.data()[slot] = value ? 1 : 0;
-      slot += kBatchRows;
+    StringRef* text = texts_.as<StringRef>() + origins_.size();
+    uint8_t* valid = valid_.data() + origins_.size();
+    const FieldText* values = values_.data();
+    const auto start = reinterpret_cast<uintptr_t>(batch_.text->data());
+    const size_t size = batch_.text->size();
+    for (const auto& [column, field] : filled_) {
+      const FieldText& value = values[field];
+      if (value && reinterpret_cast<uintptr_t>(value->data()) - start < size) [[likely]] {
+        text[column * kColumnRows] = PaddedString(*value);
+      } else {
+        text[column * kColumnRows] = value ? StringRef(*value) : StringRef();
+      }
+      valid[column * kColumnRows] = value ? 1 : 0;
     }
     origins_.push_back(uint64_t{file_} << kOriginLineBits | record.line);
   }
@@ -176,6 +188,8 @@ class TextStream::Reader final : public StreamReader {
   // One row, by field id.
   std::vector<FieldText> values_;
   std::vector<std::optional<ColumnAssigner>> assigners_;
+  // The columns that come from a row's values, and the place of each there.
+  std::vector<std::pair<uint32_t, uint32_t>> filled_;
   bool reports_defects_ = false;
   Records batch_;
   uint32_t file_ = 0;

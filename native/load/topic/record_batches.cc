@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "common/snappy.h"
 #include "load/load_limits.h"
 
 namespace bulkhead::load {

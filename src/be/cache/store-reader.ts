@@ -10,6 +10,7 @@ import { keyPrefix } from './chunk-key.ts';
 import { Flights, type Holder } from './flights.ts';
 import { makeExcerpt, type WantedColumn, type Zone } from './parquet/excerpt.ts';
 import { badParquet, Footer } from './parquet/footer.ts';
+import { shortCutsOf } from './parquet/short-cuts.ts';
 import { readRanges } from './read-ranges.ts';
 
 /** Footers are needed only on a miss, so they are kept just long enough to serve a cold scan. */
@@ -88,10 +89,12 @@ export class StoreReader {
     const parquet = intoBatches(columns).map((batch) => {
       const names = batch.flatMap(({ chunk }) => chunk?.column.name ?? []).join(', ');
       const description = `${footer.url} (row group ${rowGroup}, column ${names})`;
+      const excerpt = makeExcerpt(footer.url, batch, rows, source.zone);
       return {
         slots: batch.map(({ slot }) => slot),
         description,
-        ...makeExcerpt(footer.url, batch, rows, source.zone),
+        ...excerpt,
+        shortCuts: shortCutsOf(batch, excerpt, source.zone),
       };
     });
     return { parquet: [...parquet, ...origins.map(({ slot }) => originSupply(slot, want, footer))], unfetchedBytes: 0 };
@@ -122,11 +125,10 @@ export class StoreReader {
   }
 }
 
-/** With no pieces, the decoder counts the rows in `range`. */
 function originSupply(slot: number, { object, rowGroup }: Want, footer: Footer): Supply['parquet'][number] {
   const rowsBefore = footer.rowCounts.slice(0, rowGroup).reduce((sum, rows) => sum + rows, 0);
-  const expressions = [`range + ${originOf(object, rowsBefore + 1)}`];
-  return { slots: [slot], expressions, pieces: [], checks: [], description: footer.url };
+  const shortCuts = [{ countFrom: `${originOf(object, rowsBefore + 1)}` }];
+  return { slots: [slot], expressions: [], shortCuts, pieces: [], checks: [], description: footer.url };
 }
 
 function intoBatches<Column extends WantedColumn>(columns: readonly Column[]): Column[][] {

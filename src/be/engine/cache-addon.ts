@@ -30,7 +30,7 @@ export interface StoredTable {
 /** As kDeletesColumn in native/cache/stored_table.h. */
 export const DELETES_COLUMN = 0xffffffff;
 
-/** The next three are documented in native/cache/supply.h. */
+/** The next four are documented in native/cache/supply.h. */
 export interface Want {
   id: number;
   table: number;
@@ -42,12 +42,18 @@ export interface Want {
   maxFetchBytes: number;
 }
 
+export type ShortCut =
+  | { offset: number; length: number; physical: number; codec: number; isOptional: boolean }
+  | { countFrom: string }
+  | undefined;
+
 /** Its buffers must not change once delivered. */
 export interface Supply {
   encoded: { slot: number; source: string | Buffer[] | ChunkHandle }[];
   parquet: {
     slots: number[];
     expressions: string[];
+    shortCuts: ShortCut[];
     pieces: Buffer[];
     description: string;
     /** For native/binding/checksums.cc. */
