@@ -66,8 +66,21 @@ Napi::Value CloseScanServices(const Napi::CallbackInfo& info) {
 
 Napi::Value TakeScanEvents(const Napi::CallbackInfo& info) { return SupplierOf(info[0]).TakeEvents(info.Env()); }
 
+Napi::Value KeepTable(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<cache::StoredTable>(ToTable(info[0])));
+}
+
+Napi::Value ReleaseTable(const Napi::CallbackInfo& info) {
+  Close<cache::StoredTable>(info[0]);
+  return info.Env().Undefined();
+}
+
 Napi::Value OpenScans(const Napi::CallbackInfo& info) {
-  return Wrap(info.Env(), std::make_shared<TableScans>(*Unwrap<ScanServices>(info[0]), ToVector(info[1], ToTable),
+  const auto to_table = [](Napi::Value table) -> std::shared_ptr<const cache::StoredTable> {
+    return table.IsExternal() ? Unwrap<cache::StoredTable>(table)
+                              : std::make_shared<cache::StoredTable>(ToTable(table));
+  };
+  return Wrap(info.Env(), std::make_shared<TableScans>(*Unwrap<ScanServices>(info[0]), ToVector(info[1], to_table),
                                                        ToText(info[2]), ToUint64(info[3])));
 }
 
@@ -107,6 +120,8 @@ Napi::Value DrainScan(const Napi::CallbackInfo& info) {
 const Exports kExports{{"createScanServices", CreateScanServices},
                        {"closeScanServices", CloseScanServices},
                        {"takeScanEvents", TakeScanEvents},
+                       {"keepTable", KeepTable},
+                       {"releaseTable", ReleaseTable},
                        {"openScans", OpenScans},
                        {"deliver", Deliver},
                        {"refuse", Refuse},

@@ -68,6 +68,29 @@ void BlockPool::Find(std::span<const std::string> keys, const Visit& visit, std:
   }
 }
 
+IndexedChunk BlockPool::FindIndexed(const std::string& key, const Visit& visit) {
+  const std::lock_guard lock(mutex_);
+  const auto found = index_.find(key);
+  if (found == index_.end()) return {};
+  Entry& entry = *found->second;
+  if (!entry.index) entry.index = std::make_shared<ChunkIndex>(*entry.chunk);
+  if (visit.fill == Fill::kNormal) Use(found->second, visit);
+  return {entry.chunk, entry.index};
+}
+
+void BlockPool::Grow(const std::string& key, size_t bytes) {
+  std::list<Entry> dropped;
+  const std::lock_guard lock(mutex_);
+  const auto found = index_.find(key);
+  if (found == index_.end()) return;
+  Entry& entry = *found->second;
+  entry.bytes += bytes;
+  (entry.is_protected ? entry.share->second.protection : entry.share->second.probation).bytes += bytes;
+  if (entry.is_protected) protected_bytes_ += bytes;
+  used_bytes_ += bytes;
+  while (used_bytes_ > capacity_bytes_) EvictOne(dropped);
+}
+
 bool BlockPool::Contains(const std::string& key) {
   const std::lock_guard lock(mutex_);
   return index_.contains(key);

@@ -14,6 +14,7 @@
 
 #include "cache/stored_table.h"
 #include "column/chunk.h"
+#include "column/chunk_index.h"
 #include "memory/ledger.h"
 
 namespace bulkhead::cache {
@@ -33,6 +34,11 @@ struct Touch {
   std::string group;
   uint64_t reader = 0;
   double keep_until_ms = 0;
+};
+
+struct IndexedChunk {
+  ChunkPtr chunk;
+  std::shared_ptr<ChunkIndex> index;
 };
 
 struct PoolStats {
@@ -64,6 +70,10 @@ class BlockPool {
 
   // Fills each empty element of `chunks` whose key is present.
   void Find(std::span<const std::string> keys, const Visit& visit, std::span<ChunkPtr> chunks);
+  // Both are null if the key is absent. The index stays for as long as the chunk does.
+  IndexedChunk FindIndexed(const std::string& key, const Visit& visit);
+  // Counts what a chunk's index has gained.
+  void Grow(const std::string& key, size_t bytes);
   [[nodiscard]] bool Contains(const std::string& key);
   void Insert(const std::string& key, ChunkPtr chunk, const Visit& visit);
 
@@ -93,6 +103,8 @@ class BlockPool {
   struct Entry {
     std::string key;
     ChunkPtr chunk;
+    // Null until it is searched.
+    std::shared_ptr<ChunkIndex> index;
     size_t bytes = 0;
     Shares::iterator share;
     bool is_protected = false;

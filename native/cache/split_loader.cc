@@ -23,7 +23,7 @@ constexpr int kMaxRounds = 8;
 SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split, Query& query)
     : scans_(scans),
       scan_(scan),
-      table_(scans.tables_[scan.table]),
+      table_(*scans.tables_[scan.table]),
       split_(table_.splits[split]),
       query_(query),
       visit_{scans.group_, scans.reader_, table_.fill, table_.objects[split_.object].keep_until_ms},

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "column/type.h"
@@ -52,8 +53,12 @@ struct StoredTable {
   Fill fill = Fill::kNormal;
 
   [[nodiscard]] std::string KeyOf(const Split& split, uint32_t column) const {
-    return objects[split.object].key_prefix + std::to_string(split.row_group) + ',' + std::to_string(split.rows) +
-           (column == kDeletesColumn ? split.deletes_suffix : columns[column].key_suffix);
+    const std::string& prefix = objects[split.object].key_prefix;
+    const std::string& suffix = column == kDeletesColumn ? split.deletes_suffix : columns[column].key_suffix;
+    std::string key;
+    key.reserve(prefix.size() + suffix.size() + 16);
+    key.append(prefix).append(std::to_string(split.row_group)).append(",").append(std::to_string(split.rows));
+    return std::move(key.append(suffix));
   }
 };
 

@@ -7,11 +7,12 @@
 
 namespace bulkhead::cache {
 
-TableScans::TableScans(ScanServices services, std::vector<StoredTable> tables, std::string group, uint64_t reader)
+TableScans::TableScans(ScanServices services, std::vector<std::shared_ptr<const StoredTable>> tables, std::string group,
+                       uint64_t reader)
     : services_(std::move(services)), tables_(std::move(tables)), group_(std::move(group)), reader_(reader) {}
 
 std::unique_ptr<RowGroupSource> TableScans::Open(const plan::Scan& scan, Query& query) {
-  const auto is_known = [&](uint32_t column) { return column < tables_[scan.table].columns.size(); };
+  const auto is_known = [&](uint32_t column) { return column < tables_[scan.table]->columns.size(); };
   if (scan.table >= tables_.size() || !std::ranges::all_of(scan.columns, is_known)) {
     throw Error(ErrorKind::kInvalid, "A scan names a table or column that its fragment lacks");
   }

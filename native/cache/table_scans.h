@@ -32,7 +32,8 @@ struct ScanServices {
 class TableScans {
  public:
   // `reader` is unique to the fragment.
-  TableScans(ScanServices services, std::vector<StoredTable> tables, std::string group, uint64_t reader);
+  TableScans(ScanServices services, std::vector<std::shared_ptr<const StoredTable>> tables, std::string group,
+             uint64_t reader);
 
   // Gives the table's splits in order. One whose chunks are all in the pool involves no other thread.
   // Throws Error(kInvalid) when there is no such table or column.
@@ -54,7 +55,7 @@ class TableScans {
   void Answer(uint64_t want_id, Reply reply);
 
   const ScanServices services_;
-  const std::vector<StoredTable> tables_;
+  const std::vector<std::shared_ptr<const StoredTable>> tables_;
   const std::string group_;
   const uint64_t reader_;
   std::atomic<uint64_t> next_want_id_ = 0;

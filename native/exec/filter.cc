@@ -3,6 +3,7 @@
 #include "exec/expr/check.h"
 #include "exec/live_rows.h"
 #include "exec/operators.h"
+#include "exec/seek.h"
 
 namespace bulkhead {
 namespace {
@@ -73,6 +74,7 @@ class FilterStep final : public Step {
 
 Flow OpenFilter(const plan::Filter& filter, Flow input) {
   CheckPredicate(filter.predicate, input.columns);
+  SeekNow(input, SeeksOf(filter.predicate));
   input.operators.emplace_back([&filter](Pipeline& pipeline) {
     for (Node* conjunct : pipeline.program().CompileConjuncts(filter.predicate, pipeline.columns())) {
       FilterStep::Add(pipeline, conjunct, false);

@@ -8,9 +8,13 @@
 #include "exec/live_rows.h"
 #include "exec/once.h"
 #include "exec/operators.h"
+#include "exec/seek.h"
 
 namespace bulkhead {
 namespace {
+
+// Rows that one thread gets through before another would have woken.
+constexpr uint64_t kFewRows = 32768;
 
 struct Piece {
   std::shared_ptr<const RowGroup> group;
@@ -35,29 +39,37 @@ void CheckChunk(const Chunk& chunk, const plan::ColumnInfo& column, uint64_t row
 }
 
 // A chunk that follows the group's `width` columns has its live bits.
-std::deque<Piece> Cut(const std::shared_ptr<const RowGroup>& group, size_t width) {
+std::vector<Piece> Cut(const std::shared_ptr<const RowGroup>& group, size_t width, const RowSpans& spans) {
   struct Position {
     size_t block = 0;
-    uint32_t row = 0;
+    uint64_t block_start = 0;
   };
   std::vector<Position> positions(width);
-  std::deque<Piece> pieces;
-  for (uint64_t left = group->rows; left > 0; left -= pieces.back().morsel.rows) {
-    Morsel morsel{static_cast<uint32_t>(std::min<uint64_t>(left, kBlockRows)), {}};
-    for (size_t column = 0; column < positions.size(); ++column) {
-      Position& at = positions[column];
-      const auto& blocks = group->columns[column]->blocks;
-      if (at.row == blocks[at.block]->header.rows) at = {at.block + 1, 0};
-      morsel.columns.push_back({blocks[at.block].get(), at.row});
-      morsel.rows = std::min(morsel.rows, blocks[at.block]->header.rows - at.row);
+  std::vector<Piece> pieces;
+  for (const RowSpan span : spans) {
+    for (uint64_t row = span.first; row < span.end; row += pieces.back().morsel.rows) {
+      Morsel morsel{static_cast<uint32_t>(std::min<uint64_t>(span.end - row, kBlockRows)), {}};
+      morsel.columns.reserve(group->columns.size());
+      for (size_t column = 0; column < width; ++column) {
+        Position& at = positions[column];
+        const auto& blocks = group->columns[column]->blocks;
+        while (row >= at.block_start + blocks[at.block]->header.rows) at.block_start += blocks[at.block++]->header.rows;
+        const auto first = static_cast<uint32_t>(row - at.block_start);
+        morsel.columns.push_back({blocks[at.block].get(), first});
+        morsel.rows = std::min(morsel.rows, blocks[at.block]->header.rows - first);
+      }
+      if (group->columns.size() > width) {
+        morsel.columns.push_back({group->columns[width]->blocks[0].get(), static_cast<uint32_t>(row)});
+      }
+      pieces.push_back({group, std::move(morsel)});
     }
-    if (group->columns.size() > width) {
-      morsel.columns.push_back({group->columns[width]->blocks[0].get(), static_cast<uint32_t>(group->rows - left)});
-    }
-    for (Position& at : positions) at.row += morsel.rows;
-    pieces.push_back({group, std::move(morsel)});
   }
   return pieces;
+}
+
+bool Includes(const Screens& screens, const Screens* wanted, int depth) {
+  const auto includes = [&](const std::shared_ptr<Screens>& part) { return Includes(*part, wanted, depth - 1); };
+  return &screens == wanted || (depth > 0 && std::ranges::any_of(screens.parts, includes));
 }
 
 class RowGroupMorsels final : public MorselSource {
@@ -68,6 +80,31 @@ class RowGroupMorsels final : public MorselSource {
       : open_(std::move(open)), columns_(std::move(columns)), opened_(context) {}
 
   std::unique_ptr<MorselCursor> NewCursor() override { return std::make_unique<Cursor>(*this); }
+
+  // Marks it as a table's, whose columns have these.
+  void SetScreens(const std::vector<std::shared_ptr<Screens>>& screens) {
+    screens_.assign(screens.begin(), screens.end());
+  }
+
+  // The column of its own that screens of the flow's column would reach.
+  [[nodiscard]] std::optional<uint32_t> ColumnBehind(const Flow& flow, uint32_t column) const {
+    constexpr int kDeepestJoin = 4;
+    for (uint32_t own = 0; flow.screens[column] && own < screens_.size(); ++own) {
+      const std::shared_ptr<Screens> screens = screens_[own].lock();
+      if (screens && Includes(*flow.screens[column], screens.get(), kDeepestJoin)) return own;
+    }
+    return std::nullopt;
+  }
+
+  // Null if its source cannot seek.
+  SeekingSource* Open() {
+    if (!groups_) groups_ = open_();
+    return seeking_ = dynamic_cast<SeekingSource*>(groups_.get());
+  }
+
+  void SeekLater(uint32_t column, std::function<std::optional<Sought>()> values) {
+    later_.emplace_back(column, std::move(values));
+  }
 
  private:
   class Cursor final : public MorselCursor {
@@ -86,7 +123,12 @@ class RowGroupMorsels final : public MorselSource {
   };
 
   std::optional<Piece> Take() {
-    opened_.Run([&] { groups_ = open_(); });
+    opened_.Run([&] {
+      if (Open() == nullptr) return;
+      for (const auto& [column, values] : later_) {
+        if (std::optional<Sought> sought = values()) seeking_->Add({column, *std::move(sought)});
+      }
+    });
     for (bool more = true;; more = Refill()) {
       const std::lock_guard lock(mutex_);
       if (!pieces_.empty()) {
@@ -99,11 +141,13 @@ class RowGroupMorsels final : public MorselSource {
   }
 
   bool Refill() {
-    std::optional<RowGroup> group = groups_->Next();
+    RowSpans spans;
+    std::optional<RowGroup> group = seeking_ != nullptr ? seeking_->NextSought(spans) : groups_->Next();
     if (!group) return false;
+    if (seeking_ == nullptr) spans = {{0, group->rows}};
     plan::Require(group->columns.size() - columns_.size() <= 1, "an input has the wrong number of columns");
     for (size_t i = 0; i < columns_.size(); ++i) CheckChunk(*group->columns[i], columns_[i], group->rows);
-    std::deque<Piece> pieces = Cut(std::make_shared<const RowGroup>(std::move(*group)), columns_.size());
+    std::vector<Piece> pieces = Cut(std::make_shared<const RowGroup>(std::move(*group)), columns_.size(), spans);
     const std::lock_guard lock(mutex_);
     std::move(pieces.begin(), pieces.end(), std::back_inserter(pieces_));
     return true;
@@ -113,6 +157,9 @@ class RowGroupMorsels final : public MorselSource {
   std::vector<plan::ColumnInfo> columns_;
   Once opened_;
   std::unique_ptr<RowGroupSource> groups_;
+  SeekingSource* seeking_ = nullptr;
+  std::vector<std::weak_ptr<Screens>> screens_;
+  std::vector<std::pair<uint32_t, std::function<std::optional<Sought>()>>> later_;
   std::mutex mutex_;
   std::deque<Piece> pieces_;
 };
@@ -139,7 +186,27 @@ Flow plan::Open(const Scan& scan, Opening& opening) {
   Flow flow = plain ? OpenPlainRows(std::move(plain), opening.context())
                     : WithoutDeletedRows(OpenRowGroups(open, columns, table.rows, opening.context()));
   flow.source_is_table = true;
-  return AllowScreens(std::move(flow), table.rows);
+  flow = AllowScreens(std::move(flow), table.rows);
+  if (auto* morsels = dynamic_cast<RowGroupMorsels*>(flow.source.get())) morsels->SetScreens(flow.screens);
+  return flow;
+}
+
+void SeekNow(Flow& flow, std::vector<Seek> seeks) {
+  auto* morsels = dynamic_cast<RowGroupMorsels*>(flow.source.get());
+  SeekingSource* source = nullptr;
+  for (Seek& seek : seeks) {
+    const auto column = morsels != nullptr ? morsels->ColumnBehind(flow, seek.column) : std::nullopt;
+    if (!column) continue;
+    if (source == nullptr) source = morsels->Open();
+    if (source != nullptr) source->Add({*column, std::move(seek.values)});
+  }
+  if (source != nullptr && flow.source_rows) flow.source_rows = std::min(*flow.source_rows, source->MostRows(kFewRows));
+}
+
+void SeekLater(const Flow& flow, uint32_t column, std::function<std::optional<Sought>()> values) {
+  auto* morsels = dynamic_cast<RowGroupMorsels*>(flow.source.get());
+  if (morsels == nullptr) return;
+  if (const auto own = morsels->ColumnBehind(flow, column)) morsels->SeekLater(*own, std::move(values));
 }
 
 Flow plan::Open(const Receive& receive, Opening& opening) {

@@ -152,7 +152,7 @@ TEST_CASE_FIXTURE(Engine, "a scan gives each split once, reads ahead only as it 
   for (uint32_t i = 0; i < kSplits; ++i) table.splits.push_back({0, i, i + 1});
   const auto pool = BlockPool::Create(ledger, 8 * kMegabyte);
   const auto supplier = std::make_shared<ThreadSupplier>(pool->account());
-  TableScans scans({pool, nullptr, supplier}, {table}, "normal", 1);
+  TableScans scans({pool, nullptr, supplier}, {std::make_shared<StoredTable>(table)}, "normal", 1);
   supplier->scans = &scans;
   const auto read = [&](uint32_t threads, int limit) {
     std::atomic<uint64_t> rows = 0;

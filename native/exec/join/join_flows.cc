@@ -8,6 +8,7 @@
 #include "exec/join/membership.h"
 #include "exec/join/probe_step.h"
 #include "exec/join/spilled_join.h"
+#include "exec/seek.h"
 
 namespace bulkhead {
 namespace {
@@ -95,6 +96,16 @@ std::optional<uint64_t> MostPairs(std::optional<uint64_t> probe_rows, std::optio
   return pairs >> 64 == 0 ? std::optional(static_cast<uint64_t>(pairs)) : std::nullopt;
 }
 
+std::optional<Sought> SoughtOf(const KeySet* set, const BuildSide& build) {
+  if (set == nullptr) return std::nullopt;
+  if (build.rows() > Sought::kMostValues) return Sought{{set->range()}, {}};
+  std::vector<Int128> words;
+  for (uint32_t row = 0; row < build.rows(); ++row) {
+    if (set->HasWord(row)) words.push_back(set->WordOf(row));
+  }
+  return Sought::OfNumbers(std::move(words));
+}
+
 // Has the scans beneath the probe side test each integer key, through any joins and GROUP BYs in between.
 void AddScreens(const std::shared_ptr<BuildSide>& build, const Flow& probe) {
   const std::vector<JoinKey>& keys = build->spec().keys;
@@ -105,6 +116,7 @@ void AddScreens(const std::shared_ptr<BuildSide>& build, const Flow& probe) {
       return build->AwaitHeld() && build->rows() < table_rows / 2 ? build->ValuesOfKey(key) : nullptr;
     };
     screens->Add([await_set](Program& program, Node* column) { return BuildMembership(program, column, await_set); });
+    SeekLater(probe, keys[key].probe, [await_set, build] { return SoughtOf(await_set(), *build); });
   }
 }
 

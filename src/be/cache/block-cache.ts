@@ -1,4 +1,5 @@
 import type { Registry } from 'prom-client';
+import { IdMap } from '../../common/id-map.ts';
 import type { Logger } from '../../common/log.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { Type } from '../../common/types.ts';
@@ -17,6 +18,7 @@ import { DiskCache } from './disk/disk-cache.ts';
 import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
 import { ScanCounters } from './scan-counters.ts';
 import { StoreReader } from './store-reader.ts';
+import { StoredTables } from './stored-tables.ts';
 
 export interface BlockCacheOptions {
   ledger: Ledger;
@@ -53,7 +55,7 @@ export class BlockCache {
   readonly environment: ScanEnvironment;
   readonly copier: Copier;
   readonly pool: BlockPool;
-  readonly #open = new Map<number, FragmentScans>();
+  readonly #open = new IdMap<FragmentScans>();
   readonly #timer: NodeJS.Timeout;
   #nextReader = 0;
   #closed = false;
@@ -74,6 +76,7 @@ export class BlockCache {
       storeReader: new StoreReader(),
       peers: new PeerReader(options.rpc, this.copier, options.log),
       deletes: new DeleteSupplier(options.rpc, this.pool),
+      tables: new StoredTables(),
       counters: new ScanCounters(options.metrics),
     };
     this.#timer = setInterval(() => {
@@ -97,7 +100,7 @@ export class BlockCache {
       this.#dispatch();
       this.#open.delete(reader);
     });
-    this.#open.set(reader, scans);
+    this.#open.add(reader, scans);
     return scans;
   }
 

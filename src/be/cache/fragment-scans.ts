@@ -1,5 +1,4 @@
 import { type BulkheadError, toBulkheadError } from '../../common/errors.ts';
-import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
 import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
 import type { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
 import type { RequestUsage } from '../../storage/object-store.ts';
@@ -10,14 +9,12 @@ import {
   type Fill,
   type Outcome,
   type ScanServices,
-  type StoredTable,
   type Supply,
   type TableScans,
   type Want,
 } from '../engine/cache-addon.ts';
 import type { Scheduler } from '../engine/scheduler.ts';
 import type { BackendStores, ScopedStore } from './backend-stores.ts';
-import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
 import type { PeerReader } from './copying/peer-reader.ts';
 import type { DeleteCalls, DeleteSupplier } from './delete-supplier.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
@@ -25,6 +22,7 @@ import { NO_GROUP } from './disk/eviction-policy.ts';
 import { abandon, finish, type Holder, sharedController } from './flights.ts';
 import { emptyScanStats, type ScanCounters, type ScanStats } from './scan-counters.ts';
 import type { ObjectSource, StoreReader, WantedChunk } from './store-reader.ts';
+import type { StoredTables } from './stored-tables.ts';
 
 /** What all of a BE's scans share. */
 export interface ScanEnvironment {
@@ -36,6 +34,7 @@ export interface ScanEnvironment {
   peers: PeerReader;
   deletes: DeleteSupplier;
   counters: ScanCounters;
+  tables: StoredTables;
 }
 
 export interface ScanRequest {
@@ -55,39 +54,6 @@ interface OpenWant {
   controller: AbortController;
   /** By slot, for the chunks that this BE already had. */
   cached: Map<number, Location | 'unwritten'>;
-}
-
-function toStoredTable(table: Table | undefined): StoredTable {
-  if (table === undefined)
-    return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array(), deleteSuffixes: '' };
-  const { columns, objects } = table.input;
-  const splits: number[] = [];
-  let deleteSuffixes = '';
-  for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes }] of objects.entries()) {
-    for (const [at, rowGroup] of rowGroups.entries()) {
-      const suffix = deletes[at] ? deletesSuffix(deletes[at]) : '';
-      deleteSuffixes += suffix;
-      splits.push(
-        index,
-        rowGroup,
-        rowCounts[at] ?? 0,
-        cacheUntilMs,
-        firstGroup,
-        suffix ? Buffer.byteLength(suffix) : 0,
-      );
-    }
-  }
-  return {
-    fill: table.fill,
-    columns: columns.map((column) => ({
-      type: column.type,
-      keySuffix: keySuffix(column),
-      isRowId: column.fieldId === ROW_ID_FIELD_ID,
-    })),
-    keyPrefixes: objects.map((object) => keyPrefix(table.scope, object)),
-    splits: new Float64Array(splits),
-    deleteSuffixes,
-  };
 }
 
 /** Serves the misses of one fragment's scans: from the disk, else from a peer that offers them, else from the store. */
@@ -112,7 +78,7 @@ export class FragmentScans {
     this.#reader = reader;
     this.#onClose = onClose;
     this.#tables = request.tables.map((input) => (input.external?.text ? undefined : this.#resolve(input)));
-    const tables = this.#tables.map(toStoredTable);
+    const tables = this.#tables.map(environment.tables.of);
     this.handle = cacheAddon().openScans(environment.services, tables, request.workloadGroup, reader);
   }
 
@@ -180,12 +146,11 @@ export class FragmentScans {
   }
 
   #resolve(input: TableInput): Table {
-    const scoped = this.#environment.stores.resolveScoped(input.external);
-    const { isLocal } = scoped;
+    const { store, scope, isOwn, isLocal } = this.#environment.stores.resolveScoped(input.external);
     // An origin holds only within its fragment.
     const isLoad = input.columns.some(({ fieldId }) => fieldId === ORIGIN_FIELD_ID);
     const fill = isLocal || isLoad || input.disableFileCache ? 'none' : this.#request.warmUpUses ? 'warmUp' : 'normal';
-    return { ...scoped, input, fill };
+    return { store, scope, isOwn, isLocal, input, fill };
   }
 
   async #gatherDeletes(want: Want): Promise<Supply['deletes']> {

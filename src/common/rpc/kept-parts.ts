@@ -95,7 +95,11 @@ export class SentParts {
 /** Even an empty part takes memory. */
 const weightOf = (part: Uint8Array): number => Math.max(part.length, 64);
 
-const KEPT = new WeakSet<object>();
+const KEPT = new WeakMap<object, number>();
+let lastSerial = 0;
+
+/** On a BE: a number of its own for a list of columns or an object that a stream has kept. */
+export const serialIfKept = (key: object): number | undefined => KEPT.get(key);
 
 /**
  * On a BE: gives what `work` makes of a plan's nodes, a list of columns or an object, if a stream has kept it, and works
@@ -134,7 +138,7 @@ export class ReceivedParts {
       }
       // A copy, or a literal would keep its whole message alive.
       const part = this.#decode(Buffer.from(bytes));
-      for (const key of [part.nodes, part.columns, part.object]) if (key) KEPT.add(key);
+      for (const key of [part.nodes, part.columns, part.object]) if (key) KEPT.set(key, ++lastSerial);
       this.#parts.push(part);
     }
   }

@@ -61,8 +61,18 @@ export function fragmentOf(
   tables: TableInput[],
   header: FragmentHeader,
 ): Fragment {
-  // Assigning is several times quicker than a second spread.
-  return Object.assign({ ...BLANK, nodes, resultTypes, tables, output: 'BLOCKS' as const }, header);
+  // A plain copy is many times quicker than one with changes.
+  const fragment = { ...BLANK };
+  fragment.queryId = header.queryId;
+  fragment.workloadGroup = header.workloadGroup;
+  fragment.memoryLimitBytes = header.memoryLimitBytes ?? 0;
+  fragment.spill = header.spill ?? BLANK.spill;
+  fragment.profile = header.profile ?? false;
+  fragment.nodes = nodes;
+  fragment.resultTypes = resultTypes;
+  fragment.tables = tables;
+  fragment.output = 'BLOCKS';
+  return fragment;
 }
 
 /** Does once what is the same for every BE, and returns what makes each one's fragment. */

@@ -99,7 +99,7 @@ export class Client {
   /** Runs `work`, which includes delivering its result, as the session's current statement. */
   runAsStatement<T>(request: StatementRequest, work: (context: StatementContext) => Promise<T>): Promise<T> {
     return this.#services.executions.run(this.session, request, (execution) =>
-      work({ services: this.#services, ...execution }),
+      work(Object.assign(execution, { services: this.#services })),
     );
   }
 

@@ -4,7 +4,7 @@ import { expressionContext } from '../../query/expression-context.ts';
 import { resolveS3 } from '../../query/external/s3-function.ts';
 import { planBoundQuery, planOptions } from '../../query/plan-bound-query.ts';
 import type { Query } from '../../sql/ast.ts';
-import type { BindContext } from '../../sql/bind-context.ts';
+import type { BindContext, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import type { StatementContext } from '../context.ts';
 import { readPastTable } from './read-past.ts';
@@ -12,8 +12,7 @@ import { tableReader } from './read-table.ts';
 
 /** Resolves names in the catalog, as the statement's user. */
 export function bindContext(context: StatementContext): BindContext {
-  return {
-    ...expressionContext(context),
+  const names: Omit<BindContext, keyof ExpressionContext> = {
     table: tableReader(context),
     pastTable: (database, name, asOf) => readPastTable({ database, name }, asOf, context),
     packList: context.services.parsers.packList,
@@ -24,6 +23,8 @@ export function bindContext(context: StatementContext): BindContext {
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);
     },
   };
+  // A spread would cost a key lookup a twentieth of its time.
+  return Object.assign(expressionContext(context), names);
 }
 
 export async function planQuery(query: Query, context: StatementContext): Promise<QueryPlan> {

@@ -1,0 +1,85 @@
+/** A fragment's tables, as the engine's scans take them. */
+import { LRUCache } from 'lru-cache';
+import { addon, type Handle } from '../../common/addon.ts';
+import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
+import { serialIfKept } from '../../common/rpc/kept-parts.ts';
+import type { TableInput } from '../../generated/table.ts';
+import type { Fill, StoredTable } from '../engine/cache-addon.ts';
+import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
+
+export interface ScannedTable {
+  input: TableInput;
+  scope: string;
+  fill: Fill;
+}
+
+type KeptTable = Handle<'stored table'>;
+
+/** `openScans` takes a kept table in place of the one that it was made from. Those who have opened it outlast its release. */
+const engine = addon<{ keepTable(table: StoredTable): KeptTable; releaseTable(table: KeptTable): void }>;
+
+/** Of all kept lists together. Each takes about 200 bytes. */
+const MAX_KEPT_ITEMS = 100_000;
+
+function toStoredTable(table: ScannedTable | undefined): StoredTable {
+  if (table === undefined)
+    return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array(), deleteSuffixes: '' };
+  const { columns, objects } = table.input;
+  const splits: number[] = [];
+  let deleteSuffixes = '';
+  for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes }] of objects.entries()) {
+    for (const [at, rowGroup] of rowGroups.entries()) {
+      const suffix = deletes[at] ? deletesSuffix(deletes[at]) : '';
+      deleteSuffixes += suffix;
+      splits.push(
+        index,
+        rowGroup,
+        rowCounts[at] ?? 0,
+        cacheUntilMs,
+        firstGroup,
+        suffix ? Buffer.byteLength(suffix) : 0,
+      );
+    }
+  }
+  return {
+    fill: table.fill,
+    columns: columns.map((column) => ({
+      type: column.type,
+      keySuffix: keySuffix(column),
+      isRowId: column.fieldId === ROW_ID_FIELD_ID,
+    })),
+    keyPrefixes: objects.map((object) => keyPrefix(table.scope, object)),
+    splits: new Float64Array(splits),
+    deleteSuffixes,
+  };
+}
+
+/** Undefined unless all of its parts are kept. */
+function nameOf({ input, scope, fill }: ScannedTable): string | undefined {
+  const serials = input.objects.map(serialIfKept);
+  const columns = serialIfKept(input.columns);
+  return columns === undefined || serials.includes(undefined) ? undefined : `${scope}${fill}${columns},${serials}`;
+}
+
+/** Keeps the lists of files that recur in the engine, so that a fragment pays nothing for their length there. */
+export class StoredTables {
+  readonly #kept = new LRUCache<string, KeptTable>({
+    maxSize: MAX_KEPT_ITEMS,
+    maxEntrySize: MAX_KEPT_ITEMS,
+    dispose: (table) => queueMicrotask(() => engine().releaseTable(table)),
+  });
+
+  /** The result must be used at once. */
+  readonly of = (table: ScannedTable | undefined): StoredTable => {
+    const name = table && nameOf(table);
+    if (name === undefined) return toStoredTable(table);
+    let kept = this.#kept.get(name);
+    if (!kept) {
+      const stored = toStoredTable(table);
+      kept = engine().keepTable(stored);
+      const size = 4 + stored.columns.length + stored.keyPrefixes.length + Math.ceil(stored.splits.length / 16);
+      this.#kept.set(name, kept, { size });
+    }
+    return kept as unknown as StoredTable;
+  };
+}
