@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { startFakeS3 } from '../support/fake-s3.ts';
 import { streamLoad } from '../support/stream-load.ts';
 import { numbers, useCluster } from './support.ts';
 
@@ -223,6 +224,53 @@ describe('AGGREGATE KEY', () => {
 });
 
 describe('other statements', () => {
+  test('a Broker Load merges its files in order, with markers and a sequence', async () => {
+    const s3 = await startFakeS3();
+    onTestFinished(() => s3.close());
+    const files = { 'a/1': '1,a,1,u\n2,a,1,u\n3,a,9,u', 'a/2': '1,b,1,u\n2,b,2,d', late: '2,c,1,u\n3,c,1,u\n1,c,1,u' };
+    for (const [name, text] of Object.entries(files)) s3.objects.set(`bucket/${name}.csv`, Buffer.from(text));
+    await sql('CREATE TABLE fed (k INT, v TEXT) UNIQUE KEY (k) PROPERTIES ("function_column.sequence_type" = "int")');
+    const input = (path: string) => `MERGE DATA INFILE ('s3://bucket/${path}.csv') INTO TABLE fed
+      COLUMNS TERMINATED BY ',' (k, v, at, op) DELETE ON op = 'd' ORDER BY at`;
+    await sql(`LOAD LABEL fed (${input('a/*')}, ${input('late')})
+      WITH S3 ('s3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`);
+    const state = async () => (await sql("SHOW LOAD WHERE LABEL = 'fed'"))[0].State;
+    await expect.poll(state, { timeout: 30_000 }).toBe('FINISHED');
+    expect(await all('fed')).toEqual(['1 c', '3 a']);
+  });
+
+  test('UPDATE and MERGE keep keys unique, and the hidden sequence', async () => {
+    await sql(`CREATE TABLE um (k INT, v INT) UNIQUE KEY (k) PROPERTIES ("function_column.sequence_type" = "int");
+      INSERT INTO um (k, v, __DORIS_SEQUENCE_COL__) VALUES (1, 1, 5), (2, 2, 5); UPDATE um SET v = v * 10;
+      INSERT INTO um (k, v, __DORIS_SEQUENCE_COL__) VALUES (1, 0, 4)`);
+    await expect(sql('UPDATE um SET k = 2 WHERE k = 1')).rejects.toThrow('cannot be changed');
+    await sql(`MERGE INTO um USING (VALUES (2), (3), (3)) AS s (k) ON um.k = s.k
+      WHEN MATCHED THEN UPDATE SET v = v + 1 WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, 7)`);
+    expect(await all('um')).toEqual(['1 10', '2 21', '3 7']);
+  });
+
+  test('a load that waits in a transaction follows a change of columns', async () => {
+    await sql('CREATE TABLE grown (k INT, n INT SUM) AGGREGATE KEY (k); INSERT INTO grown VALUES (1, 1)');
+    const other = await own.cluster.connect({ database: 'd', multipleStatements: true });
+    await other.query('BEGIN; INSERT INTO grown SELECT 1, 2');
+    await sql(`ALTER TABLE grown ADD COLUMN top INT MAX, MODIFY COLUMN n BIGINT, MODIFY COLUMN k BIGINT;
+      INSERT INTO grown VALUES (1, 5000000000, 8)`);
+    await other.query('COMMIT');
+    expect(await all('grown')).toEqual(['1 5000000003 8']);
+  });
+
+  test('ADMIN COMPACT leaves large files that do not overlap', async () => {
+    await sql('CREATE TABLE ranged (k INT, v INT) PRIMARY KEY (k)');
+    for (const rest of [0, 1]) {
+      await sql(`INSERT INTO ranged SELECT n * 2 + ${rest}, ${rest} FROM ${numbers(6)} WHERE n < 300000`);
+    }
+    const lookup = async (): Promise<string> => (await rows('EXPLAIN SELECT v FROM ranged WHERE k = 10')).join(' ');
+    expect(await lookup()).toContain('splits: 2 of');
+    await sql('ADMIN COMPACT TABLE ranged');
+    expect(await lookup()).toContain('splits: 1 of');
+    expect(await rows('SELECT COUNT(*), SUM(v) FROM ranged')).toEqual([[600_000, '300000']]);
+  });
+
   test('CREATE TABLE AS, LIKE and INSERT OVERWRITE keep keys unique', async () => {
     await sql(`CREATE TABLE made PRIMARY KEY (k) AS SELECT n % 3 AS k, n FROM ${numbers(1)} ORDER BY n`);
     expect(await all('made')).toEqual(['0 9', '1 7', '2 8']);
