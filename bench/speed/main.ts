@@ -12,6 +12,7 @@ import { growthTable } from './growth.ts';
 import { holdoutSuite } from './holdout.ts';
 import { lookupTable } from './lookups.ts';
 import { CHART_HEADING, measureAll, speedupBars, timingTable } from './measure.ts';
+import { replacedTable } from './replaced.ts';
 import { SPILL_SUITE, spillTable } from './spill.ts';
 import type { Suite } from './suite.ts';
 import { FILTERED_SUM, webSuite } from './web.ts';
@@ -83,6 +84,12 @@ const SUITES: Record<string, (options: Options) => Promise<void>> = {
   async bandwidth(options) {
     const measure = ({ bulkhead }: Arena): Promise<string> => bandwidthTable(bulkhead, FILTERED_SUM);
     report('Memory bandwidth', await withArena(webSuite(options.rows), options, measure));
+  },
+  async replaced(options) {
+    const suite = webSuite(options.rows);
+    const queries = suite.queries.filter((query) => options.only.test(query.name));
+    const table = await withArena(suite, options, (arena) => replacedTable(arena, queries, options.runs));
+    report(`${suite.title}, a tenth of them replaced`, table);
   },
   async spill(options) {
     report(SPILL_SUITE.title, await withArena(SPILL_SUITE, options, (arena) => spillTable(arena, options.runs)));
