@@ -64,7 +64,7 @@ ChunkPtr LiveBitsOf(std::span<const uint8_t> deleted, uint64_t rows, const Memor
   require(is_list || length <= (rows + kWordBits - 1) / kWordBits);
 
   BlockHeader header;
-  header.rows = static_cast<uint32_t>((rows + 63) / 64 + 1);
+  header.rows = static_cast<uint32_t>((rows + 63) / 64 + 2);
   auto block = std::make_shared<Block>(kBigInt, header, owner);
   auto* live = block->storage.as<uint32_t>();
   std::fill_n(live, size_t{2} * header.rows, UINT32_MAX);

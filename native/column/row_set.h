@@ -15,7 +15,7 @@ inline constexpr uint32_t kRowPositionBits = 17;
 
 std::string EncodeRowSet(std::span<const uint32_t> bitmap);
 
-// One block of plain words, with a bit set for each row that is not in the set, and one spare word after them.
+// One block of plain words, with a bit set for each row that is not in the set, and 16 spare bytes after them.
 // Throws Error(kBadData) if it is not a set of that many rows.
 ChunkPtr LiveBitsOf(std::span<const uint8_t> deleted, uint64_t rows, const MemoryAccountPtr& owner);
 
