@@ -39,6 +39,7 @@ import { SYSTEM_TABLES } from './statements/families.ts';
 import type { Services } from './statements/services.ts';
 import { Committer } from './write/commit.ts';
 import { GroupCommit } from './write/group/group-commit.ts';
+import { RowMaps } from './write/row-maps.ts';
 import { RowWriter } from './write/write-rows.ts';
 import { Writes } from './write/writes.ts';
 
@@ -77,7 +78,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
 
   const query = { ...state, dispatcher: new Dispatcher(state), writes: new Writes(catalog, shared.tableFiles) };
   const writer = new RowWriter(query);
-  const write = { ...query, writer, committer: new Committer({ ...query, writer }) };
+  const rowMaps = new RowMaps(() => ground.stores.open(storageUrl));
+  const write = { ...query, writer, committer: new Committer({ ...query, writer, rowMaps }) };
 
   const jobs = new JobRunner(state);
   const survey = new CacheSurvey(shared);

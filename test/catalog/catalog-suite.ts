@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { simpleType } from '../../src/common/types.ts';
@@ -6,12 +7,14 @@ import { decodeChange, encodeChange, joinChanges, removalOf } from '../../src/fe
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
 import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
+import { registerRowMap, rowMapKey } from '../../src/fe/catalog/moves.ts';
 import { nextId } from '../../src/fe/catalog/revisions.ts';
 import { overlay } from '../../src/fe/catalog/snapshots.ts';
 import { loadDirectory } from '../../src/fe/catalog/table-directory.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 import { RowSet } from '../../src/fe/sql/row-set.ts';
 import { Committer } from '../../src/fe/write/commit.ts';
+import { RowMaps } from '../../src/fe/write/row-maps.ts';
 
 const DEFINITION = {
   columns: [{ name: 'a', fieldId: 1, type: simpleType('INT'), nullable: true, declaredType: 'int', comment: '' }],
@@ -27,10 +30,12 @@ const file = (key: string, rowCount = 1) => ({ key, sizeBytes: 2 ** 40, rowGroup
 
 /** What the catalog promises on any database. `concurrent` says that two FEs in one process can write at once. */
 export function catalogSuite(location: () => string, concurrent: boolean) {
+  const storedMaps = new Map<string, Buffer>();
   async function openFrontend() {
     const catalog = await Catalog.open(connect(location()));
     const [databases, files] = [await Databases.open(catalog), new TableFiles(catalog)];
-    const committer = new Committer({ catalog, databases, tableFiles: files });
+    const rowMaps = new RowMaps(() => ({ read: async (key) => storedMaps.get(key) }));
+    const committer = new Committer({ catalog, databases, tableFiles: files, rowMaps, writes: { recent: new Map() } });
     const commit = async (table, { alongside, ...change }) =>
       (await committer.commit([{ table, operation: 'TEST', ...change }], undefined, { alongside }))[0];
     return { catalog, databases, files, commit };
@@ -208,6 +213,31 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
     expect(counts.map((version) => version.row_count)).toEqual([4, 3, 1, 0, 3, 4, 3]);
     for (const late of [{ deleted: [rows(a, 1)] }, { removed: [{ key: a, liveRows: 3 }] }]) {
       await expect(second.commit(table, { readVersion: 6, ...late })).rejects.toMatchObject({ code: 'CONFLICT' });
+    }
+  });
+
+  test('a compaction carries over the deletes that raced it, and later ones follow their rows', async () => {
+    const table = await newTable('compacted');
+    const [a, b, merged] = await first.files.register(table, [1, 2, 3]);
+    await first.commit(table, { added: [file(a, 4), file(b, 2)], deleted: [rows(a, 0)] });
+    await first.catalog.write([], (tx) => registerRowMap(tx, table, merged));
+    const ids = Uint32Array.of(3, 2 ** 17 + 1, 2, 2 ** 17, 1);
+    storedMaps.set(rowMapKey(merged), Buffer.from(Uint32Array.of(...ids, crc32(ids)).buffer));
+    const removed = [
+      { key: a, liveRows: 3, movedFrom: 0 },
+      { key: b, liveRows: 2, movedFrom: 1 },
+    ];
+    await second.commit(table, { readVersion: 1, deleted: [rows(a, 2), rows(b, 0, 1)] });
+    await first.commit(table, { readVersion: 1, added: [file(merged, 5)], removed });
+    await second.commit(table, { readVersion: 1, deleted: [rows(a, 3)] });
+    expect(deletesIn(await second.files.snapshot(table))).toEqual([[merged, 0, 1, 2, 3]]);
+    for (const late of [
+      { deleted: [rows(a, 2)] },
+      { deleted: [rows(b, 0)] },
+      { removed: [{ key: a, liveRows: 3 }] },
+      { removed },
+    ]) {
+      await expect(first.commit(table, { readVersion: 1, ...late })).rejects.toMatchObject({ code: 'CONFLICT' });
     }
   });
 

@@ -68,7 +68,7 @@ test("the manual's steps leave a person's data nowhere", async () => {
   expect(await places()).toEqual(['be-1/cache', 'be-2/cache', ...elsewhere, 'storage/tables']);
   await away.kill();
 
-  await sql(`DELETE FROM people WHERE email = '${PERSON}'; ADMIN COMPACT TABLE orders`);
+  await sql(`DELETE FROM people WHERE email = '${PERSON}'; ADMIN COMPACT TABLE people; ADMIN COMPACT TABLE orders`);
   const [hold] = /^\d+/m.exec(await catalog('holds')) ?? [''];
   await catalog('drop-hold', hold);
   await sql('SET GLOBAL catalog_trash_expire_second = 0; SET GLOBAL label_keep_max_second = 1');

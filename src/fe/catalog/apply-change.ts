@@ -5,6 +5,7 @@ import { slices } from '../../common/lists.ts';
 import { countOf, deletesOf, type FileRows, liveRowsOf } from '../sql/deletes.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import { type Change, ConflictError, encodeDeletes, type Removal, removalOf, settled } from './change.ts';
+import { recordMoves } from './moves.ts';
 import type { Placement } from './partitions/placement.ts';
 import { storeEdit } from './partitions/store.ts';
 import { encodeRowGroups } from './row-groups.ts';
@@ -206,6 +207,7 @@ export async function applyChange(
   for (const rows of slices(await changeFiles(tx, change, raised.version), KEYS_PER_STATEMENT)) {
     await tx.insertInto('deletes').values(rows).execute();
   }
+  await recordMoves(tx, change, raised.version);
   await recordVersion(tx, change, raised.version, userName);
   return raised.version;
 }

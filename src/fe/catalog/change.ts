@@ -19,6 +19,8 @@ export interface Deletion extends FileRef {
 export interface Removal extends FileRef {
   /** When it was read. */
   liveRows: number;
+  /** For a compaction, whose added files hold these rows: the number of the file's first row group in their maps. */
+  movedFrom?: number;
 }
 
 /** Columns go by their field ids. */

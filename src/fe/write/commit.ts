@@ -10,8 +10,10 @@ import type { Shared } from '../state/shared.ts';
 import { isUnmerged, mergeLoads } from './keys/merge-loads.ts';
 import type { Runners } from './keys/upsert-run.ts';
 import { rebase } from './rebase.ts';
+import type { RowMaps } from './row-maps.ts';
 import { TableTurns } from './table-turns.ts';
 import { rowCountOf, type Written } from './write-rows.ts';
+import type { Writes } from './writes.ts';
 
 /** Each is lost only to a commit of another FE, in the moment between a catch-up and the write. */
 const MAX_CATCH_UPS = 100;
@@ -42,6 +44,8 @@ function withLoadsJoined(changes: readonly Change[]): Change[] {
 
 interface Uses extends Pick<Shared, 'catalog' | 'databases' | 'tableFiles'>, Runners {
   admission: Pick<Admission, 'takeSlot'>;
+  rowMaps: RowMaps;
+  writes: Pick<Writes, 'recent'>;
 }
 
 /** Every statement, load and job changes a table's rows through this. */
@@ -70,8 +74,11 @@ export class Committer {
       return [];
     }
     const { catalog, tableFiles } = this.#uses;
-    const write = (current: readonly Change[]): Promise<number[]> =>
-      tableFiles.commit(current, { userName: execution?.session.account.name, ...options });
+    const write = async (current: readonly Change[]): Promise<number[]> => {
+      const versions = await tableFiles.commit(current, { userName: execution?.session.account.name, ...options });
+      for (const change of current) this.#noteWrite(change, execution);
+      return versions;
+    };
     const read = changes.filter(readsTable).map(({ table }) => table);
     if (read.length === 0) return write(changes);
     return this.#turns.take(read, execution?.signal, async () => {
@@ -91,6 +98,13 @@ export class Committer {
     });
   }
 
+  /** Compaction may have lost interest in the table since its files were written, or none may have been. */
+  #noteWrite({ table, operation }: Change, execution: Execution | undefined): void {
+    if (operation === 'COMPACT') return;
+    const { recent } = this.#uses.writes;
+    recent.set(table.id, { atMs: Date.now(), group: recent.get(table.id)?.group ?? execution?.session.computeGroup });
+  }
+
   /** Does what it can of the work for key tables while other writers go on. */
   async #prepare(given: readonly Change[], execution: Execution): Promise<Change[]> {
     // Or it could hold the turn while waiting for a slot whose holder waits for the turn.
@@ -106,10 +120,10 @@ export class Committer {
   }
 
   async #catchUp(change: Change, execution: Execution | undefined): Promise<Change> {
-    const { databases, tableFiles } = this.#uses;
+    const { catalog, databases, tableFiles, rowMaps } = this.#uses;
     const table = databases.withId(change.table.id) ?? change.table;
     const snapshot = await snapshotFor(tableFiles, table, execution?.session ?? {});
-    const rebased = (own: Change) => rebase(own, snapshot);
+    const rebased = (own: Change) => rebase(own, snapshot, { catalog, rowMaps, signal: execution?.signal });
     if (!change.upserts) return rebased(change);
     if (!execution) throw new Error('Only a statement can commit a load into a key table');
     return mergeLoads(change, { table, snapshot, rebase: rebased }, this.#uses, execution);

@@ -5,6 +5,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import type { RegisterFileReply, RegisterFileRequest } from '../../generated/load.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { ConflictError } from '../catalog/change.ts';
+import { registerRowMap } from '../catalog/moves.ts';
 import type { Table } from '../catalog/table.ts';
 import type { TableFiles } from '../catalog/table-files.ts';
 import type { Execution } from '../state/session/execution.ts';
@@ -46,11 +47,12 @@ export class Writes {
     }
   }
 
-  async registerFile({ writeId, footerChecksum }: RegisterFileRequest): Promise<RegisterFileReply> {
+  async registerFile({ writeId, footerChecksum, withRowMap }: RegisterFileRequest): Promise<RegisterFileReply> {
     await this.#running.get(writeId)?.pause();
     const write = this.#running.get(writeId);
     if (!write) throw new BulkheadError('CANCELLED', 'The write has ended');
     const [key] = await this.#tableFiles.register(write.table, [footerChecksum], write.group.id);
+    if (withRowMap) await this.#catalog.write([], (tx) => registerRowMap(tx, write.table, key as string));
     return { key: key as string };
   }
 

@@ -8,10 +8,13 @@ import { type Change, ConflictError, removalOf } from '../../catalog/change.ts';
 import { decodeRanges } from '../../catalog/partitions/ranges.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
+import { unlessOvertaken } from '../../catalog/rivals.ts';
+import { filesNamed } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import { scanAll } from '../../query/external/text-source.ts';
 import { quoteName } from '../../sql/names.ts';
 import type { Column, Relation } from '../../sql/relation.ts';
+import { RowIds, withRowIds } from '../../sql/row-ids.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
 import { columnRef } from '../../sql/tree.ts';
 import { rootAccount } from '../../state/access/bootstrap.ts';
@@ -26,9 +29,12 @@ import type { JobRunner } from '../runner.ts';
 import type { CacheRebalancer } from '../warm-up/rebalancer.ts';
 import { ANY_GAIN, BUSY_GAIN, chooseOverlapping, QUIET_GAIN } from './key-ranges.ts';
 import { chooseMerges, isSmall, leading } from './merge-policy.ts';
+import { holdsDeletedRows, isWorthPurging } from './purge-policy.ts';
 
 /** A table that has gone this long without a load has its last small files merged. */
 const QUIET_MS = 60_000;
+/** ADMIN COMPACT begins with an empty version. A merge that read its files before that could bring deleted rows back to disk. */
+const ANNOUNCEMENT = 'ADMIN COMPACT';
 
 function holdsDroppedColumn({ rowGroups: [first] }: DataFile, { columns }: Table): boolean {
   const stats = first?.stats ?? {};
@@ -49,7 +55,7 @@ const byKind = (files: readonly DataFile[]): DataFile[][] => [
 /** Files to rewrite. Unless it has another `aim`, that must make fewer. */
 interface Merge {
   files: DataFile[];
-  aim?: 'partitions' | 'ranges';
+  aim?: 'partitions' | 'ranges' | 'purge';
 }
 
 /** Of a key table's partition. */
@@ -75,13 +81,14 @@ interface Uses
   jobs: JobRunner;
 }
 
-/** Merges a table's small files. */
+/** Merges a table's small files, and rids files of their deleted rows. */
 export class Compaction {
   readonly #uses: Uses;
   /** Files that merging would not make fewer, such as those of very wide rows. */
   readonly #settled = new WeakSet<DataFile>();
   /** Partitions that were found to have nothing to merge, while loads kept coming and once they had stopped. */
   readonly #tidy = { busy: new WeakSet<Shelf>(), quiet: new WeakSet<Shelf>() };
+  readonly #announced = new WeakSet<Execution>();
   readonly #merged: Counter;
 
   constructor(uses: Uses) {
@@ -92,7 +99,10 @@ export class Compaction {
 
   /** Merges as far as is worthwhile, as part of the caller's statement. Later loads are left, or it might never end. */
   async compactNow(table: Table, execution: Execution): Promise<void> {
-    const { tableFiles } = this.#uses;
+    const { tableFiles, committer } = this.#uses;
+    // Only once, or two that run again for each other would never end.
+    if (!this.#announced.has(execution)) await committer.commit([{ table, operation: ANNOUNCEMENT }], execution);
+    this.#announced.add(execution);
     if (table.partitioning) await this.#place(table, (await tableFiles.snapshot(table)).shelves.loose, execution);
     const keys = new Set((await tableFiles.snapshot(table)).files.map(({ key }) => key));
     const merge = async (each: Merge): Promise<void> => {
@@ -104,9 +114,9 @@ export class Compaction {
       if (merges.length === 0) break;
       for (const each of merges) await merge(each);
     }
-    // A file that still has the values of a dropped column, or an earlier order, is rewritten, however large it is.
+    // A file that still has deleted rows, the values of a dropped column or an earlier order is rewritten, however large it is.
     for (const file of (await tableFiles.snapshot(table)).files) {
-      if (isOutdated(file, table)) await merge({ files: [file] });
+      if (holdsDeletedRows(file) || isOutdated(file, table)) await merge({ files: [file], aim: 'purge' });
     }
     // Bounds that are too loose to tell could make it go on for ever.
     for (let rounds = table.key ? keys.size : 0; rounds > 0; rounds--) {
@@ -186,6 +196,11 @@ export class Compaction {
           ...rangeMerges(table, shelf.files, quiet ? QUIET_GAIN : BUSY_GAIN, (file) => quiet || !isSmall(file)),
         );
       }
+      if (!among) {
+        const chosen = new Set(merges.flatMap(({ files }) => files));
+        const purged = shelf.files.filter((file) => isWorthPurging(file, quiet) && !chosen.has(file));
+        for (const file of purged) merges.push({ files: [file], aim: 'purge' });
+      }
       if (merges.length === 0 && !among) tidy.add(shelf);
       return merges;
     });
@@ -210,21 +225,28 @@ export class Compaction {
     }
   }
 
-  /** Gives the files that it committed. Throws ConflictError if another statement got to the old ones first. */
-  async #merge(table: Table, { files: replaced, aim }: Merge, execution: Execution): Promise<DataFile[]> {
-    const { committer, writer, rebalancer } = this.#uses;
+  /** Gives the files that it committed. Throws ConflictError if another merge got to the old ones first. */
+  async #merge(table: Table, { files: chosen, aim }: Merge, execution: Execution): Promise<DataFile[]> {
+    const { tableFiles, committer, writer, rebalancer } = this.#uses;
+    // They may have lost rows, or left the table, while other merges ran.
+    const snapshot = await tableFiles.snapshot(table);
+    const present = filesNamed(snapshot, chosen);
+    const replaced = chosen.flatMap(({ key }) => present.get(key) ?? []);
+    if (replaced.length === 0) return [];
     const source = (files: DataFile[]): TableSource => ({
       name: `${table.database}.${table.name}`,
       columns: table.columns,
       files,
     });
-    const scan = scanAll(source(replaced.map(asRows)));
+    const rowIds = new RowIds();
+    const scan = scanAll(withRowIds(source(replaced.map(asRows)), rowIds));
     // The sink sorts only as many rows as it holds at once.
     const keys = table.keyColumns.map((name) =>
       ascending(columnRef(scan.columns.find((one) => one.name === name) as Column)),
     );
     const root: Relation = aim === 'ranges' ? { kind: 'sort', input: scan, keys } : scan;
-    const rows = rowsOfQuery({ root, nextColumnId: scan.columns.length }, table.columns);
+    const moved = columnRef(scan.columns.at(-1) as Column);
+    const rows = { ...rowsOfQuery({ root, nextColumnId: scan.columns.length }, table.columns), moved };
     // Columns that no reader wants must not enter the cache.
     const variables = execution.variables.with('disable_file_cache', 'true');
     const { files } = await writer.writeRows(table, { ...rows, inBackground: true }, { ...execution, variables });
@@ -234,11 +256,9 @@ export class Compaction {
       return [];
     }
     await rebalancer.warmReplacements(replaced, source(added), execution.signal);
-    const readVersion = Math.max(...replaced.map(({ addedVersion = 0 }) => addedVersion));
-    await committer.commit(
-      [{ table, operation: 'COMPACT', readVersion, added, removed: replaced.map(removalOf) }],
-      execution,
-    );
+    const removed = replaced.map((file) => ({ ...removalOf(file), movedFrom: rowIds.numberOf(file) }));
+    const change = { table, operation: 'COMPACT', readVersion: snapshot.version, added, removed };
+    await committer.commit([change], execution, unlessOvertaken(table, snapshot.version, [ANNOUNCEMENT]));
     this.#merged.inc(replaced.length);
     return added;
   }

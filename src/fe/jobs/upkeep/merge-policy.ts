@@ -6,7 +6,7 @@ import { rowCountOf } from '../../write/write-rows.ts';
 /** A file with this much in it costs a scan no more than its rows do. */
 const LARGE_ROWS = 262_144;
 const LARGE_BYTES = 16 * 1024 * 1024;
-/** One merge stays short, so that it seldom loses a race with a DELETE. */
+/** One merge stays short, and its row map small. */
 const MAX_MERGED_ROWS = 4 * LARGE_ROWS;
 const MAX_MERGED_BYTES = 4 * LARGE_BYTES;
 const MAX_MERGED_FILES = 1000;
