@@ -65,7 +65,8 @@ RunningFragment::RunningFragment(Napi::Value setup)
       scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
       load_(Field(setup, "load").IsUndefined() ? nullptr : Unwrap<FragmentLoad>(Field(setup, "load"))),
       query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
-                 ->StartQuery(ToText(Field(setup, "workloadGroup")), ToQueryLimits(Field(setup, "limits")))),
+                 ->StartQuery(ToText(Field(setup, "workloadGroup")), ToQueryLimits(Field(setup, "limits")),
+                              ToText(Field(Field(setup, "limits"), "sharedWith")))),
       listener_(Unwrap<JsThread>(Field(setup, "listener"))),
       outbox_(FirstSequenceId(setup, output_), [this](const Piece& piece) {
         Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });

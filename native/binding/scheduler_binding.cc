@@ -2,6 +2,7 @@
 
 #include "binding/exports.h"
 #include "binding/handle.h"
+#include "binding/query_usage.h"
 #include "binding/values.h"
 #include "host/thread_control.h"
 #include "memory/spare_memory.h"
@@ -103,6 +104,25 @@ Napi::Value ChargeCpu(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value OpenAccount(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), Unwrap<Scheduler>(info[0])->StartQuery(ToText(info[1]), ToQueryLimits(info[2])));
+}
+
+Napi::Value ReserveMemory(const Napi::CallbackInfo& info) {
+  Unwrap<Query>(info[0])->memory()->Reserve(ToUint64(info[1]));
+  return info.Env().Undefined();
+}
+
+Napi::Value ReleaseMemory(const Napi::CallbackInfo& info) {
+  Unwrap<Query>(info[0])->memory()->Release(ToUint64(info[1]));
+  return info.Env().Undefined();
+}
+
+Napi::Value CloseAccount(const Napi::CallbackInfo& info) {
+  Close<Query>(info[0]);
+  return info.Env().Undefined();
+}
+
 Napi::Value StopScheduler(const Napi::CallbackInfo& info) {
   Unwrap<Scheduler>(info[0])->Stop();
   return info.Env().Undefined();
@@ -119,6 +139,8 @@ const Exports kExports{
     {"schedulerStats", SchedulerStats},     {"chargeCpu", ChargeCpu},
     {"stopScheduler", StopScheduler},       {"bindThread", BindThread},
     {"limitGroupMemory", LimitGroupMemory}, {"allowSpill", AllowSpill},
+    {"openAccount", OpenAccount},           {"reserveMemory", ReserveMemory},
+    {"releaseMemory", ReleaseMemory},       {"closeAccount", CloseAccount},
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ struct InstancePool::Loan {
 
   void Charge(size_t bytes) {
     peak_bytes = std::max(peak_bytes, bytes);
-    if (bytes > charged_bytes) query->account().Absorb(bytes - charged_bytes);
+    if (bytes > charged_bytes) query->Absorb(bytes - charged_bytes);
     if (bytes < charged_bytes) query->memory()->Release(charged_bytes - bytes);
     charged_bytes = bytes;
   }

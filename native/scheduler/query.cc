@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/crashes.h"
+#include "memory/arbiter.h"
 #include "scheduler/dispatcher.h"
 
 namespace bulkhead {
@@ -67,6 +68,46 @@ uint32_t ThreadsFor(uint32_t group_slots, double cores) {
 
 }  // namespace
 
+// Charges a fragment's account, within the limit that it shares with its query's others.
+class Query::LimitedAccount final : public MemoryAccount {
+ public:
+  LimitedAccount(std::shared_ptr<QueryMemory> own, std::shared_ptr<QueryTotals> totals, size_t limit_bytes,
+                 std::shared_ptr<Arbiter> arbiter)
+      : own_(std::move(own)), totals_(std::move(totals)), limit_bytes_(limit_bytes), arbiter_(std::move(arbiter)) {}
+  ~LimitedAccount() override { totals_->memory.Subtract(own_->used_bytes()); }
+
+  void Reserve(size_t bytes) override { Charge(bytes, &QueryMemory::Reserve); }
+  void Absorb(size_t bytes) { Charge(bytes, &QueryMemory::Absorb); }
+
+  void Release(size_t bytes) noexcept override {
+    own_->Release(bytes);
+    totals_->memory.Subtract(bytes);
+  }
+
+  [[nodiscard]] size_t room_bytes() const override {
+    return std::min(own_->room_bytes(), Room(limit_bytes_, totals_->memory.used()));
+  }
+
+ private:
+  void Charge(size_t bytes, void (QueryMemory::*charge)(size_t)) {
+    if (!totals_->memory.TryAdd(bytes, limit_bytes_)) {
+      arbiter_->Refuse(*own_, Limit::kQueryMemory,
+                       DescribeShortage("the query", limit_bytes_, totals_->memory.used(), bytes));
+    }
+    try {
+      (*own_.*charge)(bytes);
+    } catch (...) {
+      totals_->memory.Subtract(bytes);
+      throw;
+    }
+  }
+
+  const std::shared_ptr<QueryMemory> own_;
+  const std::shared_ptr<QueryTotals> totals_;
+  const size_t limit_bytes_;
+  const std::shared_ptr<Arbiter> arbiter_;
+};
+
 Query::CancelHook::CancelHook(Query& query, std::function<void()> callback) : query_(query) {
   const std::lock_guard lock(query_.mutex_);
   if (query_.failed()) callback();
@@ -79,22 +120,30 @@ Query::CancelHook::~CancelHook() {
 }
 
 Query::Query(Dispatcher& dispatcher, std::shared_ptr<Group> group, const MemoryLedger& ledger,
-             const QueryLimits& limits)
+             const QueryLimits& limits, std::shared_ptr<QueryTotals> totals)
     : dispatcher_(dispatcher),
       group_(std::move(group)),
       limits_(limits),
+      totals_(std::move(totals)),
       parallelism_(ThreadsFor(dispatcher.SlotLimit(*group_), limits.cores)),
       may_spill_(ledger.spill_space() != nullptr),
       spill_file_(ledger.spill_space(), *this),
       account_(std::make_shared<QueryMemory>(ledger.arbiter(), group_->memory, limits, *this)),
-      memory_(account_) {
-  pace_.SetRate(limits.cores, Now());
+      limited_(limits.memory_bytes >= ledger.arbiter()->limit_bytes()
+                   ? nullptr
+                   : std::make_shared<LimitedAccount>(account_, totals_, limits.memory_bytes, ledger.arbiter())),
+      memory_(limited_ ? MemoryAccountPtr(limited_) : account_) {
+  const std::lock_guard lock(totals_->mutex);
+  totals_->pace.SetRate(limits.cores, Now());
 }
+
+void Query::Absorb(size_t bytes) { limited_ ? limited_->Absorb(bytes) : account_->Absorb(bytes); }
 
 void Query::Run(std::function<void()> task, std::function<void(std::exception_ptr)> done) {
   const auto root = std::make_shared<Task>(*group_, cpu_time_, failed_);
   root->body = [this, task = std::move(task)] { Attempt(task); };
   root->finished = [root, self = shared_from_this(), done = std::move(done)] {
+    self->ReportCpuTime();
     --self->unfinished_tasks_;
     done(self->failed() ? self->error_ : nullptr);
   };
@@ -138,8 +187,16 @@ void Query::Checkpoint() {
   }
 }
 
-void Query::EnforceCpuTime() {
+Nanos Query::ReportCpuTime() {
+  const std::lock_guard lock(totals_->mutex);
   const Nanos used = cpu_time_;
+  const Nanos more = used - std::exchange(reported_cpu_time_, used);
+  if (limits_.cores > 0) totals_->pace.Spend(more, Now());
+  return totals_->cpu_time += more;
+}
+
+void Query::EnforceCpuTime() {
+  const Nanos used = ReportCpuTime();
   if (used <= limits_.cpu_time) return;
   Exceed(Limit::kCpuSeconds,
          {ErrorKind::kLimitExceeded, "The query would exceed big query cpu limit: current is " +
@@ -148,11 +205,15 @@ void Query::EnforceCpuTime() {
 }
 
 size_t Query::Allowance(size_t held_bytes) const {
-  return may_spill_ ? account_->Allowance(held_bytes) : kNoMemoryLimit;
+  if (!may_spill_) return kNoMemoryLimit;
+  const size_t allowance = account_->Allowance(held_bytes);
+  if (!limited_ || limits_.spill != Spill::kAsNeeded) return allowance;
+  return std::min(allowance, held_bytes / 2 + limited_->room_bytes() / 2);
 }
 
 void Query::CountScannedRows(uint64_t rows) {
-  const uint64_t total = scanned_rows_.fetch_add(rows, std::memory_order_relaxed) + rows;
+  scanned_rows_.fetch_add(rows, std::memory_order_relaxed);
+  const uint64_t total = totals_->scanned_rows.fetch_add(rows, std::memory_order_relaxed) + rows;
   if (total <= limits_.scanned_rows) return;
   Exceed(Limit::kScanRows,
          {ErrorKind::kLimitExceeded, "The query would exceed big query scan_rows limit: current is " +
@@ -163,10 +224,9 @@ void Query::CountScannedRows(uint64_t rows) {
 
 void Query::KeepPace() {
   const auto has_credit = [&] {
-    const std::lock_guard lock(mutex_);
-    const Nanos used = cpu_time_;
-    pace_.Spend(used - std::exchange(paced_cpu_time_, used), Now());
-    return pace_.HasCredit(Now());
+    ReportCpuTime();
+    const std::lock_guard lock(totals_->mutex);
+    return totals_->pace.HasCredit(Now());
   };
   // Waking costs CPU time too, so a query with a tiny share sleeps for longer.
   const auto pause = std::clamp<Nanos>(std::chrono::duration_cast<Nanos>(kSlice / limits_.cores), kTick, kCarryOver);

@@ -12,8 +12,8 @@
 #include "common/query_limits.h"
 #include "memory/ledger.h"
 #include "memory/query_memory.h"
+#include "scheduler/query_totals.h"
 #include "scheduler/timing.h"
-#include "scheduler/token_bucket.h"
 #include "scheduler/work_context.h"
 
 namespace bulkhead {
@@ -21,8 +21,9 @@ namespace bulkhead {
 class Dispatcher;
 struct Group;
 
-// One query's work on this BE: its threads, its memory account and its first error. Made by Scheduler::StartQuery.
-// Apart from WorkContext's, its methods are safe from any thread. It may outlive the scheduler, but not run then.
+// The work of one of a query's fragments on this BE: its threads, its memory account and its first error. Made by
+// Scheduler::StartQuery. Apart from WorkContext's, its methods are safe from any thread. It may outlive the scheduler,
+// but not run then.
 class Query final : public WorkContext, public MemoryOwner, public std::enable_shared_from_this<Query> {
  public:
   // Removes its callback when destroyed; after that the callback is not running and never will be.
@@ -38,7 +39,8 @@ class Query final : public WorkContext, public MemoryOwner, public std::enable_s
     std::list<std::function<void()>>::iterator position_;
   };
 
-  Query(Dispatcher& dispatcher, std::shared_ptr<Group> group, const MemoryLedger& ledger, const QueryLimits& limits);
+  Query(Dispatcher& dispatcher, std::shared_ptr<Group> group, const MemoryLedger& ledger, const QueryLimits& limits,
+        std::shared_ptr<QueryTotals> totals);
   ~Query() override { account_->Disown(); }
 
   // Runs `task` on one of the group's threads once it has a slot, unless the query has failed by then. An exception
@@ -70,7 +72,8 @@ class Query final : public WorkContext, public MemoryOwner, public std::enable_s
   // The limit that it failed for, if any.
   [[nodiscard]] Limit limit_hit() const { return failed() ? limit_hit_ : Limit::kNone; }
   [[nodiscard]] const QueryLimits& limits() const { return limits_; }
-  [[nodiscard]] QueryMemory& account() const { return *account_; }
+  // Like Reserve on `memory()`, for memory that is in use already.
+  void Absorb(size_t bytes);
 
   void Checkpoint() override;
   void RunParallel(uint32_t max_threads, const std::function<void()>& work) override;
@@ -91,14 +94,19 @@ class Query final : public WorkContext, public MemoryOwner, public std::enable_s
   void Sleep(std::chrono::microseconds duration);
 
  private:
+  class LimitedAccount;
+
   // Skips `work` if the query has failed, and fails the query if `work` throws.
   void Attempt(const std::function<void()>& work) noexcept;
+  // Adds the latest CPU time to the totals, and gives theirs.
+  Nanos ReportCpuTime();
   // Sleeps for as long as the query is ahead of the cores that it may use.
   void KeepPace();
 
   Dispatcher& dispatcher_;
   const std::shared_ptr<Group> group_;
   const QueryLimits limits_;
+  const std::shared_ptr<QueryTotals> totals_;
   // Fixed, since operators size their state by it.
   const uint32_t parallelism_;
 
@@ -106,11 +114,11 @@ class Query final : public WorkContext, public MemoryOwner, public std::enable_s
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
   Limit limit_hit_ = Limit::kNone;
-  // Guards those writes, and the three fields that follow.
+  // Guards those writes, and the hooks.
   std::mutex mutex_;
   std::list<std::function<void()>> hooks_;
-  TokenBucket pace_;
-  Nanos paced_cpu_time_{};
+  // Guarded by the mutex of the totals.
+  Nanos reported_cpu_time_{};
 
   // Written often, so kept off the cache line that every checkpoint reads.
   alignas(64) std::atomic<Nanos> cpu_time_{};
@@ -121,6 +129,8 @@ class Query final : public WorkContext, public MemoryOwner, public std::enable_s
 
   // Last, since other threads may look at the query from the moment that it has an account.
   alignas(64) const std::shared_ptr<QueryMemory> account_;
+  // Null if the query has no memory limit of its own.
+  const std::shared_ptr<LimitedAccount> limited_;
   const MemoryAccountPtr memory_;
 };
 

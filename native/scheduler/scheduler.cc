@@ -47,10 +47,11 @@ void Scheduler::LimitMemory(const std::string& group, const GroupMemoryLimits& l
   ledger_.arbiter()->SetLimits(*EntryOf(group).group->memory, limits);
 }
 
-std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group, const QueryLimits& limits) {
+std::shared_ptr<Query> Scheduler::StartQuery(const std::string& group, const QueryLimits& limits,
+                                             const std::string& query_id) {
   const std::lock_guard lock(mutex_);
   Entry& entry = EntryOf(group);
-  auto query = std::make_shared<Query>(dispatcher_, entry.group, ledger_, limits);
+  auto query = std::make_shared<Query>(dispatcher_, entry.group, ledger_, limits, TotalsOf(query_id));
   entry.queries.push_back(query);
   return query;
 }
@@ -76,6 +77,15 @@ std::vector<std::shared_ptr<Query>> Scheduler::RunningQueries(const Entry& entry
     if (auto query = weak.lock(); query && query->running()) running.push_back(std::move(query));
   }
   return running;
+}
+
+std::shared_ptr<QueryTotals> Scheduler::TotalsOf(const std::string& query_id) {
+  if (query_id.empty()) return std::make_shared<QueryTotals>();
+  std::erase_if(totals_, [](const auto& item) { return item.second.expired(); });
+  std::weak_ptr<QueryTotals>& known = totals_[query_id];
+  std::shared_ptr<QueryTotals> totals = known.lock();
+  if (!totals) known = totals = std::make_shared<QueryTotals>();
+  return totals;
 }
 
 Scheduler::Entry& Scheduler::EntryOf(const std::string& group) {

@@ -38,7 +38,9 @@ class Scheduler {
   void LimitMemory(const std::string& group, const GroupMemoryLimits& limits);
 
   // A group that the plan lacks, having just been created or dropped, gets the default weight.
-  [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group, const QueryLimits& limits = {});
+  // Those of one `query_id` that overlap in time share their limits.
+  [[nodiscard]] std::shared_ptr<Query> StartQuery(const std::string& group, const QueryLimits& limits = {},
+                                                  const std::string& query_id = {});
 
   // Counts CPU time that a thread outside the engine spent for a group.
   void ChargeCpu(const std::string& group, Nanos cpu);
@@ -55,9 +57,13 @@ class Scheduler {
   // Needs the mutex. Creates the entry if need be, and forgets its queries that are gone.
   Entry& EntryOf(const std::string& group);
 
+  // Needs the mutex.
+  std::shared_ptr<QueryTotals> TotalsOf(const std::string& query_id);
+
   MemoryLedger& ledger_;
   std::mutex mutex_;
   std::map<std::string, Entry> groups_;
+  std::map<std::string, std::weak_ptr<QueryTotals>> totals_;
   Dispatcher dispatcher_;
 };
 

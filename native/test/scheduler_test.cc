@@ -59,6 +59,23 @@ struct OneSlot {
   std::condition_variable changed;
 };
 
+TEST_CASE_FIXTURE(OneSlot, "the fragments of one query share its limits") {
+  const QueryLimits limits{.memory_bytes = 1000, .scanned_rows = 100};
+  const auto start = [&](const char* query_id) { return scheduler.StartQuery("a", limits, query_id); };
+  const auto first = start("q");
+  const auto stranger = start("r");
+  for (const auto& each : {first, stranger}) {
+    each->memory()->Reserve(600);
+    each->CountScannedRows(60);
+  }
+  CHECK(start("q")->memory()->room_bytes() == 400);
+  CHECK_THROWS_WITH(start("q")->memory()->Reserve(600), doctest::Contains("limit of the query"));
+  CHECK_THROWS_WITH(start("q")->CountScannedRows(60), doctest::Contains("current is 120 but limit is 100"));
+  first->memory()->Release(600);
+  start("q")->memory()->Reserve(600);
+  CHECK(first->memory()->room_bytes() == 1000);
+}
+
 TEST_CASE_FIXTURE(OneSlot, "a wait gives its slot to the task it waits for") {
   bool ready = false;
   auto waiter = Start(*query, [&] {

@@ -3,6 +3,7 @@ import type { Fragment_Spill } from '../../generated/fragment.ts';
 
 /** A MemoryLedger. */
 export type Ledger = Handle<'ledger'>;
+export type Account = Handle<'account'>;
 export type Scheduler = Handle<'scheduler'>;
 
 /** This and CpuPlan are documented in native/scheduler/cpu_plan.h. */
@@ -39,6 +40,8 @@ export interface QueryLimits {
   cores: number;
   spill: Fragment_Spill;
   spillThresholdBytes: number;
+  /** The id of the query, whose fragments on this BE count together. Empty if there is no limit to share. */
+  sharedWith: string;
 }
 
 export interface GroupStats {
@@ -64,6 +67,12 @@ interface Functions {
   limitGroupMemory(scheduler: Scheduler, group: string, limits: GroupMemoryLimits): void;
   schedulerStats(scheduler: Scheduler): GroupStats[];
   chargeCpu(scheduler: Scheduler, group: string, micros: number): void;
+  /** For memory that JavaScript holds for a group. Closing it releases what is left. */
+  openAccount(scheduler: Scheduler, group: string, limits: QueryLimits): Account;
+  /** Throws MEMORY_LIMIT if there is no room. */
+  reserveMemory(account: Account, bytes: number): void;
+  releaseMemory(account: Account, bytes: number): void;
+  closeAccount(account: Account): void;
   /** Cancels what still runs, and blocks until it has ended. */
   stopScheduler(scheduler: Scheduler): void;
   /** No CPUs stands for all that the main thread may use. */

@@ -29,11 +29,21 @@ export function groupMemoryLimits(limits: WorkloadLimits, memoryBytes: number): 
   return { capBytes: limitBytes, shareBytes: floorBytes || limitBytes, floorBytes };
 }
 
-export function queryLimits(limits: WorkloadLimits, fragment: Fragment, { memoryBytes, cores }: Capacity): QueryLimits {
+export type QueryHeader = Pick<Fragment, 'queryId' | 'workloadGroup' | 'memoryLimitBytes' | 'spill'>;
+
+export function queryLimits(
+  limits: WorkloadLimits,
+  fragment: QueryHeader,
+  { memoryBytes, cores }: Capacity,
+): QueryLimits {
   const { queryMaxMemoryPercent, queryMaxCpuPercent, spillThresholdPercent } = limits;
   const share = queryMaxMemoryPercent < 100 ? part(memoryBytes, queryMaxMemoryPercent) : UNLIMITED;
+  const ownBytes = Math.min(share, limits.bigQueryMemoryBytes || UNLIMITED, fragment.memoryLimitBytes || UNLIMITED);
+  const isLimited =
+    ownBytes < UNLIMITED || limits.bigQueryCpuSeconds > 0 || limits.bigQueryScanRows > 0 || queryMaxCpuPercent < 100;
   return {
-    memoryBytes: Math.min(share, limits.bigQueryMemoryBytes || UNLIMITED, fragment.memoryLimitBytes || UNLIMITED),
+    sharedWith: isLimited ? fragment.queryId : '',
+    memoryBytes: ownBytes,
     cpuSeconds: limits.bigQueryCpuSeconds || MAX_CPU_SECONDS,
     scannedRows: limits.bigQueryScanRows || UNLIMITED,
     cores: queryMaxCpuPercent < 100 ? (cores * queryMaxCpuPercent) / 100 : 0,
