@@ -6,10 +6,12 @@ const NUMBERS = 250;
 export const NUMBERS_SUM = String((NUMBERS * (NUMBERS - 1)) / 2);
 export const STALLED_ROWS = NUMBERS * NUMBERS;
 
-/** Makes `my_db.numbers`, which `stallQuery` reads. */
+/** Makes `my_db.numbers`, which `stallQuery` reads, and lets stalled queries keep their slots. */
 export async function createNumbers(cluster: TestCluster): Promise<void> {
   const rows = Array.from({ length: NUMBERS }, (_, n) => [n]);
-  await cluster.query('CREATE DATABASE my_db; CREATE TABLE my_db.numbers (n INT)');
+  await cluster.query(
+    'CREATE DATABASE my_db; CREATE TABLE my_db.numbers (n INT); SET GLOBAL stalled_client_slot_ms = 600000',
+  );
   await (await cluster.connect()).query('INSERT INTO my_db.numbers VALUES ?', [rows]);
 }
 

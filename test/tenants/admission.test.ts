@@ -1,6 +1,7 @@
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
-import { createNumbers, runningFragments, stallQuery } from '../support/stalled-query.ts';
+import { startFakeS3 } from '../support/fake-s3.ts';
+import { createNumbers, runningFragments, STALLED_ROWS, stallQuery } from '../support/stalled-query.ts';
 import { waitFor } from '../support/wait.ts';
 import { outcomeOf, rowsOf, sessionWith, waitForQueue } from './support.ts';
 
@@ -61,6 +62,62 @@ test('back-to-back queries at limit 1 never fail', async () => {
   const pair = [await connect(), await connect()];
   for (let i = 0; i < 120; i++) await pair[i % 2].query(i % 40 === 7 ? 'INSERT INTO my_db.sink VALUES (1)' : SUM);
   expect(await cluster.frontend.metric('bulkhead_fe_workload_admitted_total', { workload_group: group })).toBe(120);
+});
+
+test('a client that stops reading loses its slot, and queues for it when it reads on', async () => {
+  await limit(1, 1);
+  await cluster.query('SET GLOBAL stalled_client_slot_ms = 50');
+  const stalled = await stallQuery(await connect());
+  await cluster.query('SET GLOBAL stalled_client_slot_ms = 600000');
+  expect(await rowsOf(await connect(), SUM)).toHaveLength(1);
+  expect(
+    await cluster.backends[0].metric('bulkhead_be_workload_memory_bytes', { workload_group: group }),
+  ).toBeGreaterThan(0);
+  await alter("'max_queue_size' = '0'");
+  const holder = await holdSlot();
+  const rest = stalled.finish();
+  await expectQueue(1, 1);
+  drop(holder);
+  expect(await rest).toBe(STALLED_ROWS);
+  await expectQueue(0, 0);
+});
+
+test("a listing for S3(), ADMIN COMPACT and WARM UP queue in their caller's group", async () => {
+  const s3 = await startFakeS3();
+  onTestFinished(() => s3.close());
+  s3.objects.set('bucket/a.csv', Buffer.from('1\n'));
+  await cluster.query(`CREATE TABLE my_db.parts (n INT) PROPERTIES ('disable_auto_compaction' = 'true');
+    INSERT INTO my_db.parts VALUES (1); INSERT INTO my_db.parts VALUES (2)`);
+  await limit(1, 3);
+  const holder = await holdSlot();
+  const files = `S3('uri' = 's3://bucket/*.csv', 's3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`;
+  const outcomes = [outcomeOf(await connect(), `SELECT * FROM ${files}`)];
+  outcomes.push(outcomeOf(await connect(), 'ADMIN COMPACT TABLE my_db.parts'));
+  const [[job]] = await rowsOf(await connect(), 'WARM UP COMPUTE GROUP default_compute_group WITH TABLE my_db.numbers');
+  await expectQueue(1, 3);
+  expect(s3.headers).toEqual([]);
+  drop(holder);
+  expect(await Promise.all(outcomes)).toEqual([undefined, undefined]);
+  await waitFor(
+    'the warm-up',
+    async () => (await cluster.query(`SHOW WARM UP JOB WHERE id = ${job}`))[0].Status === 'FINISHED',
+  );
+  const fragments = (name: string) =>
+    cluster.backends[0].metric('bulkhead_be_fragments_total', { workload_group: name });
+  expect([await fragments(group), await fragments('(background)')]).toEqual([3, 0]);
+});
+
+test("the footers that S3() reads count against the query's memory", async () => {
+  const s3 = await startFakeS3();
+  onTestFinished(() => s3.close());
+  const file = Buffer.alloc(4 << 20, 'PAR1');
+  file.writeUInt32LE(3 << 20, file.length - 8);
+  s3.objects.set('bucket/a.parquet', file);
+  await limit(1, 0);
+  const sql = `SELECT * FROM S3('uri' = 's3://bucket/a.parquet', 'format' = 'parquet', 's3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`;
+  await expect((await connect({ exec_mem_limit: '2M' })).query(sql)).rejects.toThrow('limit of the query is 2 MB');
+  await expect((await connect()).query(sql)).rejects.toThrow('its footer is damaged');
+  expect(await cluster.backends[0].metric('bulkhead_be_workload_memory_bytes', { workload_group: group })).toBe(0);
 });
 
 test('the excess waits in order, in plain sight, and only queries wait', async () => {

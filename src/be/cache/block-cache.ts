@@ -16,6 +16,7 @@ import { DeleteSupplier } from './delete-supplier.ts';
 import type { FolderSettings } from './disk/cache-folder.ts';
 import { DiskCache } from './disk/disk-cache.ts';
 import { FragmentScans, type ScanEnvironment, type ScanRequest } from './fragment-scans.ts';
+import type { FooterHooks } from './parquet/footer.ts';
 import { ScanCounters } from './scan-counters.ts';
 import { StoreReader } from './store-reader.ts';
 import { StoredTables } from './stored-tables.ts';
@@ -105,11 +106,16 @@ export class BlockCache {
   }
 
   /** Reads a file's footer from the store, so it also proves that the caller's credentials can read the file. */
-  async inspect(external: ExternalStore, object: ObjectInfo, options: TransferOptions): Promise<ParquetLayout> {
+  async inspect(
+    external: ExternalStore,
+    object: ObjectInfo,
+    options: TransferOptions,
+    hooks?: FooterHooks,
+  ): Promise<ParquetLayout> {
     const { stores, storeReader } = this.environment;
     const { store, scope, isLocal } = stores.resolveScoped(external);
     const transfer = isLocal ? { signal: options.signal } : options;
-    const { columns, rowCounts } = await storeReader.fetchFooter({ store, scope, object }, transfer);
+    const { columns, rowCounts } = await storeReader.fetchFooter({ store, scope, object }, transfer, hooks);
     return { columns: columns.map(({ name, type, unreadable }) => ({ name, type, unreadable })), rowCounts };
   }
 

@@ -51,8 +51,8 @@ async function locateChunks({ environment, copier }: BlockCache, keys: string[])
 export function serveCache(server: RpcServer, cache: BlockCache): void {
   server.stream(CacheService.listChunks, ({ objectKeys }, replies) => listChunks(cache, objectKeys, replies));
   server.unary(CacheService.locateChunks, ({ keys }) => locateChunks(cache, keys));
-  server.stream(CacheService.warmUp, async ({ chunks }, replies) => {
-    for await (const progress of warmUp(cache, chunks, replies.signal)) await replies.send(progress);
+  server.stream(CacheService.warmUp, async (request, replies) => {
+    for await (const progress of warmUp(cache, request, replies.signal)) await replies.send(progress);
   });
   server.stream(CacheService.listObjects, async (_, replies) => {
     for await (const objectKeys of cachedObjects(cache)) {

@@ -9,7 +9,7 @@ import type { ScopedStore } from './backend-stores.ts';
 import { keyPrefix } from './chunk-key.ts';
 import { Flights, type Holder } from './flights.ts';
 import { makeExcerpt, type WantedColumn, type Zone } from './parquet/excerpt.ts';
-import { badParquet, Footer } from './parquet/footer.ts';
+import { badParquet, Footer, type FooterHooks } from './parquet/footer.ts';
 import { shortCutsOf } from './parquet/short-cuts.ts';
 import { readRanges } from './read-ranges.ts';
 
@@ -101,11 +101,15 @@ export class StoreReader {
   }
 
   /** Always asks the store, which is what checks a user's credentials. */
-  async fetchFooter(source: Omit<ObjectSource, 'options'>, options: TransferOptions): Promise<Footer> {
+  async fetchFooter(
+    source: Omit<ObjectSource, 'options'>,
+    options: TransferOptions,
+    hooks?: FooterHooks,
+  ): Promise<Footer> {
     const { store, object, scope, isOwn } = source;
     const checksum = isOwn ? footerChecksumOf(object.key) : undefined;
     const url = `${store.url}/${object.key}`;
-    const footer = await Footer.fetch(url, object.sizeBytes, rangeReader(source, options), checksum);
+    const footer = await Footer.fetch(url, object.sizeBytes, rangeReader(source, options), checksum, hooks);
     this.#footers.set(keyPrefix(scope, object), footer);
     return footer;
   }

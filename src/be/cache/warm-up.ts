@@ -1,5 +1,4 @@
-import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
-import type { StoredChunk, WarmUpProgress } from '../../generated/cache.ts';
+import type { StoredChunk, WarmUpProgress, WarmUpRequest } from '../../generated/cache.ts';
 import { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
 import { cacheAddon } from '../engine/cache-addon.ts';
 import type { BlockCache } from './block-cache.ts';
@@ -42,18 +41,23 @@ function asTables(chunks: readonly KeyedChunk[]): TableInput[] {
   return [...tables.values()];
 }
 
-async function warmBatch(cache: BlockCache, batch: KeyedChunk[], signal: AbortSignal): Promise<WarmUpProgress> {
+async function warmBatch(
+  cache: BlockCache,
+  batch: KeyedChunk[],
+  workloadGroup: string,
+  signal: AbortSignal,
+): Promise<WarmUpProgress> {
   const { disk, scheduler } = cache.environment;
   const progress = { chunks: batch.length, refusedChunks: 0, heldBytes: 0, peerBytes: 0, storeBytes: 0 };
   const uses = new Map(batch.map((chunk) => [chunk.key, chunk.uses]));
   for (const table of asTables(batch.filter(({ key }) => !disk.entry(key)))) {
     signal.throwIfAborted();
     const warmUpUses = (key: string): number => uses.get(key) ?? 1;
-    const scans = cache.openScans({ tables: [table], workloadGroup: BACKGROUND_GROUP, warmUpUses });
+    const scans = cache.openScans({ tables: [table], workloadGroup, warmUpUses });
     const stop = (): void => scans.fail(signal.reason);
     signal.addEventListener('abort', stop);
     try {
-      await cacheAddon().drainScan(scheduler, BACKGROUND_GROUP, scans.handle, table.columns.length);
+      await cacheAddon().drainScan(scheduler, workloadGroup, scans.handle, table.columns.length);
     } finally {
       signal.removeEventListener('abort', stop);
       const { peerBytes, storeBytes } = scans.close();
@@ -73,7 +77,7 @@ async function warmBatch(cache: BlockCache, batch: KeyedChunk[], signal: AbortSi
 /** Loads chunks of the cluster's store in the order given, by the same way as a scan, so each is verified. */
 export async function* warmUp(
   cache: BlockCache,
-  chunks: readonly StoredChunk[],
+  { chunks, workloadGroup }: WarmUpRequest,
   signal: AbortSignal,
 ): AsyncIterable<WarmUpProgress> {
   const { stores, disk, peers } = cache.environment;
@@ -86,7 +90,7 @@ export async function* warmUp(
   await disk.recovered;
   const withdraw = peers.offer(new Map(keyed.map((chunk) => [chunk.key, chunk.peers])));
   try {
-    for (const batch of batchesOf(keyed)) yield await warmBatch(cache, batch, signal);
+    for (const batch of batchesOf(keyed)) yield await warmBatch(cache, batch, workloadGroup, signal);
   } finally {
     withdraw();
   }

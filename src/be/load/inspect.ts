@@ -1,4 +1,5 @@
 /** Finds external files and their columns, for the FE to plan with. */
+
 import { forEachConcurrently } from '../../common/concurrency.ts';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { MAX_EXTERNAL_FILES } from '../../common/limits.ts';
@@ -6,6 +7,7 @@ import { type InspectReply, InspectReply_Column, type InspectRequest } from '../
 import { DataObject, type ExternalStore, type TextFormat } from '../../generated/table.ts';
 import type { ObjectInfo, ObjectStore, TransferOptions } from '../../storage/object-store.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { Errand } from '../workload/errand.ts';
 import type { LoadEnvironment } from './fragment-load.ts';
 import { Glob } from './glob.ts';
 import { mergeColumns } from './merge-columns.ts';
@@ -17,9 +19,16 @@ const SAMPLE_BYTES = 5 * 1024 * 1024;
 /** Nearly always holds the one line that CSV needs. */
 const HEADER_BYTES = 256 * 1024;
 const MAX_SAMPLED_FILES = 16;
+/** What a listed file and a column of one take, besides their names, until the reply has been encoded. */
+const BYTES_PER_ENTRY = 256;
 
 /** Wildcards pass over what writers leave beside their data: empty files, hidden files and hidden folders. */
-async function* matchesOf(pattern: string, store: ObjectStore, options: TransferOptions): AsyncGenerator<ObjectInfo> {
+async function* matchesOf(
+  pattern: string,
+  store: ObjectStore,
+  options: TransferOptions,
+  errand: Errand,
+): AsyncGenerator<ObjectInfo> {
   const glob = new Glob(pattern);
   if (glob.isPlain) {
     const object = await store.stat(glob.prefix, options);
@@ -27,15 +36,22 @@ async function* matchesOf(pattern: string, store: ObjectStore, options: Transfer
     return;
   }
   for await (const object of store.list(glob.prefix, options)) {
+    await errand.giveWay();
     if (object.sizeBytes > 0 && glob.matches(object.key) && !glob.passesOver(object.key)) yield object;
   }
 }
 
-async function findObjects(patterns: string[], store: ObjectStore, options: TransferOptions): Promise<ObjectInfo[]> {
+async function findObjects(
+  patterns: string[],
+  store: ObjectStore,
+  options: TransferOptions,
+  errand: Errand,
+): Promise<ObjectInfo[]> {
   const objects = new Map<string, ObjectInfo>();
   for (const pattern of patterns) {
     let found = false;
-    for await (const object of matchesOf(pattern, store, options)) {
+    for await (const object of matchesOf(pattern, store, options, errand)) {
+      errand.reserve(BYTES_PER_ENTRY + 2 * object.key.length);
       found = true;
       if (objects.set(object.key, object).size > MAX_EXTERNAL_FILES) {
         throw new BulkheadError('LIMIT_EXCEEDED', `More than ${MAX_EXTERNAL_FILES} files match; read them in parts`);
@@ -67,21 +83,28 @@ function readStarts(
 
 export async function inspectFiles(
   { store: external, patterns, workloadGroup }: InspectRequest,
-  { stores, uploads, cache, giveWay }: LoadEnvironment,
+  { stores, uploads, cache }: LoadEnvironment,
+  errand: Errand,
   signal: AbortSignal,
 ): Promise<InspectReply> {
   if (!external) throw new BulkheadError('INVALID', 'The request names no store');
   const options = stores.transferOptions(workloadGroup, signal);
   const found = external.uploadId
-    ? [await uploads.named(external.uploadId).spool(() => giveWay(workloadGroup))]
-    : await findObjects(patterns, stores.resolve(external), options);
+    ? [await uploads.named(external.uploadId).spool(errand.giveWay)]
+    : await findObjects(patterns, stores.resolve(external), options, errand);
   const objects = found.map((object) => DataObject.create(object));
-  if (!external.text) return inspectParquet(external, objects, cache, options);
+  if (!external.text) return inspectParquet(external, objects, cache, options, errand);
   const format = external.text;
   if (format.fields.length > 0 && !format.json?.sampledTypes) return { columns: [], objects };
   const unknown = (cause: string): BulkheadError =>
     new BulkheadError('BAD_DATA', `Cannot tell the columns of ${found[0]?.key}: ${cause}`);
   for (const bytes of format.json ? [SAMPLE_BYTES] : [HEADER_BYTES, SAMPLE_BYTES]) {
+    errand.reserve(
+      Math.min(
+        bytes,
+        found.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),
+      ),
+    );
     const starts = await readStarts(format, found, bytes, stores.resolve(external), options);
     const fields = await loadFunctions()
       .sampleText(cache.environment.scheduler, workloadGroup, format, starts)
@@ -100,10 +123,21 @@ async function inspectParquet(
   objects: DataObject[],
   cache: BlockCache,
   options: TransferOptions,
+  errand: Errand,
 ): Promise<InspectReply> {
   const layouts: InspectReply['columns'][] = [];
   await forEachConcurrently(objects, CONCURRENT_FOOTERS, async (object, index) => {
-    const { columns, rowCounts } = await cache.inspect(external, object, options);
+    let footerBytes = 0;
+    const beforeRead = (bytes: number): void => {
+      errand.reserve(bytes);
+      footerBytes += bytes;
+    };
+    const { columns, rowCounts } = await cache.inspect(external, object, options, {
+      beforeRead,
+      pause: errand.giveWay,
+    });
+    errand.release(footerBytes);
+    errand.reserve(columns.reduce((sum, { name }) => sum + BYTES_PER_ENTRY + name.length, 8 * rowCounts.length));
     object.rowCounts = rowCounts;
     layouts[index] = columns;
   });

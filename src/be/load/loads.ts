@@ -18,6 +18,7 @@ import { TopicsService } from '../../generated/kafka.ts';
 import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { RunErrand } from '../workload/errand.ts';
 import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
 import { inspectFiles } from './inspect.ts';
 import type { Topics } from './kafka/topics.ts';
@@ -28,6 +29,7 @@ export interface LoadsOptions {
   /** For request bodies, and for files until they are uploaded. */
   folder: string;
   giveWay: (group: string) => Promise<void>;
+  runErrand: RunErrand;
   stores: BackendStores;
   topics: Topics;
   cache: BlockCache;
@@ -41,11 +43,13 @@ const REDIRECT_MS = 500;
 export class Loads {
   readonly #environment: LoadEnvironment;
   readonly #folder: string;
+  readonly #runErrand: RunErrand;
   readonly #replies = new LoadReplies();
   #isDraining = false;
   #closed = false;
 
-  constructor({ folder, topics, stores, cache, rpc, giveWay }: LoadsOptions) {
+  constructor({ folder, topics, stores, cache, rpc, giveWay, runErrand }: LoadsOptions) {
+    this.#runErrand = runErrand;
     this.#environment = { topics, stores, cache, rpc, giveWay, uploads: new Uploads() };
     this.#folder = folder;
   }
@@ -87,7 +91,9 @@ export class Loads {
 
   serveRpc(server: RpcServer): void {
     server.unary(TopicsService.survey, (request) => this.#environment.topics.survey(request));
-    server.unary(ExternalFilesService.inspect, (request, signal) => inspectFiles(request, this.#environment, signal));
+    server.unary(ExternalFilesService.inspect, (request, signal) =>
+      this.#runErrand(request, (errand) => inspectFiles(request, this.#environment, errand, signal)),
+    );
     server.unary(ExternalFilesService.readSmallBody, async ({ uploadId, maxBytes }) => {
       const body = await this.#environment.uploads.named(uploadId).readIfSmall(maxBytes);
       // Otherwise there may be no other BE to write it.

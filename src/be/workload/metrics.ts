@@ -5,7 +5,7 @@ import type { WorkloadReport } from '../../generated/workload.ts';
 import type { GroupStats } from '../engine/scheduler.ts';
 
 const GROUP_METRICS: [name: string, field: Exclude<keyof GroupStats, 'name' | 'loans'>, help: string][] = [
-  ['cpu_seconds_total', 'cpuSeconds', 'CPU time used, with that of object-store transfers'],
+  ['cpu_seconds_total', 'cpuSeconds', 'CPU time used, with that of object-store transfers and the event loop'],
   ['borrowed_cpu_seconds_total', 'borrowedSeconds', "CPU time used on other groups' exclusive cores"],
   ['run_queue_wait_seconds_total', 'queueWaitSeconds', 'Time that threads waited for a CPU slot'],
   ['running_threads', 'runningThreads', 'Threads that hold a CPU slot'],

@@ -5,7 +5,6 @@ import type { Logger } from '../../common/log.ts';
 import { BACKGROUND, loop } from '../../common/workload/fair-loop.ts';
 import { Party } from '../../common/workload/fair-queue.ts';
 import { BACKGROUND_GROUP, DEFAULT_LIMITS, NORMAL_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
-import type { Fragment } from '../../generated/fragment.ts';
 import type { WorkloadReport, WorkloadReport_Group, WorkloadView } from '../../generated/workload.ts';
 import {
   type CpuPlan,
@@ -19,13 +18,17 @@ import { whyNotDelegated } from '../host/delegation.ts';
 import type { Host } from '../host/host.ts';
 import { CgroupTree } from './cgroup-tree.ts';
 import { type CpuSettings, describeCaveat, describeMechanism, type GroupDefinition, planCpu } from './cpu-plan.ts';
+import type { RunErrand } from './errand.ts';
 import { HelperThreads } from './helper-threads.ts';
-import { groupMemoryLimits, queryLimits, withDefaults } from './limits.ts';
+import { groupMemoryLimits, type QueryHeader, queryLimits, withDefaults } from './limits.ts';
 import { registerWorkloadMetrics } from './metrics.ts';
 import { reservableCores } from './reservations.ts';
 import { UsageMeter } from './usage-meter.ts';
 
 const REFRESH_MS = 1000;
+/** A group's time on the event loop counts as its CPU time. A turn longer than the second has mostly waited for a core. */
+const CHARGE_EVERY_MS = 1;
+const LONGEST_CHARGE_MS = 5;
 /** A lower revision is from an FE that lags, unless no FE repeats the higher for this long: a restored catalog. */
 const REVISION_LIFETIME_MS = 10_000;
 
@@ -92,7 +95,7 @@ export class Workload {
   }
 
   /** They hold for as long as the fragment runs. */
-  limitsOf(fragment: Fragment): QueryLimits {
+  limitsOf(fragment: QueryHeader): QueryLimits {
     const { host, memoryBytes } = this.#options;
     return queryLimits(this.#groupLimits(fragment.workloadGroup), fragment, { memoryBytes, cores: host.cpu.capacity });
   }
@@ -104,8 +107,31 @@ export class Workload {
 
   /** Before a step of a group's work on the event loop. Undefined means that the step may run at once. */
   turnOf(group: string): Promise<void> | undefined {
-    return loop.turn(this.#partyOf(group));
+    const party = this.#partyOf(group);
+    const unchargedMs = party.loopMs - party.chargedLoopMs;
+    if (unchargedMs >= CHARGE_EVERY_MS) {
+      party.chargedLoopMs = party.loopMs;
+      this.chargeCpu(group, Math.round(1000 * Math.min(unchargedMs, LONGEST_CHARGE_MS)));
+    }
+    return loop.turn(party);
   }
+
+  readonly runErrand: RunErrand = async ({ workloadGroup, memoryLimitBytes = 0 }, work) => {
+    const limits = this.limitsOf({ queryId: '', workloadGroup, memoryLimitBytes, spill: 'NEVER' });
+    const account = scheduling().openAccount(this.scheduler, workloadGroup, limits);
+    let isOpen = true;
+    try {
+      return await work({
+        giveWay: () => this.giveWay(workloadGroup),
+        // When one of its parts fails, the others may go on for a moment.
+        reserve: (bytes) => void (isOpen && scheduling().reserveMemory(account, bytes)),
+        release: (bytes) => void (isOpen && scheduling().releaseMemory(account, bytes)),
+      });
+    } finally {
+      isOpen = false;
+      scheduling().closeAccount(account);
+    }
+  };
 
   /** The same, between two steps of bulk work. */
   readonly giveWay = async (group: string): Promise<void> => this.turnOf(group);

@@ -8,6 +8,8 @@ export class Party {
   /** The time for which it has held each. */
   loopMs = 0;
   threadMs = 0;
+  /** How much of `loopMs` a BE has passed on to its scheduler. */
+  chargedLoopMs = 0;
 
   constructor(standing: Standing) {
     this.standing = standing;

@@ -13,10 +13,10 @@ import { type PlacedQuery, pinnedAddress, place, soleBackend } from '../planner/
 import type { QueryPlan } from '../planner/plan.ts';
 import { ReusedPlan } from '../planner/reuse.ts';
 import type { Admission } from '../state/admission/admission.ts';
+import type { ReaderWatch } from '../state/admission/reader-watch.ts';
 import { callSignal } from '../state/cluster/call-signal.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
-import type { Placer } from '../state/workload/choose.ts';
 import { Failover, type FailoverUses } from './failover.ts';
 import { sessionMemoryLimit, spillMode } from './memory-options.ts';
 
@@ -69,7 +69,6 @@ export interface ExternalFiles {
 }
 
 type Uses = Pick<Shared, 'rpc' | 'cluster' | 'log' | 'registry' | 'frontendAddress'> & {
-  placer: Placer;
   admission: Admission;
 };
 
@@ -116,6 +115,7 @@ export class Dispatcher {
       let held: FragmentReply | undefined;
       let hasReplied = false;
       let loss: PeerUnavailableError | undefined;
+      let reader: ReaderWatch | undefined;
       try {
         // It also ends when any BE that takes part stops answering heartbeats.
         const ends = [signal, ...backends.map(({ lost }) => lost)];
@@ -133,10 +133,15 @@ export class Dispatcher {
             activity.slot = undefined;
             slot.release();
           }
+          const isMidway = slot && reply.rows && !reply.stats;
+          if (isMidway) {
+            reader ??= admission.watchReader(execution, slot);
+            reader.wait();
+          }
           if (held && !hasReplied) yield held;
           hasReplied = true;
           yield reply;
-          if (reply.rows && !reply.stats && slot) await admission.giveWay(execution);
+          if (isMidway) await reader?.resume().then(() => admission.giveWay(execution));
         }
       } catch (error) {
         if (error instanceof BulkheadError && error.code === 'CRASHED') failover.quarantine('it crashed a backend');
@@ -144,6 +149,7 @@ export class Dispatcher {
         loss = error;
       } finally {
         activity.stopWork = undefined;
+        reader?.stop();
         // So that the client's next statement finds the slot free.
         if (stopped) await Promise.race([stopped, sleep(AWAIT_STOP_MS)]);
       }
@@ -154,14 +160,18 @@ export class Dispatcher {
 
   /** The FE itself never contacts a user's endpoint. */
   async inspect({ store, patterns, holder }: ExternalFiles, execution: Execution): Promise<InspectReply> {
-    const request = { store, patterns, workloadGroup: this.#uses.placer.place(execution).group.name };
+    const { rpc, admission } = this.#uses;
+    const { workloadGroup } = await admission.takeSlotEarly(execution);
+    const request = { store, patterns, workloadGroup, memoryLimitBytes: sessionMemoryLimit(execution) };
     const failover = new Failover(this.#failing, execution);
     for (;;) {
       const backends = failover.backends(holder?.address);
       const backend = holder ?? (backends[Math.floor(Math.random() * backends.length)] as LiveBackend);
       const call = callSignal(backend, execution.signal);
       try {
-        return await this.#uses.rpc.call(backend.address, ExternalFilesService.inspect, request, call);
+        const reply = await rpc.call(backend.address, ExternalFilesService.inspect, request, call);
+        await admission.giveWay(execution);
+        return reply;
       } catch (error) {
         if (holder || !(error instanceof PeerUnavailableError)) throw error;
         await failover.recover(error, [backend], false);

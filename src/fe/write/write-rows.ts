@@ -1,4 +1,5 @@
 import { MAX_STRING_BYTES } from '../../common/limits.ts';
+import { ownTurn } from '../../common/take-turns.ts';
 import { fromLiteral, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
@@ -52,7 +53,7 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   cached?: readonly TableColumn[];
   /** Rows of other partitions are bad. */
   partitions?: PartitionNames | null;
-  /** For compaction: on one thread, at the lowest priority. */
+  /** For compaction: on one thread, and at the lowest priority unless its statement has a workload group already. */
   inBackground?: boolean;
 }
 
@@ -155,14 +156,15 @@ export class RowWriter {
 
   async #write(table: Table, rows: RowsToWrite, execution: Execution, written: Written): Promise<Written> {
     execution.activity.databases.add(table.database);
+    const isUpkeep = rows.inBackground && !execution.activity.placement;
     // Planning, registering a file and the caller's commit each take the event loop for a millisecond or two.
-    const pause = async (): Promise<void> => (rows.inBackground ? undefined : this.#uses.admission.giveWay(execution));
+    const pause = async (): Promise<void> => (isUpkeep ? ownTurn() : this.#uses.admission.giveWay(execution));
     await pause();
     const plan = await this.#planWrite(table, rows, execution);
     const choice = { partitions: rows.partitions, isRewrite: rows.inBackground || rows.isMerged };
     const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
     const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
-    const group = rows.inBackground ? { workloadGroup: BACKGROUND_GROUP } : {};
+    const group = isUpkeep ? { workloadGroup: BACKGROUND_GROUP } : {};
     await this.#uses.writes.during(
       { table, group: chooseComputeGroup(this.#uses.cluster, execution), pause },
       async (writeId) => {

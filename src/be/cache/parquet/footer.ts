@@ -9,8 +9,8 @@ import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from './t
 export const MAGIC = Buffer.from('PAR1');
 /** The footer's length, then the magic. */
 const TRAILER_BYTES = 8;
-/** About a millisecond of parsing. */
-const BYTES_BETWEEN_YIELDS = 128 * 1024;
+/** About a quarter of a millisecond of parsing. */
+const BYTES_BETWEEN_YIELDS = 32 * 1024;
 const CHUNKS_BETWEEN_YIELDS = 256;
 
 export const FILE = { version: 1, schema: 2, rowCount: 3, rowGroups: 4, properties: 5 } as const;
@@ -68,6 +68,13 @@ interface Contents {
 /** Reads a range of the object. */
 type ReadRange = (range: ByteRange) => Promise<Buffer>;
 
+/** For a reader whose memory and time on the event loop are charged. */
+export interface FooterHooks {
+  beforeRead(bytes: number): void;
+  /** Before each step of parsing. */
+  pause(): Promise<void>;
+}
+
 /** What a Parquet file says of itself. Statistics are ignored, because other writers' can be wrong. */
 export class Footer {
   readonly url: string;
@@ -97,13 +104,23 @@ export class Footer {
   }
 
   /** The chunks have checksums only if the footer's own is given: other tools may copy ours into files that differ. */
-  static async fetch(url: string, sizeBytes: number, read: ReadRange, checksum?: number): Promise<Footer> {
-    const data = await fetchFooterBytes(url, sizeBytes, read);
+  static async fetch(
+    url: string,
+    sizeBytes: number,
+    read: ReadRange,
+    checksum?: number,
+    hooks?: FooterHooks,
+  ): Promise<Footer> {
+    const data = await fetchFooterBytes(url, sizeBytes, (range) => {
+      hooks?.beforeRead(range.length);
+      return read(range);
+    });
+    await hooks?.pause();
     if (checksum !== undefined && crc32(data) !== checksum) {
       throw new BulkheadError('BAD_DATA', `The file ${url} is damaged: its footer does not match its checksum`);
     }
     try {
-      const contents = await parse(data, checksum !== undefined);
+      const contents = await parse(data, checksum !== undefined, hooks?.pause);
       return new Footer(url, data, sizeBytes - TRAILER_BYTES - data.length, contents);
     } catch (error) {
       throw badParquet(url, `its footer is damaged (${messageOf(error)})`);
@@ -203,7 +220,11 @@ function indexRowGroup(reader: ThriftReader): RowGroupIndex {
   return group;
 }
 
-async function parse(data: Buffer, hasChecksums: boolean): Promise<Contents> {
+async function parse(
+  data: Buffer,
+  hasChecksums: boolean,
+  pause: () => Promise<void> = yieldToEventLoop,
+): Promise<Contents> {
   const reader = new ThriftReader(data);
   let yieldedAt = 0;
   async function readList<T>(wire: number, readItem: () => T): Promise<T[]> {
@@ -212,7 +233,7 @@ async function parse(data: Buffer, hasChecksums: boolean): Promise<Contents> {
       items.push(readItem());
       if (reader.offset - yieldedAt < BYTES_BETWEEN_YIELDS) continue;
       yieldedAt = reader.offset;
-      await yieldToEventLoop();
+      await pause();
     }
     return items;
   }

@@ -1,10 +1,13 @@
 import { setMaxListeners } from 'node:events';
+import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import type { WarmUpProgress } from '../../../generated/cache.ts';
 import { type StoredJob, updateJob } from '../../catalog/jobs.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
+import type { Admission } from '../../state/admission/admission.ts';
 import type { Shared } from '../../state/shared.ts';
-import { JobObsoleteError } from '../runner.ts';
+import type { Placer } from '../../state/workload/choose.ts';
+import { JobObsoleteError, type JobRunner } from '../runner.ts';
 import { describeOverflow, type JobSpec, type RoundPlanner, refuseShortfall } from './round.ts';
 import { runErrands } from './transfer.ts';
 import type { FileSelection } from './wishes.ts';
@@ -21,7 +24,12 @@ export const WARM_UP = 'warm up';
 /** Chunks are counted for the latest round, and bytes for all. Loads committed before `coveredUntilMs` are dealt with. */
 export const NO_PROGRESS = { coveredUntilMs: 0, doneChunks: 0, totalChunks: 0, peerBytes: 0, storeBytes: 0 };
 
-type Uses = Pick<Shared, 'catalog' | 'directory' | 'cluster' | 'databases' | 'rpc'> & { rounds: RoundPlanner };
+type Uses = Pick<Shared, 'catalog' | 'directory' | 'cluster' | 'databases' | 'rpc' | 'globalVariables'> & {
+  rounds: RoundPlanner;
+  jobs: JobRunner;
+  placer: Placer;
+  admission: Admission;
+};
 
 /** An unfinished job, on the FE that runs the jobs. Each compute group is warmed by one job at a time. */
 export class WarmUpJob {
@@ -107,14 +115,39 @@ export class WarmUpJob {
     this.#progress.totalChunks = errands.reduce((sum, { chunks }) => sum + chunks.length, 0);
     await this.#save(signal);
     let refused = 0;
-    const [overflowed] = await runErrands(this.#uses.rpc, errands, signal, (progress) => {
+    const report = (progress: WarmUpProgress): void => {
       refused += progress.refusedChunks;
       this.#advance(progress, signal);
-    });
+    };
+    const [overflowed] = await this.#asOwner(signal, (group, ended) =>
+      runErrands(this.#uses.rpc, errands, ended, report, group),
+    );
     const unstored = `${refused} column chunks were not kept: the cache is too small, or its disk refuses writes`;
     const lacking = shortfall || (overflowed && describeOverflow(overflowed)) || (refused > 0 ? unstored : '');
     refuseShortfall(this.#spec, lacking);
     return lacking;
+  }
+
+  /** Runs `work` in the owner's workload group, or at the lowest priority if they have none in the target. */
+  #asOwner<T>(signal: AbortSignal, work: (workloadGroup: string, ended: AbortSignal) => Promise<T>): Promise<T> {
+    const { directory, cluster, globalVariables, jobs, placer, admission } = this.#uses;
+    const { target, caller } = this.#spec;
+    const account = directory.current.accounts.get(this.#job.owner_id ?? -1);
+    const computeGroup = cluster.groups.find(({ id }) => id === target.id);
+    if (!account || !caller) return work(BACKGROUND_GROUP, signal);
+    const settings = { computeGroup, variables: globalVariables.current.with('workload_group', caller.workloadGroup) };
+    const payer = { account, clientHost: caller.clientHost, sql: `WARM UP JOB ${this.#job.id}`, settings };
+    return jobs.charge(payer, async (execution) => {
+      const cancel = (): void => execution.session.running?.cancel(signal.reason);
+      signal.throwIfAborted();
+      signal.addEventListener('abort', cancel);
+      try {
+        const slot = placer.guess(execution.session) && (await admission.takeSlot(execution));
+        return await work(slot?.workloadGroup ?? BACKGROUND_GROUP, execution.signal);
+      } finally {
+        signal.removeEventListener('abort', cancel);
+      }
+    });
   }
 
   #advance({ chunks, refusedChunks, peerBytes, storeBytes }: WarmUpProgress, signal: AbortSignal): void {

@@ -18,6 +18,8 @@ export interface JobSpec {
   sync: { mode: 'once' } | { mode: 'periodic'; intervalSeconds: number } | { mode: 'event_driven' };
   /** Loads what fits, instead of failing. */
   force: boolean;
+  /** What, besides its owner, chooses the workload group of its rounds. */
+  caller?: { clientHost: string; workloadGroup: string };
 }
 
 export interface Round {

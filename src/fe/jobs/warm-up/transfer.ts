@@ -1,6 +1,7 @@
 import { forEachConcurrently } from '../../../common/concurrency.ts';
 import { slices } from '../../../common/lists.ts';
 import type { RpcClient } from '../../../common/rpc/client.ts';
+import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import { CacheService, type WarmUpProgress } from '../../../generated/cache.ts';
 import { callSignal } from '../../state/cluster/call-signal.ts';
 import type { Errand } from './assignment.ts';
@@ -14,12 +15,18 @@ const CHUNKS_PER_CALL = 2000;
 async function runErrand(
   rpc: RpcClient,
   { backend, chunks }: Errand,
+  workloadGroup: string,
   signal: AbortSignal,
   report: (progress: WarmUpProgress) => void,
 ): Promise<boolean> {
   let heldBytes = 0;
   for (const page of slices(chunks, CHUNKS_PER_CALL)) {
-    for await (const progress of rpc.stream(backend.address, CacheService.warmUp, { chunks: page }, { signal })) {
+    for await (const progress of rpc.stream(
+      backend.address,
+      CacheService.warmUp,
+      { chunks: page, workloadGroup },
+      { signal },
+    )) {
       report(progress);
       heldBytes += progress.heldBytes;
       if (heldBytes > backend.report.cacheCapacityBytes) return false;
@@ -34,11 +41,13 @@ export async function runErrands(
   errands: readonly Errand[],
   signal: AbortSignal,
   report: (progress: WarmUpProgress) => void = () => {},
+  workloadGroup = BACKGROUND_GROUP,
 ): Promise<Errand[]> {
   const overflowed: Errand[] = [];
   await forEachConcurrently(errands, CONCURRENT_BACKENDS, async (errand) => {
     const call = callSignal(errand.backend, signal);
-    if (!(await runErrand(rpc, errand, call.signal, report).finally(call.release))) overflowed.push(errand);
+    if (!(await runErrand(rpc, errand, workloadGroup, call.signal, report).finally(call.release)))
+      overflowed.push(errand);
   });
   return overflowed;
 }

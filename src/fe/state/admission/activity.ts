@@ -14,6 +14,8 @@ export class Activity {
   readonly backends = new Set<string>();
   /** Fixed when it first needs a BE. */
   placement?: Placement;
+  /** Whether that was before all its tables were known. */
+  isPlacedEarly = false;
   /** Resolves, with the function that frees it, once the statement has its slot. */
   slot?: Promise<() => void>;
   /** While BEs work for it: stops them, and settles once they have stopped. */

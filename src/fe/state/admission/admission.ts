@@ -12,6 +12,7 @@ import type { Placer } from '../workload/choose.ts';
 import type { Placement, WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
 import { Parties } from './parties.ts';
 import { Queue, type Release } from './queue.ts';
+import { ReaderWatch } from './reader-watch.ts';
 import { RecentStatements, type Throughput } from './recent-statements.ts';
 import { TermBudget } from './term-budget.ts';
 
@@ -28,6 +29,11 @@ export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
   compute_group: computeGroup.name,
   workload_group: group.name,
 });
+
+export interface Slot {
+  workloadGroup: string;
+  release: Release;
+}
 
 interface GroupState {
   placement: Placement;
@@ -103,10 +109,50 @@ export class Admission {
   }
 
   /** Waits for the statement's slot, unless it has one. It is freed, at the latest, when the statement's work has stopped. */
-  async takeSlot(execution: Execution): Promise<{ workloadGroup: string; release: Release }> {
+  async takeSlot(execution: Execution): Promise<Slot> {
+    if (execution.activity.isPlacedEarly) await this.#placeAgain(execution);
     const placement = this.#placementOf(execution);
     execution.activity.slot ??= this.#admit(placement, execution);
     return { workloadGroup: placement.group.name, release: await execution.activity.slot };
+  }
+
+  /** For work that precedes binding, which may yet find tables that a classifier places elsewhere. */
+  async takeSlotEarly(execution: Execution): Promise<Slot> {
+    const { activity } = execution;
+    const isEarly = activity.isPlacedEarly || !activity.placement;
+    const slot = await this.takeSlot(execution);
+    activity.isPlacedEarly = isEarly;
+    return slot;
+  }
+
+  /** For a query that holds `slot` while it gives rows to a client. */
+  watchReader(execution: Execution, slot: Slot): ReaderWatch {
+    const { activity, variables, signal } = execution;
+    const giveUp = (): void => {
+      if (!signal.aborted) slot.release();
+    };
+    const takeBack = async (): Promise<void> => {
+      const { computeGroup, group } = this.#placementOf(execution);
+      // The queries of a dropped group finish without one.
+      const queue = this.#queues.get(keyOf(computeGroup, group))?.queue;
+      const release = await queue?.reenter(signal).catch(() => signal.throwIfAborted());
+      if (!release) return;
+      slot.release = release;
+      activity.slot = Promise.resolve(release);
+      if (signal.aborted) release();
+      signal.addEventListener('abort', () => activity.afterWork(release));
+    };
+    return new ReaderWatch(variables.get('stalled_client_slot_ms'), giveUp, takeBack);
+  }
+
+  async #placeAgain(execution: Execution): Promise<void> {
+    const { activity } = execution;
+    const earlier = activity.placement;
+    activity.isPlacedEarly = false;
+    activity.placement = this.#placer.place(execution);
+    if (activity.placement.group.id === earlier?.group.id) return;
+    (await activity.slot)?.();
+    activity.slot = undefined;
   }
 
   #placementOf(execution: Execution): Placement {

@@ -48,7 +48,7 @@ export class Queue {
     if (this.#running < maxConcurrency) return this.#occupy();
     if (this.waiting < maxQueueSize) {
       onWait();
-      return this.#wait(signal);
+      return this.#wait(signal, this.#limits.queueTimeoutMs);
     }
     const state = `${this.#running} running of max_concurrency ${maxConcurrency}, ${this.waiting} waiting of max_queue_size ${maxQueueSize}`;
     throw new BulkheadError(
@@ -57,8 +57,13 @@ export class Queue {
     );
   }
 
-  #wait(signal: AbortSignal): Promise<Release> {
-    const { queueTimeoutMs } = this.#limits;
+  /** For a query that has given up its slot half way. It waits its turn, but is not turned away. */
+  async reenter(signal: AbortSignal): Promise<Release> {
+    signal.throwIfAborted();
+    return this.#running < this.#limits.maxConcurrency ? this.#occupy() : this.#wait(signal, 0);
+  }
+
+  #wait(signal: AbortSignal, queueTimeoutMs: number): Promise<Release> {
     return new Promise((resolve, reject) => {
       const leave = (): void => {
         this.#waiters.delete(waiter);

@@ -92,6 +92,7 @@ export const VARIABLES = {
 
   kafka_allowed_brokers: globalOnly(brokerList),
   s3_allowed_endpoints: globalOnly(endpointList),
+  stalled_client_slot_ms: globalOnly(integer(1000, 1, 2 ** 31 - 1)),
   disable_auto_compaction: globalOnly(flag(false)),
   dynamic_partition_enable: globalOnly(flag(true)),
   dynamic_partition_check_interval_seconds: globalOnly(seconds(60)),

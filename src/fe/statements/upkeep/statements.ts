@@ -8,9 +8,12 @@ type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'cl
 /** Both do now what the background would do soon. */
 export const upkeepStatements: StatementFamily<UpkeepStatement> = {
   'compact table': writesAlone(async (statement, context) => {
-    const { compaction, writes } = context.services;
+    const { admission, compaction, writes } = context.services;
     const table = () => resolveTable(context, statement.table, 'ALTER');
-    await writes.retrying(table(), context, () => compaction.compactNow(table(), context));
+    await writes.retrying(table(), context, async () => {
+      await admission.takeSlot(context);
+      await compaction.compactNow(table(), context);
+    });
     return OK;
   }),
   async 'clean trash'(_, { access, services, session, signal }) {

@@ -118,6 +118,7 @@ export const warmUpStatements: StatementFamily<WarmUpStatement> = {
   async 'warm up'(statement, context) {
     const { services, signal } = context;
     const spec = specFor(statement, context);
+    spec.caller = { clientHost: context.session.clientHost, workloadGroup: context.variables.get('workload_group') };
     if (spec.sync.mode === 'once') refuseShortfall(spec, (await services.rounds.planRound(spec, signal)).shortfall);
     const texts = { spec: JSON.stringify(spec), progress: JSON.stringify(NO_PROGRESS) };
     const job = { kind: WARM_UP, owner_id: context.access.account.id, ...texts };

@@ -1,0 +1,41 @@
+/** Takes a query's slot away while its client keeps it waiting. The BEs do no work for it then. */
+export class ReaderWatch {
+  readonly #patienceMs: number;
+  readonly #giveUp: () => void;
+  readonly #takeBack: () => Promise<void>;
+  /** Waits add up, or a client that reads a trickle would keep the slot. */
+  #waitedMs = 0;
+  #sinceMs = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #hasSlot = true;
+
+  constructor(patienceMs: number, giveUp: () => void, takeBack: () => Promise<void>) {
+    this.#patienceMs = patienceMs;
+    this.#giveUp = giveUp;
+    this.#takeBack = takeBack;
+  }
+
+  /** Rows are about to be given to the client. */
+  wait(): void {
+    this.#sinceMs = performance.now();
+    const loseSlot = (): void => {
+      this.#hasSlot = false;
+      this.#giveUp();
+    };
+    this.#timer = setTimeout(loseSlot, Math.max(1, this.#patienceMs - this.#waitedMs));
+  }
+
+  /** The client has taken them. Resolves once the query has a slot. */
+  async resume(): Promise<void> {
+    this.stop();
+    this.#waitedMs += performance.now() - this.#sinceMs;
+    if (this.#hasSlot) return;
+    await this.#takeBack();
+    this.#hasSlot = true;
+    this.#waitedMs = 0;
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+}
