@@ -5,7 +5,6 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { HEAVY_QUERIES } from './data.ts';
 import { type Latency, runService } from './load.ts';
-import { NEIGHBOURS } from './neighbours.ts';
 import type { Batch, ComputeGroup, Rig } from './rig.ts';
 
 export interface Outcome extends Latency {
@@ -21,8 +20,6 @@ export interface Scenario {
   target?: { ratio: number; batchKeeps?: number };
   /** Shown for comparison, and so far from any target that fewer samples do. */
   baseline?: boolean;
-  /** The title of its batch, if that is not the heavy queries. */
-  neighbour?: string;
   run(rig: Rig, samples: number): Promise<Outcome>;
 }
 
@@ -61,23 +58,16 @@ const PROTECTIONS = {
   borrowing: (batch: Batch): Scenario => ({
     title: 'Exclusive core, borrowing on',
     alone: 'alone-exclusive',
-    target: { ratio: 1.5, batchKeeps: 0.7 },
+    target: { ratio: 1.25, batchKeeps: 0.7 },
     run: inGroups(EXCLUSIVE, batch),
   }),
   weights: (batch: Batch): Scenario => ({
     title: 'Weights 100 against 1',
     alone: 'alone',
-    target: { ratio: 2, batchKeeps: 0.7 },
+    target: { ratio: 1.5, batchKeeps: 0.7 },
     run: inGroups(WEIGHTS, batch),
   }),
 };
-
-const besideNeighbours = Object.entries(NEIGHBOURS).flatMap(([name, { title, batch }]) =>
-  Object.entries(PROTECTIONS).map(([setting, protect]): [string, Scenario] => [
-    `${name}-${setting}`,
-    { ...protect(batch), neighbour: title },
-  ]),
-);
 
 export const LATENCY_SCENARIOS: Record<string, Scenario> = {
   'alone-exclusive': { title: 'Alone, on an exclusive core', run: inGroups(EXCLUSIVE) },
@@ -87,7 +77,6 @@ export const LATENCY_SCENARIOS: Record<string, Scenario> = {
   weights: PROTECTIONS.weights(HEAVY_QUERIES),
   'no-groups': { title: 'No groups', alone: 'alone', baseline: true, run: withoutGroups },
   duckdb: { title: 'One shared DuckDB', alone: 'alone', baseline: true, run: onSharedDuckdb },
-  ...Object.fromEntries(besideNeighbours),
 };
 
 export async function batchCoresAlone(rig: Rig, seconds: number): Promise<number> {

@@ -23,6 +23,8 @@ export type Connect = () => Promise<Client>;
 export interface Latency {
   p50Ms: number;
   p99Ms: number;
+  /** With the samples that were taken again too. */
+  p99OfAllMs: number;
   /** The part of the samples that was taken again. */
   retaken: number;
 }
@@ -64,13 +66,14 @@ export async function runService(connect: Connect, samples: number): Promise<Lat
     windows.push({ stolen: stolen - before, timings });
     if (stolen === before) calm++;
   }
-  await Promise.all(windows.flatMap(({ timings }) => timings));
+  const allMs = await Promise.all(windows.flatMap(({ timings }) => timings));
   for (const client of idle) client.close();
   const calmest = windows.toSorted((left, right) => left.stolen - right.stolen).slice(0, wanted);
   const elapsedMs = await Promise.all(calmest.flatMap(({ timings }) => timings));
   return {
     p50Ms: percentile(elapsedMs, 0.5),
     p99Ms: percentile(elapsedMs, 0.99),
+    p99OfAllMs: percentile(allMs, 0.99),
     retaken: 1 - wanted / windows.length,
   };
 }

@@ -1,10 +1,11 @@
 /** `npm run bench:isolation`: prints Markdown tables, and exits with 1 if a target is missed. */
+
 import { writeFile } from 'node:fs/promises';
 import { Argument, Command } from 'commander';
 import { figure, hardware, markdownTable, progress, watchStolenTime } from '../support/report.ts';
 import { median } from '../support/statistics.ts';
 import { drawChart } from './chart.ts';
-import { createEvents, EVENT_ROWS, HEAVY_QUERIES } from './data.ts';
+import { HEAVY_QUERIES } from './data.ts';
 import { batchCoresAlone, LATENCY_SCENARIOS, type Outcome, type Scenario } from './latency.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { Rig } from './rig.ts';
@@ -14,7 +15,6 @@ const ALL = [...Object.keys(LATENCY_SCENARIOS), ...Object.keys(SHARE_SCENARIOS)]
 const FULL = { samples: 5000, runs: 3, seconds: 30 };
 const QUICK = { samples: 500, runs: 1, seconds: 8 };
 const BASELINE_SAMPLES = 500;
-const NEIGHBOUR_SAMPLES = 1000;
 
 const command = new Command('bench:isolation')
   .addArgument(new Argument('[scenarios...]', 'those to run').choices(ALL).default(ALL, 'all'))
@@ -39,12 +39,12 @@ async function measureLatencies(rig: Rig): Promise<{ results: Result[]; batchAlo
   const scenarios = Object.entries(LATENCY_SCENARIOS).filter(([name]) => chosen.has(name));
   const outcomes = scenarios.map((): Outcome[] => []);
   const batchAlone: number[] = [];
-  const hasHeavyQueries = scenarios.some(([, { target, neighbour }]) => target && !neighbour);
+  const hasHeavyQueries = scenarios.some(([, { target }]) => target);
   for (let run = 1; run <= method.runs && scenarios.length > 0; run++) {
     if (hasHeavyQueries) batchAlone.push(await batchCoresAlone(rig, method.seconds / 4));
     for (const [index, [name, scenario]] of scenarios.entries()) {
       const stolen = watchStolenTime();
-      const most = scenario.baseline ? BASELINE_SAMPLES : scenario.neighbour ? NEIGHBOUR_SAMPLES : samples;
+      const most = scenario.baseline ? BASELINE_SAMPLES : samples;
       const outcome = await scenario.run(rig, Math.min(samples, most));
       const latency = `p50 ${figure(outcome.p50Ms)} ms, p99 ${figure(outcome.p99Ms)} ms`;
       progress(`Run ${run}, ${name}: ${latency}, ${stolen()}, ${percent(outcome.retaken)} of samples retaken`);
@@ -53,8 +53,8 @@ async function measureLatencies(rig: Rig): Promise<{ results: Result[]; batchAlo
   }
   const results = scenarios.map(([name, scenario], index) => {
     const middle = (field: keyof Outcome): number => median(outcomes[index]?.flatMap((run) => run[field] ?? []) ?? []);
-    const [p50Ms, p99Ms] = [middle('p50Ms'), middle('p99Ms')];
-    return { name, ...scenario, p50Ms, p99Ms, retaken: middle('retaken'), batchCores: middle('batchCores') };
+    const latency = { p50Ms: middle('p50Ms'), p99Ms: middle('p99Ms'), p99OfAllMs: middle('p99OfAllMs') };
+    return { name, ...scenario, ...latency, retaken: middle('retaken'), batchCores: middle('batchCores') };
   });
   return { results, batchAlone: median(batchAlone) };
 }
@@ -68,21 +68,6 @@ function overAlone({ p99Ms, alone }: Result, results: readonly Result[]): number
   return p99Ms / (results.find(({ name }) => name === alone)?.p99Ms ?? Number.NaN);
 }
 
-function neighbourTable(beside: readonly Result[], results: readonly Result[]): string {
-  const settings = [...new Set(beside.map(({ title }) => title))];
-  const cell = (result: Result | undefined): string => {
-    if (!result) return '';
-    const ratio = overAlone(result, results);
-    const missed = verdict(ratio <= (result.target?.ratio ?? 0)) === 'no' ? ', missed' : '';
-    return `${figure(ratio)}x${missed} (${figure(result.batchCores ?? Number.NaN)})`;
-  };
-  const rows = [...new Set(beside.map(({ neighbour = '' }) => neighbour))].map((neighbour) => [
-    neighbour,
-    ...settings.map((title) => cell(beside.find((result) => result.neighbour === neighbour && result.title === title))),
-  ]);
-  return markdownTable(["p99 over alone (the neighbour's cores)", ...settings], rows);
-}
-
 function latencyTable(results: readonly Result[], batchAlone: number): string {
   const rows = results.map((result) => {
     const { title, target, p50Ms, p99Ms, batchCores = Number.NaN } = result;
@@ -92,21 +77,24 @@ function latencyTable(results: readonly Result[], batchAlone: number): string {
       title,
       figure(p50Ms),
       figure(p99Ms),
+      figure(result.p99OfAllMs),
       ratio ? `${figure(ratio)}x` : '',
       keeps ? percent(keeps) : '',
       target ? `${target.ratio}x${target.batchKeeps ? `, ${100 * target.batchKeeps}%` : ''}` : '',
       verdict(target && ratio <= target.ratio && keeps >= (target.batchKeeps ?? 0)),
     ];
   });
-  return markdownTable(['Setting', 'p50 ms', 'p99 ms', 'p99 over alone', 'Batch keeps', 'Target', 'Met'], rows);
+  return markdownTable(
+    ['Setting', 'p50 ms', 'p99 ms', 'p99 of every sample', 'p99 over alone', 'Batch keeps', 'Target', 'Met'],
+    rows,
+  );
 }
 
 const rig = await Rig.start();
 try {
   await rig.loadServiceTable();
-  await rig.run(createEvents('events', EVENT_ROWS));
+  await prepareNeighbours(rig, [], 1);
   rig.warmingQueries = [...new Set(HEAVY_QUERIES)];
-  await prepareNeighbours(rig);
   const stolen = watchStolenTime();
   const { results, batchAlone } = await measureLatencies(rig);
   const findings: Finding[] = [];
@@ -119,11 +107,8 @@ try {
     const retaken = percent(Math.max(...results.map((result) => result.retaken)));
     console.log(`Runs: ${method.runs}, of up to ${samples} samples. At most ${retaken} were taken again.`);
     if (batchAlone) console.log(`Alone, the batch uses ${figure(batchAlone)} cores.`);
-    const main = results.filter(({ neighbour }) => !neighbour);
-    const beside = results.filter(({ neighbour }) => neighbour);
-    console.log(`\n${latencyTable(main, batchAlone)}\n`);
-    if (beside.length > 0) console.log(`${neighbourTable(beside, results)}\n`);
-    if (options.chart) await writeFile(options.chart, drawChart(main));
+    console.log(`\n${latencyTable(results, batchAlone)}\n`);
+    if (options.chart) await writeFile(options.chart, drawChart(results));
   }
   const rows = findings.map(({ title, measured, target, met }) => [title, measured, target, verdict(met)]);
   if (rows.length > 0) console.log(markdownTable(['Setting', 'Measured', 'Target', 'Met'], rows));

@@ -13,7 +13,8 @@ const BORROWING = { lending: true, strict: false };
 export type ComputeGroup = keyof typeof BORROWING;
 
 /** Queries, each repeated by a client of its own, or what starts other work in a group and gives what ends it. */
-export type Batch = readonly string[] | ((rig: Rig, group: string) => Promise<() => Promise<void>>);
+export type Batch = readonly string[] | StartWork;
+export type StartWork = (rig: Rig, group: string) => Promise<() => void | Promise<void>>;
 
 /** An FE and unprivileged BEs that hold the benchmark's tables. */
 export class Rig {
@@ -31,11 +32,11 @@ export class Rig {
     this.cluster = cluster;
   }
 
-  static async start(): Promise<Rig> {
-    const backends = Object.entries(BORROWING).map(([group, borrowing]) => ({
+  static async start(computeGroups: ComputeGroup[] = ['lending', 'strict']): Promise<Rig> {
+    const backends = computeGroups.map((group) => ({
       group,
       launcher: UNPRIVILEGED,
-      flags: ['--use-cgroup', 'false', '--cpu-borrowing', String(borrowing)],
+      flags: ['--use-cgroup', 'false', '--cpu-borrowing', String(BORROWING[group])],
     }));
     const rig = new Rig(await startCluster({ folder: makeOpenFolder(), backends }));
     await rig.run(['CREATE DATABASE bench', 'SET GLOBAL disable_auto_compaction = true']);

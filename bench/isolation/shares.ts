@@ -55,7 +55,7 @@ async function confined(rig: Rig, seconds: number): Promise<Finding> {
       for (const cpu of threads.flatMap((thread) => thread.cpus)) cpus.add(cpu);
     }
   };
-  const { cores } = await rig.underLoad({ loads: NEIGHBOURS.csv?.batch as Batch }, watchThreads);
+  const { cores } = await rig.underLoad({ loads: NEIGHBOURS.csv?.start as Batch }, watchThreads);
   return {
     title: 'Stream Loads in a group with one exclusive core',
     measured: `${sum(cores).toFixed(2)} cores, on CPU ${[...cpus].join()}`,
