@@ -11,6 +11,7 @@ import { isUnmerged, mergeLoads } from './keys/merge-loads.ts';
 import type { Runners } from './keys/upsert-run.ts';
 import { rebase } from './rebase.ts';
 import type { RowMaps } from './row-maps.ts';
+import { TableClaim } from './table-claims.ts';
 import { TableTurns } from './table-turns.ts';
 import { rowCountOf, type Written } from './write-rows.ts';
 import type { Writes } from './writes.ts';
@@ -74,8 +75,12 @@ export class Committer {
       return [];
     }
     const { catalog, tableFiles } = this.#uses;
-    const write = async (current: readonly Change[]): Promise<number[]> => {
-      const versions = await tableFiles.commit(current, { userName: execution?.session.account.name, ...options });
+    const write = async (current: readonly Change[], alongside = options.alongside): Promise<number[]> => {
+      const versions = await tableFiles.commit(current, {
+        userName: execution?.session.account.name,
+        ...options,
+        alongside,
+      });
       for (const change of current) this.#noteWrite(change, execution);
       return versions;
     };
@@ -83,6 +88,11 @@ export class Committer {
     if (read.length === 0) return write(changes);
     return this.#turns.take(read, execution?.signal, async () => {
       const current = [...changes];
+      const claim = new TableClaim(catalog, read);
+      const alongside: CommitOptions['alongside'] = async (tx, ...rest) => {
+        await claim.require(tx);
+        await options.alongside?.(tx, ...rest);
+      };
       for (let attempt = 1; ; attempt++) {
         await catalog.catchUp();
         for (const [index, change] of current.entries()) {
@@ -90,9 +100,10 @@ export class Committer {
         }
         execution?.signal.throwIfAborted();
         try {
-          return await write(current);
+          return await write(current, alongside);
         } catch (error) {
           if (!(error instanceof OutdatedError) || attempt === MAX_CATCH_UPS) throw error;
+          await claim.after(error, execution?.signal);
         }
       }
     });

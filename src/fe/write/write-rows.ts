@@ -23,6 +23,7 @@ import { chooseComputeGroup } from '../state/session/compute-group.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
+import { autoIncrementOf } from './auto-increment.ts';
 import { type Merging, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
@@ -57,7 +58,8 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   inBackground?: boolean;
 }
 
-export type RowCounts = Pick<WriteProgress, 'totalRows' | 'badRows' | 'unselectedRows' | 'badRowMessages'>;
+export type RowCounts = Pick<WriteProgress, 'totalRows' | 'badRows' | 'unselectedRows' | 'badRowMessages'> &
+  Partial<Pick<WriteProgress, 'firstId'>>;
 
 /** Files that have been uploaded and not yet committed. */
 export interface Written {
@@ -74,6 +76,8 @@ export interface Written {
   /** Of text files. */
   readBytes: number;
   badRowMessages: string[];
+  /** Of those that an AUTO_INCREMENT column was given, in decimal digits. */
+  firstId?: string;
   /** For each of `partStarts`. */
   parts?: RowCounts[];
 }
@@ -115,6 +119,11 @@ function toDataFile(table: Table, { key, sizeBytes, rowGroups }: WrittenFile): D
     return { rowCount, stats: Object.fromEntries(stats) };
   };
   return { key, sizeBytes, version: '', edition: table.edition, rowGroups: rowGroups.map(toRowGroup) };
+}
+
+/** Zero unless it is an INSERT of constants. */
+function rowsOfValues({ sources }: QueryPlan): number {
+  return rowCountOf(sources.flatMap(({ external, files }) => (external?.text?.values ? files : [])));
 }
 
 interface Uses extends Pick<Shared, 'cluster' | 'tableFiles' | 'frontendAddress'> {
@@ -165,8 +174,10 @@ export class RowWriter {
     const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
     const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
     const group = isUpkeep ? { workloadGroup: BACKGROUND_GROUP } : {};
+    const numbered = sink.idColumn === undefined ? undefined : table.columns[sink.idColumn];
+    const ids = numbered && this.#uses.writes.autoIncrements.supply(table, numbered, rowsOfValues(plan));
     await this.#uses.writes.during(
-      { table, group: chooseComputeGroup(this.#uses.cluster, execution), pause },
+      { table, group: chooseComputeGroup(this.#uses.cluster, execution), pause, ids },
       async (writeId) => {
         await pause();
         for await (const { written: progress } of this.#uses.dispatcher.runPlan(plan, execution, {
@@ -191,10 +202,12 @@ export class RowWriter {
           written.badRows += progress.badRows;
           written.unselectedRows += progress.unselectedRows;
           written.badRowMessages.push(...progress.badRowMessages);
+          written.firstId ||= progress.firstId;
           if (progress.parts.length > 0) written.parts = progress.parts;
         }
       },
     );
+    ids?.settle(written.files);
     await pause();
     execution.signal.throwIfAborted();
     if (!rows.inBackground)
@@ -236,6 +249,7 @@ export class RowWriter {
     const coordinatorAddress = this.#uses.frontendAddress;
     const deletes = () => rows.deletes && sinkDeletes(rows.deletes, extra);
     if (rows.onlyDeletes) return TableSink.create({ coordinatorAddress, deletes: deletes() });
+    const numbered = rows.inBackground ? undefined : autoIncrementOf(table);
     const readsTimes = table.columns.some(
       ({ type }, index) => hasDate(type) && plan.outputs[index]?.type.kind === 'STRING',
     );
@@ -243,12 +257,14 @@ export class RowWriter {
       coordinatorAddress,
       columns: table.columns.map((column) => ({
         ...column,
+        nullable: column.nullable || column === numbered,
         maxBytes: column.maxBytes ?? MAX_STRING_BYTES,
         missing: column.missing === undefined ? undefined : toLiteral(valueFromText(column.missing, column.type)),
         holdsJson: column.declaredType === 'json',
       })),
       sortColumns: table.keyColumns.map(positionOf),
       cachedColumns: table.columns.flatMap((column, position) => (rows.cached?.includes(column) ? position : [])),
+      idColumn: numbered && table.columns.indexOf(numbered),
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),
       defectColumn: extra(rows.defect),

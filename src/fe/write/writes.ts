@@ -2,13 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ComputeGroup } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
-import type { RegisterFileReply, RegisterFileRequest } from '../../generated/load.ts';
+import type {
+  RegisterFileReply,
+  RegisterFileRequest,
+  ReserveIdsReply,
+  ReserveIdsRequest,
+} from '../../generated/load.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { ConflictError } from '../catalog/change.ts';
 import { registerRowMap } from '../catalog/moves.ts';
 import type { Table } from '../catalog/table.ts';
 import type { TableFiles } from '../catalog/table-files.ts';
 import type { Execution } from '../state/session/execution.ts';
+import { AutoIncrements, type IdSupply } from './auto-increment.ts';
 import { TableTurns } from './table-turns.ts';
 
 /** A try is lost only to a writer that has committed, so even this many mean that the table is moving on. */
@@ -20,18 +26,21 @@ interface Write {
   group: ComputeGroup;
   /** Lets favoured queries pass. */
   pause(): Promise<void>;
+  ids?: IdSupply;
 }
 
 /** The writes that this FE is running. */
 export class Writes {
   /** The last write to each table that may have small files, by table id. Compaction removes entries. */
   readonly recent = new Map<number, { atMs: number; group?: ComputeGroup }>();
+  readonly autoIncrements: AutoIncrements;
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
   readonly #running = new Map<string, Write>();
   readonly #losers = new TableTurns();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
+    this.autoIncrements = new AutoIncrements(catalog, tableFiles);
     this.#catalog = catalog;
     this.#tableFiles = tableFiles;
   }
@@ -45,6 +54,13 @@ export class Writes {
     } finally {
       this.#running.delete(writeId);
     }
+  }
+
+  async reserveIds({ writeId, count, above }: ReserveIdsRequest): Promise<ReserveIdsReply> {
+    const ids = this.#running.get(writeId)?.ids;
+    if (!ids) throw new BulkheadError('CANCELLED', 'The write has ended');
+    const { first, end } = await ids.reserve(count, BigInt(above));
+    return { first: `${first}`, end: `${end}` };
   }
 
   async registerFile({ writeId, footerChecksum, withRowMap }: RegisterFileRequest): Promise<RegisterFileReply> {

@@ -7,6 +7,9 @@ declare module '../schema.ts' {
     tables: {
       /** No FE has taken this AUTO_INCREMENT id or any above it. In decimal digits. */
       next_id: Generated<string | null>;
+      /** A commit that others should wait for, having lost to them several times. */
+      claimed_by: Generated<string | null>;
+      claimed_until_ms: Generated<number | null>;
       id: number;
       database_id: number | null;
       name: string;
