@@ -39,6 +39,10 @@ Napi::Value TakeTouches(const Napi::CallbackInfo& info) {
     item["group"] = touch.group;
     item["reader"] = static_cast<double>(touch.reader);
     item["keepUntilMs"] = touch.keep_until_ms;
+    if (touch.fresh) {
+      item["fileBytes"] = static_cast<double>(cache::ChunkFileBytes(touch.key, *touch.fresh));
+      item["fresh"] = Wrap(info.Env(), std::const_pointer_cast<Chunk>(touch.fresh));
+    }
     result[count++] = item;
   }
   return result;

@@ -25,7 +25,8 @@ Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
   const auto pieces = ToVector(info[2], [](Napi::Value piece) { return piece.As<Napi::Buffer<char>>(); });
   size_t size = 0;
   for (const auto& piece : pieces) size += piece.Length();
-  std::string bytes;
+  const auto load = Unwrap<FragmentLoad>(info[0]);
+  std::string bytes = size == 0 ? std::string() : load->TakeSpare();
   bytes.reserve(size);
   for (const auto& piece : pieces) {
     bytes.append(piece.Data(), piece.Length());
@@ -33,7 +34,7 @@ Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
     Napi::ArrayBuffer owner = piece.ArrayBuffer();
     if (piece.Length() == owner.ByteLength()) std::ignore = napi_detach_arraybuffer(info.Env(), owner);
   }
-  Unwrap<FragmentLoad>(info[0])->Answer(ToUint64(info[1]), std::move(bytes));
+  load->Answer(ToUint64(info[1]), std::move(bytes));
   return info.Env().Undefined();
 }
 
@@ -65,6 +66,7 @@ class FragmentLoad::RemoteFile final : public load::ByteSource {
 
   size_t Read(std::span<char> into) override {
     if (used_ == piece_.size() && !ended_) {
+      load_.KeepSpare(std::move(piece_));
       piece_ = load_.Ask(query_, [id = id_, table = table_, file = file_](Napi::Object event) {
         event.Set("reader", id);
         event.Set("table", table);
@@ -199,7 +201,7 @@ void FragmentLoad::Cache(uint64_t file, std::string key_prefix) {
   const cache::StoredTable table{.columns = cached_as_, .objects = {{std::move(key_prefix)}}};
   for (const auto& [row_group, column, chunk] : found.mapped().chunks) {
     pool_->Insert(table.KeyOf({.object = 0, .row_group = row_group, .rows = chunk->rows}, column), chunk,
-                  {.group = group_, .reader = UINT64_MAX, .fill = found.mapped().fill});
+                  {.group = group_, .reader = UINT64_MAX, .fill = found.mapped().fill}, true);
   }
 }
 
@@ -214,6 +216,17 @@ std::string FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> de
   std::unique_lock lock(mutex_);
   query.Wait(lock, answered_, [&] { return answers_.contains(request); });
   return std::move(answers_.extract(request).mapped());
+}
+
+void FragmentLoad::KeepSpare(std::string used) {
+  used.clear();
+  const std::lock_guard lock(mutex_);
+  spare_.swap(used);
+}
+
+std::string FragmentLoad::TakeSpare() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(spare_, {});
 }
 
 void FragmentLoad::Answer(uint64_t request, std::string bytes) {

@@ -33,6 +33,8 @@ class FragmentLoad {
   void Write(Stream& rows, Query& query);
 
   [[nodiscard]] bool has_sink() const { return sink_.has_value(); }
+  // An empty string, perhaps with the room of an earlier piece, since fresh memory is slow to touch.
+  std::string TakeSpare();
   void Answer(uint64_t request, std::string bytes);
   // Puts the chunks of a file that has been given its key into the block pool.
   void Cache(uint64_t file, std::string key_prefix);
@@ -46,6 +48,7 @@ class FragmentLoad {
     cache::Fill fill;
   };
 
+  void KeepSpare(std::string used);
   void HandOver(load::LocalFile file, Query& query);
   // Calls the listener with `{request, ...}` and waits, without a CPU slot, for the answer or the query's failure.
   std::string Ask(Query& query, std::function<void(Napi::Object event)> describe);
@@ -67,7 +70,8 @@ class FragmentLoad {
 
   std::mutex mutex_;
   std::condition_variable answered_;
-  // Both guarded by mutex_.
+  // All guarded by mutex_.
+  std::string spare_;
   std::map<uint64_t, std::string> answers_;
   std::map<uint64_t, Uncached> uncached_;
 };

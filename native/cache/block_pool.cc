@@ -96,7 +96,7 @@ bool BlockPool::Contains(const std::string& key) {
   return index_.contains(key);
 }
 
-void BlockPool::Insert(const std::string& key, ChunkPtr chunk, const Visit& visit) {
+void BlockPool::Insert(const std::string& key, ChunkPtr chunk, const Visit& visit, bool is_from_write) {
   const size_t bytes = chunk->memory_bytes + key.size() + kEntryOverheadBytes;
   if (visit.fill == Fill::kNone || bytes > capacity_bytes_ / 2) return;
   std::list<Entry> dropped;
@@ -113,6 +113,7 @@ void BlockPool::Insert(const std::string& key, ChunkPtr chunk, const Visit& visi
   entry->bytes = bytes;
   entry->share = share;
   entry->last_reader = visit.reader;
+  entry->is_only_in_memory = is_from_write;
   index_.emplace(entry->key, entry);
   queue.bytes += bytes;
   used_bytes_ += bytes;
@@ -125,6 +126,7 @@ std::vector<Touch> BlockPool::TakeTouches(size_t max_count) {
     Entry& entry = *touched_.front();
     entry.touched = false;
     touches.push_back({entry.key, entry.share->first, entry.last_reader, entry.keep_until_ms});
+    if (std::exchange(entry.is_only_in_memory, false)) touches.back().fresh = entry.chunk;
   }
   return touches;
 }

@@ -34,6 +34,8 @@ struct Touch {
   std::string group;
   uint64_t reader = 0;
   double keep_until_ms = 0;
+  // Set at the first hit of a chunk that a write left in the pool, which the disk has never been offered.
+  ChunkPtr fresh = nullptr;
 };
 
 struct IndexedChunk {
@@ -75,7 +77,7 @@ class BlockPool {
   // Counts what a chunk's index has gained.
   void Grow(const std::string& key, size_t bytes);
   [[nodiscard]] bool Contains(const std::string& key);
-  void Insert(const std::string& key, ChunkPtr chunk, const Visit& visit);
+  void Insert(const std::string& key, ChunkPtr chunk, const Visit& visit, bool is_from_write = false);
 
   // The oldest unreported hits, each chunk once.
   std::vector<Touch> TakeTouches(size_t max_count);
@@ -110,6 +112,7 @@ class BlockPool {
     bool is_protected = false;
     uint64_t last_reader = 0;
     double keep_until_ms = 0;
+    bool is_only_in_memory = false;
     bool touched = false;
     std::list<Entry*>::iterator in_touched;
   };

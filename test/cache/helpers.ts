@@ -22,14 +22,14 @@ export async function parquetOf(query: string, options = ''): Promise<Buffer> {
   }
 }
 
-/** A table of `id`, two columns of noise and a `label`, loaded as `files` files of one row group each. */
+/** A cold table of `id`, two columns of noise and a `label`, loaded as `files` files of one row group each. */
 export async function createTable(cluster: TestCluster, name: string, rows: number, files = 1, clauses = '') {
   await cluster.query(`CREATE DATABASE IF NOT EXISTS db; SET GLOBAL disable_auto_compaction = true;
     CREATE TABLE db.${name} (id BIGINT, a BIGINT, b BIGINT, label VARCHAR(20)) ${clauses}`);
   const columns = `i AS id, (hash(i) >> 24)::BIGINT AS a, (hash(-i) >> 24)::BIGINT AS b, 'label ' || i % 7 AS label`;
   const file = await parquetOf(`SELECT ${columns} FROM range(${rows}) AS numbers(i)`);
   for (let index = 0; index < files; index++) {
-    const reply = await streamLoad(cluster, `db.${name}`, file, { format: 'parquet' });
+    const reply = await streamLoad(cluster, `db.${name}`, file, { format: 'parquet', disable_file_cache: 'true' });
     if (reply.Status !== 'Success') throw new Error(reply.Message);
   }
 }

@@ -4,7 +4,7 @@ import { textOf } from './pages.ts';
 
 const UNITS = { Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, s: 1000, minutes: 60_000, hours: 3_600_000 };
 // These shape the files and messages that a load writes, and refuse nothing.
-const NOT_LIMITS = ['kMaxRunBytes', 'kMaxRowGroupBytes', 'kMaxFilesPerRun', 'kMaxBadRowMessages'];
+const NOT_LIMITS = ['kMaxRunBytes', 'kMaxRowGroupBytes', 'kMaxBadRowMessages'];
 
 function nativeLimits(header: string) {
   const found = textOf(header).matchAll(/(kMax\w+) = (?:\w+\{)?([\d']+)\}?(?: << (\d+))?;/g);

@@ -47,14 +47,17 @@ describe.runIf(process.getuid?.() === 0)('a full disk', () => {
     expect(await cluster.query('SHOW TABLES')).toHaveLength(1);
   });
 
-  test('fails no query that only reads, and loads go on once there is room', async () => {
-    await cluster.query(`CREATE TABLE cold AS SELECT n FROM ${numbers(3)}`);
+  test('fails no query that only reads, nor a small write, and loads go on once there is room', async () => {
+    await cluster.query(`SET disable_file_cache = true; CREATE TABLE cold AS SELECT n FROM ${numbers(3)};
+      SET disable_file_cache = false`);
     const filler = join(disk(), 'filler');
     await expect(writeFile(filler, Buffer.alloc(DISK_BYTES + 1))).rejects.toThrow('ENOSPC');
     expect(await cluster.query('SELECT COUNT(DISTINCT n) AS n FROM cold')).toEqual([{ n: 1000 }]);
-    await expect(cluster.query('INSERT INTO t VALUES (-1)')).rejects.toThrow(`${FULL} the files of a load`);
-    await rm(filler);
     await cluster.query('INSERT INTO t VALUES (-1)');
-    expect(await cluster.query('SELECT COUNT(*) AS n FROM t')).toEqual([{ n: 1001 }]);
+    const large = 'INSERT INTO t SELECT CRC32(a.n * 1000 + b.n) DIV 2 FROM cold a, cold b WHERE a.n < 400';
+    await expect(cluster.query(large)).rejects.toThrow(`${FULL} the files of a load`);
+    await rm(filler);
+    await cluster.query(large);
+    expect(await cluster.query('SELECT COUNT(*) AS n FROM t')).toEqual([{ n: 401_001 }]);
   });
 });

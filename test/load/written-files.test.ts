@@ -3,9 +3,10 @@ import { readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { quoted } from '../../bench/support/duckdb.ts';
-import { fileCacheRequest } from '../cache/helpers.ts';
+import { cacheFiles, fileCacheRequest } from '../cache/helpers.ts';
 import { SEEDS } from '../support/seeds.ts';
 import { streamLoad } from '../support/stream-load.ts';
+import { waitFor } from '../support/wait.ts';
 import { duckdb, numbers, useCluster } from './support.ts';
 
 const own = useCluster();
@@ -144,17 +145,19 @@ test('columns of several pages and row groups, with long strings and pages of on
   expect(await rows(`${summary} FROM pages`)).toEqual(await duckdb(`${summary} FROM (${theirs})`));
 });
 
-test('a small write is read from memory, unless the session keeps out of the cache', async () => {
+test('a small write is read from memory and then kept on disk, unless the session keeps out of the cache', async () => {
   await sql("CREATE TABLE recent (k INT); ALTER TABLE recent ADD COLUMN v STRING DEFAULT 'none'");
   const readWithout = async ([path]: string[]) => {
     await rename(path, `${path}.away`);
     return rows('SELECT k, v FROM recent ORDER BY k').finally(() => rename(`${path}.away`, path));
   };
+  await emptyCache();
   const cached = await own.filesWrittenBy(() => sql("INSERT INTO recent VALUES (1, 'one'), (2, NULL)"));
   expect(await readWithout(cached)).toEqual([
     [1, 'one'],
     [2, null],
   ]);
+  await waitFor('its chunks to be on disk', async () => (await cacheFiles(own.cluster.backends[0])).length === 2);
   const uncached = await own.filesWrittenBy(() =>
     sql("SET disable_file_cache = true; INSERT INTO recent VALUES (3, 'three'); SET disable_file_cache = false"),
   );

@@ -132,10 +132,14 @@ export class BlockCache {
     return cacheAddon().blockPoolStats(this.pool);
   }
 
-  /** Tells the disk's policy of recent hits in memory. */
+  /** Tells the disk's policy of recent hits in memory. A chunk that a write left there goes to disk once it is read. */
   applyTouches(): void {
-    for (const { key, ...visit } of cacheAddon().takeTouches(this.pool, TOUCHES_PER_BATCH)) {
-      this.environment.disk.use(key, visit);
+    const { disk, scheduler } = this.environment;
+    for (const { key, fresh, fileBytes = 0, ...visit } of cacheAddon().takeTouches(this.pool, TOUCHES_PER_BATCH)) {
+      disk.use(key, visit);
+      if (!fresh) continue;
+      const write = (path: string): Promise<void> => cacheAddon().writeChunk(scheduler, visit.group, fresh, key, path);
+      void disk.admit(key, { handle: fresh, fileBytes, write }, visit, () => {});
     }
   }
 

@@ -72,6 +72,14 @@ export interface Outcome {
 
 export type ScanEvent = { reader: number } & (Want | { id: number; outcomes: Outcome[] });
 
+/** As in native/cache/block_pool.h. */
+export interface Touch extends Partial<Pick<Outcome, 'fresh' | 'fileBytes'>> {
+  key: string;
+  group: string;
+  reader: number;
+  keepUntilMs: number;
+}
+
 export interface PoolStats {
   capacityBytes: number;
   usedBytes: number;
@@ -83,7 +91,7 @@ interface CacheFunctions {
   createBlockPool(ledger: Ledger, capacityBytes: number): BlockPool;
   blockPoolStats(pool: BlockPool): PoolStats;
   /** The oldest hits that have not been reported, each chunk once. */
-  takeTouches(pool: BlockPool, maxCount: number): { key: string; group: string; reader: number; keepUntilMs: number }[];
+  takeTouches(pool: BlockPool, maxCount: number): Touch[];
   clearBlockPool(pool: BlockPool): void;
   /** About `count` more keys, and none at the end. It advances `walk`, which starts as zeros. */
   nextPoolKeys(pool: BlockPool, walk: { nextBucket: number; buckets: number }, count: number): string[];

@@ -26,7 +26,12 @@ const RATIO: Variable<number> = {
   parse: (text) => (text !== '' && Number(text) >= 0 && Number(text) <= 1 ? Number(text) : undefined),
 };
 
-const VARIABLES_BY_OPTION = { timeout: 'insert_timeout', timezone: 'time_zone', exec_mem_limit: 'exec_mem_limit' };
+const VARIABLES_BY_OPTION = {
+  timeout: 'insert_timeout',
+  timezone: 'time_zone',
+  exec_mem_limit: 'exec_mem_limit',
+  disable_file_cache: 'disable_file_cache',
+};
 
 export function readLoadSettings(options: Options): LoadSettings {
   if (!options.value('strict_mode', flag(true))) {
