@@ -189,10 +189,10 @@ test.each<[string | Buffer, Record<string, string>, string]>([
   ['PAR1 not really', { format: 'parquet' }, 'Parquet'],
   ['', { format: 'orc' }, "'orc' is not supported"],
   ['', { two_phase_commit: 'true' }, 'two_phase_commit'],
-  ['', { partial_update: 'true' }, 'partial_update'],
+  ['', { partial_update: 'true' }, 'needs a UNIQUE KEY'],
   ['', { merge_condition: 'day' }, 'merge_condition'],
   ['', { ...JSON_FORMAT, trim_space: 'true' }, 'only for CSV'],
-  ['', { partitions: 'p1' }, "does not support 'partitions'"],
+  ['', { partitions: 'p1' }, "Unknown partition 'p1'"],
   ['', { where: 'nothing > 1' }, 'nothing'],
   ['1', { strict_mode: 'false' }, "'strict_mode' cannot be false"],
 ])('refuses %j with %j', async (body, headers, message) => {

@@ -11,12 +11,12 @@ import { Shelves } from './partitions/shelves.ts';
 import { loadLayout, loadLayoutAt } from './partitions/store.ts';
 import { decodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
-import type { Table, TableColumn } from './table.ts';
+import type { Table } from './table.ts';
 import { isWidenedSince, withPresentTypes } from './widening.ts';
 
 /** `files` leaves out those of temporary partitions. Listing it costs as much as the table is large; `shelves` do not. */
 export interface Snapshot extends TableSource {
-  columns: readonly TableColumn[];
+  table: Table;
   shelves: Shelves;
   version: number;
   /** The catalog's, at the commit that made it. */
@@ -43,8 +43,9 @@ interface Delta {
   added: readonly DataFile[];
 }
 
-function emptySnapshot({ database, name, columns }: Table): Snapshot {
-  return { name: `${database}.${name}`, columns, files: [], shelves: Shelves.EMPTY, version: 0, revision: 0 };
+function emptySnapshot(table: Table): Snapshot {
+  const { database, name, columns } = table;
+  return { name: `${database}.${name}`, table, columns, files: [], shelves: Shelves.EMPTY, version: 0, revision: 0 };
 }
 
 /** By key. Those that the snapshot lacks are left out. */
@@ -57,7 +58,7 @@ export function filesNamed({ shelves }: Snapshot, refs: readonly FileRef[]): Map
 }
 
 function withShelves(snapshot: Snapshot, shelves: Shelves): Snapshot {
-  return { ...snapshot, shelves, files: shelves.files() };
+  return { ...snapshot, shelves, files: shelves.files };
 }
 
 function advance(before: Shelves, { gone, revised, added }: Delta): Shelves {
@@ -105,7 +106,7 @@ export function overlay(snapshot: Snapshot, change: Change): Snapshot {
   const shelves = advance(cleared(snapshot.shelves, clears), {
     gone: removed,
     revised: deleted.map((deletion) => ({ ...deletion, revise: (file) => withDeletes(file, deletion.rowGroups) })),
-    added: [...added.filter(hasPlace).map((file) => withPresentTypes(file, snapshot.columns)), ...restored],
+    added: [...added.filter(hasPlace).map((file) => withPresentTypes(file, snapshot.table.columns)), ...restored],
   });
   return withShelves(snapshot, shelves);
 }

@@ -90,36 +90,52 @@ export class RetentionCondition {
   /** Throws if it could never rule out a partition that holds a range of values. */
   async check(): Promise<void> {
     const { method, automatic, columns } = this.#scheme;
+    await this.#requireValue();
     const isDaily = columns.every(
       ({ cut, type }) => !cut || (type.kind === 'DATE' && !cut.inMonths && cut.length === 1n),
     );
     if (isDaily && (method === 'LIST' || automatic)) return;
-    const probes = [0, 1].map((end) => columns.map((column) => exactly(extremesOf(column)[end] ?? null)));
-    if ((await this.#pruned(probes)).size > 0) return;
+    if ((await this.#pruned(this.#extremes)).size > 0) return;
     throw invalid(`For partitions that are ranges, '${CONDITION}' must compare a partition column with a value`);
   }
 
   async expired(partitions: readonly Partition[]): Promise<Partition[]> {
+    await this.#requireValue();
     const bounds = partitions.map(({ ranges }) => ranges.map((range) => boundsOf(this.#scheme, range)));
     const all = bounds.flat();
     const pruned = await this.#pruned(all.filter((one) => !one.every(isOneValue)));
-    const failed = await this.#failed(all.filter((one) => one.every(isOneValue)));
+    const keys = all.filter((one) => one.every(isOneValue));
+    const results = await this.#resultsAt(keys);
+    const failed = new Set(keys.filter((_, place) => results[place] === 0n));
     return partitions.filter((_, place) => bounds[place]?.every((one) => pruned.has(one) || failed.has(one)));
   }
 
-  async #failed(keys: Bounds[]): Promise<Set<Bounds>> {
+  get #extremes(): Bounds[] {
+    return [0, 1].map((end) => this.#scheme.columns.map((column) => exactly(extremesOf(column)[end] ?? null)));
+  }
+
+  /** A comparison with NULL, as with a date that does not exist, is a slip and not a wish to drop everything. */
+  async #requireValue(): Promise<void> {
+    const middle = this.#scheme.columns.map((column, place) =>
+      hasDate(column.type) ? exactly(0n) : (this.#extremes[0]?.[place] as ColumnStats),
+    );
+    const results = await this.#resultsAt([middle]).catch(() => [true]);
+    if (results[0] === null) throw invalid(`'${CONDITION}' must be true or false, and is NULL`);
+  }
+
+  async #resultsAt(keys: Bounds[]): Promise<Value[]> {
     const columns = this.#columns;
     const items = [{ column: { id: columns.length, name: '', type: BOOLEAN }, value: this.#test }];
-    const failed = new Set<Bounds>();
+    const all: Value[] = [];
     for (const some of slices(keys, KEYS_PER_QUERY)) {
       const rows = some.map((key) => columns.map(({ type }, place) => literal(type, key[place]?.min ?? null)));
       const root: Relation = { kind: 'project', input: { kind: 'values', columns, rows }, items };
       await learnZones(root);
       const results = await runLocally(root, this.#signal);
       if (!results) throw invalid(`'${CONDITION}' takes too long to compute`);
-      for (const [place, key] of some.entries()) if (results[place]?.[0] === 0n) failed.add(key);
+      all.push(...results.map(([result = null]) => result));
     }
-    return failed;
+    return all;
   }
 
   /** Each stands as a file, for the planner to rule out. */
@@ -139,7 +155,6 @@ export class RetentionCondition {
       (constants) => evaluateConstants(constants, this.#signal),
     );
     const kept = new Set(sources.flatMap((one) => splitsOf(one).splits.map(({ file }) => file)));
-    // A condition that is never true, as when it compares with NULL, is a slip and not a wish to drop everything.
-    return new Set(sources.length === 0 ? [] : all.filter((_, place) => !kept.has(files[place] as DataFile)));
+    return new Set(all.filter((_, place) => !kept.has(files[place] as DataFile)));
   }
 }

@@ -1,6 +1,7 @@
 /** Queries as written. Names keep their case; keywords and function names are in lower case. */
 
 import type { LongList } from './long-list.ts';
+import type { PartitionNames } from './partition-names.ts';
 
 export interface TableName {
   database?: string;
@@ -98,7 +99,7 @@ export interface AsOf {
 }
 
 export type TableReference =
-  | { kind: 'table'; table: TableName; asOf?: AsOf; alias: Alias | null }
+  | { kind: 'table'; table: TableName; partitions?: PartitionNames; asOf?: AsOf; alias: Alias | null }
   | { kind: 'function'; name: string; properties: [string, string][]; alias: Alias | null }
   | { kind: 'derived'; query: Query; alias: Alias | null }
   | Join;

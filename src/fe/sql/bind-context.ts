@@ -1,6 +1,7 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { AsOf, VariableScope } from './ast.ts';
 import type { ListRequest } from './long-list.ts';
+import type { PartitionNames } from './partition-names.ts';
 import type { Column, Relation, Scalar } from './relation.ts';
 import type { TableSource } from './table-source.ts';
 
@@ -40,7 +41,8 @@ export interface Listing {
 
 /** What a name in FROM stands for. */
 export type ResolvedTable =
-  | { kind: 'stored'; source: TableSource }
+  /** With `only`, its rows are those of the source that pass that test. */
+  | { kind: 'stored'; source: TableSource; only?(columnAt: (position: number) => Scalar): Scalar }
   /** Unqualified tables in `sql` belong to `database`, and all are read as the account `definerId`. */
   | {
       kind: 'view';
@@ -77,6 +79,8 @@ export interface BindContext extends ExpressionContext {
   table(database: string, name: string, definerId?: number): Promise<ResolvedTable>;
   /** Absent within the definition of a view. */
   pastTable?(database: string, name: string, asOf: AsOf): Promise<ResolvedTable>;
+  /** Of a source that `table` or `pastTable` gave. */
+  readPartitions?(source: TableSource, names: PartitionNames): ResolvedTable;
   /** Told what expanding views, WITH and `*` has added to the statement. It may refuse that. */
   holdTerms?(count: number): void;
   /** Does what `packList` of binder/long-lists.ts does, away from the event loop. */

@@ -1,4 +1,5 @@
 /** How the fields of loaded files become a table's columns: `columns` and `where`, for Stream Load and Broker Load. */
+
 import { BulkheadError, invalid } from '../../common/errors.ts';
 import { nearNames } from '../../common/near-names.ts';
 import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
@@ -9,6 +10,7 @@ import type { Expression } from '../sql/ast.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
 import { bindPredicate, bindScalar } from '../sql/binder/bind.ts';
 import { quoteName } from '../sql/names.ts';
+import type { PartitionNames } from '../sql/partition-names.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import type { TableSource } from '../sql/table-source.ts';
 import { columnRef, replaceScalar } from '../sql/tree.ts';
@@ -30,6 +32,8 @@ export interface ColumnMapping {
   derived: { name: string; value: Expression }[];
   precedingFilter: Expression | null;
   where: Expression | null;
+  /** Rows of other partitions are bad. */
+  partitions?: PartitionNames | null;
   merge?: MergeOptions;
 }
 
@@ -200,7 +204,18 @@ export function rowsOfFiles(
     condition: conditionColumn(table, merge),
     order,
   };
-  return { root, nextColumnId: scan.columns.length, values, selected, origin, defect, originNames, merging };
+  const { partitions } = mapping;
+  return {
+    root,
+    nextColumnId: scan.columns.length,
+    values,
+    selected,
+    origin,
+    defect,
+    originNames,
+    merging,
+    partitions,
+  };
 }
 
 /** The fields of a text file, in order. */

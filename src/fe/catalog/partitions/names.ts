@@ -41,7 +41,7 @@ export function automaticName({ columns, automatic, isByTime }: Scheme, { from }
     if (value === null) return isDoris ? 'X' : 'NULL';
     if (isByTime) return periodName(toMicros({ type, value }), isDoris ? 'second' : unit === 'week' ? 'day' : unit);
     const text = textOf(value, type);
-    return isDoris ? `${text}${text.length}` : spelled(text.replace(/(?<!^)[-: ]/g, ''));
+    return isDoris ? `${text}${text.length}` : (text.startsWith('-') ? '_' : '') + spelled(text.replace(/[-: ]/g, ''));
   });
   return `p${isDoris ? spelled(parts.join('')) : parts.join('_')}`;
 }

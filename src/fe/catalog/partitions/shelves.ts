@@ -31,6 +31,7 @@ export class Shelves {
   readonly fileCount: number;
   /** The loose files, then each regular partition's, then each temporary one's. */
   readonly #all: readonly Shelf[];
+  #files: readonly DataFile[] | undefined;
 
   private constructor(layout: Layout, all: readonly Shelf[], fileCount: number) {
     this.layout = layout;
@@ -48,8 +49,9 @@ export class Shelves {
   }
 
   /** What a query of the table reads. */
-  files(): readonly DataFile[] {
-    return this.layout.regular.partitions.length === 0 ? this.loose : filesOf(grouped(this.regular));
+  get files(): readonly DataFile[] {
+    this.#files ??= this.layout.regular.partitions.length === 0 ? this.loose : filesOf(grouped(this.regular));
+    return this.#files;
   }
 
   /** Where a file with that partition would be. */

@@ -17,6 +17,7 @@ interface Clauses {
   columns?: { name: string; value?: Expression }[];
   precedingFilter?: Expression;
   where?: Expression;
+  partitions?: ColumnMapping['partitions'];
   deleteOn?: Expression;
   sequenceField?: string;
 }
@@ -73,6 +74,7 @@ export function readSettings({
     derived: columns.filter((item): item is { name: string; value: Expression } => item.value !== undefined),
     precedingFilter: clauses.precedingFilter ?? null,
     where: clauses.where ?? null,
+    partitions: clauses.partitions,
     merge: withClauses({ ...readUpdateOptions(options), hiddenFields }, { mergeType, deleteOn, sequenceField }),
   };
   const hasRatio = options.has('max_filter_ratio');

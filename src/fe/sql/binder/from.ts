@@ -137,7 +137,9 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
     if (unreadable)
       throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
   });
-  return { relation: { kind: 'scan', source, columns, positions }, fields };
+  const scan: Relation = { kind: 'scan', source, columns, positions };
+  const predicate = table.only?.((position) => (fields[position] as Field).use());
+  return { relation: predicate ? { kind: 'filter', input: scan, predicate } : scan, fields };
 }
 
 function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFrom {

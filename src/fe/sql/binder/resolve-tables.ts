@@ -37,7 +37,10 @@ function namedTables(root: QueryBody): NamedTable[] {
     let common = next[1];
     if (node.kind === 'table' || node.kind === 'function') {
       if (node.kind === 'function' || node.table.database || !includes(common, node.table.name)) found.push(node);
-      else if (node.asOf) throw invalid(`AS OF takes a stored table, and '${node.table.name}' is one of WITH`);
+      else if (node.asOf || node.partitions)
+        throw invalid(
+          `${node.asOf ? 'AS OF' : 'PARTITION'} takes a stored table, and '${node.table.name}' is one of WITH`,
+        );
       checkCount(++count);
       continue;
     }
@@ -93,6 +96,11 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
         found = table.kind === 'view' ? { ...table, database, query: parseQuery(table.sql) } : { ...table, database };
         if (found.kind === 'view' && table.kind === 'view') queries.push({ ...table, query: found.query });
         if (!isPast) byName.set(key, found);
+      }
+      if (node.kind === 'table' && node.partitions) {
+        const part = found.kind === 'stored' ? context.readPartitions?.(found.source, node.partitions) : undefined;
+        if (part?.kind !== 'stored') throw invalid(`PARTITION takes a stored table, and '${node.table.name}' is none`);
+        found = { ...part, database };
       }
       const visible = node.kind === 'table' ? tableColumns?.[tableKey(database ?? '', node.table.name)] : undefined;
       checkCount(tables.set(node, visible ? { ...found, visible } : found).size);

@@ -29,8 +29,8 @@ TableFactor
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
-  / &Identifier table:TableName NoPartitions asOf:(&[Ff] "FOR"i __ @AsOf)? NoTableClause alias:TableAlias? NoTableClause {
-    return asOf ? { kind: 'table', table, asOf, alias } : { kind: 'table', table, alias };
+  / &Identifier table:TableName partitions:PartitionNames? asOf:(&[Ff] "FOR"i __ @AsOf)? NoTableClause alias:TableAlias? NoTableClause {
+    return { kind: 'table', table, alias, ...(partitions && { partitions }), ...(asOf && { asOf }) };
   }
 
 AsOf = word:$("VERSION"i / "TIMESTAMP"i / "TIME"i / "SYSTEM_TIME"i) __ "AS"i __ "OF"i __ value:Expression {

@@ -63,6 +63,8 @@ const limit = (min: number): Variable<number> => capped(Number.MAX_SAFE_INTEGER,
 /** Every session variable. A new one is a line here, read with `context.variables.get(name)`. */
 export const VARIABLES = {
   disable_file_cache: flag(false),
+  // StarRocks's way to say PARTITION (*).
+  dynamic_overwrite: flag(false),
   // A query that reads fewer rows of a table takes less time than the calls to other BEs would.
   min_rows_to_distribute: integer(1_000_000, 0, Number.MAX_SAFE_INTEGER),
   workload_group: text(''),
@@ -100,6 +102,7 @@ export const VARIABLES = {
   catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
   label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),
 
+  enable_auto_create_when_overwrite: fixedFlag(true),
   enable_insert_strict: fixedFlag(true),
   sql_quote_show_create: fixedFlag(true),
   sql_safe_updates: fixedFlag(false),

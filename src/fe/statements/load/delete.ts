@@ -44,6 +44,10 @@ async function sortFiles(target: Target, choice: RowChoice, context: StatementCo
   const candidates = [...(await filesRead(await target.choose({ ...choice, where }, []), context))];
   const matches = await target.choose({ ...choice, where }, [], candidates);
   const mixed = await filesRead({ ...matches, root: survivorsOf(matches.root) }, context);
+  // A file that spans partitions may have rows outside those that are named, which its bounds say nothing of.
+  const { layout } = target.snapshot.shelves;
+  const isNamed = choice.from.kind === 'table' && choice.from.partitions !== undefined;
+  for (const file of candidates) if (isNamed && !layout.withId(file.partitionId)) mixed.add(file);
   return { whole: candidates.filter((file) => !mixed.has(file)), mixed: [...mixed] };
 }
 

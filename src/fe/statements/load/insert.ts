@@ -1,12 +1,11 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SMALL_WRITE_BYTES } from '../../../common/limits.ts';
-import { removalOf } from '../../catalog/change.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import { LoadJob, newJob } from '../../jobs/load-job.ts';
 import { lengthOf } from '../../query/external/held-texts.ts';
 import type { Query, TableName } from '../../sql/ast.ts';
-import { bindQuery } from '../../sql/binder/bind.ts';
+import type { PartitionNames } from '../../sql/partition-names.ts';
 import { listedColumns } from '../../write/assignment.ts';
 import { changeOf } from '../../write/commit.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
@@ -20,7 +19,8 @@ import {
 } from '../../write/values-text.ts';
 import { type RowCounts, type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
-import { bindContext } from '../query/plan-query.ts';
+import { namedPartitions, overwriting, partitionsOfFiles } from '../partitions/clear.ts';
+import { bindRewrite } from '../query/bind-rewrite.ts';
 import type { StatementResult } from '../result.ts';
 import { computedRows, textOfValues, type WrittenRows } from './values.ts';
 
@@ -28,6 +28,8 @@ export type InsertStatement = {
   kind: 'insert';
   overwrite: boolean;
   table: TableName;
+  /** `*` stands for those that get rows. */
+  partitions: PartitionNames | '*' | null;
   label: string | null;
   columns: string[] | null;
 } & ({ rows: WrittenRows } | { query: Query });
@@ -56,17 +58,7 @@ async function sourceOf(statement: InsertStatement, constants: Constants, contex
   const columns = constants.columns.listed;
   if (text) return { rows: rowsOfText(text, constants.columns, context.services.heldTexts, context) };
   if ('rows' in statement) return { rows: await computedRows(statement.rows, columns, context) };
-  const names = bindContext(context);
-  let own: Snapshot | undefined;
-  const query = await bindQuery(statement.query, {
-    ...names,
-    async table(database, name, definerId) {
-      const resolved = await names.table(database, name, definerId);
-      if (resolved.kind === 'stored' && database === table.database && name === table.name)
-        own = resolved.source as Snapshot;
-      return resolved;
-    },
-  });
+  const { query, own } = await bindRewrite(statement.query, table, context);
   if (query.outputs.length === columns.length) return { rows: rowsOfQuery(query, columns), own };
   const counts = `${columns.length} columns are filled, and the query gives ${query.outputs.length}`;
   throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count: ${counts}`);
@@ -81,12 +73,16 @@ async function write(
   // It may have been altered since an earlier try.
   const table = resolveTable(context, statement.table, 'LOAD');
   const constants = table === known.table ? known : await constantsOf(statement, table, context);
+  const { overwrite, partitions: named } = statement;
+  const partitions = named === '*' ? null : named;
+  const isDynamic = named === '*' || (!named && context.variables.get('dynamic_overwrite'));
+  const cleared =
+    overwrite && !(isDynamic && table.partitioning) && (await namedPartitions(table, partitions, context));
   const { rows, own } = await sourceOf(statement, constants, context);
-  const written = await context.services.writer.writeRows(table, rows, context, job?.newPart());
-  const change = changeOf(table, statement.overwrite ? 'OVERWRITE' : 'INSERT', written);
-  // A table rewritten from its own rows keeps those that arrived meanwhile, which the query did not see.
-  const replacing = own ? { readVersion: own.version, removed: own.files.map(removalOf) } : { clears: true };
-  const changes = [statement.overwrite ? { ...change, ...replacing } : change];
+  const written = await context.services.writer.writeRows(table, { ...rows, partitions }, context, job?.newPart());
+  const change = changeOf(table, overwrite ? 'OVERWRITE' : 'INSERT', written);
+  const replacing = overwrite && overwriting(cleared || (await partitionsOfFiles(table, written.files, context)), own);
+  const changes = [{ ...change, ...replacing }];
   await context.services.committer.commit(
     changes,
     context,
@@ -100,12 +96,12 @@ const firstBadRow = ({ badRowMessages: [first = ''] }: RowCounts): BulkheadError
 
 /** Undefined unless the statement can share a commit. */
 function smallWriteOf(
-  { label, overwrite }: InsertStatement,
+  { label, overwrite, partitions }: InsertStatement,
   { table, columns, text }: Constants,
   context: StatementContext,
 ): SmallWrite<ValuesText> | undefined {
   const { services, session, variables } = context;
-  if (!text || overwrite || session.transaction || !wantsGroupCommit(table, variables)) return undefined;
+  if (!text || overwrite || partitions || session.transaction || !wantsGroupCommit(table, variables)) return undefined;
   const bytes = lengthOf(text.parts);
   if (bytes > MAX_SMALL_WRITE_BYTES) return undefined;
   const job =

@@ -23,12 +23,12 @@ LoadOrder = column:Name direction:(@("ASC"i / "DESC"i) __)? { return { column, d
 
 LoadInput
   = mergeType:(word:$("APPEND"i / "MERGE"i / "DELETE"i) __ { return word.toUpperCase(); })?
-    "DATA"i __ "INFILE"i __ Open uris:String|1.., Comma| Close "INTO"i __ "TABLE"i __ table:Name NoPartitions
+    "DATA"i __ "INFILE"i __ Open uris:String|1.., Comma| Close "INTO"i __ "TABLE"i __ table:Name partitions:PartitionNames?
     format:LoadFormatClause* fields:Identifiers? pathFields:("COLUMNS"i __ "FROM"i __ "PATH"i __ "AS"i __ @Identifiers)?
     early:PrecedingFilter? derived:("SET"i __ Open @DerivedColumn|1.., Comma| Close)? late:(!{ return early; } @PrecedingFilter)?
     where:Where? deleteOn:("DELETE"i __ "ON"i __ @Expression)? sequenceField:("ORDER"i __ "BY"i __ @Name)?
     properties:TableProperties? {
-    const mapping = { fields: fields ?? [], derived: derived ?? [], precedingFilter: early ?? late, where };
+    const mapping = { fields: fields ?? [], derived: derived ?? [], precedingFilter: early ?? late, where, partitions };
     const merging = { mergeType, deleteOn, sequenceField };
     return { uris, table, pathFields: pathFields ?? [], mapping, merging, options: [...format, ...(properties ?? [])] };
   }

@@ -109,6 +109,7 @@ async function mergeRows(statement: MergeStatement, context: StatementContext) {
       root: { kind: 'filter', input: chosen.root, predicate: not(isNull(number)) },
       nextColumnId,
       values,
+      partitions: reference.partitions,
       isMerged: table.key !== undefined && type === 'inner',
       defect: keyDefect(table, changes, not(isNull(rowId))),
       deletes: { rowIds, rowId, stored, tallied: isNull(rowId), repeatMessage: MATCHED_TWICE },

@@ -18,7 +18,9 @@ Delete
 
 OneTarget = (Comma { refuse('A DELETE from several tables'); })?
 
-ChangedTable = table:TableName NoPartitions alias:TableAlias? { return { kind: 'table', table, alias }; }
+ChangedTable = table:TableName partitions:PartitionNames? alias:TableAlias? {
+  return { kind: 'table', table, partitions: partitions ?? undefined, alias };
+}
 
 RowChoice = where:Where? orderBy:OrderBy? limit:("LIMIT"i __ count:LimitValue { return { count, offset: null }; })? {
   return { where, orderBy: orderBy ?? [], limit };

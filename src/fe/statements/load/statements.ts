@@ -1,6 +1,8 @@
 import { resolveS3 } from '../../query/external/s3-function.ts';
 import type { TableName } from '../../sql/ast.ts';
+import type { PartitionNames } from '../../sql/partition-names.ts';
 import { resolveTable, type StatementFamily, writesAlone, writesRows } from '../context.ts';
+import { namedPartitions } from '../partitions/clear.ts';
 import { listing, OK } from '../result.ts';
 import { declaredTypeOf } from '../tables/table-definition.ts';
 import { type BrokerLoadStatement, submitBrokerLoad } from './broker-load.ts';
@@ -15,7 +17,7 @@ type WriteStatement =
   | DeleteStatement
   | UpdateStatement
   | MergeStatement
-  | { kind: 'truncate'; table: TableName }
+  | { kind: 'truncate'; table: TableName; partitions: PartitionNames | null }
   | BrokerLoadStatement
   | { kind: 'describe s3'; properties: [string, string][] }
   | ShowLoadStatement
@@ -27,8 +29,12 @@ export const writeStatements: StatementFamily<WriteStatement> = {
   update: writesRows(update),
   merge: writesRows(merge),
   truncate: writesRows(async (statement, context) => {
-    const table = resolveTable(context, statement.table, 'LOAD');
-    await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears: true }], context);
+    const find = () => resolveTable(context, statement.table, 'LOAD');
+    await context.services.writes.retrying(find(), context, async () => {
+      const table = find();
+      const clears = await namedPartitions(table, statement.partitions, context);
+      await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears }], context);
+    });
     return OK;
   }),
   'broker load': writesAlone(submitBrokerLoad),

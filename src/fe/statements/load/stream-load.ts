@@ -16,6 +16,7 @@ import { textFiles, textSource } from '../../query/external/text-source.ts';
 import type { Expression } from '../../sql/ast.ts';
 import { quoteName } from '../../sql/names.ts';
 import { parseExpressions, parseLoadColumns } from '../../sql/parse.ts';
+import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { namedComputeGroup } from '../../state/session/compute-group.ts';
 import { oneOf } from '../../state/session/variable-kinds.ts';
@@ -31,12 +32,19 @@ import type { Services } from '../services.ts';
 import { BODY, type BodyReading, fetchSmallBody, loadIfSmall, readGroupCommit } from './small-load.ts';
 
 /** Doris's and StarRocks's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
-const UNSUPPORTED_HEADER = /^((temporary_)?partitions|function_column\.(?!sequence_col$).*|sql|txn_id)$/;
+const UNSUPPORTED_HEADER = /^(function_column\.(?!sequence_col$).*|sql|txn_id)$/;
 
 function refuseUnsupported(headers: Record<string, string>, options: Options): void {
   const name = Object.keys(headers).find((header) => UNSUPPORTED_HEADER.test(header));
   if (name) throw new BulkheadError('NOT_SUPPORTED', `Stream Load does not support '${name}'`);
   options.value('two_phase_commit', oneOf('false'));
+}
+
+function readPartitions(options: Options): PartitionNames | null {
+  const [regular, temporary] = [options.text('partitions'), options.text('temporary_partitions')];
+  if (regular && temporary) throw invalid("Give one of 'partitions' and 'temporary_partitions'");
+  const names = (regular || temporary)?.split(',').map((name) => name.trim().replace(/^`(.*)`$/, '$1'));
+  return names?.some(Boolean) ? { names, isTemporary: !regular } : null;
 }
 
 function readMapping(options: Options): ColumnMapping {
@@ -50,6 +58,7 @@ function readMapping(options: Options): ColumnMapping {
     derived: items.filter((item): item is { name: string; value: Expression } => item.value !== undefined),
     precedingFilter: null,
     where: tests[0] ?? null,
+    partitions: readPartitions(options),
     merge: readMergeHeaders(options),
   };
 }

@@ -94,6 +94,7 @@ async function updateRows(statement: UpdateStatement, reference: StoredReference
   const rows = {
     values,
     deletes,
+    partitions: reference.partitions,
     isMerged: table.key !== undefined,
     defect: keyDefect(table, changes, TRUE),
     nextColumnId: chosen.nextColumnId + old.length,

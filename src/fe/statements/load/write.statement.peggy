@@ -4,16 +4,23 @@ import { constantRowsLength } from '../fe/sql/constant-rows.ts';
 
 WriteStatement
   = "INSERT"i __ overwrite:("OVERWRITE"i __ (("TABLE"i / "INTO"i) __)? { return true; } / ("INTO"i __)? { return false; })
-    ("IGNORE"i __ { refuse('INSERT IGNORE'); })? table:TableName NoPartitions label:("WITH"i __ "LABEL"i __ @NameOrString)?
+    ("IGNORE"i __ { refuse('INSERT IGNORE'); })? table:TableName partitions:WrittenPartitions?
+    label:("WITH"i __ "LABEL"i __ @NameOrString)?
     columns:(!(Open QueryStart) @(Identifiers / Open Close { return null; }))? source:InsertSource
     ("ON"i __ "DUPLICATE"i __ { refuse('ON DUPLICATE KEY UPDATE'); })? {
     if (columns && source.columns) error('INSERT ... SET takes no list of columns');
-    return { kind: 'insert', overwrite, table, label, columns, ...source };
+    if (partitions === '*' && !overwrite) error('PARTITION (*) is for INSERT OVERWRITE');
+    return { kind: 'insert', overwrite, table, partitions, label, columns, ...source };
   }
-  / "TRUNCATE"i __ ("TABLE"i __)? table:TableName NoPartitions { return { kind: 'truncate', table }; }
+  / "TRUNCATE"i __ ("TABLE"i __)? table:TableName partitions:PartitionNames? { return { kind: 'truncate', table, partitions }; }
   / "REPLACE"i __ { refuse('REPLACE (an INSERT into a UNIQUE KEY table replaces)'); }
 
-NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { refuse('Naming a partition'); })?
+WrittenPartitions = &[PpTt] @(
+    PartitionWord Open @("*" _ Close { return '*'; } / Name "=" { refuse('Choosing a partition by its values, and not its name,'); })
+  / PartitionNames
+)
+
+NoPartitions = (("TEMPORARY"i __)? "PARTITION"i "S"i? __ &("(" / Identifier) { refuse('Naming a partition here'); })?
 
 InsertSource
   = ("VALUES"i / "VALUE"i) __ rows:(ConstantRows / ValuesRow)|1.., Comma| { return { rows }; }

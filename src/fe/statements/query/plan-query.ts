@@ -7,6 +7,7 @@ import type { Query } from '../../sql/ast.ts';
 import type { BindContext, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import type { StatementContext } from '../context.ts';
+import { readPartitions } from '../partitions/read.ts';
 import { readPastTable } from './read-past.ts';
 import { tableReader } from './read-table.ts';
 
@@ -14,6 +15,7 @@ import { tableReader } from './read-table.ts';
 export function bindContext(context: StatementContext): BindContext {
   const names: Omit<BindContext, keyof ExpressionContext> = {
     table: tableReader(context),
+    readPartitions,
     pastTable: (database, name, asOf) => readPastTable({ database, name }, asOf, context),
     packList: context.services.parsers.packList,
     holdTerms: context.services.admission.terms.holdLargest(context.session.account.id, context.signal),

@@ -37,6 +37,7 @@ RoutineLoadClause
   / "COLUMNS"i __ Open columns:(DerivedColumn / name:Name { return { name }; })|1.., Comma| Close { return { columns }; }
   / precedingFilter:PrecedingFilter { return { precedingFilter }; }
   / where:Where { return { where }; }
+  / partitions:PartitionNames { return { partitions }; }
   / "DELETE"i __ "ON"i __ deleteOn:Expression { return { deleteOn }; }
   / "ORDER"i __ "BY"i __ sequenceField:Name { return { sequenceField }; }
 
