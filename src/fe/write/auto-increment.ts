@@ -29,6 +29,8 @@ export interface IdSupply {
 export const autoIncrementOf = ({ columns }: Table): TableColumn | undefined =>
   columns.find(({ autoIncrement }) => autoIncrement !== undefined);
 
+const smaller = (left: bigint, right: bigint): bigint => -larger(-left, -right);
+
 function greatestOf(groups: readonly RowGroup[], { fieldId }: TableColumn): bigint {
   return groups.reduce((most, { stats }) => larger(most, (stats[fieldId]?.max ?? most) as bigint), -1n);
 }
@@ -52,8 +54,7 @@ export class AutoIncrements {
     return {
       reserve: async (count, above) => {
         last = await this.#turns.take([table], undefined, () => this.#take(table, column, BigInt(count), ahead, above));
-        ahead = 2n * (last.end - last.first);
-        if (ahead > MAX_IDS_AHEAD) ahead = MAX_IDS_AHEAD;
+        ahead = smaller(2n * (last.end - last.first), MAX_IDS_AHEAD);
         return last;
       },
       settle: (files) => {
@@ -93,7 +94,7 @@ export class AutoIncrements {
     if (first + needed > limit) {
       throw new BulkheadError('OUT_OF_RANGE', `The AUTO_INCREMENT column '${column.name}' has no more ids`);
     }
-    block.first = first + wanted < limit ? first + wanted : limit;
+    block.first = smaller(first + wanted, limit);
     return { first, end: block.first };
   }
 
