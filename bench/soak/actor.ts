@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
 import type { FrontendProcess } from '../../test/support/cluster.ts';
@@ -7,8 +8,10 @@ import type { Rig } from './rig.ts';
 
 const RETRY_MS = 500;
 
-export interface Run {
-  rig: Rig;
+type Ground = Pick<Rig, 'cluster'>;
+
+export interface Run<R extends Ground = Rig> {
+  rig: R;
   journal: Journal;
   /** Aborted when the time is up. */
   signal: AbortSignal;
@@ -20,13 +23,13 @@ export interface Client {
 }
 
 /** One thread of a run. It has its own random numbers, so that the others' timing does not change its choices. */
-export class Actor {
-  readonly run: Run;
+export class Actor<R extends Ground = Rig> {
+  readonly run: Run<R>;
   readonly random: () => number;
   readonly #user: string;
   readonly #connections = new Map<FrontendProcess, Connection>();
 
-  constructor(run: Run, seed: number, user = 'root') {
+  constructor(run: Run<R>, seed: number, user = 'root') {
     this.run = run;
     this.random = seededRandom(seed);
     this.#user = user;
@@ -45,8 +48,14 @@ export class Actor {
   /** On either FE. Gives undefined if it fails. */
   async attempt<T>(kind: string, work: (client: Client) => Promise<T>): Promise<T | undefined> {
     const frontend = this.pick(this.run.rig.cluster.frontends);
-    const client = { frontend, rows: (sql: string, prepared = false) => this.#rows(frontend, sql, prepared) };
-    const result = await this.run.journal.attempt(kind, frontend, () => work(client));
+    // One connection throughout, or the rest of a transaction might run outside it.
+    let connection = this.#connections.get(frontend);
+    const rows = async (sql: string, prepared = false): Promise<unknown[][]> => {
+      connection ??= await this.#connect(frontend);
+      const options = { sql, rowsAsArray: true };
+      return (await (prepared ? connection.execute(options) : connection.query(options)))[0] as unknown[][];
+    };
+    const result = await this.run.journal.attempt(kind, frontend, () => work({ frontend, rows }));
     // Some connections are dropped for no reason, so that logging in and out is soaked too.
     if (result === undefined || this.random() < 0.02) {
       this.#connections.get(frontend)?.destroy();
@@ -71,10 +80,28 @@ export class Actor {
     this.#connections.set(frontend, connection);
     return connection;
   }
+}
 
-  async #rows(frontend: FrontendProcess, sql: string, prepared: boolean): Promise<unknown[][]> {
-    const connection = this.#connections.get(frontend) ?? (await this.#connect(frontend));
-    const options = { sql, rowsAsArray: true };
-    return (await (prepared ? connection.execute(options) : connection.query(options)))[0] as unknown[][];
+/** One that needs only the cluster. */
+export type AnyActor = Actor<Ground>;
+
+/** Gives each of a run's actors a seed of its own. */
+export class Troupe<R extends Ground> {
+  readonly #run: Run<R>;
+  #nextSeed: number;
+
+  constructor(run: Run<R>, seed: number) {
+    this.#run = run;
+    // Every actor waits on it.
+    setMaxListeners(0, run.signal);
+    this.#nextSeed = seed * 1000;
+  }
+
+  act(pauseMs: number, step: (actor: Actor<R>, serial: number) => Promise<unknown>, user?: string): Promise<void> {
+    const actor = new Actor(this.#run, this.#nextSeed++, user);
+    let serial = 0;
+    return actor
+      .repeat(pauseMs, () => step(actor, serial++))
+      .catch((error) => this.#run.journal.problem('unexplained failures', error.stack));
   }
 }

@@ -3,15 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BackendProcess } from '../../test/support/cluster.ts';
 import type { Fault as StoreFault } from '../../test/support/fault-proxy.ts';
 import { seededRandom } from '../support/random.ts';
-import type { Actor } from './actor.ts';
+import type { Actor, AnyActor } from './actor.ts';
 import type { Failure } from './journal.ts';
 import type { Rig } from './rig.ts';
 
-interface Fault {
+type Processes = Pick<Rig, 'cluster' | 'victims'>;
+
+interface Fault<R extends Processes> {
   name: string;
   /** Resolves once the cluster is whole again. */
-  inflict(rig: Rig, actor: Actor): Promise<void>;
-  excuses(failure: Failure, rig: Rig): boolean;
+  inflict: (rig: R, actor: AnyActor) => Promise<void>;
+  excuses: (failure: Failure, rig: R) => boolean;
 }
 
 const STORE_FAULTS: StoreFault[] = ['throttle', 'error', 'reset', 'short', 'lose'];
@@ -27,7 +29,7 @@ const nothing = (): boolean => false;
 const cannotBeRetried = ({ kind, message }: Failure): boolean =>
   kind.startsWith('Stream Load') || message.includes('part of its result had been delivered');
 
-function onBackend(disturb: (backend: BackendProcess) => Promise<unknown>): Fault['inflict'] {
+function onBackend(disturb: (backend: BackendProcess) => Promise<unknown>): Fault<Processes>['inflict'] {
   return async ({ cluster, victims }, actor) => {
     const backend = actor.pick(victims.backends);
     await disturb(backend);
@@ -42,7 +44,7 @@ async function disturbStore({ proxy }: Rig, forMs: number, choose: () => StoreFa
   proxy.chooseFault = () => undefined;
 }
 
-const FAULTS: Fault[] = [
+export const KILLS: Fault<Processes>[] = [
   {
     name: 'BE killed',
     inflict: onBackend((backend) => backend.kill().then(() => backend.start())),
@@ -54,6 +56,10 @@ const FAULTS: Fault[] = [
     excuses: ({ frontend, message }, { victims }) =>
       frontend === victims.frontend || message.includes('send it again with the same label'),
   },
+];
+
+export const FAULTS: Fault<Rig>[] = [
+  ...KILLS,
   {
     name: 'Store fails 10% of requests',
     inflict(rig, actor) {
@@ -93,8 +99,8 @@ const FAULTS: Fault[] = [
 ];
 
 /** They take turns, so that a short run meets them all. */
-export function inflictFault(actor: Actor, serial: number): Promise<void> {
-  const { name, inflict, excuses } = FAULTS[serial % FAULTS.length] as Fault;
+export function inflictFault<R extends Processes>(faults: Fault<R>[], actor: Actor<R>, serial: number): Promise<void> {
+  const { name, inflict, excuses } = faults[serial % faults.length] as Fault<R>;
   const { rig, journal } = actor.run;
   return journal.fault(
     name,

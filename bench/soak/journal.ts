@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../src/common/errors.ts';
-import type { FrontendProcess } from '../../test/support/cluster.ts';
+import type { FrontendProcess, TestCluster } from '../../test/support/cluster.ts';
 import { progress } from '../support/report.ts';
 
 export interface Failure {
@@ -42,6 +42,12 @@ export class Journal {
   problem(problem: (typeof PROBLEMS)[number], detail: string, count = 1): void {
     this.problems.set(problem, (this.problems.get(problem) ?? 0) + count);
     this.log(`${problem.toUpperCase()}: ${detail}`);
+  }
+
+  noteErrorsLogged({ frontends, backends }: TestCluster): void {
+    for (const { output } of [...frontends, ...backends]) {
+      for (const [line] of output.matchAll(/^.*"level":"error".*$/gm)) this.problem('errors logged', line);
+    }
   }
 
   async fault(name: string, excuses: Excuse, inflict: () => Promise<void>): Promise<void> {

@@ -3,9 +3,10 @@ import { Command } from 'commander';
 import { z } from 'zod';
 import { loadEvents } from '../cluster/events.ts';
 import { hardware, markdownTable } from '../support/report.ts';
-import { Actor, type Run } from './actor.ts';
+import { Actor, type Run, Troupe } from './actor.ts';
 import { changeSomething, createTenant, TENANTS } from './changes.ts';
-import { inflictFault } from './faults.ts';
+import { ChangingTables } from './changing-tables.ts';
+import { FAULTS, inflictFault } from './faults.ts';
 import { Footprints, type Trend } from './footprint.ts';
 import { Journal } from './journal.ts';
 import { BATCH_SIZES, CREATE_LEDGER, Ledger, selectSummaries } from './ledger.ts';
@@ -16,7 +17,7 @@ import { type Rig, withRig } from './rig.ts';
 /** In a shorter run, caches and heaps are still filling. */
 const MINUTES_TO_JUDGE_FLATNESS = 10;
 /** The average pause of each actor between its steps. Together they keep about half a core busy. */
-const PAUSE_MS = { load: 1200, delete: 2500, query: 600, change: 2000, fault: 8000, sample: 2000 };
+const PAUSE_MS = { load: 1200, delete: 2500, query: 600, change: 2000, changing: 1500, fault: 8000, sample: 2000 };
 
 const options = new Command('soak')
   .option('--minutes <N>', 'how long to run', '20')
@@ -35,39 +36,32 @@ async function createTables({ cluster }: Rig): Promise<void> {
 async function soak(rig: Rig): Promise<{ journal: Journal; trends: Trend[] }> {
   const queries = await loadEvents(rig.cluster, EVENT_ROWS, EVENT_QUERIES);
   await createTables(rig);
+  const changing = new ChangingTables();
+  await changing.create(rig.cluster);
   const journal = new Journal();
   const ledger = new Ledger();
   const footprints = new Footprints(rig.survivors);
   const run: Run = { rig, journal, signal: AbortSignal.timeout(Math.round(minutes * 60_000)) };
-  let actors = 0;
-  const act = (
-    pauseMs: number,
-    step: (actor: Actor, serial: number) => Promise<void>,
-    user?: string,
-  ): Promise<void> => {
-    const actor = new Actor(run, seed * 1000 + actors++, user);
-    let serial = 0;
-    return actor
-      .repeat(pauseMs, () => step(actor, serial++))
-      .catch((error) => journal.problem('unexplained failures', error.stack));
-  };
+  const troupe = new Troupe(run, seed);
+  const act = troupe.act.bind(troupe);
   await Promise.all([
     ...[1, 2].map(() => act(PAUSE_MS.load, (actor) => loadBatch(actor, ledger))),
     act(PAUSE_MS.delete, (actor) => deleteRows(actor, ledger)),
     ...TENANTS.map((user) => act(PAUSE_MS.query, (actor) => queryEvents(actor, queries), user)),
     act(PAUSE_MS.query, (actor) => queryLedger(actor, ledger), TENANTS[0]),
     act(PAUSE_MS.change, changeSomething),
-    act(PAUSE_MS.fault, inflictFault),
+    ...changing.roles.map(([pauses, step]) => act(pauses * PAUSE_MS.changing, step)),
+    act(PAUSE_MS.fault, (actor, serial) => inflictFault(FAULTS, actor, serial)),
     act(PAUSE_MS.sample, () => footprints.sample()),
   ]);
   // Past the caches, so that a file which clean-up should have kept is missed.
-  await new Actor(run, seed).insist('Last count', async (client) => {
+  const auditor = new Actor(run, seed);
+  await auditor.insist('Last count', async (client) => {
     await client.rows('ADMIN CLEAN TRASH');
+    await changing.checkAll(auditor, client);
     return ledger.check(journal, () => client.rows(selectSummaries(UNCACHED)));
   });
-  for (const { output } of [...rig.cluster.frontends, ...rig.cluster.backends]) {
-    for (const [line] of output.matchAll(/^.*"level":"error".*$/gm)) journal.problem('errors logged', line);
-  }
+  journal.noteErrorsLogged(rig.cluster);
   return { journal, trends: footprints.trends() };
 }
 

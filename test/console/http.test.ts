@@ -241,6 +241,12 @@ describe('the SQL box', () => {
     expect((await first.sql('SELECT 1')).results).toHaveLength(1);
   });
 
+  test('rolls back a transaction that a run leaves open, and says so', async () => {
+    await root.sql('CREATE TABLE my_db.boxed (n INT); BEGIN; INSERT INTO my_db.boxed VALUES (1); COMMIT');
+    expect((await root.sql('BEGIN; DELETE FROM my_db.boxed')).failure.message).toContain('was rolled back');
+    expect((await root.sql('COMMIT; SELECT n FROM my_db.boxed')).results[1].table.rows).toEqual([['1']]);
+  });
+
   test('profiles one SELECT, and runs nothing else', async () => {
     const [{ table, figures }] = (await root.sql(SUM, 'profile')).results;
     expect(table.rows.join('\n')).toMatch(/Scan .*CPU time/s);

@@ -141,3 +141,18 @@ test.each([false, true])('JDBC reflects and queries, with useServerPrepStmts=%s'
     'error: 1146 42S02',
   ]);
 });
+
+test('transactions through PyMySQL and SQLAlchemy', async () => {
+  await cluster.query('CREATE DATABASE IF NOT EXISTS bank');
+  const port = String(cluster.frontend.queryPort);
+  await run('/usr/bin/python3', 'test/external/clients/transactions.py', port, ROOT_PASSWORD);
+  expect(await cluster.query('SELECT COUNT(*) AS n FROM bank.python')).toEqual([{ n: 3 }]);
+});
+
+test.each([false, true])('transactions through JDBC, with useServerPrepStmts=%s', async (prepared) => {
+  await cluster.query('CREATE DATABASE IF NOT EXISTS bank');
+  const url = `jdbc:mariadb://127.0.0.1:${cluster.frontend.queryPort}/bank?user=root&password=${ROOT_PASSWORD}&useServerPrepStmts=${prepared}`;
+  const driver = ['-cp', '/usr/share/java/mariadb-java-client.jar'];
+  const output = await run('java', ...driver, 'test/external/clients/Transactions.java', url);
+  expect(output).toBe('open: 40/400 0/0\ncommitted: 50/500\nconflict: 40001 50/502\n');
+});

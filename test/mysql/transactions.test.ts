@@ -87,6 +87,36 @@ describe('a transaction', () => {
     expect(await one.ids('u')).toEqual([2]);
   });
 
+  test.each([
+    ['t', 'UPDATE t SET n = 11 WHERE id = 1'],
+    ['t', 'SELECT n FROM t WHERE id = 1 FOR UPDATE'],
+    ['k', 'INSERT INTO k VALUES (1, 11)'],
+    ['k', 'INSERT INTO k VALUES (9, 11)'],
+  ])('that has read %s conflicts with a rival that also runs %s', async (table, sql) => {
+    await one('CREATE TABLE k (id INT, n INT) UNIQUE KEY (id); INSERT INTO k SELECT * FROM t');
+    for (const run of [one, two]) await run(`BEGIN; SELECT * FROM ${table}; ${sql}`);
+    await one('COMMIT');
+    await expect(two('COMMIT')).rejects.toMatchObject(CONFLICT);
+  });
+
+  test('that only upserts is the later write', async () => {
+    await one('CREATE TABLE k (id INT, n INT) UNIQUE KEY (id); BEGIN; INSERT INTO k VALUES (1, 1), (2, 1)');
+    await one('INSERT INTO k VALUES (2, 3)');
+    await two('INSERT INTO k VALUES (1, 2), (2, 2), (3, 2)');
+    await one('COMMIT');
+    expect((await two('SELECT n FROM k ORDER BY id')).flat()).toEqual([1, 3, 2]);
+  });
+
+  test.each(['DUPLICATE', 'UNIQUE'])('outlasts writes of other rows and compactions, with a %s KEY', async (model) => {
+    await one(`CREATE TABLE k (id INT, n INT) ${model} KEY (id); INSERT INTO k SELECT * FROM t;
+      INSERT INTO k VALUES (4, 40); BEGIN; UPDATE k SET n = n + 1 WHERE id = 1; DELETE FROM k WHERE id = 4;
+      INSERT INTO k VALUES (7, 70); UPDATE k SET n = n + 1 WHERE id IN (1, 7)`);
+    await two(`ADMIN COMPACT TABLE k; UPDATE k SET n = 21 WHERE id = 2; INSERT INTO k VALUES (5, 50);
+      ADMIN COMPACT TABLE k; SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH`);
+    await one('COMMIT');
+    expect((await two(`SELECT ${UNCACHED} n FROM k ORDER BY id`)).flat()).toEqual([12, 21, 30, 50, 71]);
+  });
+
   test('cannot empty a table of rows that came after it read it', async () => {
     await one('BEGIN; INSERT INTO u SELECT id FROM t; TRUNCATE t');
     await two('INSERT INTO t VALUES (4, 40)');
@@ -111,6 +141,7 @@ describe('a transaction', () => {
   test.each<[string, () => unknown]>([
     ['a closed socket', () => one.connection.destroy()],
     ['KILL', () => two(`KILL ${one.connection.threadId}`)],
+    ['a reset', () => one.connection.reset()],
     ['a change of user', () => one.connection.changeUser({})],
   ])('is rolled back by %s, which frees its labels', async (_, end) => {
     await one('BEGIN; INSERT INTO u WITH LABEL l VALUES (1)');
@@ -184,6 +215,8 @@ describe('going back', () => {
       [2, [[4]]],
     ] as const)
       expect((await one.connection.execute(added, [version]))[0]).toEqual(ids);
+    for (const version of [1, 2, 3, 1, 2])
+      expect(await one.ids(`t FOR VERSION AS OF ${version}`)).toHaveLength([0, 3, 4, 0][version] as number);
     expect(await one("SHOW HISTORY FROM t WHERE Operation = 'INSERT' LIMIT 1")).toMatchObject([{ 0: 2 }]);
   });
 
@@ -214,6 +247,28 @@ describe('going back', () => {
     expect(await two.ids()).toEqual([1, 2, 3, 4]);
     await expect(two.ids('t FOR VERSION AS OF 1')).rejects.toThrow('no longer kept');
     expect(await history()).toHaveLength(1);
+  });
+
+  test('restores a key table, whose later loads find the restored keys', async () => {
+    await one(`CREATE TABLE k (id INT, n INT) UNIQUE KEY (id); INSERT INTO k SELECT * FROM t;
+      UPDATE k SET n = 0 WHERE id < 3; DELETE FROM k WHERE id = 3`);
+    await two('BEGIN; INSERT INTO k VALUES (3, 33)');
+    await one('RESTORE TABLE k TO VERSION AS OF 1; INSERT INTO k VALUES (1, 11)');
+    await two('COMMIT');
+    expect((await two('SELECT n FROM k ORDER BY id')).flat()).toEqual([11, 20, 33]);
+  });
+
+  test('reads and restores the rows of a dropped partition', async () => {
+    await one(`CREATE TABLE p (id INT) PARTITION BY RANGE (id)
+        (PARTITION low VALUES LESS THAN (10), PARTITION high VALUES LESS THAN (20));
+      INSERT INTO p VALUES (1), (11)`);
+    const [[version]] = await one('SHOW HISTORY FROM p');
+    await two('BEGIN; DELETE FROM p WHERE id = 1');
+    await one('ALTER TABLE p DROP PARTITION low; INSERT INTO p VALUES (12)');
+    await expect(two('COMMIT')).rejects.toMatchObject(CONFLICT);
+    expect(await one.ids(`p FOR VERSION AS OF ${version}`)).toEqual([1, 11]);
+    await one(`RESTORE TABLE p TO VERSION AS OF ${version}; INSERT INTO p VALUES (2)`);
+    expect(await one.ids('p')).toEqual([1, 2, 11]);
   });
 
   test('needs privileges', async () => {

@@ -54,6 +54,13 @@ export class Sessions {
     this.#maxConnections = maxConnections;
     exportNumber(uses.registry, 'bulkhead_fe_connections', 'Clients that are logged in', () => this.#sessions.size);
     exportNumber(uses.registry, 'bulkhead_fe_max_connections', 'The setting --max-connections', () => maxConnections);
+    const ageMs = (): number =>
+      this.all().reduce(
+        (most, { transaction }) => Math.max(most, Date.now() - (transaction?.sinceMs ?? Date.now())),
+        0,
+      );
+    const help = 'Age of the oldest open transaction, which holds back clean-up';
+    exportNumber(uses.registry, 'bulkhead_fe_oldest_transaction_seconds', help, () => ageMs() / 1000);
   }
 
   newId(): number {
