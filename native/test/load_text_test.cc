@@ -97,8 +97,9 @@ TEST_CASE("quoted CSV reads back what was written, across buffers") {
 }
 
 TEST_CASE("rows of SQL values keep what their strings hold") {
-  const auto rows = ReadAll({kFields, ValuesOptions{}}, "( -1.5 ,'it''s'),\n(null,\t'NULL')('),(\\', '')(1)(1,2,3)");
-  CHECK(rows == std::vector<Row>{{"-1.5", "it's"}, {std::nullopt, "NULL"}, {"),(\\", ""}, {}, {}});
+  const auto rows =
+      ReadAll({kFields, ValuesOptions{}}, "( -1.5 ,'it''s'),\n(null,\t'NULL')('),(\\\\', \"\\\"\\t\\%\")(1)(1,2,3)");
+  CHECK(rows == std::vector<Row>{{"-1.5", "it's"}, {std::nullopt, "NULL"}, {"),(\\", "\"\t\\%"}, {}, {}});
 }
 
 TEST_CASE("JSON values keep their text") {
