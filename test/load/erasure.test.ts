@@ -76,8 +76,8 @@ test("the manual's steps leave a person's data nowhere", async () => {
     .poll(() => sql('ADMIN CLEAN TRASH').then(() => sql('SHOW STREAM LOAD FROM d')), { timeout: 10_000 })
     .toEqual([]);
   expect(await places()).toEqual(['be-2/cache', ...elsewhere]);
-  // Those of the bystander, and of the rewritten file of orders.
-  expect([await chunksIn(near, 'memory'), await chunksIn(near, 'disk')]).toEqual([2, 2]);
+  // Those of the bystander, and of the rewritten files of people and orders.
+  expect([await chunksIn(near, 'memory'), await chunksIn(near, 'disk')]).toEqual([4, 4]);
   expect(await analyze(readers[0], 'SELECT * FROM bystander')).toMatchObject({ hits: 1, storeRequests: 0 });
 
   await away.start();

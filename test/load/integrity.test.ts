@@ -65,6 +65,7 @@ test('compaction and UPDATE do not copy damage, and a deep check finds it', asyn
   await sql("INSERT INTO rewritten VALUES (-1, 0, '')");
   expect(await check('--deep')).toMatchObject({ code: 0, output: expect.stringContaining('no damage was found') });
   await writeFile(path, flipped(whole, footerAt - 1));
+  await emptyCache();
   const message = `${basename(path)} is damaged: column s in row group 0 does not match its checksum`;
   await expect(sql('ADMIN COMPACT TABLE rewritten')).rejects.toThrow(message);
   await expect(sql('UPDATE rewritten SET n = 0 WHERE n = 5')).rejects.toThrow(message);
