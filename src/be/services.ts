@@ -53,7 +53,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const rpc = new RpcClient(settings.clusterToken, settings.tls);
   onStop(() => rpc.close());
   const chargeCpu = (group: string, micros: number): void => workload.chargeCpu(group, micros);
-  const stores = new BackendStores({ cores: host.cores, metrics, chargeCpu });
+  const stores = new BackendStores({ cores: host.cores, metrics, rpc, chargeCpu });
   onStop(() => stores.close());
   const cache = await BlockCache.open({
     ledger,

@@ -10,6 +10,13 @@ export function newFileKey(tableId: number, footerChecksum: number): string {
   return `tables/${tableId}/${randomUUID()}.${checksumText(footerChecksum)}.parquet`;
 }
 
+/** For a file whose bytes are in the catalog, and in no store. */
+export function newInlineKey(tableId: number, footerChecksum: number): string {
+  return `inline/${newFileKey(tableId, footerChecksum)}`;
+}
+
+export const isInlineKey = (key: string): boolean => key.startsWith('inline/');
+
 /** Undefined for a file from a release that wrote no checksums. */
 export function footerChecksumOf(key: string): number | undefined {
   const text = /\.([0-9a-f]{8})\.parquet$/.exec(key)?.[1];

@@ -36,7 +36,7 @@ import type { Services } from './statements/services.ts';
 const DRAIN_MS = 25_000;
 // It only looks whether dynamic_partition_check_interval_seconds have passed.
 const RETAIN_EVERY_MS = 1000;
-const COMPACT_EVERY_MS = 5000;
+const COMPACT_EVERY_MS = 250;
 const CLEAN_UP_EVERY_MS = 30_000;
 const EXPIRE_EVERY_MS = 1000;
 const SWEEP_EVERY_MS = 2000;

@@ -8,13 +8,17 @@ import { ROOT_PASSWORD } from '../support/cluster.ts';
 
 const own = useCluster();
 
-const ROWS = 200;
+const ROWS = 500;
 const FAILED = -3;
 
 /** With the counts that the driver gives for a good row and then a bad one. */
 const WAYS: [table: string, commits: 'auto' | 'commit', options: string, counts: number[]][] = [
   ['bulk', 'auto', 'useBulkStmts=true', [FAILED, FAILED]],
   ['bulk_prepared', 'auto', 'useBulkStmts=true&useServerPrepStmts=true', [FAILED, FAILED]],
+  ['bulk_committed', 'commit', 'useBulkStmts=true', [FAILED, FAILED]],
+  ['rewritten', 'auto', 'rewriteBatchedStatements=true', [FAILED, FAILED]],
+  ['texts', 'commit', 'useBulkStmts=false', [1, FAILED]],
+  ['prepared', 'commit', 'useServerPrepStmts=true', [1, FAILED]],
 ];
 
 test('a batch is one write, and a bad row fails the batch that has it', async () => {

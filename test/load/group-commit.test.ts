@@ -1,7 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import { describe, expect, test } from 'vitest';
+import { Command, FieldType } from '../../src/common/mysql/protocol.ts';
 import { ROOT_PASSWORD } from '../support/cluster.ts';
+import { errorNumber, rawClient } from '../support/raw-mysql.ts';
 import { type StreamLoadReply, streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 import { useCluster } from './support.ts';
@@ -156,6 +158,120 @@ test("the session's group_commit comes before the table's", async () => {
   expect(await rows('SELECT COUNT(*) FROM modes')).toEqual([[4]]);
   await expect(sql('SET group_commit = fast')).rejects.toThrow('expected auto or sync_mode');
   await expect(sql("ALTER TABLE modes SET ('group_commit_interval_ms' = 'soon')")).rejects.toThrow('not supported');
+});
+
+describe('in a transaction', () => {
+  test('many INSERTs are one write, and a bad row fails its own statement alone', async () => {
+    await sql(`CREATE TABLE batch (n INT NOT NULL, day DATE) PARTITION BY RANGE (day) (PARTITION p VALUES LESS THAN ('2025-01-01'));
+      CREATE TABLE beside (n INT)`);
+    const [connection] = await connect(1);
+    const files = await own.filesWrittenBy(async () => {
+      await connection.beginTransaction();
+      for (let n = 0; n < 50; n++) {
+        await connection.execute('INSERT INTO batch VALUES (?, ?)', [n, '2024-01-01']);
+        expect(await outcome(connection, `INSERT INTO beside VALUES (${n}), (${n})`)).toBe(2);
+      }
+      expect(await rows('SELECT COUNT(*) FROM batch')).toEqual([[0]]);
+      await connection.commit();
+    });
+    expect(files).toHaveLength(2);
+
+    await connection.query('SET autocommit = 0');
+    const values = [
+      "(50, '2024-01-01')",
+      "(51, '2024-01-01'), (NULL, NULL)",
+      "(52, '2025-01-01')",
+      "(53, '2024-01-01')",
+    ];
+    const outcomes: unknown[] = [];
+    for (const given of values) outcomes.push(await outcome(connection, `INSERT INTO batch VALUES ${given}`));
+    expect(outcomes).toEqual([1, expect.stringMatching(/row 2.*NOT NULL/), expect.stringMatching(/no partition/), 1]);
+    expect(await outcome(connection, "INSERT INTO batch (day) VALUES ('2024-01-01')")).toMatch('needs a value');
+    await connection.commit();
+    expect(await rows('SELECT COUNT(*), MAX(n), (SELECT COUNT(*) FROM beside) FROM batch')).toEqual([[52, 53, 100]]);
+  });
+
+  test('rows that wait are seen, changed and undone in their order', async () => {
+    await sql('CREATE TABLE ordered (k INT, v INT, at DATETIME) UNIQUE KEY (k)');
+    const results = await sql(`BEGIN; INSERT INTO ordered VALUES (1, 1, NULL), (2, 1, NULL);
+      INSERT INTO ordered VALUES (1, 2, NULL); INSERT INTO ordered (k, v) VALUES (2, 3); INSERT INTO ordered VALUES (2, 4, NULL);
+      UPDATE ordered SET v = v * 10; INSERT INTO ordered VALUES (3, 5, NULL); INSERT INTO ordered VALUES (3, ABS(-6), NULL);
+      INSERT /*+ SET_VAR(time_zone = '+05:00') */ INTO ordered VALUES (4, 7, '2024-01-01T00:00:00Z');
+      SAVEPOINT s; INSERT INTO ordered VALUES (5, 8, NULL); ROLLBACK TO s;
+      INSERT INTO ordered VALUES (6, 9, NULL); SELECT COUNT(*) n FROM ordered; COMMIT;
+      BEGIN; INSERT INTO ordered VALUES (7, 0, NULL); ROLLBACK`);
+    expect(results.find(Array.isArray)).toEqual([{ n: 5 }]);
+    const stored = await rows('SELECT * FROM ordered ORDER BY k');
+    expect(stored.join(' ')).toBe('1,20, 2,40, 3,6, 4,7,2024-01-01 05:00:00 6,9,');
+  });
+
+  test('one that only inserts commits with others', async () => {
+    await sql('CREATE TABLE short (k INT, total INT SUM) AGGREGATE KEY (k)');
+    const connections = await connect(4);
+    for (const connection of connections) {
+      for (const text of ['BEGIN', 'INSERT INTO short VALUES (1, 10)', 'INSERT INTO short VALUES (1, 1)'])
+        await connection.query(text);
+    }
+    const groups = await groupCount();
+    const [backend] = own.cluster.backends;
+    backend.pause();
+    const commits = connections.map((connection) => connection.commit());
+    const committing = async () => (await sql('SHOW PROCESSLIST')).filter(({ Info }) => Info === 'COMMIT');
+    await waitFor('the commits', async () => (await committing()).length === 4, 2000).finally(() => backend.resume());
+    await Promise.all(commits);
+    expect(await groupCount()).toBe(groups + 2);
+    expect(await rows('SELECT * FROM short')).toEqual([[1, 44]]);
+  });
+
+  test('rows that cannot be written after all roll it back', async () => {
+    await sql('CREATE TABLE overflows (k INT, total TINYINT SUM) AGGREGATE KEY (k)');
+    const [connection] = await connect(1);
+    await connection.beginTransaction();
+    for (const _ of [1, 2]) await connection.query('INSERT INTO overflows VALUES (1, 100)');
+    await expect(connection.query('SELECT * FROM overflows')).rejects.toThrow(/rolled back.*earlier INSERTs/);
+    await expect(connection.commit()).rejects.toThrow('rolled back');
+    expect(await rows('SELECT * FROM overflows')).toEqual([]);
+  });
+});
+
+test('in a group for a key table the later writer wins, and a sum that overflows fails one', async () => {
+  await sql(`CREATE TABLE latest (k INT, v INT NOT NULL) UNIQUE KEY (k);
+    CREATE TABLE sums (k INT, total TINYINT SUM) AGGREGATE KEY (k)`);
+  const upserts = ['(1, 0), (2, 0)', '(1, 1), (3, 1)', '(1, 2)', '(3, NULL)'];
+  const outcomes = await insertTogether(upserts.map((given) => `INSERT INTO latest VALUES ${given}`));
+  expect(outcomes).toEqual([2, 2, 1, expect.stringMatching('NOT NULL')]);
+  expect((await rows('SELECT * FROM latest ORDER BY k')).join(' ')).toBe('1,2 2,0 3,1');
+  const sums = await insertTogether([100, 1, 100, 2].map((n) => `INSERT INTO sums VALUES (1, ${n})`));
+  expect(sums).toEqual([1, 1, expect.any(String), 1]);
+  expect(await rows('SELECT * FROM sums')).toEqual([[1, 103]]);
+});
+
+test("MariaDB's bulk command takes NULL and DEFAULT, and never runs an earlier statement in the place of a failed one", async () => {
+  await sql(`CREATE TABLE bulk (n INT, s STRING DEFAULT 'usual'); CREATE USER bulk; GRANT ALL ON d.bulk TO bulk;
+    GRANT USAGE_PRIV ON COMPUTE GROUP default_compute_group TO bulk`);
+  const client = await rawClient(own.cluster.frontend.queryPort);
+  await client.logIn('bulk');
+  const prepare = async (text: string, packets: number): Promise<void> => {
+    client.command(Command.STMT_PREPARE, text);
+    for (let read = 0; read < packets; read++) await client.read();
+  };
+  /** For the latest statement, with a TINY and a string. */
+  const execute = async (...values: number[]) => {
+    const types = [FieldType.TINY, 0, FieldType.VAR_STRING, 0];
+    client.command(Command.STMT_BULK_EXECUTE, Buffer.from([255, 255, 255, 255, 0x80, 0, ...types, ...values]));
+    const reply = await client.read();
+    return errorNumber(reply) ?? reply[1];
+  };
+  const [given, isNull, isDefault, x] = [0, 1, 2, 120];
+  await prepare('INSERT INTO d.bulk VALUES (?, ?)', 4);
+  expect(await execute(given, 1, given, 1, x, given, 2, isNull, given, 3, isDefault)).toBe(3);
+  expect(await execute(given, 4, given, 1, x, given)).toBe(1835);
+  await prepare('INSERT INTO', 1);
+  expect(await execute(given, 5, isNull)).toBe(1243);
+  await prepare('UPDATE d.bulk SET n = ? WHERE s = ?', 4);
+  expect(await execute(given, 6, given, 1, x, given, 7, given, 1, x)).toBe(2);
+  expect((await rows('SELECT * FROM bulk ORDER BY n')).join(' ')).toBe('2, 3,usual 7,x');
+  client.socket.destroy();
 });
 
 /** With a length, the FE takes the body itself. In chunks, it goes to a BE. */

@@ -1,4 +1,7 @@
-/** Loads, deletes, compaction and clean-up race while an FE or a BE is killed. After each kill, every row is accounted for. */
+/**
+ * Loads, group commits, deletes, compaction and clean-up race while an FE or a BE is killed. After each kill, every row
+ * is accounted for.
+ */
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from 'mysql2/promise';
@@ -10,9 +13,13 @@ import { waitFor } from './wait.ts';
 const NUMBERS = Array.from({ length: 10 }, (_, number) => number);
 const STATES = { absent: undefined, whole: '10 10 45', trimmed: '6 6 39' };
 type State = keyof typeof STATES;
+type Step = (connection: Connection) => Promise<unknown>;
+
+/** Enough of each kind that their commits are shared. */
+const WRITERS = 4;
 
 export class CrashRounds {
-  readonly counts = { loads: 0, inserts: 0, deletes: 0, compactions: 0, interrupted: 0 };
+  readonly counts = { loads: 0, inserts: 0, refusals: 0, deletes: 0, compactions: 0, interrupted: 0 };
   readonly #cluster: TestCluster;
   /** The states that each batch may be in: two while a statement has gone unanswered. */
   readonly #batches: State[][] = [];
@@ -44,9 +51,14 @@ export class CrashRounds {
     const victim =
       (this.#random(2) ? cluster.backends[this.#random(cluster.backends.length)] : undefined) ?? cluster.frontend;
     let killed = false;
-    const steps: ((connection: Connection) => Promise<unknown>)[] = [
+    const writers: Step[] = [
       () => this.#load(this.#batches.push(['whole']) - 1).then((loaded) => assert(loaded)),
       (connection) => this.#insert(connection),
+    ];
+    const steps: Step[] = [
+      ...Array.from({ length: WRITERS }, () => writers).flat(),
+      (connection) => this.#insertInTransaction(connection),
+      (connection) => this.#insertBadRow(connection),
       (connection) => this.#delete(connection),
       (connection) => connection.query('ADMIN COMPACT TABLE crash.t').then(() => this.counts.compactions++),
       (connection) => connection.query('ADMIN CLEAN TRASH').then(() => sleep(50)),
@@ -72,7 +84,10 @@ export class CrashRounds {
   async #load(batch: number): Promise<boolean> {
     this.#unansweredLoads.add(batch);
     const body = NUMBERS.map((n) => `${batch}\t${n}`).join('\n');
-    const reply = await streamLoad(this.#cluster, 'crash.t', body, { label: `batch-${batch}` }).catch(() => undefined);
+    // The FE takes a body that has a length, and a BE the others. One of those has its own commit.
+    const ways = [{ 'content-length': `${body.length}` }, {}, { group_commit: 'off_mode' }] as Record<string, string>[];
+    const headers = { label: `batch-${batch}`, ...ways[Math.max(0, this.#random(5) - 2)] };
+    const reply = await streamLoad(this.#cluster, 'crash.t', body, headers).catch(() => undefined);
     if (reply?.Status !== 'Success' && reply?.ExistingJobStatus !== 'FINISHED') return false;
     this.counts.loads++;
     return this.#unansweredLoads.delete(batch);
@@ -83,6 +98,23 @@ export class CrashRounds {
     await connection.query(`INSERT INTO crash.t VALUES ${NUMBERS.map((n) => `(${batch}, ${n})`)}`);
     this.#batches[batch] = ['whole'];
     this.counts.inserts++;
+  }
+
+  async #insertInTransaction(connection: Connection): Promise<void> {
+    const batch = this.#batches.push(['absent']) - 1;
+    await connection.beginTransaction();
+    for (const n of NUMBERS) await connection.execute('INSERT INTO crash.t VALUES (?, ?)', [`${batch}`, `${n}`]);
+    this.#batches[batch] = ['absent', 'whole'];
+    await connection.commit();
+    this.#batches[batch] = ['whole'];
+    this.counts.inserts++;
+  }
+
+  /** Its good row is in its group's first file, which must never be committed. */
+  async #insertBadRow(connection: Connection): Promise<void> {
+    const batch = this.#batches.push(['absent']) - 1;
+    await assert.rejects(connection.query(`INSERT INTO crash.t VALUES (${batch}, 0), (${batch}, 'x')`), /row 2/);
+    this.counts.refusals++;
   }
 
   async #delete(connection: Connection): Promise<void> {

@@ -1,16 +1,19 @@
 import type { Counter, Registry } from 'prom-client';
 import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
+import type { RpcClient } from '../../common/rpc/client.ts';
 import { BACKGROUND_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
 import type { ExternalStore } from '../../generated/table.ts';
 import type { ObjectStore, RequestUsage, TransferOptions } from '../../storage/object-store.ts';
 import { StoreOpener } from '../../storage/open-store.ts';
 import { StoreLane } from './bandwidth.ts';
 import { scopeOf } from './chunk-key.ts';
+import { InlineFiles } from './inline-store.ts';
 
 export interface BackendStoresOptions {
   cores: number;
   metrics: Registry;
+  rpc: RpcClient;
   /** Counts what the transfer threads used against a workload group. */
   chargeCpu: (group: string, micros: number) => void;
 }
@@ -35,6 +38,7 @@ const REQUESTS_PER_CORE = 4;
 export class BackendStores {
   readonly #opener: StoreOpener;
   readonly #options: BackendStoresOptions;
+  readonly #inline: InlineFiles;
   readonly #uploads = new Map<string, ObjectStore>();
   readonly #lanes = new Map<string, StoreLane>();
   readonly #requests: Counter<'workload_group' | 'kind'>;
@@ -43,6 +47,7 @@ export class BackendStores {
 
   constructor(options: BackendStoresOptions) {
     this.#options = options;
+    this.#inline = new InlineFiles(options.rpc);
     this.#opener = new StoreOpener(Math.ceil(options.cores / CORES_PER_TRANSFER_THREAD));
     const requestsHelp = 'Requests to object stores, by kind: first, retry or hedge';
     this.#requests = counter(options.metrics, 'bulkhead_store_requests_total', requestsHelp, [
@@ -54,9 +59,14 @@ export class BackendStores {
   }
 
   /** Call with every view of the cluster. */
-  join({ clusterId, storageUrl }: { clusterId: string; storageUrl: string }): void {
+  join({
+    clusterId,
+    storageUrl,
+    frontendAddress,
+  }: Record<'clusterId' | 'storageUrl' | 'frontendAddress', string>): void {
+    this.#inline.hearFrom(frontendAddress);
     if (this.#cluster?.clusterId === clusterId && this.#cluster.storageUrl === storageUrl) return;
-    const store = this.#opener.open(storageUrl);
+    const store = this.#inline.beside(this.#opener.open(storageUrl));
     this.#cluster = { clusterId, storageUrl, store, scope: scopeOf(clusterId, store.url), isOwn: true };
   }
 

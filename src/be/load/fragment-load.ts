@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import { newInlineKey } from '../../common/file-keys.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { KafkaTopic, OffsetRange } from '../../generated/kafka.ts';
@@ -160,19 +161,30 @@ export class FragmentLoad {
     }
   }
 
-  async #upload({ id, source, rowMap, footerChecksum, sizeBytes, rowGroups, partitionKey }: LocalFile): Promise<void> {
+  async #upload(file: LocalFile): Promise<void> {
+    const { id, source, footerChecksum, sizeBytes, rowGroups, partitionKey } = file;
+    const { inline } = this.#fragment.sink as TableSink;
+    const contents =
+      inline && typeof source !== 'string' && sizeBytes <= inline.maxBytes ? Buffer.from(source) : undefined;
+    const key = inline && contents ? newInlineKey(inline.tableId, footerChecksum) : await this.#store(file);
+    this.#stop.signal.throwIfAborted();
+    const { scope } = this.#environment.stores.resolveScoped(undefined);
+    loadFunctions().cacheFile(this.handle, id, keyPrefix(scope, { key, version: '', sizeBytes }));
+    void this.#report({ file: { key, sizeBytes, rowGroups, partitionKey, contents } });
+    if (typeof source === 'string') await rm(source);
+  }
+
+  /** Gives its key. */
+  async #store({ source, rowMap, footerChecksum }: LocalFile): Promise<string> {
     const { stores, rpc } = this.#environment;
     const { coordinatorAddress, writeId } = this.#fragment.sink as TableSink;
     const request = { writeId, footerChecksum, withRowMap: rowMap !== undefined };
     const options = { signal: this.#stop.signal };
     const { key } = await rpc.call(coordinatorAddress, LoadCoordinatorService.registerFile, request, options);
-    const { store, scope } = stores.resolveScoped(undefined);
+    const store = stores.resolve(undefined);
     await store.putFile(key, source, this.#transfer);
     if (rowMap) await store.putFile(`${key}.rows`, rowMap, this.#transfer);
-    this.#stop.signal.throwIfAborted();
-    loadFunctions().cacheFile(this.handle, id, keyPrefix(scope, { key, version: '', sizeBytes }));
-    void this.#report({ file: { key, sizeBytes, rowGroups, partitionKey } });
-    if (typeof source === 'string') await rm(source);
+    return key;
   }
 
   #report(progress: Partial<WriteProgress>): Promise<void> {

@@ -10,8 +10,9 @@ import { type Batch, FORMAT, writeBackup } from './backup-file.ts';
 
 /** Each batch is restored by one statement, which both databases allow over 32,000 values. */
 const BATCH_ROWS = 500;
-/** One of these can take hundreds of kilobytes. */
-const BATCH_DELETES = 50;
+/** A row of these can take hundreds of kilobytes. */
+const WIDE_TABLES = ['deletes', 'inline_files'];
+const BATCH_WIDE_ROWS = 50;
 
 type PrimaryKeys = Map<string, string[]>;
 
@@ -35,7 +36,7 @@ async function tablesOf(version: string): Promise<PrimaryKeys> {
 async function* readBatches(tx: Kysely<CatalogSchema>, tables: PrimaryKeys): AsyncGenerator<Batch> {
   for (const [table, keys] of tables) {
     const key = sql.join(keys.map((column) => sql.id(column)));
-    const batchRows = table === 'deletes' ? BATCH_DELETES : BATCH_ROWS;
+    const batchRows = WIDE_TABLES.includes(table) ? BATCH_WIDE_ROWS : BATCH_ROWS;
     for (let after = sql``; ; ) {
       const { rows } = await sql<Batch['rows'][number]>`
         SELECT * FROM ${sql.id(table)} ${after} ORDER BY ${key} LIMIT ${sql.lit(batchRows)}`.execute(tx);

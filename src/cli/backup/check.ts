@@ -1,5 +1,7 @@
 /** Compares the files that the catalog lists with those in the storage. */
+
 import type { Kysely } from 'kysely';
+import { isInlineKey } from '../../common/file-keys.ts';
 import { catalogVersion } from '../../fe/catalog/migrate.ts';
 import type { CatalogSchema } from '../../fe/catalog/schema.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
@@ -30,10 +32,12 @@ async function readFiles(
     .select(['key', 'state', 'size_bytes', 'tables.name', 'databases.name as database'])
     .execute();
   return new Map(
-    rows.map(({ key, state, size_bytes, name, database }) => [
-      key,
-      { table: state === 'live' && database !== null ? `${database}.${name}` : null, sizeBytes: size_bytes },
-    ]),
+    rows
+      .filter(({ key }) => !isInlineKey(key))
+      .map(({ key, state, size_bytes, name, database }) => [
+        key,
+        { table: state === 'live' && database !== null ? `${database}.${name}` : null, sizeBytes: size_bytes },
+      ]),
   );
 }
 

@@ -16,6 +16,7 @@ import * as oneEngine from './migrations/100-one-engine.ts';
 import * as versions from './migrations/110-versions.ts';
 import * as partitions from './migrations/120-partitions.ts';
 import * as keys from './migrations/130-keys.ts';
+import * as smallCommits from './migrations/150-small-commits.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -37,6 +38,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '110-versions': versions,
   '120-partitions': partitions,
   '130-keys': keys,
+  '150-small-commits': smallCommits,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

@@ -3,12 +3,14 @@ import { groupBy } from '../../common/lists.ts';
 import { applyChange, MisplacedError } from './apply-change.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { type Change, joinChanges, settled } from './change.ts';
+import { type InlineFile, registerInlineFiles } from './inline-files.ts';
 import { Layout } from './partitions/layout.ts';
 import { type Placement, place } from './partitions/placement.ts';
 import { type DroppedPartition, droppedPartitions, loadLayout, partitionsTopic } from './partitions/store.ts';
 import { loadLatest, loadVersion, type Snapshot } from './snapshots.ts';
 import type { Table } from './table.ts';
 import { REVISED } from './table-directory.ts';
+import { allowThinning, THINNED_OPERATIONS } from './thinning.ts';
 
 export interface CommitOptions {
   /** Further changes that must happen with the commit or not at all, such as recording a load's label. */
@@ -17,6 +19,10 @@ export interface CommitOptions {
   topics?: readonly string[];
   /** For the tables' history. */
   userName?: string;
+  /** One of a stream of small commits, whose version need not be kept for long. */
+  isSmall?: boolean;
+  /** By key: the added files that were never uploaded. */
+  inline?: ReadonlyMap<string, InlineFile>;
 }
 
 /** Each is lost only to a commit that changed the table's partitions. */
@@ -94,7 +100,7 @@ export class TableFiles {
 
   /** For the Committer alone. Gives the tables' new versions. */
   async commit(given: readonly Change[], options: CommitOptions = {}): Promise<number[]> {
-    const { alongside, topics = [], userName = '' } = options;
+    const { alongside, topics = [], userName = '', isSmall, inline } = options;
     const byTable = groupBy(given, ({ table }) => table.id);
     const changes = [...byTable.values()].map((own) => own.reduce((first, next) => joinChanges(first, next)));
     for (let attempt = 1; ; attempt++) {
@@ -112,7 +118,11 @@ export class TableFiles {
           await alongside?.(tx);
           const versions = new Map<number, number>();
           for (const [index, change] of changes.entries()) {
-            versions.set(change.table.id, await applyChange(tx, change, userName, placements[index]));
+            if (inline) await registerInlineFiles(tx, settled(change), inline);
+            const version = await applyChange(tx, change, userName, placements[index]);
+            if (isSmall || THINNED_OPERATIONS.includes(change.operation))
+              await allowThinning(tx, change.table.id, version);
+            versions.set(change.table.id, version);
           }
           return given.map(({ table }) => versions.get(table.id) as number);
         });

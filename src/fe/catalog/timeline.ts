@@ -1,5 +1,5 @@
 /** Finds the versions of tables that are not their latest. */
-import { sql } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { ConflictError } from './change.ts';
 import type { CatalogSchema } from './schema.ts';
@@ -13,7 +13,7 @@ export interface Moment {
   atMs: number;
 }
 
-export type Version = CatalogSchema['versions'];
+export type Version = Selectable<CatalogSchema['versions']>;
 
 /** Of each table. A reader that is a moment late mostly wants one of these, and loading another costs the table's size. */
 const RECENT_SNAPSHOTS = 32;

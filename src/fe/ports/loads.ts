@@ -87,6 +87,9 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
     LoadCoordinatorService.streamLoad,
     (request, signal) => streamLoad(services, request, signal) as Promise<StreamLoadReply>,
   );
+  rpc.unary(LoadCoordinatorService.readInlineFile, async ({ key }) => ({
+    data: await services.groupCommit.inlineFile(key),
+  }));
   rpc.stream(LoadCoordinatorService.readText, ({ id }, replies) => services.heldTexts.send(id, replies));
 
   const replies = new LoadReplies();

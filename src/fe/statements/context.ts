@@ -25,6 +25,8 @@ export interface StatementHandler<S> {
   changesSchema?: boolean;
   /** It cannot be part of a transaction, so it commits the open one first, as a change of the schema does. */
   standsAlone?: boolean;
+  /** The rows that a transaction holds as text are not written before it runs, since it sees to them itself. */
+  mindsHeldRows?: boolean;
 }
 
 /** A family's handlers, by the `kind` that its grammar gives. One that has only `run` is written as that. */

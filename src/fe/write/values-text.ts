@@ -1,13 +1,15 @@
 /** The rows of INSERT ... VALUES, once they are text that the sink can read. */
+
+import { BulkheadError } from '../../common/errors.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
-import type { HeldTexts } from '../query/external/held-texts.ts';
+import { type HeldTexts, lengthOf } from '../query/external/held-texts.ts';
 import { scanAll, valuesSource } from '../query/external/text-source.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import { columnRef } from '../sql/tree.ts';
 import { STRING } from '../sql/typing/kinds.ts';
 import type { Execution } from '../state/session/execution.ts';
-import type { Shape } from './group/writer.ts';
-import type { RowsToWrite } from './write-rows.ts';
+import type { Shape, SmallWrite } from './group/writer.ts';
+import type { RowCounts, RowsToWrite } from './write-rows.ts';
 
 export interface ValuesText {
   parts: readonly string[];
@@ -67,4 +69,16 @@ export function valuesShape(columns: ValuesColumns, heldTexts: HeldTexts): Shape
       return { ...rowsOfText({ parts, rowCount }, columns, heldTexts, execution), partStarts };
     },
   };
+}
+
+const firstBadRow = ({ badRowMessages: [first = ''] }: RowCounts): BulkheadError =>
+  new BulkheadError('BAD_VALUE', first);
+
+export function valuesWrite(
+  table: Table,
+  columns: ValuesColumns,
+  text: ValuesText,
+  heldTexts: HeldTexts,
+): SmallWrite<ValuesText> {
+  return { table, shape: valuesShape(columns, heldTexts), text, bytes: lengthOf(text.parts), refusal: firstBadRow };
 }

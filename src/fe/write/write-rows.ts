@@ -155,6 +155,12 @@ export class RowWriter {
     return this.#write(table, { cached: keyColumnsOf(table), ...rows }, execution, written);
   }
 
+  /** The sink that `writeRows` would use. It throws what that would before any row was read. */
+  async sinkOf(table: Table, rows: RowsToWrite, execution: Execution): Promise<TableSink> {
+    const staged = table.key && staging(table, rows, execution);
+    return (await this.#prepare(staged?.layout ?? table, { ...rows, ...staged }, execution)).sink;
+  }
+
   deleteRows(
     table: Table,
     rows: Pick<RowsToWrite, 'root' | 'nextColumnId' | 'deletes'>,
@@ -169,10 +175,7 @@ export class RowWriter {
     // Planning, registering a file and the caller's commit each take the event loop for a millisecond or two.
     const pause = async (): Promise<void> => (isUpkeep ? ownTurn() : this.#uses.admission.giveWay(execution));
     await pause();
-    const plan = await this.#planWrite(table, rows, execution);
-    const choice = { partitions: rows.partitions, isRewrite: rows.inBackground || rows.isMerged };
-    const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
-    const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
+    const { plan, target, sink } = await this.#prepare(table, rows, execution);
     const group = isUpkeep ? { workloadGroup: BACKGROUND_GROUP } : {};
     const numbered = sink.idColumn === undefined ? undefined : table.columns[sink.idColumn];
     const ids = numbered && this.#uses.writes.autoIncrements.supply(table, numbered, rowsOfValues(plan));
@@ -188,6 +191,10 @@ export class RowWriter {
           const files = progress.file
             ? [{ ...toDataFile(table, progress.file), ...target.partitionOf(progress.file) }]
             : [];
+          if (progress.file?.contents) {
+            const computeGroupId = chooseComputeGroup(this.#uses.cluster, execution).id;
+            execution.inline?.files.set(progress.file.key, { contents: progress.file.contents, computeGroupId });
+          }
           written.files.push(...files);
           written.loadedRows += rowCountOf(files);
           for (const deletion of rows.deletes && progress.deleted
@@ -216,6 +223,14 @@ export class RowWriter {
         group: chooseComputeGroup(this.#uses.cluster, execution),
       });
     return written;
+  }
+
+  async #prepare(table: Table, rows: RowsToWrite, execution: Execution) {
+    const plan = await this.#planWrite(table, rows, execution);
+    const choice = { partitions: rows.partitions, isRewrite: rows.inBackground || rows.isMerged };
+    const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
+    const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
+    return { plan, target, sink };
   }
 
   async #planWrite(table: Table, rows: RowsToWrite, execution: Execution): Promise<QueryPlan> {
@@ -273,6 +288,7 @@ export class RowWriter {
       originNames: rows.originNames,
       badRows: rows.badRows,
       partStarts: rows.partStarts,
+      inline: execution.inline && { tableId: table.id, maxBytes: execution.inline.maxBytes },
       disableFileCache: execution.variables.get('disable_file_cache'),
       singleThreaded: rows.inBackground,
       blankIsNull: plan.sources.some(({ external }) => external?.text && !external.text.values),

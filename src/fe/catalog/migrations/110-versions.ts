@@ -1,4 +1,4 @@
-import { type Kysely, sql } from 'kysely';
+import { type Generated, type Kysely, sql } from 'kysely';
 import type { CatalogSchema } from '../schema.ts';
 
 declare module '../schema.ts' {
@@ -18,6 +18,8 @@ declare module '../schema.ts' {
       /** What the table then had. */
       row_count: number;
       file_count: number;
+      /** 1 for a small commit, or a compaction, that thinning has yet to look at. */
+      may_thin: Generated<number>;
     };
     /** A file's deleted rows at a version follow from its rows here up to that version, in order. */
     deletes: {

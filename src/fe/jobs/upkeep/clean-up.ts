@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { Counter } from 'prom-client';
 import { forEachConcurrently } from '../../../common/concurrency.ts';
 import { BulkheadError, messageOf } from '../../../common/errors.ts';
+import { isInlineKey } from '../../../common/file-keys.ts';
 import { counter, exportNumber } from '../../../common/metrics.ts';
 import type { ObjectStore } from '../../../storage/object-store.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
@@ -9,6 +10,7 @@ import { trimHistory } from '../../catalog/history.ts';
 import { isUnheld } from '../../catalog/holds.ts';
 import { partitionsTopic } from '../../catalog/partitions/store.ts';
 import { topicOf } from '../../catalog/table-files.ts';
+import { foldDeletes, forgetLoads, thinVersions } from '../../catalog/thinning.ts';
 import type { Sessions } from '../../state/session/sessions.ts';
 import type { Shared } from '../../state/shared.ts';
 import type { CacheSweeper } from './cache-sweeper.ts';
@@ -17,6 +19,8 @@ import { leasedSinceMs, renewLease } from './leases.ts';
 /** Keeps each transaction short, since it holds the catalog's one writer's lock. */
 const FILES_PER_STEP = 500;
 const VERSIONS_PER_STEP = 20_000;
+/** Of each such period of small commits, one version stays for the grace period. */
+const THINNED_PERIOD_MS = 60_000;
 const CONCURRENT_DELETES = 8;
 /** After this many the store is taken to be down, and the rest wait for the next run. */
 const MAX_FAILURES_IN_A_ROW = 16;
@@ -104,19 +108,18 @@ export class CleanUp {
     const { catalog, globalVariables, frontendAddress, sessions } = this.#uses;
     // Files that expire later are left, or steady writes and a slow store would keep it going.
     let startMs = 0;
-    const secondsAgo = (name: 'catalog_trash_expire_second' | 'label_keep_max_second'): number =>
-      startMs - globalVariables.current.get(name) * 1000;
+    await this.#thin(signal, sessionId);
     const errors: unknown[] = [];
     let [deleted, failuresInARow] = [0, 0];
     while (failuresInARow < MAX_FAILURES_IN_A_ROW) {
       const files = await catalog.write([], async (tx) => {
         await renewLease(tx, frontendAddress, sessions.all(), sessionId);
         startMs ||= Date.now();
-        await tx.deleteFrom('load_jobs').where('ended_at_ms', '<', secondsAgo('label_keep_max_second')).execute();
         await tx.deleteFrom('holds').where('expires_at_ms', '<', startMs).execute();
         await trimHistory(tx);
         if (globalVariables.current.get('disable_clean_up')) return [];
-        await claim(tx, Math.min(secondsAgo('catalog_trash_expire_second'), await leasedSinceMs(tx)));
+        const graceMs = 1000 * globalVariables.current.get('catalog_trash_expire_second');
+        await claim(tx, Math.min(startMs - graceMs, await leasedSinceMs(tx)));
         return claimedFiles(tx, startMs);
       });
       if (files.length === 0) break;
@@ -124,8 +127,10 @@ export class CleanUp {
       await forEachConcurrently(files, CONCURRENT_DELETES, async ({ key, size_bytes }) => {
         if (failuresInARow >= MAX_FAILURES_IN_A_ROW) return;
         try {
-          this.#store ??= this.#uses.openStore();
-          await this.#store.delete(key, { signal, unfinished: size_bytes === null });
+          if (!isInlineKey(key)) {
+            this.#store ??= this.#uses.openStore();
+            await this.#store.delete(key, { signal, unfinished: size_bytes === null });
+          }
           this.#deleted.inc();
           this.#uses.sweeper.noteDeletion();
           gone.push(key);
@@ -147,5 +152,23 @@ export class CleanUp {
     if (errors.length === 0) return deleted;
     const outcome = `Clean-up deleted ${deleted} files, and will try ${errors.length} again`;
     throw new BulkheadError('STORAGE', `${outcome}. ${messageOf(errors[0])}`, { cause: errors[0] });
+  }
+
+  async #thin(signal: AbortSignal, sessionId?: number): Promise<void> {
+    const { catalog, globalVariables, frontendAddress, sessions } = this.#uses;
+    const globals = globalVariables.current;
+    const keptMs = 1000 * globals.get('thin_history_after_second');
+    const recentMs = Date.now() - keptMs;
+    const expiredMs = Date.now() - 1000 * globals.get('label_keep_max_second');
+    await forgetLoads(catalog, { expiredMs, recentMs, count: globals.get('label_keep_max_num') }, signal);
+    while (!globalVariables.current.get('disable_clean_up')) {
+      signal.throwIfAborted();
+      const gaps = await catalog.write([], async (tx) => {
+        await renewLease(tx, frontendAddress, sessions.all(), sessionId);
+        return thinVersions(tx, Math.min(recentMs, await leasedSinceMs(tx)), Math.min(keptMs, THINNED_PERIOD_MS));
+      });
+      if (!gaps) return;
+      for (const gap of gaps) await foldDeletes(catalog, gap);
+    }
   }
 }

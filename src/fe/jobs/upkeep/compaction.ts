@@ -1,6 +1,7 @@
 import type { Counter } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError } from '../../../common/errors.ts';
+import { isInlineKey } from '../../../common/file-keys.ts';
 import { groupBy } from '../../../common/lists.ts';
 import { counter } from '../../../common/metrics.ts';
 import { inTurns } from '../../../common/take-turns.ts';
@@ -31,8 +32,11 @@ import { ANY_GAIN, BUSY_GAIN, chooseOverlapping, QUIET_GAIN } from './key-ranges
 import { chooseMerges, isSmall, leading } from './merge-policy.ts';
 import { holdsDeletedRows, isWorthPurging } from './purge-policy.ts';
 
-/** A table that has gone this long without a load has its last small files merged. */
+/** A table or partition that has gone this long without a load has its last small files merged. */
 const QUIET_MS = 60_000;
+/** A table is looked at this often, and sooner after this many commits, since each small file costs every query. */
+const LOOK_EVERY_MS = 5000;
+const LOOK_EVERY_COMMITS = 48;
 /** ADMIN COMPACT begins with an empty version. A merge that read its files before that could bring deleted rows back to disk. */
 const ANNOUNCEMENT = 'ADMIN COMPACT';
 
@@ -45,7 +49,10 @@ const isUnsorted = ({ edition = 0 }: DataFile, { sortedSince = 0 }: Table): bool
 
 /** Whether a file is worth writing again even if that makes no fewer. */
 const isOutdated = (file: DataFile, table: Table): boolean =>
-  holdsDroppedColumn(file, table) || isUnsorted(file, table);
+  holdsDroppedColumn(file, table) || isUnsorted(file, table) || isInlineKey(file.key);
+
+/** Yesterday's partition goes quiet while the stream moves on to today's. */
+const isQuiet = ({ files }: Shelf): boolean => Date.now() - (files.at(-1)?.committedAtMs ?? 0) >= QUIET_MS;
 
 /** Rows and tombstones never share a file. */
 const byKind = (files: readonly DataFile[]): DataFile[][] => [
@@ -89,6 +96,7 @@ export class Compaction {
   /** Partitions that were found to have nothing to merge, while loads kept coming and once they had stopped. */
   readonly #tidy = { busy: new WeakSet<Shelf>(), quiet: new WeakSet<Shelf>() };
   readonly #announced = new WeakSet<Execution>();
+  readonly #lastLooks = new WeakMap<Table, { atMs: number; version: number }>();
   readonly #merged: Counter;
 
   constructor(uses: Uses) {
@@ -151,6 +159,7 @@ export class Compaction {
       const table = databases.withId(id);
       const quiet = Date.now() - write.atMs >= QUIET_MS;
       const wanted = table && table.properties.disable_auto_compaction?.toLowerCase() !== 'true';
+      if (wanted && !(await this.#isDue(table, write.atMs))) continue;
       const merges = wanted ? await this.#nextMerges(table, quiet) : [];
       signal.throwIfAborted();
       const loose = wanted && table.partitioning ? await this.#nextLoose(table) : [];
@@ -168,6 +177,16 @@ export class Compaction {
     }
   }
 
+  async #isDue(table: Table, writtenAtMs: number): Promise<boolean> {
+    const last = this.#lastLooks.get(table);
+    const isRecent = last !== undefined && Date.now() - last.atMs < LOOK_EVERY_MS;
+    if (isRecent && writtenAtMs < last.atMs) return false;
+    const { version } = await this.#uses.tableFiles.snapshot(table);
+    if (isRecent && version - last.version < LOOK_EVERY_COMMITS) return false;
+    this.#lastLooks.set(table, { atMs: Date.now(), version });
+    return true;
+  }
+
   /** In the compute group that wrote the table, so that readers' groups do not pay. */
   async #inBackground(
     table: Table,
@@ -183,11 +202,13 @@ export class Compaction {
   }
 
   /** `among` holds the keys of the files that may take part. */
-  async #nextMerges(table: Table, quiet: boolean, among?: Set<string>): Promise<Merge[]> {
+  async #nextMerges(table: Table, isTableQuiet: boolean, among?: Set<string>): Promise<Merge[]> {
     const { regular } = (await this.#uses.tableFiles.snapshot(table)).shelves;
-    const tidy = this.#tidy[quiet ? 'quiet' : 'busy'];
     // The loose files come first.
     return regular.slice(table.partitioning ? 1 : 0).flatMap((shelf) => {
+      if (this.#tidy.quiet.has(shelf)) return [];
+      const quiet = isTableQuiet || (table.partitioning !== undefined && isQuiet(shelf));
+      const tidy = this.#tidy[quiet ? 'quiet' : 'busy'];
       if (tidy.has(shelf)) return [];
       const candidates = shelf.files.filter((file) => !this.#settled.has(file) && (among?.has(file.key) ?? true));
       const merges: Merge[] = byKind(candidates).flatMap((own) => chooseMerges(own, quiet).map((files) => ({ files })));
@@ -198,7 +219,9 @@ export class Compaction {
       }
       if (!among) {
         const chosen = new Set(merges.flatMap(({ files }) => files));
-        const purged = shelf.files.filter((file) => isWorthPurging(file, quiet) && !chosen.has(file));
+        const purged = shelf.files.filter(
+          (file) => !chosen.has(file) && (isWorthPurging(file, quiet) || (quiet && isInlineKey(file.key))),
+        );
         for (const file of purged) merges.push({ files: [file], aim: 'purge' });
       }
       if (merges.length === 0 && !among) tidy.add(shelf);

@@ -1,3 +1,4 @@
+import type { InlineFile } from '../../catalog/inline-files.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import type { Access } from '../access/access.ts';
 import type { Activity } from '../admission/activity.ts';
@@ -18,4 +19,6 @@ export interface Execution {
   readonly activity: Activity;
   /** Aborted by KILL, the timeout, a closed socket or the statement's end. Its reason is the error to throw. */
   readonly signal: AbortSignal;
+  /** For a group commit: files of up to `maxBytes` are put in `files`, by key, and not uploaded. */
+  readonly inline?: { maxBytes: number; files: Map<string, InlineFile> };
 }

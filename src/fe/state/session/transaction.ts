@@ -10,6 +10,7 @@ import { overlay, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import type { TableFiles } from '../../catalog/table-files.ts';
 import type { Moment, Timeline } from '../../catalog/timeline.ts';
+import type { HeldRows } from './held-rows.ts';
 import type { VARIABLES } from './variable-table.ts';
 import type { Variables } from './variables.ts';
 
@@ -52,6 +53,8 @@ export class Transaction {
   /** The tables that it has read, by id, and those that it read at a moment that it has since left. */
   readonly readings = new Map<number, Reading>();
   readonly earlierReadings = new Map<number, Reading>();
+  /** By table id. They come after every write that is staged, and after every savepoint. */
+  readonly held = new Map<number, HeldRows>();
   /** Why the FE rolled it back. Until the client ends it, no statement may use a table. */
   failure: { error: BulkheadError; isTold: boolean } | undefined;
   readonly #timeline: Timeline;
@@ -60,6 +63,7 @@ export class Transaction {
   readonly #staged: Staged[] = [];
   #savepoints: { name: string; writes: number }[] = [];
   #moment: Moment | undefined;
+  #writesBeforeStatement = 0;
 
   constructor(timeline: Timeline, isExplicit: boolean, characteristics: Characteristics, label?: string) {
     this.#timeline = timeline;
@@ -75,7 +79,13 @@ export class Transaction {
   }
 
   get hasWritten(): boolean {
-    return this.#staged.length > 0;
+    return this.#staged.length > 0 || this.held.size > 0;
+  }
+
+  get heldBytes(): number {
+    let bytes = 0;
+    for (const rows of this.held.values()) bytes += rows.bytes;
+    return bytes;
   }
 
   /** Clean-up must spare whatever has changed since. */
@@ -143,8 +153,22 @@ export class Transaction {
     this.#join(staged);
   }
 
+  /** What has been written so far stays, should the running statement fail. */
+  beginStatement(): void {
+    this.#writesBeforeStatement = this.#staged.length;
+  }
+
+  undoStatement(): Promise<void> {
+    return this.#unstage(this.#writesBeforeStatement, ROLLED_BACK);
+  }
+
   /** Keeps the first `count` writes. Ends when the labels of the others are free. */
-  async undo(count: number, reason: Error = ROLLED_BACK): Promise<void> {
+  undo(count: number, reason: Error = ROLLED_BACK): Promise<void> {
+    this.held.clear();
+    return this.#unstage(count, reason);
+  }
+
+  async #unstage(count: number, reason: Error): Promise<void> {
     const undone = this.#staged.splice(count);
     if (undone.length === 0) return;
     this.#changes.clear();

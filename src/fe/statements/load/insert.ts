@@ -9,19 +9,19 @@ import type { PartitionNames } from '../../sql/partition-names.ts';
 import { listedColumns } from '../../write/assignment.ts';
 import { changeOf } from '../../write/commit.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
-import type { SmallWrite } from '../../write/group/writer.ts';
 import {
   rowsOfText,
   type ValuesColumns,
   type ValuesText,
   valuesColumns,
-  valuesShape,
+  valuesWrite,
 } from '../../write/values-text.ts';
-import { type RowCounts, type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
+import { type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import { namedPartitions, overwriting, partitionsOfFiles } from '../partitions/clear.ts';
 import { bindRewrite } from '../query/bind-rewrite.ts';
 import type { StatementResult } from '../result.ts';
+import { holdRows, writeHeldRows } from './held-rows.ts';
 import { computedRows, textOfValues, type WrittenRows } from './values.ts';
 
 export type InsertStatement = {
@@ -91,32 +91,27 @@ async function write(
   return written.loadedRows;
 }
 
-const firstBadRow = ({ badRowMessages: [first = ''] }: RowCounts): BulkheadError =>
-  new BulkheadError('BAD_VALUE', first);
-
-/** Undefined unless the statement can share a commit. */
-function smallWriteOf(
+/** Adds a few rows to a group commit, or to those that a transaction holds. False if they need a write of their own. */
+async function joinOthers(
   { label, overwrite, partitions }: InsertStatement,
   { table, columns, text }: Constants,
   context: StatementContext,
-): SmallWrite<ValuesText> | undefined {
+): Promise<boolean> {
   const { services, session, variables } = context;
-  if (!text || overwrite || partitions || session.transaction || !wantsGroupCommit(table, variables)) return undefined;
-  const bytes = lengthOf(text.parts);
-  if (bytes > MAX_SMALL_WRITE_BYTES) return undefined;
-  const job =
-    label === null ? undefined : newJob({ label, type: 'INSERT', tables: [table] }, context, services.frontendAddress);
-  return { table, shape: valuesShape(columns, services.heldTexts), text, bytes, refusal: firstBadRow, job };
+  if (!text || overwrite || partitions || lengthOf(text.parts) > MAX_SMALL_WRITE_BYTES) return false;
+  if (session.transaction) return label === null && holdRows(session.transaction, { table, columns, text }, context);
+  if (!wantsGroupCommit(table, variables)) return false;
+  const write = valuesWrite(table, columns, text, services.heldTexts);
+  if (label !== null) write.job = newJob({ label, type: 'INSERT', tables: [table] }, context, services.frontendAddress);
+  await services.groupCommit.write(write, context);
+  return true;
 }
 
 export async function insert(statement: InsertStatement, context: StatementContext): Promise<StatementResult> {
   const table = resolveTable(context, statement.table, 'LOAD');
   const constants = await constantsOf(statement, table, context);
-  const small = smallWriteOf(statement, constants, context);
-  if (small) {
-    const { counts } = await context.services.groupCommit.write(small, context);
-    return { kind: 'ok', affectedRows: counts.totalRows };
-  }
+  if (await joinOthers(statement, constants, context)) return { kind: 'ok', affectedRows: constants.text?.rowCount };
+  if (context.session.transaction) await writeHeldRows(context.session.transaction, context);
   const { label, overwrite } = statement;
   const job =
     label === null

@@ -24,7 +24,7 @@ type WriteStatement =
   | CancelLoadStatement;
 
 export const writeStatements: StatementFamily<WriteStatement> = {
-  insert: writesRows(insert),
+  insert: { run: insert, writesRows: true, mindsHeldRows: true },
   delete: writesRows(deleteFrom),
   update: writesRows(update),
   merge: writesRows(merge),

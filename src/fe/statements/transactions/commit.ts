@@ -6,6 +6,7 @@ import { LoadJob } from '../../jobs/load-job.ts';
 import { liveRowsOf } from '../../sql/deletes.ts';
 import { endTransaction, type Reading, type Transaction } from '../../state/session/transaction.ts';
 import type { StatementContext } from '../context.ts';
+import { commitInGroup, onlyHeldRows, writeHeldRows } from '../load/held-rows.ts';
 
 const onlyAppends = ({ table, deleted = [], removed = [], clears }: Change): boolean =>
   !table.key && deleted.length + removed.length === 0 && !clears;
@@ -48,14 +49,19 @@ async function write(transaction: Transaction, context: StatementContext): Promi
 
 /** The session has no transaction afterwards, whether or not this fails. */
 export async function commitTransaction(context: StatementContext): Promise<void> {
-  const transaction = endTransaction(context.session);
-  if (transaction?.failure) throw transaction.failure.error;
-  if (!transaction?.hasWritten) return;
+  const { transaction } = context.session;
   try {
-    await write(transaction, context);
+    if (transaction?.failure) throw transaction.failure.error;
+    if (!transaction?.hasWritten) return;
+    const only = onlyHeldRows(transaction);
+    if (!only) await writeHeldRows(transaction, context);
+    endTransaction(context.session);
+    await (only ? commitInGroup(only, context) : write(transaction, context));
   } catch (error) {
-    await transaction.undo(0, toBulkheadError(error));
+    await transaction?.undo(0, toBulkheadError(error));
     throw error;
+  } finally {
+    endTransaction(context.session);
   }
 }
 

@@ -3,6 +3,7 @@ import type { Session } from '../../state/session/session.ts';
 import { type Characteristics, rollBack, Transaction } from '../../state/session/transaction.ts';
 import { expireTransaction } from '../../state/session/transaction-expiry.ts';
 import type { StatementContext, StatementHandler } from '../context.ts';
+import { writeHeldRows } from '../load/held-rows.ts';
 import type { StatementResult } from '../result.ts';
 import { commitTransaction } from './commit.ts';
 
@@ -27,12 +28,19 @@ async function runOutside(run: Run, context: StatementContext): Promise<Statemen
   }
 }
 
-async function runWithin(transaction: Transaction, run: Run, { session }: StatementContext): Promise<StatementResult> {
-  const writes = transaction.staged.length;
+async function runWithin(
+  transaction: Transaction,
+  run: Run,
+  mindsHeldRows: boolean,
+  context: StatementContext,
+): Promise<StatementResult> {
+  const { session } = context;
+  transaction.beginStatement();
   try {
+    if (transaction.held.size > 0 && !mindsHeldRows) await writeHeldRows(transaction, context);
     return await run();
   } catch (error) {
-    if (session.transaction === transaction) await transaction.undo(writes);
+    if (session.transaction === transaction) await transaction.undoStatement();
     throw error;
   } finally {
     if (session.transaction?.isActive === false) session.transaction = undefined;
@@ -55,7 +63,7 @@ async function runAlone(run: Run, writesRows: boolean, context: StatementContext
 }
 
 export function runInTransaction(
-  { writesRows = false, changesSchema, standsAlone }: Omit<StatementHandler<never>, 'run'>,
+  { writesRows = false, changesSchema, standsAlone, mindsHeldRows = false }: Omit<StatementHandler<never>, 'run'>,
   run: Run,
   context: StatementContext,
 ): Promise<StatementResult> {
@@ -68,5 +76,5 @@ export function runInTransaction(
   session.transaction ??= new Transaction(services.timeline, false, nextCharacteristics(session));
   // Before it registers a file, which clean-up must spare until the commit.
   if (writesRows) session.transaction.fixMoment();
-  return runWithin(session.transaction, run, context);
+  return runWithin(session.transaction, run, mindsHeldRows, context);
 }

@@ -34,9 +34,9 @@ export const transactionStatements: StatementFamily<TransactionStatement> = {
     return OK;
   },
 
-  commit: ({ chain }, context) => end(chain, context, () => commitTransaction(context)),
+  commit: { run: ({ chain }, context) => end(chain, context, () => commitTransaction(context)), mindsHeldRows: true },
 
-  rollback: ({ chain }, context) => end(chain, context, () => rollBack(context.session)),
+  rollback: { run: ({ chain }, context) => end(chain, context, () => rollBack(context.session)), mindsHeldRows: true },
 
   'select for update': selectForUpdate,
 
@@ -46,10 +46,13 @@ export const transactionStatements: StatementFamily<TransactionStatement> = {
     return OK;
   },
 
-  async 'rollback to'({ name }, { session }) {
-    if (!session.transaction) throw noSuchSavepoint(name);
-    await session.transaction.rollBackTo(name);
-    return OK;
+  'rollback to': {
+    mindsHeldRows: true,
+    async run({ name }, { session }) {
+      if (!session.transaction) throw noSuchSavepoint(name);
+      await session.transaction.rollBackTo(name);
+      return OK;
+    },
   },
 
   'release savepoint'({ name }, { session }) {

@@ -26,13 +26,13 @@ const STOPPED = new BulkheadError('CANCELLED', 'The group has ended');
 const jobsOf = (writers: readonly Writer[]): NewJob[] => writers.flatMap(({ write }) => write.job ?? []);
 
 /** The latest writer's, so that its time lies within every writer's statement, but ended by none of them. */
-function sharedExecution({ execution }: Writer, signal: AbortSignal): Execution {
+function sharedExecution({ execution }: Writer, signal: AbortSignal, inline: Execution['inline']): Execution {
   const activity = new Activity('insert');
   activity.placement = execution.activity.placement;
   // Each writer holds a slot already.
   activity.slot = Promise.resolve(() => {});
   const session = { ...execution.session, transaction: undefined };
-  return { ...execution, session, activity, signal, queryId: randomUUID() };
+  return { ...execution, session, activity, signal, inline, queryId: randomUUID() };
 }
 
 export class Attempt {
@@ -46,11 +46,11 @@ export class Attempt {
   #killTimer: NodeJS.Timeout | undefined;
 
   /** No two of `writers` have one label. */
-  constructor(uses: AttemptUses, writers: readonly Writer[]) {
+  constructor(uses: AttemptUses, writers: readonly Writer[], inline: Execution['inline']) {
     this.#uses = uses;
     this.#writers = writers;
     this.#last = writers.at(-1) as Writer;
-    this.#execution = sharedExecution(this.#last, this.#stop.signal);
+    this.#execution = sharedExecution(this.#last, this.#stop.signal, inline);
   }
 
   /** Those who are not settled afterwards have had nothing committed, and are to try again. It throws for them all. */
@@ -140,11 +140,15 @@ export class Attempt {
     const changes = [changeOf(table, shape.operation, written)];
     const startMs = Date.now();
     this.isCommitting = true;
-    await this.#uses.committer.commit(changes, this.#execution, { alongside, userName: [...users].join(', ') });
+    await this.#uses.committer.commit(changes, this.#execution, {
+      alongside,
+      userName: [...users].join(', '),
+      isSmall: true,
+      inline: this.#execution.inline?.files,
+    });
     for (const [index, { outcome }] of labelled.entries()) outcome.jobId = firstJobId + index;
     for (const { outcome, settle } of writers) {
       outcome.commitMs = Date.now() - startMs;
-      outcome.wasShared = writers.length > 1;
       settle();
     }
   }

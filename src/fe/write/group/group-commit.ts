@@ -1,6 +1,7 @@
 import type { Counter } from 'prom-client';
 import { BulkheadError, type ErrorCode, messageOf } from '../../../common/errors.ts';
 import { counter } from '../../../common/metrics.ts';
+import { type InlineFile, readInlineFile } from '../../catalog/inline-files.ts';
 import { LabelTakenError, type NewJob, recordEndedJobs } from '../../catalog/load-jobs.ts';
 import type { Table } from '../../catalog/table.ts';
 import { memoize } from '../../planner/memoize.ts';
@@ -11,7 +12,7 @@ import type { Variables } from '../../state/session/variables.ts';
 import type { Shared } from '../../state/shared.ts';
 import { Attempt, type AttemptUses } from './attempt.ts';
 import { Lane } from './lane.ts';
-import { laneLimitsOf } from './settings.ts';
+import { inlineBytesOf, laneLimitsOf } from './settings.ts';
 import { noOutcome, type Outcome, type SmallWrite, type Writer } from './writer.ts';
 
 /** Those that bear on what a write stores, or on its limits. */
@@ -29,6 +30,9 @@ const WRITE_VARIABLES: VariableName[] = [
 export const writeSettingsOf = memoize((variables: Variables): string =>
   JSON.stringify(WRITE_VARIABLES.map((name) => variables.get(name))),
 );
+
+/** After this many with no pause, a table's writes are taken for a stream, whose files compaction will soon merge. */
+const STREAM_WRITES = 32;
 
 /** One writer's text can cause these, and after them nothing has been committed. */
 const OWN_FAULTS: ErrorCode[] = ['BAD_DATA', 'BAD_VALUE', 'OUT_OF_RANGE', 'LIMIT_EXCEEDED', 'MEMORY_LIMIT'];
@@ -53,6 +57,7 @@ interface Uses extends AttemptUses, Pick<Shared, 'registry'> {
 export class GroupCommit {
   readonly #uses: Uses;
   readonly #lanesOf = memoize((_: Table) => new Map<string, Lane<Writer>>());
+  readonly #uncommitted = new Set<Map<string, InlineFile>>();
   readonly #groups: Counter;
   readonly #writes: Counter;
 
@@ -74,6 +79,14 @@ export class GroupCommit {
       if (write.job) await this.recordFailure(write.job, error, outcome);
       throw error;
     }
+  }
+
+  /** For a BE, which may read one before its commit, to merge it into a key table. */
+  async inlineFile(key: string): Promise<Buffer> {
+    const uncommitted = [...this.#uncommitted].find((files) => files.has(key))?.get(key)?.contents;
+    const contents = uncommitted ?? (await this.#uses.catalog.read((tx) => readInlineFile(tx, key)));
+    if (contents) return contents;
+    throw new BulkheadError('STORAGE', 'there is no such file');
   }
 
   #join(write: SmallWrite, execution: Execution, outcome: Outcome): Promise<void> {
@@ -105,29 +118,36 @@ export class GroupCommit {
     const run = (group: Writer[]): Promise<void> => {
       this.#groups.inc();
       this.#writes.inc(group.length);
-      return this.#settle(group);
+      return this.#settle(
+        group,
+        lane.taken >= STREAM_WRITES ? inlineBytesOf(table, (group[0] as Writer).execution.globals) : 0,
+      );
     };
-    const lane = new Lane(laneLimitsOf(table), run, () => lanes.delete(key));
+    const lane: Lane<Writer> = new Lane(laneLimitsOf(table), run, () => lanes.delete(key));
     lanes.set(key, lane);
     return lane;
   }
 
   /** A failure that may be one writer's is narrowed down by halves, in their order. */
-  async #settle(group: readonly Writer[]): Promise<void> {
+  async #settle(group: readonly Writer[], inlineBytes: number): Promise<void> {
     for (;;) {
       for (const { execution, settle } of group) if (execution.signal.aborted) settle(execution.signal.reason);
       const writers = firstOfEachLabel(group.filter(({ isSettled }) => !isSettled));
       if (writers.length === 0) return;
-      const attempt = new Attempt(this.#uses, writers);
+      const inline = inlineBytes > 0 ? { maxBytes: inlineBytes, files: new Map() } : undefined;
+      const attempt = new Attempt(this.#uses, writers, inline);
+      if (inline) this.#uncommitted.add(inline.files);
       try {
         await attempt.run();
       } catch (error) {
         if (writers.length > 1 && mayBeOnesFault(error, attempt.isCommitting)) {
-          await this.#settle(writers.slice(0, writers.length >> 1));
-          await this.#settle(writers.slice(writers.length >> 1));
+          await this.#settle(writers.slice(0, writers.length >> 1), inlineBytes);
+          await this.#settle(writers.slice(writers.length >> 1), inlineBytes);
         } else {
           for (const { settle } of writers) settle(error);
         }
+      } finally {
+        if (inline) this.#uncommitted.delete(inline.files);
       }
     }
   }

@@ -29,15 +29,13 @@ export interface SmallWrite<Text = unknown> {
 export interface Outcome {
   counts: RowCounts;
   jobId?: number;
-  /** Whether other writers' rows were in its commit. */
-  wasShared: boolean;
   writeMs: number;
   commitMs: number;
 }
 
 export function noOutcome(): Outcome {
   const counts = { totalRows: 0, badRows: 0, unselectedRows: 0, badRowMessages: [] };
-  return { counts, wasShared: false, writeMs: 0, commitMs: 0 };
+  return { counts, writeMs: 0, commitMs: 0 };
 }
 
 export const storedRowsOf = ({ totalRows, badRows, unselectedRows }: RowCounts): number =>
