@@ -233,7 +233,7 @@ describe('retention', () => {
     ['"partition_retention_condition" = "day >= CURDATE() OR DATEDIFF(CURDATE(), day) = 5"', [-99, -5, 0, 1, 2]],
     [
       '"dynamic_partition.time_unit" = "DAY", "dynamic_partition.start" = "-1", "dynamic_partition.end" = "1"',
-      [-1, 0, 1, 2],
+      [-99, -1, 0, 1, 2],
     ],
   ])('%s', async (properties, expected) => {
     await clearOfMidnight();

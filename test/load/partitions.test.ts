@@ -90,12 +90,15 @@ test("a Broker Load reads a folder's escaped value, and not what a failed task l
   for (const [n, folder] of ['city=S%C3%A3o%20Paulo', 'city=5%AB', '_temporary/0/city=Oslo'].entries()) {
     s3.objects.set(`bucket/t/${folder}/part.csv`, Buffer.from(`${n}\n`));
   }
-  await sql('CREATE TABLE visits (n INT, city STRING)');
+  await sql('CREATE TABLE visits (n INT, city STRING) PARTITION BY city');
   await sql(`LOAD LABEL cities (DATA INFILE ('s3://bucket/t/**') INTO TABLE visits COLUMNS FROM PATH AS (city))
     WITH S3 ('s3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true')`);
   const state = async () => (await sql("SHOW LOAD WHERE LABEL = 'cities'"))[0].State;
   await expect.poll(state, { timeout: 30_000 }).toBe('FINISHED');
   expect(await rows('SELECT city FROM visits ORDER BY n')).toEqual([['São Paulo'], ['5%AB']]);
+  await sql(`LOAD LABEL one (DATA INFILE ('s3://bucket/t/**') INTO TABLE visits PARTITION (p525AB) COLUMNS FROM PATH AS (city))
+    WITH S3 ('s3.endpoint' = '${s3.endpoint}', 'use_path_style' = 'true') PROPERTIES ('max_filter_ratio' = '0.5')`);
+  await expect.poll(() => rows('SELECT n FROM visits ORDER BY n'), { timeout: 30_000 }).toEqual([[0], [1], [1]]);
 });
 
 test('bounds prune FLOAT and DOUBLE columns, except where there is NaN', async () => {

@@ -100,6 +100,25 @@ export function releaseSuite(newDatabase?: (name: string) => Promise<string>) {
       await expect(cluster.query('RECOVER TABLE shop.forced')).rejects.toThrow('forced');
     });
 
+    test('has its files in partitions, and splits one that spans a partition which is dropped', async () => {
+      const counts = async (table: string) =>
+        (await cluster.query(`SHOW PARTITIONS FROM shop.${table}`))
+          .map((row) => `${row.PartitionName}:${row.RowCount}`)
+          .join(' ');
+      expect(await counts('by_range')).toBe('before:2 feb:2 p_202501:0 p_202502:0 p_202503:1 rest:1');
+      expect(await counts('by_list')).toBe('unknown:1 east:2');
+      expect(await counts('by_month')).toBe('p20240101000000:1 p20240201000000:2');
+      expect(await counts('by_value')).toBe('pX:1 pa1:2 pb1:1');
+      expect(await column('SELECT n FROM shop.repartitioned PARTITION (p20240101000000) ORDER BY n')).toEqual([2, 3]);
+      await cluster.query('ALTER TABLE shop.repartitioned DROP PARTITION p20240101000000');
+      expect(await column('SELECT n FROM shop.repartitioned ORDER BY n')).toEqual([1, 4]);
+      await cluster.query(
+        'RECOVER PARTITION p20240101000000 FROM shop.repartitioned; ADMIN COMPACT TABLE shop.spanning',
+      );
+      expect(await counts('repartitioned')).toBe('p20230101000000:1 p20240101000000:2 p20250101000000:1');
+      expect((await counts('spanning')).match(/:1\b/g)).toHaveLength(70);
+    });
+
     test('takes new rows, columns and deletes, and keeps the old values through compaction and clean-up', async () => {
       const tables = ['types', 'altered', 'by_range', 'by_list', 'by_month', 'by_value', 'spanning', 'repartitioned'];
       const rowsOf = async (table: string) =>

@@ -28,5 +28,13 @@ export function encodeRowGroups(rowGroups: readonly RowGroup[]): string {
 }
 
 export function decodeRowGroups(stored: string): RowGroup[] {
-  return JSON.parse(stored, (key, value) => (isBound(key) ? decodeBound(value) : value));
+  // A reviver would take several times as long.
+  const rowGroups: RowGroup[] = JSON.parse(stored);
+  for (const { stats } of rowGroups) {
+    for (const column of Object.values(stats)) {
+      column.min = decodeBound(column.min as string | null);
+      column.max = decodeBound(column.max as string | null);
+    }
+  }
+  return rowGroups;
 }

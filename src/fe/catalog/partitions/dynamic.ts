@@ -139,7 +139,7 @@ function periodAt(
   return start >= FIRST_MICROS && end + shift <= LAST_MICROS ? [start + shift, end + shift] : undefined;
 }
 
-/** The periods that the table lacks, and its partitions that lie wholly before the window and are not reserved. */
+/** The periods that the table lacks, and its partitions that lie wholly before the window and are not reserved. NULL has no age. */
 export function dynamicChanges(
   table: Partitioned,
   layout: Layout,
@@ -166,7 +166,9 @@ export function dynamicChanges(
     to: { ...edgeAt(last, column), after: true },
   }));
   const isExpired = (range: KeyRange): boolean =>
-    compareEdges(range.to, edgeAt(oldest, column)) <= 0 && !reserved.some((kept) => overlap(kept, range));
+    range.to.values[0] !== null &&
+    compareEdges(range.to, edgeAt(oldest, column)) <= 0 &&
+    !reserved.some((kept) => overlap(kept, range));
   return { missing, expired: layout.regular.partitions.filter(({ ranges }) => ranges.every(isExpired)) };
 }
 

@@ -38,7 +38,7 @@ export function changeOfLayout(
   from: Layout,
   to: Layout,
   forced?: ReadonlySet<number>,
-): Change & { partitionEdit: PartitionEdit } {
+): Change & { partitionEdit: PartitionEdit; clears: PartitionRef[] | false } {
   const gone = from.all.filter(({ id }) => !to.withId(id)).map(refOf);
   return { table, operation, partitionEdit: editBetween(from, to, forced), clears: gone.length > 0 && gone };
 }

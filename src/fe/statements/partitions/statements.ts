@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { edited } from '../../catalog/partitions/edit.ts';
-import { changeOfLayout } from '../../catalog/partitions/placement.ts';
+import { changeOfLayout, refOf } from '../../catalog/partitions/placement.ts';
 import type { Table } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
@@ -48,7 +48,9 @@ async function alter(table: Table, changes: PartitionChange[], context: Statemen
     forced,
   );
   if (change.partitionEdit.added.length + change.partitionEdit.removed.length === 0) return;
-  await compaction.placeLoose(change, context);
+  // Rows that a partition brings must not meet loose ones of the same keys.
+  const promoted = next.regular.partitions.filter(({ id }) => layout.withId(id)?.kind === 'temporary').map(refOf);
+  await compaction.placeLoose({ table, clears: [...(change.clears || []), ...promoted] }, context);
   await committer.commit([change], context);
 }
 
@@ -57,7 +59,7 @@ async function recover(
   { name, id, newName }: RecoverPartition,
   context: StatementContext,
 ): Promise<void> {
-  const { tableFiles, globalVariables, committer } = context.services;
+  const { tableFiles, globalVariables, compaction, committer } = context.services;
   const layout = await tableFiles.layout(table);
   const sinceMs = Date.now() - globalVariables.current.get('catalog_trash_expire_second') * 1000;
   const dropped = (await tableFiles.droppedPartitions(table, sinceMs)).find(
@@ -74,6 +76,7 @@ async function recover(
     removed: [],
     added: [{ id: dropped.id, name: newName ?? dropped.name, ranges, kind }],
   });
+  await compaction.placeLoose({ table, clears: [refOf(dropped)] }, context);
   const restored = past?.shelves.of(dropped.id).files.filter(({ partitionId }) => partitionId === dropped.id) ?? [];
   await committer.commit([{ ...changeOfLayout(table, 'RECOVER PARTITION', layout, next), restored }], context);
 }
