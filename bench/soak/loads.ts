@@ -52,7 +52,7 @@ async function labelled(statement: Promise<unknown>): Promise<boolean> {
     await statement;
     return true;
   } catch (error) {
-    const [, state] = /has already been used, by load \d+, which is (\w+)/.exec(messageOf(error)) ?? [];
+    const [, state] = /has already been used, relate to txn \[\d+\], which is (\w+)/.exec(messageOf(error)) ?? [];
     if (!state) throw error;
     return state === 'FINISHED';
   }

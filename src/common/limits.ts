@@ -111,6 +111,9 @@ export const MAX_SMALL_WRITE_BYTES = 128 * 1024;
 /** That have not been stopped. */
 export const MAX_ROUTINE_LOADS = 1000;
 
+/** That a load may wait for its client's commit. */
+export const MAX_PREPARED_SECONDS = 2_592_000;
+
 /** Characters of a load's label, as in Doris. */
 export const MAX_LABEL_LENGTH = 128;
 

@@ -1,10 +1,12 @@
 /** The HTTP side of Stream Load, which FEs and BEs both serve. */
 import type { Readable } from 'node:stream';
 import type { FastifyInstance } from 'fastify';
+import type { StreamLoadRequest_Action as Action } from '../generated/load.ts';
 import { BulkheadError, messageOf } from './errors.ts';
 import { Stop } from './stop.ts';
 
 export interface StreamLoadHttpRequest {
+  action: Action;
   database: string;
   table: string;
   scheme: string;
@@ -30,7 +32,18 @@ function refusal(error: unknown): StreamLoadHttpReply {
 const GONE = new BulkheadError('CANCELLED', 'The client disconnected');
 const NOT_ASCII = /[\x80-\xff]/;
 
-const ROUTE = '/api/:database/:table/_stream_load';
+const ROUTES: Record<string, Action> = {
+  '/api/:database/:table/_stream_load': 'LOAD',
+  '/api/:database/_stream_load_2pc': 'END',
+  '/api/:database/:table/_stream_load_2pc': 'END',
+  '/api/transaction/begin': 'BEGIN',
+  '/api/transaction/load': 'ADD',
+  '/api/transaction/prepare': 'PREPARE',
+  '/api/transaction/commit': 'COMMIT',
+  '/api/transaction/rollback': 'ROLLBACK',
+};
+
+export const hasRows = (action: Action): boolean => action === 'LOAD' || action === 'ADD';
 
 export function routeStreamLoad(
   http: FastifyInstance,
@@ -38,13 +51,22 @@ export function routeStreamLoad(
 ): void {
   // Without a listener, Node tells every client to go ahead at once.
   http.server.on('checkContinue', (request, response) => {
-    if (!request.url?.includes('/_stream_load')) response.writeContinue();
+    if (!/\/(_stream_load|transaction\/load)(\?|$)/.test(request.url ?? '')) response.writeContinue();
     http.server.emit('request', request, response);
   });
+  for (const [url, action] of Object.entries(ROUTES)) addRoute(http, url, action, handle);
+}
+
+function addRoute(
+  http: FastifyInstance,
+  route: string,
+  action: Action,
+  handle: (request: StreamLoadHttpRequest) => Promise<StreamLoadHttpReply>,
+): void {
   // The route is answered before Fastify would parse a body, whatever its type.
-  http.route<{ Params: { database: string; table: string } }>({
+  http.route<{ Params: { database?: string; table?: string } }>({
     method: ['PUT', 'POST'],
-    url: ROUTE,
+    url: route,
     config: { readsOwnBody: true },
     handler: () => {},
     async onRequest({ raw, params, url, ip, protocol }, reply) {
@@ -61,11 +83,14 @@ export function routeStreamLoad(
         name,
         NOT_ASCII.test(`${value}`) ? Buffer.from(`${value}`, 'latin1').toString() : `${value}`,
       ]);
+      const headers: Record<string, string> = Object.fromEntries(decoded);
       const request = {
-        ...params,
+        action,
+        database: params.database ?? headers.db ?? '',
+        table: params.table ?? headers.table ?? '',
         scheme: protocol,
         path: url,
-        headers: Object.fromEntries(decoded),
+        headers,
         clientHost: ip,
         acceptBody,
       };

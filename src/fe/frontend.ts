@@ -20,6 +20,7 @@ import { endLease, RENEW_EVERY_MS, renewLease } from './jobs/upkeep/leases.ts';
 import { KEEP_PARTITIONS } from './jobs/upkeep/retention.ts';
 import { WARM_UP, WarmUpJob } from './jobs/warm-up/job.ts';
 import { openServices } from './open-services.ts';
+import { serveConnectors } from './ports/http/connector-api.ts';
 import { serveConsole } from './ports/http/console.ts';
 import { serveLoads } from './ports/loads.ts';
 import { MysqlServer } from './ports/mysql/server.ts';
@@ -114,6 +115,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   await startUpkeep(services, settings);
   serveLoads(services, rpcServer, http);
   serveConsole(services, http, settings);
+  serveConnectors(services, http, settings, () => queryPort);
 
   // So that the first query after a restart finds its BEs alive.
   await Promise.all(cluster.members().map((backend) => backend.check()));
@@ -127,7 +129,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     services,
     tls && { context: createSecureContext(tls), required: !settings.allowPlaintext },
   );
-  const queryPort = await mysql.listen(host, settings.queryPort);
+  const queryPort: number = await mysql.listen(host, settings.queryPort);
   await http.listen({ host, port: settings.httpPort });
   const httpPort = (http.server.address() as AddressInfo).port;
   log.info({ host, queryPort, httpPort, rpcPort }, 'listening');

@@ -188,7 +188,7 @@ test.each<[string | Buffer, Record<string, string>, string]>([
   ['', { compress_type: 'lzo' }, "'compress_type' cannot be 'lzo'"],
   ['PAR1 not really', { format: 'parquet' }, 'Parquet'],
   ['', { format: 'orc' }, "'orc' is not supported"],
-  ['', { two_phase_commit: 'true' }, 'two_phase_commit'],
+  ['', { two_phase_commit: 'perhaps' }, 'two_phase_commit'],
   ['', { partial_update: 'true' }, 'needs a UNIQUE KEY'],
   ['', { merge_condition: 'day' }, 'merge_condition'],
   ['', { ...JSON_FORMAT, trim_space: 'true' }, 'only for CSV'],

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import { stopCleanUp } from '../../fe/catalog/history.ts';
+import { cancelJobs } from '../../fe/catalog/load-jobs.ts';
 import { holdsCluster, migrate, requireKnownVersion } from '../../fe/catalog/migrate.ts';
 import type { CatalogSchema } from '../../fe/catalog/schema.ts';
 import { type Batch, type Header, readBackup } from './backup-file.ts';
@@ -16,6 +17,8 @@ export async function restore(db: Kysely<CatalogSchema>, path: string): Promise<
     const untyped = tx.withTables<Record<string, Batch['rows'][number]>>();
     for await (const { table, rows } of batches) await untyped.insertInto(table).values(rows).execute();
     await stopCleanUp(tx);
+    // A backup does not hold the files of a load that was waiting for its commit.
+    await cancelJobs(tx, 'The catalog was restored from a backup').execute();
     for (const table of ['frontends', 'leases'] as const) await tx.deleteFrom(table).execute();
   });
   return header;

@@ -15,6 +15,9 @@ export interface JobDescription {
   comment: string;
   timeoutSeconds: number;
   maxFilterRatio: number;
+  /** Of one that waits for its client: how long it may between requests, and where it was written. */
+  idleSeconds?: number;
+  computeGroupId?: number;
 }
 
 export interface JobProgress {
@@ -38,9 +41,11 @@ type LabelHolder = Pick<JobRow, 'label' | 'id' | 'state'>;
 
 export class LabelTakenError extends BulkheadError {
   readonly finished: boolean;
+  readonly state: JobRow['state'];
 
   constructor({ label, id, state }: LabelHolder) {
-    super('INVALID', `Label [${label}] has already been used, by load ${id}, which is ${state}`);
+    super('INVALID', `Label [${label}] has already been used, relate to txn [${id}], which is ${state}`);
+    this.state = state;
     this.finished = state === 'FINISHED';
   }
 }
@@ -137,6 +142,8 @@ export async function advanceJob(
   const advanced = await runningJobs(tx)
     .set({ state, progress: JSON.stringify(progress), ended_at_ms: state === 'FINISHED' ? Date.now() : null })
     .where('id', '=', id)
+    // A report can come late.
+    .$if(state === 'LOADING', (query) => query.where('state', '!=', 'PRECOMMITTED'))
     .returning('id')
     .executeTakeFirst();
   if (!advanced) throw new BulkheadError('CANCELLED', 'The load was cancelled');
@@ -152,17 +159,31 @@ export function cancelJobs(tx: CatalogTransaction, error: string, progress?: Job
   });
 }
 
-/** The latest `limit` of them, oldest first. Without `owners`, everyone's. */
+export interface JobFilter {
+  id?: number;
+  label?: string;
+  labelLike?: string;
+  types?: JobRow['type'][];
+  states?: JobRow['state'][];
+  /** Without them, everyone's. */
+  owners?: number[];
+  limit: number;
+}
+
+/** The latest `limit` of them, oldest first. */
 export async function listJobs(
   tx: CatalogTransaction,
   database: string,
-  { types, label, owners, limit }: { types: JobRow['type'][]; label?: string; owners?: number[]; limit: number },
+  { id, label, labelLike, types, states, owners, limit }: JobFilter,
 ): Promise<Job[]> {
   const rows = await tx
     .selectFrom('load_jobs')
     .selectAll()
     .where('database_id', '=', await requireDatabaseId(tx, database))
-    .where('type', 'in', types)
+    .$if(id !== undefined, (query) => query.where('id', '=', id as number))
+    .$if(types !== undefined, (query) => query.where('type', 'in', types ?? []))
+    .$if(states !== undefined, (query) => query.where('state', 'in', states ?? []))
+    .$if(labelLike !== undefined, (query) => query.where(sql<boolean>`label like ${labelLike} escape '\\'`))
     .$if(label !== undefined, (query) => query.where('label', '=', label as string))
     .$if(owners !== undefined, (query) => query.where('owner_id', 'in', owners as number[]))
     .orderBy('id', 'desc')

@@ -17,6 +17,7 @@ import * as versions from './migrations/110-versions.ts';
 import * as partitions from './migrations/120-partitions.ts';
 import * as keys from './migrations/130-keys.ts';
 import * as smallCommits from './migrations/150-small-commits.ts';
+import * as waitingLoads from './migrations/160-waiting-loads.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -39,6 +40,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '120-partitions': partitions,
   '130-keys': keys,
   '150-small-commits': smallCommits,
+  '160-waiting-loads': waitingLoads,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

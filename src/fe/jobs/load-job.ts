@@ -1,8 +1,10 @@
 import { BulkheadError, invalid, messageOf } from '../../common/errors.ts';
 import { MAX_LABEL_LENGTH } from '../../common/limits.ts';
 import type { CatalogTransaction } from '../catalog/catalog.ts';
+import type { Change } from '../catalog/change.ts';
 import { advanceJob, beginJob, cancelJobs, type JobProgress, type NewJob } from '../catalog/load-jobs.ts';
 import type { Table } from '../catalog/table.ts';
+import { addChange, letWait } from '../catalog/waiting-loads.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Session } from '../state/session/session.ts';
 import type { Shared } from '../state/shared.ts';
@@ -28,7 +30,7 @@ export function checkLabel(label: string): void {
 
 export function newJob(
   { label, type, tables, comment = '', maxFilterRatio = 0 }: JobRequest,
-  { session: { account }, variables }: Pick<Execution, 'session' | 'variables'>,
+  { session: { account, computeGroup }, variables }: Pick<Execution, 'session' | 'variables'>,
   frontend: string,
 ): NewJob {
   checkLabel(label);
@@ -38,6 +40,7 @@ export function newJob(
     comment,
     timeoutSeconds: variables.get('insert_timeout'),
     maxFilterRatio,
+    computeGroupId: computeGroup?.id,
   };
   return { label, type, description, database: (tables[0] as Table).database, frontend, owner_id: account.id };
 }
@@ -138,6 +141,18 @@ export class LoadJob {
   /** For the transaction that commits the job's files. */
   readonly finish = (tx: CatalogTransaction): Promise<void> =>
     advanceJob(tx, this.id, 'FINISHED', { ...this.#progress(), percent: 100 });
+
+  /** In the place of a commit: keeps the change in the catalog, for the client to commit before then. */
+  prepare(change: Change, untilMs: number): Promise<void> {
+    return this.#uses.catalog.write([], async (tx) => {
+      await letWait(tx, this.id, ['PENDING', 'LOADING'], {
+        state: 'PRECOMMITTED',
+        untilMs,
+        progress: this.#progress(),
+      });
+      await addChange(tx, this.id, change, untilMs);
+    });
+  }
 
   /** Frees the label. While the catalog is away it keeps trying, since nothing else would while this FE lives. */
   async fail(error: unknown): Promise<void> {

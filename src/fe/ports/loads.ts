@@ -7,6 +7,7 @@ import { LoadReplies } from '../../common/load-replies.ts';
 import type { RpcServer } from '../../common/rpc/server.ts';
 import { formatAddress } from '../../common/rpc/wire.ts';
 import {
+  hasRows,
   routeStreamLoad,
   type StreamLoadHttpReply,
   type StreamLoadHttpRequest,
@@ -16,6 +17,7 @@ import { deletesNamed } from '../planner/named-deletes.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../state/session/compute-group.ts';
 import { Client } from '../statements/client.ts';
 import { resolveTable } from '../statements/context.ts';
+import { answerLoadCall } from '../statements/load/load-calls.ts';
 import { streamLoad } from '../statements/load/stream-load.ts';
 import type { Services } from '../statements/services.ts';
 
@@ -36,7 +38,7 @@ async function backendFor(services: Services, request: StreamLoadHttpRequest, tu
   return services.sessions.within(account, clientHost, (session) =>
     new Client(services, session).runAsStatement({ sql: 'STREAM LOAD' }, async (context) => {
       resolveTable(context, { database, name: table }, 'LOAD');
-      const named = headers.compute_group ?? headers.cloud_cluster;
+      const named = headers.compute_group ?? headers.cloud_cluster ?? headers.warehouse;
       return confirmedBackend(
         services,
         named
@@ -69,7 +71,8 @@ async function takeIfSmall(
   request: StreamLoadHttpRequest,
 ): Promise<StreamLoadHttpReply | undefined> {
   const length = Number(request.headers['content-length']);
-  if (!(length > 0 && length <= MAX_SMALL_WRITE_BYTES)) return undefined;
+  const waits = request.action === 'ADD' || request.headers.two_phase_commit?.toLowerCase() === 'true';
+  if (waits || !(length > 0 && length <= MAX_SMALL_WRITE_BYTES)) return undefined;
   const reception = { startMs: Date.now(), bytes: 0, readMs: 0 };
   const readBody = async (signal: AbortSignal): Promise<Buffer> => {
     const startMs = performance.now();
@@ -83,9 +86,10 @@ async function takeIfSmall(
 
 export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInstance): void {
   rpc.unary(LoadCoordinatorService.registerFile, (request) => services.writes.registerFile(request));
-  rpc.unary(
-    LoadCoordinatorService.streamLoad,
-    (request, signal) => streamLoad(services, request, signal) as Promise<StreamLoadReply>,
+  rpc.unary(LoadCoordinatorService.streamLoad, async (request, signal) =>
+    hasRows(request.action)
+      ? ((await streamLoad(services, request, signal)) as StreamLoadReply)
+      : { json: JSON.stringify(await answerLoadCall(services, request)), badRowMessages: [] },
   );
   rpc.unary(LoadCoordinatorService.readInlineFile, async ({ key }) => ({
     data: await services.groupCommit.inlineFile(key),
@@ -98,6 +102,7 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
 
   let turn = 0;
   routeStreamLoad(http, async (request) => {
+    if (!hasRows(request.action)) return { json: await answerLoadCall(services, request) };
     const reply = await takeIfSmall(services, replies, request);
     if (reply) return reply;
     const { host, report } = await backendFor(services, request, turn++);

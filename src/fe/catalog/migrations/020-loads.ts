@@ -9,7 +9,7 @@ declare module '../schema.ts' {
       /** The account that started it, which may have been dropped since. Null if that is not known. */
       owner_id: number | null;
       type: 'STREAM' | 'BROKER' | 'INSERT';
-      state: 'PENDING' | 'LOADING' | 'FINISHED' | 'CANCELLED';
+      state: 'PENDING' | 'LOADING' | 'PRECOMMITTED' | 'FINISHED' | 'CANCELLED';
       /** The gRPC address of the FE that runs it. */
       frontend: string;
       created_at_ms: number;
@@ -18,6 +18,8 @@ declare module '../schema.ts' {
       description: string;
       progress: string;
       error: string | null;
+      /** Set once it waits for its client, and so outlives its FE. */
+      expires_at_ms?: number | null;
     };
     /** One for each FE. Until it expires, the FE may read or commit any file that changed at or after `since_ms`. */
     leases: { frontend: string; since_ms: number; expires_at_ms: number };

@@ -1,6 +1,7 @@
 /** Each FE tells the catalog how far back its statements and transactions reach, so that no FE's clean-up harms them. */
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { cancelJobs } from '../../catalog/load-jobs.ts';
+import { expireWaitingLoads } from '../../catalog/waiting-loads.ts';
 import type { Session } from '../../state/session/session.ts';
 import { statementsOf } from '../../state/session/sessions.ts';
 
@@ -10,7 +11,8 @@ const LEASE_MS = 30_000;
 /** A file is stamped before its transaction commits, and by another FE's clock, so a statement may see an older stamp. */
 const STAMP_MARGIN_MS = 30_000;
 
-const STOPPED = 'The frontend that ran the load has stopped';
+const cancelRunning = (tx: CatalogTransaction) =>
+  cancelJobs(tx, 'The frontend that ran the load has stopped').where('expires_at_ms', 'is', null);
 
 function reachOf(session: Session, except?: number): number {
   const statements = session.id === except ? [...session.cursors] : statementsOf(session);
@@ -34,7 +36,8 @@ export async function renewLease(
     .onConflict((conflict) => conflict.column('frontend').doUpdateSet(lease))
     .execute();
   await tx.deleteFrom('leases').where('expires_at_ms', '<', now).execute();
-  await cancelJobs(tx, STOPPED).where('frontend', 'not in', tx.selectFrom('leases').select('frontend')).execute();
+  await expireWaitingLoads(tx);
+  await cancelRunning(tx).where('frontend', 'not in', tx.selectFrom('leases').select('frontend')).execute();
 }
 
 /** For an FE that has stopped, or that starts where another did. With `alone`, no other FE can be alive. */
@@ -43,7 +46,7 @@ export async function endLease(tx: CatalogTransaction, frontend: string, alone: 
     .deleteFrom('leases')
     .$if(!alone, (query) => query.where('frontend', '=', frontend))
     .execute();
-  await cancelJobs(tx, STOPPED)
+  await cancelRunning(tx)
     .$if(!alone, (query) => query.where('frontend', '=', frontend))
     .execute();
 }

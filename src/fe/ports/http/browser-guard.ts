@@ -24,7 +24,12 @@ const HEADERS = {
 };
 
 /** Whoever owns any other name can point it at this FE, and their page is then of the console's own origin. */
-function ownNames({ host, advertiseHost = host, consoleHosts = [], tls }: ConsoleSettings): (name: string) => boolean {
+export function ownNames({
+  host,
+  advertiseHost = host,
+  consoleHosts = [],
+  tls,
+}: ConsoleSettings): (name: string) => boolean {
   const names = ['localhost', host, advertiseHost, ...consoleHosts].map((name) => name.toLowerCase());
   const certificate = tls && new X509Certificate(tls.cert);
   return (name) =>

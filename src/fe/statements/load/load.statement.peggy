@@ -11,7 +11,15 @@ LoadStatement
     return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
   }
   / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ "S3"i __ properties:Properties { return { kind: 'describe s3', properties }; }
+  / "SHOW"i __ "TRANSACTION"i __ database:("FROM"i __ @Name)? filter:("WHERE"i __ @TransactionFilter)? {
+    return { kind: 'show transaction', database, filter: filter ?? {} };
+  }
   / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
+
+TransactionFilter
+  = "ID"i __ "=" _ id:Integer { return { id }; }
+  / "LABEL"i __ test:("=" _ label:String { return { label }; } / labelLike:ShowPattern { return { labelLike }; }) { return test; }
+  / "STATUS"i __ "=" _ status:String { return { status }; }
 
 LoadFilters = "WHERE"i __ @LoadFilter|1..2, "AND"i __|
 

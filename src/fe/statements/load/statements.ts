@@ -10,6 +10,7 @@ import { type DeleteStatement, deleteFrom } from './delete.ts';
 import { type InsertStatement, insert } from './insert.ts';
 import { type MergeStatement, merge } from './merge.ts';
 import { type CancelLoadStatement, cancelLoad, type ShowLoadStatement, showLoad } from './show-load.ts';
+import { type ShowTransactionStatement, showTransaction } from './show-transaction.ts';
 import { type UpdateStatement, update } from './update.ts';
 
 type WriteStatement =
@@ -21,6 +22,7 @@ type WriteStatement =
   | BrokerLoadStatement
   | { kind: 'describe s3'; properties: [string, string][] }
   | ShowLoadStatement
+  | ShowTransactionStatement
   | CancelLoadStatement;
 
 export const writeStatements: StatementFamily<WriteStatement> = {
@@ -51,5 +53,6 @@ export const writeStatements: StatementFamily<WriteStatement> = {
     return listing(['Field', 'Type', 'Null', 'Key', 'Default', 'Extra'], rows);
   },
   'show load': showLoad,
+  'show transaction': showTransaction,
   'cancel load': cancelLoad,
 };

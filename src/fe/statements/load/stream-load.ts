@@ -6,8 +6,9 @@ import { BulkheadError, invalid, toBulkheadError } from '../../../common/errors.
 import { MAX_SMALL_WRITE_BYTES, MAX_STREAM_LOAD_BYTES } from '../../../common/limits.ts';
 import type { StreamLoadReply, StreamLoadRequest } from '../../../generated/load.ts';
 import type { TextFormat } from '../../../generated/table.ts';
+import type { Change } from '../../catalog/change.ts';
 import { LabelTakenError } from '../../catalog/load-jobs.ts';
-import { type JobRequest, LoadJob, newJob } from '../../jobs/load-job.ts';
+import { type JobRequest, LoadJob, newJob, tooManyBadRows } from '../../jobs/load-job.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { type FileFormat, readFileFormat } from '../../query/external/file-format.ts';
 import { Options } from '../../query/external/options.ts';
@@ -19,25 +20,25 @@ import { parseExpressions, parseLoadColumns } from '../../sql/parse.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { namedComputeGroup } from '../../state/session/compute-group.ts';
-import { oneOf } from '../../state/session/variable-kinds.ts';
 import { changeOf } from '../../write/commit.ts';
 import { badRowPolicy, type LoadSettings, readLoadSettings, textFormatFor } from '../../write/file-load.ts';
 import { type ColumnMapping, rowsOfFiles } from '../../write/file-rows.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
 import { noOutcome, type Outcome, storedRowsOf } from '../../write/group/writer.ts';
 import { checkMergeOptions, readMergeHeaders } from '../../write/keys/load-options.ts';
+import { nothingWritten, type Written } from '../../write/write-rows.ts';
 import { Client } from '../client.ts';
 import { requireWritable, resolveTable, type StatementContext } from '../context.ts';
 import type { Services } from '../services.ts';
 import { BODY, type BodyReading, fetchSmallBody, loadIfSmall, readGroupCommit } from './small-load.ts';
+import { addToLoad, findLoad, isOpen, preparedUntilMs } from './two-phase.ts';
 
 /** Doris's and StarRocks's headers for what Bulkhead lacks. Any other header may be a proxy's, and is ignored. */
 const UNSUPPORTED_HEADER = /^(function_column\.(?!sequence_col$).*|sql|txn_id)$/;
 
-function refuseUnsupported(headers: Record<string, string>, options: Options): void {
+function refuseUnsupported(headers: Record<string, string>): void {
   const name = Object.keys(headers).find((header) => UNSUPPORTED_HEADER.test(header));
   if (name) throw new BulkheadError('NOT_SUPPORTED', `Stream Load does not support '${name}'`);
-  options.value('two_phase_commit', oneOf('false'));
 }
 
 function readPartitions(options: Options): PartitionNames | null {
@@ -69,7 +70,7 @@ function receivingBackend(backendId: number, options: Options, context: Statemen
   const backend = cluster.members().find(({ id }) => id === backendId);
   if (!backend) throw new BulkheadError('UNAVAILABLE', 'This backend is not a member of the cluster');
   const group = namedComputeGroup(cluster, context.access, cluster.groupOf(backend).name);
-  const wanted = options.text('compute_group', 'cloud_cluster') ?? group.name;
+  const wanted = options.text('compute_group', 'cloud_cluster', 'warehouse') ?? group.name;
   if (wanted !== group.name) {
     throw invalid(`This backend is in compute group '${group.name}', not '${wanted}'; send the load to an FE`);
   }
@@ -83,9 +84,11 @@ export type LoadRequest =
   | (Omit<StreamLoadRequest, 'uploadId' | 'backendId'> & { readBody(signal: AbortSignal): Promise<Buffer> });
 
 function chooseNamedGroup(options: Options, { services, access, session }: StatementContext): undefined {
-  const name = options.text('compute_group', 'cloud_cluster');
+  const name = options.text('compute_group', 'cloud_cluster', 'warehouse');
   if (name) session.computeGroup = namedComputeGroup(services.cluster, access, name);
 }
+
+const NO_TRANSACTION = invalid('No open transaction has this label');
 
 const NO_TIMES = { BeginTxnTimeMs: 0, StreamLoadPutTimeMs: 0, WriteDataTimeMs: 0, CommitAndPublishTimeMs: 0 };
 
@@ -98,6 +101,8 @@ class StreamLoad {
   readonly #comment: string;
   readonly #timesMs = { ...NO_TIMES };
   #job: LoadJob | undefined;
+  /** Of rows that join a transaction, which has its own job. */
+  #added: { jobId: number; written: Written } | undefined;
   /** Of a load that has no job, since it is grouped. */
   #outcome: Outcome | undefined;
 
@@ -127,17 +132,22 @@ class StreamLoad {
 
   reply(failure?: BulkheadError): StreamLoadReply {
     const { counts, jobId, writeMs, commitMs } = this.#outcome ?? noOutcome();
-    const rows = this.#job?.counts ?? counts;
+    const rows = this.#job?.counts ?? this.#added?.written ?? counts;
     const taken = failure instanceof LabelTakenError && failure;
+    const isTwoPhase = this.#request.headers.two_phase_commit?.toLowerCase() === 'true';
     const json = {
-      TxnId: this.#job?.id ?? jobId ?? -1,
+      TxnId: this.#job?.id ?? this.#added?.jobId ?? jobId ?? -1,
       Label: this.#label,
       Comment: this.#comment,
-      TwoPhaseCommit: 'false',
+      TwoPhaseCommit: `${isTwoPhase}`,
       ...(this.#outcome && { GroupCommit: true }),
       Status: taken ? 'Label Already Exists' : failure ? 'Fail' : 'Success',
-      ...(taken && { ExistingJobStatus: taken.finished ? 'FINISHED' : 'RUNNING' }),
-      Message: failure?.message ?? 'OK',
+      ...(taken && { ExistingJobStatus: /^(FINISHED|PRECOMMITTED)$/.test(taken.state) ? taken.state : 'RUNNING' }),
+      ...(this.#request.action === 'ADD' && {
+        Status: failure === NO_TRANSACTION ? 'TXN_NOT_EXISTS' : failure ? 'FAILED' : 'OK',
+      }),
+      // Older connectors look for this before the label.
+      Message: taken && isTwoPhase ? `errCode = 2, detailMessage = ${taken.message}` : (failure?.message ?? 'OK'),
       NumberTotalRows: rows.totalRows,
       NumberLoadedRows: failure ? 0 : storedRowsOf(rows),
       NumberFilteredRows: rows.badRows,
@@ -158,9 +168,11 @@ class StreamLoad {
       'backendId' in this.#request
         ? receivingBackend(this.#request.backendId, this.#options, context)
         : chooseNamedGroup(this.#options, context);
-    refuseUnsupported(headers, this.#options);
+    refuseUnsupported(headers);
     const format = readFileFormat(this.#options);
     const mapping = readMapping(this.#options);
+    const [isTwoPhase, untilMs] = [this.#options.flag('two_phase_commit'), preparedUntilMs(this.#options)];
+    const isAdded = this.#request.action === 'ADD';
     this.#options.refuseMisspelt();
     checkMergeOptions(table, mapping.merge ?? {});
     const request = {
@@ -179,24 +191,42 @@ class StreamLoad {
         textFormatFor(table, { text: text as TextFormat, jsonPaths }, mapping, [], expressionContext(execution)),
       rowsOf: (source, execution) => rowsOfFiles(table, source, mapping, new Map(), expressionContext(execution)),
     };
-    if (text?.compression === 'ANY' && (await this.#loadIfSmall(reading, request, backend, context))) return;
+    const mayShare = text?.compression === 'ANY' && !isTwoPhase && !isAdded;
+    if (mayShare && (await this.#loadIfSmall(reading, request, backend, context))) return;
     if (!backend) {
       this.wasTaken = false;
       return;
     }
-    const job = await this.#timed('BeginTxnTimeMs', LoadJob.begin(context.services, request, context));
-    this.#job = job;
-    await job.run(context.session, async () => {
+    const write = async (written: Written): Promise<Change> => {
       // A Parquet body is saved before there is a plan to admit.
       await admission.takeSlot(context);
       const source = await this.#timed('StreamLoadPutTimeMs', this.#body(format, reading, backend, context));
-      const rows = reading.rowsOf(source, context);
-      const writing = writer.writeRows(table, { ...rows, badRows: badRowPolicy(settings) }, context, job.newPart());
-      const written = await this.#timed('WriteDataTimeMs', writing);
-      job.checkBadRows(settings.maxFilterRatio);
-      const committing = committer.commit([changeOf(table, 'LOAD', written)], context, { alongside: job.finish });
-      await this.#timed('CommitAndPublishTimeMs', committing);
+      const rows = { ...reading.rowsOf(source, context), badRows: badRowPolicy(settings) };
+      await this.#timed('WriteDataTimeMs', writer.writeRows(table, rows, context, written));
+      const refusal = tooManyBadRows(written, settings.maxFilterRatio);
+      if (refusal) throw refusal;
+      return changeOf(table, 'LOAD', written);
+    };
+    if (isAdded) return this.#add(write, context);
+    const job = await this.#timed('BeginTxnTimeMs', LoadJob.begin(context.services, request, context));
+    this.#job = job;
+    await job.run(context.session, async () => {
+      const change = await write(job.newPart());
+      const ending = isTwoPhase
+        ? job.prepare(change, untilMs())
+        : committer.commit([change], context, { alongside: job.finish });
+      await this.#timed<unknown>('CommitAndPublishTimeMs', ending);
     });
+  }
+
+  async #add(write: (written: Written) => Promise<Change>, context: StatementContext): Promise<void> {
+    const job = await context.services.catalog.read((tx) =>
+      findLoad(tx, this.#request.database, { label: this.#label }, context),
+    );
+    if (!job || !isOpen(job)) throw NO_TRANSACTION;
+    const written = nothingWritten();
+    this.#added = { jobId: job.id, written };
+    await addToLoad(job, async () => [await write(written), written], context);
   }
 
   async #loadIfSmall(
