@@ -118,7 +118,7 @@ export class FragmentCall implements AsyncIterableIterator<FragmentReply> {
   readonly #stream: FragmentStream;
   readonly #id: number;
   readonly #signals: readonly AbortSignal[];
-  readonly #unread: FragmentReply[] = [];
+  #unread: FragmentReply[] = [];
   #reader: { resolve(step: Step): void; reject(error: unknown): void } | undefined;
   #hasEnded = false;
   #failure: unknown;
@@ -134,7 +134,7 @@ export class FragmentCall implements AsyncIterableIterator<FragmentReply> {
     return this;
   }
 
-  /** If the fragment failed, this rejects after the replies that came before. */
+  /** If the fragment failed, this rejects after the replies that came before, bar their rows. */
   next(): Promise<Step> {
     return new Promise((resolve, reject) => {
       this.#reader = { resolve, reject };
@@ -167,6 +167,8 @@ export class FragmentCall implements AsyncIterableIterator<FragmentReply> {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#failure = error;
+    // No group's memory covers them any longer, and a reader that has stalled may never take them.
+    if (error) this.#unread = this.#unread.filter(({ rows }) => !rows);
     for (const signal of this.#signals) signal.removeEventListener('abort', this.#abort);
     this.#serveReader();
   }

@@ -2,7 +2,8 @@ import { FairQueue, Party, type Standing } from './fair-queue.ts';
 import { DEFAULT_LIMITS } from './model.ts';
 
 /** The loop looks at its sockets again once turns have taken this long. */
-const TURN_MS = 0.2;
+const SHARED_TURN_MS = 0.2;
+const LONE_TURN_MS = 1;
 /** A party that has had the loop to itself for this long starts its work without queueing. */
 const ALONE_MS = 30_000;
 /** A query that is older than this is no longer waited for. */
@@ -60,7 +61,7 @@ export class FairLoop {
   /** Call before each step of a party's work. Undefined means that the step may run at once. */
   turn(party: Party): Promise<void> | undefined {
     const nowMs = this.#now();
-    if (party === this.#holder) return nowMs - this.#turnStartMs < TURN_MS ? undefined : this.#wait(party);
+    if (party === this.#holder) return nowMs - this.#turnStartMs < this.#turnMs(nowMs) ? undefined : this.#wait(party);
     if (party === BACKGROUND) return this.#wait(party);
     if (party !== this.#latest) {
       if (this.#latest) this.#sharedUntilMs = nowMs + ALONE_MS;
@@ -84,6 +85,10 @@ export class FairLoop {
     };
   }
 
+  #turnMs(nowMs: number): number {
+    return nowMs < this.#sharedUntilMs || this.#holder === BACKGROUND ? SHARED_TURN_MS : LONE_TURN_MS;
+  }
+
   #wait(party: Party): Promise<void> {
     return new Promise((resume) => {
       this.#queue.push(party, resume);
@@ -105,7 +110,10 @@ export class FairLoop {
     this.#holder = undefined;
     party.loopMs += nowMs - this.#turnStartMs;
     this.#queue.charge(party, nowMs - this.#turnStartMs);
-    if (this.#roundEndMs !== undefined) this.#giveTurn(nowMs);
+    if (this.#roundEndMs === undefined) return;
+    // Whoever has the loop to itself should not wait longer for that.
+    if (party === BACKGROUND) this.#roundEndMs = Math.min(this.#roundEndMs, this.#turnStartMs + SHARED_TURN_MS);
+    this.#giveTurn(nowMs);
   };
 
   readonly #planRound = (): void => {
@@ -122,7 +130,7 @@ export class FairLoop {
       this.#paidUntilMs = Math.max(this.#paidUntilMs, startMs) + (nowMs - startMs) / PATIENCE;
       this.#pause = undefined;
     }
-    this.#roundEndMs = nowMs + TURN_MS;
+    this.#roundEndMs = nowMs + this.#turnMs(nowMs);
     this.#giveTurn(nowMs);
   };
 

@@ -1,3 +1,4 @@
+import { inTurn } from '../../common/take-turns.ts';
 import type { Relation } from '../sql/relation.ts';
 import { aggregateBeforeJoin } from './joins/aggregate-before-join.ts';
 import { aggregateBeneathJoins } from './joins/aggregate-beneath-joins.ts';
@@ -17,7 +18,7 @@ import { narrowParts } from './rewrites/narrow-shared.ts';
 import { pruneColumns } from './rewrites/prune-columns.ts';
 import { pruneRowGroups } from './rewrites/prune-row-groups.ts';
 import { pushFilters } from './rewrites/push-filters.ts';
-import { mapParts } from './shared-tables.ts';
+import { mapPartsInTurns } from './shared-tables.ts';
 
 /** Keeps the relation's rows, order and output columns. It does not enter shared tables. */
 type Rewrite = (relation: Relation, ids: ColumnIds, effort: Effort) => Relation;
@@ -48,10 +49,14 @@ const PLANNING: Rewrite[] = [
   aggregateBeneathJoins,
 ];
 
-/** Applies the rewrites once, in order, to each part of a query that has no subqueries. */
-export function optimize(root: Relation, ids: ColumnIds): Relation {
+/** Applies the rewrites once, in order, to each part of a query that has no subqueries. Others may be served between them. */
+export async function optimize(root: Relation, ids: ColumnIds): Promise<Relation> {
   const effort = new Effort();
-  const applying = (rewrites: Rewrite[]) => (part: Relation) =>
-    rewrites.reduce((relation, rewrite) => rewrite(relation, ids, effort), part);
-  return mapParts(narrowParts(inlineSharedTables(root, ids), applying(NARROWING), ids, effort), applying(PLANNING));
+  const applying = (rewrites: Rewrite[]) => async (part: Relation) => {
+    let relation = part;
+    for (const rewrite of rewrites) relation = await inTurn(() => rewrite(relation, ids, effort));
+    return relation;
+  };
+  const narrowed = await narrowParts(inlineSharedTables(root, ids), applying(NARROWING), ids, effort);
+  return mapPartsInTurns(narrowed, applying(PLANNING));
 }

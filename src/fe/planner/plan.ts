@@ -22,11 +22,12 @@ export interface QueryPlan extends BoundQuery {
 
 export async function plan(query: BoundQuery, options: PlanOptions, evaluate: ConstantEvaluator): Promise<QueryPlan> {
   const ids = new ColumnIds(query.nextColumnId);
-  const simplified = await inTurn(() => decorrelate(mapParts(query.root, simplifyAll), ids));
+  const simple = await inTurn(() => mapParts(query.root, simplifyAll));
+  const simplified = await inTurn(() => decorrelate(simple, ids));
   await learnZones(simplified);
   // With no table to prune or scan, the whole query is evaluated once anyway.
   const folded = scansOf(simplified).length > 0 ? await foldConstants(simplified, evaluate) : simplified;
-  const root = await inTurn(() => optimize(folded, ids));
+  const root = await optimize(folded, ids);
   const sources = [...new Set(scansOf(root).map((scan) => scan.source))];
   return { root, outputs: query.outputs, nextColumnId: ids.next, options, sources };
 }

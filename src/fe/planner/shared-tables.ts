@@ -17,18 +17,44 @@ export function mapReaders(part: Relation, map: (reader: Extract<Relation, { kin
   return visit(part);
 }
 
+export async function mapTableInTurns(
+  table: SharedTable,
+  map: (part: Relation) => Promise<Relation>,
+): Promise<SharedTable> {
+  const { query, recursion } = table;
+  return {
+    ...table,
+    query: await map(query),
+    recursion: recursion && { ...recursion, step: await map(recursion.step) },
+  };
+}
+
+function linkedTo(rewritten: ReadonlyMap<SharedTable, SharedTable>, part: Relation): Relation {
+  return mapReaders(part, (reader) => ({ ...reader, table: rewritten.get(reader.table) as SharedTable }));
+}
+
 /** Rewrites each part, after those that it reads. `rewrite` must keep its output columns. */
 export function mapParts(root: Relation, rewrite: (part: Relation, isStep: boolean) => Relation): Relation {
   const tables = sharedTablesOf(root);
   if (tables.length === 0) return rewrite(root, false);
   const rewritten = new Map<SharedTable, SharedTable>();
-  const linked = (part: Relation): Relation =>
-    mapReaders(part, (reader) => ({ ...reader, table: rewritten.get(reader.table) as SharedTable }));
   for (const table of tables) {
     rewritten.set(
       table,
-      mapTable(table, (part) => rewrite(linked(part), part !== table.query)),
+      mapTable(table, (part) => rewrite(linkedTo(rewritten, part), part !== table.query)),
     );
   }
-  return rewrite(linked(root), false);
+  return rewrite(linkedTo(rewritten, root), false);
+}
+
+/** The same, for a rewrite that lets others use the event loop. */
+export async function mapPartsInTurns(
+  root: Relation,
+  rewrite: (part: Relation) => Promise<Relation>,
+): Promise<Relation> {
+  const rewritten = new Map<SharedTable, SharedTable>();
+  for (const table of sharedTablesOf(root)) {
+    rewritten.set(table, await mapTableInTurns(table, (part) => rewrite(linkedTo(rewritten, part))));
+  }
+  return rewrite(linkedTo(rewritten, root));
 }

@@ -13,7 +13,7 @@ import {
   withSomeColumn,
 } from '../relations.ts';
 import { combine, isPure } from '../scalars.ts';
-import { mapReaders, mapTable } from '../shared-tables.ts';
+import { mapReaders, mapTable, mapTableInTurns } from '../shared-tables.ts';
 import { type Effort, totalWeight } from './effort.ts';
 import { inline } from './inline.ts';
 import { conjunctsOf } from './predicates.ts';
@@ -44,17 +44,17 @@ function wantedRows(demands: Demand[], columns: Column[], effort: Effort): Scala
 }
 
 /** `narrow` sinks one part's filters and drops its unused columns. It runs on each, after those that read it. */
-export function narrowParts(
+export async function narrowParts(
   root: Relation,
-  narrow: (part: Relation) => Relation,
+  narrow: (part: Relation) => Promise<Relation>,
   ids: ColumnIds,
   effort: Effort,
-): Relation {
+): Promise<Relation> {
   const tables = sharedTablesOf(root);
   if (tables.length === 0) return narrow(root);
   const demands = new Map(tables.map((table) => [table, [] as Demand[]]));
-  const narrowAndNote = (part: Relation): Relation => {
-    const narrowed = narrow(part);
+  const narrowAndNote = async (part: Relation): Promise<Relation> => {
+    const narrowed = await narrow(part);
     const nodes = nodesOf(narrowed);
     const filters = new Map(nodes.flatMap((node) => (node.kind === 'filter' ? [[node.input, node.predicate]] : [])));
     for (const reader of nodes.filter((node) => node.kind === 'shared')) {
@@ -63,7 +63,7 @@ export function narrowParts(
     return narrowed;
   };
 
-  const narrowedRoot = narrowAndNote(root);
+  const narrowedRoot = await narrowAndNote(root);
   const narrowed = new Map<SharedTable, { table: SharedTable; places: Map<number, number> }>();
   for (const table of tables.toReversed()) {
     const wanted = demands.get(table) as Demand[];
@@ -73,7 +73,7 @@ export function narrowParts(
     const rows = filterBy(table.query, table.recursion ? [] : wantedRows(wanted, columns, effort));
     const held = kept.map((position) => columns[position] as Column);
     narrowed.set(table, {
-      table: mapTable({ ...table, query: withSomeColumn(projectColumns(rows, held), ids) }, narrowAndNote),
+      table: await mapTableInTurns({ ...table, query: withSomeColumn(projectColumns(rows, held), ids) }, narrowAndNote),
       places: new Map(kept.map((position, place) => [position, place])),
     });
   }
