@@ -7,7 +7,6 @@ import { Access } from './access/access.ts';
 import { type Account, type Directory, quoteAccount } from './access/directory.ts';
 import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
-import { FREE_TERMS } from './admission/term-budget.ts';
 import type { AuditLog } from './audit/audit-log.ts';
 import type { StatementMetrics } from './audit/metrics.ts';
 import { auditRecord } from './audit/record.ts';
@@ -98,8 +97,8 @@ export class Executions {
       admission.terms.hold(terms, session.account.id, signal);
       const catchingUp = catalog.catchUp();
       if (catchingUp) await catchingUp;
-      // After a long parse, or a wait for the catalog, it may be another group's turn.
-      const turn = catchingUp || terms > FREE_TERMS ? admission.turnOf(session) : undefined;
+      // What comes by HTTP or from a job has had no turn yet, and a wait or a long parse ends one.
+      const turn = admission.turnOf(session);
       if (turn) await turn;
       signal.throwIfAborted();
       const access = accessOf(directory.current, session);
