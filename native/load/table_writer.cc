@@ -30,7 +30,7 @@ constexpr size_t kScanBytes = size_t{32} << 20;
 constexpr size_t kSmallWriteBytes = size_t{16} << 20;
 
 // Once a run has had more partitions than this, the rows of one wait for more unless they are this share of a full run.
-constexpr size_t kFilesPerRun = 64;
+constexpr size_t kFilesPerRun = 16;
 // Of the spill disk. Past it, the largest waiting partition is written.
 constexpr size_t kWaitingBytes = size_t{1} << 30;
 

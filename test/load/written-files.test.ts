@@ -26,10 +26,10 @@ const integer = (ours: string, bits: bigint) => ({
   of: (x: string) => `${x}::HUGEINT % ${2n ** (bits - 1n) - 1n}`,
   edges: [`${-(2n ** (bits - 1n))}`, `${2n ** (bits - 1n) - 1n}`, '0'],
 });
-const real = (ours: string, largest: string) => ({
+const real = (ours: string, largest: string, ...others: string[]) => ({
   ours,
   of: (x: string) => `${x} / 8`,
-  edges: ['0', '-0.0', largest, `-${largest}`],
+  edges: ['0', '-0.0', largest, `-${largest}`, ...others],
 });
 
 /** `of` makes a value from any BIGINT. `theirs` is the type that DuckDB should find, if it is not ours. */
@@ -45,7 +45,7 @@ const TYPES: { ours: string; theirs?: string; of(x: string): string; edges: stri
   decimal(18, 3),
   decimal(38, 10),
   real('FLOAT', '3.4e38'),
-  real('DOUBLE', '1.7e308'),
+  real('DOUBLE', '1.7e308', '5e-324', 'nan', '-inf'),
   { ours: 'DATE', of: (x) => `DATE '1970-01-01' + (${x} % 700000)::INT`, edges: ['0001-01-01', '9999-12-31'] },
   {
     ours: 'DATETIME(6)',
