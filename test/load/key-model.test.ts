@@ -156,7 +156,7 @@ test('a transaction that has read gets a conflict if another wrote its key, and 
   await expect(race(1, 'INSERT INTO seen VALUES (1, 3)')).rejects.toMatchObject({ errno: 1213 });
   await expect(race(5, 'INSERT INTO seen VALUES (5, 3)')).rejects.toMatchObject({ errno: 1213 });
   await race(6, 'INSERT INTO seen VALUES (4, 3), (7, 3)');
-  await race(9, 'INSERT INTO seen VALUES (1, 3)');
+  await race(9, 'ADMIN COMPACT TABLE seen');
   expect((await own.rows('SELECT * FROM seen ORDER BY k')).join(' ')).toBe('1,3 4,3 5,3 6,2 7,3 9,2');
 });
 

@@ -223,6 +223,48 @@ describe('AGGREGATE KEY', () => {
   });
 });
 
+describe('AUTO_INCREMENT', () => {
+  const insert = async (text: string): Promise<unknown> =>
+    ((await sql(text)) as unknown as { insertId: number }).insertId;
+
+  test('fills NULLs in order, passes over given ids, and reports the first', async () => {
+    await sql('CREATE TABLE ai (id BIGINT AUTO_INCREMENT, v TEXT, w INT) PRIMARY KEY (id)');
+    expect(await insert("INSERT INTO ai (v) VALUES ('a'), ('b')")).toBe(1);
+    expect(await insert("INSERT INTO ai VALUES (NULL, UPPER('c'), 0), (5, 'd', 0), (DEFAULT, 'e', 0)")).toBe(6);
+    expect(await insert("INSERT INTO ai VALUES (20, 'f', 0)")).toBe(0);
+    expect(await rows('SELECT LAST_INSERT_ID()')).toEqual([[6]]);
+    await sql("BEGIN; INSERT INTO ai VALUES (30, 'g', 0); INSERT INTO ai (v) VALUES ('h')");
+    expect(await rows('SELECT v FROM ai WHERE id = LAST_INSERT_ID()')).toEqual([['h']]);
+    await sql('COMMIT');
+    await load('ai', ',i,0\n1,z,0');
+    expect((await rows('SELECT id, v FROM ai ORDER BY id')).join(' ')).toBe('1,z 2,b 5,d 6,C 7,e 20,f 30,g 31,h 32,i');
+  });
+
+  test('a partial update keeps the id of a key that has one', async () => {
+    await sql('CREATE TABLE names (name TEXT, id BIGINT AUTO_INCREMENT(0)) PRIMARY KEY (name)');
+    for (const list of ["('a')", "('a'), ('b'), ('b')"]) await sql(`INSERT INTO names (name) VALUES ${list}`);
+    expect(await all('names')).toEqual(['a 0', 'b 1']);
+  });
+
+  test('ids stay unique across threads, shared commits and a crash, and end with their type', async () => {
+    await sql('CREATE TABLE many (id INT AUTO_INCREMENT, n INT)');
+    await sql(`INSERT INTO many (n) SELECT -1 FROM ${numbers(5)}, (VALUES (0), (1), (2)) AS t (m)`);
+    expect(await rows('SELECT MAX(id) FROM many')).toEqual([[300_000]]);
+    const clients = await Promise.all([0, 1, 2, 3].map(() => own.cluster.connect({ database: 'd' })));
+    const replies = await Promise.all(clients.map((one, n) => one.query(`INSERT INTO many (n) VALUES (${n}), (${n})`)));
+    const firstIds = replies.map(([reply]) => [(reply as { insertId: number }).insertId]);
+    expect(await rows('SELECT MIN(id) FROM many WHERE n >= 0 GROUP BY n ORDER BY n')).toEqual(firstIds);
+    await sql('TRUNCATE TABLE many');
+    await own.cluster.frontend.kill();
+    await own.cluster.frontend.start();
+    await own.cluster.waitForBackend(own.cluster.backends[0]);
+    await sql('USE d');
+    expect(await insert('INSERT INTO many (n) VALUES (0)')).toBeGreaterThan(300_008);
+    await sql('INSERT INTO many VALUES (2147483647, 0)');
+    await expect(sql('INSERT INTO many (n) VALUES (0)')).rejects.toThrow('no more ids');
+  });
+});
+
 describe('other statements', () => {
   test('a Broker Load merges its files in order, with markers and a sequence', async () => {
     const s3 = await startFakeS3();

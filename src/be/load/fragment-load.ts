@@ -12,7 +12,14 @@ import type { BlockCache } from '../cache/block-cache.ts';
 import { keyPrefix, keySuffix } from '../cache/chunk-key.ts';
 import { countRows } from '../engine/native-fragment.ts';
 import type { Topics } from './kafka/topics.ts';
-import { type LoadHandle, type LoadRequest, type LocalFile, loadFunctions, type ReadRequest } from './native-load.ts';
+import {
+  type IdsRequest,
+  type LoadHandle,
+  type LoadRequest,
+  type LocalFile,
+  loadFunctions,
+  type ReadRequest,
+} from './native-load.ts';
 import type { Uploads } from './uploads.ts';
 
 export interface LoadEnvironment {
@@ -110,6 +117,8 @@ export class FragmentLoad {
       const upload = this.#upload(request).then(() => void this.#uploads.delete(upload));
       this.#uploads.add(upload);
       upload.catch(this.#fail);
+    } else if ('above' in request) {
+      bytes = [await this.#reserveIds(request)];
     } else if ('deleted' in request) {
       await this.#report({ deleted: request.deleted });
     } else {
@@ -117,6 +126,18 @@ export class FragmentLoad {
       void this.#report(request.counts);
     }
     if (!this.#stop.signal.aborted) loadFunctions().answerLoad(this.handle, request.request, bytes);
+  }
+
+  async #reserveIds({ count, above }: IdsRequest): Promise<Buffer> {
+    const { coordinatorAddress, writeId } = this.#fragment.sink as TableSink;
+    const [request, options] = [{ writeId, count, above }, { signal: this.#stop.signal }];
+    const ids = await this.#environment.rpc.call(
+      coordinatorAddress,
+      LoadCoordinatorService.reserveIds,
+      request,
+      options,
+    );
+    return Buffer.from(BigInt64Array.of(BigInt(ids.first), BigInt(ids.end)).buffer);
   }
 
   async #read({ reader: id, table, file }: ReadRequest): Promise<Buffer[]> {

@@ -1,6 +1,6 @@
 import { addon, type Handle } from '../../common/addon.ts';
 import type { Type } from '../../common/types.ts';
-import type { TableSink, WriteProgress, WrittenFile } from '../../generated/load.ts';
+import type { ReserveIdsRequest, TableSink, WriteProgress, WrittenFile } from '../../generated/load.ts';
 import type { TableColumn, TextFormat } from '../../generated/table.ts';
 import type { FileSource } from '../../storage/object-store.ts';
 import type { BlockPool } from '../engine/cache-addon.ts';
@@ -24,10 +24,14 @@ export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey
   rowMap?: Buffer;
 }
 
+/** The answer is the first id and the end, each as a little-endian int64. */
+export type IdsRequest = Pick<ReserveIdsRequest, 'count' | 'above'>;
+
 /** One of the fragment's threads waits until each is answered. */
 export type LoadRequest = { request: number } & (
   | ReadRequest
   | LocalFile
+  | IdsRequest
   | { counts: Partial<WriteProgress> }
   | { deleted: WriteProgress['deleted'] }
 );

@@ -86,6 +86,7 @@ async function takeIfSmall(
 
 export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInstance): void {
   rpc.unary(LoadCoordinatorService.registerFile, (request) => services.writes.registerFile(request));
+  rpc.unary(LoadCoordinatorService.reserveIds, (request) => services.writes.reserveIds(request));
   rpc.unary(LoadCoordinatorService.streamLoad, async (request, signal) =>
     hasRows(request.action)
       ? ((await streamLoad(services, request, signal)) as StreamLoadReply)

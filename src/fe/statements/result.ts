@@ -10,7 +10,7 @@ export type Cell = string | number | bigint | Buffer | null;
 export type RowFormat = 'MYSQL_TEXT' | 'MYSQL_PADDED_TEXT' | 'MYSQL_BINARY';
 
 export type StatementResult =
-  | { kind: 'ok'; affectedRows?: number; info?: string }
+  | { kind: 'ok'; affectedRows?: number; insertId?: bigint; info?: string }
   /** A small result made on the FE. */
   | { kind: 'rows'; columns: readonly ResultColumn[]; rows: readonly (readonly Cell[])[] }
   /**

@@ -33,8 +33,15 @@ const FIELDS: Record<TypeKind, readonly [type: number, width: number]> = {
   BINARY: [FieldType.VAR_STRING, 65_535],
 };
 
-export function okPacket(status: number, affectedRows = 0, info = ''): Buffer {
-  const packet = new PayloadWriter().uint(1, 0).lengthEncoded(affectedRows).lengthEncoded(0).uint(2, status).uint(2, 0);
+export function okPacket(status: number, affectedRows = 0, info = '', insertId = 0n): Buffer {
+  const packet = new PayloadWriter().uint(1, 0).lengthEncoded(affectedRows);
+  if (insertId < 2 ** 32) packet.lengthEncoded(Number(insertId));
+  else
+    packet
+      .uint(1, 0xfe)
+      .uint(4, Number(insertId & 0xffff_ffffn))
+      .uint(4, Number(insertId >> 32n));
+  packet.uint(2, status).uint(2, 0);
   return (info === '' ? packet : packet.lengthEncodedBytes(info)).finish();
 }
 

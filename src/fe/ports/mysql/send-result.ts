@@ -39,7 +39,7 @@ export async function sendResult(
   { format, moreResults }: { format: RowFormat; moreResults: boolean },
 ): Promise<void> {
   const status = statusOf(session) | (moreResults ? Status.MORE_RESULTS : 0);
-  if (result.kind === 'ok') return channel.write(okPacket(status, result.affectedRows, result.info));
+  if (result.kind === 'ok') return channel.write(okPacket(status, result.affectedRows, result.info, result.insertId));
 
   const { columns } = result;
   const flush = (): Promise<void> => channel.flush(variables.get('net_write_timeout') * 1000, signal);

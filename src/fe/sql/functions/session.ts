@@ -110,6 +110,9 @@ export const CLOCK_FUNCTIONS: ScalarDefinition[] = [
   ),
 ];
 
+/** It is kept, and reset, with the user's variables. Their names are in lower case. */
+export const LAST_INSERT_ID = 'LAST_INSERT_ID';
+
 export const SESSION_FUNCTIONS: ScalarDefinition[] = [
   inSession('DATABASE|SCHEMA()', 'The current database, or NULL.', (context) =>
     literal(STRING, context.database ?? null),
@@ -126,5 +129,9 @@ export const SESSION_FUNCTIONS: ScalarDefinition[] = [
     kind: 'literal',
     ...context.variable('global', 'version'),
   })),
-  scalar('LAST_INSERT_ID()', '0, since no column increments itself.', () => literal(BIGINT, 0n)),
+  inSession(
+    'LAST_INSERT_ID()',
+    "The first AUTO_INCREMENT id of the connection's last INSERT that made any, or 0.",
+    (context) => literal(BIGINT, context.variable('user', LAST_INSERT_ID).value ?? 0n),
+  ),
 ];

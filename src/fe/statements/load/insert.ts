@@ -5,8 +5,11 @@ import type { Table } from '../../catalog/table.ts';
 import { LoadJob, newJob } from '../../jobs/load-job.ts';
 import { lengthOf } from '../../query/external/held-texts.ts';
 import type { Query, TableName } from '../../sql/ast.ts';
+import { LAST_INSERT_ID } from '../../sql/functions/session.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
+import { BIGINT } from '../../sql/typing/kinds.ts';
 import { listedColumns } from '../../write/assignment.ts';
+import { autoIncrementOf } from '../../write/auto-increment.ts';
 import { changeOf } from '../../write/commit.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
 import {
@@ -64,12 +67,18 @@ async function sourceOf(statement: InsertStatement, constants: Constants, contex
   throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count: ${counts}`);
 }
 
+interface Inserted {
+  rowCount: number;
+  /** Of those that AUTO_INCREMENT gave. */
+  firstId?: string;
+}
+
 async function write(
   statement: InsertStatement,
   known: Constants,
   context: StatementContext,
   job?: LoadJob,
-): Promise<number> {
+): Promise<Inserted> {
   // It may have been altered since an earlier try.
   const table = resolveTable(context, statement.table, 'LOAD');
   const constants = table === known.table ? known : await constantsOf(statement, table, context);
@@ -88,36 +97,53 @@ async function write(
     context,
     job && { alongside: job.finish, abandon: (why) => job.fail(why) },
   );
-  return written.loadedRows;
+  return { rowCount: written.loadedRows, firstId: written.firstId };
 }
 
-/** Adds a few rows to a group commit, or to those that a transaction holds. False if they need a write of their own. */
+/** Rows that are held would have no ids when their statement is answered. */
+function mayNeedIds(table: Table, { listed }: ValuesColumns, { parts }: ValuesText): boolean {
+  const column = autoIncrementOf(table);
+  return column !== undefined && (!listed.includes(column) || parts.some((part) => /null/i.test(part)));
+}
+
+/** Adds a few rows to a group commit, or to those that a transaction holds. Undefined if they need a write of their own. */
 async function joinOthers(
   { label, overwrite, partitions }: InsertStatement,
   { table, columns, text }: Constants,
   context: StatementContext,
-): Promise<boolean> {
+): Promise<Inserted | undefined> {
   const { services, session, variables } = context;
-  if (!text || overwrite || partitions || lengthOf(text.parts) > MAX_SMALL_WRITE_BYTES) return false;
-  if (session.transaction) return label === null && holdRows(session.transaction, { table, columns, text }, context);
-  if (!wantsGroupCommit(table, variables)) return false;
+  if (!text || overwrite || partitions || lengthOf(text.parts) > MAX_SMALL_WRITE_BYTES) return undefined;
+  const { rowCount } = text;
+  if (session.transaction) {
+    if (label !== null || mayNeedIds(table, columns, text)) return undefined;
+    return (await holdRows(session.transaction, { table, columns, text }, context)) ? { rowCount } : undefined;
+  }
+  if (!wantsGroupCommit(table, variables)) return undefined;
   const write = valuesWrite(table, columns, text, services.heldTexts);
   if (label !== null) write.job = newJob({ label, type: 'INSERT', tables: [table] }, context, services.frontendAddress);
-  await services.groupCommit.write(write, context);
-  return true;
+  const { counts } = await services.groupCommit.write(write, context);
+  return { rowCount, firstId: counts.firstId };
+}
+
+function answer({ rowCount, firstId }: Inserted, { session }: StatementContext): StatementResult {
+  const insertId = firstId ? BigInt(firstId) : undefined;
+  if (insertId !== undefined) session.userVariables.set(LAST_INSERT_ID, { type: BIGINT, value: insertId });
+  return { kind: 'ok', affectedRows: rowCount, insertId };
 }
 
 export async function insert(statement: InsertStatement, context: StatementContext): Promise<StatementResult> {
   const table = resolveTable(context, statement.table, 'LOAD');
   const constants = await constantsOf(statement, table, context);
-  if (await joinOthers(statement, constants, context)) return { kind: 'ok', affectedRows: constants.text?.rowCount };
+  const joined = await joinOthers(statement, constants, context);
+  if (joined) return answer(joined, context);
   if (context.session.transaction) await writeHeldRows(context.session.transaction, context);
   const { label, overwrite } = statement;
   const job =
     label === null
       ? undefined
       : await LoadJob.begin(context.services, { label, type: 'INSERT', tables: [table] }, context);
-  const once = (): Promise<number> => write(statement, constants, context, job);
+  const once = (): Promise<Inserted> => write(statement, constants, context, job);
   const work = overwrite ? () => context.services.writes.retrying(table, context, once) : once;
-  return { kind: 'ok', affectedRows: await (job ? job.run(context.session, work) : work()) };
+  return answer(await (job ? job.run(context.session, work) : work()), context);
 }

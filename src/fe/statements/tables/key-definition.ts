@@ -52,7 +52,6 @@ function checkAutoIncrement(table: TableDefinition): void {
       `The AUTO_INCREMENT column '${column.name}' must be an INT or BIGINT with no DEFAULT, and no sequence`,
     );
   }
-  refuse('AUTO_INCREMENT');
 }
 
 /** Rows are ordered by values of such a type. */
