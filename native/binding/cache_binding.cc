@@ -8,6 +8,7 @@
 #include "binding/values.h"
 #include "cache/block_pool.h"
 #include "cache/chunk_file.h"
+#include "column/row_set.h"
 #include "common/file.h"
 #include "scheduler/scheduler.h"
 
@@ -28,6 +29,20 @@ Napi::Value BlockPoolStats(const Napi::CallbackInfo& info) {
   result["chunks"] = static_cast<double>(stats.chunks);
   result["evictions"] = static_cast<double>(stats.evictions);
   return result;
+}
+
+Napi::Value PoolDeletes(const Napi::CallbackInfo& info) {
+  const auto pool = Unwrap<BlockPool>(info[0]);
+  const auto deleted = info[2].As<Napi::Buffer<uint8_t>>();
+  const uint64_t rows = ToUint64(info[3]);
+  const std::string group = ToText(info[4]);
+  if (rows > uint64_t{1} << kRowPositionBits) return Napi::Boolean::New(info.Env(), false);
+  try {
+    pool->Insert(ToText(info[1]), LiveBitsOf({deleted.Data(), deleted.Length()}, rows, pool->account()), {group});
+    return Napi::Boolean::New(info.Env(), true);
+  } catch (const Error&) {
+    return Napi::Boolean::New(info.Env(), false);
+  }
 }
 
 Napi::Value TakeTouches(const Napi::CallbackInfo& info) {
@@ -114,7 +129,7 @@ const Exports kExports{
     {"createBlockPool", CreateBlockPool}, {"blockPoolStats", BlockPoolStats}, {"takeTouches", TakeTouches},
     {"clearBlockPool", ClearBlockPool},   {"writeChunk", WriteChunk},         {"releaseChunk", ReleaseChunk},
     {"lockFolder", LockFolder},           {"unlockFolder", UnlockFolder},     {"freeBuffer", FreeBuffer},
-    {"nextPoolKeys", NextPoolKeys},       {"eraseFromPool", EraseFromPool}};
+    {"nextPoolKeys", NextPoolKeys},       {"eraseFromPool", EraseFromPool},   {"poolDeletes", PoolDeletes}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -1,5 +1,6 @@
 #include "binding/running_fragment.h"
 
+#include <chrono>
 #include <optional>
 #include <utility>
 
@@ -12,6 +13,9 @@
 
 namespace bulkhead::binding {
 namespace {
+
+// Rows this short travel as a string, which costs far less to make and collect than a buffer of their own.
+constexpr size_t kMostTextBytes = 1024;
 
 std::optional<uint8_t> FirstSequenceId(Napi::Value setup, Output output) {
   if (output == Output::kBlocks) return std::nullopt;
@@ -92,7 +96,8 @@ void RunningFragment::Run() {
 void RunningFragment::Start() {
   query_->Run([this] { Run(); },
               [self = shared_from_this()](const std::exception_ptr& failure) {
-                self->Tell("done", [&run = *self, failure](Napi::Object event) { run.DescribeEnd(event, failure); });
+                self->listener_->Post(
+                    [self, failure](Napi::Env, Napi::Function listener) { self->TellEnd(listener, failure); });
               });
 }
 
@@ -109,21 +114,41 @@ void RunningFragment::Tell(const char* kind, std::function<void(Napi::Object)> d
   listener_->Post(
       [self = shared_from_this(), kind, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
         auto event = Napi::Object::New(env);
-        event.Set("id", self->id_);
         event.Set("kind", kind);
         describe(event);
-        listener.Call({event});
+        listener.Call({Napi::Number::New(env, self->id_), event});
       });
 }
 
-void RunningFragment::DescribeEnd(Napi::Object event, const std::exception_ptr& failure) {
-  const Napi::Env env = event.Env();
-  if (failure) event.Set("error", ToJs(env, failure).Value());
-  auto last_rows = Napi::Array::New(env);
-  for (const Piece& piece : outbox_.TakeHeld()) last_rows.Set(last_rows.Length(), ToRows(env, piece));
-  event.Set("lastRows", last_rows);
-  DescribeUsage(*query_, event);
-  if (profile_) event.Set("operators", ToOperators(env, profile_->Stats()));
+// Most of it goes as arguments, which cost far less than fields.
+void RunningFragment::TellEnd(Napi::Function listener, const std::exception_ptr& failure) {
+  const Napi::Env env = listener.Env();
+  std::vector<napi_value> arguments{Napi::Number::New(env, id_), env.Undefined()};
+  arguments.reserve(9);
+  const auto add = [&](auto number) { arguments.push_back(Napi::Number::New(env, static_cast<double>(number))); };
+  if (failure || profile_) {
+    const auto rest = Napi::Object::New(env);
+    if (failure) rest.Set("error", ToJs(env, failure).Value());
+    if (profile_) rest.Set("operators", ToOperators(env, profile_->Stats()));
+    DescribeUsage(*query_, rest);
+    arguments[1] = rest;
+  }
+  add(std::chrono::duration_cast<std::chrono::microseconds>(query_->cpu_time()).count());
+  add(query_->peak_memory_bytes());
+  add(query_->scanned_rows());
+  add(query_->spilled_bytes());
+  for (const Piece& piece : outbox_.TakeHeld()) {
+    napi_value data = nullptr;
+    if (piece.data.size() > kMostTextBytes || piece.data.size() == 0) {
+      data = Napi::Buffer<char>::Copy(env, piece.data.data(), piece.data.size());
+    } else {
+      NAPI_THROW_IF_FAILED_VOID(env, napi_create_string_latin1(env, piece.data.data(), piece.data.size(), &data));
+    }
+    arguments.push_back(data);
+    add(piece.rows);
+    add(piece.next_sequence_id);
+  }
+  listener.Call(arguments);
 }
 
 }  // namespace bulkhead::binding

@@ -38,10 +38,9 @@ class RunningFragment final : public SourceFactory,
   std::unique_ptr<RowGroupSource> OpenExchange(uint32_t exchange) override { return inbox(exchange).Open(*query_); }
 
  private:
-  // Calls the listener with `{id, kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
+  // Calls the listener with its id and `{kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
   void Tell(const char* kind, std::function<void(Napi::Object event)> describe);
-  void DescribeEnd(Napi::Object event, const std::exception_ptr& failure);
-
+  void TellEnd(Napi::Function listener, const std::exception_ptr& failure);
   void Run();
 
   const uint32_t id_;

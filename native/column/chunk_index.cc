@@ -15,6 +15,8 @@ namespace {
 
 // Testing this many rows costs about as much as starting on another span.
 constexpr uint64_t kGapRows = 256;
+// Finding more values in a block one by one costs as much as testing every row between them.
+constexpr size_t kMostBisected = 256;
 // Making a filter costs about as much as this many scans of its block, so it waits for as many.
 constexpr uint32_t kScansBeforeFilter = 8;
 // Values that a filter is asked for, and parts that it may name, before a scan is quicker.
@@ -162,6 +164,11 @@ class ChunkIndex::OfBlock {
       const auto between = std::views::iota(first, end);
       return first + static_cast<uint32_t>(std::ranges::partition_point(between, holds) - between.begin());
     };
+    if (items.size() > kMostBisected) {
+      const uint32_t first = first_not(0, rows, [&](uint32_t row) { return value_at(row) < LeastOf(items.front()); });
+      const auto is_within = [&](uint32_t row) { return !(MostOf(items.back()) < value_at(row)); };
+      return Append(found, {offset + first, offset + first_not(first, rows, is_within)});
+    }
     uint32_t end = 0;
     for (const Item& item : items) {
       const auto is_within = [&](uint32_t row) { return !(MostOf(item) < value_at(row)); };

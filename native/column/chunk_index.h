@@ -14,9 +14,6 @@ namespace bulkhead {
 
 // Values of one column: integers in these ranges, or these strings. Both are in order, and ranges do not overlap.
 struct Sought {
-  // Finding more one by one costs as much as testing every row.
-  static constexpr size_t kMostValues = 256;
-
   static Sought OfNumbers(std::vector<Int128> numbers);
 
   std::vector<Range> ranges;

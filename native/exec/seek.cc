@@ -7,6 +7,9 @@ namespace {
 
 using plan::Op;
 
+// Sorting a longer list may be in vain.
+constexpr size_t kMostListed = 1024;
+
 std::optional<Range> RangeFor(Op op, Int128 bound, bool is_mirrored) {
   if (op == Op::kEqual) return Range{bound, bound};
   if (op < Op::kLess || op > Op::kGreaterEqual || bound == kInt128Min || bound == kInt128Max) return std::nullopt;
@@ -16,7 +19,7 @@ std::optional<Range> RangeFor(Op op, Int128 bound, bool is_mirrored) {
 }
 
 std::optional<Sought> Listed(std::span<const plan::Expr> literals) {
-  if (literals.size() > Sought::kMostValues) return std::nullopt;
+  if (literals.size() > kMostListed) return std::nullopt;
   std::vector<Int128> numbers;
   Sought sought;
   for (const plan::Expr& item : literals) {

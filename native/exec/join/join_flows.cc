@@ -96,9 +96,10 @@ std::optional<uint64_t> MostPairs(std::optional<uint64_t> probe_rows, std::optio
   return pairs >> 64 == 0 ? std::optional(static_cast<uint64_t>(pairs)) : std::nullopt;
 }
 
-std::optional<Sought> SoughtOf(const KeySet* set, const BuildSide& build) {
+std::optional<Sought> SoughtOf(const KeySet* set, const BuildSide& build, uint64_t table_rows) {
   if (set == nullptr) return std::nullopt;
-  if (build.rows() > Sought::kMostValues) return Sought{{set->range()}, {}};
+  // Sorting the values may be in vain, so it must cost little beside the scan.
+  if (build.rows() > std::clamp<uint64_t>(table_rows / 2048, 256, 32768)) return Sought{{set->range()}, {}};
   std::vector<Int128> words;
   for (uint32_t row = 0; row < build.rows(); ++row) {
     if (set->HasWord(row)) words.push_back(set->WordOf(row));
@@ -116,7 +117,8 @@ void AddScreens(const std::shared_ptr<BuildSide>& build, const Flow& probe) {
       return build->AwaitHeld() && build->rows() < table_rows / 2 ? build->ValuesOfKey(key) : nullptr;
     };
     screens->Add([await_set](Program& program, Node* column) { return BuildMembership(program, column, await_set); });
-    SeekLater(probe, keys[key].probe, [await_set, build] { return SoughtOf(await_set(), *build); });
+    SeekLater(probe, keys[key].probe,
+              [await_set, build, rows = screens->table_rows] { return SoughtOf(await_set(), *build, rows); });
   }
 }
 

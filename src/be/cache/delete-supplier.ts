@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { RpcClient } from '../../common/rpc/client.ts';
+import type { OfferedDeletes } from '../../generated/fragment.ts';
 import { LoadCoordinatorService } from '../../generated/load.ts';
 import type { TableInput } from '../../generated/table.ts';
 import { type BlockPool, cacheAddon, type Supply, type Want } from '../engine/cache-addon.ts';
@@ -69,6 +70,24 @@ export class DeleteSupplier {
       return supply;
     } finally {
       for (const { key } of splits) calls.delete(key);
+    }
+  }
+
+  /** Puts those that a fragment has brought for one of its tables into the pool. */
+  accept(
+    { scope, input }: { scope: string; input: TableInput },
+    offers: readonly OfferedDeletes[],
+    group: string,
+  ): void {
+    for (const { id, rows: bytes } of offers) {
+      const object = input.objects.find(({ deletes }) => deletes.includes(id));
+      if (!object) continue;
+      const at = object.deletes.indexOf(id);
+      const [rowGroup, rows] = [object.rowGroups[at] ?? 0, object.rowCounts[at] ?? 0];
+      const key = deletesKey(scope, object, rowGroup, rows, id);
+      if (cacheAddon().poolDeletes(this.#pool, key, bytes, rows, group)) {
+        this.#replaceOlder([{ place: `${object.key} ${rowGroup}`, id, key, rows }]);
+      }
     }
   }
 

@@ -1,5 +1,6 @@
 import { type BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { ORIGIN_FIELD_ID } from '../../common/row-origin.ts';
+import type { OfferedDeletes } from '../../generated/fragment.ts';
 import type { DataObject, TableColumn, TableInput } from '../../generated/table.ts';
 import type { RequestUsage } from '../../storage/object-store.ts';
 import {
@@ -40,6 +41,7 @@ export interface ScanEnvironment {
 export interface ScanRequest {
   tables: readonly TableInput[];
   workloadGroup: string;
+  offeredDeletes?: readonly OfferedDeletes[];
   /** Set when this is a warm-up and no query. It gives how many readers a chunk has had elsewhere. */
   warmUpUses?: (key: string) => number;
 }
@@ -78,6 +80,8 @@ export class FragmentScans {
     this.#reader = reader;
     this.#onClose = onClose;
     this.#tables = request.tables.map((input) => (input.external?.text ? undefined : this.#resolve(input)));
+    const { offeredDeletes = [], workloadGroup } = request;
+    for (const table of this.#tables) if (table) environment.deletes.accept(table, offeredDeletes, workloadGroup);
     const tables = this.#tables.map(environment.tables.of);
     this.handle = cacheAddon().openScans(environment.services, tables, request.workloadGroup, reader);
   }

@@ -1,10 +1,9 @@
 /** A fragment's tables, as the engine's scans take them. */
 import { LRUCache } from 'lru-cache';
-import { addon, type Handle } from '../../common/addon.ts';
 import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
 import { serialIfKept } from '../../common/rpc/kept-parts.ts';
 import type { TableInput } from '../../generated/table.ts';
-import type { Fill, StoredTable } from '../engine/cache-addon.ts';
+import { cacheAddon, type Fill, type KeptTable, type StoredTable } from '../engine/cache-addon.ts';
 import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
 
 export interface ScannedTable {
@@ -12,11 +11,6 @@ export interface ScannedTable {
   scope: string;
   fill: Fill;
 }
-
-type KeptTable = Handle<'stored table'>;
-
-/** `openScans` takes a kept table in place of the one that it was made from. Those who have opened it outlast its release. */
-const engine = addon<{ keepTable(table: StoredTable): KeptTable; releaseTable(table: KeptTable): void }>;
 
 /** Of all kept lists together. Each takes about 200 bytes. */
 const MAX_KEPT_ITEMS = 100_000;
@@ -66,20 +60,20 @@ export class StoredTables {
   readonly #kept = new LRUCache<string, KeptTable>({
     maxSize: MAX_KEPT_ITEMS,
     maxEntrySize: MAX_KEPT_ITEMS,
-    dispose: (table) => queueMicrotask(() => engine().releaseTable(table)),
+    dispose: (table) => queueMicrotask(() => cacheAddon().releaseTable(table)),
   });
 
   /** The result must be used at once. */
-  readonly of = (table: ScannedTable | undefined): StoredTable => {
+  readonly of = (table: ScannedTable | undefined): StoredTable | KeptTable => {
     const name = table && nameOf(table);
     if (name === undefined) return toStoredTable(table);
     let kept = this.#kept.get(name);
     if (!kept) {
       const stored = toStoredTable(table);
-      kept = engine().keepTable(stored);
+      kept = cacheAddon().keepTable(stored);
       const size = 4 + stored.columns.length + stored.keyPrefixes.length + Math.ceil(stored.splits.length / 16);
       this.#kept.set(name, kept, { size });
     }
-    return kept as unknown as StoredTable;
+    return kept;
   };
 }

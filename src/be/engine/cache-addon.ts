@@ -10,6 +10,7 @@ export type ScanServices = Handle<'scan services'>;
 export type TableScans = Handle<'table scans'>;
 /** A decoded chunk. Its memory stays charged until it is released. */
 export type ChunkHandle = Handle<'chunk'>;
+export type KeptTable = Handle<'stored table'>;
 export type FolderLock = Handle<'folder lock'>;
 
 /** As cache::Fill in native/cache/stored_table.h. */
@@ -95,6 +96,8 @@ interface CacheFunctions {
   clearBlockPool(pool: BlockPool): void;
   /** About `count` more keys, and none at the end. It advances `walk`, which starts as zeros. */
   nextPoolKeys(pool: BlockPool, walk: { nextBucket: number; buckets: number }, count: number): string[];
+  /** False if it could not, so that a scan must ask for them, and then fail if they are damaged. */
+  poolDeletes(pool: BlockPool, key: string, deleted: Buffer, rows: number, group: string): boolean;
   eraseFromPool(pool: BlockPool, keys: string[]): void;
 
   /** Writes a cache file on the group's threads. */
@@ -110,7 +113,10 @@ interface CacheFunctions {
   createScanServices(pool: BlockPool, decoders: DuckdbPool, wake: () => void): ScanServices;
   closeScanServices(services: ScanServices): void;
   takeScanEvents(services: ScanServices): ScanEvent[];
-  openScans(services: ScanServices, tables: StoredTable[], group: string, reader: number): TableScans;
+  /** Reads it once for many fragments. Those that have opened it outlast its release. */
+  keepTable(table: StoredTable): KeptTable;
+  releaseTable(table: KeptTable): void;
+  openScans(services: ScanServices, tables: (StoredTable | KeptTable)[], group: string, reader: number): TableScans;
   deliver(services: ScanServices, scans: TableScans, wantId: number, supply: Supply): void;
   refuse(scans: TableScans, wantId: number, error: BulkheadError): void;
   /** Gives what the pool served without asking. */

@@ -47,7 +47,7 @@ interface FragmentSetup
 }
 
 export interface FragmentFunctions {
-  createFragmentListener(listen: (event: FragmentEvent & { id: number }) => void): Handle<'fragment listener'>;
+  createFragmentListener(listen: typeof dispatch): Handle<'fragment listener'>;
   /** These two read a part once for many fragments. */
   keepPlan(plan: Plan): Handle<'plan'>;
   keepColumns(columns: TableColumn[]): Handle<'columns'>;
@@ -82,10 +82,40 @@ let listener: Handle<'fragment listener'> | undefined;
 const listeners = new IdMap<(event: FragmentEvent) => void>();
 let lastId = 0;
 
-function dispatch(event: FragmentEvent & { id: number }): void {
-  const listen = listeners.get(event.id);
-  if (event.kind === 'done') listeners.delete(event.id);
-  listen?.(event);
+/** A fragment's end comes mostly as arguments: its usage, and then the three fields of each of its last `Rows`. */
+function dispatch(
+  id: number,
+  event: FragmentEvent | Partial<FragmentEnd> | undefined,
+  cpuMicros = 0,
+  peakMemoryBytes = 0,
+  scannedRows = 0,
+  spilledBytes = 0,
+  ...fields: (Buffer | string | number)[]
+): void {
+  const listen = listeners.get(id);
+  if (event && 'kind' in event) {
+    listen?.(event);
+    return;
+  }
+  listeners.delete(id);
+  const lastRows: Rows[] = [];
+  for (let at = 0; at < fields.length; at += 3) {
+    const bytes = fields[at] as Buffer | string;
+    const data = typeof bytes === 'string' ? Buffer.from(bytes, 'latin1') : bytes;
+    lastRows.push({ data, rowCount: fields[at + 1] as number, nextSequenceId: fields[at + 2] as number });
+  }
+  const { error, operators, limitHit = '' } = event ?? {};
+  listen?.({
+    kind: 'done',
+    cpuMicros,
+    peakMemoryBytes,
+    scannedRows,
+    spilledBytes,
+    limitHit,
+    error,
+    operators,
+    lastRows,
+  });
 }
 
 /** `listen` hears nothing after `done`. */

@@ -147,11 +147,11 @@ export class FragmentRunner {
     load?: LoadHandle,
   ): Promise<void> {
     const { workload, cache } = this.#services;
-    const { tables, workloadGroup } = fragment;
+    const { tables, workloadGroup, offeredDeletes } = fragment;
     const turn = workload.turnOf(workloadGroup);
     if (turn) await turn;
     replies.signal.throwIfAborted();
-    const scans = cache.openScans({ tables, workloadGroup });
+    const scans = cache.openScans({ tables, workloadGroup, offeredDeletes });
     let run: FragmentRun;
     try {
       const resources = {

@@ -9,7 +9,7 @@ import { BulkheadError, invalid } from '../errors.ts';
 import { MAX_KEPT_PART_BYTES } from '../limits.ts';
 
 /** A full stream starts afresh no more often than this, or a table that is too large would be sent twice over. */
-const FORGET_AFTER_MS = 30_000;
+const FORGET_AFTER_MS = 3000;
 
 const NONE: never[] = [];
 const NO_PART: Part = { nodes: NONE, resultTypes: NONE, columns: NONE, object: undefined };
@@ -22,7 +22,7 @@ function mapSenders(exchanges: Exchange[], map: (fragment: Fragment) => Fragment
   }));
 }
 
-/** The caller's end. A part is kept when it is sent for the second time. */
+/** The caller's end. A part is kept when it is sent for the second time, and a kept plan's objects at once. */
 export class SentParts {
   readonly #encode: (part: Part) => Uint8Array;
   /** 0 for one that has been sent only once. */
@@ -63,7 +63,7 @@ export class SentParts {
     if (plan) fragment.nodes = fragment.resultTypes = NONE;
     fragment.tables = whole.tables.map((given): TableInput => {
       const columns = this.#ids.get(given.columns) || this.#meet(given.columns, { columns: given.columns });
-      const objects = given.objects.map((object) => this.#ids.get(object) || this.#meet(object, { object }));
+      const objects = given.objects.map((object) => this.#ids.get(object) || this.#meet(object, { object }, plan > 0));
       kept.tables.push({ columns, objects });
       const table = { ...given };
       if (columns) table.columns = NONE;
@@ -75,9 +75,9 @@ export class SentParts {
   };
 
   /** Its new id, or 0. */
-  #meet(key: object, part: Partial<Part>): number {
+  #meet(key: object, part: Partial<Part>, isLikelyToRecur = false): number {
     if (this.#isFull) return 0;
-    if (!this.#ids.has(key)) {
+    if (!isLikelyToRecur && !this.#ids.has(key)) {
       this.#ids.set(key, 0);
       return 0;
     }

@@ -1,7 +1,11 @@
 /** Fragments name deleted rows by id, and a BE asks for those that it lacks. They are known while a plan holds them. */
+import type { LiveBackend } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
+import type { OfferedDeletes } from '../../generated/fragment.ts';
 import type { RowSet } from '../sql/row-set.ts';
+import type { TableSource } from '../sql/table-source.ts';
 import { memoize } from './memoize.ts';
+import { splitsOf } from './splits.ts';
 
 type Named = Pick<RowSet, 'id' | 'bytes'>;
 
@@ -17,6 +21,27 @@ export const named = memoize(({ id, bytes }: RowSet): Named => {
   forgotten.register(made, id);
   return made;
 });
+
+/** A scan of more asks for many at once, which costs it little. */
+const MAX_OFFERING_SPLITS = 256;
+const MAX_OFFERED = 4;
+
+const offeredTo = memoize((_: LiveBackend) => new WeakSet<RowSet>());
+
+/** A few that the BE has not been offered before. Under upserts, asking for them would cost a lookup many times its own work. */
+export function newDeletes(sources: readonly TableSource[], backend: LiveBackend): OfferedDeletes[] {
+  const offers: OfferedDeletes[] = [];
+  for (const source of sources) {
+    const set = splitsOf(source);
+    if (set.count > MAX_OFFERING_SPLITS) continue;
+    for (const { deleted } of set.splits) {
+      if (!deleted || offers.length === MAX_OFFERED || offeredTo(backend).has(deleted)) continue;
+      offeredTo(backend).add(deleted);
+      offers.push({ id: deleted.id, rows: deleted.bytes });
+    }
+  }
+  return offers;
+}
 
 export function deletesNamed(id: string): Buffer {
   const bytes = byId.get(id)?.deref()?.bytes;

@@ -1,4 +1,5 @@
 /** A plan that has been made once, and is run for other values of its open literals and on later snapshots. */
+import type { LiveBackend } from '../../common/cluster-view.ts';
 import { toLiteral, type Value } from '../../common/types.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { TableColumn } from '../../generated/table.ts';
@@ -6,6 +7,7 @@ import type { Output, Relation } from '../sql/relation.ts';
 import type { SourceColumn, TableSource } from '../sql/table-source.ts';
 import { mapScalars } from '../sql/tree.ts';
 import { type FragmentHeader, fragmentOf, tableInput, type WrittenPlan, writePlan } from './fragments.ts';
+import { newDeletes } from './named-deletes.ts';
 import type { PlanOptions, QueryPlan } from './plan.ts';
 import { allNodesOf, bottomUp } from './relations.ts';
 import { withValues } from './scalars.ts';
@@ -161,8 +163,10 @@ export class ReusedPlan implements QueryPlan {
   }
 
   /** For one BE that runs all of it. */
-  wholeFragment(header: FragmentHeader): Fragment {
-    return this.#reusable.fragmentFor(this.#values, this.sources, header);
+  wholeFragment(header: FragmentHeader, backend: LiveBackend): Fragment {
+    const fragment = this.#reusable.fragmentFor(this.#values, this.sources, header);
+    fragment.offeredDeletes = newDeletes(this.sources, backend);
+    return fragment;
   }
 
   noteScanned(rows: number): void {

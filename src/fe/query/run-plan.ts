@@ -34,7 +34,7 @@ function assign(
 ): { fragment: Fragment; backends: [LiveBackend, ...LiveBackend[]] } {
   if (plan instanceof ReusedPlan && !onPlaced) {
     const backend = soleBackend(plan, live);
-    if (backend) return { fragment: plan.wholeFragment(header), backends: [backend] };
+    if (backend) return { fragment: plan.wholeFragment(header, backend), backends: [backend] };
   }
   const placed = place(plan, live);
   onPlaced?.(placed);

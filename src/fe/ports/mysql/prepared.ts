@@ -191,7 +191,7 @@ export class PreparedStatements {
 
   #dropLongData(prepared: Prepared): void {
     this.#heldBytes -= prepared.longDataBytes;
-    prepared.longData = new Map();
+    if (prepared.longData.size > 0) prepared.longData = new Map();
     prepared.longDataBytes = 0;
     prepared.overflowed = false;
   }

@@ -23,6 +23,8 @@ const GLOBAL_ONLY = (Object.keys(VARIABLES) as VariableName[]).filter((name) => 
 /** An unchanging set of values. `with` gives a changed copy, so a SET that fails half way changes nothing. */
 export class Variables {
   readonly #changed: Readonly<Partial<Record<VariableName, VariableValue>>>;
+  /** The global values that its own global-only ones were last found to match. */
+  #agreesWith: Variables | undefined;
 
   constructor(changed: Partial<Record<VariableName, VariableValue>> = {}) {
     this.#changed = changed;
@@ -50,8 +52,12 @@ export class Variables {
 
   /** A variable that governs the cluster has one value, whenever a session began. */
   withGlobalOnlyOf(current: Variables): Variables {
+    if (this.#agreesWith === current) return this;
     const stale = GLOBAL_ONLY.filter((name) => this.get(name) !== current.get(name));
-    if (stale.length === 0) return this;
+    if (stale.length === 0) {
+      this.#agreesWith = current;
+      return this;
+    }
     return new Variables({ ...this.#changed, ...Object.fromEntries(stale.map((name) => [name, current.get(name)])) });
   }
 
