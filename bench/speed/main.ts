@@ -10,7 +10,6 @@ import { type Arena, openArena, RIVALS, type Rival } from './contenders.ts';
 import { decisionSuite } from './decision.ts';
 import { growthTable } from './growth.ts';
 import { holdoutSuite } from './holdout.ts';
-import { lookupTable } from './lookups.ts';
 import { CHART_HEADING, measureAll, speedupBars, timingTable } from './measure.ts';
 import { replacedTable } from './replaced.ts';
 import { SPILL_SUITE, spillTable } from './spill.ts';
@@ -73,13 +72,6 @@ const SUITES: Record<string, (options: Options) => Promise<void>> = {
     for (const scale of options.scale.map(Number)) {
       await compare(`Decision support, scale ${scale}`, decisionSuite(scale), options);
     }
-  },
-  async lookups(options) {
-    const measure = async ({ cluster, duckdbOnParquet }: Arena): Promise<string> => {
-      const duckdb = await duckdbOnParquet();
-      return lookupTable(cluster, () => duckdb.connect(), options.runs);
-    };
-    report('Small queries', await withArena(tpchSuite(1), options, measure));
   },
   async bandwidth(options) {
     const measure = ({ bulkhead }: Arena): Promise<string> => bandwidthTable(bulkhead, FILTERED_SUM);

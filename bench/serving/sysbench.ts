@@ -1,0 +1,57 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import type { Server } from './servers.ts';
+
+const SCRIPT = fileURLToPath(new URL('queries.lua', import.meta.url));
+const MICROS_PER_TICK = 10_000;
+
+export interface Traffic {
+  sql: string;
+  keys: number;
+  connections: number;
+  isPrepared: boolean;
+}
+
+export interface Sample {
+  perSecond: number;
+  p50Ms: number;
+  /** For one query, in each of the server's processes. */
+  cpuMicros: number[];
+}
+
+function cpuMicrosOf(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /, '')
+    .split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * MICROS_PER_TICK;
+}
+
+/** It fails if any query does. */
+export async function sysbench(server: Server, traffic: Traffic, seconds: number): Promise<Sample> {
+  const flags = {
+    'mysql-host': '127.0.0.1',
+    'mysql-port': server.port,
+    'mysql-user': 'root',
+    'mysql-password': server.password,
+    'mysql-db': 'serving',
+    'mysql-ignore-errors': 0,
+    'db-ps-mode': traffic.isPrepared ? 'auto' : 'disable',
+    threads: traffic.connections,
+    time: seconds,
+    percentile: 50,
+    keys: traffic.keys,
+    sql: traffic.sql,
+  };
+  const before = server.pids.map(cpuMicrosOf);
+  const options = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
+  const { stdout } = await promisify(execFile)('sysbench', [SCRIPT, ...options, 'run']);
+  const read = (label: string): number => Number(new RegExp(`${label}:\\s+([\\d.]+)`).exec(stdout)?.[1]);
+  const count = read('total number of events');
+  return {
+    perSecond: count / read('total time'),
+    p50Ms: read('50th percentile'),
+    cpuMicros: server.pids.map((pid, at) => (cpuMicrosOf(pid) - (before[at] as number)) / count),
+  };
+}
