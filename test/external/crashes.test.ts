@@ -5,13 +5,13 @@ import { CrashRounds } from '../support/crash-rounds.ts';
 /** CRASH_ROUNDS=200 kills more often. */
 const ROUNDS = Number(process.env.CRASH_ROUNDS ?? 8);
 
-test('kill -9 of an FE or a BE loses no acknowledged row and doubles none', {
+test('kill -9 of an FE, a BE or the broker loses no acknowledged row and doubles none', {
   timeout: 60_000 + ROUNDS * 15_000,
 }, async () => {
   const cluster = await startCluster({ backends: ['a', 'a'] });
   onTestFinished(() => cluster.stop());
   const rounds = new CrashRounds(cluster, 1);
   await rounds.run(ROUNDS);
-  expect(rounds.counts.loads).toBeGreaterThan(0);
+  for (const kind of ['loads', 'prepared', 'messages'] as const) expect(rounds.counts[kind]).toBeGreaterThan(0);
   expect(rounds.counts.interrupted).toBeGreaterThan(0);
 });

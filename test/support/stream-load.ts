@@ -7,6 +7,8 @@ export interface StreamLoadReply {
   /** Whether a server asked for the body. */
   sentBody: boolean;
   Status: string;
+  /** Of a second phase. */
+  status?: string;
   Message: string;
   ExistingJobStatus?: string;
   ErrorURL?: string;
