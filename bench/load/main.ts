@@ -7,8 +7,11 @@ import { compaction } from './compaction.ts';
 import { largeResult } from './large-result.ts';
 import { SHAPES } from './shapes.ts';
 import { smallWrites } from './small-writes.ts';
+import { INSERTS, LOADS, type RateOptions, rates, SERVERS } from './streams/rates.ts';
+import { wear } from './streams/wear.ts';
 
-interface Options extends BulkOptions {
+interface Options extends BulkOptions, RateOptions {
+  minutes: number;
   only: string[];
   rows: number;
   loads: number;
@@ -29,6 +32,9 @@ const PARTS: Record<string, (cluster: TestCluster, options: Options) => Promise<
   json: (cluster, options) => bulkLoad(cluster, 'json', options),
   parquet: (cluster, options) => bulkLoad(cluster, 'parquet', options),
   small: (cluster, { scale }) => smallWrites(cluster, scale),
+  inserts: (cluster, options) => rates(cluster, INSERTS, options),
+  'stream-loads': (cluster, options) => rates(cluster, LOADS, options),
+  wear: (cluster, { minutes }) => wear(cluster, minutes),
   result: (cluster, { rows, runs }) => largeResult(cluster, rows, runs),
   compaction: (cluster, { loads }) => compaction(cluster, loads),
   crashes,
@@ -39,7 +45,7 @@ const someOf = (flags: string, description: string, choices: string[]): Option =
 
 const options = program
   .description(
-    'Times loads, a large result and a compacted table, and kills servers during writes. Needs curl and MariaDB.',
+    'Times loads, a large result and a compacted table, and kills servers during writes. Needs curl, MariaDB, sysbench and radosgw.',
   )
   .addOption(someOf('--only <parts...>', 'what to run', Object.keys(PARTS)))
   .addOption(
@@ -51,6 +57,9 @@ const options = program
   )
   .addOption(someOf('--layouts <names...>', 'how those are arranged', Object.keys(LAYOUTS)))
   .option('--scale <factor>', 'multiplies the rows of the bulk loads, and the number of small writes', Number, 1)
+  .addOption(someOf('--servers <names...>', 'what takes the INSERTs and Stream Loads', SERVERS))
+  .option('--writes <pattern>', 'times only those of them whose name matches', '')
+  .option('--minutes <count>', 'how long the table is worn; from 20, with the usual periods', Number, 1.8)
   .option('--rows <count>', 'rows of the result', Number, 10_000_000)
   .option('--runs <count>', 'timed runs of each', Number, 3)
   .option('--loads <count>', 'small loads before compaction', Number, 5000)

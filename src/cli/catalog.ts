@@ -108,6 +108,7 @@ export async function backup(settings: Settings, path: string, holdFor: string):
     if (holdMs > 0) console.log('This catalog cannot hold files until an FE of this version has started on it.');
     const grace = `${timeOf(graceEndsAtMs)} (catalog_trash_expire_second)`;
     console.log(`This backup has NO hold: clean-up may delete its files after ${grace}.`);
+    console.log('Those of a table that is taking a stream of small writes may go after thin_history_after_second.');
   });
 }
 

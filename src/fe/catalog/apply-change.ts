@@ -10,6 +10,7 @@ import type { Placement } from './partitions/placement.ts';
 import { storeEdit } from './partitions/store.ts';
 import { encodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
+import { sendAhead } from './send-ahead.ts';
 import { liveFilesOf } from './snapshots.ts';
 import type { Table, TableDefinition } from './table.ts';
 import { REVISED } from './table-directory.ts';
@@ -145,21 +146,19 @@ async function recordVersion(tx: CatalogTransaction, change: Change, version: nu
   const deletedRows =
     removed.reduce((sum, { liveRows }) => sum + liveRows, 0) +
     deleted.reduce((sum, { rowGroups }) => sum + countOf(rowGroups), 0);
-  await tx
-    .insertInto('versions')
-    .values({
-      table_id: table.id,
-      version,
-      ...REVISED,
-      committed_at_ms: Date.now(),
-      operation,
-      user_name,
-      added_rows: addedRows,
-      deleted_rows: clears ? before('row_count') : deletedRows,
-      row_count: after('row_count', addedRows, deletedRows),
-      file_count: after('file_count', arrived.length, removed.length),
-    })
-    .execute();
+  const insert = tx.insertInto('versions').values({
+    table_id: table.id,
+    version,
+    ...REVISED,
+    committed_at_ms: Date.now(),
+    operation,
+    user_name,
+    added_rows: addedRows,
+    deleted_rows: clears ? before('row_count') : deletedRows,
+    row_count: after('row_count', addedRows, deletedRows),
+    file_count: after('file_count', arrived.length, removed.length),
+  });
+  await sendAhead(tx, insert);
 }
 
 /** Throws if the table has been altered in a way that the change cannot follow. */

@@ -1,6 +1,10 @@
+import { LRUCache } from 'lru-cache';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { nearNames } from '../../../common/near-names.ts';
 import { flag, integer, type Variable, type VariableValue } from '../../state/session/variable-kinds.ts';
+
+/** A client sends the same headers with every load. */
+const wellSpelt = new LRUCache<string, true>({ maxSize: 256 * 1024, sizeCalculation: (_, names) => names.length });
 
 /** The properties of a statement, or the headers of a request. It knows which of them nothing has read. */
 export class Options {
@@ -50,11 +54,14 @@ export class Options {
 
   /** For headers, where most unknown names are some proxy's. */
   refuseMisspelt(): void {
+    const names = JSON.stringify([this.#absent, [...this.#unread.keys()]]);
+    if (wellSpelt.has(names)) return;
     const findNear = nearNames(this.#absent);
     for (const name of this.#unread.keys()) {
       const [meant] = findNear(name);
       if (meant) throw invalid(`There is no header '${name}'; write '${meant}'`);
     }
+    wellSpelt.set(names, true);
   }
 
   refuseUnread(subject: string): void {

@@ -56,7 +56,7 @@ export class Logins {
     const address = plainAddress(clientHost);
     // One character more than any real name has, so that a cut name matches nobody.
     const user = name.slice(0, MAX_NAME_LENGTH + 1);
-    await catalog.refresh();
+    await catalog.catchUp();
     const waitMs = this.#throttle.reserve(address, user, Date.now());
     // With no wait there must be no await either, or a burst of guesses would all pass before the first one failed.
     if (waitMs > 0) await sleep(waitMs);

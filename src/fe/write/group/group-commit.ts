@@ -12,7 +12,8 @@ import type { Variables } from '../../state/session/variables.ts';
 import type { Shared } from '../../state/shared.ts';
 import { Attempt, type AttemptUses } from './attempt.ts';
 import { Lane } from './lane.ts';
-import { inlineBytesOf, laneLimitsOf } from './settings.ts';
+import { InlinePolicy } from './inline-policy.ts';
+import { laneLimitsOf } from './settings.ts';
 import { noOutcome, type Outcome, type SmallWrite, type Writer } from './writer.ts';
 
 /** Those that bear on what a write stores, or on its limits. */
@@ -31,9 +32,6 @@ export const writeSettingsOf = memoize((variables: Variables): string =>
   JSON.stringify(WRITE_VARIABLES.map((name) => variables.get(name))),
 );
 
-/** After this many with no pause, a table's writes are taken for a stream, whose files compaction will soon merge. */
-const STREAM_WRITES = 32;
-
 /** One writer's text can cause these, and after them nothing has been committed. */
 const OWN_FAULTS: ErrorCode[] = ['BAD_DATA', 'BAD_VALUE', 'OUT_OF_RANGE', 'LIMIT_EXCEEDED', 'MEMORY_LIMIT'];
 
@@ -49,7 +47,7 @@ function firstOfEachLabel(writers: readonly Writer[]): Writer[] {
   return writers.filter(({ write: { job } }) => !job || (!labels.has(job.label) && labels.add(job.label)));
 }
 
-interface Uses extends AttemptUses, Pick<Shared, 'registry'> {
+interface Uses extends AttemptUses, Pick<Shared, 'registry' | 'tableFiles'> {
   admission: Pick<Admission, 'takeSlot'>;
 }
 
@@ -58,11 +56,13 @@ export class GroupCommit {
   readonly #uses: Uses;
   readonly #lanesOf = memoize((_: Table) => new Map<string, Lane<Writer>>());
   readonly #uncommitted = new Set<Map<string, InlineFile>>();
+  readonly #inlinePolicy: InlinePolicy;
   readonly #groups: Counter;
   readonly #writes: Counter;
 
   constructor(uses: Uses) {
     this.#uses = uses;
+    this.#inlinePolicy = new InlinePolicy(uses.tableFiles);
     const groups = 'Groups of small INSERTs or Stream Loads that were written together';
     this.#groups = counter(uses.registry, 'bulkhead_fe_group_commits_total', groups);
     this.#writes = counter(uses.registry, 'bulkhead_fe_group_commit_writes_total', 'The writes in those groups');
@@ -118,10 +118,8 @@ export class GroupCommit {
     const run = (group: Writer[]): Promise<void> => {
       this.#groups.inc();
       this.#writes.inc(group.length);
-      return this.#settle(
-        group,
-        lane.taken >= STREAM_WRITES ? inlineBytesOf(table, (group[0] as Writer).execution.globals) : 0,
-      );
+      const { globals } = (group[0] as Writer).execution;
+      return this.#settle(group, this.#inlinePolicy.maxBytesFor(table, lane.taken, globals));
     };
     const lane: Lane<Writer> = new Lane(laneLimitsOf(table), run, () => lanes.delete(key));
     lanes.set(key, lane);

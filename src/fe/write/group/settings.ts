@@ -25,10 +25,3 @@ export function wantsGroupCommit({ properties }: Table, variables: Variables): b
   const mode = variables.get('group_commit');
   return (mode === 'auto' ? properties.group_commit_mode?.toLowerCase() : mode) !== 'off_mode';
 }
-
-/** The largest file to keep in the catalog. Only compaction takes it out again. */
-export function inlineBytesOf({ properties }: Table, globals: Variables): number {
-  const isCompacted =
-    !globals.get('disable_auto_compaction') && properties.disable_auto_compaction?.toLowerCase() !== 'true';
-  return isCompacted ? globals.get('group_commit_inline_bytes') : 0;
-}
