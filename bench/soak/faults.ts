@@ -25,9 +25,10 @@ const REJOIN_MS = 1500;
 
 const nothing = (): boolean => false;
 
-/** A Stream Load's body is on one BE, and a query cannot start again once it has sent rows. */
+/** A Stream Load's body is on one BE, as is its cache, and a query cannot start again once it has sent rows. */
 const cannotBeRetried = ({ kind, message }: Failure): boolean =>
-  kind.startsWith('Stream Load') || message.includes('part of its result had been delivered');
+  kind.startsWith('Stream Load') ||
+  /part of its result had been delivered|may still be cached on backend/.test(message);
 
 function onBackend(disturb: (backend: BackendProcess) => Promise<unknown>): Fault<Processes>['inflict'] {
   return async ({ cluster, victims }, actor) => {

@@ -271,6 +271,36 @@ describe('going back', () => {
     expect(await one.ids('p')).toEqual([1, 2, 11]);
   });
 
+  test('races with upserts, compaction and clean-up, and never shows a key twice or part of a version', async () => {
+    await one(`CREATE TABLE k (id INT, n INT) UNIQUE KEY (id); INSERT INTO k SELECT * FROM t;
+      SET GLOBAL catalog_trash_expire_second = 2`);
+    const [restorer, reader, keeper] = [await session(), await session(), await session()];
+    const unlessGone = (error: Error) => void expect(error.message).toContain('no longer kept');
+    const older = async (run: typeof one, step: number) => {
+      const versions = await run('SHOW HISTORY FROM k');
+      return versions[step % versions.length] as unknown[];
+    };
+    const steps: ((step: number) => Promise<unknown>)[] = [
+      (step) => one(`INSERT INTO k VALUES (${step % 7}, ${step}), (${(step * 3) % 11}, ${step})`),
+      (step) => two(`DELETE FROM k WHERE id = ${step % 5}; UPDATE k SET n = n + 1 WHERE id > 5`),
+      () => keeper('ADMIN COMPACT TABLE k; ADMIN CLEAN TRASH'),
+      async (step) =>
+        restorer(`RESTORE TABLE k TO VERSION AS OF ${(await older(restorer, step))[0]}`).catch(unlessGone),
+      async (step) => {
+        const row = await older(reader, step);
+        const ids = await reader.ids(`k FOR VERSION AS OF ${row[0]}`).catch(unlessGone);
+        if (ids) expect([ids.length, new Set(ids).size]).toEqual([row.at(-1), row.at(-1)]);
+      },
+    ];
+    await Promise.all(
+      steps.map(async (run) => {
+        for (let step = 0; step < 20; step++) await run(step);
+      }),
+    );
+    const ids = await one.ids('k');
+    expect(ids).toEqual([...new Set(ids)]);
+  });
+
   test('needs privileges', async () => {
     await one(`CREATE USER reader; GRANT SELECT_PRIV, LOAD_PRIV ON ${database}.t TO reader`);
     const reader = await session({ user: 'reader' });
