@@ -1,4 +1,4 @@
-import type { Parsed } from '../fe/query/recurring.ts';
+import type { Parsed } from '../fe/query/shapes.ts';
 import { rootAccount } from '../fe/state/access/bootstrap.ts';
 import { Client } from '../fe/statements/client.ts';
 import { type CollectedResult, collect } from '../fe/statements/collect.ts';

@@ -16,8 +16,8 @@ import { RoundPlanner } from './jobs/warm-up/round.ts';
 import { CacheSurvey } from './jobs/warm-up/wishes.ts';
 import { HeldTexts } from './query/external/held-texts.ts';
 import { ParserThreads } from './query/parser-threads.ts';
-import { RecurringQueries } from './query/recurring.ts';
 import { Dispatcher } from './query/run-plan.ts';
+import { Shapes } from './query/shapes.ts';
 import type { FrontendSettings } from './settings.ts';
 import { loadDirectory } from './state/access/directory.ts';
 import { Logins } from './state/access/logins.ts';
@@ -93,7 +93,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     timeline: new Timeline(catalog, shared.tableFiles),
     secrets: new Secrets(settings.secretKey ?? settings.clusterToken),
     processes: new Processes(state),
-    recurring: new RecurringQueries(),
+    shapes: new Shapes(),
     parsers: new ParserThreads(settings.parserThreads),
     heldTexts: new HeldTexts(frontendAddress, admission),
     brokerLoads: new BrokerLoads(background),

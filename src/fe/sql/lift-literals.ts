@@ -54,6 +54,8 @@ export function liftLiterals(sql: string): Lifted {
       while (end < sql.length && isInWord(sql.charCodeAt(end))) end++;
       if (itemsDepth < 0 && spells(sql, at, end, 'select')) [itemsDepth, listDepth] = [depth, -1];
       else if (itemsDepth === depth && spells(sql, at, end, 'from')) itemsDepth = -1;
+      // What follows may count columns.
+      else if (listDepth === depth && spells(sql, at, end, 'by')) listDepth = -1;
       else if (spells(sql, at, end, 'in')) previous = 'in';
       else if (spells(sql, at, end, awaitsAnd ? 'and' : 'between')) [awaitsAnd, previous] = [!awaitsAnd, 'comparison'];
     } else if (code === OPEN) {

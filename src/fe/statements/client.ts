@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
-import type { Parsed, Statement } from '../query/recurring.ts';
+import type { Parsed, Statement } from '../query/shapes.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { textOf } from '../sql/sql-text.ts';
 import type { StatementRequest } from '../state/executions.ts';
@@ -52,11 +52,11 @@ export class Client {
 
   /** The result may be shared, so it must not be changed. */
   readScript(text: string | Buffer, sqlMode: string, screen: Screen): Promise<Parsed[]> {
-    const { recurring, parsers } = this.#services;
+    const { shapes, parsers } = this.#services;
     const parse = (): Parsed[] | Promise<Parsed[]> =>
       text.length > LONG_SQL_LENGTH
         ? parsers.parse<Statement>(text, sqlMode).then(screen)
-        : screen(recurring.parse(textOf(text), sqlMode));
+        : screen(shapes.parse(textOf(text), sqlMode));
     return this.#parseAudited(() => text.toString(), parse);
   }
 

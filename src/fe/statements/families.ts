@@ -1,6 +1,6 @@
 /** A family of statements is a folder, with its grammar, handlers and system tables, and its lines here. */
 import { BulkheadError } from '../../common/errors.ts';
-import type { Statement } from '../query/recurring.ts';
+import type { Statement } from '../query/shapes.ts';
 import { accountStatements } from './access/accounts.ts';
 import { grantStatements } from './access/grants.ts';
 import { PRIVILEGE_TABLES, showGrantsStatements } from './access/show-grants.ts';

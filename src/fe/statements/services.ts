@@ -9,8 +9,8 @@ import type { CacheRebalancer } from '../jobs/warm-up/rebalancer.ts';
 import type { RoundPlanner } from '../jobs/warm-up/round.ts';
 import type { HeldTexts } from '../query/external/held-texts.ts';
 import type { ParserThreads } from '../query/parser-threads.ts';
-import type { RecurringQueries } from '../query/recurring.ts';
 import type { Dispatcher } from '../query/run-plan.ts';
+import type { Shapes } from '../query/shapes.ts';
 import type { Logins } from '../state/access/logins.ts';
 import type { Admission } from '../state/admission/admission.ts';
 import type { AuditLog } from '../state/audit/audit-log.ts';
@@ -28,7 +28,7 @@ import type { SystemTable } from './system-table.ts';
 
 /** The long-lived parts of an FE that ports and handlers use. */
 export interface Services extends Shared {
-  readonly recurring: RecurringQueries;
+  readonly shapes: Shapes;
   readonly parsers: ParserThreads;
   readonly admission: Admission;
   readonly audit: AuditLog;

@@ -5,6 +5,7 @@ import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import { CacheService, type WarmUpProgress } from '../../../generated/cache.ts';
 import { callSignal } from '../../state/cluster/call-signal.ts';
 import type { Errand } from './assignment.ts';
+import { rehearse } from './rehearsal.ts';
 
 /** Bounds the lists that the FE's event loop handles at once. */
 export const CONCURRENT_BACKENDS = 32;
@@ -19,6 +20,8 @@ async function runErrand(
   signal: AbortSignal,
   report: (progress: WarmUpProgress) => void,
 ): Promise<boolean> {
+  // The warm-up meets whatever is wrong with the BE, and is of use without this.
+  await rehearse(rpc, backend, workloadGroup, signal).catch(() => {});
   let heldBytes = 0;
   for (const page of slices(chunks, CHUNKS_PER_CALL)) {
     for await (const progress of rpc.stream(

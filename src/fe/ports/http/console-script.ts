@@ -1,7 +1,7 @@
 import type { ScriptReply, ScriptRequest, StatementReply } from '../../../common/console-api.ts';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { CONSOLE_RESULT, MAX_CONSOLE_STATEMENTS } from '../../../common/limits.ts';
-import type { Parsed } from '../../query/recurring.ts';
+import type { Parsed } from '../../query/shapes.ts';
 import { parseScript } from '../../sql/parse.ts';
 import { auditRecord } from '../../state/audit/record.ts';
 import type { RunningStatement, Session } from '../../state/session/session.ts';

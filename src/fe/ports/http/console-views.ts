@@ -1,7 +1,7 @@
 /** Runs the statements that the console repeats. */
 import { VIEWS, type ViewName, type ViewReply } from '../../../common/console-api.ts';
 import { CONSOLE_VIEW } from '../../../common/limits.ts';
-import type { Parsed, Statement } from '../../query/recurring.ts';
+import type { Parsed, Statement } from '../../query/shapes.ts';
 import { parseScript } from '../../sql/parse.ts';
 import type { Client } from '../../statements/client.ts';
 import type { StatementContext } from '../../statements/context.ts';

@@ -2,7 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { type PayloadReader, PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Capability, Command, NULL_CELL, Status } from '../../../common/mysql/protocol.ts';
 import { simpleType } from '../../../common/types.ts';
-import type { Parsed } from '../../query/recurring.ts';
+import type { Parsed } from '../../query/shapes.ts';
 import type { RunningStatement, Session } from '../../state/session/session.ts';
 import { resetSession } from '../../state/session/sessions.ts';
 import { Client, type Screen } from '../../statements/client.ts';

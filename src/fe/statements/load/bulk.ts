@@ -2,7 +2,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SQL_LENGTH, MAX_SQL_TERMS } from '../../../common/limits.ts';
 import { inTurns } from '../../../common/take-turns.ts';
-import type { Parsed } from '../../query/recurring.ts';
+import type { Parsed } from '../../query/shapes.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import type { Client } from '../client.ts';
 import { handlerOf } from '../families.ts';

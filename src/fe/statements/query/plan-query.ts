@@ -40,7 +40,7 @@ export function planSelect(query: Query, context: StatementContext): Promise<Que
     query.limit || mostRows >= Number.MAX_SAFE_INTEGER
       ? query
       : { ...query, limit: { count: { kind: 'number', text: String(mostRows) }, offset: null } };
-  return context.services.recurring.plans.plan(
+  return context.services.shapes.plans.plan(
     query,
     bindContext(context),
     [mostRows, ...Object.values(planOptions(context.variables))],

@@ -75,7 +75,7 @@ function shapeOf(sql: string, own: Parsed, { template, literals }: Lifted, sqlMo
 }
 
 /** The syntax trees of statements whose shape recurs, and their plans. It holds no results. */
-export class RecurringQueries {
+export class Shapes {
   readonly plans = new KeptPlans();
   /** Keeping the trees of texts that never come again would only make work for the garbage collector. */
   readonly #seenOnce = new LRUCache<string, true>(TEXT_LIMITS);
