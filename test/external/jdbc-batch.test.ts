@@ -1,6 +1,5 @@
 /** Batches from MariaDB's JDBC driver, in each of the ways that it sends them. */
 import { execFile } from 'node:child_process';
-import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { useCluster } from '../load/support.ts';
@@ -38,6 +37,7 @@ test('a batch is one write, and a bad row fails the batch that has it', async ()
     );
     expect([found.n, Number(found.notes), found.at]).toEqual([ROWS, ROWS, '2024-02-29 01:02:03.004']);
   }
-  const folders = (await own.files()).map((path) => dirname(path));
-  expect([folders.length, new Set(folders).size]).toEqual([WAYS.length, WAYS.length]);
+  // A good row that was answered is written before the bad one is tried, and then rolled back.
+  const undone = WAYS.filter(([, , , [first]]) => first !== FAILED);
+  expect(await own.files()).toHaveLength(WAYS.length + undone.length);
 });

@@ -205,6 +205,25 @@ describe('in a transaction', () => {
     expect(stored.join(' ')).toBe('1,20, 2,40, 3,6, 4,7,2024-01-01 05:00:00 6,9,');
   });
 
+  test('rows that wait have their ids at once', async () => {
+    await sql(
+      'CREATE TABLE numbered (id BIGINT AUTO_INCREMENT, s STRING, made DATE DEFAULT CURRENT_DATE) PRIMARY KEY (id)',
+    );
+    const [connection] = await connect(1);
+    const idOf = async (text: string) =>
+      (await connection.query<ResultSetHeader>(`INSERT INTO numbered ${text}`))[0].insertId;
+    const files = await own.filesWrittenBy(async () => {
+      await connection.beginTransaction();
+      await idOf("(id, s, made) VALUES (10, 'own', '2024-01-01')");
+      const ids = [await idOf("(s) VALUES ('a\\\\'), ('it''s)')"), await idOf('(s) VALUES (TRUE)')];
+      expect(ids).toEqual([11, 13]);
+      await connection.commit();
+    });
+    expect(files).toHaveLength(2);
+    const stored = await rows('SELECT id, s, made IS NULL FROM numbered ORDER BY id');
+    expect(stored.join(' ')).toBe("10,own,0 11,a\\,0 12,it's),0 13,1,0");
+  });
+
   test('one that only inserts commits with others', async () => {
     await sql('CREATE TABLE short (k INT, total INT SUM) AGGREGATE KEY (k)');
     const connections = await connect(4);
@@ -244,6 +263,20 @@ test('in a group for a key table the later writer wins, and a sum that overflows
   const sums = await insertTogether([100, 1, 100, 2].map((n) => `INSERT INTO sums VALUES (1, ${n})`));
   expect(sums).toEqual([1, 1, expect.any(String), 1]);
   expect(await rows('SELECT * FROM sums')).toEqual([[1, 103]]);
+});
+
+test('a group gives each writer its own ids, and each partition one file', async () => {
+  await sql(
+    'CREATE TABLE days (id BIGINT AUTO_INCREMENT, day DATE NOT NULL) AUTO PARTITION BY RANGE (DATE_TRUNC(day, "day")) ()',
+  );
+  const connections = await connect(4);
+  const text = "INSERT INTO days (day) VALUES ('2024-01-01'), ('2024-01-02')";
+  const files = await own.filesWrittenBy(async () => {
+    const replies = await together(connections.map((connection) => () => connection.query<ResultSetHeader>(text)));
+    expect(replies.map(([{ insertId }]) => insertId)).toEqual([1, 3, 5, 7]);
+  });
+  expect(files).toHaveLength(4);
+  expect(await rows('SELECT COUNT(DISTINCT id), SUM(id % 2 = DAY(day) % 2) + 0e0 FROM days')).toEqual([[8, 8]]);
 });
 
 test("MariaDB's bulk command takes NULL and DEFAULT, and never runs an earlier statement in the place of a failed one", async () => {

@@ -19,8 +19,15 @@ export interface ValuesText {
 /** What each row holds, in this order. */
 export interface ValuesColumns {
   listed: readonly TableColumn[];
-  /** The others whose default is the time, which is that of the row's own statement. */
+  /** Others, whose default the row's own statement has to fix: its time, or an id. */
   stamped: readonly TableColumn[];
+}
+
+const STRING_OR_END = /'(?:[^'\\]|\\.)*'|\)/gs;
+
+/** Ends each row with what `cells` gives. */
+export function withMoreCells(rows: string, cells: () => string): string {
+  return rows.replace(STRING_OR_END, (found) => (found === ')' ? `,${cells()})` : found));
 }
 
 export function valuesColumns(table: Table, listed: readonly TableColumn[]): ValuesColumns {
@@ -56,7 +63,7 @@ export function rowsOfText(
 
 export function valuesShape(columns: ValuesColumns, heldTexts: HeldTexts): Shape<ValuesText> {
   return {
-    key: `VALUES ${columns.listed.map(({ fieldId }) => fieldId)}`,
+    key: `VALUES ${columns.listed.map(({ fieldId }) => fieldId)} ${columns.stamped.length}`,
     operation: 'INSERT',
     rowsOf(texts, execution) {
       const partStarts: number[] = [];

@@ -39,10 +39,16 @@ async function passes(held: HeldRows, text: string, context: StatementContext): 
   return check.passes?.(text) ?? false;
 }
 
+export interface RowsToHold {
+  table: Table;
+  columns: ValuesColumns;
+  text: ValuesText;
+}
+
 /** False if the rows have to be written now, which also tells what is wrong with them. */
 export async function holdRows(
   transaction: Transaction,
-  { table, columns, text }: { table: Table; columns: ValuesColumns; text: ValuesText },
+  { table, columns, text }: RowsToHold,
   context: StatementContext,
 ): Promise<boolean> {
   const { services, variables, activity } = context;

@@ -8,6 +8,7 @@ import type { Query, TableName } from '../../sql/ast.ts';
 import { LAST_INSERT_ID } from '../../sql/functions/session.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import { BIGINT } from '../../sql/typing/kinds.ts';
+import type { Transaction } from '../../state/session/transaction.ts';
 import { listedColumns } from '../../write/assignment.ts';
 import { autoIncrementOf } from '../../write/auto-increment.ts';
 import { changeOf } from '../../write/commit.ts';
@@ -18,13 +19,14 @@ import {
   type ValuesText,
   valuesColumns,
   valuesWrite,
+  withMoreCells,
 } from '../../write/values-text.ts';
 import { type RowsToWrite, rowsOfQuery } from '../../write/write-rows.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import { namedPartitions, overwriting, partitionsOfFiles } from '../partitions/clear.ts';
 import { bindRewrite } from '../query/bind-rewrite.ts';
 import type { StatementResult } from '../result.ts';
-import { holdRows, writeHeldRows } from './held-rows.ts';
+import { holdRows, type RowsToHold, writeHeldRows } from './held-rows.ts';
 import { computedRows, textOfValues, type WrittenRows } from './values.ts';
 
 export type InsertStatement = {
@@ -100,10 +102,29 @@ async function write(
   return { rowCount: written.loadedRows, firstId: written.firstId };
 }
 
-/** Rows that are held would have no ids when their statement is answered. */
-function mayNeedIds(table: Table, { listed }: ValuesColumns, { parts }: ValuesText): boolean {
+/** A statement is answered with its first id, so rows that leave theirs out are numbered before they are held. */
+async function hold(
+  transaction: Transaction,
+  given: RowsToHold,
+  context: StatementContext,
+): Promise<Inserted | undefined> {
+  const { table, columns, text } = given;
+  const { rowCount } = text;
   const column = autoIncrementOf(table);
-  return column !== undefined && (!listed.includes(column) || parts.some((part) => /null/i.test(part)));
+  if (!column || columns.listed.includes(column)) {
+    const mayLackIds = column && text.parts.some((part) => /null/i.test(part));
+    return !mayLackIds && (await holdRows(transaction, given, context)) ? { rowCount } : undefined;
+  }
+  // The next id must be past those that earlier statements gave themselves.
+  if (transaction.held.get(table.id)?.columns.listed.includes(column)) await writeHeldRows(transaction, context);
+  const { first } = await context.services.writes.autoIncrements.supply(table, column).reserve(rowCount, -1n);
+  let id = first;
+  const numbered = {
+    table,
+    columns: { listed: columns.listed, stamped: [...columns.stamped, column] },
+    text: { rowCount, parts: text.parts.map((part) => withMoreCells(part, () => `${id++}`)) },
+  };
+  return (await holdRows(transaction, numbered, context)) ? { rowCount, firstId: `${first}` } : undefined;
 }
 
 /** Adds a few rows to a group commit, or to those that a transaction holds. Undefined if they need a write of their own. */
@@ -115,10 +136,8 @@ async function joinOthers(
   const { services, session, variables } = context;
   if (!text || overwrite || partitions || lengthOf(text.parts) > MAX_SMALL_WRITE_BYTES) return undefined;
   const { rowCount } = text;
-  if (session.transaction) {
-    if (label !== null || mayNeedIds(table, columns, text)) return undefined;
-    return (await holdRows(session.transaction, { table, columns, text }, context)) ? { rowCount } : undefined;
-  }
+  if (session.transaction)
+    return label === null ? hold(session.transaction, { table, columns, text }, context) : undefined;
   if (!wantsGroupCommit(table, variables)) return undefined;
   const write = valuesWrite(table, columns, text, services.heldTexts);
   if (label !== null) write.job = newJob({ label, type: 'INSERT', tables: [table] }, context, services.frontendAddress);

@@ -16,7 +16,7 @@ import { castTo } from '../../sql/typing/cast.ts';
 import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../../sql/typing/kinds.ts';
 import { formatValue, literal, stringLiteral } from '../../sql/typing/literals.ts';
 import { assignable, defaultOf } from '../../write/assignment.ts';
-import { numberedRows, type ValuesColumns, type ValuesText } from '../../write/values-text.ts';
+import { numberedRows, type ValuesColumns, type ValuesText, withMoreCells } from '../../write/values-text.ts';
 import type { RowsToWrite } from '../../write/write-rows.ts';
 import type { StatementContext } from '../context.ts';
 
@@ -106,8 +106,6 @@ function cellsOf(
   });
 }
 
-const STRING_OR_END = /'(?:[^'\\]|\\.)*'|\)/gs;
-
 /** The rows as text, with a value added for each stamped column. Undefined if a value must be computed. */
 export async function textOfValues(
   written: WrittenRows,
@@ -117,9 +115,8 @@ export async function textOfValues(
   const expressions = expressionContext(context);
   const stamps = stamped.map((column) => cellOf({ kind: 'default' }, column, expressions));
   if (!stamps.every(isConstant)) return undefined;
-  const ending = stamps.length > 0 && `,${valuesRow(stamps).slice(1)}`;
-  const stamp = (rows: string): string =>
-    ending ? rows.replace(STRING_OR_END, (found) => (found === ')' ? ending : found)) : rows;
+  const ending = valuesRow(stamps).slice(1, -1);
+  const stamp = (rows: string): string => (stamps.length > 0 ? withMoreCells(rows, () => ending) : rows);
   const countPlainRows = plainRowCounter(listed.map(({ type }) => type));
   const parts: string[] = [];
   let rowCount = 0;

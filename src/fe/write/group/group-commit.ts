@@ -11,8 +11,8 @@ import type { VariableName } from '../../state/session/variable-table.ts';
 import type { Variables } from '../../state/session/variables.ts';
 import type { Shared } from '../../state/shared.ts';
 import { Attempt, type AttemptUses } from './attempt.ts';
-import { Lane } from './lane.ts';
 import { InlinePolicy } from './inline-policy.ts';
+import { Lane } from './lane.ts';
 import { laneLimitsOf } from './settings.ts';
 import { noOutcome, type Outcome, type SmallWrite, type Writer } from './writer.ts';
 

@@ -1,0 +1,121 @@
+/** A stream of small commits, with the periods of its upkeep shortened. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sql as raw } from 'kysely';
+import { expect, test } from 'vitest';
+import { backUp } from '../../src/cli/backup/back-up.ts';
+import { restore } from '../../src/cli/backup/restore.ts';
+import { connect, sqlitePath } from '../../src/fe/catalog/connect.ts';
+import { footprintOf } from '../support/footprint.ts';
+import { streamLoad } from '../support/stream-load.ts';
+import { waitFor } from '../support/wait.ts';
+import { numbers, useCluster } from './support.ts';
+
+const own = useCluster();
+const { sql, rows } = own;
+
+/** Runs the statement until the table has had this many more commits. Gives how often that was. */
+async function stream(statement: (n: number) => string, commits: number): Promise<number> {
+  const groups = (): Promise<number> => own.cluster.frontend.metric('bulkhead_fe_group_commits_total');
+  const enough = (await groups()) + commits;
+  const connections = await Promise.all([1, 2, 3].map(() => own.cluster.connect({ database: 'd' })));
+  let [count, isOver] = [0, false];
+  const writing = connections.map(async (connection) => {
+    while (!isOver) await connection.query(statement(count++));
+  });
+  await Promise.race([waitFor('the commits', async () => (await groups()) >= enough), ...writing]);
+  isOver = true;
+  await Promise.all(writing);
+  return count;
+}
+
+test("a stream's tiny files are in the catalog and its backups until they are compacted", async () => {
+  await sql('CREATE TABLE tiny (k INT, total INT SUM) AGGREGATE KEY (k); SET GLOBAL disable_auto_compaction = false');
+  const count = await stream((n) => `INSERT INTO tiny VALUES (${n}, 1), (${n + 1}, 1)`, 30);
+  await sql('SET GLOBAL disable_auto_compaction = true');
+  const { inlineFiles } = await footprintOf(own.cluster);
+  expect(inlineFiles).toBeGreaterThan(0);
+
+  const [backend] = own.cluster.backends;
+  await backend.kill();
+  await backend.start();
+  await own.cluster.waitForBackend(backend);
+  const totals = 'SELECT COUNT(*), SUM(total) + 0e0 FROM tiny';
+  expect(await rows(totals)).toEqual([[count + 1, 2 * count]]);
+
+  const [path, catalog, copy] = [
+    `${own.cluster.folder}/backup`,
+    connect(sqlitePath(own.cluster.frontend.dataDir)),
+    connect(':memory:'),
+  ];
+  await backUp(catalog, path);
+  await restore(copy, path);
+  const contents = [catalog, copy].map((db) => db.selectFrom('inline_files').selectAll().orderBy('file_key').execute());
+  expect(await contents[1]).toEqual(await contents[0]);
+  await Promise.all([catalog.destroy(), copy.destroy()]);
+
+  await sql('ADMIN COMPACT TABLE tiny; SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH');
+  await sql('SET GLOBAL catalog_trash_expire_second = DEFAULT');
+  expect(await footprintOf(own.cluster)).toMatchObject({ inlineFiles: 0, files: 1, objects: 1 });
+  expect(await rows(totals)).toEqual([[count + 1, 2 * count]]);
+});
+
+test('versions, files and deletes stay few, and each version that is left reads as it did', async () => {
+  await sql(`CREATE TABLE worn (k INT, n INT) UNIQUE KEY (k); INSERT INTO worn SELECT n, -1 FROM ${numbers(5)} WHERE n < 40000;
+    SET GLOBAL disable_auto_compaction = false`);
+  const COMMITS = 60;
+  const latest = async (): Promise<number> => (await sql('SHOW HISTORY FROM worn LIMIT 10000'))[0].Version;
+  const state = async (asOf = ''): Promise<unknown> => rows(`SELECT COUNT(*), SUM(n), SUM(n >= 0) FROM worn ${asOf}`);
+  const marks: [version: number, state: unknown][] = [];
+  for (const round of [0, 1]) {
+    // Half of them replace rows of the first file, and the rest one another.
+    await stream((n) => `INSERT INTO worn VALUES (${n % 2 ? round * 20_000 + n : 0}, 1)`, COMMITS);
+    await sql('SET GLOBAL disable_auto_compaction = true');
+    await waitFor('compaction to end', async () =>
+      (await sql('SHOW PROCESSLIST')).every(({ Info }) => !/^ADMIN/.test(Info)),
+    );
+    marks.push([await latest(), await state()]);
+    await sql('UPDATE worn SET n = 7 WHERE k = 0; SET GLOBAL disable_auto_compaction = false');
+  }
+  await sql('SET GLOBAL disable_auto_compaction = true');
+  const [before, now] = [await footprintOf(own.cluster), await state()];
+  expect(before.versions).toBeGreaterThan(2 * COMMITS);
+  const versions: number[] = (await sql('SHOW HISTORY FROM worn LIMIT 10000')).map(({ Version }) => Version);
+
+  // However busy the machine was, they are now 25 ms apart, and a minute old.
+  const catalog = connect(sqlitePath(own.cluster.frontend.dataDir));
+  const committed_at_ms = raw<number>`${Date.now() - 60_000} + version * 25`;
+  await catalog.transaction().execute((tx) => tx.updateTable('versions').set({ committed_at_ms }).execute());
+  await catalog.destroy();
+  await sql('ADMIN CLEAN TRASH');
+  expect((await footprintOf(own.cluster)).versions).toBe(before.versions);
+  await sql('SET GLOBAL thin_history_after_second = 1; ADMIN CLEAN TRASH');
+  const after = await footprintOf(own.cluster);
+  expect(after.versions).toBeLessThan(before.versions / 5);
+  expect(after.deletes).toBeLessThan(before.deletes / 2);
+  const kept: number[] = (await sql('SHOW HISTORY FROM worn LIMIT 10000')).map(({ Version }) => Version);
+  expect(await state()).toEqual(now);
+  for (const [version, then] of marks) expect(await state(`FOR VERSION AS OF ${version}`)).toEqual(then);
+  for (const version of kept) {
+    expect(await rows(`SELECT COUNT(*), COUNT(DISTINCT k) FROM worn FOR VERSION AS OF ${version}`)).toEqual([
+      [40_000, 40_000],
+    ]);
+  }
+  const gone = versions.find((version) => !kept.includes(version));
+  await expect(state(`FOR VERSION AS OF ${gone}`)).rejects.toThrow(/version/i);
+  expect(after.files).toBeLessThan(before.files / 2);
+});
+
+test("labels past a database's latest are forgotten once they are no longer recent", async () => {
+  await sql(`CREATE TABLE labelled (n INT); CREATE DATABASE other; CREATE TABLE other.labelled (n INT);
+    SET GLOBAL label_keep_max_num = 2; SET GLOBAL thin_history_after_second = DEFAULT`);
+  const load = async (database: string, label: string): Promise<string> =>
+    (await streamLoad(own.cluster, `${database}.labelled`, '1', { label })).Status;
+  await load('other', 'a');
+  for (const label of 'abcd') await load('d', label);
+  await sql('ADMIN CLEAN TRASH');
+  expect(await sql('SHOW STREAM LOAD')).toHaveLength(4);
+  await sleep(1000);
+  await sql('SET GLOBAL thin_history_after_second = 1; ADMIN CLEAN TRASH');
+  expect((await sql('SHOW STREAM LOAD')).map(({ Label }) => Label).sort()).toEqual(['c', 'd']);
+  expect(await load('other', 'a')).toBe('Label Already Exists');
+});
