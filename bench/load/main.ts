@@ -4,6 +4,7 @@ import { CrashRounds } from '../../test/support/crash-rounds.ts';
 import { hardware, markdownTable } from '../support/report.ts';
 import { type BulkOptions, bulkLoad, LAYOUTS } from './bulk.ts';
 import { compaction } from './compaction.ts';
+import { kafkaLoad } from './kafka.ts';
 import { largeResult } from './large-result.ts';
 import { SHAPES } from './shapes.ts';
 import { smallWrites } from './small-writes.ts';
@@ -35,6 +36,7 @@ const PARTS: Record<string, (cluster: TestCluster, options: Options) => Promise<
   inserts: (cluster, options) => rates(cluster, INSERTS, options),
   'stream-loads': (cluster, options) => rates(cluster, LOADS, options),
   wear: (cluster, { minutes }) => wear(cluster, minutes),
+  kafka: (cluster, { scale }) => kafkaLoad(cluster, scale),
   result: (cluster, { rows, runs }) => largeResult(cluster, rows, runs),
   compaction: (cluster, { loads }) => compaction(cluster, loads),
   crashes,
