@@ -122,10 +122,11 @@ export class Compaction {
       if (merges.length === 0) break;
       for (const each of merges) await merge(each);
     }
-    // A file that still has deleted rows, the values of a dropped column or an earlier order is rewritten, however large it is.
-    for (const file of (await tableFiles.snapshot(table)).files) {
-      if (holdsDeletedRows(file) || isOutdated(file, table)) await merge({ files: [file], aim: 'purge' });
-    }
+    const rewrite = async (isDue: (file: DataFile) => boolean): Promise<void> => {
+      for (const file of (await tableFiles.snapshot(table)).files.filter(isDue))
+        await merge({ files: [file], aim: 'purge' });
+    };
+    await rewrite((file) => isUnsorted(file, table));
     // Bounds that are too loose to tell could make it go on for ever.
     for (let rounds = table.key ? keys.size : 0; rounds > 0; rounds--) {
       const { regular } = (await tableFiles.snapshot(table)).shelves;
@@ -133,6 +134,8 @@ export class Compaction {
       if (merges.length === 0) break;
       for (const each of merges) await merge(each);
     }
+    // However large it is. This comes last, since the merges above leave neither.
+    await rewrite((file) => holdsDeletedRows(file) || holdsDroppedColumn(file, table));
   }
 
   /**
