@@ -1,6 +1,8 @@
 /** The constants of a long IN stay text until the type of its subject is known, and can then be read on any thread. */
 import type { Type } from '../../common/types.ts';
-import { LEAST_PACKED_ITEMS } from './packed-list.ts';
+
+/** A shorter list takes less time than asking a thread does. */
+export const LEAST_PACKED_ITEMS = 256;
 
 const quoted = (quote: string): string =>
   String.raw`${quote}[^${quote}\\]*(?:(?:\\.|${quote}${quote})[^${quote}\\]*){0,1000}${quote}`;

@@ -3,7 +3,9 @@
  * It is little-endian: their number and their width in 32 bits each, and then the values. Strings have width 0, and
  * are where each ends, in 32 bits, and then their bytes. native/exec/functions/lists.cc searches it.
  */
+
 import type { Type, Value } from '../../common/types.ts';
+import { LEAST_PACKED_ITEMS } from './long-list.ts';
 import type { Scalar } from './relation.ts';
 import { kernelCall, or } from './typing/build.ts';
 import { BINARY, BOOLEAN, isFloating, isText } from './typing/kinds.ts';
@@ -11,8 +13,6 @@ import { type Literal, literal } from './typing/literals.ts';
 
 type Item = NonNullable<Value>;
 
-/** A shorter list takes less time than asking a thread does. */
-export const LEAST_PACKED_ITEMS = 256;
 const HEADER_BYTES = 8;
 const END_BYTES = 4;
 
