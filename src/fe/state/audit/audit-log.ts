@@ -11,6 +11,8 @@ import type { AuditRecord } from './record.ts';
 const FILES = 10;
 /** Lines are written together, so that a statement costs no system call. A crash loses this much. */
 const FLUSH_MS = 100;
+/** More would make one step, and each collection of garbage, long for those who share the event loop. */
+const FLUSH_LINES = 128;
 /** What may wait for a stalled disk. */
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
 /** Reading these by SQL passes every value through the event loop. */
@@ -25,9 +27,11 @@ export class AuditLog {
   readonly #lost: Counter;
   #file: Writable | undefined;
   #isFailing = false;
-  // Both hold lines, since a record's excerpt of a statement keeps all of that statement's text alive.
-  #unwritten: string[] = [];
-  #recent: string[] = [];
+  /** Lines, since a record's excerpt of a statement keeps all of that statement's text alive. */
+  readonly #unwritten: string[] = [];
+  /** The latest writes, as bytes, which the garbage collector need not copy. */
+  readonly #recent: { bytes: Buffer; lines: number }[] = [];
+  #recentLines = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(settings: AuditSettings, log: Logger, registry: Registry) {
@@ -39,12 +43,13 @@ export class AuditLog {
 
   /** Oldest first. */
   get recent(): AuditRecord[] {
-    return [...this.#recent, ...this.#unwritten].slice(-RECENT_RECORDS).map((line) => JSON.parse(line));
+    const written = this.#recent.flatMap(({ bytes, lines }) => bytes.toString().split('\n', lines));
+    return [...written, ...this.#unwritten].slice(-RECENT_RECORDS).map((line) => JSON.parse(line));
   }
 
   add(record: AuditRecord): void {
-    this.#unwritten.push(`${JSON.stringify(record)}\n`);
-    this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+    if (this.#unwritten.push(JSON.stringify(record)) === FLUSH_LINES) this.#flush();
+    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
   }
 
   async close(): Promise<void> {
@@ -56,16 +61,21 @@ export class AuditLog {
   #flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const lines = this.#unwritten.splice(0);
-    this.#recent = [...this.#recent, ...lines].slice(-RECENT_RECORDS);
+    const lines = this.#unwritten.length;
+    const bytes = Buffer.from([...this.#unwritten.splice(0), ''].join('\n'));
+    this.#recent.push({ bytes, lines });
+    this.#recentLines += lines;
+    while (this.#recentLines - (this.#recent[0]?.lines ?? 0) >= RECENT_RECORDS) {
+      this.#recentLines -= this.#recent.shift()?.lines ?? 0;
+    }
     if (!this.#file?.writable) this.#file = this.#open();
     if (this.#file.writableLength > MAX_BACKLOG_BYTES) {
-      this.#lost.inc(lines.length);
+      this.#lost.inc(lines);
       return;
     }
     // A write that failed may have stopped in the middle of a line.
-    this.#file.write((this.#isFailing ? '\n' : '') + lines.join(''), (error) => {
-      if (error) this.#lost.inc(lines.length);
+    this.#file.write(this.#isFailing ? `\n${bytes}` : bytes, (error) => {
+      if (error) this.#lost.inc(lines);
       else this.#isFailing = false;
     });
   }
