@@ -55,7 +55,7 @@ function checkAutoIncrement(table: TableDefinition): void {
 }
 
 /** Rows are ordered by values of such a type. */
-export function isSequenceType(type: Type): boolean {
+function isSequenceType(type: Type): boolean {
   return (isExact(type) && type.kind !== 'BOOLEAN') || hasDate(type);
 }
 
