@@ -72,7 +72,11 @@ test('INSERTs that come together share a file, and each hears of its own rows', 
 test('a writer with a bad row stores none of its good ones, and fails no other', async () => {
   await sql('CREATE TABLE spoilt (n INT NOT NULL)');
   const texts = ['(0)', '(1), (2)', '(-1), (-2), (NULL)', '(3)'].map((given) => `INSERT INTO spoilt VALUES ${given}`);
-  expect(await insertTogether(texts)).toEqual([1, 2, expect.stringMatching(/^Bad value at row 3, .* NOT NULL/), 1]);
+  const files = await own.filesWrittenBy(async () => {
+    expect(await insertTogether(texts)).toEqual([1, 2, expect.stringMatching(/^Bad value at row 3, .* NOT NULL/), 1]);
+    await sql('ADMIN CLEAN TRASH');
+  });
+  expect(files).toHaveLength(2);
   expect((await rows('SELECT n FROM spoilt ORDER BY n')).flat()).toEqual([0, 1, 2, 3]);
 });
 
@@ -262,7 +266,18 @@ test('in a group for a key table the later writer wins, and a sum that overflows
   expect((await rows('SELECT * FROM latest ORDER BY k')).join(' ')).toBe('1,2 2,0 3,1');
   const sums = await insertTogether([100, 1, 100, 2].map((n) => `INSERT INTO sums VALUES (1, ${n})`));
   expect(sums).toEqual([1, 1, expect.any(String), 1]);
-  expect(await rows('SELECT * FROM sums')).toEqual([[1, 103]]);
+  const files = await own.filesWrittenBy(() => sql('INSERT INTO sums VALUES (1, 1); ADMIN CLEAN TRASH'));
+  expect(files).toHaveLength(1);
+  expect(await rows('SELECT * FROM sums')).toEqual([[1, 104]]);
+});
+
+test('a partial update of a new key that is refused fails no other', async () => {
+  await sql(
+    'CREATE TABLE partial (k INT, a INT, b INT NOT NULL) PRIMARY KEY (k); INSERT INTO partial VALUES (1, 0, 0), (2, 0, 0)',
+  );
+  const outcomes = await insertTogether([1, 2, 3, 1].map((k, a) => `INSERT INTO partial (k, a) VALUES (${k}, ${a})`));
+  expect(outcomes).toEqual([1, 1, expect.any(String), 1]);
+  expect((await rows('SELECT * FROM partial ORDER BY k')).join(' ')).toBe('1,3,0 2,1,0');
 });
 
 test('a group gives each writer its own ids, and each partition one file', async () => {

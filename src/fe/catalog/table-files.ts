@@ -10,7 +10,7 @@ import { type DroppedPartition, droppedPartitions, loadLayout, partitionsTopic }
 import { loadLatest, loadVersion, type Snapshot } from './snapshots.ts';
 import type { Table } from './table.ts';
 import { REVISED } from './table-directory.ts';
-import { allowThinning, THINNED_OPERATIONS } from './thinning.ts';
+import { allowThinning, discardUploads, mergedAway, THINNED_OPERATIONS } from './thinning.ts';
 
 export interface CommitOptions {
   /** Further changes that must happen with the commit or not at all, such as recording a load's label. */
@@ -122,6 +122,7 @@ export class TableFiles {
             const version = await applyChange(tx, change, userName, placements[index]);
             if (isSmall || THINNED_OPERATIONS.includes(change.operation))
               await allowThinning(tx, change.table.id, version);
+            if (change.upserts) await discardUploads(tx, mergedAway(settled(change)));
             versions.set(change.table.id, version);
           }
           return given.map(({ table }) => versions.get(table.id) as number);

@@ -1,10 +1,12 @@
 /** Keeps the versions, files and labels of a stream of small commits from piling up. */
 import { sql } from 'kysely';
-import { groupBy } from '../../common/lists.ts';
+import { isInlineKey } from '../../common/file-keys.ts';
+import { groupBy, slices } from '../../common/lists.ts';
 import { inTurns } from '../../common/take-turns.ts';
 import { type FileRows, unite } from '../sql/deletes.ts';
+import type { DataFile } from '../sql/table-source.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
-import { decodeDeletes, encodeDeletes } from './change.ts';
+import { type Change, decodeDeletes, encodeDeletes } from './change.ts';
 import { isUnheld } from './holds.ts';
 import type { CatalogSchema } from './schema.ts';
 import { sendAhead } from './send-ahead.ts';
@@ -16,6 +18,7 @@ const FEW_VERSIONS = 10;
 /** These keep each transaction short, since it holds the catalog's one writer's lock. */
 const VERSIONS_PER_STEP = 1000;
 const LABELS_PER_STEP = 2000;
+const KEYS_PER_STATEMENT = 500;
 
 /** Besides group commits. */
 export const THINNED_OPERATIONS = ['COMPACT', 'ROUTINE LOAD'];
@@ -25,6 +28,19 @@ export function allowThinning(tx: CatalogTransaction, tableId: number, version: 
     tx,
     sql`update versions set may_thin = 1 where table_id = ${tableId} and version = ${version}`.compile(tx),
   );
+}
+
+/** For uploads that will never be committed, which clean-up then deletes without waiting for the grace period. */
+export async function discardUploads(tx: CatalogTransaction, files: readonly Pick<DataFile, 'key'>[]): Promise<void> {
+  const keys = files.flatMap(({ key }) => (isInlineKey(key) ? [] : key));
+  const uploads = tx.updateTable('files').set({ state: 'claimed' }).where('state', '=', 'registered');
+  for (const some of slices(keys, KEYS_PER_STATEMENT)) await sendAhead(tx, uploads.where('key', 'in', some));
+}
+
+/** The files in which a key table's loads came, if their rows were merged into others. */
+export function mergedAway({ upserts = [], added = [] }: Change): DataFile[] {
+  const kept = new Set(added.map(({ key }) => key));
+  return upserts.flatMap(({ staged }) => staged.filter(({ key }) => !kept.has(key)));
 }
 
 /** Versions `from` to `to` have gone, and the one after them remains. */

@@ -1,11 +1,13 @@
 /** One try at writing a group's rows into one file, and committing it. */
 import { randomUUID } from 'node:crypto';
 import { BulkheadError } from '../../../common/errors.ts';
+import { isInlineKey } from '../../../common/file-keys.ts';
 import { shareOf } from '../../../common/fragment-stats.ts';
 import { Stop } from '../../../common/stop.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { LabelTakenError, labelHolders, type NewJob, recordEndedJobs } from '../../catalog/load-jobs.ts';
 import { topicOf } from '../../catalog/table-files.ts';
+import { discardUploads } from '../../catalog/thinning.ts';
 import { Activity } from '../../state/admission/activity.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
@@ -59,7 +61,11 @@ export class Attempt {
     try {
       if (await this.#refuseTakenLabels()) return;
       const written = await this.#write();
-      if (!this.#refuseBadRows(written)) await this.#commit(written);
+      if (!this.#refuseBadRows(written)) return await this.#commit(written);
+      // Or one client with a bad row in each load would leave a day of everyone's files. If this fails, they wait that day.
+      if (this.#writers.length > 1 && written.files.some(({ key }) => !isInlineKey(key))) {
+        this.#uses.catalog.write([], (tx) => discardUploads(tx, written.files)).catch(() => {});
+      }
     } catch (error) {
       const wasStopped = this.#stop.aborted && (!this.isCommitting || error === STOPPED);
       // The next try finds out whose label it is.

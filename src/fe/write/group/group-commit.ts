@@ -33,7 +33,7 @@ export const writeSettingsOf = memoize((variables: Variables): string =>
 );
 
 /** One writer's text can cause these, and after them nothing has been committed. */
-const OWN_FAULTS: ErrorCode[] = ['BAD_DATA', 'BAD_VALUE', 'OUT_OF_RANGE', 'LIMIT_EXCEEDED', 'MEMORY_LIMIT'];
+const OWN_FAULTS: ErrorCode[] = ['BAD_DATA', 'BAD_VALUE', 'OUT_OF_RANGE', 'LIMIT_EXCEEDED', 'MEMORY_LIMIT', 'CONFLICT'];
 
 function mayBeOnesFault(error: unknown, isCommitting: boolean): boolean {
   if (!(error instanceof BulkheadError)) return false;
