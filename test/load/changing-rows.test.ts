@@ -73,6 +73,25 @@ test('changes follow their rows through compactions, and conflict only over the 
   expect((await rows('SELECT * FROM moved ORDER BY id')).join(' ')).toBe('0,0 1,0 2,1 5,0 7,1');
 });
 
+test('an UPDATE of every row ends while upserts keep changing them', async () => {
+  await sql(
+    `CREATE TABLE busy (id INT, n INT, slow INT) UNIQUE KEY (id); INSERT INTO busy SELECT n, 0, 0 FROM ${numbers(5)}`,
+  );
+  let [isDone, upserts] = [false, 0];
+  const upsert = async () => {
+    const client = await connect();
+    while (!isDone) await client.query(`INSERT INTO busy VALUES (${++upserts}, 1, 0)`);
+  };
+  const upserting = Promise.all([upsert(), upsert()]);
+  const files = await filesWrittenBy(() => sql('UPDATE busy SET slow = LENGTH(MD5(id))'));
+  isDone = true;
+  await upserting;
+  expect(await rowsIn(files)).toBeLessThan(600_000);
+  expect(await rows(`SELECT COUNT(*), SUM(n), SUM(slow = 0 AND n = 0) FROM busy`)).toEqual([
+    [100_000, `${upserts}`, '0'],
+  ]);
+}, 60_000);
+
 test('racing UPDATEs, MERGEs and compactions lose nothing and double nothing', async () => {
   await sql('CREATE TABLE counters (id INT, n INT); INSERT INTO counters VALUES (0, 0), (1, 0), (2, 0)');
   const [clients, rounds] = [4, 10];

@@ -159,7 +159,7 @@ test('clean-up deletes replaced, dropped and uncommitted files, but not while a 
   const body = new PassThrough();
   const running = streamLoad(own.cluster, 'd.kept', body);
   await waitFor('the load to read', () => body.readableFlowing);
-  await sql('DELETE FROM kept WHERE n = 1; DROP TABLE gone');
+  await sql('DELETE FROM kept WHERE n = 1; ADMIN COMPACT TABLE kept; DROP TABLE gone');
   await expect(sql('SET catalog_trash_expire_second = 0')).rejects.toThrow('SET GLOBAL');
   await sql('SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH');
   expect(unneeded.filter(existsSync)).toHaveLength(3);

@@ -46,7 +46,7 @@ function withLoadsJoined(changes: readonly Change[]): Change[] {
 interface Uses extends Pick<Shared, 'catalog' | 'databases' | 'tableFiles'>, Runners {
   admission: Pick<Admission, 'takeSlot'>;
   rowMaps: RowMaps;
-  writes: Pick<Writes, 'recent'>;
+  writes: Pick<Writes, 'recent' | 'claims'>;
 }
 
 /** Every statement, load and job changes a table's rows through this. */
@@ -86,9 +86,10 @@ export class Committer {
     };
     const read = changes.filter(readsTable).map(({ table }) => table);
     if (read.length === 0) return write(changes);
-    return this.#turns.take(read, execution?.signal, async () => {
+    const standing = execution && this.#uses.writes.claims.get(execution.activity);
+    const claim = standing ?? new TableClaim(catalog, read);
+    const keepTrying = async (): Promise<number[]> => {
       const current = [...changes];
-      const claim = new TableClaim(catalog, read);
       const alongside: CommitOptions['alongside'] = async (tx, ...rest) => {
         await claim.require(tx);
         await options.alongside?.(tx, ...rest);
@@ -106,7 +107,10 @@ export class Committer {
           await claim.after(error, execution?.signal);
         }
       }
-    });
+    };
+    // Whoever has the turn may be waiting for this statement's claim to end.
+    if (claim.isHeld) return keepTrying();
+    return this.#turns.take(read, execution?.signal, keepTrying).finally(() => claim.release());
   }
 
   /** Compaction may have lost interest in the table since its files were written, or none may have been. */

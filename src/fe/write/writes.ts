@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ComputeGroup } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import type {
@@ -15,11 +14,11 @@ import type { Table } from '../catalog/table.ts';
 import type { TableFiles } from '../catalog/table-files.ts';
 import type { Execution } from '../state/session/execution.ts';
 import { AutoIncrements, type IdSupply } from './auto-increment.ts';
+import { TableClaim } from './table-claims.ts';
 import { TableTurns } from './table-turns.ts';
 
 /** A try is lost only to a writer that has committed, so even this many mean that the table is moving on. */
 const MAX_ATTEMPTS = 100;
-const MAX_BACK_OFF_MS = 50;
 
 interface Write {
   table: Table;
@@ -37,6 +36,8 @@ export class Writes {
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
   readonly #running = new Map<string, Write>();
+  /** Those of the statements that are running again. */
+  readonly claims = new WeakMap<Execution['activity'], TableClaim>();
   readonly #losers = new TableTurns();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
@@ -76,7 +77,8 @@ export class Writes {
    * For a statement that reads a table and changes some of its rows. It runs again if another got to them first. Those
    * that have lost take turns, and while they do, so do newcomers. `work` must look its tables up each time.
    */
-  async retrying<T>(table: Table, { signal, activity }: Execution, work: () => Promise<T>): Promise<T> {
+  async retrying<T>(table: Table, execution: Execution, work: () => Promise<T>): Promise<T> {
+    const { signal, activity } = execution;
     if (!this.#losers.isTaken(table)) {
       try {
         return await work();
@@ -88,20 +90,28 @@ export class Writes {
     const { slot } = activity;
     activity.slot = undefined;
     (await slot)?.();
-    return this.#losers.take([table], signal, () => this.#untilDone(signal, work));
+    return this.#losers.take([table], signal, () => this.#untilDone(table, execution, work));
   }
 
-  async #untilDone<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
-      signal.throwIfAborted();
-      await this.#catalog.catchUp();
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof ConflictError) || attempt === MAX_ATTEMPTS) throw error;
+  /** Loads and other FEs do not take these turns, so a statement that goes on losing claims the table. */
+  async #untilDone<T>(table: Table, { signal, activity, session }: Execution, work: () => Promise<T>): Promise<T> {
+    const claim = new TableClaim(this.#catalog, [table]);
+    this.claims.set(activity, claim);
+    try {
+      for (let attempt = 1; ; attempt++) {
+        signal.throwIfAborted();
+        await this.#catalog.catchUp();
+        try {
+          return await work();
+        } catch (error) {
+          if (!(error instanceof ConflictError) || attempt === MAX_ATTEMPTS) throw error;
+          // In a transaction it commits nothing, and may be waiting for another's commit.
+          if (!session.transaction) await claim.after(error, signal);
+        }
       }
-      // Or two FEs could stay in step, with the same one losing each time.
-      await sleep(Math.random() * Math.min(attempt, MAX_BACK_OFF_MS));
+    } finally {
+      this.claims.delete(activity);
+      await claim.release();
     }
   }
 }
