@@ -59,6 +59,8 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
     file = inFolder('backup.gz');
     await cluster.query(`CREATE DATABASE d; CREATE TABLE d.t (n INT); CREATE TABLE d.other AS SELECT 1 AS n;
       CREATE TABLE d.kept AS SELECT 1 AS n;
+      CREATE TABLE d.marked (n INT); INSERT INTO d.marked VALUES (1), (2); DELETE FROM d.marked WHERE n = 1;
+      ALTER TABLE d.marked SET ("disable_auto_compaction" = "true");
       CREATE TABLE d.dropped AS SELECT 1 AS n; DROP TABLE d.dropped; CREATE VIEW d.v AS SELECT '🐢 "x"\\n' AS s;
       CREATE USER ann IDENTIFIED BY 'hush'; CREATE TENANT acme; GRANT TENANT acme TO ann; GRANT SELECT_PRIV ON d.* TO ann;
       CREATE RESOURCE GROUP etl TO (db = 'd') WITH ('cpu_weight' = '7'); SET GLOBAL disable_auto_compaction = true`);
@@ -131,6 +133,7 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
     expect(await load(last)).toMatchObject({ ExistingJobStatus: 'FINISHED' });
     expect(await load(last + 1)).toMatchObject({ Status: 'Success' });
 
+    expect(await cluster.query('SELECT n FROM d.marked')).toEqual([{ n: 2 }]);
     const ann = await cluster.connect({ user: 'ann', password: 'hush' });
     expect((await ann.query('SELECT s FROM d.v'))[0]).toEqual([{ s: '🐢 "x"\n' }]);
     expect(JSON.stringify(await cluster.query('SHOW GRANTS FOR ann')).match(/table_\d+/g)).toHaveLength(GRANTS);
