@@ -5,6 +5,8 @@
 import { join } from 'node:path';
 import { slices } from '../../src/common/lists.ts';
 import { connect, sqlitePath } from '../../src/fe/catalog/connect.ts';
+// The migrations declare the catalog's tables.
+import type {} from '../../src/fe/catalog/migrate.ts';
 import { decodeRanges } from '../../src/fe/catalog/partitions/ranges.ts';
 import { decodeRowGroups, encodeRowGroups } from '../../src/fe/catalog/row-groups.ts';
 import { formatDate } from '../../src/fe/sql/typing/calendar.ts';

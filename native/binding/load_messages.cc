@@ -92,7 +92,8 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .part_starts = ToVector(Field(sink, "partStarts"), ToUint64),
           .cached_columns = ToVector(Field(sink, "cachedColumns"), ToUint32),
           .moved_column = ToOptional(Field(sink, "movedColumn"), ToUint32),
-          .id_column = ToOptional(Field(sink, "idColumn"), ToUint32)};
+          .id_column = ToOptional(Field(sink, "idColumn"), ToUint32),
+          .max_partitions = ToUint32(Field(sink, "maxPartitions"))};
 }
 
 load::TextFormat ToTextFormat(Napi::Value format) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <string>
 
 #include "common/error.h"
 #include "exec/expr/order.h"
@@ -100,6 +101,14 @@ class Sorter {
     return range_->cuts.at(std::ranges::find(columns, keys_[level].column) - columns.begin());
   }
 
+  void EndPartition(size_t end) {
+    partition_ends_.push_back(end);
+    if (spec_.max_partitions == 0 || partition_ends_.size() <= spec_.max_partitions) return;
+    throw Error(ErrorKind::kLimitExceeded,
+                "A load writes at most " + std::to_string(spec_.max_partitions) +
+                    " partitions; load fewer at a time, or partition the table more coarsely");
+  }
+
   // `range` ties on the keys before `level`.
   void Refine(std::span<Entry> range, size_t level) {
     if (level == 1 && partition_keys_ > 0) {
@@ -107,7 +116,7 @@ class Sorter {
       if (range_->cuts.empty()) level = partition_keys_;
     }
     if (level == partition_keys_ || (level < partition_keys_ && range.size() == 1)) {
-      partition_ends_.push_back(range.data() + range.size() - entries_.data());
+      EndPartition(range.data() + range.size() - entries_.data());
     }
     if (level == keys_.size() || range.size() == 1) return;
     if (keys_[level].part == Key::Part::kWholeString) {

@@ -59,6 +59,7 @@ struct SinkSpec {
   std::vector<uint32_t> cached_columns;
   std::optional<uint32_t> moved_column;
   std::optional<uint32_t> id_column;
+  uint32_t max_partitions = 0;
 };
 
 struct RowCounts {

@@ -57,6 +57,24 @@ test('a query on one FE is listed and killed from the other', async () => {
   await expect(running.finish()).rejects.toMatchObject({ errno: 1317 });
 });
 
+test('two FEs make and expire the same partitions, and do each once', async () => {
+  const other = await onSecond();
+  await cluster.query(`CREATE TABLE my_db.aging (day DATE, n INT) PARTITION BY date_trunc('month', day)
+    PROPERTIES ("partition_live_number" = "2"); SET GLOBAL dynamic_partition_enable = false`);
+  const insert = "INSERT INTO my_db.aging VALUES ('2020-01-01', 1), ('2020-02-01', 2), ('2020-03-01', 3)";
+  await Promise.all([cluster.query(insert), other.query(insert)]);
+  await cluster.query(
+    'SET GLOBAL dynamic_partition_check_interval_seconds = 1, GLOBAL dynamic_partition_enable = true',
+  );
+  const sum = async () => (await other.query('SELECT SUM(n) FROM my_db.aging'))[0];
+  await expect.poll(sum, { timeout: 20_000 }).toEqual([['10']]);
+  await cluster.query(`ALTER TABLE my_db.aging SET ("partition_live_number" = "-1");
+    RECOVER PARTITION p202001 FROM my_db.aging; SET GLOBAL dynamic_partition_check_interval_seconds = 60`);
+  expect(await sum()).toEqual([['12']]);
+  const history = JSON.stringify(await cluster.query('SHOW HISTORY FROM my_db.aging'));
+  expect(history.match(/EXPIRE PARTITION/g)).toHaveLength(1);
+});
+
 test('an FE with other storage is refused', async () => {
   await second.stop();
   const { flags = [] } = second.spec;

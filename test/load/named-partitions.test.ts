@@ -89,6 +89,7 @@ test.each([
   ['ALTER TABLE t SET ("partition_retention_condition" = "n > 0")', "Unknown column 'n'"],
   ['ALTER TABLE t SET ("partition_retention_condition" = "DAYOFWEEK(day) = 1")', 'must compare'],
   ['ALTER TABLE t SET ("partition_retention_condition" = "day > NULL")', 'must'],
+  [`CREATE TABLE bad PARTITION BY n AS SELECT n FROM ${numbers(5)}`, 'at most 4096 partitions'],
   ['ALTER TABLE t MODIFY COLUMN day DATETIME', 'partitioned by it'],
   ['CREATE TABLE bad (n INT) PARTITION BY from_unixtime(n)', 'FROM_UNIXTIME()'],
 ])('%s is refused, and changes nothing', async (statement, message) => {
@@ -109,6 +110,8 @@ test('SHOW PARTITIONS filters and sorts, and information_schema lists them', asy
       `SELECT ${facts} FROM information_schema.partitions WHERE TABLE_NAME = 't' AND PARTITION_ORDINAL_POSITION = 1`,
     ),
   ).toEqual([['p_202401', 'RANGE', "[('2024-01-01'), ('2024-02-01'))", 2]]);
+  await sql('CREATE VIEW february AS SELECT n FROM t PARTITION (p_202402)');
+  expect(await ns('february')).toEqual([3]);
   await fresh('');
   expect([await listed('t'), await ns('t PARTITION (t)')]).toEqual(['t:4', [1, 2, 3, 4]]);
 });

@@ -108,9 +108,7 @@ function sinkRanges(spans: readonly Span[]): TableSink['partitionRanges'] {
 const knownRanges = { listed: new WeakMap<PartitionMap, TableSink['partitionRanges']>(), automatic: new WeakMap() };
 
 export class PartitionTarget {
-  readonly sink: Pick<TableSink, 'partitionColumns' | 'partitionRanges'>;
-  /** The most partitions that the write may fill. */
-  readonly limit: number;
+  readonly sink: Pick<TableSink, 'partitionColumns' | 'partitionRanges' | 'maxPartitions'>;
   readonly #scheme: Scheme;
   readonly #partitions: PartitionMap;
   readonly #makesOthers: boolean;
@@ -124,14 +122,14 @@ export class PartitionTarget {
     this.#scheme = scheme;
     this.#partitions = partitions;
     this.#makesOthers = !named && (isRewrite || makesPartitions(table, layout));
-    this.limit = isRewrite ? MAX_TABLE_PARTITIONS : MAX_LOAD_PARTITIONS;
+    const maxPartitions = isRewrite ? MAX_TABLE_PARTITIONS : MAX_LOAD_PARTITIONS;
     const partitionColumns = scheme.columns.map(({ name }) => table.columns.findIndex((one) => one.name === name));
     const isOpen = this.#makesOthers || scheme.truncates;
     const known = knownRanges[isOpen ? 'automatic' : 'listed'];
     if (table.partitioning && !known.has(partitions)) {
       known.set(partitions, sinkRanges((isOpen ? automaticSpans : listedSpans)(partitions, scheme)));
     }
-    this.sink = { partitionColumns, partitionRanges: table.partitioning ? known.get(partitions) : [] };
+    this.sink = { partitionColumns, maxPartitions, partitionRanges: table.partitioning ? known.get(partitions) : [] };
   }
 
   partitionOf({ partitionKey }: Pick<WrittenFile, 'partitionKey'>): PartitionRef {
@@ -145,8 +143,10 @@ export class PartitionTarget {
       throw new BulkheadError('BAD_VALUE', `Some rows belong to partition '${name}', which is not being written`);
     }
     const ref = holder ? refOf(holder) : { partitionRanges: encodeRanges([this.#partitions.roomFor(scheme, key)]) };
-    if (this.#filled.add(ref.partitionId ?? ref.partitionRanges).size <= this.limit) return ref;
+    // The sink counts only the partitions of the rows that it holds at one time.
+    const limit = this.sink.maxPartitions;
+    if (this.#filled.add(ref.partitionId ?? ref.partitionRanges).size <= limit) return ref;
     const remedy = 'load fewer at a time, or partition the table more coarsely';
-    throw new BulkheadError('LIMIT_EXCEEDED', `A load writes at most ${this.limit} partitions; ${remedy}`);
+    throw new BulkheadError('LIMIT_EXCEEDED', `A load writes at most ${limit} partitions; ${remedy}`);
   }
 }

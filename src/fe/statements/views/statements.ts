@@ -9,6 +9,7 @@ import { checkName } from '../../sql/names.ts';
 import { parseQuery } from '../../sql/parse.ts';
 import { quoteAccount } from '../../state/access/directory.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
+import { readPartitions } from '../partitions/read.ts';
 import { tableReader } from '../query/read-table.ts';
 import { OK } from '../result.ts';
 import { visibleTable } from '../show/visible.ts';
@@ -71,6 +72,7 @@ async function defineView(written: WrittenView, database: string, context: State
       }
       return table;
     },
+    readPartitions,
     // Its keys would be kept in the catalog and lent to every reader.
     tableFunction: (name) => refuse(`read ${name.toUpperCase()}()`),
   };
