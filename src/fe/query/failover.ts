@@ -20,8 +20,9 @@ export interface FailoverUses extends Pick<Shared, 'cluster' | 'log'> {
   retries: Counter;
 }
 
-function fingerprint({ session, parameters }: Execution): string {
-  const parts = [session.account.id, session.database, session.running?.sql, ...parameters.map(({ value }) => value)];
+function fingerprint({ session, parameters, areLiterals }: Execution): string {
+  const values = areLiterals ? [] : parameters.map(({ value }) => value);
+  const parts = [session.account.id, session.database, session.running?.sql, ...values];
   return createHash('sha256').update(parts.join('\0')).digest('hex');
 }
 

@@ -20,6 +20,8 @@ export interface StatementRequest {
   sql: string;
   hints?: [name: string, value: string][];
   parameters?: readonly Constant[];
+  /** Those of its text, if its tree has parameters in their place. */
+  literals?: readonly Constant[];
   terms?: number;
   writesRows?: boolean;
   isSelect?: boolean;
@@ -76,7 +78,8 @@ export class Executions {
 
   /** Runs `work`, which includes delivering its result, as the session's current statement. */
   async run<T>(session: Session, request: StatementRequest, work: (execution: Execution) => Promise<T>): Promise<T> {
-    const { sql, hints = [], parameters = [], terms = 0, writesRows = false, isSelect = false } = request;
+    const { sql, hints = [], literals, terms = 0, writesRows = false, isSelect = false } = request;
+    const [parameters, areLiterals] = [literals ?? request.parameters ?? [], literals !== undefined];
     const { catalog, directory, globalVariables, admission, metrics, audit, log } = this.#uses;
     const controller = new Stop();
     const { signal } = controller;
@@ -104,7 +107,18 @@ export class Executions {
       const access = accessOf(directory.current, session);
       const globals = globalVariables.current;
       const variables = hinted.withGlobalOnlyOf(globals);
-      return await work({ session, access, variables, globals, parameters, queryId, startedAtMs, activity, signal });
+      return await work({
+        session,
+        access,
+        variables,
+        globals,
+        parameters,
+        areLiterals,
+        queryId,
+        startedAtMs,
+        activity,
+        signal,
+      });
     } catch (error) {
       failure = toBulkheadError(signal.aborted ? signal.reason : error);
       if (failure.code === 'INTERNAL') log.error({ queryId, err: failure.cause ?? failure }, 'statement failed');

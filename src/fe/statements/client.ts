@@ -68,7 +68,7 @@ export class Client {
     const handler = handlerOf(statement);
     const { writesRows = false, changesSchema = false } = handler;
     const isSelect = statement.kind === 'select' || statement.kind === 'sleep';
-    const request = { sql: text, hints, parameters: literals ?? parameters, terms, writesRows, isSelect };
+    const request = { sql: text, hints, parameters, literals, terms, writesRows, isSelect };
     return this.runAsStatement(request, async (context) => {
       if (parameters.length !== parameterCount) {
         const problem = 'only a prepared statement can have a ?';
@@ -88,11 +88,9 @@ export class Client {
   ): Promise<readonly ResultColumn[]> {
     const { describe } = handlerOf(statement);
     if (!describe) return [];
-    return this.runAsStatement(
-      { sql: text, hints, parameters: literals ?? parameters, terms, isPrepare: true },
-      (context) =>
-        // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
-        describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
+    return this.runAsStatement({ sql: text, hints, parameters, literals, terms, isPrepare: true }, (context) =>
+      // The NULLs that stand in for the parameters are not valid everywhere that a value is, as after LIMIT.
+      describe(statement, context).catch((error: unknown) => (parameters.length > 0 ? [] : Promise.reject(error))),
     );
   }
 

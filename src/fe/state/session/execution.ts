@@ -14,6 +14,8 @@ export interface Execution {
   readonly globals: Variables;
   /** The values of a prepared statement's placeholders. */
   readonly parameters: readonly Constant[];
+  /** Whether those are literals of its text, as they are once its shape has recurred. */
+  readonly areLiterals?: boolean;
   readonly queryId: string;
   readonly startedAtMs: number;
   readonly activity: Activity;

@@ -1,0 +1,73 @@
+import { expect, test } from 'vitest';
+import { explain } from '../../src/fe/planner/explain.ts';
+import { place } from '../../src/fe/planner/placement/place.ts';
+import { plan } from '../../src/fe/planner/plan.ts';
+import { Shapes } from '../../src/fe/query/shapes.ts';
+import { bindQuery } from '../../src/fe/sql/binder/bind.ts';
+import { liftLiterals } from '../../src/fe/sql/lift-literals.ts';
+import { contextOver } from '../dialect/bind-context.ts';
+import { backendsOf, DIM, FACT, filesOf, planOver } from './planning.ts';
+
+test.each([
+  ["SELECT a = 1 FROM t WHERE b = -2.5 AND c <> 'x' LIMIT 3", 'SELECT a = 1 FROM t WHERE b = ? AND c <> ? LIMIT 3'],
+  [
+    'SELECT 1 FROM t WHERE a BETWEEN 1 AND 2 AND 3 AND b IN (4, 5)',
+    'SELECT 1 FROM t WHERE a BETWEEN ? AND ? AND 3 AND b IN (?, ?)',
+  ],
+  ["SELECT (SELECT 1 FROM u WHERE a = 1) FROM t WHERE j->'$.a' = 1 + 2 /* = 3 */ AND b = 'it''s' AND `= 4` = 1e3"],
+  ['SELECT 1 FROM t WHERE (a, b) IN (VALUES (1, 2), (0, 3) ORDER BY 1, 2 LIMIT 1)'],
+  ['SELECT 1 FROM t WHERE a = 1 AND b = ?'],
+  ['DELETE FROM t WHERE a = 1'],
+])('the shape of %s', (sql, template = sql) => {
+  expect(liftLiterals(sql).template).toBe(template);
+});
+
+const shown = (query) => explain(place(query, backendsOf(3)), true).join('\n');
+
+/** Whether each was planned anew, after the first text has made its shape known. All must be planned as if they had been. */
+async function planned(runs: [sql: string, fact?: typeof FACT][]): Promise<boolean[]> {
+  const shapes = new Shapes();
+  shapes.parse(runs[0][0], '');
+  const outcomes = [];
+  for (const [sql, fact = FACT] of runs) {
+    const [{ statement, literals = [] }] = shapes.parse(sql, '');
+    const tables = new Map([fact, DIM].map((source) => [source.name, { kind: 'stored', source }]));
+    let isNew = false;
+    const kept = await shapes.plans.plan(
+      statement.query,
+      { ...contextOver(tables), parameters: literals },
+      [],
+      async (names) => {
+        isNew = true;
+        return plan(await bindQuery(statement.query, names), { minDividedRows: 1_000_000 }, async () => []);
+      },
+    );
+    expect(shown(kept), sql).toBe(shown(await planOver(sql, {}, [fact, DIM])));
+    outcomes.push(isNew);
+  }
+  return outcomes;
+}
+
+const withFiles = (count: number) => ({ ...FACT, files: filesOf('fact', count) });
+
+test('a lookup keeps its plan for other keys and after commits, but not for another type', async () => {
+  const lookup = (id) => `SELECT tag FROM fact WHERE id = ${id}`;
+  const runs = [[lookup(1)], [lookup(5_555_555)], [lookup(77_777_777), withFiles(90)], [lookup(2.5)], [lookup(3)]];
+  expect(await planned(runs)).toEqual([true, false, false, true, false]);
+});
+
+test('a range over one table is pruned anew, and so is the end that a top-N starts from', async () => {
+  const top = (id) => `SELECT id FROM fact WHERE id < ${id} ORDER BY id DESC LIMIT 3`;
+  expect(await planned([[top(5)], [top(7_000_000)], [top(7_000_000), withFiles(2)]])).toEqual([true, false, false]);
+});
+
+test('a join is planned again for another range, or once a table has doubled', async () => {
+  const join = (test) => `SELECT COUNT(*) FROM fact JOIN dim ON fact.k = dim.k WHERE ${test}`;
+  expect(await planned([[join('fact.id < 10')], [join('fact.id < 10')], [join('fact.id < 20')]])).toEqual([
+    true,
+    false,
+    true,
+  ]);
+  const tagged = (tag) => join(`tag = '${tag}'`);
+  expect(await planned([[tagged('a')], [tagged('b')], [tagged('b'), withFiles(30)]])).toEqual([true, false, true]);
+});
