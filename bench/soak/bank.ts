@@ -4,6 +4,8 @@ import type { AnyActor, Client } from './actor.ts';
 import type { Journal } from './journal.ts';
 
 const ACCOUNTS = Array.from({ length: 24 }, (_, id) => id);
+/** Few, so that transfers race. */
+const PAYERS = [0, 1, 1, 1, 1, 2];
 const OPENING_CENTS = 10_000;
 const CONFLICT = 1213;
 
@@ -61,8 +63,10 @@ export class Bank {
 
   async transfer(actor: AnyActor): Promise<void> {
     const id = this.#nextId++;
-    const [payer, payee, cents] = [actor.pick(ACCOUNTS), actor.pick(ACCOUNTS), actor.pick([1, 7, 250])];
-    const [debit, credit] = [actor.pick(ADJUSTMENTS), actor.pick(ADJUSTMENTS)];
+    const [payer, payee, cents] = [actor.pick(PAYERS), actor.pick(ACCOUNTS), actor.pick([1, 7, 250])];
+    const debit = actor.pick(ADJUSTMENTS);
+    // Mostly alike, or the conflict that one kind finds would hide what another misses.
+    const credit = actor.random() < 0.8 ? debit : actor.pick(ADJUSTMENTS);
     const isImplicit = actor.random() < 0.3;
     const strays = actor.random() < 0.2;
     const rollsBack = actor.random() < 0.1;

@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions, ResultSetHeader } from 'mysql2/promise';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { Actor } from '../../bench/soak/actor.ts';
+import { Bank, CREATE_BANK } from '../../bench/soak/bank.ts';
+import { Journal } from '../../bench/soak/journal.ts';
 import { Status } from '../../src/common/mysql/protocol.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { SEEDS } from '../support/seeds.ts';
 import { waitFor } from '../support/wait.ts';
 
 const CONFLICT = { errno: 1213, sqlState: '40001' };
@@ -191,6 +195,23 @@ describe('a transaction', () => {
     await two('COMMIT');
     expect(await one.ids()).toEqual([1, 2, 3, 4]);
   });
+});
+
+test.each(SEEDS)('racing transfers keep the total of a bank; seed %i', async (seed) => {
+  await one(['DROP DATABASE IF EXISTS bench; CREATE DATABASE bench; USE bench', ...CREATE_BANK].join(';'));
+  const [bank, journal] = [new Bank(), new Journal()];
+  const run = { rig: { cluster }, journal, signal: new AbortController().signal };
+  const actors = [0, 1, 2, 3].map((index) => new Actor(run, seed * 10 + index));
+  await Promise.all(
+    actors.map(async (actor) => {
+      for (let count = 1; count <= 21; count++) {
+        await bank.transfer(actor);
+        if (count % 3 === 0) await actor.attempt('Audit', (client) => bank.audit(actor, client));
+      }
+    }),
+  );
+  expect([...journal.problems].filter(([, count]) => count > 0)).toEqual([]);
+  expect(Math.min(bank.committed, bank.conflicts)).toBeGreaterThan(0);
 });
 
 describe('going back', () => {
