@@ -31,6 +31,15 @@ test('a change writes only its rows, and the masks of many row groups survive a 
   expect(await rows('EXPLAIN SELECT * FROM big').then(String)).toContain('rows: 162000');
 }, 60_000);
 
+test('ADMIN COMPACT purges a temporary partition, and leaves its rows there', async () => {
+  await sql(`CREATE TABLE staged (n INT) PARTITION BY RANGE (n) (PARTITION p VALUES LESS THAN (9));
+    ALTER TABLE staged ADD TEMPORARY PARTITION tp VALUES LESS THAN (9);
+    INSERT INTO staged TEMPORARY PARTITION (tp) VALUES (1), (2); DELETE FROM staged TEMPORARY PARTITION (tp) WHERE n = 1;
+    ADMIN COMPACT TABLE staged`);
+  expect(String(await rows('EXPLAIN SELECT n FROM staged TEMPORARY PARTITION (tp)'))).toContain('rows: 1,');
+  expect(await rows('SELECT n, (SELECT COUNT(*) FROM staged) FROM staged TEMPORARY PARTITION (tp)')).toEqual([[2, 0]]);
+});
+
 test('UPDATE counts the rows that it changed, or for a client that asks, those that it matched', async () => {
   await sql('CREATE TABLE counted (n INT, d DECIMAL(4,1)); INSERT INTO counted VALUES (1, 1), (2, 2), (3, NULL)');
   const [plain] = await (await connect({ flags: ['-FOUND_ROWS'] })).query("UPDATE counted SET d = '1.04'");

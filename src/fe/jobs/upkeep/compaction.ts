@@ -123,8 +123,9 @@ export class Compaction {
       for (const each of merges) await merge(each);
     }
     const rewrite = async (isDue: (file: DataFile) => boolean): Promise<void> => {
-      for (const file of (await tableFiles.snapshot(table)).files.filter(isDue))
-        await merge({ files: [file], aim: 'purge' });
+      const { files, shelves } = await tableFiles.snapshot(table);
+      const temporary = shelves.layout.temporary.partitions.flatMap(({ id }) => shelves.of(id).files);
+      for (const file of [...files, ...temporary].filter(isDue)) await merge({ files: [file], aim: 'purge' });
     };
     await rewrite((file) => isUnsorted(file, table));
     // Bounds that are too loose to tell could make it go on for ever.
@@ -272,7 +273,10 @@ export class Compaction {
     );
     const root: Relation = aim === 'ranges' ? { kind: 'sort', input: scan, keys } : scan;
     const moved = columnRef(scan.columns.at(-1) as Column);
-    const rows = { ...rowsOfQuery({ root, nextColumnId: scan.columns.length }, table.columns), moved };
+    // Unless it is named, a temporary partition's rows would go to the regular ones.
+    const home = snapshot.shelves.layout.withId(replaced[0]?.partitionId);
+    const partitions = home?.kind === 'temporary' ? { names: [home.name], isTemporary: true } : undefined;
+    const rows = { ...rowsOfQuery({ root, nextColumnId: scan.columns.length }, table.columns), moved, partitions };
     // Columns that no reader wants must not enter the cache.
     const variables = execution.variables.with('disable_file_cache', 'true');
     const { files } = await writer.writeRows(table, { ...rows, inBackground: true }, { ...execution, variables });
