@@ -5,7 +5,7 @@ import { amountOf } from './data.ts';
 import type { Rig } from './rig.ts';
 
 export const ACCOUNT_ROWS = 1_000_000;
-export const LOOKUPS_PER_SECOND = 300;
+export const LOOKUPS_PER_SECOND = 200;
 
 const HEADER_BYTES = 4;
 const [QUERY, ERROR] = [0x03, 0xff];

@@ -174,7 +174,13 @@ Napi::Value AnswerOnPool(const Napi::CallbackInfo& info) {
   return Queue(info[0], std::move(answer), ToBatches);
 }
 
-const Exports kExports{{"runLocally", RunOnPool}, {"answerLocally", AnswerOnPool}};
+Napi::Value MakeThreadYield(const Napi::CallbackInfo& info) {
+  host::MakeThreadYield(info[0].As<Napi::Number>().Int32Value());
+  return info.Env().Undefined();
+}
+
+const Exports kExports{
+    {"runLocally", RunOnPool}, {"answerLocally", AnswerOnPool}, {"makeThreadYield", MakeThreadYield}};
 
 }  // namespace
 }  // namespace bulkhead::binding

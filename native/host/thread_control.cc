@@ -76,6 +76,8 @@ void NameThisThread(const std::string& name) {
 // Ten steps of nice are a ninth of the weight.
 void MakeThisThreadYield(bool nice) { SetTimeSlice(0, nice ? 10 : 0, kEngineSliceNs); }
 
+void MakeThreadYield(pid_t thread) { SetTimeSlice(thread, 0, kEngineSliceNs); }
+
 bool JoinCgroup(const std::string& threads_file) {
   // 0 means the writer, and spares the kernel a global lock that a thread id would need.
   return static_cast<bool>(std::ofstream(threads_file) << 0 << std::flush);

@@ -40,6 +40,9 @@ void NameThisThread(const std::string& name);
 // A `nice` thread also gets the smaller part of a CPU that they keep wanting.
 void MakeThisThreadYield(bool nice);
 
+// The same for another thread, whose priority stays as it is.
+void MakeThreadYield(pid_t thread);
+
 // Moves the calling thread into the cgroup that owns this `tasks` or `cgroup.threads` file.
 [[nodiscard]] bool JoinCgroup(const std::string& threads_file);
 

@@ -102,7 +102,7 @@ test.each([
   expect(order).toEqual(waits ? ['end', 'batch'] : ['batch', 'end']);
 });
 
-test('a stream of favoured queries costs the others a quarter of their time', async () => {
+test('a stream of favoured queries costs the others 15% of their time', async () => {
   const [service, batch] = [party({ exclusiveCpuCores: 1 }), party()];
   await share(service, batch);
   let [waitedMs, isDone] = [0, false];
@@ -120,8 +120,8 @@ test('a stream of favoured queries costs the others a quarter of their time', as
   }
   isDone = true;
   await working;
-  expect(waitedMs / nowMs).toBeGreaterThan(0.2);
-  expect(waitedMs / nowMs).toBeLessThan(0.27);
+  expect(waitedMs / nowMs).toBeGreaterThan(0.12);
+  expect(waitedMs / nowMs).toBeLessThan(0.17);
 });
 
 test("one group's jobs leave a thread for another's", async () => {

@@ -9,7 +9,7 @@ const ALONE_MS = 30_000;
 /** A query that is older than this is no longer waited for. */
 const YOUNG_MS = 10;
 /** The most of their time that parties spend waiting for the queries of those that outclass them. */
-const PATIENCE = 0.25;
+const PATIENCE = 0.15;
 /** As in the engine's scheduler. */
 const OUTCLASSING_RATIO = 10;
 

@@ -1,5 +1,7 @@
 /** A thread that reads long statements and lists, and keeps their garbage from the event loop. */
+import { readlinkSync } from 'node:fs';
 import { constants, getPriority, setPriority } from 'node:os';
+import { basename } from 'node:path';
 import { serialize } from 'node:v8';
 import { parentPort } from 'node:worker_threads';
 import { type ErrorCode, toBulkheadError } from '../../common/errors.ts';
@@ -37,6 +39,8 @@ function answer(job: ParserJob): ParserReply {
 
 // On Linux this changes only the calling thread.
 setPriority(Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
+// The first message gives the kernel's id for this thread.
+parentPort?.postMessage(Number(basename(readlinkSync('/proc/thread-self'))));
 parentPort?.on('message', (job: ParserJob) => {
   const reply = answer(job);
   parentPort?.postMessage(reply, reply.result ? [reply.result.buffer as ArrayBuffer] : []);

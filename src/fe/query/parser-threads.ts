@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { deserialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
+import { addon } from '../../common/addon.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { keepingTurns } from '../../common/take-turns.ts';
 import { FairSlots } from '../../common/workload/fair-slots.ts';
@@ -18,6 +19,14 @@ const THREAD_URL = new URL('../../../dist/fe/query/parser-thread.js', import.met
 const IDLE_MS = 60_000;
 
 const halfOfCores = (): number => Math.min(Math.max(Math.floor(availableParallelism() / 2), 2), 16);
+
+async function startThread(): Promise<Worker> {
+  const worker = new Worker(THREAD_URL, { execArgv: [] });
+  const [id] = await once(worker, 'message');
+  // A low priority alone would let it finish its time slice before an event loop that has woken.
+  addon<{ makeThreadYield(id: number): void }>().makeThreadYield(id);
+  return worker;
+}
 
 /** Threads that do for long statements what would hold the event loop. Groups share them by weight. */
 export class ParserThreads {
@@ -50,7 +59,7 @@ export class ParserThreads {
   async #ask(job: ParserJob): Promise<ParserReply> {
     const idle = this.#idle.pop();
     clearTimeout(idle?.timer);
-    const worker = idle?.worker ?? new Worker(THREAD_URL, { execArgv: [] });
+    const worker = idle?.worker ?? (await startThread());
     worker.postMessage(job);
     // A thread that fails, as by filling its heap, has ended.
     const [reply] = await once(worker, 'message');

@@ -1,3 +1,4 @@
+import { packedListOf } from '../../sql/packed-list.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { argsOf } from '../../sql/tree.ts';
 import { weightOf } from '../../sql/typing/once.ts';
@@ -12,7 +13,9 @@ export const FREE_EFFORT = 256;
 /** Every later step visits a copy, and it is sent to the BEs. */
 const EFFORT_PER_COPY = 3;
 
-const treeWeight: (scalar: Scalar) => number = memoize((scalar: Scalar) => 1 + totalWeight(argsOf(scalar)));
+const treeWeight: (scalar: Scalar) => number = memoize(
+  (scalar: Scalar) => (packedListOf(scalar)?.length ?? 1) + totalWeight(argsOf(scalar)),
+);
 
 /** The nodes of the expressions, with a long string counting as many. */
 export function totalWeight(scalars: Scalar[]): number {
