@@ -1,10 +1,25 @@
 import { opendirSync } from 'node:fs';
 import { constants, getPriority, setPriority } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { loop } from '../common/workload/fair-loop.ts';
 
 /** Node starts these before any other thread: a timer, and four that compile and collect garbage. */
 const V8_THREADS = 5;
 const NICER_BY = 10;
+
+/** How full the young heap gets before it is collected, in percent. The first is V8's own. */
+const TRIGGER = { alone: 80, shared: 20 };
+
+/** Earlier collections are about a third as long, but cost more in all, which is worth it only between groups. */
+function shortenCollectionsWhileShared(): void {
+  let wasShared = false;
+  const follow = (): void => {
+    if (loop.isShared === wasShared) return;
+    wasShared = !wasShared;
+    setFlagsFromString(`--minor-gc-task-trigger=${wasShared ? TRIGGER.shared : TRIGGER.alone}`);
+  };
+  setInterval(follow, 250).unref();
+}
 
 /** Keeps V8's own work from delaying the event loop, which every tenant's queries pass through. */
 export function tuneV8(): void {
@@ -12,6 +27,7 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=300');
   // On a busy host the event loop would wait longer for its helpers than a small collection takes.
   setFlagsFromString('--no-parallel-scavenge');
+  shortenCollectionsWhileShared();
   const nice = Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW);
   // Unlike readdir, this keeps the kernel's order, which is that of their start.
   const threads = opendirSync('/proc/self/task');

@@ -58,6 +58,11 @@ export class FairLoop {
     return this.#holder;
   }
 
+  /** Whether several workload groups have used it lately. */
+  get isShared(): boolean {
+    return this.#now() < this.#sharedUntilMs;
+  }
+
   /** Call before each step of a party's work. Undefined means that the step may run at once. */
   turn(party: Party): Promise<void> | undefined {
     const nowMs = this.#now();

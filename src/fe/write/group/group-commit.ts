@@ -48,7 +48,7 @@ function firstOfEachLabel(writers: readonly Writer[]): Writer[] {
 }
 
 interface Uses extends AttemptUses, Pick<Shared, 'registry' | 'tableFiles'> {
-  admission: Pick<Admission, 'takeSlot'>;
+  admission: Pick<Admission, 'takeSlot' | 'giveWay'>;
 }
 
 /** Small writes that come together share one file and one commit, if they are alike and the same groups pay for them. */
@@ -74,6 +74,8 @@ export class GroupCommit {
       await this.#uses.admission.takeSlot(execution);
       execution.signal.throwIfAborted();
       await this.#join(write, execution, outcome);
+      // The whole group ends at once, and its replies would be one long step.
+      await this.#uses.admission.giveWay(execution);
       return outcome;
     } catch (error) {
       if (write.job) await this.recordFailure(write.job, error, outcome);
