@@ -1,8 +1,8 @@
 /** A fragment's tables, as the engine's scans take them. */
 import { LRUCache } from 'lru-cache';
 import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
-import { serialIfKept } from '../../common/rpc/kept-parts.ts';
-import type { TableInput } from '../../generated/table.ts';
+import { onceIfKept, serialIfKept } from '../../common/rpc/kept-parts.ts';
+import type { DataObject, TableInput } from '../../generated/table.ts';
 import { cacheAddon, type Fill, type KeptTable, type StoredTable } from '../engine/cache-addon.ts';
 import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
 
@@ -14,6 +14,13 @@ export interface ScannedTable {
 
 /** Of all kept lists together. Each takes about 200 bytes. */
 const MAX_KEPT_ITEMS = 100_000;
+
+const keptPrefix = onceIfKept((object: DataObject, scope: string) => ({ scope, prefix: keyPrefix(scope, object) }));
+
+function prefixOf(scope: string, object: DataObject): string {
+  const kept = keptPrefix(object, scope);
+  return kept?.scope === scope ? kept.prefix : keyPrefix(scope, object);
+}
 
 function toStoredTable(table: ScannedTable | undefined): StoredTable {
   if (table === undefined)
@@ -42,7 +49,7 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
       keySuffix: keySuffix(column),
       isRowId: column.fieldId === ROW_ID_FIELD_ID,
     })),
-    keyPrefixes: objects.map((object) => keyPrefix(table.scope, object)),
+    keyPrefixes: objects.map((object) => prefixOf(table.scope, object)),
     splits: new Float64Array(splits),
     deleteSuffixes,
   };

@@ -31,12 +31,13 @@ const offeredTo = memoize((_: LiveBackend) => new WeakSet<RowSet>());
 /** A few that the BE has not been offered before. Under upserts, asking for them would cost a lookup many times its own work. */
 export function newDeletes(sources: readonly TableSource[], backend: LiveBackend): OfferedDeletes[] {
   const offers: OfferedDeletes[] = [];
+  const offered = offeredTo(backend);
   for (const source of sources) {
     const set = splitsOf(source);
     if (set.count > MAX_OFFERING_SPLITS) continue;
     for (const { deleted } of set.splits) {
-      if (!deleted || offers.length === MAX_OFFERED || offeredTo(backend).has(deleted)) continue;
-      offeredTo(backend).add(deleted);
+      if (!deleted || offers.length === MAX_OFFERED || offered.has(deleted)) continue;
+      offered.add(deleted);
       offers.push({ id: deleted.id, rows: deleted.bytes });
     }
   }

@@ -37,6 +37,8 @@ const QUIET_MS = 60_000;
 /** A table is looked at this often, and sooner after this many commits, since each small file costs every query. */
 const LOOK_EVERY_MS = 5000;
 const LOOK_EVERY_COMMITS = 48;
+/** Upserts' files overlap, so bounds spare a lookup none of them. */
+const LOOK_EVERY_UPSERTS = 16;
 /** ADMIN COMPACT begins with an empty version. A merge that read its files before that could bring deleted rows back to disk. */
 const ANNOUNCEMENT = 'ADMIN COMPACT';
 
@@ -186,7 +188,7 @@ export class Compaction {
     const isRecent = last !== undefined && Date.now() - last.atMs < LOOK_EVERY_MS;
     if (isRecent && writtenAtMs < last.atMs) return false;
     const { version } = await this.#uses.tableFiles.snapshot(table);
-    if (isRecent && version - last.version < LOOK_EVERY_COMMITS) return false;
+    if (isRecent && version - last.version < (table.key ? LOOK_EVERY_UPSERTS : LOOK_EVERY_COMMITS)) return false;
     this.#lastLooks.set(table, { atMs: Date.now(), version });
     return true;
   }

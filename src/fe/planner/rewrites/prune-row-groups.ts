@@ -27,30 +27,37 @@ const MIRRORED: Partial<Record<Operator, Operator>> = {
 function boundsTest(operand: Scalar, scan: Scan, test: (min: PresentValue, max: PresentValue) => boolean): MayPass {
   const column = monotonic(operand, scan);
   if (!column) return ALWAYS;
+  const { fieldId, apply } = column;
+  const holds: typeof test = operand.kind === 'column' ? test : (min, max) => test(apply(min), apply(max));
   return ({ stats, rowCount }) => {
-    const known = stats[column.fieldId];
+    const known = stats[fieldId];
     if (!known) return true;
     if (known.nullCount === rowCount) return false;
-    return known.min === null || known.max === null || test(column.apply(known.min), column.apply(known.max));
+    return known.min === null || known.max === null || holds(known.min, known.max);
   };
 }
 
-function comparisonTest(op: Operator, operand: Scalar, value: PresentValue, scan: Scan): MayPass {
-  const order = (bound: PresentValue): number => compareValues(bound, value);
-  const tests: Partial<Record<Operator, (min: PresentValue, max: PresentValue) => boolean>> = {
-    EQUAL: (min, max) => order(min) <= 0 && order(max) >= 0,
-    NOT_EQUAL: (min, max) => order(min) !== 0 || order(max) !== 0,
-    LESS: (min) => order(min) < 0,
-    LESS_EQUAL: (min) => order(min) <= 0,
-    GREATER: (_, max) => order(max) > 0,
-    GREATER_EQUAL: (_, max) => order(max) >= 0,
-    LIKE: (min, max) => {
+/** Whether a value between the bounds may pass. */
+const BOUNDS_TESTS: Partial<Record<Operator, (min: PresentValue, max: PresentValue, value: PresentValue) => boolean>> =
+  {
+    EQUAL: (min, max, value) =>
+      typeof value === 'bigint'
+        ? (min as bigint) <= value && value <= (max as bigint)
+        : compareValues(min, value) <= 0 && compareValues(max, value) >= 0,
+    NOT_EQUAL: (min, max, value) => compareValues(min, value) !== 0 || compareValues(max, value) !== 0,
+    LESS: (min, _, value) => compareValues(min, value) < 0,
+    LESS_EQUAL: (min, _, value) => compareValues(min, value) <= 0,
+    GREATER: (_, max, value) => compareValues(max, value) > 0,
+    GREATER_EQUAL: (_, max, value) => compareValues(max, value) >= 0,
+    LIKE: (min, max, value) => {
       const prefix = /^[^%_\\]*/.exec(value as string)?.[0] ?? '';
       return compareValues(max, prefix) >= 0 && (compareValues(min, prefix) <= 0 || `${min}`.startsWith(prefix));
     },
   };
-  const test = tests[op];
-  return test && !Number.isNaN(value) ? boundsTest(operand, scan, test) : ALWAYS;
+
+function comparisonTest(op: Operator, operand: Scalar, value: PresentValue, scan: Scan): MayPass {
+  const test = BOUNDS_TESTS[op];
+  return test && !Number.isNaN(value) ? boundsTest(operand, scan, (min, max) => test(min, max, value)) : ALWAYS;
 }
 
 function listTest(operand: Scalar, list: Scalar[], scan: Scan): MayPass {
