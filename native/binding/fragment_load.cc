@@ -21,20 +21,21 @@ Napi::Value OpenLoad(const Napi::CallbackInfo& info) {
   return Wrap(info.Env(), std::make_shared<FragmentLoad>(info[0]));
 }
 
+std::vector<Napi::Buffer<char>> ToBuffers(Napi::Value list) {
+  return ToVector(list, [](Napi::Value piece) { return piece.As<Napi::Buffer<char>>(); });
+}
+
 Napi::Value AnswerLoad(const Napi::CallbackInfo& info) {
-  const auto pieces = ToVector(info[2], [](Napi::Value piece) { return piece.As<Napi::Buffer<char>>(); });
-  size_t size = 0;
-  for (const auto& piece : pieces) size += piece.Length();
-  const auto load = Unwrap<FragmentLoad>(info[0]);
-  std::string bytes = size == 0 ? std::string() : load->TakeSpare();
-  bytes.reserve(size);
-  for (const auto& piece : pieces) {
-    bytes.append(piece.Data(), piece.Length());
-    // Left to the garbage collector, they would cost a full collection for every few dozen megabytes.
-    Napi::ArrayBuffer owner = piece.ArrayBuffer();
-    if (piece.Length() == owner.ByteLength()) std::ignore = napi_detach_arraybuffer(info.Env(), owner);
+  FragmentLoad::LentBytes bytes;
+  for (const auto& piece : ToBuffers(info[2])) {
+    if (piece.Length() > 0) bytes.emplace_back(piece.Data(), piece.Length());
   }
-  load->Answer(ToUint64(info[1]), std::move(bytes));
+  Unwrap<FragmentLoad>(info[0])->Answer(ToUint64(info[1]), std::move(bytes));
+  for (const auto& used : ToBuffers(info[3])) {
+    // Left to the garbage collector, they would cost a full collection for every few dozen megabytes.
+    Napi::ArrayBuffer owner = used.ArrayBuffer();
+    if (used.Length() == owner.ByteLength()) std::ignore = napi_detach_arraybuffer(info.Env(), owner);
+  }
   return info.Env().Undefined();
 }
 
@@ -65,18 +66,21 @@ class FragmentLoad::RemoteFile final : public load::ByteSource {
       : load_(load), query_(query), id_(++load.last_id_), table_(table), file_(file) {}
 
   size_t Read(std::span<char> into) override {
-    if (used_ == piece_.size() && !ended_) {
-      load_.KeepSpare(std::move(piece_));
-      piece_ = load_.Ask(query_, [id = id_, table = table_, file = file_](Napi::Object event) {
+    if (pieces_.empty() && !ended_) {
+      pieces_ = load_.Ask(query_, [id = id_, table = table_, file = file_](Napi::Object event) {
         event.Set("reader", id);
         event.Set("table", table);
         event.Set("file", file);
       });
-      used_ = 0;
-      ended_ = piece_.empty();
+      ended_ = pieces_.empty();
     }
-    const size_t count = piece_.copy(into.data(), into.size(), used_);
-    used_ += count;
+    size_t count = 0;
+    while (count < into.size() && !pieces_.empty()) {
+      const size_t copied = pieces_.front().copy(into.data() + count, into.size() - count);
+      count += copied;
+      pieces_.front().remove_prefix(copied);
+      if (pieces_.front().empty()) pieces_.pop_front();
+    }
     return count;
   }
 
@@ -86,8 +90,7 @@ class FragmentLoad::RemoteFile final : public load::ByteSource {
   uint64_t id_;
   uint32_t table_;
   uint32_t file_;
-  std::string piece_;
-  size_t used_ = 0;
+  LentBytes pieces_;
   bool ended_ = false;
 };
 
@@ -135,10 +138,11 @@ std::unique_ptr<Stream> FragmentLoad::OpenScan(const plan::Scan& scan, Query& qu
 void FragmentLoad::Write(Stream& rows, Query& query) {
   if (!sink_) throw Error(ErrorKind::kInternal, "The fragment has no sink");
   const auto reserve_ids = [&](uint32_t count, int64_t above) {
-    const std::string range = Ask(query, [=](Napi::Object event) {
+    const LentBytes bytes = Ask(query, [=](Napi::Object event) {
       event.Set("count", count);
       event.Set("above", std::to_string(above));
     });
+    const std::string_view range = bytes.empty() ? std::string_view() : bytes.front();
     if (range.size() != sizeof(load::IdRange)) throw Error(ErrorKind::kInternal, "No ids were given");
     return LoadUnaligned<load::IdRange>(range.data());
   };
@@ -205,7 +209,7 @@ void FragmentLoad::Cache(uint64_t file, std::string key_prefix) {
   }
 }
 
-std::string FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> describe) {
+FragmentLoad::LentBytes FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> describe) {
   const uint64_t request = ++last_id_;
   listener_.Post([request, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
     auto event = Napi::Object::New(env);
@@ -218,18 +222,7 @@ std::string FragmentLoad::Ask(Query& query, std::function<void(Napi::Object)> de
   return std::move(answers_.extract(request).mapped());
 }
 
-void FragmentLoad::KeepSpare(std::string used) {
-  used.clear();
-  const std::lock_guard lock(mutex_);
-  spare_.swap(used);
-}
-
-std::string FragmentLoad::TakeSpare() {
-  const std::lock_guard lock(mutex_);
-  return std::exchange(spare_, {});
-}
-
-void FragmentLoad::Answer(uint64_t request, std::string bytes) {
+void FragmentLoad::Answer(uint64_t request, LentBytes bytes) {
   const std::lock_guard lock(mutex_);
   answers_[request] = std::move(bytes);
   answered_.notify_all();

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -25,6 +26,9 @@ namespace bulkhead::binding {
 // One fragment's text files and sink. The event loop moves their bytes: src/be/load/fragment-load.ts is the other side.
 class FragmentLoad {
  public:
+  // JavaScript's own memory, so that the query's threads do the copying. A reader's is valid until it asks again.
+  using LentBytes = std::deque<std::string_view>;
+
   // From a LoadSetup.
   explicit FragmentLoad(Napi::Value setup);
 
@@ -33,9 +37,7 @@ class FragmentLoad {
   void Write(Stream& rows, Query& query);
 
   [[nodiscard]] bool has_sink() const { return sink_.has_value(); }
-  // An empty string, perhaps with the room of an earlier piece, since fresh memory is slow to touch.
-  std::string TakeSpare();
-  void Answer(uint64_t request, std::string bytes);
+  void Answer(uint64_t request, LentBytes bytes);
   // Puts the chunks of a file that has been given its key into the block pool.
   void Cache(uint64_t file, std::string key_prefix);
   // Whether files may have been written to the folder.
@@ -48,10 +50,9 @@ class FragmentLoad {
     cache::Fill fill;
   };
 
-  void KeepSpare(std::string used);
   void HandOver(load::LocalFile file, Query& query);
   // Calls the listener with `{request, ...}` and waits, without a CPU slot, for the answer or the query's failure.
-  std::string Ask(Query& query, std::function<void(Napi::Object event)> describe);
+  LentBytes Ask(Query& query, std::function<void(Napi::Object event)> describe);
   load::OpenTextFile Opener(uint32_t table, Query& query);
 
   const JsThread listener_;
@@ -71,8 +72,7 @@ class FragmentLoad {
   std::mutex mutex_;
   std::condition_variable answered_;
   // All guarded by mutex_.
-  std::string spare_;
-  std::map<uint64_t, std::string> answers_;
+  std::map<uint64_t, LentBytes> answers_;
   std::map<uint64_t, Uncached> uncached_;
 };
 

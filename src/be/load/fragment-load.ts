@@ -68,6 +68,8 @@ export class FragmentLoad {
   readonly #stop = new AbortController();
   readonly #transfer: TransferOptions;
   readonly #readers = new Map<number, { pieces: AsyncIterator<Buffer[]>; next: Promise<IteratorResult<Buffer[]>> }>();
+  /** The bytes that the engine is reading, by the id of their reader or request. No two of those are alike. */
+  readonly #lent = new Map<number, Buffer[]>();
   readonly #uploads = new Set<Promise<void>>();
   #unreportedBytes = 0;
 
@@ -125,7 +127,12 @@ export class FragmentLoad {
       await Promise.all(this.#uploads);
       void this.#report(request.counts);
     }
-    if (!this.#stop.signal.aborted) loadFunctions().answerLoad(this.handle, request.request, bytes);
+    if (this.#stop.signal.aborted) return;
+    const borrower = 'reader' in request ? request.reader : request.request;
+    const used = this.#lent.get(borrower) ?? [];
+    if (bytes.length > 0) this.#lent.set(borrower, bytes);
+    else this.#lent.delete(borrower);
+    loadFunctions().answerLoad(this.handle, request.request, bytes, used);
   }
 
   async #reserveIds({ count, above }: IdsRequest): Promise<Buffer> {

@@ -63,8 +63,11 @@ export interface FileStart {
 
 interface LoadFunctions {
   openLoad(setup: LoadSetup): LoadHandle;
-  /** No bytes, to a ReadRequest, means the end of the file. The buffers are used up. */
-  answerLoad(load: LoadHandle, request: number, bytes: Buffer[]): void;
+  /**
+   * No bytes, to a ReadRequest, means the end of the file. The engine reads them in place, so they must be kept until
+   * their reader asks again or the fragment ends. `used` are ones that it has finished with, and are freed.
+   */
+  answerLoad(load: LoadHandle, request: number, bytes: Buffer[], used: Buffer[]): void;
   /** Puts the chunks that were made along with a LocalFile into the block pool. */
   cacheFile(load: LoadHandle, file: number, keyPrefix: string): void;
   /** Gives whether the folder may exist. */
