@@ -8,6 +8,7 @@ import { analystSuite } from './analyst.ts';
 import { bandwidthTable } from './bandwidth.ts';
 import { type Arena, openArena, RIVALS, type Rival } from './contenders.ts';
 import { decisionSuite } from './decision.ts';
+import { functionsSuite } from './functions/suite.ts';
 import { growthTable } from './growth.ts';
 import { holdoutSuite } from './holdout.ts';
 import { CHART_HEADING, measureAll, speedupBars, timingTable } from './measure.ts';
@@ -63,6 +64,7 @@ const SUITES: Record<string, (options: Options) => Promise<void>> = {
   web: (options) => compare('Scans', webSuite(options.rows), options),
   holdout: (options) => compare('Untuned', holdoutSuite(options.rows / 2), options),
   analyst: (options) => compare('Everyday analysis', analystSuite(options.rows / 4), options),
+  functions: (options) => compare('Functions', functionsSuite(options.rows / 10), options),
   async tpch(options) {
     for (const scale of options.scale.map(Number)) {
       await compare(`Joins, scale ${scale}`, tpchSuite(scale), options);
@@ -98,7 +100,7 @@ const options = program
   .addOption(choice('--against <names...>', 'what to compare with', Object.keys(RIVALS), ['memory', 'parquet']))
   .option(
     '--rows <count>',
-    'of web analytics; the holdout has half as many, and the analyst suite a quarter',
+    'of web analytics; the holdout has half as many, the analyst suite a quarter, and the functions suite a tenth',
     Number,
     20_000_000,
   )
