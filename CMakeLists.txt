@@ -35,7 +35,7 @@ target_compile_definitions(binding PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NO
 
 # Includes run only down this list, which starts at the bottom. The target `layers` preprocesses each folder with an
 # include path that holds only it and those below it.
-set(layers common host memory scheduler column json exec parquet duckdb cache fragment load binding test)
+set(layers common host memory scheduler column json nested exec parquet duckdb cache fragment load binding test)
 file(GLOB folders RELATIVE ${CMAKE_SOURCE_DIR}/native native/*)
 list(REMOVE_ITEM folders ${layers})
 if(folders)

@@ -15,6 +15,8 @@ constexpr std::array<std::string_view, 15> kKindNames = {"NULL",   "BOOLEAN",  "
                                                          "BIGINT", "LARGEINT", "DECIMAL", "FLOAT",    "DOUBLE",
                                                          "DATE",   "DATETIME", "TIME",    "STRING",   "BINARY"};
 
+constexpr std::array<std::string_view, 5> kPackedKindNames = {"ARRAY", "MAP", "STRUCT", "BITMAP", "HLL"};
+
 constexpr auto kPowersOfTen = [] {
   std::array<Int128, kMaxPrecision + 1> powers{1};
   for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
@@ -66,6 +68,7 @@ std::string TypeName(Type type) {
 
 Type MakeType(std::string_view kind, uint32_t precision, uint32_t scale) {
   const auto* found = std::find(kKindNames.begin(), kKindNames.end(), kind);
+  if (found == kKindNames.end() && std::ranges::count(kPackedKindNames, kind) > 0) return {TypeKind::kBinary};
   if (found == kKindNames.end()) throw Error(ErrorKind::kInvalid, "Unknown type " + std::string(kind));
   const Type type{static_cast<TypeKind>(found - kKindNames.begin()), static_cast<uint8_t>(precision),
                   static_cast<uint8_t>(scale)};

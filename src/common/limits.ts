@@ -99,6 +99,12 @@ export const HTTP_IDLE_MS = 75_000;
 /** Bytes of a STRING or BINARY value with no declared length. A row of one still fits a MySQL packet and a block. */
 export const MAX_STRING_BYTES = 10 * 1024 * 1024;
 
+/** Levels of ARRAY, MAP and STRUCT in one type. Doris allows 9. */
+export const MAX_TYPE_DEPTH = 16;
+
+/** Elements, keys, values and fields in one type, at all levels. Each takes one of its column's field ids. */
+export const MAX_TYPE_MEMBERS = 999;
+
 /** Bytes of one Stream Load, as in Doris. A Parquet body is held whole on the BE's disk. */
 export const MAX_STREAM_LOAD_BYTES = 10 * 1024 * 1024 * 1024;
 

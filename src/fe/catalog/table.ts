@@ -76,6 +76,11 @@ export interface Table extends TableDefinition {
   createdAtMs: number;
 }
 
+/** VARIANT is another name for JSON. */
+export function holdsJson({ declaredType }: { declaredType?: string }): boolean {
+  return declaredType === 'json' || declaredType === 'variant';
+}
+
 /** Column names ignore case, while database and table names do not. */
 export function findColumn(columns: readonly TableColumn[], name: string): TableColumn | undefined {
   const wanted = name.toLowerCase();

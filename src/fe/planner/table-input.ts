@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
-import { toLiteral, type Value } from '../../common/types.ts';
+import { storedAs, toLiteral, type Value } from '../../common/types.ts';
 import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { RowIds } from '../sql/row-ids.ts';
@@ -17,7 +17,8 @@ function exactBound(value: Value): Literal | undefined {
 
 export function tableColumn(source: TableSource, position: number, isBounded = true): TableColumn {
   const column = source.columns[position] as SourceColumn;
-  const { fieldId, name, type, unreadable } = column;
+  const { fieldId, name, unreadable } = column;
+  const type = storedAs(column.type);
   if (unreadable) {
     throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
   }

@@ -13,6 +13,8 @@ export interface ColumnType {
   name: string;
   args: number[];
   unsigned: boolean;
+  /** Of an ARRAY, MAP or STRUCT. Only fields have names. */
+  members?: { name?: string; type: ColumnType }[];
 }
 
 export type Comparison = '=' | '<>' | '<' | '<=' | '>' | '>=' | '<=>';

@@ -1,6 +1,6 @@
 /** Which value each column of a table is given. The BE's sink checks and converts them, row by row. */
 import { BulkheadError } from '../../common/errors.ts';
-import type { Type } from '../../common/types.ts';
+import { isPacked, type Type } from '../../common/types.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
 import { visibleColumns } from '../catalog/table-key.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -50,6 +50,7 @@ export function defaultOf(column: TableColumn, context: ExpressionContext): Scal
 /** Casts only as far as the sink needs, and never in a way that could turn a bad value into NULL. */
 export function assignable(value: Scalar, target: Type): Scalar {
   const { type } = value;
+  if (isPacked(type) || isPacked(target)) return castTo(value, target);
   if (isJson(type) && !isText(target)) return jsonValue(value);
   if (type.kind === 'FLOAT' && target.kind === 'DECIMAL') return castTo(value, DOUBLE);
   if (type.kind === target.kind || isText(type)) return value;

@@ -1,10 +1,10 @@
 import { MAX_STRING_BYTES } from '../../common/limits.ts';
 import { ownTurn } from '../../common/take-turns.ts';
-import { fromLiteral, toLiteral } from '../../common/types.ts';
+import { fromLiteral, storedAs, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Deletion, UpsertRules } from '../catalog/change.ts';
-import type { Table, TableColumn } from '../catalog/table.ts';
+import { holdsJson, type Table, type TableColumn } from '../catalog/table.ts';
 import { keyColumnsOf } from '../catalog/table-key.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { expressionContext } from '../query/expression-context.ts';
@@ -272,10 +272,11 @@ export class RowWriter {
       coordinatorAddress,
       columns: table.columns.map((column) => ({
         ...column,
+        type: storedAs(column.type),
         nullable: column.nullable || column === numbered,
         maxBytes: column.maxBytes ?? MAX_STRING_BYTES,
         missing: column.missing === undefined ? undefined : toLiteral(valueFromText(column.missing, column.type)),
-        holdsJson: column.declaredType === 'json',
+        holdsJson: holdsJson(column),
       })),
       sortColumns: table.keyColumns.map(positionOf),
       cachedColumns: table.columns.flatMap((column, position) => (rows.cached?.includes(column) ? position : [])),

@@ -2,7 +2,7 @@
 import { type BulkheadError, ERROR_CODES } from '../../../common/errors.ts';
 import { PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Collation, FieldType } from '../../../common/mysql/protocol.ts';
-import type { TypeKind } from '../../../common/types.ts';
+import { isNested, type TypeKind } from '../../../common/types.ts';
 import { MAX_HEADING_LENGTH } from '../../sql/binder/select-list.ts';
 import type { ResultColumn } from '../../statements/result.ts';
 
@@ -31,6 +31,11 @@ const FIELDS: Record<TypeKind, readonly [type: number, width: number]> = {
   // As for MySQL's TEXT and BLOB, which information_schema calls them.
   STRING: [FieldType.VAR_STRING, 65_535],
   BINARY: [FieldType.VAR_STRING, 65_535],
+  ARRAY: [FieldType.VAR_STRING, 65_535],
+  MAP: [FieldType.VAR_STRING, 65_535],
+  STRUCT: [FieldType.VAR_STRING, 65_535],
+  BITMAP: [FieldType.VAR_STRING, 65_535],
+  HLL: [FieldType.VAR_STRING, 65_535],
 };
 
 export function okPacket(status: number, affectedRows = 0, info = '', insertId = 0n): Buffer {
@@ -58,7 +63,7 @@ export function errorPacket(error: BulkheadError): Buffer {
 export function columnPacket({ name, type, origin, maxLength }: ResultColumn): Buffer {
   const [fieldType, width] = FIELDS[type.kind];
   const fraction = type.scale > 0 ? 1 + (type.kind === 'DECIMAL' ? 0 : type.scale) : 0;
-  const isText = type.kind === 'STRING';
+  const isText = type.kind === 'STRING' || isNested(type);
   const packet = new PayloadWriter();
   const shownName = name.slice(0, MAX_HEADING_LENGTH);
   const { database = '', alias = '', table = '', column = '' } = origin ?? {};

@@ -10,7 +10,7 @@ import { type Arithmetic, arithmetic, bitwise, signChange } from '../typing/arit
 import { connect, isNull, not, operator } from '../typing/build.ts';
 import { castTo, tryCast } from '../typing/cast.ts';
 import { asNumber } from '../typing/coercion.ts';
-import { resolveType } from '../typing/column-type.ts';
+import { namesJson, resolveType } from '../typing/column-type.ts';
 import { between, compare, compareInZone, compareRows, inList } from '../typing/comparison.ts';
 import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
 import { jsonValue } from '../typing/json-value.ts';
@@ -236,7 +236,7 @@ function bindCase(
 
 function bindCast({ type: written, strict, tried }: Node<'cast'>, given: Scalar, context: ExpressionContext): Scalar {
   const type = resolveType(written);
-  const toJson = written.name.startsWith('JSON');
+  const toJson = namesJson(written);
   const plain = isText(type) && !toJson ? jsonValue(given) : given;
   const value = hasDate(type) || type.kind === 'TIME' ? inSessionZone(plain, context) : plain;
   const result = (tried ? tryCast : castTo)(

@@ -130,7 +130,7 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
   }
   const { source } = table;
   const typed = source.columns.map((column) =>
-    column.declaredType === 'json' ? { ...column, type: JSON_TEXT } : column,
+    column.declaredType === 'json' || column.declaredType === 'variant' ? { ...column, type: JSON_TEXT } : column,
   );
   const fields = fieldsOf(typed, (position) => {
     const { name, unreadable } = source.columns[position] ?? {};

@@ -1,4 +1,4 @@
-import { decimalType, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import { decimalType, isPacked, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic, asReal, quotient, shownAt } from '../typing/arithmetic.ts';
 import { isNull, not } from '../typing/build.ts';
@@ -80,7 +80,7 @@ function extremeBy(name: 'min' | 'max'): AggregateDefinition['bind'] {
 
 function extreme(name: 'min' | 'max'): AggregateDefinition['bind'] {
   return (site, value) => {
-    if (isJson(value.type)) return extremeBy(name)(site, value, value);
+    if (isJson(value.type) || isPacked(value.type)) return extremeBy(name)(site, value, value);
     return site.accumulate({ name, type: value.type, args: [value], distinct: false });
   };
 }
@@ -132,7 +132,9 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
   ),
   aggregate('MIN(any)', 'The least value.', extreme('min')),
   aggregate('MAX(any)', 'The greatest value.', extreme('max')),
-  aggregate('ANY_VALUE(any)', 'One of the values.', extreme('min')),
+  aggregate('ANY_VALUE(any)', 'One of the values.', ({ accumulate }, value) =>
+    accumulate({ name: 'min', type: value.type, args: [value], distinct: false }),
+  ),
   aggregate('MIN_BY(any, any)', 'The first argument in the row where the second is least.', extremeBy('min')),
   aggregate('MAX_BY(any, any)', 'The first argument in the row where the second is greatest.', extremeBy('max')),
   aggregate(

@@ -52,8 +52,20 @@ CharacterSet = "utf8"i ("mb3"i / "mb4"i)? __
 RealAsFloat = &{ return sqlMode.includes('REAL_AS_FLOAT'); } "REAL"i __ { respell(offset(), 4, 'FLOAT'); return 'FLOAT'; }
 
 ColumnType
-  = name:("ARRAY"i / "MAP"i / "STRUCT"i) _ "<" { refuse(`The type ${name.toUpperCase()}`); }
-  / name:("SIGNED"i / "UNSIGNED"i) __ ("INT"i "EGER"i? __)? { return { name: name.toUpperCase(), args: [], unsigned: false }; }
+  = name:("ARRAY"i / "MAP"i / "STRUCT"i) _ "<" _ Enter
+    members:(&{ return /struct/i.test(name); } @StructField|1.., Comma| / !{ return /struct/i.test(name); } @MemberType|1..2, Comma|)?
+    Leave &{ return members; } ">" _ {
+    return { name: name.toUpperCase(), args: [], unsigned: false, members };
+  }
+  / !(("ARRAY"i / "MAP"i / "STRUCT"i) _ "<") @ScalarType
+
+MemberType = type:ColumnType Counted { return { type }; }
+
+// Doris writes a colon, and StarRocks none.
+StructField = name:NameOrString (":" _)? member:MemberType ("COMMENT"i __ String)? { return { name, ...member }; }
+
+ScalarType
+  = name:("SIGNED"i / "UNSIGNED"i) __ ("INT"i "EGER"i? __)? { return { name: name.toUpperCase(), args: [], unsigned: false }; }
   / name:("DOUBLE"i __ "PRECISION"i __ { return 'DOUBLE'; } / RealAsFloat / Name) args:(Open @(Integer|1..2, Comma| / "*" _ { return []; }) Close)?
     unsigned:("UNSIGNED"i __)? (("CHARACTER"i __ "SET"i / "CHARSET"i) __ CharacterSet)? {
     return { name: name.toUpperCase(), args: args ?? [], unsigned: unsigned !== null };

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
+import { isPacked, sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { kernelCall, operator } from './build.ts';
 import { castLiteral } from './cast-literal.ts';
@@ -27,12 +27,17 @@ export function tryCast(value: Scalar, type: Type): Scalar {
   return convert(isNumeric(type) ? unrounded(value) : value, type, isText(type) ? 'cast' : 'try_cast');
 }
 
+export function cannotConvert(from: Type, type: Type): BulkheadError {
+  return new BulkheadError('INVALID', `Cannot convert ${typeName(from)} to ${typeName(type)}`);
+}
+
 type Kernel = 'cast' | 'try_cast';
 
 function convert(value: Scalar, type: Type, kernel: Kernel): Scalar {
   const from = value.type;
   const via = (nearer: Scalar): Scalar => convert(nearer, type, kernel);
   if (sameType(from, type)) return value;
+  if (from.kind !== 'NULL' && (isPacked(from) || isPacked(type))) throw cannotConvert(from, type);
   if (isRounded(value) && isNumeric(type) && type.scale !== from.scale) return via(unrounded(value));
   if (isJson(from) && !isText(type)) return via(isNumeric(type) ? truthAsDigit(jsonValue(value)) : jsonValue(value));
   if (value.kind === 'literal') {
@@ -61,6 +66,7 @@ function convert(value: Scalar, type: Type, kernel: Kernel): Scalar {
 
 /** The digits of a date or time as one number, such as 20240131. */
 export function temporalAsNumber(value: Scalar): Scalar {
+  if (isPacked(value.type)) throw new BulkheadError('INVALID', `Cannot use ${typeName(value.type)} as a number`);
   const { kind, scale } = value.type;
   return kernelCall(
     'cast',
@@ -72,7 +78,7 @@ export function temporalAsNumber(value: Scalar): Scalar {
 function betweenTemporal(value: Scalar, type: Type): Scalar {
   const from = value.type;
   if (type.kind === 'NULL' || (from.kind === 'TIME' && type.kind !== 'TIME')) {
-    throw new BulkheadError('INVALID', `Cannot convert ${typeName(from)} to ${typeName(type)}`);
+    throw cannotConvert(from, type);
   }
   if (hasDate(type) === hasDate(from) && (type.kind === 'DATE' || type.scale >= from.scale))
     return operator('CAST', type, value);

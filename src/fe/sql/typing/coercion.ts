@@ -1,5 +1,6 @@
 /** MySQL's implicit conversions. */
-import { sameType, simpleType, type Type } from '../../../common/types.ts';
+import { BulkheadError } from '../../../common/errors.ts';
+import { isPacked, sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { parseDateTime, parseTime } from './calendar.ts';
 import { castTo, temporalAsNumber } from './cast.ts';
@@ -70,6 +71,13 @@ export function alignScales(values: Scalar[]): Scalar[] {
   );
 }
 
+function noCommonType(types: Type[]): BulkheadError {
+  return new BulkheadError(
+    'INVALID',
+    `No type holds both ${[...new Set(types.map(typeName))].slice(0, 4).join(' and ')}`,
+  );
+}
+
 /** The type of a result that may be any of these values, as in CASE and UNION. */
 export function commonType(candidates: Scalar[]): Type {
   const values = candidates.filter((value) => value.type.kind !== 'NULL');
@@ -77,6 +85,7 @@ export function commonType(candidates: Scalar[]): Type {
   const [first] = types;
   if (!first) return NULL_TYPE;
   if (types.every((type) => sameType(type, first) && isJson(type) === isJson(first))) return first;
+  if (types.some(isPacked)) throw noCommonType(types);
   if (types.every(isInteger)) return types.reduce((a, b) => (exactRange(a)[1] >= exactRange(b)[1] ? a : b));
   const scale = greatest(types, (type) => type.scale);
   if (types.every(isExact)) return cappedDecimal(greatest(values, wholeDigitsOf), scale);

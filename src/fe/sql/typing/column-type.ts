@@ -1,5 +1,13 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { decimalType, MAX_DECIMAL_PRECISION, simpleType, type Type, type TypeKind } from '../../../common/types.ts';
+import {
+  decimalType,
+  MAX_DECIMAL_PRECISION,
+  nestedType,
+  simpleType,
+  structType,
+  type Type,
+  type TypeKind,
+} from '../../../common/types.ts';
 import type { ColumnType } from '../ast.ts';
 import { DOUBLE, FLOAT, MAX_FRACTION_DIGITS } from './kinds.ts';
 
@@ -16,8 +24,10 @@ const SPELLINGS: Partial<Record<TypeKind, string>> = {
   DATE: 'DATE DATEV2',
   DATETIME: 'DATETIME DATETIMEV2 TIMESTAMP',
   TIME: 'TIME',
-  STRING: 'STRING TEXT TINYTEXT MEDIUMTEXT LONGTEXT CHAR CHARACTER NCHAR VARCHAR JSON JSONB',
+  STRING: 'STRING TEXT TINYTEXT MEDIUMTEXT LONGTEXT CHAR CHARACTER NCHAR VARCHAR JSON JSONB VARIANT',
   BINARY: 'BINARY VARBINARY BLOB',
+  BITMAP: 'BITMAP',
+  HLL: 'HLL',
 };
 
 const KINDS = new Map(
@@ -41,8 +51,24 @@ function floatType([bits, decimals]: [number, number?]): Type {
   throw new BulkheadError('INVALID', `FLOAT(${bits}) needs a precision of at most ${DOUBLE_BITS} bits`);
 }
 
+export const namesJson = ({ name }: ColumnType): boolean => name.startsWith('JSON') || name === 'VARIANT';
+
+function resolveNested(kind: string, members: NonNullable<ColumnType['members']>): Type {
+  const json = members.find(({ type }) => namesJson(type));
+  if (json) throw new BulkheadError('NOT_SUPPORTED', `${json.type.name} inside ${kind} is not supported`);
+  const types = members.map(({ type }) => resolveType(type));
+  if (kind === 'STRUCT')
+    return structType(
+      members.map(({ name = '' }) => name),
+      types,
+    );
+  if (types.length === (kind === 'MAP' ? 2 : 1)) return nestedType(kind as TypeKind, types);
+  throw new BulkheadError('INVALID', 'An ARRAY takes one type and a MAP two, as in ARRAY<INT> and MAP<STRING,INT>');
+}
+
 /** A string's length and an integer's display width are not part of the type. */
-export function resolveType({ name, args, unsigned }: ColumnType): Type {
+export function resolveType({ name, args, unsigned, members }: ColumnType): Type {
+  if (members || ['ARRAY', 'MAP', 'STRUCT'].includes(name)) return resolveNested(name, members ?? []);
   const kind = KINDS.get(name);
   if (!kind) throw new BulkheadError('NOT_SUPPORTED', `The type ${name} is not supported`);
   if (kind === 'DECIMAL') {

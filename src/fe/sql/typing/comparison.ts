@@ -45,7 +45,7 @@ import {
 } from './literals.ts';
 import { numberKey, numberParts } from './number-key.ts';
 import { once } from './once.ts';
-import { sortKey } from './sort-key.ts';
+import { checkComparable, sortKey } from './sort-key.ts';
 import { parseReal } from './text-value.ts';
 import { isRounded, unrounded } from './unrounded.ts';
 import { clamped, outgrows, outOfRange } from './wide-decimals.ts';
@@ -135,6 +135,7 @@ function withAllDigits(values: Scalar[]): Scalar[] {
 /** Brings values into one family: text, dates, times or numbers. Text that no number can stand for stays among numbers. */
 function toFamily(values: Scalar[]): Scalar[] {
   const types = values.map((value) => value.type).filter((type) => type.kind !== 'NULL');
+  for (const type of types) checkComparable(type);
   const [first = INT] = types;
   const besideBoolean = types.some((type) => type.kind === 'BOOLEAN');
   let convert = (value: Scalar): Scalar => asComparedNumber(value, besideBoolean);

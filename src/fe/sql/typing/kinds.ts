@@ -12,6 +12,8 @@ export const DATETIME = simpleType('DATETIME');
 export const TIME = simpleType('TIME');
 export const STRING = simpleType('STRING');
 export const BINARY = simpleType('BINARY');
+export const BITMAP = simpleType('BITMAP');
+export const HLL = simpleType('HLL');
 
 export const MAX_FRACTION_DIGITS = 6;
 

@@ -1,7 +1,7 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
-import { sameType } from '../../../common/types.ts';
-import { findColumn, type Table, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
+import { isPacked, sameType } from '../../../common/types.ts';
+import { findColumn, holdsJson, type Table, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import { SEQUENCE_COLUMN_PROPERTY, SEQUENCE_TYPE_PROPERTY, sequenceOf } from '../../catalog/table-key.ts';
 import { bytesAsText, holdsEvery, widenedValue } from '../../catalog/widening.ts';
 import type { ExpressionContext } from '../../sql/bind-context.ts';
@@ -48,8 +48,9 @@ function withColumn(table: Table, old: TableColumn, changed: TableColumn): Table
 }
 
 function holdsAll(old: TableColumn, column: TableColumn): boolean {
-  const { maxBytes = Number.POSITIVE_INFINITY, declaredType, type } = column;
-  if (declaredType === 'json' && old.declaredType !== 'json') return false;
+  const { maxBytes = Number.POSITIVE_INFINITY, type } = column;
+  if (holdsJson(column) && !holdsJson(old)) return false;
+  if (isPacked(type) || isPacked(old.type)) return sameType(type, old.type);
   if (sameType(type, old.type)) return maxBytes >= (old.maxBytes ?? Number.POSITIVE_INFINITY);
   const bytes = bytesAsText(old);
   return type.kind === 'STRING' ? bytes !== undefined && bytes <= maxBytes : holdsEvery(old.type, type);

@@ -1,7 +1,7 @@
 /** Checks what CREATE TABLE says about keys, aggregated columns, sequences and AUTO_INCREMENT. */
 import { invalid } from '../../../common/errors.ts';
 import { simpleType, type Type } from '../../../common/types.ts';
-import { findColumn, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
+import { findColumn, holdsJson, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import {
   HIDDEN_SEQUENCE,
   keyColumnsOf,
@@ -17,7 +17,7 @@ import { AGGREGATIONS } from '../../write/keys/aggregations.ts';
 function checkKey(table: TableDefinition): void {
   const keys = keyColumnsOf(table);
   for (const { name, type, declaredType } of keys) {
-    if (isFloating(type) || declaredType === 'json') {
+    if (isFloating(type) || holdsJson({ declaredType })) {
       throw invalid(`Column '${name}' cannot be in the key, as equal values of ${declaredType} can differ in form`);
     }
   }

@@ -1,12 +1,12 @@
 /** Checks what CREATE TABLE says, and turns it into what the catalog stores. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
-import { simpleType, type Type, typeName } from '../../../common/types.ts';
-import { findColumn, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
+import { isNested, isPacked, membersText, simpleType, type Type, typeName } from '../../../common/types.ts';
+import { findColumn, holdsJson, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import type { ColumnType } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
 import { timeOfDay } from '../../sql/typing/calendar.ts';
-import { resolveType } from '../../sql/typing/column-type.ts';
+import { namesJson, resolveType } from '../../sql/typing/column-type.ts';
 import { MAX_FRACTION_DIGITS } from '../../sql/typing/kinds.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
 import { checkPartitioning, checkRetention, type WrittenPartitioning } from '../partitions/definition.ts';
@@ -33,16 +33,17 @@ const MAX_TEXT_BYTES: Readonly<Record<string, number>> = { CHAR: 255, VARCHAR: 1
 /** How SHOW prints a type that has no declared length. */
 export function declaredTypeOf(type: Type): string {
   const names: Partial<Record<Type['kind'], string>> = { STRING: 'text', BINARY: 'varbinary' };
+  if (isNested(type)) return type.kind.toLowerCase() + membersText(type, declaredTypeOf);
   return names[type.kind] ?? typeName(type).toLowerCase();
 }
 
 function storedType(column: string, written: ColumnType): Pick<TableColumn, 'type' | 'declaredType' | 'maxBytes'> {
   const type = resolveType(written);
-  if (written.unsigned || ['TIME', 'NULL'].includes(type.kind)) {
+  if (written.unsigned || ['TIME', 'NULL'].includes(type.kind) || isNested(type)) {
     const name = `${written.name}${written.unsigned ? ' UNSIGNED' : ''}`;
     throw new BulkheadError('NOT_SUPPORTED', `Column '${column}': storing the type ${name} is not supported`);
   }
-  if (written.name.startsWith('JSON')) return { type, declaredType: 'json' };
+  if (namesJson(written)) return { type, declaredType: written.name === 'VARIANT' ? 'variant' : 'json' };
   const most = MAX_TEXT_BYTES[written.name];
   const [maxBytes] = written.args;
   if (most === undefined || maxBytes === undefined) return { type, declaredType: declaredTypeOf(type) };
@@ -61,12 +62,12 @@ function isJson(text: string): boolean {
 
 /** As a load would, which is stricter than a CAST. */
 function takesText({ type, declaredType, maxBytes = Number.POSITIVE_INFINITY }: TableColumn, text: string): boolean {
-  if (valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
+  if (isPacked(type) || valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
   if (type.kind === 'BOOLEAN') return /^(?:0|1|true|false)$/i.test(text);
 
   if (type.kind === 'DATE')
     return timeOfDay(valueFromText(text, { ...type, kind: 'DATETIME', scale: MAX_FRACTION_DIGITS }) as bigint) === 0n;
-  return declaredType !== 'json' || isJson(text);
+  return !holdsJson({ declaredType }) || isJson(text);
 }
 
 function defaultFits(given: NonNullable<ColumnDefinition['default']>, column: TableColumn): boolean {
@@ -103,6 +104,8 @@ function columnsNamed(columns: TableColumn[], names: readonly string[], clause: 
   return names.map((name) => {
     const column = findColumn(columns, name);
     if (!column) throw new BulkheadError('UNKNOWN_COLUMN', `Unknown column '${name}' in ${clause}`);
+    if (isPacked(column.type))
+      throw invalid(`Column '${name}' cannot be in ${clause}, as it is ${column.declaredType}`);
     return column;
   });
 }

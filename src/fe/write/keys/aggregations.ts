@@ -1,6 +1,6 @@
 /** How each kind of column in an AGGREGATE KEY table merges, as a call of one of the engine's aggregates. */
-import { decimalType, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
-import type { TableColumn } from '../../catalog/table.ts';
+import { decimalType, isPacked, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
+import { holdsJson, type TableColumn } from '../../catalog/table.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { and, isNull, not, operator } from '../../sql/typing/build.ts';
 import { caseWhen } from '../../sql/typing/conditional.ts';
@@ -42,7 +42,7 @@ const becomesInfinite: Aggregation['overflows'] = (sum, value, call) => {
 };
 
 const extreme = (name: string): Aggregation => ({
-  takes: ({ declaredType }) => declaredType !== 'json',
+  takes: (column) => !holdsJson(column) && !isPacked(column.type),
   measure: (value) => ({ name, args: [value], type: value.type }),
 });
 

@@ -1,7 +1,7 @@
 /** How the fields of loaded files become markers, sequences and partial updates. */
 import { randomBytes } from 'node:crypto';
 import { invalid } from '../../../common/errors.ts';
-import { findColumn, type Table, type TableColumn } from '../../catalog/table.ts';
+import { findColumn, holdsJson, type Table, type TableColumn } from '../../catalog/table.ts';
 import { keyColumnsOf, replacesRows, sequenceOf } from '../../catalog/table-key.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { not, operator } from '../../sql/typing/build.ts';
@@ -52,6 +52,6 @@ export function takeAbsence(table: Table, values: Map<TableColumn, Scalar>): Mer
 
 export function conditionColumn(table: Table, { condition }: MergeOptions): TableColumn | undefined {
   const column = condition === undefined ? undefined : requireColumn(table, condition);
-  if (!column || !(keyColumnsOf(table).includes(column) || column.declaredType === 'json')) return column;
+  if (!column || !(keyColumnsOf(table).includes(column) || holdsJson(column))) return column;
   throw invalid(`merge_condition must name a column outside the key that is not JSON, and '${column.name}' is none`);
 }
