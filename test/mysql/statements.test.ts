@@ -70,7 +70,7 @@ describe('tables', () => {
 
   test.each([
     ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
-    ['CREATE INDEX i ON parts (n)', 'index'],
+    ['CREATE UNIQUE INDEX i ON parts (n)', 'index'],
     ['CREATE DATABASE kept PROPERTIES ("file_cache_ttl_seconds" = "60")', 'file_cache_ttl_seconds'],
     ['ANALYZE TABLE parts', 'ANALYZE'],
     ['SELECT * FROM HDFS("uri" = "hdfs://x")', 'HDFS'],

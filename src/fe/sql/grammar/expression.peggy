@@ -134,7 +134,7 @@ Variable
   }
   / "@" name:NameOrString { return { kind: 'variable', scope: 'user', name: name.toLowerCase() }; }
 
-ColumnName = first:Identifier rest:("." _ @Name)|..2| {
+ColumnName = ColumnCatalog? first:Identifier rest:("." _ @Name)|..2| {
   const qualifier = [first, ...rest];
   return { kind: 'name', name: qualifier.pop(), qualifier };
 }

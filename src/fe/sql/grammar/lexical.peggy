@@ -40,8 +40,10 @@ Identifier "name" = &[`"] @Name / !Number @name:Name !{ return syntax.RESERVED_W
 
 Identifiers = Open @Name|1.., Comma| Close
 
-// Doris calls its own catalog `internal`.
-Catalog "name" = "internal" __ / "`internal`" _
+// What Doris and StarRocks call their own.
+OwnCatalog = "internal" / "default_catalog"
+
+Catalog "name" = OwnCatalog __ / "`" OwnCatalog "`" _
 
 DatabaseName = (Catalog "." _)? @Name
 

@@ -64,7 +64,10 @@ SelectItem
     return { kind: 'expression', value: item.value, alias: alias && syntax.checkedName(alias), text: item.text };
   }
 
-Qualifier "name" = @Name "." _
+Qualifier "name" = ColumnCatalog? @Name "." _
+
+// In `catalog.database.table.column`.
+ColumnCatalog = &[id`] Catalog "." _ &(Name "." _ Name ".")
 
 WrittenExpression = value:Expression { return { value, text: text().trimEnd() }; }
 

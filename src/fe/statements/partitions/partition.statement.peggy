@@ -72,6 +72,7 @@ ListedPartition
     / "IN"i __ Open keys:PartitionKey|1.., Comma| Close { return { keys }; }
     / "[" _ from:PartitionKey Comma to:PartitionKey Close { return { from, to }; }
   ) properties:Properties? { return { name, ifNotExists, properties, ...values }; }
+  / "PARTITION"i __ IfNotExists Name &[,)] { refuse('A default partition, with no VALUES,'); }
   / PartitionBatch
 
 PartitionBatch = word:$("FROM"i / "START"i) __ from:PartitionKey ("TO"i / "END"i) __ to:PartitionKey

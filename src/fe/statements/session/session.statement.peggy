@@ -2,7 +2,7 @@ SessionStatement
   = "USE"i __ database:DatabaseName? group:("@" _ @Name)? &{ return database ?? group; } {
     return { kind: 'use', database, group };
   }
-  / ("SWITCH"i / "SET"i __ "CATALOG"i) __ (Catalog / ("'internal'" / '"internal"') _ / NameOrString { refuse('A catalog other than internal'); }) {
+  / ("SWITCH"i / "SET"i __ "CATALOG"i) __ (Catalog / ("'" OwnCatalog "'" / '"' OwnCatalog '"') _ / NameOrString { refuse('A catalog other than internal'); }) {
     return { kind: 'sync' };
   }
   / "SYNC"i __ { return { kind: 'sync' }; }

@@ -39,13 +39,26 @@ TableElement
   = ("PRIMARY"i __ "KEY"i / "UNIQUE"i / "FOREIGN"i __ "KEY"i / "CONSTRAINT"i / "CHECK"i) __ {
     refuse('A PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK constraint (for upserts, put PRIMARY KEY (...) after the columns)');
   }
-  // An index only speeds lookups up, so it is a layout hint.
-  / ("INDEX"i / "KEY"i) __ Name Open Identifier|1.., Comma| Close ("USING"i __ Name)? TableProperties? CommentClause? {
-    return null;
-  }
+  / ("INDEX"i / "KEY"i) __ Name Open Identifier|1.., Comma| Close IndexOptions { return null; }
   / ColumnDefinition
 
-ColumnDefinition = name:Name type:ColumnType options:ColumnOption* {
+// An index or a rollup only speeds queries up, so it is a layout hint.
+IndexOptions = ("USING"i __ Name Properties? / TableProperties / CommentClause)*
+
+Rollup = Name @Identifiers ("DUPLICATE"i __ "KEY"i __ Identifiers)? ("FROM"i __ Name)? TableProperties?
+
+// Each file is sorted upwards, whatever is asked.
+SortColumns = Open @(@Name (("ASC"i / "DESC"i) __)? ("NULLS"i __ ("FIRST"i / "LAST"i) __)?)|1.., Comma| Close
+
+// A VARIANT's properties say which paths get columns of their own. Its templates would convert values.
+StoredType
+  = "VARIANT"i _ "<" _ (TableProperties / !">" { refuse('A VARIANT with a schema template'); })? ">" _ {
+    return { name: 'VARIANT', args: [], unsigned: false };
+  }
+  / name:$("AGG_STATE"i / "QUANTILE_STATE"i) __ { refuse(`The type ${name.toUpperCase()}`); }
+  / ColumnType
+
+ColumnDefinition = name:Name type:StoredType options:ColumnOption* {
   return Object.assign({ name, type, nullable: true, comment: '' }, ...options);
 }
 
@@ -53,6 +66,7 @@ ColumnOption
   = "NOT"i __ "NULL"i __ { return { nullable: false }; }
   / "NULL"i __ { return { nullable: true }; }
   / "KEY"i __ { return { isKey: true }; }
+  / "NONE"i __ { return {}; }
   / Encoding
   / "DEFAULT"i __ value:ColumnDefault { return { default: value }; }
   / comment:CommentClause { return { comment }; }
@@ -69,6 +83,7 @@ ColumnDefault
   / ("CURRENT_TIMESTAMP"i / "NOW"i) __ (Open Integer? Close)? { return { kind: 'current_timestamp' }; }
   / Open { refuse('An expression as a DEFAULT'); }
   / "CURRENT_DATE"i __ (Open Close)? { return { kind: 'current_date' }; }
+  / name:$("PI"i / "E"i) __ { return { kind: 'text', text: `${Math[name.toUpperCase()]}` }; }
   / text:(String / sign:$[+-]? digits:Number { return sign + digits; } / "TRUE"i __ { return '1'; } / "FALSE"i __ { return '0'; }) {
     return { kind: 'text', text };
   }
@@ -80,7 +95,9 @@ TableProperties = "PROPERTIES"i __ @Properties
 TableClauses = clauses:TableClause* {
   const names = clauses.flatMap(Object.keys);
   if (new Set(names).size < names.length) error('a table clause is repeated');
-  return Object.assign({ properties: [], comment: '' }, ...clauses);
+  const { order, ...given } = Object.assign({ properties: [], comment: '' }, ...clauses);
+  // StarRocks prints a DUPLICATE KEY beside the ORDER BY that overrides it.
+  return order ? { ...given, keyColumns: order } : given;
 }
 
 TableClause
@@ -88,14 +105,15 @@ TableClause
     if (engine.toUpperCase() !== 'OLAP') refuse(`ENGINE = ${engine}`);
     return {};
   }
-  / ("DUPLICATE"i __ "KEY"i / ("ORDER"i / "CLUSTER"i) __ "BY"i) __ keyColumns:Identifiers { return { keyColumns }; }
+  / "DUPLICATE"i __ "KEY"i __ keyColumns:Identifiers { return { keyColumns }; }
+  / ("ORDER"i / "CLUSTER"i) __ "BY"i __ order:SortColumns { return { order }; }
   / model:$("UNIQUE"i / "AGGREGATE"i / "PRIMARY"i) __ "KEY"i __ columns:Identifiers { return { key: { model: model.toUpperCase(), columns } }; }
   / comment:CommentClause { return { comment }; }
   / partitioning:PartitionClause { return { partitioning }; }
   / distribution:Distribution { return { distribution }; }
   / properties:TableProperties { return { properties }; }
   / Encoding
-  / "ROLLUP"i __ { refuse('A ROLLUP index'); }
+  / "ROLLUP"i __ Open Rollup|1.., Comma| Close { return {}; }
 
 Distribution = "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })
   buckets:("BUCKETS"i __ @(Integer / "AUTO"i __ { return null; }))? { return { columns, buckets: buckets ?? undefined }; }

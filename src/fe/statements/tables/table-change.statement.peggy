@@ -12,6 +12,13 @@ TableChangeStatement
       }
   ) { return { kind: 'replace table', table, ...rest }; }
   / "ALTER"i __ "TABLE"i __ table:TableName !PartitionChange changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
+  / "CREATE"i __ "UNIQUE"i __ "INDEX"i __ { refuse('A UNIQUE index (for upserts, make a table with a PRIMARY KEY)'); }
+  / "CREATE"i __ "INDEX"i __ IfNotExists Name IndexOptions "ON"i __ table:TableName SortColumns IndexOptions {
+    return { kind: 'alter table', table, changes: [] };
+  }
+  / ("DROP"i __ "INDEX"i __ IfExists / "BUILD"i __ "INDEX"i __) Name "ON"i __ table:TableName PartitionNames? {
+    return { kind: 'alter table', table, changes: [] };
+  }
   / "RENAME"i __ "TABLE"i __ table:TableName "TO"i __ newName:Name {
     return { kind: 'alter table', table, changes: [{ kind: 'rename table', newName }] };
   }
@@ -19,7 +26,11 @@ TableChangeStatement
 
 TableChange
   = PartitionChange { error('partitions are changed in an ALTER TABLE of their own'); }
-  / ("ADD"i / "DROP"i / "RENAME"i) __ what:$("INDEX"i / "ROLLUP"i / "CONSTRAINT"i) __ { refuse(`Altering a table's ${what.toUpperCase()}`); }
+  / ("ADD"i / "DROP"i / "RENAME"i) __ "CONSTRAINT"i __ { refuse("Altering a table's CONSTRAINT"); }
+  / "ADD"i __ "INDEX"i __ IfNotExists Name SortColumns IndexOptions { return []; }
+  / "ADD"i __ "ROLLUP"i __ Rollup|1.., Comma| { return []; }
+  / "DROP"i __ ("INDEX"i / "ROLLUP"i) __ IfExists Name { return []; }
+  / "RENAME"i __ ("INDEX"i / "ROLLUP"i) __ Name ("TO"i __)? Name { return []; }
   / partitioning:PartitionClause { return { kind: 'partition', partitioning }; }
   / "REMOVE"i __ "PARTITIONING"i __ { return { kind: 'partition' }; }
   / "ORDER"i __ "BY"i __ columns:Identifiers { return { kind: 'order', columns }; }
