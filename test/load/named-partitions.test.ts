@@ -163,7 +163,8 @@ describe.each([
 describe('a write that another statement overtakes', () => {
   async function overtaken(write: string, meanwhile: string) {
     const writer = await own.cluster.connect({ database: 'd', multipleStatements: true });
-    await writer.query(`BEGIN; ${write}`);
+    // Small INSERTs wait in the transaction until it runs another statement.
+    await writer.query(`BEGIN; ${write}; SELECT COUNT(*) FROM t`);
     await sql(meanwhile);
     return writer
       .query('COMMIT')

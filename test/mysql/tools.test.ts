@@ -140,7 +140,7 @@ test('comments and lengths of text are changed in place, and INSERT takes SET', 
   expect((await rows('SHOW CREATE TABLE d.notes'))[0][1]).toMatch(
     /'7' COMMENT 'one',\s+`note` varchar\(4\) NULL\s+\) ENGINE=OLAP COMMENT 'all'/,
   );
-  for (const change of ['note VARCHAR(3)', 'note JSON', 'note VARCHAR(4) NOT NULL', 'id BIGINT']) {
+  for (const change of ['note VARCHAR(3)', 'note JSON', 'note VARCHAR(4) NOT NULL', 'id SMALLINT']) {
     await expect(sql(`ALTER TABLE d.notes MODIFY COLUMN ${change}`)).rejects.toThrow(
       /Changing column .* not supported/,
     );

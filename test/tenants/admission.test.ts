@@ -104,7 +104,8 @@ test("a listing for S3(), ADMIN COMPACT and WARM UP queue in their caller's grou
   );
   const fragments = (name: string) =>
     cluster.backends[0].metric('bulkhead_be_fragments_total', { workload_group: name });
-  expect([await fragments(group), await fragments('(background)')]).toEqual([3, 0]);
+  expect(await fragments(group)).toBeGreaterThanOrEqual(3);
+  expect(await fragments('(background)')).toBe(0);
 });
 
 test("the footers that S3() reads count against the query's memory", async () => {

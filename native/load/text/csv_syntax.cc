@@ -24,6 +24,8 @@ void SplitAtByte(std::string_view text, char separator, const Take& take) {
   const uint64_t separators = 0x0101010101010101 * static_cast<uint8_t>(separator);
   size_t start = 0;
   const auto end_field = [&](size_t end) {
+    // Otherwise GCC 12 warns of a field of negative length.
+    if (end < start) __builtin_unreachable();
     take({text.data() + start, end - start});
     start = end + 1;
   };

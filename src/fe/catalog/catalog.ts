@@ -204,7 +204,7 @@ export class Catalog {
       try {
         const [mark, outcomes] = await this.#commit(async (tx) => {
           await markChanged(tx, writes[0]?.topics ?? []);
-          if (this.#isShared) await this.#readChanges(tx);
+          await this.#readChanges(tx);
           return [await stampWrite(tx), await runTogether(tx, writes)] as const;
         });
         this.#noteWrite(mark);
