@@ -179,8 +179,15 @@ Napi::Value MakeThreadYield(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-const Exports kExports{
-    {"runLocally", RunOnPool}, {"answerLocally", AnswerOnPool}, {"makeThreadYield", MakeThreadYield}};
+Napi::Value DemoteThread(const Napi::CallbackInfo& info) {
+  host::DemoteThread(info[0].As<Napi::Number>().Int32Value());
+  return info.Env().Undefined();
+}
+
+const Exports kExports{{"runLocally", RunOnPool},
+                       {"answerLocally", AnswerOnPool},
+                       {"makeThreadYield", MakeThreadYield},
+                       {"demoteThread", DemoteThread}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -60,10 +60,12 @@ ThreadHandle::ThreadHandle() : id_(gettid()) { pthread_getcpuclockid(pthread_sel
 
 std::chrono::nanoseconds ThreadHandle::CpuTime() const { return ReadClock(clock_); }
 
-void ThreadHandle::Demote() const {
-  SetTimeSlice(id_, 0, kShortestSliceNs);
+void ThreadHandle::Demote() const { DemoteThread(id_); }
+
+void DemoteThread(pid_t thread) {
+  SetTimeSlice(thread, 0, kShortestSliceNs);
   const sched_param no_priority{};
-  sched_setscheduler(id_, SCHED_IDLE, &no_priority);
+  sched_setscheduler(thread, SCHED_IDLE, &no_priority);
 }
 
 std::chrono::nanoseconds ProcessCpuTime() { return ReadClock(CLOCK_PROCESS_CPUTIME_ID); }

@@ -43,6 +43,9 @@ void MakeThisThreadYield(bool nice);
 // The same for another thread, whose priority stays as it is.
 void MakeThreadYield(pid_t thread);
 
+// As ThreadHandle::Demote.
+void DemoteThread(pid_t thread);
+
 // Moves the calling thread into the cgroup that owns this `tasks` or `cgroup.threads` file.
 [[nodiscard]] bool JoinCgroup(const std::string& threads_file);
 

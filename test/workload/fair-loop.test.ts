@@ -100,6 +100,9 @@ test.each([
   end();
   await stepped;
   expect(order).toEqual(waits ? ['end', 'batch'] : ['batch', 'end']);
+  expect(loop.isOutclassed(batch)).toBe(waits);
+  nowMs += 3000;
+  expect(loop.isOutclassed(batch)).toBe(false);
 });
 
 test('a stream of favoured queries costs the others 15% of their time', async () => {

@@ -12,6 +12,7 @@ const YOUNG_MS = 10;
 const PATIENCE = 0.15;
 /** As in the engine's scheduler. */
 const OUTCLASSING_RATIO = 10;
+const LATELY_MS = 2000;
 
 const RESOLVED = Promise.resolve();
 
@@ -44,6 +45,7 @@ export class FairLoop {
   #isRoundDue = false;
   /** The queries that are under way elsewhere, oldest first. */
   readonly #passages = new Set<Passage>();
+  readonly #lastQueryMs = new Map<Party, number>();
   /** While all who wait are giving way to one of those. */
   #pause: { passage: Passage; startMs: number; timer: NodeJS.Timeout } | undefined;
   /** The pauses so far are paid for at this time. */
@@ -82,12 +84,25 @@ export class FairLoop {
    * a loop that never sleeps competes for a core with the other processes that the query goes through.
    */
   begin(party: Party): () => void {
-    const passage = { party, youngUntilMs: this.#now() + YOUNG_MS };
+    const nowMs = this.#now();
+    const passage = { party, youngUntilMs: nowMs + YOUNG_MS };
+    if (!this.#lastQueryMs.has(party)) this.#forgetIdle(nowMs);
+    this.#lastQueryMs.set(party, nowMs);
     this.#passages.add(passage);
     return () => {
       this.#passages.delete(passage);
       if (this.#pause?.passage === passage) this.#planRound();
     };
+  }
+
+  /** Whether a party that outclasses this one has lately begun a query. */
+  isOutclassed({ standing }: Party): boolean {
+    this.#forgetIdle(this.#now());
+    return [...this.#lastQueryMs.keys()].some((other) => outclasses(other.standing, standing));
+  }
+
+  #forgetIdle(nowMs: number): void {
+    for (const [party, atMs] of this.#lastQueryMs) if (nowMs - atMs > LATELY_MS) this.#lastQueryMs.delete(party);
   }
 
   #turnMs(nowMs: number): number {

@@ -5,6 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { addon } from '../../common/addon.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { keepingTurns } from '../../common/take-turns.ts';
+import { BACKGROUND, loop } from '../../common/workload/fair-loop.ts';
 import { FairSlots } from '../../common/workload/fair-slots.ts';
 import { packList } from '../sql/binder/long-lists.ts';
 import type { ListRequest } from '../sql/long-list.ts';
@@ -20,11 +21,15 @@ const IDLE_MS = 60_000;
 
 const halfOfCores = (): number => Math.min(Math.max(Math.floor(availableParallelism() / 2), 2), 16);
 
-async function startThread(): Promise<Worker> {
+/** A thread keeps its priority for life. The lower is for groups that a favoured one outclasses, as on a BE. */
+type Priority = 'low' | 'idle';
+
+async function startThread(priority: Priority): Promise<Worker> {
   const worker = new Worker(THREAD_URL, { execArgv: [] });
   const [id] = await once(worker, 'message');
-  // A low priority alone would let it finish its time slice before an event loop that has woken.
-  addon<{ makeThreadYield(id: number): void }>().makeThreadYield(id);
+  // Being nice alone would let it finish its time slice before an event loop that has woken.
+  const native = addon<Record<'makeThreadYield' | 'demoteThread', (id: number) => void>>();
+  native[priority === 'idle' ? 'demoteThread' : 'makeThreadYield'](id);
   return worker;
 }
 
@@ -32,7 +37,7 @@ async function startThread(): Promise<Worker> {
 export class ParserThreads {
   readonly #slots: FairSlots;
   /** The last is the warmest. */
-  readonly #idle: { worker: Worker; timer: NodeJS.Timeout }[] = [];
+  readonly #resting: Record<Priority, { worker: Worker; timer: NodeJS.Timeout }[]> = { low: [], idle: [] };
 
   constructor(count = halfOfCores()) {
     this.#slots = new FairSlots(count);
@@ -46,7 +51,9 @@ export class ParserThreads {
 
   /** `doHere` is for a result that cannot pass between threads. */
   async #run<T>(job: ParserJob, doHere: () => T): Promise<T> {
-    const { result, failure } = await keepingTurns((party) => this.#slots.run(party, () => this.#ask(job)));
+    const { result, failure } = await keepingTurns((party) =>
+      this.#slots.run(party, () => this.#ask(job, party !== BACKGROUND && loop.isOutclassed(party) ? 'idle' : 'low')),
+    );
     if (failure) throw new BulkheadError(failure.code, failure.message);
     try {
       if (result) return deserialize(result);
@@ -56,20 +63,21 @@ export class ParserThreads {
     return doHere();
   }
 
-  async #ask(job: ParserJob): Promise<ParserReply> {
-    const idle = this.#idle.pop();
+  async #ask(job: ParserJob, priority: Priority): Promise<ParserReply> {
+    const resting = this.#resting[priority];
+    const idle = resting.pop();
     clearTimeout(idle?.timer);
-    const worker = idle?.worker ?? (await startThread());
+    const worker = idle?.worker ?? (await startThread(priority));
     worker.postMessage(job);
     // A thread that fails, as by filling its heap, has ended.
     const [reply] = await once(worker, 'message');
     worker.unref();
     const retire = (): void => {
-      this.#idle.splice(this.#idle.indexOf(entry), 1);
+      resting.splice(resting.indexOf(entry), 1);
       void worker.terminate();
     };
     const entry = { worker, timer: setTimeout(retire, IDLE_MS).unref() };
-    this.#idle.push(entry);
+    resting.push(entry);
     return reply;
   }
 }
