@@ -13,7 +13,7 @@ import { mutateBytes } from './mutate.ts';
 import { Findings, HANG_MS } from './support.ts';
 
 const FRAGMENTS_PER_SEED = 500;
-const generated = import.meta.glob('../../src/generated/{fragment,plan,table}.ts', { eager: true });
+const generated = import.meta.glob('../../src/generated/{fragment,plan,shared,table}.ts', { eager: true });
 /** The generated enumerations are objects whose values are their keys. */
 const ENUMS: string[][] = Object.values(generated)
   .flatMap((module) => Object.values(module))

@@ -164,7 +164,7 @@ describe('a write that another statement overtakes', () => {
   async function overtaken(write: string, meanwhile: string) {
     const writer = await own.cluster.connect({ database: 'd', multipleStatements: true });
     // Small INSERTs wait in the transaction until it runs another statement.
-    await writer.query(`BEGIN; ${write}; SELECT COUNT(*) FROM t`);
+    await writer.query(`BEGIN; ${write}; SAVEPOINT written`);
     await sql(meanwhile);
     return writer
       .query('COMMIT')
