@@ -5,6 +5,7 @@
 #include "binding/exports.h"
 #include "binding/handle.h"
 #include "binding/js_supplier.h"
+#include "binding/plan/plan_reader.h"
 #include "binding/run_on_query.h"
 #include "binding/values.h"
 #include "cache/table_scans.h"
@@ -26,13 +27,21 @@ cache::Fill ToFill(Napi::Value fill) {
   return name == "warmUp" ? cache::Fill::kWarmUp : cache::Fill::kNormal;
 }
 
+cache::StoredColumn ToColumn(Napi::Value value) {
+  cache::StoredColumn column{ToType(Field(value, "type")), ToText(Field(value, "keySuffix")),
+                             ToBool(Field(value, "isRowId"))};
+  if (const Napi::Value derivation = Field(value, "derivation"); !derivation.IsUndefined()) {
+    column.derivation = std::make_shared<plan::Expr>(PlanReader().ReadExpr(derivation));
+    column.source = ToUint32(Field(value, "source"));
+    plan::Require(column.derivation->type == column.type, "a derived column has the type of its expression");
+  }
+  return column;
+}
+
 cache::StoredTable ToTable(Napi::Value value) {
   cache::StoredTable table;
   table.fill = ToFill(Field(value, "fill"));
-  table.columns = ToVector(Field(value, "columns"), [](Napi::Value column) {
-    return cache::StoredColumn{ToType(Field(column, "type")), ToText(Field(column, "keySuffix")),
-                               ToBool(Field(column, "isRowId"))};
-  });
+  table.columns = ToVector(Field(value, "columns"), ToColumn);
   for (std::string& prefix : ToVector(Field(value, "keyPrefixes"), ToText))
     table.objects.push_back({std::move(prefix)});
   // A typed array, because a call into JavaScript for each number would be most of a warm split's cost.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cache/chunk_file.h"
+#include "cache/derivation.h"
 #include "cache/parquet_decoder.h"
 #include "column/row_set.h"
 
@@ -29,6 +30,7 @@ SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split
       visit_{scans.group_, scans.reader_, table_.fill, table_.objects[split_.object].keep_until_ms},
       chunks_(scan.columns.size()) {
   if (!split_.deletes_suffix.empty()) chunks_.emplace_back();
+  width_ = static_cast<uint32_t>(chunks_.size());
   keys_.reserve(chunks_.size());
   for (uint32_t position = 0; position < chunks_.size(); ++position) {
     const uint32_t column = ColumnAt(position);
@@ -39,7 +41,50 @@ SplitLoader::SplitLoader(TableScans& scans, const plan::Scan& scan, size_t split
   }
 }
 
-bool SplitLoader::complete() const { return std::ranges::find(chunks_, nullptr) == chunks_.end(); }
+uint32_t SplitLoader::ColumnAt(uint32_t position) const {
+  if (position < scan_.columns.size()) return scan_.columns[position];
+  return position < width_ ? kDeletesColumn : std::ranges::find(sources_, position, &Source::position)->column;
+}
+
+bool SplitLoader::complete() const {
+  return std::ranges::all_of(std::span(chunks_).first(width_), [](const ChunkPtr& chunk) { return chunk != nullptr; });
+}
+
+RowGroup SplitLoader::Finish() {
+  chunks_.resize(width_);
+  return {split_.rows, std::move(chunks_)};
+}
+
+void SplitLoader::FindSources() {
+  if (!sources_.empty()) return;
+  for (uint32_t position = 0; position < scan_.columns.size(); ++position) {
+    const StoredColumn& column = table_.columns[scan_.columns[position]];
+    if (!column.derivation) continue;
+    auto source = std::ranges::find(sources_, column.source, &Source::column);
+    if (source == sources_.end()) {
+      std::string key = table_.KeyOf(split_, column.source);
+      const auto own = static_cast<uint32_t>(std::ranges::find(keys_, key) - keys_.begin());
+      if (own == keys_.size()) {
+        keys_.push_back(std::move(key));
+        chunks_.emplace_back();
+      }
+      source = sources_.insert(source, {column.source, own, {}});
+    }
+    source->derived.push_back(position);
+  }
+}
+
+std::vector<uint32_t> SplitLoader::WithSources(const std::vector<uint32_t>& lacking) {
+  FindSources();
+  std::vector<uint32_t> positions;
+  for (const Source& source : sources_) {
+    if (source.position < width_ || chunks_[source.position]) continue;
+    if (std::ranges::find_first_of(lacking, source.derived) == lacking.end()) continue;
+    if (was_let_down_ || !scans_.services_.pool->Contains(keys_[source.position])) positions.push_back(source.position);
+  }
+  positions.insert(positions.end(), lacking.begin(), lacking.end());
+  return positions;
+}
 
 bool SplitLoader::TakeFromPool() {
   // Warm-up asks only for what the disk lacks, and must bring that even if it is in memory.
@@ -52,7 +97,7 @@ bool SplitLoader::TakeFromPool() {
     return count_and_bytes;
   };
   const auto [count_before, bytes_before] = held();
-  scans_.services_.pool->Find(keys_, visit_, chunks_);
+  scans_.services_.pool->Find(std::span(keys_).first(width_), visit_, std::span(chunks_).first(width_));
   const auto [count, bytes] = held();
   scans_.memory_hits_.fetch_add(count - count_before, std::memory_order_relaxed);
   scans_.memory_hit_bytes_.fetch_add(bytes - bytes_before, std::memory_order_relaxed);
@@ -61,7 +106,7 @@ bool SplitLoader::TakeFromPool() {
 
 std::unique_ptr<Request> SplitLoader::Ask() {
   std::vector<uint32_t> positions;
-  for (uint32_t position = 0; position < keys_.size(); ++position) {
+  for (uint32_t position = 0; position < width_; ++position) {
     if (!chunks_[position]) positions.push_back(position);
   }
   return AskFor(std::move(positions), std::max(kUnchargedBytes, fetched_ ? fetched_->used_bytes() : 0));
@@ -69,7 +114,7 @@ std::unique_ptr<Request> SplitLoader::Ask() {
 
 std::unique_ptr<Request> SplitLoader::AskAhead(size_t max_fetch_bytes) {
   std::vector<uint32_t> positions;
-  for (uint32_t position = 0; position < keys_.size(); ++position) {
+  for (uint32_t position = 0; position < width_; ++position) {
     if (!chunks_[position] && (table_.fill == Fill::kWarmUp || !scans_.services_.pool->Contains(keys_[position])))
       positions.push_back(position);
   }
@@ -78,6 +123,7 @@ std::unique_ptr<Request> SplitLoader::AskAhead(size_t max_fetch_bytes) {
 
 std::unique_ptr<Request> SplitLoader::AskFor(std::vector<uint32_t> positions, size_t max_fetch_bytes) {
   if (positions.empty()) return nullptr;
+  positions = WithSources(positions);
   Want want{0, scan_.table, split_.object, split_.row_group, split_.rows, {}, was_let_down_, max_fetch_bytes};
   for (const uint32_t position : positions) want.chunks.push_back({ColumnAt(position), keys_[position]});
   return std::make_unique<Request>(scans_, std::move(want), std::move(positions));
@@ -85,6 +131,8 @@ std::unique_ptr<Request> SplitLoader::AskFor(std::vector<uint32_t> positions, si
 
 size_t SplitLoader::Complete(std::unique_ptr<Request> request) {
   fetched_ = std::make_unique<LedgerAccount>("fetching", query_.memory());
+  // Another loader may have made the request, ahead of time.
+  FindSources();
   for (int round = 0; request; ++round) {
     if (round == kMaxRounds) throw Error(ErrorKind::kInternal, "The cache keeps failing to supply a chunk");
     Take(*request);
@@ -112,7 +160,28 @@ void SplitLoader::Take(Request& request) {
     was_let_down_ = was_let_down_ || !chunks_[position];
   }
   TakeParquet(supply.parquet, request);
+  TakeDerived(request);
   TakeDeletes(supply.deletes);
+}
+
+void SplitLoader::TakeDerived(Request& request) {
+  for (const Source& source : sources_) {
+    std::vector<uint32_t> slots;
+    std::vector<plan::Expr> expressions;
+    for (uint32_t slot = 0; slot < request.positions.size(); ++slot) {
+      const uint32_t position = request.positions[slot];
+      if (chunks_[position] || std::ranges::find(source.derived, position) == source.derived.end()) continue;
+      slots.push_back(slot);
+      expressions.push_back(*table_.columns[ColumnAt(position)].derivation);
+    }
+    if (slots.empty()) continue;
+    ChunkPtr& stored = chunks_[source.position];
+    if (!stored) scans_.services_.pool->Find({&keys_[source.position], 1}, visit_, {&stored, 1});
+    if (!stored) continue;
+    std::vector<ChunkPtr> chunks = Derive(stored, std::move(expressions), owner(), query_);
+    for (size_t i = 0; i < slots.size(); ++i)
+      request.outcomes.push_back(Keep(slots[i], request.positions[slots[i]], std::move(chunks[i]), true));
+  }
 }
 
 void SplitLoader::TakeDeletes(const std::vector<DeletesSupply>& supplies) {
@@ -120,9 +189,9 @@ void SplitLoader::TakeDeletes(const std::vector<DeletesSupply>& supplies) {
   const Visit visit{visit_.group, visit_.reader};
   for (const DeletesSupply& supply : supplies) {
     query_.Checkpoint();
-    const bool is_own = supply.key == keys_.back();
+    const bool is_own = supply.key == keys_[width_ - 1];
     ChunkPtr bits = LiveBitsOf(supply.set.pieces.at(0), supply.rows, scans_.services_.pool->account());
-    if (is_own) chunks_.back() = bits;
+    if (is_own) chunks_[width_ - 1] = bits;
     scans_.services_.pool->Insert(supply.key, std::move(bits), visit);
   }
 }
@@ -174,8 +243,9 @@ Outcome SplitLoader::Keep(uint32_t slot, uint32_t position, ChunkPtr chunk, bool
   scans_.services_.pool->Insert(keys_[position], chunk, visit_);
   chunks_[position] = chunk;
   const size_t file_bytes = ChunkFileBytes(keys_[position], *chunk);
-  return {slot, Outcome::Kind::kLoaded, file_bytes,
-          is_fresh && table_.fill != Fill::kNone ? std::move(chunk) : nullptr};
+  // A warm-up has made room only for what it names.
+  const bool is_stored = table_.fill == Fill::kNormal || (table_.fill == Fill::kWarmUp && position < width_);
+  return {slot, Outcome::Kind::kLoaded, file_bytes, is_fresh && is_stored ? std::move(chunk) : nullptr};
 }
 
 const MemoryAccountPtr& SplitLoader::owner() const {

@@ -23,9 +23,20 @@ class SplitLoader {
   // Takes what the answer supplies, and asks again until the split is complete. Returns the bytes that were fetched.
   size_t Complete(std::unique_ptr<Request> request);
 
-  RowGroup Finish() { return {split_.rows, std::move(chunks_)}; }
+  RowGroup Finish();
 
  private:
+  // A stored column that others of the scan are derived from.
+  struct Source {
+    uint32_t column = 0;
+    uint32_t position = 0;
+    std::vector<uint32_t> derived;
+  };
+
+  void FindSources();
+  // The sources of those that are derived, unless the scan reads them anyway or the pool has them, and then `lacking`.
+  std::vector<uint32_t> WithSources(const std::vector<uint32_t>& lacking);
+  void TakeDerived(Request& request);
   [[nodiscard]] bool complete() const;
   std::unique_ptr<Request> AskFor(std::vector<uint32_t> positions, size_t max_fetch_bytes);
   void Take(Request& request);
@@ -33,10 +44,8 @@ class SplitLoader {
   void TakeParquet(const std::vector<ParquetSupply>& supplies, Request& request);
   void TakeDeletes(const std::vector<DeletesSupply>& supplies);
   Outcome Keep(uint32_t slot, uint32_t position, ChunkPtr chunk, bool is_fresh);
-  [[nodiscard]] uint32_t ColumnAt(uint32_t position) const {
-    return position < scan_.columns.size() ? scan_.columns[position] : kDeletesColumn;
-  }
-  [[nodiscard]] Type TypeAt(uint32_t position) const { return table_.columns[scan_.columns[position]].type; }
+  [[nodiscard]] uint32_t ColumnAt(uint32_t position) const;
+  [[nodiscard]] Type TypeAt(uint32_t position) const { return table_.columns[ColumnAt(position)].type; }
   [[nodiscard]] const MemoryAccountPtr& owner() const;
 
   TableScans& scans_;
@@ -45,9 +54,12 @@ class SplitLoader {
   const Split& split_;
   Query& query_;
   const Visit visit_;
-  // By position in the scan's columns. If the split has deleted rows, its live bits follow.
+  // By position in the scan's columns. If the split has deleted rows, its live bits follow. Those are the first
+  // `width_`. After a miss come the sources that are none of them.
   std::vector<std::string> keys_;
   std::vector<ChunkPtr> chunks_;
+  uint32_t width_ = 0;
+  std::vector<Source> sources_;
   bool was_let_down_ = false;
   // Charged to the query for the fetched bytes. Null until there are some.
   std::unique_ptr<LedgerAccount> fetched_;

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "column/type.h"
+
+namespace bulkhead::plan {
+struct Expr;
+}  // namespace bulkhead::plan
 
 // A fragment's tables, as far as finding their chunks needs. src/be/cache/chunk-key.ts makes the parts of the keys.
 namespace bulkhead::cache {
@@ -15,6 +20,9 @@ struct StoredColumn {
   std::string key_suffix;
   // Its chunks are made, not read.
   bool is_row_id = false;
+  // If set, its chunks are computed from those of the column `source`, and cached like any others.
+  std::shared_ptr<const plan::Expr> derivation = nullptr;
+  uint32_t source = 0;
 };
 
 struct StoredObject {

@@ -1,10 +1,12 @@
 // A chunk's key is a JSON array that says all there is to know about it, so two chunks can never share one:
 //   [scope, object key, version, object size, row group, rows, field id, name, kind, precision, scale, default]
+// A nested or derived column has one more item: an object with its whole type, or its expression.
 // The engine joins a prefix, the row group and its rows, and a suffix.
 import { createHash } from 'node:crypto';
 import type { TypeKind } from '../../common/types.ts';
-import { Literal } from '../../generated/plan.ts';
+import { Expr, Literal, Type } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
+import { sourceOf } from './derived-columns.ts';
 
 type ObjectIdentity = Pick<DataObject, 'key' | 'version' | 'sizeBytes'>;
 
@@ -16,7 +18,32 @@ export interface ChunkIdentity {
   column: TableColumn;
 }
 
-type KeyParts = [string, string, string, number, number, number, number, string, TypeKind, number, number, string];
+type KeyParts = [
+  string,
+  string,
+  string,
+  number,
+  number,
+  number,
+  number,
+  string,
+  TypeKind,
+  number,
+  number,
+  string,
+  Extras?,
+];
+
+interface Extras {
+  type?: string;
+  derivation?: string;
+  edition?: number;
+}
+
+/** Raise it when a kernel that derives columns changes its results, as chunks on disk outlive an upgrade. */
+const DERIVATION_EDITION = 1;
+
+const base64Of = (message: { finish(): Uint8Array }): string => Buffer.from(message.finish()).toString('base64');
 
 /** Names a store together with whatever grants access to it, and reveals neither. */
 export function scopeOf(...identity: string[]): string {
@@ -27,11 +54,18 @@ export function keyPrefix(scope: string, { key, version, sizeBytes }: ObjectIden
   return `["${scope}",${JSON.stringify(key)},${JSON.stringify(version)},${sizeBytes},`;
 }
 
-export function keySuffix({ fieldId, name, type, missing }: Omit<TableColumn, 'bounds'>): string {
+export function keySuffix(given: Omit<TableColumn, 'bounds'>): string {
+  const { fieldId, name, type, missing } = sourceOf(given);
   // A column with a field id keeps its chunks when it is renamed.
   const column = `${fieldId},${JSON.stringify(fieldId === 0 ? name : '')}`;
-  const fallback = missing ? Buffer.from(Literal.encode(missing).finish()).toString('base64') : '';
-  return `,${column},"${type?.kind}",${type?.precision},${type?.scale},"${fallback}"]`;
+  const fallback = missing ? base64Of(Literal.encode(missing)) : '';
+  const extras: Extras | undefined = (type?.members ?? given.derivation) && {
+    type: type?.members && base64Of(Type.encode(type)),
+    derivation: given.derivation && base64Of(Expr.encode(given.derivation)),
+    edition: given.derivation && DERIVATION_EDITION,
+  };
+  const more = extras ? `,${JSON.stringify(extras)}` : '';
+  return `,${column},"${type?.kind}",${type?.precision},${type?.scale},"${fallback}"${more}]`;
 }
 
 export function chunkKey({ scope, object, rowGroup, rows, column }: ChunkIdentity): string {
@@ -59,9 +93,31 @@ export function keyFilter(scope: string, objectKeys: readonly string[]): (key: s
 }
 
 export function parseChunkKey(text: string): ChunkIdentity {
-  const [scope, key, version, sizeBytes, rowGroup, rows, fieldId, name, kind, precision, scale, fallback]: KeyParts =
-    JSON.parse(text);
+  const [
+    scope,
+    key,
+    version,
+    sizeBytes,
+    rowGroup,
+    rows,
+    fieldId,
+    name,
+    kind,
+    precision,
+    scale,
+    fallback,
+    extras,
+  ]: KeyParts = JSON.parse(text);
   const missing = fallback ? Literal.decode(Buffer.from(fallback, 'base64')) : undefined;
-  const column = { fieldId, name, type: { kind, precision, scale }, missing, bounds: undefined };
+  const stored = extras?.type ? Type.decode(Buffer.from(extras.type, 'base64')) : { kind, precision, scale };
+  const derivation = extras?.derivation ? Expr.decode(Buffer.from(extras.derivation, 'base64')) : undefined;
+  const column = {
+    fieldId,
+    name,
+    type: derivation?.terms.at(-1)?.type ?? stored,
+    missing,
+    bounds: undefined,
+    derivation,
+  };
   return { scope, object: { key, version, sizeBytes }, rowGroup, rows, column };
 }

@@ -16,8 +16,10 @@ import {
 } from '../engine/cache-addon.ts';
 import type { Scheduler } from '../engine/scheduler.ts';
 import type { BackendStores, ScopedStore } from './backend-stores.ts';
+import { keySuffix } from './chunk-key.ts';
 import type { PeerReader } from './copying/peer-reader.ts';
 import type { DeleteCalls, DeleteSupplier } from './delete-supplier.ts';
+import { withSources } from './derived-columns.ts';
 import type { DiskCache, Location } from './disk/disk-cache.ts';
 import { NO_GROUP } from './disk/eviction-policy.ts';
 import { abandon, finish, type Holder, sharedController } from './flights.ts';
@@ -170,25 +172,34 @@ export class FragmentScans {
     const group = this.#request.workloadGroup;
     const holder: Holder = { signal: controller.signal, lane: stores.limitsReads(group) ? group : '' };
     const encoded: Supply['encoded'] = [];
-    let lacking: WantedChunk[] = want.chunks.flatMap(({ key, column }, slot) =>
-      column === DELETES_COLUMN ? [] : { slot, key, column: input.columns[column] as TableColumn },
+    const { all, sources } = withSources(input.columns, keySuffix);
+    const wanted = want.chunks.flatMap(({ key, column }, slot) =>
+      column === DELETES_COLUMN ? [] : { slot, key, column: all[column] as TableColumn, place: column },
     );
-    if (!want.fromStore && !isLocal) {
-      for (const { slot, key } of lacking) {
+    const notCached = async (chunks: typeof wanted): Promise<typeof wanted> => {
+      if (want.fromStore || isLocal || chunks.length === 0) return chunks;
+      for (const { slot, key } of chunks) {
         const location = await disk.locate(key);
         if (location || disk.unwritten(key)) {
           cached.set(slot, location ?? 'unwritten');
           encoded.push({ slot, source: location?.path ?? '' });
         }
       }
-      lacking = lacking.filter(({ slot }) => !cached.has(slot));
-      const copies = await peers.fetch(lacking, holder, group, (bytes) => this.#count('peerBytes', bytes));
-      lacking = lacking.filter(({ slot }, index) => {
+      const absent = chunks.filter(({ slot }) => !cached.has(slot));
+      const copies = await peers.fetch(absent, holder, group, (bytes) => this.#count('peerBytes', bytes));
+      return absent.filter(({ slot }, index) => {
         const source = copies[index];
         if (source) encoded.push({ slot, source: [source] });
         return source === undefined;
       });
-    }
+    };
+    const own = await notCached(wanted.filter(({ place }) => place < input.columns.length));
+    // The engine computes a derived column that no cache has, and only then needs its source.
+    const needed = new Set(own.map(({ place }) => sources[place]));
+    const lacking: WantedChunk[] = [
+      ...own.filter(({ column }) => !column.derivation),
+      ...(await notCached(wanted.filter(({ place }) => needed.has(place)))),
+    ];
     if (lacking.length === 0) return { encoded, parquet: [], unfetchedBytes: 0 };
     const meter = ({ readBytes }: RequestUsage): void => {
       this.#count('storeRequests', 1);

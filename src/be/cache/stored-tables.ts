@@ -5,6 +5,7 @@ import { onceIfKept, serialIfKept } from '../../common/rpc/kept-parts.ts';
 import type { DataObject, TableInput } from '../../generated/table.ts';
 import { cacheAddon, type Fill, type KeptTable, type StoredTable } from '../engine/cache-addon.ts';
 import { deletesSuffix, keyPrefix, keySuffix } from './chunk-key.ts';
+import { withSources } from './derived-columns.ts';
 
 export interface ScannedTable {
   input: TableInput;
@@ -25,7 +26,8 @@ function prefixOf(scope: string, object: DataObject): string {
 function toStoredTable(table: ScannedTable | undefined): StoredTable {
   if (table === undefined)
     return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array(), deleteSuffixes: '' };
-  const { columns, objects } = table.input;
+  const { objects } = table.input;
+  const { all, sources } = withSources(table.input.columns, keySuffix);
   const splits: number[] = [];
   let deleteSuffixes = '';
   for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes }] of objects.entries()) {
@@ -44,10 +46,12 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
   }
   return {
     fill: table.fill,
-    columns: columns.map((column) => ({
+    columns: all.map((column, at) => ({
       type: column.type,
       keySuffix: keySuffix(column),
       isRowId: column.fieldId === ROW_ID_FIELD_ID,
+      derivation: column.derivation,
+      source: sources[at],
     })),
     keyPrefixes: objects.map((object) => prefixOf(table.scope, object)),
     splits: new Float64Array(splits),

@@ -1,6 +1,7 @@
 import { addon, type Handle } from '../../common/addon.ts';
 import type { BulkheadError } from '../../common/errors.ts';
 import type { Type } from '../../common/types.ts';
+import type { Expr } from '../../generated/plan.ts';
 import type { DuckdbPool } from './duckdb-pool.ts';
 import type { Ledger, Scheduler } from './scheduler.ts';
 
@@ -18,7 +19,7 @@ export type Fill = 'normal' | 'warmUp' | 'none';
 
 export interface StoredTable {
   fill: Fill;
-  columns: { type: Type | undefined; keySuffix: string; isRowId: boolean }[];
+  columns: { type: Type | undefined; keySuffix: string; isRowId: boolean; derivation?: Expr; source?: number }[];
   keyPrefixes: string[];
   /**
    * Six numbers a split: its object's position, its row group, its rows, its object's `cacheUntilMs` and `firstGroup`,

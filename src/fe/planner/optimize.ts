@@ -5,6 +5,7 @@ import { aggregateBeneathJoins } from './joins/aggregate-beneath-joins.ts';
 import { planJoins } from './joins/plan-joins.ts';
 import type { ColumnIds } from './relations.ts';
 import { aggregateBeforeSets } from './rewrites/aggregate-before-sets.ts';
+import { deriveColumns } from './rewrites/derive-columns.ts';
 import { dropDependentKeys } from './rewrites/drop-dependent-keys.ts';
 import { Effort } from './rewrites/effort.ts';
 import { expandDistinct } from './rewrites/expand-distinct.ts';
@@ -47,6 +48,7 @@ const PLANNING: Rewrite[] = [
   // Again, for the aggregates above those joins.
   expandDistinct,
   aggregateBeneathJoins,
+  deriveColumns,
 ];
 
 /** Applies the rewrites once, in order, to each part of a query that has no subqueries. Others may be served between them. */

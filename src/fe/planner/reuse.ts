@@ -93,7 +93,7 @@ export class ReusablePlan {
       }
       // A plain copy is many times quicker than one that adds fields.
       if (table.latest.snapshot !== snapshot)
-        table.latest = { ...snapshot, splits, snapshot, choose: reference.choose };
+        table.latest = { ...snapshot, columns: reference.columns, splits, snapshot, choose: reference.choose };
       const source = { ...table.latest };
       source.splits = splits;
       sources.push(source);

@@ -120,7 +120,8 @@ export class SplitSet {
   }
 
   /** Statistics that hold for all of these splits, if each has some. */
-  stats({ fieldId }: SourceColumn): ColumnStats | undefined {
+  stats({ fieldId, derivation }: SourceColumn): ColumnStats | undefined {
+    if (derivation) return undefined;
     if (!this.#stats.has(fieldId)) {
       const isOwn = this !== this.whole && this.count <= MAX_SPLITS_FOR_OWN_BOUNDS;
       this.#stats.set(fieldId, isOwn ? mergeStats(this.splits, fieldId) : this.#summary.stats[fieldId]);
@@ -129,7 +130,8 @@ export class SplitSet {
   }
 
   /** About how many distinct values the whole snapshot has, if most of its splits can tell. */
-  distinct({ fieldId }: SourceColumn): number | undefined {
+  distinct({ fieldId, derivation }: SourceColumn): number | undefined {
+    if (derivation) return undefined;
     const { whole } = this;
     if (!whole.#distinct.has(fieldId)) {
       const { sketch, splitCount } = this.#summary.sketched(fieldId);

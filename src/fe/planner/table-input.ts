@@ -1,18 +1,33 @@
 import { BulkheadError } from '../../common/errors.ts';
 import { ROW_ID_FIELD_ID } from '../../common/row-ids.ts';
-import { storedAs, toLiteral, type Value } from '../../common/types.ts';
+import { storedAs, type Type, toLiteral, type Value } from '../../common/types.ts';
 import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
+import type { Scalar } from '../sql/relation.ts';
 import type { RowIds } from '../sql/row-ids.ts';
 import type { DataFile, SourceColumn, TableSource } from '../sql/table-source.ts';
 import { valueFromText } from '../sql/typing/text-value.ts';
 import { named } from './named-deletes.ts';
+import { expressionsOver } from './nodes/expression.ts';
 import { type Split, splitsOf } from './splits.ts';
 
 const ROW_ID_BOUNDS = { min: undefined, max: undefined, mayHaveNulls: false };
 
 function exactBound(value: Value): Literal | undefined {
   return typeof value === 'bigint' ? toLiteral(value) : undefined;
+}
+
+function derivedColumn({ fieldId, name, type, missing }: SourceColumn, scalar: Scalar): TableColumn {
+  const derivation = expressionsOver([{ id: 0, name, type }])(scalar);
+  const value = missing === undefined ? undefined : valueFromText(missing, derivation.terms[0]?.type as Type);
+  return {
+    fieldId,
+    name,
+    type,
+    bounds: undefined,
+    missing: value === undefined ? undefined : toLiteral(value),
+    derivation,
+  };
 }
 
 export function tableColumn(source: TableSource, position: number, isBounded = true): TableColumn {
@@ -25,6 +40,7 @@ export function tableColumn(source: TableSource, position: number, isBounded = t
   if (fieldId === ROW_ID_FIELD_ID) return { fieldId, name, type, bounds: ROW_ID_BOUNDS, missing: undefined };
   const stats = isBounded ? splitsOf(source).stats(column) : undefined;
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
+  if (column.derivation) return derivedColumn(column, column.derivation);
   const missing = column.missing === undefined ? undefined : valueFromText(column.missing, type);
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
 }

@@ -1,5 +1,6 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { ExternalStore } from '../../generated/table.ts';
+import type { Scalar } from './relation.ts';
 import type { RowIds } from './row-ids.ts';
 import type { RowSet } from './row-set.ts';
 
@@ -32,6 +33,8 @@ export interface SourceColumn {
   hidden?: boolean;
   /** Of a table's column. It tells JSON from other strings. */
   declaredType?: string;
+  /** Only the planner adds such a column. It is computed from the stored one, which is column 0 here. */
+  derivation?: Scalar;
 }
 
 export interface DataFile {

@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ComputeGroup, LiveBackend } from '../../../common/cluster-view.ts';
+import type { TableColumn } from '../../../generated/table.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
 import type { Rebalancer } from '../../state/cluster/cluster.ts';
 import type { Shared } from '../../state/shared.ts';
 import { assign, placement, type Wish } from './assignment.ts';
 import { runErrands } from './transfer.ts';
-import type { CacheSurvey } from './wishes.ts';
+import { type CacheSurvey, columnId, mayBePart } from './wishes.ts';
 
 /** Past this, keeping the small files costs readers more than a cold start on the merged ones. */
 const MERGED_TIMEOUT_MS = 60_000;
@@ -52,12 +53,16 @@ export class CacheRebalancer implements Rebalancer {
     const members = this.#uses.cluster.liveBackends(group);
     const keys = replaced.map(({ key }) => key);
     const fieldIds = new Set<number>();
+    const parts = new Map<string, TableColumn>();
     for (const holder of members) {
-      for await (const { column } of this.#uses.survey.listChunks(holder, keys, signal))
-        fieldIds.add(column?.fieldId ?? 0);
+      for await (const { column } of this.#uses.survey.listChunks(holder, keys, signal)) {
+        if (column && mayBePart(column)) parts.set(columnId(column), column);
+        else fieldIds.add(column?.fieldId ?? 0);
+      }
     }
-    if (fieldIds.size === 0) return;
-    const wishes = this.#uses.survey.chunksOfFiles([{ source: added, files: added.files, fieldIds }], []);
+    if (fieldIds.size + parts.size === 0) return;
+    const selection = { source: added, files: added.files, fieldIds, parts: [...parts.values()] };
+    const wishes = this.#uses.survey.chunksOfFiles([selection], []);
     await runErrands(this.#uses.rpc, assign(wishes, members, members), signal);
   }
 

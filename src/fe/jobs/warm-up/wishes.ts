@@ -3,6 +3,7 @@ import { forEachConcurrently } from '../../../common/concurrency.ts';
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_WARM_UP_CHUNKS } from '../../../common/limits.ts';
 import { CacheService, type StoredChunk } from '../../../generated/cache.ts';
+import type { TableColumn } from '../../../generated/table.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { tableColumn } from '../../planner/table-input.ts';
 import type { DataFile, TableSource } from '../../sql/table-source.ts';
@@ -30,6 +31,16 @@ export interface FileSelection {
   files: readonly DataFile[];
   /** All of them by default. */
   fieldIds?: ReadonlySet<number>;
+  /** Derived columns, and STRUCTs with only some of their fields, as a BE has listed them. */
+  parts?: readonly TableColumn[];
+}
+
+/** Whether a cached column may be other than the table's own of that field id. */
+export const mayBePart = ({ derivation, type }: TableColumn): boolean =>
+  derivation !== undefined || type?.kind === 'STRUCT';
+
+export function columnId(column: TableColumn): string {
+  return mayBePart(column) ? JSON.stringify([column.fieldId, column.type, column.derivation]) : `${column.fieldId}`;
 }
 
 type Uses = Pick<Shared, 'databases' | 'tableFiles' | 'globalVariables' | 'rpc'>;
@@ -59,7 +70,7 @@ export class CacheSurvey {
         // A BE holds another's share only if queries read it everywhere.
         const wish = { chunk, everywhere: readWhole || ownerOf(objectKey, rowGroup) !== holder };
         if (readWhole === undefined || !keep(wish)) continue;
-        const id = `${objectKey} ${rowGroup} ${column?.fieldId}`;
+        const id = `${objectKey} ${rowGroup} ${column && columnId(column)}`;
         const known = wishes.get(id) ?? wish;
         if (known === wish && --allowance < 0) {
           truncated = true;
@@ -97,11 +108,13 @@ export class CacheSurvey {
       .slice(0, MAX_PEERS)
       .map(placement);
     const wishes: Wish[] = [];
-    for (const { source, files, fieldIds } of selections) {
+    for (const { source, files, fieldIds, parts = [] } of selections) {
       const everywhere = this.#isReadWhole(source);
-      const columns = source.columns
-        .map((_, position) => ({ ...tableColumn(source, position), bounds: undefined }))
-        .filter(({ fieldId }) => fieldIds?.has(fieldId) ?? true);
+      const stored = source.columns.map((_, position) => ({ ...tableColumn(source, position), bounds: undefined }));
+      const columns = [
+        ...stored.filter(({ fieldId }) => fieldIds?.has(fieldId) ?? true),
+        ...parts.filter((part) => stored.some(({ fieldId }) => fieldId === part.fieldId)),
+      ];
       for (const { key: objectKey, sizeBytes: objectBytes, rowGroups, cacheUntilMs = 0 } of files) {
         const bytes = Math.ceil(objectBytes / rowGroups.length / source.columns.length);
         for (const [rowGroup, { rowCount: rows }] of rowGroups.entries()) {
