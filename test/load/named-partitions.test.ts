@@ -205,6 +205,13 @@ describe('a write that another statement overtakes', () => {
   });
 });
 
+test('in a transaction, emptying a partition that it has yet to make takes its own rows', async () => {
+  await sql(`CREATE OR REPLACE TABLE t (day DATE, n INT SUM) AGGREGATE KEY (day) ${AUTO};
+    BEGIN; INSERT INTO t VALUES ('2024-06-20', 1), ('2024-06-21', 5), ('2024-07-01', 7);
+    INSERT OVERWRITE t PARTITION (*) VALUES ('2024-06-20', 2); COMMIT`);
+  expect(await ns('t')).toEqual([2, 7]);
+});
+
 test('loads that make the same partitions at once make each once', async () => {
   await sql(`CREATE OR REPLACE TABLE t (day DATE, n INT) ${AUTO}`);
   const clients = await Promise.all([1, 2, 3, 4, 5, 6].map(() => own.cluster.connect({ database: 'd' })));

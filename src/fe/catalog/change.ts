@@ -4,6 +4,7 @@ import { countOf, deletesOf, type FileRows, groupsOf, liveRowsOf, unite, withDel
 import { RowSet } from '../sql/row-set.ts';
 import type { DataFile } from '../sql/table-source.ts';
 import type { PartitionEdit } from './partitions/edit.ts';
+import { decodeRanges, type KeyRange } from './partitions/ranges.ts';
 import { decodeRowGroups, encodeRowGroups } from './row-groups.ts';
 import type { Table } from './table.ts';
 
@@ -11,6 +12,10 @@ export type FileRef = Pick<DataFile, 'key' | 'partitionId'>;
 
 /** A partition as a writer saw it. One that it has yet to make has no id, and a temporary one has no ranges. */
 export type PartitionRef = Pick<DataFile, 'partitionId' | 'partitionRanges'>;
+
+export function rangesOf(refs: readonly PartitionRef[]): KeyRange[] {
+  return refs.flatMap(({ partitionRanges = '[]' }) => decodeRanges(partitionRanges));
+}
 
 export interface Deletion extends FileRef {
   rowGroups: FileRows;

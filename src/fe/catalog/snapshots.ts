@@ -4,9 +4,8 @@ import { groupBy } from '../../common/lists.ts';
 import { allRowsOf, type FileRows, liveRowsOf, unite, withDeletes, withoutDeletes } from '../sql/deletes.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import type { CatalogTransaction } from './catalog.ts';
-import { type Change, ConflictError, decodeDeletes, type FileRef, settled } from './change.ts';
-import type { Layout, Partition } from './partitions/layout.ts';
-import { decodeRanges } from './partitions/ranges.ts';
+import { type Change, ConflictError, decodeDeletes, type FileRef, rangesOf, settled } from './change.ts';
+import type { Layout } from './partitions/layout.ts';
 import { Shelves } from './partitions/shelves.ts';
 import { loadLayout, loadLayoutAt } from './partitions/store.ts';
 import { decodeRowGroups } from './row-groups.ts';
@@ -81,20 +80,17 @@ function advance(before: Shelves, { gone, revised, added }: Delta): Shelves {
     .changed(revised, revise);
 }
 
-function cleared(shelves: Shelves, clears: Change['clears']): Shelves {
-  const { layout } = shelves;
-  if (!clears) return shelves;
-  const partitions: readonly (Partition | undefined)[] =
-    clears === true
-      ? [undefined, ...layout.regular.partitions]
-      : clears.flatMap(
-          ({ partitionId, partitionRanges = '[]' }) =>
-            layout.withId(partitionId) ?? layout.regular.holding(decodeRanges(partitionRanges)) ?? [],
-        );
-  return shelves.changed(
-    partitions.map((partition) => ({ partitionId: partition?.id })),
-    () => [],
+/** The files that a change's `clears` would take. */
+export function filesCleared({ shelves }: Snapshot, clears: Change['clears']): readonly DataFile[] {
+  if (typeof clears !== 'object') return clears ? shelves.files : [];
+  const { layout, loose } = shelves;
+  const partitions = clears.flatMap(
+    (ref) => layout.withId(ref.partitionId) ?? layout.regular.holding(rangesOf([ref])) ?? [],
   );
+  const keys = new Set(clears.flatMap(({ partitionRanges }) => partitionRanges ?? []));
+  // A transaction's own files are loose while their partition has yet to be made.
+  const own = loose.filter(({ partitionRanges = '' }) => keys.has(partitionRanges));
+  return [...own, ...[...new Set(partitions)].flatMap(({ id }) => shelves.of(id).files)];
 }
 
 /** What the table would be with the change committed. It keeps the snapshot's version. */
@@ -103,8 +99,8 @@ export function overlay(snapshot: Snapshot, change: Change): Snapshot {
   // A temporary partition may be newer than the snapshot, and its files must not pass for loose ones.
   const hasPlace = ({ partitionId, partitionRanges }: DataFile): boolean =>
     !partitionId || partitionRanges !== undefined || snapshot.shelves.layout.withId(partitionId) !== undefined;
-  const shelves = advance(cleared(snapshot.shelves, clears), {
-    gone: removed,
+  const shelves = advance(snapshot.shelves, {
+    gone: [...filesCleared(snapshot, clears), ...removed],
     revised: deleted.map((deletion) => ({ ...deletion, revise: (file) => withDeletes(file, deletion.rowGroups) })),
     added: [...added.filter(hasPlace).map((file) => withPresentTypes(file, snapshot.table.columns)), ...restored],
   });

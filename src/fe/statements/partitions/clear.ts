@@ -1,10 +1,9 @@
 /** What TRUNCATE and INSERT OVERWRITE take from a table. */
 import { BulkheadError } from '../../../common/errors.ts';
-import { type Change, ConflictError, type PartitionRef, removalOf } from '../../catalog/change.ts';
+import { type Change, ConflictError, type PartitionRef, rangesOf, removalOf } from '../../catalog/change.ts';
 import { refOf } from '../../catalog/partitions/placement.ts';
-import { decodeRanges } from '../../catalog/partitions/ranges.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
-import type { Snapshot } from '../../catalog/snapshots.ts';
+import { filesCleared, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import { refuse } from '../../sql/refuse.ts';
@@ -14,9 +13,6 @@ import type { StatementContext } from '../context.ts';
 
 /** `true` for the whole table. */
 export type Cleared = true | readonly PartitionRef[];
-
-const rangesOf = (refs: readonly PartitionRef[]) =>
-  refs.flatMap(({ partitionRanges = '[]' }) => decodeRanges(partitionRanges));
 
 function hasLooseRows({ table, shelves }: Snapshot, refs: readonly PartitionRef[]): boolean {
   return shelves.looseWithin(schemeOf(table), rangesOf(refs)).some(({ addedVersion }) => addedVersion !== undefined);
@@ -56,21 +52,9 @@ export function partitionsOfFiles(
   return ready(table, [...refs.values()], context);
 }
 
-function filesIn({ files, shelves }: Snapshot, cleared: Cleared): readonly DataFile[] {
-  if (cleared === true) return files;
-  const { layout, loose } = shelves;
-  const partitions = cleared.flatMap(
-    (ref) => layout.withId(ref.partitionId) ?? layout.regular.holding(rangesOf([ref])) ?? [],
-  );
-  const keys = new Set(cleared.flatMap(({ partitionRanges }) => partitionRanges ?? []));
-  // A transaction's own files are loose while their partition has yet to be made.
-  const own = loose.filter(({ partitionRanges = '' }) => keys.has(partitionRanges));
-  return [...own, ...[...new Set(partitions)].flatMap(({ id }) => shelves.of(id).files)];
-}
-
 /** A table that is rewritten from its `own` rows keeps those that arrived meanwhile, which the query did not see. */
 export function overwriting(cleared: Cleared, own?: Snapshot): Pick<Change, 'clears' | 'readVersion' | 'removed'> {
   if (!own) return { clears: cleared === true || (cleared.length > 0 && cleared) };
   if (cleared !== true && hasLooseRows(own, cleared)) throw new ConflictError(own.table);
-  return { readVersion: own.version, removed: filesIn(own, cleared).map(removalOf) };
+  return { readVersion: own.version, removed: filesCleared(own, cleared).map(removalOf) };
 }
