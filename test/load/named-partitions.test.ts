@@ -212,6 +212,21 @@ test('in a transaction, emptying a partition that it has yet to make takes its o
   expect(await ns('t')).toEqual([2, 7]);
 });
 
+describe('a transaction that a new PARTITION BY overtakes', () => {
+  test.each([
+    ['INSERT INTO t VALUES (1, 5); SAVEPOINT written', 'INSERT INTO t VALUES (3, 3); COMMIT'],
+    ['SELECT * FROM t', 'INSERT OVERWRITE t PARTITION (*) SELECT 9, MIN(m) FROM t; COMMIT'],
+  ])('after %s cannot %s', async (before, after) => {
+    await sql(`CREATE OR REPLACE TABLE t (m INT, n INT) AUTO PARTITION BY LIST (m) ();
+      INSERT INTO t VALUES (1, 2), (2, 1)`);
+    const writer = await own.cluster.connect({ database: 'd', multipleStatements: true });
+    await writer.query(`BEGIN; ${before}`);
+    await sql('ALTER TABLE t AUTO PARTITION BY LIST (n) (); ADMIN COMPACT TABLE t');
+    await expect(writer.query(after)).rejects.toMatchObject({ errno: 1213 });
+    expect([await ns('t'), await ns('t PARTITION (p11)')]).toEqual([[1, 2], [1]]);
+  });
+});
+
 test('loads that make the same partitions at once make each once', async () => {
   await sql(`CREATE OR REPLACE TABLE t (day DATE, n INT) ${AUTO}`);
   const clients = await Promise.all([1, 2, 3, 4, 5, 6].map(() => own.cluster.connect({ database: 'd' })));

@@ -82,6 +82,12 @@ export class ConflictError extends BulkheadError {
   }
 }
 
+export class RepartitionedError extends ConflictError {
+  constructor(table: Table) {
+    super(table, 'its PARTITION BY was changed');
+  }
+}
+
 export function removalOf(file: DataFile): Removal {
   return { key: file.key, partitionId: file.partitionId, liveRows: liveRowsOf([file]) };
 }

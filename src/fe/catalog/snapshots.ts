@@ -56,6 +56,11 @@ export function filesNamed({ shelves }: Snapshot, refs: readonly FileRef[]): Map
   return new Map(files.map((file) => [file.key, file]));
 }
 
+/** Whether its partitions are of an earlier PARTITION BY than its table's. */
+export function hasFormerPartitions({ table, shelves }: Snapshot): boolean {
+  return Math.max(shelves.layout.version, 0) < (table.partitioning?.since ?? 0);
+}
+
 function withShelves(snapshot: Snapshot, shelves: Shelves): Snapshot {
   return { ...snapshot, shelves, files: shelves.files };
 }

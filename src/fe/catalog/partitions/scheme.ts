@@ -18,6 +18,11 @@ export interface Scheme extends Pick<Partitioning, 'method' | 'automatic'> {
   truncates: boolean;
 }
 
+/** Of two definitions of one table: the partitions of one mean nothing under the other. */
+export function isRepartitioned({ partitioning: one }: Partitioned, { partitioning: other }: Partitioned): boolean {
+  return !one !== !other || one?.since !== other?.since;
+}
+
 export function isByTime(method: Partitioning['method'], columns: readonly TableColumn[]): boolean {
   return method === 'RANGE' && columns.length === 1 && columns.every(({ type }) => hasDate(type));
 }

@@ -5,7 +5,8 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_SAVEPOINTS, MAX_TRANSACTION_WRITES } from '../../../common/limits.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
-import { type Change, joinChanges } from '../../catalog/change.ts';
+import { type Change, joinChanges, RepartitionedError } from '../../catalog/change.ts';
+import { isRepartitioned } from '../../catalog/partitions/scheme.ts';
 import { overlay, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import type { TableFiles } from '../../catalog/table-files.ts';
@@ -149,6 +150,10 @@ export class Transaction {
       const limit = `A transaction holds at most ${MAX_TRANSACTION_WRITES} writes`;
       throw new BulkheadError('LIMIT_EXCEEDED', `${limit}; COMMIT those, and put more rows in each statement`);
     }
+    for (const { table } of staged.changes) {
+      if (isRepartitioned(table, this.#changes.get(table.id)?.table ?? table)) this.fail(new RepartitionedError(table));
+    }
+    this.requireAlive();
     this.#staged.push(staged);
     this.#join(staged);
   }

@@ -3,7 +3,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { type Change, ConflictError, type PartitionRef, rangesOf, removalOf } from '../../catalog/change.ts';
 import { refOf } from '../../catalog/partitions/placement.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
-import { filesCleared, type Snapshot } from '../../catalog/snapshots.ts';
+import { filesCleared, hasFormerPartitions, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import { refuse } from '../../sql/refuse.ts';
@@ -22,7 +22,8 @@ function hasLooseRows({ table, shelves }: Snapshot, refs: readonly PartitionRef[
 async function ready(table: Table, clears: readonly PartitionRef[], context: StatementContext): Promise<Cleared> {
   const { tableFiles, compaction } = context.services;
   await compaction.placeLoose({ table, clears }, context);
-  if (hasLooseRows(await snapshotFor(tableFiles, table, context.session), clears)) {
+  const snapshot = await snapshotFor(tableFiles, table, context.session);
+  if (hasFormerPartitions(snapshot) || hasLooseRows(snapshot, clears)) {
     const problem = `The files of '${table.database}.${table.name}' were sorted into partitions meanwhile`;
     throw new BulkheadError('CONFLICT', `${problem}; try restarting transaction`);
   }

@@ -2,7 +2,7 @@
 import { invalid } from '../../../common/errors.ts';
 import { isWithin } from '../../catalog/partitions/extents.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
-import type { Snapshot } from '../../catalog/snapshots.ts';
+import { hasFormerPartitions, type Snapshot } from '../../catalog/snapshots.ts';
 import type { ResolvedTable } from '../../sql/bind-context.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { Scalar } from '../../sql/relation.ts';
@@ -13,7 +13,7 @@ export function readPartitions(source: TableSource, names: PartitionNames): Reso
   const { table, shelves } = source as Snapshot;
   const partitions = shelves.layout.select(table, names);
   if (!partitions) return { kind: 'stored', source };
-  if (Math.max(shelves.layout.version, 0) < (table.partitioning?.since ?? 0)) {
+  if (hasFormerPartitions(source as Snapshot)) {
     throw invalid(`That version of '${source.name}' had another PARTITION BY, so its partitions cannot be named`);
   }
   const scheme = schemeOf(table);

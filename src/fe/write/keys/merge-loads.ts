@@ -1,8 +1,8 @@
 /** Turns the loads that a change holds into files and deletes, and keeps those right while others commit. */
 
-import type { Upsert } from '../../catalog/change.ts';
-import { type Change, ConflictError, type Deletion } from '../../catalog/change.ts';
+import { type Change, ConflictError, type Deletion, RepartitionedError, type Upsert } from '../../catalog/change.ts';
 import { isRegular } from '../../catalog/partitions/layout.ts';
+import { isRepartitioned } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import { filesNamed, overlay, type Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
@@ -116,12 +116,7 @@ export async function mergeLoads(
   const run = (upsert: Upsert): UpsertRun => new UpsertRun(table, upsert, runners, execution);
   // Files that a partition brings with it keep their versions.
   const isRearranged = snapshot.shelves.layout.version > readVersion;
-  if (
-    table.partitioning?.since !== change.table.partitioning?.since ||
-    !table.partitioning !== !change.table.partitioning
-  ) {
-    throw new ConflictError(table, 'its PARTITION BY was changed');
-  }
+  if (isRepartitioned(table, change.table)) throw new RepartitionedError(table);
   const deletesToo = isUnmerged(change) && Boolean(change.clears || change.removed?.length || change.deleted?.length);
   if (change.isStrict || deletesToo) {
     const rebased = await rebase({ ...change, isStrict: true });
