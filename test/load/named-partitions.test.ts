@@ -225,6 +225,16 @@ describe('a transaction that a new PARTITION BY overtakes', () => {
     await expect(writer.query(after)).rejects.toMatchObject({ errno: 1213 });
     expect([await ns('t'), await ns('t PARTITION (p11)')]).toEqual([[1, 2], [1]]);
   });
+
+  test('leaves nothing for the BEGIN of its next try to commit', async () => {
+    await fresh('');
+    const writer = await own.cluster.connect({ database: 'd', multipleStatements: true });
+    await writer.query('BEGIN; DELETE FROM t WHERE n = 4');
+    await sql(`ALTER TABLE t ${MONTHS}`);
+    await expect(writer.query('TRUNCATE t PARTITION (p_202401)')).rejects.toMatchObject({ errno: 1213 });
+    await writer.query('BEGIN; ROLLBACK');
+    expect(await ns('t')).toEqual([1, 2, 3, 4]);
+  });
 });
 
 test('loads that make the same partitions at once make each once', async () => {

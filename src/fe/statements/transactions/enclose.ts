@@ -1,4 +1,6 @@
 /** How each of a client's statements meets its session's transaction. */
+
+import { BulkheadError } from '../../../common/errors.ts';
 import type { Session } from '../../state/session/session.ts';
 import { type Characteristics, rollBack, Transaction } from '../../state/session/transaction.ts';
 import { expireTransaction } from '../../state/session/transaction-expiry.ts';
@@ -40,7 +42,13 @@ async function runWithin(
     if (transaction.held.size > 0 && !mindsHeldRows) await writeHeldRows(transaction, context);
     return await run();
   } catch (error) {
-    if (session.transaction === transaction) await transaction.undoStatement();
+    if (session.transaction !== transaction) throw error;
+    await transaction.undoStatement();
+    // Clients take 1213 to mean that all was rolled back, and their next BEGIN would commit what was left.
+    if (error instanceof BulkheadError && error.code === 'CONFLICT' && transaction.hasWritten) {
+      transaction.fail(error);
+      transaction.requireAlive();
+    }
     throw error;
   } finally {
     if (session.transaction?.isActive === false) session.transaction = undefined;
