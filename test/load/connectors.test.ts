@@ -138,6 +138,16 @@ describe("Flink's", () => {
     expect(await rowsOf('SELECT * FROM keyed ORDER BY id')).toEqual(['1|prepared', '3|later']);
   });
 
+  test.each(['DUPLICATE', 'UNIQUE'])('a prepared load outlasts a new PARTITION BY, with a %s KEY', async (model) => {
+    await cluster.query(
+      `CREATE OR REPLACE TABLE moved (a INT, b INT) ${model} KEY (a, b) AUTO PARTITION BY LIST (a) ()`,
+    );
+    const { TxnId } = await prepare('moved', `moved-${model}`, '1\t2\n2\t1\n');
+    await cluster.query('ALTER TABLE moved AUTO PARTITION BY LIST (b) (); INSERT INTO moved VALUES (3, 1)');
+    expect((await end('commit', { txn_id: `${TxnId}` })).status).toBe('Success');
+    expect(await rowsOf('SELECT * FROM moved PARTITION (p11) ORDER BY a')).toEqual(['2|1', '3|1']);
+  });
+
   test('schema changes', async () => {
     const run = (stmt: string, user?: string) =>
       call('/api/query/default_cluster/c', { user }, { method: 'POST', body: JSON.stringify({ stmt }) });

@@ -2,7 +2,7 @@
 import { BulkheadError, invalid, messageOf } from '../../../common/errors.ts';
 import { MAX_PREPARED_SECONDS } from '../../../common/limits.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
-import type { Change } from '../../catalog/change.ts';
+import { type Change, RepartitionedError } from '../../catalog/change.ts';
 import {
   advanceJob,
   beginJob,
@@ -12,8 +12,11 @@ import {
   listJobs,
   type NewJob,
 } from '../../catalog/load-jobs.ts';
+import { isRepartitioned } from '../../catalog/partitions/scheme.ts';
+import type { Table } from '../../catalog/table.ts';
 import { addChange, changesOf, keepFilesUntil, LoadMovedOnError, letWait } from '../../catalog/waiting-loads.ts';
 import type { Options } from '../../query/external/options.ts';
+import type { DataFile } from '../../sql/table-source.ts';
 import { integer } from '../../state/session/variable-kinds.ts';
 import type { Written } from '../../write/write-rows.ts';
 import type { StatementContext } from '../context.ts';
@@ -105,20 +108,36 @@ export function prepareLoad(
   });
 }
 
+/** A client cannot send a prepared load again, so under a new PARTITION BY its files are loose, like the table's others. */
+function fitted(change: Change, table: Table): Change {
+  if (!isRepartitioned(table, change.table)) return change;
+  const loosened = ({ partitionId, partitionRanges, ...file }: DataFile): DataFile => {
+    // The rows of a temporary partition must not join the table.
+    if (partitionId && !partitionRanges) throw new RepartitionedError(table);
+    return file;
+  };
+  return {
+    ...change,
+    table: { ...change.table, partitioning: table.partitioning },
+    added: change.added?.map(loosened),
+    upserts: change.upserts?.map((upsert) => ({ ...upsert, staged: upsert.staged.map(loosened) })),
+  };
+}
+
 /** A key table's rows are merged only now, so a load wins over those committed before it, however early it was prepared. */
 export async function commitLoad(job: Job, context: StatementContext): Promise<void> {
   const { catalog, cluster, databases, committer } = context.services;
   const { id, progress, description } = job;
   // After this no rows can join it, so those that are read are all.
   if (job.state !== 'PRECOMMITTED') await prepareLoad(job, deadlineOf(job), context);
-  const changes = await catalog.read((tx) => changesOf(tx, id));
-  for (const change of changes) {
+  const changes = (await catalog.read((tx) => changesOf(tx, id))).map((change) => {
     const table = databases.withId(change.table.id);
     if (!table)
       throw new BulkheadError('UNKNOWN_TABLE', `Table '${change.table.name}' was dropped after the load was prepared`);
     context.access.require('LOAD', table.database, table.name);
     context.activity.databases.add(table.database);
-  }
+    return fitted(change, table);
+  });
   context.session.computeGroup = cluster.groups.find((group) => group.id === description.computeGroupId);
   const alongside = (tx: CatalogTransaction): Promise<void> =>
     advanceJob(tx, id, 'FINISHED', { ...progress, percent: 100 });
