@@ -125,6 +125,12 @@ describe.each([
     ['DELETE FROM t PARTITION p_202401 WHERE n > 0', [3, 4]],
     ['DELETE FROM t PARTITION (p_202401, p_202403) WHERE n <> 2', [2, 3]],
     ['UPDATE t PARTITION (p_202402) SET n = n + 10', [1, 2, 4, 13]],
+    ['MERGE INTO t PARTITION (p_202401) USING (SELECT 1 AS m) s ON n > m WHEN MATCHED THEN DELETE', [1, 3, 4]],
+    [
+      `MERGE INTO t PARTITION (p_202402) x USING (SELECT 3 AS m UNION ALL SELECT 4) s ON n = m
+        WHEN MATCHED THEN UPDATE SET n = 30 WHEN NOT MATCHED THEN INSERT VALUES ('2024-02-09', 40)`,
+      [1, 2, 4, 30, 40],
+    ],
     ['TRUNCATE TABLE t PARTITION (p_202401)', [3, 4]],
     ['ALTER TABLE t DROP PARTITIONS IF EXISTS (p_202401, nope)', [3, 4]],
     ["INSERT OVERWRITE TABLE t PARTITION (p_202401, p_202402) VALUES ('2024-01-05', 9)", [4, 9]],
@@ -183,6 +189,13 @@ describe('a write that another statement overtakes', () => {
   test.each([
     [MONTHS, JANUARY, 'ALTER TABLE t DROP PARTITION p_202401', 1213, [3, 4]],
     [AUTO, JANUARY, 'ALTER TABLE t DROP PARTITION p20240101000000', 'committed', [3, 4, 9]],
+    [
+      `PRIMARY KEY (day) ${MONTHS}`,
+      "INSERT INTO t (day) VALUES ('2024-01-20')",
+      'ALTER TABLE t DROP PARTITION p_202401',
+      1213,
+      [3, 4],
+    ],
     [MONTHS, JANUARY, REPLACE, 'committed', [3, 4, 8, 9]],
     [`UNIQUE KEY (day) ${MONTHS}`, JANUARY, REPLACE, 'committed', [3, 4, 9]],
     [MONTHS, 'DELETE FROM t WHERE n = 1', REPLACE, 1213, [3, 4, 8]],

@@ -2,6 +2,7 @@
 
 import { type Change, ConflictError, type Deletion, RepartitionedError, type Upsert } from '../../catalog/change.ts';
 import { isRegular } from '../../catalog/partitions/layout.ts';
+import { place } from '../../catalog/partitions/placement.ts';
 import { isRepartitioned } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import { filesNamed, overlay, type Snapshot } from '../../catalog/snapshots.ts';
@@ -117,6 +118,10 @@ export async function mergeLoads(
   // Files that a partition brings with it keep their versions.
   const isRearranged = snapshot.shelves.layout.version > readVersion;
   if (isRepartitioned(table, change.table)) throw new RepartitionedError(table);
+  // Rows that are merged anew may make any partition, so the load's own must be seen to be there still.
+  if (table.partitioning && !execution.session.transaction) {
+    place({ table, operation, added: upserts.flatMap(({ staged }) => staged) }, snapshot.shelves.layout, undefined, []);
+  }
   const deletesToo = isUnmerged(change) && Boolean(change.clears || change.removed?.length || change.deleted?.length);
   if (change.isStrict || deletesToo) {
     const rebased = await rebase({ ...change, isStrict: true });
