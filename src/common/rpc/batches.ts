@@ -3,6 +3,8 @@ import { BinaryWriter } from '@bufbuild/protobuf/wire';
 
 /** A message takes no more items once it has this much, so that those which go first do not wait long. */
 const FULL_BYTES = 64 * 1024;
+/** So many go at once, or every client's query would travel in one convoy, and each end would idle while the other works. */
+const FULL_ITEMS = 12;
 
 let writer = new BinaryWriter();
 
@@ -40,6 +42,10 @@ export class Batches {
   /** An urgent item passes the others that wait. */
   add(item: Item, isUrgent = false): void {
     (isUrgent ? this.#urgent : this.#ordinary).push(item);
+    if (this.#urgent.length + this.#ordinary.length === FULL_ITEMS && this.#call.writableLength <= 1) {
+      const bytes = this.#take();
+      if (bytes) this.#call.write(bytes);
+    }
     if (this.#isBusy) return;
     this.#isBusy = true;
     setImmediate(this.#writeNext);
