@@ -18,6 +18,7 @@ export const VIEWS = {
   activity: 'SELECT * FROM information_schema.workload_group_activity',
   cores: 'SELECT * FROM information_schema.backend_cores',
   queries: 'SELECT * FROM information_schema.active_queries',
+  routineLoads: 'SELECT * FROM information_schema.routine_load_jobs',
   cache: 'SELECT * FROM information_schema.file_cache_statistics',
 } as const;
 

@@ -6,6 +6,7 @@ import { ConsoleContext } from './context.ts';
 import { useLive } from './live.ts';
 import { CachePage } from './pages/cache.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
+import { LoadsPage } from './pages/loads.tsx';
 import { QueriesPage } from './pages/queries.tsx';
 import { SqlPage } from './pages/sql.tsx';
 import { TenantsPage } from './pages/tenants.tsx';
@@ -24,6 +25,7 @@ const SQL: Page = { title: 'SQL', views: [] };
 const PAGES: Page[] = [
   HOME,
   { title: 'Queries', views: ['queries'], Content: QueriesPage },
+  { title: 'Loads', views: ['routineLoads'], Content: LoadsPage },
   { title: 'Cluster', views: ['computeGroups', 'backends'], Content: ClusterPage },
   { title: 'Cache', views: ['cache', 'warmUpJobs'], Content: CachePage },
   { title: 'Tenants', views: ['tenants', 'users', 'roles', 'computeGroups', 'databases'], Content: TenantsPage },

@@ -2,6 +2,8 @@ import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchBrowser, logIn } from '../support/browser.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
+import { fromKafka } from '../support/kafka/jobs.ts';
+import { startBrokers } from '../support/kafka/mock.ts';
 import { createNumbers, NUMBERS_SUM, stallQuery } from '../support/stalled-query.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
@@ -166,6 +168,26 @@ test('a warm-up shows its progress, and can be cancelled', async () => {
   await press(page, `Cancel job ${JobId}`);
   await submit(page, 'Cancel the job');
   expect(await cluster.query('SHOW WARM UP JOB')).toMatchObject([{ Status: 'CANCELLED' }]);
+});
+
+test('a Routine Load shows its lag and its bad rows as text, and can be resumed and paused', async () => {
+  const kafka = await startBrokers();
+  onTestFinished(kafka.stop);
+  const topic = `console-${Date.now()}`;
+  kafka.produce(topic, 0, ['1', MARKUP, '3']);
+  await cluster.query(`CREATE DATABASE fed; CREATE TABLE fed.t (n INT);
+    CREATE ROUTINE LOAD fed.feed ON t ${fromKafka(kafka.address, topic)}`);
+  const page = await visit('loads');
+  const row = page.getByRole('row', { name: 'fed.feed' });
+  await sees(row, MARKUP);
+  expect((await row.getByRole('cell').allTextContents()).slice(2, 6)).toEqual(['paused', 'normal', '3', '0']);
+  await cluster.query("ALTER ROUTINE LOAD FOR fed.feed PROPERTIES ('max_error_number' = '1')");
+  await press(row, 'Resume feed');
+  await submit(page, 'Resume');
+  await sees(row, 'running');
+  await press(row, 'Pause feed');
+  await submit(page, 'Pause');
+  await sees(row, 'Paused by root');
 });
 
 test('a user with no privileges is told what is missing, and is logged out when dropped', async () => {
