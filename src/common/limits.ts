@@ -116,6 +116,12 @@ export const MAX_SMALL_WRITE_BYTES = 128 * 1024;
 
 /** That have not been stopped. */
 export const MAX_ROUTINE_LOADS = 1000;
+/** Materialized views, and jobs that have not ended. One FE looks at each four times a second. */
+export const MAX_TASKS = 1000;
+/** Of one of those: the runs that are remembered, and those that may wait. */
+export const MAX_TASK_RUNS = 100;
+/** Each takes one of its owner's connections. */
+export const MAX_RUNNING_TASKS_PER_USER = 8;
 
 /** That a load may wait for its client's commit. */
 export const MAX_PREPARED_SECONDS = 2_592_000;

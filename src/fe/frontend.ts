@@ -16,6 +16,8 @@ import { RoutineLoadJob } from './jobs/routine-load/job.ts';
 import { exportRoutineLoads } from './jobs/routine-load/metrics.ts';
 import { ROUTINE_LOAD } from './jobs/routine-load/spec.ts';
 import { STOPPING } from './jobs/runner.ts';
+import { TaskJob } from './jobs/tasks/job.ts';
+import { TASK } from './jobs/tasks/spec.ts';
 import { endLease, RENEW_EVERY_MS, renewLease } from './jobs/upkeep/leases.ts';
 import { KEEP_PARTITIONS } from './jobs/upkeep/retention.ts';
 import { WARM_UP, WarmUpJob } from './jobs/warm-up/job.ts';
@@ -32,6 +34,7 @@ import { acceptRegistration, startHeartbeats } from './state/cluster/heartbeats.
 import { endOutdatedWork } from './state/session/sessions.ts';
 import { expireIdleTransactions } from './state/session/transaction-expiry.ts';
 import type { Services } from './statements/services.ts';
+import { taskWork } from './statements/tasks/work.ts';
 
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
 const DRAIN_MS = 25_000;
@@ -124,6 +127,8 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   if (settings.warmUpTimeout > 0) cluster.rebalancer = services.rebalancer;
   await jobs.follow(WARM_UP, (stored) => new WarmUpJob(services, stored));
   await jobs.follow(ROUTINE_LOAD, (stored) => new RoutineLoadJob(services, stored));
+  const [work, running] = [taskWork(services), new Map<TaskJob, number>()];
+  await jobs.follow(TASK, (stored) => new TaskJob(services, work, running, stored));
   exportRoutineLoads(services);
   const mysql = new MysqlServer(
     services,

@@ -37,6 +37,7 @@ import { Placer } from './state/workload/choose.ts';
 import { openWorkloadGroups } from './state/workload/delivery.ts';
 import { SYSTEM_TABLES } from './statements/families.ts';
 import type { Services } from './statements/services.ts';
+import { statusFunction } from './statements/tasks/show.ts';
 import { Committer } from './write/commit.ts';
 import { GroupCommit } from './write/group/group-commit.ts';
 import { RowMaps } from './write/row-maps.ts';
@@ -102,5 +103,6 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     cleanUp: new CleanUp({ ...background, openStore: () => ground.stores.open(storageUrl) }),
     rounds: new RoundPlanner({ ...shared, survey }),
     systemTables: SYSTEM_TABLES,
+    systemFunction: statusFunction,
   };
 }

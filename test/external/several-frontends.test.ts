@@ -37,6 +37,23 @@ test('tables, commits and grants made on one FE hold for the very next statement
   await expect(ann.query('SELECT COUNT(*) FROM my_db.log')).rejects.toMatchObject({ errno: 1142 });
 });
 
+test('a materialized view follows the commits of both FEs, and either can have it refreshed', async () => {
+  await cluster.query(`CREATE TABLE my_db.sales (shop INT, cents INT) PARTITION BY (shop);
+    CREATE MATERIALIZED VIEW my_db.takings REFRESH ON COMMIT PARTITION BY (shop)
+    AS SELECT shop, SUM(cents) AS cents FROM my_db.sales GROUP BY shop`);
+  const client = await onSecond();
+  const shows = (rows: string) =>
+    waitFor(rows, async () => `${(await client.query('SELECT * FROM my_db.takings ORDER BY shop'))[0]}` === rows);
+  await client.query('INSERT INTO my_db.sales VALUES (1, 10)');
+  await shows('1,10');
+  await cluster.query('INSERT INTO my_db.sales VALUES (1, 1), (2, 5)');
+  await shows('1,11,2,5');
+  for (const one of [client, cluster])
+    await one.query('REFRESH MATERIALIZED VIEW my_db.takings COMPLETE WITH SYNC MODE');
+  await shows('1,11,2,5');
+  await client.query('DROP MATERIALIZED VIEW my_db.takings');
+});
+
 test('a BE added on one FE serves the other', async () => {
   const backend = await cluster.addBackend({ register: false });
   await cluster.query(`ALTER SYSTEM ADD BACKEND '${backend.address}' PROPERTIES ("tag.compute_group_name" = "h")`);

@@ -8,6 +8,7 @@ import { type Change, ConflictError, encodeDeletes, type Removal, removalOf, set
 import { recordMoves } from './moves.ts';
 import type { Placement } from './partitions/placement.ts';
 import { storeEdit } from './partitions/store.ts';
+import { recordRowChanges } from './row-changes.ts';
 import { encodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
 import { sendAhead } from './send-ahead.ts';
@@ -207,6 +208,7 @@ export async function applyChange(
     await tx.insertInto('deletes').values(rows).execute();
   }
   await recordMoves(tx, change, raised.version);
+  await recordRowChanges(tx, change);
   await recordVersion(tx, change, raised.version, userName);
   return raised.version;
 }

@@ -30,7 +30,7 @@ export function storedJobs(
 /** Undefined if `limit` jobs of the kind have not ended. As many ended ones are remembered. `check` may refuse it. */
 export function createJob(
   catalog: Catalog,
-  job: Pick<StoredJob, 'kind' | 'owner_id' | 'spec' | 'progress'>,
+  job: Pick<StoredJob, 'kind' | 'owner_id' | 'spec' | 'progress'> & { id?: number },
   limit: number,
   check?: (tx: CatalogTransaction) => Promise<void>,
 ): Promise<number | undefined> {
@@ -39,7 +39,13 @@ export function createJob(
     if ((await storedJobs(tx, job.kind, 'unended')).length >= limit) return undefined;
     const ended = tx.selectFrom('jobs').select('id').where('kind', '=', job.kind).where('status', 'not in', UNENDED);
     await tx.deleteFrom('jobs').where('id', 'in', ended.orderBy('id', 'desc').limit(limit).offset(limit)).execute();
-    const row = { ...job, id: await nextId(tx), status: 'PENDING', message: '', created_at_ms: Date.now() } as const;
+    const row = {
+      ...job,
+      id: job.id ?? (await nextId(tx)),
+      status: 'PENDING',
+      message: '',
+      created_at_ms: Date.now(),
+    } as const;
     await tx.insertInto('jobs').values(row).execute();
     return row.id;
   });

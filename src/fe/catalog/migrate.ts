@@ -18,6 +18,7 @@ import * as partitions from './migrations/120-partitions.ts';
 import * as keys from './migrations/130-keys.ts';
 import * as smallCommits from './migrations/150-small-commits.ts';
 import * as waitingLoads from './migrations/160-waiting-loads.ts';
+import * as tasks from './migrations/200-tasks.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -41,6 +42,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '130-keys': keys,
   '150-small-commits': smallCommits,
   '160-waiting-loads': waitingLoads,
+  '200-tasks': tasks,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

@@ -53,6 +53,8 @@ export interface TableDefinition {
   comment: string;
   /** A view shares its database's names with the tables, and has no files. */
   view?: ViewDefinition;
+  /** Of a materialized view, which is a table that only its refresh writes. */
+  materialized?: ViewDefinition;
 }
 
 export interface ViewDefinition {

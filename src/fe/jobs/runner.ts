@@ -50,6 +50,8 @@ export interface Payer {
   clientHost: string;
   sql: string;
   settings: Partial<Pick<Session, 'database' | 'variables' | 'computeGroup'>>;
+  /** It only looks whether there is work, and is neither audited nor counted. */
+  isRepeat?: boolean;
 }
 
 interface Uses extends Pick<Shared, 'catalog' | 'frontendAddress' | 'registry' | 'log'> {
@@ -117,7 +119,7 @@ export class JobRunner {
 
   /** For the part of a step that runs plans. `signal` cancels them. */
   charge<T>(
-    { account, clientHost, sql, settings }: Payer,
+    { account, clientHost, sql, settings, isRepeat }: Payer,
     work: (execution: Execution) => Promise<T>,
     signal?: AbortSignal,
   ): Promise<T> {
@@ -125,7 +127,8 @@ export class JobRunner {
       signal?.throwIfAborted();
       const cancel = (): void => session.running?.cancel(signal?.reason);
       signal?.addEventListener('abort', cancel);
-      const running = this.#uses.executions.run(Object.assign(session, settings), { sql, writesRows: true }, work);
+      const request = { sql, isRepeat, writesRows: true };
+      const running = this.#uses.executions.run(Object.assign(session, settings), request, work);
       return running.finally(() => signal?.removeEventListener('abort', cancel));
     });
   }

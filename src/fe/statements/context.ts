@@ -47,11 +47,19 @@ export function databaseOf({ session }: StatementContext, named?: string): strin
 }
 
 /** The privilege is checked first, so that an error does not reveal which tables exist. Classifiers see the database. */
-export function resolveTable(context: StatementContext, table: TableName, privilege: Privilege): Table {
+export function findTable(context: StatementContext, table: TableName, privilege: Privilege): Table {
   const database = databaseOf(context, table.database);
   context.access.require(privilege, database, table.name);
   context.activity.databases.add(database);
   return context.services.databases.table(database, table.name);
+}
+
+/** The same, but a materialized view is refused if the privilege is one to change it. */
+export function resolveTable(context: StatementContext, name: TableName, privilege: Privilege): Table {
+  const table = findTable(context, name, privilege);
+  if (!table.materialized || privilege === 'SELECT') return table;
+  const remedy = 'use REFRESH MATERIALIZED VIEW or ALTER MATERIALIZED VIEW';
+  throw new BulkheadError('WRONG_OBJECT', `'${table.database}.${table.name}' is a materialized view; ${remedy}`);
 }
 
 export const writesRows = <S>(run: Run<S>): StatementHandler<S> => ({ run, writesRows: true });

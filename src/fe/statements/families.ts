@@ -23,6 +23,9 @@ import { showStatements } from './show/statements.ts';
 import type { SystemTable } from './system-table.ts';
 import { definitionStatements } from './tables/definition.ts';
 import { tableChangeStatements } from './tables/statements.ts';
+import { TASK_TABLES } from './tasks/show.ts';
+import { taskStatements } from './tasks/statements.ts';
+import { materializedStatements } from './tasks/view-statements.ts';
 import { transactionStatements } from './transactions/statements.ts';
 import { upkeepStatements } from './upkeep/statements.ts';
 import { viewStatements } from './views/statements.ts';
@@ -51,6 +54,8 @@ const FAMILIES: StatementFamily<never>[] = [
   sessionStatements,
   showStatements,
   viewStatements,
+  materializedStatements,
+  taskStatements,
   warmUpStatements,
   workloadDefinitions,
   workloadListings,
@@ -69,6 +74,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable> = {
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,
   ...ROUTINE_LOAD_TABLES,
+  ...TASK_TABLES,
   ...USAGE_TABLES,
   ...VARIABLE_TABLES,
   ...WORKLOAD_TABLES,

@@ -54,4 +54,6 @@ export interface Services extends Shared {
   readonly rebalancer: CacheRebalancer;
   readonly rounds: RoundPlanner;
   readonly systemTables: Record<string, SystemTable>;
+  /** Undefined unless the name is that of a table function which lists the cluster's state. */
+  systemFunction(name: string, properties: [string, string][]): SystemTable | undefined;
 }

@@ -27,7 +27,10 @@ export function systemColumns(list: string): ResultColumn[] {
     .trim()
     .split(/\s+/)
     .map((column) => {
-      const [name, kind = 'STRING'] = column.split(':') as [string, 'BIGINT' | 'DOUBLE' | 'DATETIME' | undefined];
+      const [name, kind = 'STRING'] = column.split(':') as [
+        string,
+        'BIGINT' | 'BOOLEAN' | 'DOUBLE' | 'DATETIME' | undefined,
+      ];
       return { name, type: simpleType(kind) };
     });
 }

@@ -75,7 +75,12 @@ export class Committer {
       return [];
     }
     const { catalog, tableFiles } = this.#uses;
-    const write = async (current: readonly Change[], alongside = options.alongside): Promise<number[]> => {
+    const write = async (current: readonly Change[], own = options.alongside): Promise<number[]> => {
+      const alongside: CommitOptions['alongside'] = async (tx) => {
+        // A statement may first have to sort loose files into partitions.
+        if (current.some(({ operation }) => operation !== 'COMPACT')) await execution?.session.withCommit?.(tx);
+        await own?.(tx);
+      };
       const versions = await tableFiles.commit(current, {
         userName: execution?.session.account.name,
         ...options,

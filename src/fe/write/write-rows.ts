@@ -4,6 +4,7 @@ import { fromLiteral, storedAs, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Deletion, UpsertRules } from '../catalog/change.ts';
+import type { Layout } from '../catalog/partitions/layout.ts';
 import { holdsJson, type Table, type TableColumn } from '../catalog/table.ts';
 import { keyColumnsOf } from '../catalog/table-key.ts';
 import type { QueryPlan } from '../planner/plan.ts';
@@ -54,6 +55,8 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   cached?: readonly TableColumn[];
   /** Rows of other partitions are bad. */
   partitions?: PartitionNames | null;
+  /** The table's partitions, if the commit of these rows also changes them. */
+  newLayout?: Layout;
   /** For compaction: on one thread, and at the lowest priority unless its statement has a workload group already. */
   inBackground?: boolean;
 }
@@ -228,7 +231,7 @@ export class RowWriter {
   async #prepare(table: Table, rows: RowsToWrite, execution: Execution) {
     const plan = await this.#planWrite(table, rows, execution);
     const choice = { partitions: rows.partitions, isRewrite: rows.inBackground || rows.isMerged };
-    const target = new PartitionTarget(table, await this.#uses.tableFiles.layout(table), choice);
+    const target = new PartitionTarget(table, rows.newLayout ?? (await this.#uses.tableFiles.layout(table)), choice);
     const sink = { ...this.#sinkFor(table, rows, plan, execution), ...(!rows.onlyDeletes && target.sink) };
     return { plan, target, sink };
   }

@@ -8,7 +8,7 @@ declare module '../schema.ts' {
       kind: string;
       /** The account that started it, which may have been dropped since. Null if that is not known. */
       owner_id: number | null;
-      /** Both are JSON, which only its kind reads. The first changes only while the job is paused. */
+      /** Both are JSON, which only its kind reads. */
       spec: string;
       progress: string;
       /** As in Doris, a job that fails is CANCELLED, and its message says why. */

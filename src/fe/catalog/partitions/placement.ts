@@ -80,7 +80,8 @@ function placeFiles({ table, added = [] }: Change, layout: Layout, made: NewPart
     return -made.push({ name, ranges, kind: 'automatic' });
   };
   const ids = added.map(({ partitionId = 0, partitionRanges: text }) => {
-    if (layout.withId(partitionId)) return partitionId;
+    // One below 0 is of a partition that the change itself adds.
+    if (partitionId < 0 || layout.withId(partitionId)) return partitionId;
     if (text === undefined && partitionId !== 0) throw droppedMeanwhile(table);
     if (text === undefined) return 0;
     if (!byRanges.has(text)) byRanges.set(text, placeOf(text, partitionId !== 0));

@@ -1,4 +1,5 @@
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
+import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import type { Account } from '../access/directory.ts';
 import type { Activity } from '../admission/activity.ts';
@@ -29,6 +30,8 @@ export interface Session extends TransactionState {
   readonly disconnect: () => void;
   /** The client asked that an UPDATE count the rows that it matches, and not just those that it changes. */
   countsMatchedRows?: boolean;
+  /** For a task's run: it is part of each commit of the session, and may refuse it. */
+  withCommit?: (tx: CatalogTransaction) => Promise<void>;
   database?: string;
   /** Chosen by USE, or else by the first statement that needed one. */
   computeGroup?: ComputeGroup;

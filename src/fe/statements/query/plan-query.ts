@@ -8,6 +8,7 @@ import type { BindContext, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import type { StatementContext } from '../context.ts';
 import { readPartitions } from '../partitions/read.ts';
+import { listingOf } from './read-listing.ts';
 import { readPastTable } from './read-past.ts';
 import { tableReader } from './read-table.ts';
 
@@ -22,6 +23,8 @@ export function bindContext(context: StatementContext): BindContext {
     async tableFunction(name, properties) {
       if (name === 's3')
         return { kind: 'stored', source: await resolveS3(context.services.dispatcher, properties, context) };
+      const status = context.services.systemFunction(name, properties);
+      if (status) return { kind: 'listing', ...listingOf(`${name}()`, status, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);
     },
   };

@@ -1,8 +1,8 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { oneMomentReader } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
-import { INFORMATION_SCHEMA, isInformationSchema, type Table } from '../../catalog/table.ts';
-import type { BindContext } from '../../sql/bind-context.ts';
+import { INFORMATION_SCHEMA, isInformationSchema, type Table, type ViewDefinition } from '../../catalog/table.ts';
+import type { BindContext, ResolvedTable } from '../../sql/bind-context.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
 import type { StatementContext } from '../context.ts';
@@ -18,6 +18,12 @@ function requireForDefiner({ services }: StatementContext, definerId: number, da
     'TABLE_DENIED',
     `The user who created a view in this query ${problem}; create the view again`,
   );
+}
+
+export function resolvedView(table: Table, view: ViewDefinition): ResolvedTable {
+  const columns = table.columns.map(({ name }, i) => ({ name, nameInQuery: view.queryColumns[i] as string }));
+  const { sql, database, definerId, edition = 1, tableColumns } = view;
+  return { kind: 'view', sql, database, definerId, columns, edition, tableColumns };
 }
 
 /** Gives the rows that one try of the statement sees: the latest, or those of its transaction. */
@@ -42,12 +48,7 @@ export function tableReader(
     const { view } = table;
     if (view) {
       if (revealsViews) requireDefinition(context, table);
-      const columns = table.columns.map((column, i) => ({
-        name: column.name,
-        nameInQuery: view.queryColumns[i] as string,
-      }));
-      const { sql, edition = 1, tableColumns } = view;
-      return { kind: 'view', sql, database: view.database, definerId: view.definerId, columns, edition, tableColumns };
+      return resolvedView(table, view);
     }
     context.activity.databases.add(table.database);
     const source = snapshots.get(table.id) ?? (await snapshotOf(table));

@@ -1,6 +1,6 @@
 import { invalid } from '../../../common/errors.ts';
 import type { TableName } from '../../sql/ast.ts';
-import { resolveTable, type StatementFamily, writesAlone } from '../context.ts';
+import { findTable, type StatementFamily, writesAlone } from '../context.ts';
 import { OK } from '../result.ts';
 
 type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'clean trash' };
@@ -9,7 +9,7 @@ type UpkeepStatement = { kind: 'compact table'; table: TableName } | { kind: 'cl
 export const upkeepStatements: StatementFamily<UpkeepStatement> = {
   'compact table': writesAlone(async (statement, context) => {
     const { admission, compaction, writes } = context.services;
-    const table = () => resolveTable(context, statement.table, 'ALTER');
+    const table = () => findTable(context, statement.table, 'ALTER');
     await writes.retrying(table(), context, async () => {
       await admission.takeSlot(context);
       await compaction.compactNow(table(), context);

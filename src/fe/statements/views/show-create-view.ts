@@ -6,8 +6,8 @@ import type { StatementContext } from '../context.ts';
 import { listing, type StatementResult } from '../result.ts';
 
 /** The query names tables, and holds values, that a mere reader of the view is not meant to see. */
-export function maySeeDefinition({ access }: StatementContext, { database, name, view }: Table): boolean {
-  return view?.definerId === access.account.id || access.has('SHOW_VIEW', database, name);
+export function maySeeDefinition({ access }: StatementContext, { database, name, view, materialized }: Table): boolean {
+  return (view ?? materialized)?.definerId === access.account.id || access.has('SHOW_VIEW', database, name);
 }
 
 export function requireDefinition(context: StatementContext, view: Table): void {

@@ -16,7 +16,7 @@ import { visibleTable } from '../show/visible.ts';
 import { defineTable, resultColumn } from '../tables/table-definition.ts';
 import { showCreateView } from './show-create-view.ts';
 
-interface WrittenView {
+export interface WrittenView {
   view: TableName;
   columns: { name: string; comment: string }[] | null;
   comment: string;
@@ -52,7 +52,11 @@ function definerIdOf({ definer }: WrittenView, { access, services }: StatementCo
 }
 
 /** Binding the query as the user checks it, and that they may read its tables. */
-async function defineView(written: WrittenView, database: string, context: StatementContext): Promise<TableDefinition> {
+export async function defineView(
+  written: WrittenView,
+  database: string,
+  context: StatementContext,
+): Promise<TableDefinition> {
   const { view, query, sql } = written;
   if (sql.length > MAX_VIEW_LENGTH) refuse(`have more than ${MAX_VIEW_LENGTH} characters`);
   if (context.parameters.length > 0) refuse('have parameters');
