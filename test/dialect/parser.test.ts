@@ -60,7 +60,6 @@ test.each([
   ['SELECT 1 /* one', /expected \*\/$/],
   ['SELECT /*! 1,\n*/ /*!90000 2,\n*/ 3 4', /near '4' at line 3/],
   ['SHOW', /expected (\w+, ){5}\w+ or the like$/],
-  ['SELECT CAST(a AS ARRAY<INT>)', 'The type ARRAY is not supported'],
   ['SELECT /*+ SET_VAR(a) */ 1', 'error in your SQL syntax'],
 ])('explains the error in %j', (sql, message) => expect(() => parseScript(sql)).toThrow(message));
 

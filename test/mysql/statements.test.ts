@@ -50,7 +50,7 @@ describe('tables', () => {
     ['(a INT, b INT HLL_UNION) AGGREGATE KEY(a)', 1235, 'HLL_UNION'],
     ['(a INT PRIMARY KEY)', 1235, 'PRIMARY KEY'],
     ['(a DOUBLE AUTO_INCREMENT)', 1105, 'AUTO_INCREMENT'],
-    ['(a BITMAP)', 1235, 'BITMAP'],
+    ['(a QUANTILE_STATE)', 1235, 'QUANTILE_STATE'],
     ['(a TIME)', 1235, 'TIME'],
     ['(a INT) ENGINE = hive', 1235, 'hive'],
     ['(a INT) PROPERTIES ("function_column.sequence_col" = "a")', 1105, 'sequence'],

@@ -1,5 +1,7 @@
 /** Expressions in SET and SHOW are run as a SELECT, so that they mean just what they mean there. */
 
+import { BulkheadError } from '../../common/errors.ts';
+import { isPacked, typeName } from '../../common/types.ts';
 import type { Expression, Select } from '../sql/ast.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { itemOf, queryOf, selectOf } from '../sql/compose.ts';
@@ -25,6 +27,7 @@ export async function evaluate(context: StatementContext, expression: Expression
   if (expression.kind === 'number') return numberLiteral(expression.text);
   const { columns, rows } = await select(context, expression);
   const { type } = columns[0] as ResultColumn;
+  if (isPacked(type)) throw new BulkheadError('NOT_SUPPORTED', `A variable cannot hold ${typeName(type)}`);
   const cell = rows[0]?.[0] ?? null;
   return { type, value: typeof cell === 'string' ? valueFromText(cell, type) : cell };
 }

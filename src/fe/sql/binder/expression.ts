@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { isNested } from '../../../common/types.ts';
 import type { BinaryOperator, Comparison, Expression } from '../ast.ts';
 import type { Constant, ExpressionContext } from '../bind-context.ts';
 import { addInterval } from '../functions/intervals.ts';
@@ -25,6 +26,7 @@ import {
   stringLiteral,
   TRUE,
 } from '../typing/literals.ts';
+import { fieldOf, nestedJson, nestedText } from '../typing/nested.ts';
 import { once, weightOf } from '../typing/once.ts';
 import { inSessionZone, inSessionZoneBesideDates, type Zoned } from '../typing/zoned-text.ts';
 import { bindCall } from './call.ts';
@@ -149,11 +151,22 @@ function bindTest(test: Test, nodes: Expression[], environment: Environment): Sc
   return mayOpen ? open.test(positions, bind) : bind(context.parameters);
 }
 
-function bindName(
-  { qualifier, name }: Node<'name'>,
-  { alias, scope, clause, withinAggregate = false }: Environment,
-): Scalar {
-  const selected = qualifier.length === 0 ? alias?.(name, withinAggregate) : undefined;
+/** `a.b` is the field of a STRUCT if no table `a` has that column. */
+function bindField({ qualifier, name }: Node<'name'>, environment: Environment): Scalar | undefined {
+  const { alias, scope, withinAggregate = false } = environment;
+  if (qualifier.length === 0 || scope.reaches(qualifier, name)) return undefined;
+  const parent: Node<'name'> = { kind: 'name', qualifier: qualifier.slice(0, -1), name: qualifier.at(-1) as string };
+  const selected = qualifier.length === 1 ? alias?.(parent.name, withinAggregate) : undefined;
+  const struct =
+    selected ??
+    (scope.reaches(parent.qualifier, parent.name) ? bindName(parent, environment) : bindField(parent, environment));
+  return struct?.type.kind === 'STRUCT' ? fieldOf(struct, name) : undefined;
+}
+
+function bindName(node: Node<'name'>, environment: Environment): Scalar {
+  const { qualifier, name } = node;
+  const { alias, scope, clause, withinAggregate = false } = environment;
+  const selected = qualifier.length === 0 ? alias?.(name, withinAggregate) : bindField(node, environment);
   return selected ?? scope.resolve(qualifier, name, clause).use();
 }
 
@@ -237,7 +250,8 @@ function bindCase(
 function bindCast({ type: written, strict, tried }: Node<'cast'>, given: Scalar, context: ExpressionContext): Scalar {
   const type = resolveType(written);
   const toJson = namesJson(written);
-  const plain = isText(type) && !toJson ? jsonValue(given) : given;
+  const printed = isText(type) && isNested(given.type) ? (toJson ? nestedJson : nestedText)(given) : given;
+  const plain = isText(type) && !toJson ? jsonValue(printed) : printed;
   const value = hasDate(type) || type.kind === 'TIME' ? inSessionZone(plain, context) : plain;
   const result = (tried ? tryCast : castTo)(
     isNumeric(type) && value.type.kind === 'BINARY' ? asNumber(value) : value,

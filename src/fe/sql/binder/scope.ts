@@ -54,6 +54,11 @@ export class Scope {
     return this.#byName.get(name.toLowerCase())?.filter((field) => isReachedBy(field, qualifier)) ?? [];
   }
 
+  /** Whether `resolve` would find any. */
+  reaches(qualifier: string[], name: string): boolean {
+    return this.matches(qualifier, name).length > 0 || (this.outer?.reaches(qualifier, name) ?? false);
+  }
+
   /** Looks here, then in the enclosing queries. */
   resolve(qualifier: string[], name: string, clause: string): Field {
     const [field, another] = this.matches(qualifier, name);

@@ -1,3 +1,4 @@
+import { isNested } from '../../../common/types.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import type { Scalar } from '../relation.ts';
 import { isNull, kernelCall, not } from '../typing/build.ts';
@@ -12,9 +13,9 @@ import { inSessionZoneBesideDates } from '../typing/zoned-text.ts';
 import { inSession, type ScalarDefinition, scalar } from './definition.ts';
 
 function extreme(name: 'greatest' | 'least', values: Scalar[], context: ExpressionContext): Scalar {
-  const areJson = values.every(({ type }) => isJson(type));
-  const [type, alike] = toCommonType(areJson ? values : comparable(inSessionZoneBesideDates(values, context)));
-  return areJson ? kernelCall(`${name}_by`, type, ...alike, ...alike.map(sortKey)) : kernelCall(name, type, ...alike);
+  const haveKeys = values.every(({ type }) => isJson(type)) || values.some(({ type }) => isNested(type));
+  const [type, alike] = toCommonType(haveKeys ? values : comparable(inSessionZoneBesideDates(values, context)));
+  return haveKeys ? kernelCall(`${name}_by`, type, ...alike, ...alike.map(sortKey)) : kernelCall(name, type, ...alike);
 }
 
 export const CONDITIONAL_FUNCTIONS: ScalarDefinition[] = [

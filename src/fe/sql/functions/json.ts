@@ -1,6 +1,7 @@
 /** Text that is not JSON gives NULL. */
+
 import { BulkheadError } from '../../../common/errors.ts';
-import type { Type } from '../../../common/types.ts';
+import { isNested, type Type } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { kernelCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
@@ -8,6 +9,7 @@ import { coalesce } from '../typing/conditional.ts';
 import { isJson, JSON_TEXT } from '../typing/json-value.ts';
 import { BIGINT, BOOLEAN, DOUBLE, INT, isNumeric, LARGEINT, STRING } from '../typing/kinds.ts';
 import { isNullLiteral, literal, stringLiteral, textValue } from '../typing/literals.ts';
+import { nestedJson } from '../typing/nested.ts';
 import { constantText, kernel, type ScalarDefinition, scalar } from './definition.ts';
 
 export const parseJson = (text: Scalar): Scalar => extract(text, stringLiteral('$'));
@@ -19,6 +21,7 @@ const asJsonKey = (text: Scalar): Scalar => quoted(kernelCall('json_object_key',
 
 /** A value as JSON text, never NULL. */
 export function asJson(value: Scalar): Scalar {
+  if (isNested(value.type)) return coalesce(nestedJson(value), stringLiteral('null'));
   let text = castTo(value, STRING);
   if (value.type.kind === 'BOOLEAN') text = kernelCall('json_boolean', STRING, value);
   else if (!isNumeric(value.type) && !isJson(value.type)) text = quoted(text);

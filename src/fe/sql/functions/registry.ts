@@ -9,6 +9,7 @@ import type { Definition } from './definition.ts';
 import { ENCODING_FUNCTIONS } from './encoding.ts';
 import { JSON_FUNCTIONS } from './json.ts';
 import { MATH_FUNCTIONS } from './math.ts';
+import { NESTED_FUNCTIONS } from './nested.ts';
 import { PATTERN_FUNCTIONS } from './pattern.ts';
 import { CLOCK_FUNCTIONS, SESSION_FUNCTIONS } from './session.ts';
 import { STRING_FUNCTIONS } from './string.ts';
@@ -27,6 +28,7 @@ export const FUNCTION_GROUPS: Record<string, Definition[]> = {
   'Rounding dates': DATE_ROUNDING_FUNCTIONS,
   'Dates as text': DATE_FORMAT_FUNCTIONS,
   JSON: JSON_FUNCTIONS,
+  'Nested values': NESTED_FUNCTIONS,
   Aggregates: AGGREGATE_FUNCTIONS,
   Windows: WINDOW_FUNCTIONS,
   'The session': SESSION_FUNCTIONS,
@@ -43,12 +45,10 @@ export function functionNames(): string[] {
 
 /** Functions of Doris and StarRocks, by the type that they need and Bulkhead lacks. */
 const MISSING_TYPES = Object.entries({
-  ARRAY:
-    /^(array|explode)(_|$)|_array$|^(collect_(list|set)|split(_by_string)?|regexp_extract_all|element_at|retention)$/,
+  ARRAY: /^(array|explode)(_|$)|_array$|^(collect_(list|set)|split(_by_string)?|regexp_extract_all|retention)$/,
   BITMAP: /bitmap/,
   HLL: /^hll_/,
   MAP: /^map(_|$)/,
-  STRUCT: /^(named_)?struct(_|$)/,
 });
 
 function unknownFunction(name: string): BulkheadError {

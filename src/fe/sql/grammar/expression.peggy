@@ -81,7 +81,7 @@ ArithmeticOperator "operator"
   = @[-+*/%^] _
   / &[|&<>DdMm] @(@$("|" !"|" / "&" !"&" / "<<" / ">>") _ / "DIV"i __ { return 'div'; } / "MOD"i __ { return '%'; })
 
-Unary = prefixes:(@[-+~!] _)* primary:Primary suffixes:(&[-Cc] @Suffix)* Counted {
+Unary = prefixes:(@[-+~!] _)* primary:Primary suffixes:(&[-Cc[.] @Suffix)* Counted {
   if (prefixes.length + suffixes.length === 0) return primary;
   return prefixes.reduceRight(syntax.applyPrefix, suffixes.reduce((operand, suffix) => suffix(operand), primary));
 }
@@ -90,6 +90,10 @@ Suffix
   = "->" unquote:">"? _ path:String {
     return (operand) => syntax.call(unquote ? 'json_extract_string' : 'json_extract', operand, syntax.text(path));
   }
+  / "[" _ index:Expression slice:(":" _ @Expression|..1|)? "]" _ Counted {
+    return (operand) => syntax.call(slice ? 'array_slice' : 'element_at', operand, index, ...(slice ?? []));
+  }
+  / "." _ name:Name Counted { return (operand) => syntax.call('struct_element', operand, syntax.text(name)); }
   / "COLLATE"i __ name:NameOrString { return (operand) => syntax.call('collate', operand, syntax.text(name)); }
 
 Primary
@@ -100,7 +104,7 @@ Primary
     return inner.items.length === 1 ? inner.items[0] : { kind: 'row', items: inner.items };
   }
   / Parameter
-  / "[" { refuse('The type ARRAY'); }
+  / "[" _ args:Expression|.., Comma| "]" _ { return { kind: 'call', name: 'array', args }; }
   / variable:Variable value:(":=" _ @Expression)? {
     if (variable.scope === 'user') userVariables.add(offset());
     if (!value) return variable;
@@ -109,8 +113,26 @@ Primary
     return { kind: 'assign', name: variable.name, value };
   }
   / &{ return syntax.startsSpecialForm(input, offset()); } @SpecialForm
+  / &[AaMm] @TypedCollection
   / !{ return syntax.startsSpecialCall(input, offset()); } @(Call / ColumnName)
+  / !OdbcEscape @Braces
   / "{" _ @("fn"i __ @Expression / name:("d"i { return 'DATE'; } / "ts"i { return 'DATETIME'; }) __ value:String { return syntax.typedLiteral(name, value); }) "}" _
+
+OdbcEscape = "{" _ ("fn"i __ ![,:}] / ("d"i / "ts"i) __ ['"])
+
+// A MAP, or with no colons a STRUCT.
+Braces = "{" _ entries:(@Expression @(":" _ @Expression)?)|.., Comma| "}" _
+  &{ return entries.every(([, value]) => !value === !entries[0][1]); } {
+  return { kind: 'call', name: entries[0]?.[1] === null ? 'struct' : 'map', args: entries.flat().filter(Boolean) };
+}
+
+// StarRocks's ARRAY<INT>[1, 2] and MAP{1: 2}.
+TypedCollection
+  = "MAP"i _ @Braces
+  / &(("ARRAY"i / "MAP"i) _ "<") type:ColumnType
+    operand:("[" _ args:Expression|.., Comma| "]" _ { return { kind: 'call', name: 'array', args }; } / Braces) {
+    return { kind: 'cast', operand, type };
+  }
 
 // `((SELECT ...) UNION ...)` starts like an expression. It is read as one, then continued.
 Parenthesized = Open @(
@@ -134,7 +156,7 @@ Variable
   }
   / "@" name:NameOrString { return { kind: 'variable', scope: 'user', name: name.toLowerCase() }; }
 
-ColumnName = ColumnCatalog? first:Identifier rest:("." _ @Name)|..2| {
+ColumnName = ColumnCatalog? first:Identifier rest:("." _ @Name)|..18| {
   const qualifier = [first, ...rest];
   return { kind: 'name', name: qualifier.pop(), qualifier };
 }

@@ -17,6 +17,7 @@ import {
   STRING,
 } from './kinds.ts';
 import { literal } from './literals.ts';
+import { cannotConvert, castNested } from './nested-cast.ts';
 import { isRounded, unrounded } from './unrounded.ts';
 
 /** Text that does not spell a value of the type gives NULL; a number outside the type's range is an error. */
@@ -27,19 +28,17 @@ export function tryCast(value: Scalar, type: Type): Scalar {
   return convert(isNumeric(type) ? unrounded(value) : value, type, isText(type) ? 'cast' : 'try_cast');
 }
 
-export function cannotConvert(from: Type, type: Type): BulkheadError {
-  return new BulkheadError('INVALID', `Cannot convert ${typeName(from)} to ${typeName(type)}`);
-}
-
 type Kernel = 'cast' | 'try_cast';
 
 function convert(value: Scalar, type: Type, kernel: Kernel): Scalar {
   const from = value.type;
   const via = (nearer: Scalar): Scalar => convert(nearer, type, kernel);
   if (sameType(from, type)) return value;
-  if (from.kind !== 'NULL' && (isPacked(from) || isPacked(type))) throw cannotConvert(from, type);
   if (isRounded(value) && isNumeric(type) && type.scale !== from.scale) return via(unrounded(value));
   if (isJson(from) && !isText(type)) return via(isNumeric(type) ? truthAsDigit(jsonValue(value)) : jsonValue(value));
+  if (from.kind !== 'NULL' && (isPacked(from) || isPacked(type))) {
+    return castNested(from.kind === 'BINARY' ? castTo(value, STRING) : value, type, kernel);
+  }
   if (value.kind === 'literal') {
     const folded = castLiteral(value, type);
     if (folded !== undefined) return literal(type, folded);

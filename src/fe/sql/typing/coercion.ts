@@ -1,6 +1,15 @@
 /** MySQL's implicit conversions. */
 import { BulkheadError } from '../../../common/errors.ts';
-import { isPacked, sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
+import {
+  fieldNames,
+  isPacked,
+  memberTypes,
+  nestedType,
+  sameType,
+  simpleType,
+  type Type,
+  typeName,
+} from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { parseDateTime, parseTime } from './calendar.ts';
 import { castTo, temporalAsNumber } from './cast.ts';
@@ -78,6 +87,18 @@ function noCommonType(types: Type[]): BulkheadError {
   );
 }
 
+/** Member by member. A STRUCT's fields go by place, and have the first type's names. */
+function commonNestedType(types: Type[]): Type {
+  const first = types[0] as Type;
+  const isAlike = (type: Type): boolean =>
+    type.kind === first.kind && memberTypes(type).length === memberTypes(first).length;
+  if (!types.every(isAlike)) throw noCommonType(types);
+  const members = memberTypes(first).map((_, index) =>
+    commonType(types.map((type) => ({ kind: 'column', id: 0, type: memberTypes(type)[index] as Type }))),
+  );
+  return nestedType(first.kind, members, fieldNames(first));
+}
+
 /** The type of a result that may be any of these values, as in CASE and UNION. */
 export function commonType(candidates: Scalar[]): Type {
   const values = candidates.filter((value) => value.type.kind !== 'NULL');
@@ -85,7 +106,7 @@ export function commonType(candidates: Scalar[]): Type {
   const [first] = types;
   if (!first) return NULL_TYPE;
   if (types.every((type) => sameType(type, first) && isJson(type) === isJson(first))) return first;
-  if (types.some(isPacked)) throw noCommonType(types);
+  if (types.some(isPacked)) return commonNestedType(types);
   if (types.every(isInteger)) return types.reduce((a, b) => (exactRange(a)[1] >= exactRange(b)[1] ? a : b));
   const scale = greatest(types, (type) => type.scale);
   if (types.every(isExact)) return cappedDecimal(greatest(values, wholeDigitsOf), scale);

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
+import { isNested, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Comparison } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import { inPackedList } from '../packed-list.ts';
@@ -64,10 +64,15 @@ const OPERATORS: Record<Ordering, Operator> = {
 
 const MIRRORED: Record<Ordering, Ordering> = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
 
+const hasNested = (values: Scalar[]): boolean => values.some(({ type }) => isNested(type));
+
 /** A literal ends up on the right, in the other operand's own type wherever that keeps the meaning. */
 export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   if (op === '<=>') return nullSafeEqual(left, right);
   if (left.kind === 'literal' && right.kind !== 'literal') return compare(MIRRORED[op], right, left);
+  if ((op === '=' || op === '<>') && hasNested([left, right])) {
+    return operator(OPERATORS[op], BOOLEAN, ...toCommonType([left, right])[1]);
+  }
   const [a, b] = toComparable(withAllDigits([left, exactIfWhole(right, left)])) as [Scalar, Scalar];
   if ((op === '=' || op === '<>') && fallsBetween(a, b)) return op === '=' ? between(a, b, b) : not(between(a, b, b));
   const bound = inTypeOf(a, b, op);
@@ -152,6 +157,7 @@ function toFamily(values: Scalar[]): Scalar[] {
 /** The same for values that are only compared, and so may become keys. */
 function toComparable(values: Scalar[]): Scalar[] {
   if (values.every(({ type }) => isJson(type))) return values.map(sortKey);
+  if (hasNested(values)) return toCommonType(values)[1].map(sortKey);
   const besideNumber = values.some(({ type }) => isNumeric(type));
   const plain = (value: Scalar): Scalar =>
     besideNumber && isJson(value.type) ? truthAsDigit(jsonValue(value)) : jsonValue(value);

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { decimalType, MAX_DECIMAL_PRECISION, type Type, type Value } from '../../../common/types.ts';
+import { decimalType, MAX_DECIMAL_PRECISION, type Type, typeName, type Value } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { formatDate, formatDateTime, formatTime } from './calendar.ts';
 import { absolute, BIGINT, BOOLEAN, DOUBLE, digitCount, fits, INT, LARGEINT, NULL_TYPE, STRING } from './kinds.ts';
@@ -17,6 +17,9 @@ export const FALSE = literal(BOOLEAN, 0n);
 export const integerLiteral = (value: number): Literal =>
   literal(fits(BigInt(value), INT) ? INT : BIGINT, BigInt(value));
 export const stringLiteral = (value: string): Literal => literal(STRING, value);
+
+/** For a kernel that must know a nested type. */
+export const typeLiteral = (type: Type): Literal => stringLiteral(typeName(type));
 
 export function isNullLiteral(scalar: Scalar): boolean {
   return scalar.kind === 'literal' && !scalar.open && scalar.value === null;

@@ -6,6 +6,7 @@ import { planBoundQuery, planOptions } from '../../query/plan-bound-query.ts';
 import type { Query } from '../../sql/ast.ts';
 import type { BindContext, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
+import { shownToClient } from '../../sql/binder/shown.ts';
 import type { StatementContext } from '../context.ts';
 import { readPartitions } from '../partitions/read.ts';
 import { listingOf } from './read-listing.ts';
@@ -33,7 +34,7 @@ export function bindContext(context: StatementContext): BindContext {
 }
 
 export async function planQuery(query: Query, context: StatementContext): Promise<QueryPlan> {
-  return planBoundQuery(await bindQuery(query, bindContext(context)), context);
+  return planBoundQuery(shownToClient(await bindQuery(query, bindContext(context))), context);
 }
 
 /** The plan of a SELECT statement, under `sql_select_limit`. It may be an earlier execution's, and must not be changed. */
@@ -47,6 +48,6 @@ export function planSelect(query: Query, context: StatementContext): Promise<Que
     query,
     bindContext(context),
     [mostRows, ...Object.values(planOptions(context.variables))],
-    async (names) => planBoundQuery(await bindQuery(limited, names), context),
+    async (names) => planBoundQuery(shownToClient(await bindQuery(limited, names)), context),
   );
 }
