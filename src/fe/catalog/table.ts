@@ -19,6 +19,10 @@ export interface TableColumn {
   aggregation?: string;
   /** The first id that it gives, in decimal digits. */
   autoIncrement?: string;
+  /** As SQL, the expression over its row's other columns that it always holds. */
+  generated?: string;
+  /** ON UPDATE CURRENT_TIMESTAMP. */
+  stampsUpdates?: boolean;
   /** It is stored and can be named, but `*` and listings leave it out. */
   hidden?: boolean;
   comment: string;

@@ -23,9 +23,11 @@ export function writableColumn(table: Table, name: string): TableColumn {
   return findWritable(table, name) ?? requireColumn(table, name);
 }
 
-/** With no list, all of them. */
-export function listedColumns(table: Table, names: readonly string[] | null): TableColumn[] {
-  const columns = names?.map((name) => writableColumn(table, name)) ?? visibleColumns(table);
+/** With no list, all of them. Those that are generated count only if the rows are that wide. */
+export function listedColumns(table: Table, names: readonly string[] | null, width?: number): TableColumn[] {
+  const columns =
+    names?.map((name) => writableColumn(table, name)) ??
+    visibleColumns(table).filter(({ generated }, _, all) => !generated || width === all.length);
   const repeated = columns.find((column, index) => columns.indexOf(column) !== index);
   if (repeated) throw new BulkheadError('DUPLICATE_COLUMN', `Column '${repeated.name}' is given twice`);
   return columns;
@@ -33,7 +35,8 @@ export function listedColumns(table: Table, names: readonly string[] | null): Ta
 
 /** Undefined when the column must be given a value. */
 export function findDefault(column: TableColumn, context: ExpressionContext): Scalar | undefined {
-  // The sink makes an id for a NULL.
+  // An id or a generated value takes the place of a NULL.
+  if (column.generated) return literal(column.type, null);
   if (!column.default) return column.nullable || column.autoIncrement ? literal(column.type, null) : undefined;
   if (column.default.kind === 'text') return stringLiteral(column.default.text);
   const args =

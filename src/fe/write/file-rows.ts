@@ -129,7 +129,9 @@ function markerOf(table: Table, derived: ReadonlyMap<TableColumn, Scalar>, scope
 
 /** A field that is no column is left out without a word, so a slip in its name would leave the column empty. */
 function refuseMisspelt(table: Table, values: ReadonlyMap<TableColumn, Scalar>, unusedNames: string[]): void {
-  const findColumnNear = nearNames(table.columns.filter((column) => !values.has(column)).map(({ name }) => name));
+  const findColumnNear = nearNames(
+    table.columns.filter((column) => !values.has(column) && !column.generated).map(({ name }) => name),
+  );
   for (const field of unusedNames.filter((name) => !findColumn(table.columns, name))) {
     const column = findColumnNear(field)[0];
     if (!column) continue;
@@ -180,7 +182,7 @@ export function rowsOfFiles(
   const marked = markerOf(table, derived, scope);
 
   for (const column of mapping.where || merge.deletes ? table.columns : []) {
-    const value = values.get(column) ?? (merge.partial ? undefined : findDefault(column, context));
+    const value = values.get(column) ?? (merge.partial || column.generated ? undefined : findDefault(column, context));
     if (value) scope.set(column.name, storedValue(value, column.type, context));
   }
   if (marked && merge.deletes) throw invalid('Rows that carry a delete marker take no merge type');
@@ -226,6 +228,6 @@ export function textFieldNames(table: Table, mapping: ColumnMapping, constants: 
   if (mapping.fields.length > 0) return mapping.fields;
   const fromPath = constants.map((name) => findColumn(table.columns, name));
   return visibleColumns(table)
-    .filter((column) => !fromPath.includes(column))
+    .filter((column) => !fromPath.includes(column) && !column.generated)
     .map(({ name }) => name);
 }

@@ -16,6 +16,7 @@ import type { PartitionNames } from '../sql/partition-names.ts';
 import type { BoundQuery, Scalar } from '../sql/relation.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
 import { columnRef, outputColumns } from '../sql/tree.ts';
+import { jsonText } from '../sql/typing/json-value.ts';
 import { hasDate } from '../sql/typing/kinds.ts';
 import { valueFromText } from '../sql/typing/text-value.ts';
 import { zonePeriods } from '../sql/typing/zone-periods.ts';
@@ -25,7 +26,8 @@ import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
 import { assignable, defaultOf, requireColumn } from './assignment.ts';
 import { autoIncrementOf } from './auto-increment.ts';
-import { type Merging, staging } from './keys/staging.ts';
+import { completedRows, completesRows } from './complete-rows.ts';
+import { type Merging, mergingOf, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
 import type { Writes } from './writes.ts';
@@ -51,6 +53,8 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   merging?: Merging;
   /** Each row has a key of its own, and the same write deletes the row that had it. */
   isMerged?: boolean;
+  /** The values of generated columns are those of the rows before they were changed. */
+  regenerates?: boolean;
   /** They are about to be read. */
   cached?: readonly TableColumn[];
   /** Rows of other partitions are bad. */
@@ -129,6 +133,12 @@ function rowsOfValues({ sources }: QueryPlan): number {
   return rowCountOf(sources.flatMap(({ external, files }) => (external?.text?.values ? files : [])));
 }
 
+function completed(table: Table, rows: RowsToWrite, execution: Execution): RowsToWrite {
+  if (rows.onlyDeletes || rows.inBackground || !completesRows(table)) return rows;
+  const merging = table.key && !rows.isMerged ? mergingOf(table, rows, execution.variables) : undefined;
+  return { ...rows, ...completedRows(table, { ...rows, merging }, expressionContext(execution)) };
+}
+
 interface Uses extends Pick<Shared, 'cluster' | 'tableFiles' | 'frontendAddress'> {
   admission: Admission;
   dispatcher: Dispatcher;
@@ -146,10 +156,11 @@ export class RowWriter {
   /** Writes files on a BE of the session's group. `written` grows as they are uploaded. The caller commits them. */
   async writeRows(
     table: Table,
-    rows: RowsToWrite,
+    given: RowsToWrite,
     execution: Execution,
     written: Written = nothingWritten(),
   ): Promise<Written> {
+    const rows = completed(table, given, execution);
     if (table.key && !(rows.isMerged || rows.onlyDeletes || rows.inBackground)) {
       const { layout, rules, ...staged } = staging(table, rows, execution);
       written.upsert = rules;
@@ -159,7 +170,8 @@ export class RowWriter {
   }
 
   /** The sink that `writeRows` would use. It throws what that would before any row was read. */
-  async sinkOf(table: Table, rows: RowsToWrite, execution: Execution): Promise<TableSink> {
+  async sinkOf(table: Table, given: RowsToWrite, execution: Execution): Promise<TableSink> {
+    const rows = completed(table, given, execution);
     const staged = table.key && staging(table, rows, execution);
     return (await this.#prepare(staged?.layout ?? table, { ...rows, ...staged }, execution)).sink;
   }
@@ -238,9 +250,10 @@ export class RowWriter {
 
   async #planWrite(table: Table, rows: RowsToWrite, execution: Execution): Promise<QueryPlan> {
     const expressions = expressionContext(execution);
-    const stored = (rows.onlyDeletes ? [] : table.columns).map((column) =>
-      assignable(rows.values.get(column) ?? rows.defaults?.get(column) ?? defaultOf(column, expressions), column.type),
-    );
+    const stored = (rows.onlyDeletes ? [] : table.columns).map((column) => {
+      const value = rows.values.get(column) ?? rows.defaults?.get(column) ?? defaultOf(column, expressions);
+      return assignable(holdsJson(column) ? jsonText(value) : value, column.type);
+    });
     const extras = [rows.selected, rows.origin, rows.defect, rows.moved, ...extrasOf(rows.deletes)].filter(
       (extra) => extra !== undefined,
     );

@@ -7,15 +7,16 @@ import { parseJson } from '../functions/json.ts';
 import type { BindTest, OpeningContext } from '../open-values.ts';
 import type { Scalar } from '../relation.ts';
 import { argsOf } from '../tree.ts';
+import { addressType, asAddress, isAddress } from '../typing/addresses.ts';
 import { type Arithmetic, arithmetic, bitwise, signChange } from '../typing/arithmetic.ts';
-import { connect, isNull, not, operator } from '../typing/build.ts';
+import { connect, isNull, kernelCall, not, operator } from '../typing/build.ts';
 import { castTo, tryCast } from '../typing/cast.ts';
 import { asNumber } from '../typing/coercion.ts';
 import { namesJson, resolveType } from '../typing/column-type.ts';
 import { between, compare, compareInZone, compareRows, inList } from '../typing/comparison.ts';
 import { asBoolean, caseWhen, coalesce } from '../typing/conditional.ts';
-import { jsonValue } from '../typing/json-value.ts';
-import { BINARY, BOOLEAN, hasDate, isNumeric, isText, STRING } from '../typing/kinds.ts';
+import { isBareJson, jsonText, jsonValue } from '../typing/json-value.ts';
+import { BIGINT, BINARY, BOOLEAN, hasDate, isNumeric, isText, STRING } from '../typing/kinds.ts';
 import {
   FALSE,
   integerLiteral,
@@ -213,7 +214,8 @@ function bindLongIn({ operand, list }: Node<'long in'>, environment: Environment
   const { statement } = environment;
   const subject = bindExpression(operand, environment);
   if (statement.expanding) statement.countCopied(list.count);
-  const packed = statement.lists.bind(subject, list, statement.context);
+  const plain = isBareJson(subject.type) ? jsonValue(subject) : subject;
+  const packed = isAddress(subject.type) ? undefined : statement.lists.bind(plain, list, statement.context);
   return packed ?? typedTest('in', [subject, ...constantsOf(list)], statement.context);
 }
 
@@ -247,9 +249,17 @@ function bindCase(
   return once('case', [subject, fallback, ...bound.flat()], build, [subject]);
 }
 
-function bindCast({ type: written, strict, tried }: Node<'cast'>, given: Scalar, context: ExpressionContext): Scalar {
+function bindCast(node: Node<'cast'>, given: Scalar, context: ExpressionContext): Scalar {
+  const { type: written, strict, tried } = node;
   const type = resolveType(written);
+  const address = addressType(written.name);
+  if (address) {
+    const text = isNumeric(given.type) ? kernelCall('inet_ntoa', STRING, tryCast(given, BIGINT)) : jsonValue(given);
+    return asAddress(castTo(text, STRING), address);
+  }
   const toJson = namesJson(written);
+  if (toJson && isBareJson(given.type)) return jsonText(given);
+  if (type.kind === 'STRING' && isAddress(given.type)) return bindCast(node, { ...given, type }, context);
   const printed = isText(type) && isNested(given.type) ? (toJson ? nestedJson : nestedText)(given) : given;
   const plain = isText(type) && !toJson ? jsonValue(printed) : printed;
   const value = hasDate(type) || type.kind === 'TIME' ? inSessionZone(plain, context) : plain;

@@ -5,9 +5,9 @@ import type { ViewColumn } from '../bind-context.ts';
 import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
 import { connect } from '../typing/build.ts';
+import { boundType } from '../typing/column-type.ts';
 import { compareInZone } from '../typing/comparison.ts';
 import { asBoolean, coalesce } from '../typing/conditional.ts';
-import { JSON_TEXT } from '../typing/json-value.ts';
 import { withBarriers } from './barrier.ts';
 import { type BoundCommonTable, bindCommonTable } from './common-table.ts';
 import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
@@ -130,7 +130,7 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
   }
   const { source } = table;
   const typed = source.columns.map((column) =>
-    column.declaredType === 'json' || column.declaredType === 'variant' ? { ...column, type: JSON_TEXT } : column,
+    boundType(column) === column.type ? column : { ...column, type: boundType(column) },
   );
   const fields = fieldsOf(typed, (position) => {
     const { name, unreadable } = source.columns[position] ?? {};

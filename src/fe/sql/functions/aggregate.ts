@@ -1,5 +1,6 @@
 import { decimalType, isPacked, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
+import { isAddress } from '../typing/addresses.ts';
 import { arithmetic, asReal, quotient, shownAt } from '../typing/arithmetic.ts';
 import { isNull, not } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
@@ -80,7 +81,7 @@ function extremeBy(name: 'min' | 'max'): AggregateDefinition['bind'] {
 
 function extreme(name: 'min' | 'max'): AggregateDefinition['bind'] {
   return (site, value) => {
-    if (isJson(value.type) || isPacked(value.type)) return extremeBy(name)(site, value, value);
+    if (isJson(value.type) || isAddress(value.type) || isPacked(value.type)) return extremeBy(name)(site, value, value);
     return site.accumulate({ name, type: value.type, args: [value], distinct: false });
   };
 }

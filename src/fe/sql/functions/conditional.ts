@@ -1,6 +1,7 @@
 import { isNested } from '../../../common/types.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import type { Scalar } from '../relation.ts';
+import { isAddress } from '../typing/addresses.ts';
 import { isNull, kernelCall, not } from '../typing/build.ts';
 import { toCommonType } from '../typing/coercion.ts';
 import { comparable, compare, compareInZone } from '../typing/comparison.ts';
@@ -13,7 +14,10 @@ import { inSessionZoneBesideDates } from '../typing/zoned-text.ts';
 import { inSession, type ScalarDefinition, scalar } from './definition.ts';
 
 function extreme(name: 'greatest' | 'least', values: Scalar[], context: ExpressionContext): Scalar {
-  const haveKeys = values.every(({ type }) => isJson(type)) || values.some(({ type }) => isNested(type));
+  const haveKeys =
+    values.every(({ type }) => isJson(type)) ||
+    values.some(({ type }) => isAddress(type)) ||
+    values.some(({ type }) => isNested(type));
   const [type, alike] = toCommonType(haveKeys ? values : comparable(inSessionZoneBesideDates(values, context)));
   return haveKeys ? kernelCall(`${name}_by`, type, ...alike, ...alike.map(sortKey)) : kernelCall(name, type, ...alike);
 }

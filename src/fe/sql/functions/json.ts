@@ -6,7 +6,7 @@ import type { Scalar } from '../relation.ts';
 import { kernelCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { coalesce } from '../typing/conditional.ts';
-import { isJson, JSON_TEXT } from '../typing/json-value.ts';
+import { isJson, JSON_TEXT, jsonText } from '../typing/json-value.ts';
 import { BIGINT, BOOLEAN, DOUBLE, INT, isNumeric, LARGEINT, STRING } from '../typing/kinds.ts';
 import { isNullLiteral, literal, stringLiteral, textValue } from '../typing/literals.ts';
 import { nestedJson } from '../typing/nested.ts';
@@ -22,7 +22,7 @@ const asJsonKey = (text: Scalar): Scalar => quoted(kernelCall('json_object_key',
 /** A value as JSON text, never NULL. */
 export function asJson(value: Scalar): Scalar {
   if (isNested(value.type)) return coalesce(nestedJson(value), stringLiteral('null'));
-  let text = castTo(value, STRING);
+  let text = castTo(jsonText(value), STRING);
   if (value.type.kind === 'BOOLEAN') text = kernelCall('json_boolean', STRING, value);
   else if (!isNumeric(value.type) && !isJson(value.type)) text = quoted(text);
   return coalesce({ ...text, type: STRING }, stringLiteral('null'));
@@ -88,7 +88,7 @@ function typedExtraction(names: string, type: Type): ScalarDefinition {
 
 /** Applies a kernel to the value at an optional path. */
 function inspection(name: string, type: Type): (document: Scalar, path?: Scalar) => Scalar {
-  return (document, path) => kernelCall(name, type, path ? extract(document, path) : document);
+  return (document, path) => kernelCall(name, type, path ? extract(document, path) : jsonText(document));
 }
 
 function pairsOf(args: Scalar[], what: string): [Scalar, Scalar][] {

@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { isPacked, sameType, simpleType, type Type, typeName } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
+import { addressNumber, isAddress } from './addresses.ts';
 import { kernelCall, operator } from './build.ts';
 import { castLiteral } from './cast-literal.ts';
 import { isJson, jsonValue, truthAsDigit } from './json-value.ts';
@@ -35,6 +36,7 @@ function convert(value: Scalar, type: Type, kernel: Kernel): Scalar {
   const via = (nearer: Scalar): Scalar => convert(nearer, type, kernel);
   if (sameType(from, type)) return value;
   if (isRounded(value) && isNumeric(type) && type.scale !== from.scale) return via(unrounded(value));
+  if (isAddress(from) && isNumeric(type)) return via(addressNumber(value));
   if (isJson(from) && !isText(type)) return via(isNumeric(type) ? truthAsDigit(jsonValue(value)) : jsonValue(value));
   if (from.kind !== 'NULL' && (isPacked(from) || isPacked(type))) {
     return castNested(from.kind === 'BINARY' ? castTo(value, STRING) : value, type, kernel);

@@ -1,4 +1,5 @@
 /** MySQL's implicit conversions. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import {
   fieldNames,
@@ -11,11 +12,12 @@ import {
   typeName,
 } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
+import { addressVersion } from './addresses.ts';
 import { parseDateTime, parseTime } from './calendar.ts';
 import { castTo, temporalAsNumber } from './cast.ts';
 import { MOST_KEPT_SCALE, wholeDigitsOf, workingScale } from './decimal-types.ts';
 import { isShownByFloat } from './floats.ts';
-import { isJson, jsonValue } from './json-value.ts';
+import { isBareJson, isJson, jsonValue } from './json-value.ts';
 import {
   BIGINT,
   BINARY,
@@ -99,13 +101,16 @@ function commonNestedType(types: Type[]): Type {
   return nestedType(first.kind, members, fieldNames(first));
 }
 
+/** What the binder knows of a string, besides its type. */
+const markOf = (type: Type): unknown => addressVersion(type) ?? (isBareJson(type) ? 'bare' : isJson(type));
+
 /** The type of a result that may be any of these values, as in CASE and UNION. */
 export function commonType(candidates: Scalar[]): Type {
   const values = candidates.filter((value) => value.type.kind !== 'NULL');
   const types = values.map((value) => value.type);
   const [first] = types;
   if (!first) return NULL_TYPE;
-  if (types.every((type) => sameType(type, first) && isJson(type) === isJson(first))) return first;
+  if (types.every((type) => sameType(type, first) && markOf(type) === markOf(first))) return first;
   if (types.some(isPacked)) return commonNestedType(types);
   if (types.every(isInteger)) return types.reduce((a, b) => (exactRange(a)[1] >= exactRange(b)[1] ? a : b));
   const scale = greatest(types, (type) => type.scale);

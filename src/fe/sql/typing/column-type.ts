@@ -9,6 +9,8 @@ import {
   type TypeKind,
 } from '../../../common/types.ts';
 import type { ColumnType } from '../ast.ts';
+import { addressType } from './addresses.ts';
+import { JSON_TEXT } from './json-value.ts';
 import { DOUBLE, FLOAT, MAX_FRACTION_DIGITS } from './kinds.ts';
 
 const SPELLINGS: Partial<Record<TypeKind, string>> = {
@@ -21,10 +23,10 @@ const SPELLINGS: Partial<Record<TypeKind, string>> = {
   DECIMAL: 'DECIMAL DECIMALV2 DECIMALV3 DECIMAL32 DECIMAL64 DECIMAL128 NUMERIC DEC',
   FLOAT: 'FLOAT',
   DOUBLE: 'DOUBLE REAL',
-  DATE: 'DATE DATEV2',
-  DATETIME: 'DATETIME DATETIMEV2 TIMESTAMP',
+  DATE: 'DATE DATEV1 DATEV2',
+  DATETIME: 'DATETIME DATETIMEV1 DATETIMEV2 TIMESTAMP',
   TIME: 'TIME',
-  STRING: 'STRING TEXT TINYTEXT MEDIUMTEXT LONGTEXT CHAR CHARACTER NCHAR VARCHAR JSON JSONB VARIANT',
+  STRING: 'STRING TEXT TINYTEXT MEDIUMTEXT LONGTEXT CHAR CHARACTER NCHAR VARCHAR JSON JSONB VARIANT IPV4 IPV6',
   BINARY: 'BINARY VARBINARY BLOB',
   BITMAP: 'BITMAP',
   HLL: 'HLL',
@@ -53,8 +55,13 @@ function floatType([bits, decimals]: [number, number?]): Type {
 
 export const namesJson = ({ name }: ColumnType): boolean => name.startsWith('JSON') || name === 'VARIANT';
 
+/** A column's type, with the mark by which the binder tells JSON and addresses from other strings. */
+export function boundType({ type, declaredType }: { type: Type; declaredType?: string }): Type {
+  return declaredType === 'json' || declaredType === 'variant' ? JSON_TEXT : (addressType(declaredType) ?? type);
+}
+
 function resolveNested(kind: string, members: NonNullable<ColumnType['members']>): Type {
-  const json = members.find(({ type }) => namesJson(type));
+  const json = members.find(({ type }) => namesJson(type) || addressType(type.name));
   if (json) throw new BulkheadError('NOT_SUPPORTED', `${json.type.name} inside ${kind} is not supported`);
   const types = members.map(({ type }) => resolveType(type));
   if (kind === 'STRUCT')

@@ -5,12 +5,13 @@ import type { ExpressionContext } from '../bind-context.ts';
 import { inPackedList } from '../packed-list.ts';
 import type { Operator, Scalar } from '../relation.ts';
 import { checkNesting } from '../syntax.ts';
+import { addressesAsKeys, asAddress, isAddress } from './addresses.ts';
 import { and, connect, isNull, not, operator } from './build.ts';
 import { MICROS_PER_DAY } from './calendar.ts';
 import { castTo } from './cast.ts';
 import { alignScales, asDate, asDateTime, asNumber, asTime, toCommonType } from './coercion.ts';
 import { besideFloat } from './floats.ts';
-import { isJson, jsonValue, truthAsDigit } from './json-value.ts';
+import { isBareJson, isJson, jsonValue, truthAsDigit } from './json-value.ts';
 import {
   BINARY,
   BOOLEAN,
@@ -72,6 +73,10 @@ export function compare(op: Comparison, left: Scalar, right: Scalar): Scalar {
   if (left.kind === 'literal' && right.kind !== 'literal') return compare(MIRRORED[op], right, left);
   if ((op === '=' || op === '<>') && hasNested([left, right])) {
     return operator(OPERATORS[op], BOOLEAN, ...toCommonType([left, right])[1]);
+  }
+  // As text, an address can be sought.
+  if (op === '=' && isAddress(left.type) && right.kind === 'literal' && right.type.kind === 'STRING') {
+    return operator('EQUAL', BOOLEAN, left, asAddress(right, left.type));
   }
   const [a, b] = toComparable(withAllDigits([left, exactIfWhole(right, left)])) as [Scalar, Scalar];
   if ((op === '=' || op === '<>') && fallsBetween(a, b)) return op === '=' ? between(a, b, b) : not(between(a, b, b));
@@ -154,9 +159,18 @@ function toFamily(values: Scalar[]): Scalar[] {
   return converted.map((value) => (value.type.kind === 'NULL' ? castTo(value, known) : value));
 }
 
+const fitsDouble = (type: Type): boolean =>
+  isFloating(type) || (isExact(type) && wholeDigits(type) + type.scale <= DOUBLE_DIGITS);
+
 /** The same for values that are only compared, and so may become keys. */
 function toComparable(values: Scalar[]): Scalar[] {
-  if (values.every(({ type }) => isJson(type))) return values.map(sortKey);
+  if (values.some(({ type }) => isAddress(type))) return toComparable(addressesAsKeys(values));
+  const bare = values.filter(({ type }) => isBareJson(type));
+  if (values.every(({ type }) => isJson(type)) && bare.length % values.length === 0) return values.map(sortKey);
+  // A VARIANT's numbers are no finer than a DOUBLE, which is far quicker to compare than a key.
+  if (bare.length > 0 && values.every((value) => bare.includes(value) || fitsDouble(value.type))) {
+    return values.map((value) => (bare.includes(value) ? castTo(value, DOUBLE) : value));
+  }
   if (hasNested(values)) return toCommonType(values)[1].map(sortKey);
   const besideNumber = values.some(({ type }) => isNumeric(type));
   const plain = (value: Scalar): Scalar =>

@@ -1,4 +1,5 @@
 /** Making ARRAY, MAP and STRUCT values, and taking them apart. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import {
   arrayType,
@@ -17,6 +18,8 @@ import type { Scalar } from '../relation.ts';
 import { kernelCall } from './build.ts';
 import { castTo, tryCast } from './cast.ts';
 import { commonType, toCommonType } from './coercion.ts';
+import { jsonElement } from './json-element.ts';
+import { isJson } from './json-value.ts';
 import { BIGINT, BINARY, INT, isInteger, isText, STRING } from './kinds.ts';
 import { exactValue, integerLiteral, literal, NULL, textValue, typeLiteral } from './literals.ts';
 
@@ -83,6 +86,7 @@ function lookUp(map: Scalar, key: Scalar): Scalar {
 /** `value[index]`. What an ARRAY or MAP lacks is NULL. */
 export function subscript(value: Scalar, index: Scalar): Scalar {
   const { type } = value;
+  if (isJson(type)) return jsonElement(value, index);
   if (type.kind === 'ARRAY') return member('array_element', elementType(type), value, tryCast(index, BIGINT));
   if (type.kind === 'MAP') return lookUp(value, index);
   if (type.kind === 'NULL') return NULL;

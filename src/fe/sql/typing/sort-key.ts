@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { isNested, isSketch, type Type, typeName } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
+import { addressKey, isAddress } from './addresses.ts';
 import { kernelCall } from './build.ts';
 import { isJson, jsonValue } from './json-value.ts';
 import { BINARY, STRING } from './kinds.ts';
@@ -16,6 +17,7 @@ export function checkComparable(type: Type): void {
 export function sortKey(value: Scalar): Scalar {
   checkComparable(value.type);
   if (isNested(value.type)) return kernelCall('nested_key', BINARY, value, typeLiteral(value.type));
+  if (isAddress(value.type)) return addressKey(value);
   if (!isJson(value.type)) return value;
   return once('json_key', [value], ([json]) => kernelCall('json_key', STRING, json, jsonValue(json), numberKey(json)));
 }

@@ -27,7 +27,7 @@ import { namedPartitions, overwriting, partitionsOfFiles } from '../partitions/c
 import { bindRewrite } from '../query/bind-rewrite.ts';
 import type { StatementResult } from '../result.ts';
 import { holdRows, type RowsToHold, writeHeldRows } from './held-rows.ts';
-import { computedRows, textOfValues, type WrittenRows } from './values.ts';
+import { computedRows, textOfValues, type WrittenRows, widthOf } from './values.ts';
 
 export type InsertStatement = {
   kind: 'insert';
@@ -53,17 +53,18 @@ interface Constants {
 }
 
 async function constantsOf(statement: InsertStatement, table: Table, context: StatementContext): Promise<Constants> {
-  const columns = valuesColumns(table, listedColumns(table, statement.columns));
+  const width = 'rows' in statement && table.columns.some(({ generated }) => generated) ? widthOf(statement.rows) : 0;
+  const columns = valuesColumns(table, listedColumns(table, statement.columns, width));
   const text = 'rows' in statement ? await textOfValues(statement.rows, columns, context) : undefined;
   return { table, columns, text };
 }
 
 async function sourceOf(statement: InsertStatement, constants: Constants, context: StatementContext): Promise<Source> {
   const { table, text } = constants;
-  const columns = constants.columns.listed;
   if (text) return { rows: rowsOfText(text, constants.columns, context.services.heldTexts, context) };
-  if ('rows' in statement) return { rows: await computedRows(statement.rows, columns, context) };
+  if ('rows' in statement) return { rows: await computedRows(statement.rows, constants.columns.listed, context) };
   const { query, own } = await bindRewrite(statement.query, table, context);
+  const columns = listedColumns(table, statement.columns, query.outputs.length);
   if (query.outputs.length === columns.length) return { rows: rowsOfQuery(query, columns), own };
   const counts = `${columns.length} columns are filled, and the query gives ${query.outputs.length}`;
   throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count: ${counts}`);

@@ -1,4 +1,5 @@
 /** MERGE joins its source to the target, and gives each row to the first clause that takes it. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import { unlessOvertaken } from '../../catalog/rivals.ts';
 import type { TableColumn } from '../../catalog/table.ts';
@@ -10,6 +11,7 @@ import { compare } from '../../sql/typing/comparison.ts';
 import { FALSE, integerLiteral } from '../../sql/typing/literals.ts';
 import { listedColumns } from '../../write/assignment.ts';
 import { changeOf } from '../../write/commit.ts';
+import { refuseGenerated } from '../../write/generated-columns.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
 import type { StatementResult } from '../result.ts';
 import {
@@ -55,11 +57,13 @@ function valuesOf(clause: Clause, { table }: Target, reference: StoredReference)
   if (clause.action === 'update') {
     return assignedValues(table, clause.assignments, (qualifier) => isNamedBy(reference, qualifier, table.database));
   }
-  const columns = listedColumns(table, clause.columns);
+  const columns = listedColumns(table, clause.columns, clause.values.length);
   if (columns.length !== clause.values.length) {
     const counts = `${columns.length} columns are filled, and ${clause.values.length} values are given`;
     throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count: ${counts}`);
   }
+  const generated = columns.find((column, at) => column.generated && clause.values[at]?.kind !== 'default');
+  if (generated) refuseGenerated(generated);
   return new Map(
     table.columns.map((column) => [column, clause.values[columns.indexOf(column)] ?? { kind: 'default' }]),
   );
@@ -111,6 +115,7 @@ async function mergeRows(statement: MergeStatement, context: StatementContext) {
       values,
       partitions: reference.partitions,
       isMerged: table.key !== undefined && type === 'inner',
+      regenerates: true,
       defect: keyDefect(table, changes, not(isNull(rowId))),
       deletes: { rowIds, rowId, stored, tallied: isNull(rowId), repeatMessage: MATCHED_TWICE },
     },

@@ -1,4 +1,5 @@
 /** The values that UPDATE and MERGE give to a row's columns. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
@@ -21,6 +22,7 @@ import {
 } from '../../sql/typing/kinds.ts';
 import { stringLiteral } from '../../sql/typing/literals.ts';
 import { assignable, defaultOf, listedColumns, requireColumn } from '../../write/assignment.ts';
+import { refuseGenerated } from '../../write/generated-columns.ts';
 import { storedValue } from '../../write/stored-value.ts';
 
 export type NewValue = Expression | { kind: 'default' };
@@ -67,7 +69,14 @@ export function assignedValues(
     );
   }
   const names = assignments.map(({ name }) => requireColumn(table, name).name);
-  return new Map(listedColumns(table, names).map((column, at) => [column, assignments[at]?.value as NewValue]));
+  const values = new Map(listedColumns(table, names).map((column, at) => [column, assignments[at]?.value as NewValue]));
+  for (const [column, value] of values) {
+    if (column.generated) values.delete(value.kind === 'default' ? column : refuseGenerated(column));
+  }
+  for (const column of table.columns) {
+    if (column.stampsUpdates && !values.has(column)) values.set(column, { kind: 'default' });
+  }
+  return values;
 }
 
 export function differs({ type }: TableColumn, old: Scalar, next: Scalar, context: ExpressionContext): Scalar {

@@ -7,7 +7,7 @@ import { ambiguous, unknownColumn } from '../../sql/binder/scope.ts';
 import type { Relation, Scalar } from '../../sql/relation.ts';
 import { outputColumns, passThrough } from '../../sql/tree.ts';
 import { or } from '../../sql/typing/build.ts';
-import { TRUE } from '../../sql/typing/literals.ts';
+import { FALSE, TRUE } from '../../sql/typing/literals.ts';
 import { changeOf } from '../../write/commit.ts';
 import type { Written } from '../../write/write-rows.ts';
 import { databaseOf, resolveTable, type StatementContext } from '../context.ts';
@@ -90,12 +90,13 @@ async function updateRows(statement: UpdateStatement, reference: StoredReference
     values.set(column, find(chosen.values));
   }
 
-  const deletes = { rowIds, rowId: chosen.rowId, tallied: or(...changes.values()), repeatMessage: AMBIGUOUS };
+  const deletes = { rowIds, rowId: chosen.rowId, tallied: or(FALSE, ...changes.values()), repeatMessage: AMBIGUOUS };
   const rows = {
     values,
     deletes,
     partitions: reference.partitions,
     isMerged: table.key !== undefined,
+    regenerates: true,
     defect: keyDefect(table, changes, TRUE),
     nextColumnId: chosen.nextColumnId + old.length,
   };

@@ -43,6 +43,12 @@ export function repeatedRows(written: WrittenRows, rows: readonly ParameterRow[]
   };
 }
 
+/** How many values the first row has. */
+export function widthOf([first = []]: WrittenRows): number {
+  if (typeof first === 'string') return parseValuesRows(first)[0]?.length ?? 0;
+  return ('cells' in first ? first.cells : first).length;
+}
+
 const CONSTANT_KINDS = new Set(['parameter', 'string', 'number', 'null', 'default']);
 
 /** Whether the rows need no engine, whatever their parameters, unless those are bytes. */

@@ -3,6 +3,7 @@
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import { visibleColumns } from '../../catalog/table-key.ts';
 import { spelledFor } from '../../sql/sql-mode.ts';
+import { addressType } from '../../sql/typing/addresses.ts';
 import { isExact, wholeDigits } from '../../sql/typing/kinds.ts';
 import { quoteAccount } from '../../state/access/directory.ts';
 import type { StatementContext } from '../context.ts';
@@ -22,7 +23,8 @@ const TEXT_LENGTH = 65_535;
 /** Clients know only MySQL's type names. */
 function mysqlType({ type, declaredType }: TableColumn): string {
   const names: Partial<Record<string, string>> = { BOOLEAN: 'tinyint(1)', LARGEINT: 'decimal(39,0)', BINARY: 'blob' };
-  return names[type.kind] ?? declaredType;
+  if (addressType(declaredType)) return 'text';
+  return names[type.kind] ?? (declaredType === 'variant' ? 'json' : declaredType);
 }
 
 function columnRow(table: Table, column: TableColumn, index: number): Cell[] {
@@ -44,7 +46,7 @@ function columnRow(table: Table, column: TableColumn, index: number): Cell[] {
     ...[mysqlType(column).replace(/\(.*/, ''), length, length, precision, isExact(type) ? type.scale : null],
     type.kind === 'DATETIME' ? type.scale : null,
     ...(isString ? [CHARSET, COLLATION] : [null, null]),
-    ...[mysqlType(column), keyMark(table, column), extraText(column), '', column.comment, ''],
+    ...[mysqlType(column), keyMark(table, column), extraText(column), '', column.comment, column.generated ?? ''],
   ];
 }
 

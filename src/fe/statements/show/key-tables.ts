@@ -16,7 +16,9 @@ export function keyMark({ key, keyColumns }: Table, { name }: TableColumn): stri
 }
 
 /** The Extra of DESCRIBE. */
-export function extraText({ aggregation, autoIncrement }: TableColumn): string {
+export function extraText({ aggregation, autoIncrement, generated, stampsUpdates }: TableColumn): string {
+  if (generated) return 'STORED GENERATED';
+  if (stampsUpdates) return 'on update CURRENT_TIMESTAMP';
   return aggregation ?? (autoIncrement === undefined ? '' : 'auto_increment');
 }
 

@@ -15,11 +15,13 @@ export function defaultText({ default: given }: TableColumn): string | null {
 function columnSql(column: TableColumn): string {
   const parts = [quoteName(column.name), column.declaredType];
   if (column.aggregation) parts.push(column.aggregation);
+  if (column.generated) parts.push('GENERATED ALWAYS AS', `(${column.generated})`);
   parts.push(column.nullable ? 'NULL' : 'NOT NULL');
   const start = column.autoIncrement;
   if (start !== undefined) parts.push(start === '1' ? 'AUTO_INCREMENT' : `AUTO_INCREMENT(${start})`);
   const given = defaultText(column);
   if (given !== null) parts.push('DEFAULT', column.default?.kind === 'text' ? quoteText(given) : given);
+  if (column.stampsUpdates) parts.push('ON UPDATE CURRENT_TIMESTAMP');
   if (column.comment) parts.push('COMMENT', quoteText(column.comment));
   return `  ${parts.join(' ')}`;
 }

@@ -1,4 +1,5 @@
 /** Files name their columns by field id, so a change of columns rewrites nothing. */
+
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { isPacked, sameType } from '../../../common/types.ts';
 import { findColumn, holdsJson, type Table, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
@@ -7,10 +8,12 @@ import { bytesAsText, holdsEvery, widenedValue } from '../../catalog/widening.ts
 import type { ExpressionContext } from '../../sql/bind-context.ts';
 import { checkName, propertyMap } from '../../sql/names.ts';
 import { refuse } from '../../sql/refuse.ts';
+import { addressType } from '../../sql/typing/addresses.ts';
 import { isInteger } from '../../sql/typing/kinds.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
 import { findDefault, requireColumn } from '../../write/assignment.ts';
+import { checkGenerationsKept } from '../../write/generated-columns.ts';
 import type { WrittenPartitioning } from '../partitions/definition.ts';
 import { type ColumnDefinition, defineColumn, defineTable } from './table-definition.ts';
 
@@ -33,6 +36,7 @@ function addColumn(
 ): Table {
   if (written.isKey) throw new BulkheadError('NOT_SUPPORTED', 'Adding a KEY column is not supported');
   if (written.autoIncrement !== undefined) refuse('Adding an AUTO_INCREMENT column');
+  if (written.generated) refuse('Adding a generated column (use CREATE TABLE and INSERT ... SELECT)');
   const lastFieldId = table.lastFieldId + 1;
   const column: TableColumn = defineColumn(written, lastFieldId);
   const value = findDefault(column, context);
@@ -50,6 +54,7 @@ function withColumn(table: Table, old: TableColumn, changed: TableColumn): Table
 function holdsAll(old: TableColumn, column: TableColumn): boolean {
   const { maxBytes = Number.POSITIVE_INFINITY, type } = column;
   if (holdsJson(column) && !holdsJson(old)) return false;
+  if (addressType(column.declaredType)) return column.declaredType === old.declaredType;
   if (isPacked(type) || isPacked(old.type)) return sameType(type, old.type);
   if (sameType(type, old.type)) return maxBytes >= (old.maxBytes ?? Number.POSITIVE_INFINITY);
   const bytes = bytesAsText(old);
@@ -86,6 +91,9 @@ function modifyColumn(table: Table, written: ColumnDefinition): Table {
     throw new BulkheadError('NOT_SUPPORTED', `Changing column '${old.name}' ${change} ${remedy}`);
   };
   if (!holdsAll(old, column)) refuseChange(`from ${old.declaredType} to ${column.declaredType}`);
+  if (column.generated !== old.generated || (old.generated && !sameType(old.type, column.type))) {
+    refuseChange('in how it is generated');
+  }
   if (old.nullable && !column.nullable) refuseChange('to NOT NULL');
   if (written.isKey && !(table.key?.columns ?? table.keyColumns).includes(old.name)) refuseChange('to a KEY');
   if (aggregation !== old.aggregation) refuseChange(`to ${aggregation}`);
@@ -179,6 +187,7 @@ export function altered(
   const result = changes.reduce<Table>((current, change) => apply(current, change, context), { ...table, edition });
   const hidden = table.columns.find((column) => column.hidden && !findColumn(result.columns, column.name)?.hidden);
   if (hidden) throw invalid(`The hidden column '${hidden.name}' cannot be changed`);
+  checkGenerationsKept(table, result);
   const clauses = { ...result, properties: Object.entries(result.properties) };
   const definition = defineTable(result.columns, clauses, result.lastFieldId);
   const sortedSince = keepsOrder(table, definition) ? table.sortedSince : edition;

@@ -72,11 +72,21 @@ ColumnOption
   / comment:CommentClause { return { comment }; }
   / ("PRIMARY"i __ "KEY"i / "UNIQUE"i) __ { refuse('A PRIMARY KEY or UNIQUE constraint (for upserts, put PRIMARY KEY (...) after the columns)'); }
   / "AUTO_INCREMENT"i __ start:(Open @$[0-9]+ _ Close)? { return { autoIncrement: start ?? '1' }; }
-  / "ON"i __ "UPDATE"i __ { refuse('ON UPDATE'); }
-  / ("GENERATED"i / "AS"i) __ { refuse('A generated column'); }
+  / "ON"i __ "UPDATE"i __ ("CURRENT_TIMESTAMP"i / "NOW"i) __ (Open Integer? Close)? { return { stampsUpdates: true }; }
+  / ("GENERATED"i __ "ALWAYS"i __)? "AS"i __ generated:Generation (("STORED"i / "VIRTUAL"i / "PERSISTENT"i) __)? { return { generated }; }
   / name:$("SUM"i / "MIN"i / "MAX"i / "REPLACE"i "_IF_NOT_NULL"i? / ("HLL"i / "BITMAP"i / "QUANTILE"i) "_UNION"i) __ {
     return { aggregation: name.toUpperCase() };
   }
+
+// Doris puts it in parentheses, and StarRocks does not.
+Generation = Open @GenerationText Close &(ColumnOptionWord / [,)] / !.) / GenerationText
+
+ColumnOptionWord = ("NOT"i __ "NULL"i / "NULL"i / "COMMENT"i / "STORED"i / "VIRTUAL"i / "PERSISTENT"i / "REPLACE"i "_IF_NOT_NULL"i?) __
+
+GenerationText = Expression {
+  const sql = respelled(text(), offset(), respellings.values()).trim();
+  return /#|--/.test(sql) ? `${sql}\n` : sql;
+}
 
 ColumnDefault
   = "NULL"i __ { return { kind: 'null' }; }
@@ -102,7 +112,7 @@ TableClauses = clauses:TableClause* {
 
 TableClause
   = "ENGINE"i __ ("=" _)? engine:Name {
-    if (engine.toUpperCase() !== 'OLAP') refuse(`ENGINE = ${engine}`);
+    if (!/^(OLAP|InnoDB|MyISAM|Aria)$/i.test(engine)) refuse(`ENGINE = ${engine}`);
     return {};
   }
   / "DUPLICATE"i __ "KEY"i __ keyColumns:Identifiers { return { keyColumns }; }
@@ -113,6 +123,7 @@ TableClause
   / distribution:Distribution { return { distribution }; }
   / properties:TableProperties { return { properties }; }
   / Encoding
+  / "ROW_FORMAT"i __ ("=" _)? Name { return {}; }
   / "ROLLUP"i __ Open Rollup|1.., Comma| Close { return {}; }
 
 Distribution = "DISTRIBUTED"i __ "BY"i __ columns:("HASH"i __ @Identifiers / "RANDOM"i __ { return []; })

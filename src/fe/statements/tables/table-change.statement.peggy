@@ -27,6 +27,7 @@ TableChangeStatement
 TableChange
   = PartitionChange { error('partitions are changed in an ALTER TABLE of their own'); }
   / ("ADD"i / "DROP"i / "RENAME"i) __ "CONSTRAINT"i __ { refuse("Altering a table's CONSTRAINT"); }
+  / ("DISABLE"i / "ENABLE"i) __ "KEYS"i __ { return []; }
   / "ADD"i __ "INDEX"i __ IfNotExists Name SortColumns IndexOptions { return []; }
   / "ADD"i __ "ROLLUP"i __ Rollup|1.., Comma| { return []; }
   / "DROP"i __ ("INDEX"i / "ROLLUP"i) __ IfExists Name { return []; }

@@ -1,19 +1,24 @@
 /** Checks what CREATE TABLE says, and turns it into what the catalog stores. */
+import { isIP } from 'node:net';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
 import { isNested, isPacked, membersText, simpleType, type Type, typeName } from '../../../common/types.ts';
 import { findColumn, holdsJson, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import type { ColumnType } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
+import { refuse } from '../../sql/refuse.ts';
+import { addressType } from '../../sql/typing/addresses.ts';
 import { timeOfDay } from '../../sql/typing/calendar.ts';
 import { namesJson, resolveType } from '../../sql/typing/column-type.ts';
 import { MAX_FRACTION_DIGITS } from '../../sql/typing/kinds.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
+import { checkComputedColumns } from '../../write/generated-columns.ts';
 import { checkPartitioning, checkRetention, type WrittenPartitioning } from '../partitions/definition.ts';
 import { withKeyRules } from './key-definition.ts';
 import { checkTableProperties } from './table-properties.ts';
 
-export interface ColumnDefinition extends Pick<TableColumn, 'aggregation' | 'autoIncrement'> {
+export interface ColumnDefinition
+  extends Pick<TableColumn, 'aggregation' | 'autoIncrement' | 'generated' | 'stampsUpdates'> {
   name: string;
   type: ColumnType;
   nullable: boolean;
@@ -44,6 +49,7 @@ function storedType(column: string, written: ColumnType): Pick<TableColumn, 'typ
     throw new BulkheadError('NOT_SUPPORTED', `Column '${column}': storing the type ${name} is not supported`);
   }
   if (namesJson(written)) return { type, declaredType: written.name === 'VARIANT' ? 'variant' : 'json' };
+  if (addressType(written.name)) return { type, declaredType: written.name.toLowerCase() };
   const most = MAX_TEXT_BYTES[written.name];
   const [maxBytes] = written.args;
   if (most === undefined || maxBytes === undefined) return { type, declaredType: declaredTypeOf(type) };
@@ -63,6 +69,7 @@ function isJson(text: string): boolean {
 /** As a load would, which is stricter than a CAST. */
 function takesText({ type, declaredType, maxBytes = Number.POSITIVE_INFINITY }: TableColumn, text: string): boolean {
   if (isPacked(type) || valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
+  if (addressType(declaredType)) return declaredType === `ipv${isIP(text)}` && !text.includes('%');
   if (type.kind === 'BOOLEAN') return /^(?:0|1|true|false)$/i.test(text);
 
   if (type.kind === 'DATE')
@@ -81,6 +88,8 @@ export function defineColumn(written: ColumnDefinition, fieldId: number): TableC
   checkName('column', name);
   const column: TableColumn = { name, fieldId, nullable, comment, ...storedType(name, written.type) };
   if (written.aggregation) column.aggregation = written.aggregation;
+  if (written.generated) column.generated = written.generated;
+  if (written.stampsUpdates) column.stampsUpdates = true;
   if (written.autoIncrement !== undefined) {
     if (!takesText(column, written.autoIncrement)) throw invalid(`AUTO_INCREMENT starts beyond the type of '${name}'`);
     Object.assign(column, { autoIncrement: written.autoIncrement, nullable: false });
@@ -136,6 +145,9 @@ export function defineTable(
     properties: checkTableProperties(properties),
     comment,
   });
+  const address = partitionColumns.find(({ declaredType }) => addressType(declaredType));
+  if (address) refuse(`Partitioning by ${address.declaredType}`);
+  checkComputedColumns(definition);
   checkRetention(definition);
   return definition;
 }

@@ -1,7 +1,9 @@
 /** How each kind of column in an AGGREGATE KEY table merges, as a call of one of the engine's aggregates. */
+
 import { decimalType, isPacked, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import { holdsJson, type TableColumn } from '../../catalog/table.ts';
 import type { Scalar } from '../../sql/relation.ts';
+import { addressType } from '../../sql/typing/addresses.ts';
 import { and, isNull, not, operator } from '../../sql/typing/build.ts';
 import { caseWhen } from '../../sql/typing/conditional.ts';
 import { BOOLEAN, DOUBLE, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
@@ -42,7 +44,7 @@ const becomesInfinite: Aggregation['overflows'] = (sum, value, call) => {
 };
 
 const extreme = (name: string): Aggregation => ({
-  takes: (column) => !holdsJson(column) && !isPacked(column.type),
+  takes: (column) => !holdsJson(column) && !isPacked(column.type) && !addressType(column.declaredType),
   measure: (value) => ({ name, args: [value], type: value.type }),
 });
 

@@ -38,8 +38,9 @@ interface Rows {
 const NEXT_ORDINAL: Scalar = { kind: 'function', name: 'next_ordinal', type: BIGINT, args: [], volatile: true };
 
 /** An INSERT is partial if the session says so, as in Doris, or if it lists some columns of a PRIMARY KEY table, as in StarRocks. */
-function mergingOfInsert(table: Table, { values }: Rows, variables: Variables): Merging {
-  const omitted = visibleColumns(table).filter((column) => !values.has(column));
+export function mergingOf(table: Table, { values, merging }: Rows, variables: Variables): Merging {
+  if (merging) return merging;
+  const omitted = visibleColumns(table).filter((column) => !values.has(column) && !column.generated);
   const keys = keyColumnsOf(table).filter((column) => omitted.includes(column));
   const isAsked = variables.get('enable_unique_key_partial_update') && !keys.some(({ autoIncrement }) => autoIncrement);
   const isImplied = table.key?.model === 'PRIMARY' && omitted.length > 0 && keys.length === 0;
@@ -71,7 +72,7 @@ export function staging(
   execution: Execution,
 ): { layout: Table; rules: UpsertRules; cached: TableColumn[] } & Pick<Rows, 'values' | 'defect'> {
   const context = expressionContext(execution);
-  const merging = rows.merging ?? mergingOfInsert(table, rows, execution.variables);
+  const merging = mergingOf(table, rows, execution.variables);
   requireDecidingValues(table, rows, merging);
   const { isPartial, present, refusesNewKeys, condition, order = rows.origin ?? NEXT_ORDINAL } = merging;
   const given = isPartial ? table.columns.filter((column) => rows.values.has(column)) : table.columns;

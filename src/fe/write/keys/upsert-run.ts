@@ -194,6 +194,7 @@ export class UpsertRun {
         ...rows,
         nextColumnId: plan.ids.next,
         isMerged: true,
+        regenerates: this.#upsert.rules.partial !== undefined,
         partitions: near.partitions,
         deletes: { rowIds: plan.rowIds, rowId, stored },
       },
