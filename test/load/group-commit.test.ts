@@ -102,6 +102,16 @@ test('each keeps its time zone, its time and its columns', async () => {
   ]);
 });
 
+test('a default is added to long rows without touching their strings, in either quotes', async () => {
+  await sql('CREATE TABLE stamped (s STRING, made DATETIME DEFAULT CURRENT_TIMESTAMP)');
+  await sql(`INSERT INTO stamped (s) VALUES ${Array(200).fill(String.raw`("(a)"), ("it's"), ("\")"), ('")')`)}`);
+  expect(await rows('SELECT s, COUNT(made) FROM stamped GROUP BY s ORDER BY s')).toEqual([
+    ['")', 400],
+    ['(a)', 200],
+    ["it's", 200],
+  ]);
+});
+
 test('a label loads once, also when it comes twice in a group', async () => {
   await sql('CREATE TABLE labelled (n INT)');
   const texts = ['a', 'b', 'b', 'a', 'c'].map((label, n) => `INSERT INTO labelled WITH LABEL ${label} VALUES (${n})`);

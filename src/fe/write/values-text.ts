@@ -23,7 +23,7 @@ export interface ValuesColumns {
   stamped: readonly TableColumn[];
 }
 
-const STRING_OR_END = /'(?:[^'\\]|\\.)*'|\)/gs;
+const STRING_OR_END = /'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|\)/gs;
 
 /** Ends each row with what `cells` gives. */
 export function withMoreCells(rows: string, cells: () => string): string {
