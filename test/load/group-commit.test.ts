@@ -112,6 +112,11 @@ test('a default is added to long rows without touching their strings, in either 
   ]);
 });
 
+test('a call after SET is not taken for the rows of a small INSERT', async () => {
+  await sql('CREATE TABLE called (n INT)');
+  await expect(sql('INSERT INTO called SET n = 5 + value(1)')).rejects.toThrow(/value/i);
+});
+
 test('a label loads once, also when it comes twice in a group', async () => {
   await sql('CREATE TABLE labelled (n INT)');
   const texts = ['a', 'b', 'b', 'a', 'c'].map((label, n) => `INSERT INTO labelled WITH LABEL ${label} VALUES (${n})`);

@@ -1,4 +1,5 @@
 /** Most small INSERTs differ only in their constants, so the parser need see only the first with each head. */
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 
 interface Insert {
@@ -26,7 +27,8 @@ const heads = new LRUCache<string, Insert | false>({
 function parseHead(head: string, parse: (text: string) => Insert[]): Insert | false {
   try {
     const [parsed] = parse(`${head}(0)`);
-    return parsed?.statement.rows?.length === 1 && parsed;
+    // After SET, the head could end with the name of a function.
+    return isDeepStrictEqual(parsed?.statement.rows, [[{ kind: 'number', text: '0' }]]) && (parsed as Insert);
   } catch {
     // The whole text gives the better message.
     return false;
