@@ -22,6 +22,14 @@ test.each([
   expect(liftLiterals(sql).template).toBe(template);
 });
 
+test.each(['1', '?'])('a statement keeps its own text after a comment that repeats it with %s', (repeated) => {
+  const shapes = new Shapes();
+  const lookup = (id) => `SELECT n FROM t WHERE id = ${id}`;
+  for (const id of [1, 1, 2, 33]) {
+    expect(shapes.parse(`/* ${lookup(repeated)} */ ${lookup(id)}`, '')[0].text).toBe(lookup(id));
+  }
+});
+
 const shown = (query) => explain(place(query, backendsOf(3)), true).join('\n');
 
 /** Whether each was planned anew, after the first text has made its shape known. All must be planned as if they had been. */

@@ -62,13 +62,16 @@ function isInstance(tree: unknown, template: unknown, literals: readonly string[
 
 /** Undefined unless the grammar agrees that each literal is a value, which can be any other without more ado. */
 function shapeOf(sql: string, own: Parsed, { template, literals }: Lifted, sqlMode: string): Shape | undefined {
-  const lead = sql.indexOf(own.text);
   if (literals.length === 0) return { parsed: own, lead: 0, trail: 0 };
   try {
     const [general, another] = parseScript<Statement>(template, sqlMode);
-    if (lead < 0 || another || general?.parameterCount !== literals.length) return undefined;
+    if (another || general?.parameterCount !== literals.length) return undefined;
+    const lead = template.indexOf(general.text);
+    const trail = template.length - lead - general.text.length;
+    // A comment may repeat the statement, and must not be audited in its place.
+    if (lead < 0 || sql.slice(lead, sql.length - trail) !== own.text) return undefined;
     if (!isInstance(own.statement, general.statement, literals)) return undefined;
-    return { parsed: { ...own, statement: general.statement }, lead, trail: sql.length - lead - own.text.length };
+    return { parsed: { ...own, statement: general.statement }, lead, trail };
   } catch {
     return undefined;
   }
