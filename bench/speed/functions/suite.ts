@@ -1,6 +1,7 @@
 /** Each family of functions beside DuckDB's nearest equivalent. A family may read the analyst's tables, or bring its own. */
 import { analystTables } from '../analyst-tables.ts';
 import { type BenchTable, queriesOf, type Suite } from '../suite.ts';
+import { PATHS } from './paths.ts';
 import { TEXT } from './text.ts';
 
 export interface Family {
@@ -9,7 +10,7 @@ export interface Family {
   queries: Record<string, string>;
 }
 
-const FAMILIES: Family[] = [TEXT];
+const FAMILIES: Family[] = [TEXT, PATHS];
 
 export function functionsSuite(rows: number): Suite {
   return {

@@ -13,7 +13,7 @@ import { boundType } from '../sql/typing/column-type.ts';
 import { caseWhen } from '../sql/typing/conditional.ts';
 import { isJson, jsonText, jsonValue } from '../sql/typing/json-value.ts';
 import { BOOLEAN, STRING } from '../sql/typing/kinds.ts';
-import { integerLiteral, isNullLiteral, literal, stringLiteral } from '../sql/typing/literals.ts';
+import { integerLiteral, isNullLiteral, literal, stringLiteral, TRUE } from '../sql/typing/literals.ts';
 import { assignable, defaultOf, findDefault } from './assignment.ts';
 import { generationOf } from './generated-columns.ts';
 import { MARKER } from './keys/hidden-columns.ts';
@@ -88,7 +88,7 @@ class Completion {
     const [given, isPresent] = [this.#values.get(column), this.#present?.get(column)];
     if (given && isPresent) this.#values.set(column, caseWhen([[isPresent, given]], castTo(now, given.type)));
     else this.#values.set(column, given ?? now);
-    this.#present?.delete(column);
+    this.#present?.set(column, TRUE);
   }
 
   #normalize(column: TableColumn): void {
