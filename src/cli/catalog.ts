@@ -71,8 +71,11 @@ async function reportFiles(db: Database, storage: string, depth: Depth): Promise
 }
 
 async function reportOn(db: Database, store: ObjectStore, depth: Depth): Promise<void> {
-  const { needed, missing, unlisted } = await checkFiles(db, store);
+  const { needed, missing, restorable, unlisted } = await checkFiles(db, store);
   for (const { table, key } of missing) console.log(`missing\t${key}\t${table}`);
+  for (const { table, version, committedAtMs } of restorable) {
+    console.log(`restorable\t${version}\t${table}\t${timeOf(committedAtMs)}`);
+  }
   if (depth !== 'missing') for (const { key, sizeBytes } of unlisted) console.log(`unlisted\t${key}\t${sizeBytes}`);
   if (unlisted.length > 0) console.log(`Files in the storage that the catalog does not list: ${unlisted.length}.`);
   const absent = new Set(missing);

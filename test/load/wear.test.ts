@@ -1,11 +1,15 @@
 /** A stream of small commits, with the periods of its upkeep shortened. */
+
+import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { sql as raw } from 'kysely';
 import { expect, test } from 'vitest';
 import { backUp } from '../../src/cli/backup/back-up.ts';
 import { restore } from '../../src/cli/backup/restore.ts';
 import { connect, sqlitePath } from '../../src/fe/catalog/connect.ts';
 import { footprintOf } from '../support/footprint.ts';
+import { MAIN } from '../support/process.ts';
 import { streamLoad } from '../support/stream-load.ts';
 import { waitFor } from '../support/wait.ts';
 import { numbers, useCluster } from './support.ts';
@@ -118,4 +122,40 @@ test("labels past a database's latest are forgotten once they are no longer rece
   await sql('SET GLOBAL thin_history_after_second = 1; ADMIN CLEAN TRASH');
   expect((await sql('SHOW STREAM LOAD')).map(({ Label }) => Label).sort()).toEqual(['c', 'd']);
   expect(await load('other', 'a')).toBe('Label Already Exists');
+});
+
+test('a catalog from the midst of a stream that was since thinned names a version that can be restored', async () => {
+  await sql(`CREATE TABLE lagged (n INT); SET GLOBAL group_commit_inline_bytes = 0;
+    SET GLOBAL thin_history_after_second = DEFAULT; SET GLOBAL disable_auto_compaction = true`);
+  const { frontend, folder, storageUrl } = own.cluster;
+  const catalog = connect(sqlitePath(frontend.dataDir));
+  for (let n = 1; n <= 20; n++) {
+    await sql(`INSERT INTO lagged VALUES (${n})`);
+    if (n === 15) await backUp(catalog, `${folder}/lagging`, 0);
+  }
+  await sql('ADMIN COMPACT TABLE lagged');
+  // As a compaction in the background leaves them, in the first minute of an hour ago.
+  const committed_at_ms = raw<number>`${(Math.floor(Date.now() / 60_000) - 60) * 60_000} + version`;
+  await catalog
+    .transaction()
+    .execute((tx) =>
+      tx
+        .updateTable('versions')
+        .set({ committed_at_ms, may_thin: 1 })
+        .where('table_id', '=', raw<number>`(select id from tables where name = 'lagged')`)
+        .execute(),
+    );
+  await catalog.destroy();
+  await sql('ADMIN CLEAN TRASH');
+
+  const dataDir = `${folder}/lagged`;
+  const words = [MAIN, 'catalog', 'restore', `${folder}/lagging`, '--data-dir', dataDir, '--storage', storageUrl];
+  const { stdout } = await promisify(execFile)(process.execPath, words).catch((failure) => failure);
+  expect(stdout).toMatch(/^missing\t.*^restorable\t1\td\.lagged\t/ms);
+  await frontend.kill();
+  frontend.spec.flags = ['--data-dir', dataDir];
+  await frontend.start();
+  await own.cluster.waitForBackend(own.cluster.backends[0]);
+  await own.cluster.query('RESTORE TABLE d.lagged TO VERSION AS OF 1; INSERT INTO d.lagged VALUES (30)');
+  expect(await own.cluster.query('SELECT n FROM d.lagged ORDER BY n')).toEqual([{ n: 1 }, { n: 30 }]);
 });
