@@ -4,8 +4,11 @@ import { Catalog } from '../../src/fe/catalog/catalog.ts';
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
 import { narrowHold, placeHold } from '../../src/fe/catalog/holds.ts';
+import { loadLatest } from '../../src/fe/catalog/snapshots.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 import { CleanUp } from '../../src/fe/jobs/upkeep/clean-up.ts';
+import { liveRowsOf } from '../../src/fe/sql/deletes.ts';
+import { RowSet } from '../../src/fe/sql/row-set.ts';
 import { mirrorGlobalVariables } from '../../src/fe/state/session/global-variables.ts';
 import type { DeleteOptions } from '../../src/storage/object-store.ts';
 
@@ -43,6 +46,9 @@ async function setUp() {
   const register = (count: number) => files.register(table, Array(count).fill(0));
   return {
     db,
+    catalog,
+    table,
+    files,
     databases,
     refused,
     deleted,
@@ -90,4 +96,28 @@ test("a hold keeps just its backup's files, and when it ends nothing of a droppe
   expect([deleted.has(inFirst), deleted.has(inSecond)]).toEqual([true, false]);
   expect(await cleanUpAfter(2)).toBe(1);
   expect(await db.selectFrom('revisions').selectAll().where('topic', 'like', 'table %').execute()).toEqual([]);
+});
+
+test('a large table is read some files at a time, and has the commits that come in between', async () => {
+  const { db, catalog, table, files, register } = await setUp();
+  const rowGroups = [{ rowCount: 2, stats: {} }];
+  const added = (await register(1200)).map((key) => ({ key, sizeBytes: 1, version: '', rowGroups }));
+  await files.commit([{ table, operation: 'INSERT', added }]);
+  const changes = added.flatMap(({ key }, at) => [
+    { removed: [{ key, liveRows: 2 }] },
+    { deleted: [{ key: added.at(-1 - at)?.key, rowGroups: { 0: RowSet.of([1]) } }] },
+  ]);
+  let version = 1;
+  const read: Catalog['read'] = async (work) => {
+    [version] = await files.commit([{ table, operation: 'DELETE', readVersion: version, ...changes[version - 1] }]);
+    return catalog.read(work);
+  };
+  const snapshot = await loadLatest({ read }, table);
+  expect(version).toBeGreaterThan(5);
+  expect([snapshot.version, liveRowsOf(snapshot.files)]).toEqual([
+    version,
+    (await db.selectFrom('versions').select('row_count').where('version', '=', version).executeTakeFirstOrThrow())
+      .row_count,
+  ]);
+  expect(liveRowsOf((await files.snapshotAt(table, 3))?.files ?? [])).toBe(2397);
 });

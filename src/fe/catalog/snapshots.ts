@@ -1,9 +1,10 @@
 /** A table at one version. The next is made from what changed, and its other files keep their objects. */
 import { type Selectable, sql } from 'kysely';
-import { groupBy } from '../../common/lists.ts';
+import { groupBy, slices } from '../../common/lists.ts';
+import { inTurns } from '../../common/take-turns.ts';
 import { allRowsOf, type FileRows, liveRowsOf, unite, withDeletes, withoutDeletes } from '../sql/deletes.ts';
 import type { DataFile, TableSource } from '../sql/table-source.ts';
-import type { CatalogTransaction } from './catalog.ts';
+import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { type Change, ConflictError, decodeDeletes, type FileRef, rangesOf, settled } from './change.ts';
 import type { Layout } from './partitions/layout.ts';
 import { Shelves } from './partitions/shelves.ts';
@@ -22,6 +23,11 @@ export interface Snapshot extends TableSource {
   revision: number;
 }
 
+type Reader = Pick<Catalog, 'read'>;
+
+/** A few milliseconds' work. */
+const FILES_PER_STEP = 500;
+
 const FILE_COLUMNS = [
   'key',
   'partition_id',
@@ -33,7 +39,7 @@ const FILE_COLUMNS = [
   'holds_tombstones',
 ] as const;
 type FileRow = Pick<Selectable<CatalogSchema['files']>, (typeof FILE_COLUMNS)[number] | 'row_groups'>;
-type DeleteRow = Pick<CatalogSchema['deletes'], 'file_key' | 'kind' | 'positions'> & { partition_id: number };
+type DeleteRow = Pick<CatalogSchema['deletes'], 'file_key' | 'kind' | 'positions'>;
 
 /** What tells one snapshot from an earlier one. A file that is both gone and added has come back. */
 interface Delta {
@@ -139,7 +145,7 @@ function applyDeletes(file: DataFile, rows: readonly DeleteRow[]): DataFile {
   return withDeletes(restart < 0 ? file : withoutDeletes(file), all, counted.length);
 }
 
-function revisionsOf(rows: readonly DeleteRow[]): Delta['revised'] {
+function revisionsOf(rows: readonly (DeleteRow & { partition_id: number })[]): Delta['revised'] {
   return [...groupBy(rows, (row) => row.file_key)].map(([key, own]) => ({
     key,
     partitionId: own[0]?.partition_id,
@@ -171,11 +177,13 @@ async function requireTypes(tx: CatalogTransaction, table: Table, rows: readonly
   if (isWidenedSince(JSON.parse(definition), table.edition)) throw new ConflictError(table, 'a column was widened');
 }
 
-export async function loadLatest(
+/** Undefined if it cannot be made from `previous`, or if that is empty and there are more than `maxFiles`. */
+async function catchUp(
   tx: CatalogTransaction,
   table: Table,
-  previous = emptySnapshot(table),
-): Promise<Snapshot> {
+  previous: Snapshot,
+  maxFiles = Number.POSITIVE_INFINITY,
+): Promise<Snapshot | undefined> {
   const last = await versionsOf(tx, table)
     .select(sql<number>`(select layout_version from tables where id = ${table.id})`.as('layout_version'))
     .orderBy('version', 'desc')
@@ -185,8 +193,9 @@ export async function loadLatest(
   const layout: Layout = known.version === last?.layout_version ? known : await loadLayout(tx, table.id);
   if (!last) return withShelves(emptySnapshot(table), Shelves.EMPTY.withLayout(layout));
   const { version, revision, file_count } = last;
-  if (version === previous.version) return previous;
+  if (version === previous.version && layout === known) return previous;
   const isFirst = previous.version === 0;
+  if (isFirst && file_count > maxFiles) return undefined;
   const changed = await tx
     .selectFrom('files')
     .select([...FILE_COLUMNS, 'added_version'])
@@ -209,34 +218,82 @@ export async function loadLatest(
     added: changed.filter((row) => row.row_groups !== null).map((row) => toDataFile(table, row)),
   });
   // Clean-up may have removed every trace of a replaced file, so only the count shows that one has gone.
-  if (!isFirst && shelves.fileCount !== file_count) return loadLatest(tx, table);
+  if (!isFirst && shelves.fileCount !== file_count) return undefined;
   return withShelves({ ...previous, version, revision }, shelves);
 }
 
-/** Undefined if there was no such version, or clean-up has taken part of it. */
-export async function loadVersion(
-  tx: CatalogTransaction,
-  table: Table,
-  version: number,
-): Promise<Snapshot | undefined> {
-  const row = await versionsOf(tx, table).where('version', '=', version).executeTakeFirst();
-  if (!row) return undefined;
-  const wasLive = sql<boolean>`added_version <= ${version}
-    and (state = 'live' or (state = 'replaced' and files.version > ${version}))`;
-  const files = await tx
+export async function loadLatest(catalog: Reader, table: Table, previous = emptySnapshot(table)): Promise<Snapshot> {
+  const next = await catalog.read((tx) => catchUp(tx, table, previous, FILES_PER_STEP));
+  if (next) return next;
+  const last = await catalog.read((tx) => versionsOf(tx, table).orderBy('version', 'desc').limit(1).executeTakeFirst());
+  const recent = last && (await loadVersion(catalog, table, last.version));
+  // One read of everything cannot be overtaken by clean-up.
+  return catalog.read(
+    async (tx) =>
+      (recent && (await catchUp(tx, table, recent))) ?? ((await catchUp(tx, table, emptySnapshot(table))) as Snapshot),
+  );
+}
+
+const wasLive = (version: number) => sql<boolean>`added_version <= ${version}
+  and (state = 'live' or (state = 'replaced' and files.version > ${version}))`;
+
+/** As they were in the version, in the order in which they came. Those that had no rows in it are left out. */
+async function filesAt(tx: CatalogTransaction, table: Table, version: number, keys: string[]): Promise<DataFile[]> {
+  const rows = await tx
     .selectFrom('files')
     .select([...FILE_COLUMNS, 'row_groups', 'added_version'])
-    .where('table_id', '=', table.id)
-    .where(wasLive)
+    .where('key', 'in', keys)
+    .where(wasLive(version))
     .orderBy('added_version')
     .orderBy('key')
     .execute();
-  const deletes = await deletesOfTable(tx, table).where('deletes.version', '<=', version).where(wasLive).execute();
-  const added = files.map((file) => toDataFile(table, { ...file, version: file.added_version }));
-  await requireTypes(tx, table, files);
-  const empty = Shelves.EMPTY.withLayout(await loadLayoutAt(tx, table.id, version));
-  const shelves = advance(empty, { gone: [], revised: revisionsOf(deletes), added });
-  if (shelves.fileCount !== row.file_count) return undefined;
+  const deletes = await tx
+    .selectFrom('deletes')
+    .select(['file_key', 'kind', 'positions'])
+    .where('file_key', 'in', keys)
+    .where('version', '<=', version)
+    .orderBy('version')
+    .execute();
+  await requireTypes(tx, table, rows);
+  const deletesByKey = groupBy(deletes, (row) => row.file_key);
+  return rows.flatMap((row) => {
+    // A file that was restored counts as added then.
+    const file = toDataFile(table, (row.version as number) <= version ? row : { ...row, version: row.added_version });
+    const own = deletesByKey.get(row.key);
+    return own ? [applyDeletes(file, own)].filter((rest) => liveRowsOf([rest]) > 0) : file;
+  });
+}
+
+/**
+ * Undefined if there was no such version, or clean-up has taken part of it. A version never changes, so its files are
+ * read some at a time, and others have the event loop and the catalog in between.
+ */
+export async function loadVersion(catalog: Reader, table: Table, version: number): Promise<Snapshot | undefined> {
+  const listed = await catalog.read((tx) =>
+    tx
+      .selectFrom('files')
+      .select('key')
+      .where('table_id', '=', table.id)
+      .where(wasLive(version))
+      .orderBy('added_version')
+      .orderBy('key')
+      .execute(),
+  );
+  const added: DataFile[] = [];
+  for await (const some of inTurns(slices(listed, FILES_PER_STEP))) {
+    const keys = some.map(({ key }) => key);
+    added.push(...(await catalog.read((tx) => filesAt(tx, table, version, keys))));
+  }
+  // Last, since thinning forgets a version before it folds that one's deletes into a later one's.
+  const [row, layout] = await catalog.read(
+    async (tx) =>
+      [
+        await versionsOf(tx, table).where('version', '=', version).executeTakeFirst(),
+        await loadLayoutAt(tx, table.id, version),
+      ] as const,
+  );
+  if (row?.file_count !== added.length) return undefined;
+  const shelves = advance(Shelves.EMPTY.withLayout(layout), { gone: [], revised: [], added });
   return withShelves({ ...emptySnapshot(table), version, revision: row.revision }, shelves);
 }
 

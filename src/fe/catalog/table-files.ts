@@ -46,9 +46,7 @@ export class TableFiles {
     const revision = this.#catalog.revisionOf(topicOf(table));
     const cached = this.#snapshots.get(table);
     if (cached?.revision === revision) return cached.loading;
-    const loading = Promise.resolve(cached?.loading).then((previous) =>
-      this.#catalog.read((tx) => loadLatest(tx, table, previous)),
-    );
+    const loading = Promise.resolve(cached?.loading).then((previous) => loadLatest(this.#catalog, table, previous));
     this.#snapshots.set(table, { revision, loading });
     loading.catch(() => this.#snapshots.delete(table));
     return loading;
@@ -74,7 +72,7 @@ export class TableFiles {
 
   /** With today's columns. Undefined if there was no such version, or it can no longer be read. */
   snapshotAt(table: Table, version: number): Promise<Snapshot | undefined> {
-    return this.#catalog.read((tx) => loadVersion(tx, table, version));
+    return loadVersion(this.#catalog, table, version);
   }
 
   /** Gives each file a new object key, recorded so that clean-up can find uploads that were never committed. */
