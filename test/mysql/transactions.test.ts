@@ -5,6 +5,7 @@ import { Actor } from '../../bench/soak/actor.ts';
 import { Bank, CREATE_BANK } from '../../bench/soak/bank.ts';
 import { Journal } from '../../bench/soak/journal.ts';
 import { Status } from '../../src/common/mysql/protocol.ts';
+import { connect, sqlitePath } from '../../src/fe/catalog/connect.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
 import { SEEDS } from '../support/seeds.ts';
 import { waitFor } from '../support/wait.ts';
@@ -320,6 +321,22 @@ describe('going back', () => {
     );
     const ids = await one.ids('k');
     expect(ids).toEqual([...new Set(ids)]);
+  });
+
+  test('holds clean-up back to when its version went out of date, not to when it was made', async () => {
+    await one('INSERT INTO t VALUES (4, 40)');
+    const catalog = connect(sqlitePath(cluster.frontend.dataDir));
+    await catalog
+      .transaction()
+      .execute((tx) => tx.updateTable('versions').set({ committed_at_ms: 1 }).where('version', '=', 1).execute());
+    const before = Date.now();
+    expect(await one.ids('t FOR VERSION AS OF 1')).toEqual([1, 2, 3]);
+    const lease = await catalog
+      .selectFrom('leases')
+      .selectAll()
+      .executeTakeFirstOrThrow()
+      .finally(() => catalog.destroy());
+    expect(lease.since_ms).toBeGreaterThan(before - 3_600_000);
   });
 
   test('needs privileges', async () => {

@@ -13,6 +13,10 @@ import { sendAhead } from './send-ahead.ts';
 
 type Version = Pick<CatalogSchema['versions'], 'version' | 'committed_at_ms' | 'file_count'> & { may_thin: number };
 
+/** Of each such period of small commits, one version stays for the grace period. */
+export const THINNED_PERIOD_MS = 60_000;
+/** So the versions that are forgotten in a row span less than this. */
+export const MAX_GAP_MS = 3 * THINNED_PERIOD_MS;
 /** A period with no more commits than this keeps them all, and so does a version that stood for this part of one. */
 const FEW_VERSIONS = 10;
 /** These keep each transaction short, since it holds the catalog's one writer's lock. */

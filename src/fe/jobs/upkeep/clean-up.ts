@@ -10,7 +10,7 @@ import { trimHistory } from '../../catalog/history.ts';
 import { isUnheld } from '../../catalog/holds.ts';
 import { partitionsTopic } from '../../catalog/partitions/store.ts';
 import { topicOf } from '../../catalog/table-files.ts';
-import { foldDeletes, forgetLoads, thinVersions } from '../../catalog/thinning.ts';
+import { foldDeletes, forgetLoads, THINNED_PERIOD_MS, thinVersions } from '../../catalog/thinning.ts';
 import type { Sessions } from '../../state/session/sessions.ts';
 import type { Shared } from '../../state/shared.ts';
 import type { CacheSweeper } from './cache-sweeper.ts';
@@ -19,8 +19,6 @@ import { leasedSinceMs, renewLease } from './leases.ts';
 /** Keeps each transaction short, since it holds the catalog's one writer's lock. */
 const FILES_PER_STEP = 500;
 const VERSIONS_PER_STEP = 20_000;
-/** Of each such period of small commits, one version stays for the grace period. */
-const THINNED_PERIOD_MS = 60_000;
 const CONCURRENT_DELETES = 8;
 /** After this many the store is taken to be down, and the rest wait for the next run. */
 const MAX_FAILURES_IN_A_ROW = 16;

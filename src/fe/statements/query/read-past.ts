@@ -3,6 +3,7 @@ import { invalid } from '../../../common/errors.ts';
 import { simpleType, type Type } from '../../../common/types.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
+import { MAX_GAP_MS } from '../../catalog/thinning.ts';
 import { renewLease } from '../../jobs/upkeep/leases.ts';
 import { evaluateConstants } from '../../query/constants.ts';
 import { expressionContext } from '../../query/expression-context.ts';
@@ -56,7 +57,11 @@ export async function pastSnapshot(table: Table, asOf: AsOf, context: StatementC
   const hasWholeHistory = !next || (next.version === 1 && next.operation !== 'UPGRADE');
   const isWanted = asOf.by === 'version' ? version === limit : found !== undefined || hasWholeHistory;
   if (isWanted && !hasExpired) {
-    await leaseSince(found?.committed_at_ms ?? context.startedAtMs, context);
+    // Its files were in use until the next commit, which thinning may have forgotten.
+    await leaseSince(
+      next ? Math.max(found?.committed_at_ms ?? 0, next.committed_at_ms - MAX_GAP_MS) : context.startedAtMs,
+      context,
+    );
     const snapshot = await timeline.snapshotAt(table, version);
     if (snapshot) return snapshot;
   }
