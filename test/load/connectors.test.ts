@@ -148,6 +148,16 @@ describe("Flink's", () => {
     expect(await rowsOf('SELECT * FROM moved PARTITION (p11) ORDER BY a')).toEqual(['2|1', '3|1']);
   });
 
+  test('the rows in which a partial update waited go once they are merged', async () => {
+    const { TxnId } = await prepare('keyed', 'partial', '4', { partial_columns: 'true', columns: 'id' });
+    await cluster.query('ADMIN CLEAN TRASH');
+    const deleted = () => cluster.frontend.metric('bulkhead_fe_deleted_files_total');
+    const before = await deleted();
+    await end('commit', { txn_id: `${TxnId}` });
+    await cluster.query('DELETE FROM keyed WHERE id = 4; ADMIN CLEAN TRASH');
+    expect(await deleted()).toBe(before + 1);
+  });
+
   test('schema changes', async () => {
     const run = (stmt: string, user?: string) =>
       call('/api/query/default_cluster/c', { user }, { method: 'POST', body: JSON.stringify({ stmt }) });

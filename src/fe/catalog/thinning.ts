@@ -37,7 +37,11 @@ export function allowThinning(tx: CatalogTransaction, tableId: number, version: 
 /** For uploads that will never be committed, which clean-up then deletes without waiting for the grace period. */
 export async function discardUploads(tx: CatalogTransaction, files: readonly Pick<DataFile, 'key'>[]): Promise<void> {
   const keys = files.flatMap(({ key }) => (isInlineKey(key) ? [] : key));
-  const uploads = tx.updateTable('files').set({ state: 'claimed' }).where('state', '=', 'registered');
+  // Those of a prepared load are stamped with its deadline.
+  const uploads = tx
+    .updateTable('files')
+    .set({ state: 'claimed', changed_at_ms: Date.now() })
+    .where('state', '=', 'registered');
   for (const some of slices(keys, KEYS_PER_STATEMENT)) await sendAhead(tx, uploads.where('key', 'in', some));
 }
 
