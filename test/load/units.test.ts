@@ -7,7 +7,8 @@ import { decimalType, simpleType, type Type } from '../../src/common/types.ts';
 import { Catalog } from '../../src/fe/catalog/catalog.ts';
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
-import type { Table } from '../../src/fe/catalog/table.ts';
+import type { Table, TableColumn } from '../../src/fe/catalog/table.ts';
+import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 import { LoadJob } from '../../src/fe/jobs/load-job.ts';
 import { chooseMerges } from '../../src/fe/jobs/upkeep/merge-policy.ts';
 import { Options } from '../../src/fe/query/external/options.ts';
@@ -20,6 +21,7 @@ import { castTo } from '../../src/fe/sql/typing/cast.ts';
 import { caseWhen } from '../../src/fe/sql/typing/conditional.ts';
 import { TRUE } from '../../src/fe/sql/typing/literals.ts';
 import type { Execution } from '../../src/fe/state/session/execution.ts';
+import { AutoIncrements } from '../../src/fe/write/auto-increment.ts';
 import { lostValueDefect } from '../../src/fe/write/lost-values.ts';
 import { TableTurns } from '../../src/fe/write/table-turns.ts';
 import { rowCountOf } from '../../src/fe/write/write-rows.ts';
@@ -179,4 +181,24 @@ test('names are near when they differ as a slip of the hand would make them', ()
   for (const [slip, name] of Object.entries(slips)) expect(near(slip)).toEqual([name]);
   for (const other of ['rate', 'way', 'line2', 'amount2', 'created_by', 'tmp_amount', ''])
     expect(near(other)).toEqual([]);
+});
+
+test('an FE forgets its block of ids when the catalog goes back in time', async () => {
+  const catalog = await Catalog.open(connect(':memory:'));
+  const databases = await Databases.open(catalog);
+  const column = { name: 'id', fieldId: 1, type: simpleType('INT'), autoIncrement: '1' } as TableColumn;
+  await databases.createDatabase('d', false);
+  const definition = { columns: [column], lastFieldId: 1, keyColumns: [], properties: {}, comment: '' };
+  await databases.createTable('d', 't', definition, false);
+  const [one, other] = [1, 2].map(() => new AutoIncrements(catalog, new TableFiles(catalog)));
+  const next = async (ids: AutoIncrements) =>
+    (await ids.supply(databases.table('d', 't'), column).reserve(1, -1n)).first;
+  await next(one);
+  await catalog.write([], async (tx) => {
+    await tx.updateTable('tables').set({ next_id: null }).execute();
+    await tx.deleteFrom('history').execute();
+  });
+  const given = [await next(other), await next(other), await next(one)];
+  await catalog.close();
+  expect(new Set(given).size).toBe(3);
 });

@@ -45,6 +45,8 @@ export class AutoIncrements {
   constructor(catalog: Catalog, tableFiles: TableFiles) {
     this.#catalog = catalog;
     this.#tableFiles = tableFiles;
+    // The catalog may have lost the taking of these, and would give them to another FE too.
+    catalog.onGoingBack(() => this.#blocks.clear());
   }
 
   /** A write that knows its `rowCount` gets consecutive ids. */
