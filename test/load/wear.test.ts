@@ -63,6 +63,18 @@ test("a stream's tiny files are in the catalog and its backups until they are co
   expect(await rows(totals)).toEqual([[count + 1, 2 * count]]);
 });
 
+test("ADMIN COMPACT uploads a partition's only file too", async () => {
+  await sql('CREATE TABLE lone (n INT) PARTITION BY n; SET GLOBAL disable_auto_compaction = false');
+  const count = await stream((n) => `INSERT INTO lone VALUES (${n})`, 20);
+  await sql('SET GLOBAL disable_auto_compaction = true');
+  expect((await footprintOf(own.cluster)).inlineFiles).toBeGreaterThan(0);
+  await sql('ADMIN COMPACT TABLE lone; SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH');
+  await sql('SET GLOBAL catalog_trash_expire_second = DEFAULT');
+  expect(await footprintOf(own.cluster)).toMatchObject({ inlineFiles: 0 });
+  expect(await rows('SELECT COUNT(DISTINCT n) FROM lone')).toEqual([[count]]);
+  await sql('DROP TABLE lone');
+});
+
 test('versions, files and deletes stay few, and each version that is left reads as it did', async () => {
   await sql(`CREATE TABLE worn (k INT, n INT) UNIQUE KEY (k); INSERT INTO worn SELECT n, -1 FROM ${numbers(5)} WHERE n < 40000;
     SET GLOBAL disable_auto_compaction = false`);

@@ -5,8 +5,7 @@ import { isInlineKey } from '../../../common/file-keys.ts';
 import { groupBy } from '../../../common/lists.ts';
 import { counter } from '../../../common/metrics.ts';
 import { inTurns } from '../../../common/take-turns.ts';
-import { type Change, ConflictError, removalOf } from '../../catalog/change.ts';
-import { decodeRanges } from '../../catalog/partitions/ranges.ts';
+import { type Change, ConflictError, rangesOf, removalOf } from '../../catalog/change.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import { unlessOvertaken } from '../../catalog/rivals.ts';
@@ -137,8 +136,8 @@ export class Compaction {
       if (merges.length === 0) break;
       for (const each of merges) await merge(each);
     }
-    // However large it is. This comes last, since the merges above leave neither.
-    await rewrite((file) => holdsDeletedRows(file) || holdsDroppedColumn(file, table));
+    // However large it is. This comes last, since the merges above leave none of these.
+    await rewrite((file) => holdsDeletedRows(file) || holdsDroppedColumn(file, table) || isInlineKey(file.key));
   }
 
   /**
@@ -148,8 +147,7 @@ export class Compaction {
   async placeLoose({ table, clears }: Pick<Change, 'table' | 'clears'>, execution?: Execution): Promise<void> {
     if (typeof clears !== 'object') return;
     const { shelves } = await this.#uses.tableFiles.snapshot(table);
-    const ranges = clears.flatMap(({ partitionRanges = '[]' }) => decodeRanges(partitionRanges));
-    const files = shelves.looseWithin(schemeOf(table), ranges);
+    const files = shelves.looseWithin(schemeOf(table), rangesOf(clears));
     if (files.length === 0) return;
     // It must commit at once, which it would not in the statement's transaction.
     if (execution && !execution.session.transaction) await this.#place(table, files, execution);
