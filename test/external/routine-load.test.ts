@@ -174,6 +174,23 @@ test('a MERGE job deletes by its condition', async () => {
   expect(await rowsOf('SELECT * FROM merged')).toEqual(['2|b']);
 });
 
+test('a job fills only the partitions that it names', async () => {
+  produce('parted', ['1', '2', '1']);
+  await cluster.query(`CREATE TABLE parted (n INT) PARTITION BY LIST (n) (PARTITION a VALUES IN (1), PARTITION b VALUES IN (2));
+    ALTER TABLE parted ADD TEMPORARY PARTITION tb VALUES IN (2)`);
+  for (const [job, clause] of [
+    ['regular', 'PARTITION (a)'],
+    ['temporary', 'TEMPORARY PARTITION (tb)'],
+  ]) {
+    await cluster.query(
+      `CREATE ROUTINE LOAD ${job}_only ON parted ${clause} PROPERTIES ("max_error_number" = "2") ${from('parted')}`,
+    );
+    await waitForJob(cluster, `${job}_only`, hasRead(3));
+  }
+  expect(await rowsOf('SELECT * FROM parted')).toEqual(['1', '1']);
+  expect(await rowsOf('SELECT * FROM parted TEMPORARY PARTITION (tb)')).toEqual(['2']);
+});
+
 test("a user's job needs an allowed broker and its grants, runs in their workload group, and is theirs alone", async () => {
   produce('own', ['1']);
   await cluster.query(`CREATE TABLE own (id INT); CREATE USER ann; CREATE USER bob; CREATE WORKLOAD GROUP feeds FOR g;

@@ -11,8 +11,10 @@ import type { Table, TableColumn } from '../../src/fe/catalog/table.ts';
 import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 import { LoadJob } from '../../src/fe/jobs/load-job.ts';
 import { chooseMerges } from '../../src/fe/jobs/upkeep/merge-policy.ts';
+import { isWorthPurging } from '../../src/fe/jobs/upkeep/purge-policy.ts';
 import { Options } from '../../src/fe/query/external/options.ts';
 import { readS3Access, s3Location } from '../../src/fe/query/external/s3-location.ts';
+import { withDeletes } from '../../src/fe/sql/deletes.ts';
 import type { Scalar } from '../../src/fe/sql/relation.ts';
 import { RowSet } from '../../src/fe/sql/row-set.ts';
 import type { DataFile } from '../../src/fe/sql/table-source.ts';
@@ -202,3 +204,21 @@ test('an FE forgets its block of ids when the catalog goes back in time', async 
   await catalog.close();
   expect(new Set(given).size).toBe(3);
 });
+
+test.each([
+  [100_000, 19_999, 1, false, false],
+  [100_000, 20_000, 1, true, true],
+  [1000, 199, 1, false, false],
+  [1000, 200, 1, false, true],
+  [50_000, 1000, 999, false, false],
+  [50_000, 1000, 1000, true, true],
+  [120_000, 1200, 1199, false, false],
+  [120_000, 1200, 1200, true, true],
+])(
+  'a file of %i rows that lost %i in %i commits is purged when busy: %s, and when quiet: %s',
+  (rowCount, lost, commits, ...expected) => {
+    const whole = { key: 'k', sizeBytes: 1, version: '', rowGroups: [{ rowCount, stats: {} }] };
+    const file = withDeletes(whole, { 0: RowSet.of([...Array(lost).keys()]) }, commits);
+    expect([isWorthPurging(file, false), isWorthPurging(file, true)]).toEqual(expected);
+  },
+);

@@ -75,6 +75,15 @@ test("ADMIN COMPACT uploads a partition's only file too", async () => {
   await sql('DROP TABLE lone');
 });
 
+test('the background job purges a file that has lost a fifth of its rows', async () => {
+  await sql(`CREATE TABLE purged (n INT); INSERT INTO purged SELECT n FROM ${numbers(5)};
+    DELETE FROM purged WHERE n % 5 = 0; SET GLOBAL disable_auto_compaction = false`);
+  await waitFor('the purge', async () => (await sql('SHOW HISTORY FROM purged'))[0].Operation === 'COMPACT');
+  expect(await rows('SELECT COUNT(*), MIN(n % 5) FROM purged')).toEqual([[80_000, 1]]);
+  await sql(`DROP TABLE purged; SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH;
+    SET GLOBAL catalog_trash_expire_second = DEFAULT`);
+});
+
 test('versions, files and deletes stay few, and each version that is left reads as it did', async () => {
   await sql(`CREATE TABLE worn (k INT, n INT) UNIQUE KEY (k); INSERT INTO worn SELECT n, -1 FROM ${numbers(5)} WHERE n < 40000;
     SET GLOBAL disable_auto_compaction = false`);
