@@ -186,6 +186,14 @@ describe('a transaction', () => {
     expect(await one.ids('u')).toEqual([1]);
   });
 
+  test('under SERIALIZABLE sees a change in an empty partition that is replaced', async () => {
+    await one(`CREATE TABLE p (id INT) PARTITION BY LIST (id) (PARTITION a VALUES IN (1));
+      ALTER TABLE p ADD TEMPORARY PARTITION b VALUES IN (1); INSERT INTO p TEMPORARY PARTITION (b) VALUES (1);
+      SET transaction_isolation = 'SERIALIZABLE'; BEGIN; INSERT INTO u SELECT COUNT(*) FROM p`);
+    await two('ALTER TABLE p REPLACE PARTITION (a) WITH TEMPORARY PARTITION (b)');
+    await expect(one('COMMIT')).rejects.toMatchObject(CONFLICT);
+  });
+
   test('under SERIALIZABLE fails if what it read has changed', async () => {
     for (const run of [one, two]) await run("SET transaction_isolation = 'SERIALIZABLE'; BEGIN; SELECT * FROM u");
     await one('INSERT INTO u VALUES (1); COMMIT');

@@ -23,8 +23,9 @@ const versionsOf = (tx: CatalogTransaction, { id }: Pick<Table, 'id'>) =>
 
 /** For the commit of a transaction. A version that changes no row, such as a compaction's, does not count. */
 export async function requireUnchanged(tx: CatalogTransaction, table: Table, version: number): Promise<void> {
+  // The rows of a temporary partition were counted before they joined the table.
   const harmless = sql<number>`(select count(*) from versions
-    where table_id = ${table.id} and version > ${version} and (operation = 'COMPACT' or added_rows + deleted_rows = 0))`;
+    where table_id = ${table.id} and version > ${version} and (operation = 'COMPACT' or added_rows + deleted_rows = 0 and operation not in ('REPLACE PARTITION', 'ALTER')))`;
   const now = await tx
     .selectFrom('tables')
     .select(['version', harmless.as('harmless')])
