@@ -76,7 +76,9 @@ async function startUpkeep(services: Services, settings: FrontendSettings): Prom
   }
   for (const table of services.databases.allTables()) services.writes.recent.set(table.id, { atMs: Date.now() });
   jobs.every('renew the lease', RENEW_EVERY_MS, () => catalog.write([], renew));
-  jobs.every('clean up', EXPIRE_EVERY_MS, async () => expireIdleTransactions(sessions.all()));
+  jobs.every('clean up', EXPIRE_EVERY_MS, async () =>
+    expireIdleTransactions(sessions.all(), services.globalVariables.current),
+  );
   jobs.every(KEEP_PARTITIONS, RETAIN_EVERY_MS, (signal) => services.retention.keepAll(signal));
   jobs.every('compact', COMPACT_EVERY_MS, (signal) => services.compaction.compactRecent(signal));
   jobs.every('clean up', CLEAN_UP_EVERY_MS, (signal) => services.cleanUp.run(signal));

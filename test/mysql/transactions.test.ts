@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions, ResultSetHeader } from 'mysql2/promise';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { Actor } from '../../bench/soak/actor.ts';
 import { Bank, CREATE_BANK } from '../../bench/soak/bank.ts';
 import { Journal } from '../../bench/soak/journal.ts';
@@ -170,6 +170,17 @@ describe('a transaction', () => {
     for (const sql of ['INSERT INTO u VALUES (2)', 'SELECT * FROM u', 'DROP TABLE u', 'COMMIT'])
       await expect(one(sql)).rejects.toMatchObject({ ...CONFLICT, message: expect.stringContaining('idle for 1 s') });
     expect(await one.ids('u')).toEqual([]);
+  });
+
+  test("ends at the cluster's insert_timeout, whatever its session sets", async () => {
+    const patient = 'SET insert_timeout = 9999, idle_transaction_timeout = 9999, implicit_snapshot_timeout = 9999';
+    await one(`${patient}; BEGIN; SELECT * FROM u`);
+    await two(`${patient}, autocommit = 0; SELECT * FROM u`);
+    await cluster.query('INSERT INTO u VALUES (1); SET GLOBAL insert_timeout = 1');
+    onTestFinished(() => cluster.query('SET GLOBAL insert_timeout = DEFAULT').then(() => {}));
+    await sleep(1100);
+    await expect(one.ids('u')).rejects.toThrow('open for 1 s');
+    expect(await two.ids('u')).toEqual([1]);
   });
 
   test('that has no BEGIN and only reads moves on, but cannot overwrite what it has missed', async () => {

@@ -76,7 +76,7 @@ export function runInTransaction(
   context: StatementContext,
 ): Promise<StatementResult> {
   const { session, services, activity } = context;
-  expireTransaction(session, context.startedAtMs);
+  expireTransaction(session, services.globalVariables.current, context.startedAtMs);
   // A cursor, or the commit itself, goes on after the session has let the transaction go.
   activity.readsSinceMs = session.transaction?.sinceMs;
   if (changesSchema || standsAlone) return runOutside(run, context);
