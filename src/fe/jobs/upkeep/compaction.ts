@@ -137,7 +137,10 @@ export class Compaction {
       for (const each of merges) await merge(each);
     }
     // However large it is. This comes last, since the merges above leave none of these.
-    await rewrite((file) => holdsDeletedRows(file) || holdsDroppedColumn(file, table) || isInlineKey(file.key));
+    await rewrite(
+      (file) =>
+        holdsDeletedRows(file) || holdsDroppedColumn(file, table) || (isInlineKey(file.key) && keys.has(file.key)),
+    );
   }
 
   /**
