@@ -17,16 +17,24 @@ import { numbers, useCluster } from './support.ts';
 const own = useCluster();
 const { sql, rows } = own;
 
-/** Runs the statement until the table has had this many more commits. Gives how often that was. */
-async function stream(statement: (n: number) => string, commits: number): Promise<number> {
+type Condition = () => Promise<boolean>;
+
+async function afterCommits(commits: number): Promise<Condition> {
   const groups = (): Promise<number> => own.cluster.frontend.metric('bulkhead_fe_group_commits_total');
   const enough = (await groups()) + commits;
+  return async () => (await groups()) >= enough;
+}
+
+const hasInlineFiles: Condition = async () => (await footprintOf(own.cluster)).inlineFiles > 1;
+
+/** Runs the statement until the condition holds. Gives how often that was. */
+async function stream(statement: (n: number) => string, isDone: Condition): Promise<number> {
   const connections = await Promise.all([1, 2, 3].map(() => own.cluster.connect({ database: 'd' })));
   let [count, isOver] = [0, false];
   const writing = connections.map(async (connection) => {
     while (!isOver) await connection.query(statement(count++));
   });
-  await Promise.race([waitFor('the commits', async () => (await groups()) >= enough), ...writing]);
+  await Promise.race([waitFor('the commits', isDone), ...writing]);
   isOver = true;
   await Promise.all(writing);
   return count;
@@ -34,10 +42,8 @@ async function stream(statement: (n: number) => string, commits: number): Promis
 
 test("a stream's tiny files are in the catalog and its backups until they are compacted", async () => {
   await sql('CREATE TABLE tiny (k INT, total INT SUM) AGGREGATE KEY (k); SET GLOBAL disable_auto_compaction = false');
-  const count = await stream((n) => `INSERT INTO tiny VALUES (${n}, 1), (${n + 1}, 1)`, 30);
+  const count = await stream((n) => `INSERT INTO tiny VALUES (${n}, 1), (${n + 1}, 1)`, hasInlineFiles);
   await sql('SET GLOBAL disable_auto_compaction = true');
-  const { inlineFiles } = await footprintOf(own.cluster);
-  expect(inlineFiles).toBeGreaterThan(0);
 
   const [backend] = own.cluster.backends;
   await backend.kill();
@@ -65,9 +71,8 @@ test("a stream's tiny files are in the catalog and its backups until they are co
 
 test("ADMIN COMPACT uploads a partition's only file too", async () => {
   await sql('CREATE TABLE lone (n INT) PARTITION BY n; SET GLOBAL disable_auto_compaction = false');
-  const count = await stream((n) => `INSERT INTO lone VALUES (${n})`, 20);
+  const count = await stream((n) => `INSERT INTO lone VALUES (${n})`, hasInlineFiles);
   await sql('SET GLOBAL disable_auto_compaction = true');
-  expect((await footprintOf(own.cluster)).inlineFiles).toBeGreaterThan(0);
   await sql('ADMIN COMPACT TABLE lone; SET GLOBAL catalog_trash_expire_second = 0; ADMIN CLEAN TRASH');
   await sql('SET GLOBAL catalog_trash_expire_second = DEFAULT');
   expect(await footprintOf(own.cluster)).toMatchObject({ inlineFiles: 0 });
@@ -93,7 +98,7 @@ test('versions, files and deletes stay few, and each version that is left reads 
   const marks: [version: number, state: unknown][] = [];
   for (const round of [0, 1]) {
     // Half of them replace rows of the first file, and the rest one another.
-    await stream((n) => `INSERT INTO worn VALUES (${n % 2 ? round * 20_000 + n : 0}, 1)`, COMMITS);
+    await stream((n) => `INSERT INTO worn VALUES (${n % 2 ? round * 20_000 + n : 0}, 1)`, await afterCommits(COMMITS));
     await sql('SET GLOBAL disable_auto_compaction = true');
     await waitFor('compaction to end', async () =>
       (await sql('SHOW PROCESSLIST')).every(({ Info }) => !/^ADMIN/.test(Info)),
