@@ -1,5 +1,5 @@
-import { Party } from '../../../common/workload/fair-queue.ts';
-import { DEFAULT_LIMITS } from '../../../common/workload/model.ts';
+import { BACKGROUND } from '../../../common/workload/fair-loop.ts';
+import type { Party } from '../../../common/workload/fair-queue.ts';
 import type { Mirror } from '../../catalog/catalog.ts';
 import type { Session } from '../session/session.ts';
 import type { Placer } from '../workload/choose.ts';
@@ -12,11 +12,10 @@ interface Guess extends Pick<Session, 'variables' | 'computeGroup'> {
 
 /**
  * Whom the FE's own time is charged to. A statement is parsed before its group is known, so it starts on the account
- * of the group that its session is likely to use.
+ * of the group that its session is likely to use. One that can use none goes with the background work.
  */
 export class Parties {
   readonly #guesses = new WeakMap<Session, Guess>();
-  readonly #unplaced = new Party(DEFAULT_LIMITS);
   readonly #groups: Mirror<WorkloadGroups>;
   readonly #placer: Pick<Placer, 'guess'>;
   readonly #partyAt: (placement: Placement) => Party;
@@ -42,7 +41,7 @@ export class Parties {
     const known = this.#guesses.get(session);
     if (known?.variables === variables && known.computeGroup === computeGroup && known.groups === groups) return known;
     const placement = this.#placer.guess(session);
-    const guess = { variables, computeGroup, groups, party: placement ? this.#partyAt(placement) : this.#unplaced };
+    const guess = { variables, computeGroup, groups, party: placement ? this.#partyAt(placement) : BACKGROUND };
     this.#guesses.set(session, guess);
     return guess;
   }
