@@ -113,6 +113,16 @@ load::TextFormat ToTextFormat(Napi::Value format) {
             compression, time_zone, messages};
   }
   if (!Field(format, "values").IsUndefined()) return {std::move(fields), load::ValuesOptions{}};
+  if (const Napi::Value infile = Field(format, "infile"); !infile.IsUndefined()) {
+    return {std::move(fields),
+            load::InfileOptions{.field_end = ToBytes(Field(infile, "fieldEnd")),
+                                .line_end = ToBytes(Field(infile, "lineEnd")),
+                                .line_start = ToBytes(Field(infile, "lineStart")),
+                                .enclose = ToBytes(Field(infile, "enclose")),
+                                .escape = ToBytes(Field(infile, "escape")),
+                                .skip_lines = ToUint32(Field(infile, "skipLines"))},
+            compression, time_zone, messages};
+  }
   const Napi::Value csv = Field(format, "csv");
   return {std::move(fields),
           load::CsvOptions{.column_separator = ToBytes(Field(csv, "columnSeparator")),

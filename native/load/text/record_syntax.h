@@ -50,6 +50,7 @@ class RecordSyntax {
 std::unique_ptr<RecordSyntax> NewCsvSyntax(const std::vector<TextField>& fields, const CsvOptions& options,
                                            const MemoryAccountPtr& memory);
 std::unique_ptr<RecordSyntax> NewJsonSyntax(const std::vector<TextField>& fields, const JsonOptions& options);
+std::unique_ptr<RecordSyntax> NewInfileSyntax(const std::vector<TextField>& fields, const InfileOptions& options);
 std::unique_ptr<RecordSyntax> NewValuesSyntax();
 
 }  // namespace bulkhead::load

@@ -51,6 +51,7 @@ const char* ProblemOfNuls(std::string_view start) {
 std::unique_ptr<RecordSyntax> NewSyntax(const TextFormat& format, const MemoryAccountPtr& memory) {
   if (const auto* csv = std::get_if<CsvOptions>(&format.options)) return NewCsvSyntax(format.fields, *csv, memory);
   if (const auto* json = std::get_if<JsonOptions>(&format.options)) return NewJsonSyntax(format.fields, *json);
+  if (const auto* infile = std::get_if<InfileOptions>(&format.options)) return NewInfileSyntax(format.fields, *infile);
   return NewValuesSyntax();
 }
 
@@ -76,6 +77,8 @@ TextFile::TextFile(const TextFormat& format, std::unique_ptr<ByteSource> source,
       rows_are_lines_(std::holds_alternative<ValuesOptions>(format.options)) {
   const auto* csv = std::get_if<CsvOptions>(&format.options);
   if (csv != nullptr && !csv->line_delimiter.ends_with('\n')) line_end_ = csv->line_delimiter;
+  const auto* infile = std::get_if<InfileOptions>(&format.options);
+  if (infile != nullptr && !infile->line_end.ends_with('\n')) line_end_ = infile->line_end;
 }
 
 bool TextFile::Next(Records& batch) {

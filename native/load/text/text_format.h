@@ -45,13 +45,22 @@ struct JsonOptions {
 
 struct ValuesOptions {};
 
+struct InfileOptions {
+  std::string field_end;
+  std::string line_end;
+  std::string line_start;
+  std::string enclose;
+  std::string escape;
+  uint32_t skip_lines = 0;
+};
+
 enum class Compression : uint8_t { kAny, kDeflate, kLz4, kSnappy };
 
 enum class Messages : uint8_t { kNone, kPlain, kDebezium };
 
 struct TextFormat {
   std::vector<TextField> fields;
-  std::variant<CsvOptions, JsonOptions, ValuesOptions> options;
+  std::variant<CsvOptions, JsonOptions, ValuesOptions, InfileOptions> options;
   Compression compression = Compression::kAny;
   std::vector<ZonePeriod> time_zone{};
   Messages messages = Messages::kNone;

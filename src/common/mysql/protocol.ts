@@ -4,6 +4,7 @@ export const Capability = {
   FOUND_ROWS: 1 << 1,
   LONG_FLAG: 1 << 2,
   CONNECT_WITH_DB: 1 << 3,
+  LOCAL_FILES: 1 << 7,
   PROTOCOL_41: 1 << 9,
   SSL: 1 << 11,
   TRANSACTIONS: 1 << 13,

@@ -12,6 +12,7 @@ import type { ResultColumn, RowFormat } from '../../statements/result.ts';
 import type { Services } from '../../statements/services.ts';
 import { useTarget } from '../../statements/session/use.ts';
 import type { PacketChannel } from './channel.ts';
+import { ClientFile } from './client-file.ts';
 import { Cursor } from './cursor.ts';
 import type { LoginRequest } from './handshake.ts';
 import { NULL_PARAMETER } from './parameters.ts';
@@ -34,6 +35,7 @@ export class Commands {
   readonly #channel: PacketChannel;
   readonly #session: Session;
   readonly #textFormat: RowFormat;
+  readonly #sendsFiles: boolean;
   #multiStatements: boolean;
   #prepared = new PreparedStatements();
 
@@ -44,6 +46,7 @@ export class Commands {
     this.#session = session;
     session.countsMatchedRows = (login.capabilities & Capability.FOUND_ROWS) !== 0;
     this.#multiStatements = (login.capabilities & Capability.MULTI_STATEMENTS) !== 0;
+    this.#sendsFiles = (login.capabilities & Capability.LOCAL_FILES) !== 0;
     this.#textFormat = textFormatFor(login.clientName);
   }
 
@@ -108,12 +111,25 @@ export class Commands {
   async #query(sql: Buffer): Promise<void> {
     const screen: Screen = this.#multiStatements ? (script) => script : onlyOne;
     const hasStatements = await this.#client.runScript(sql, screen, async (parsed, moreResults) => {
-      await this.#client.execute(parsed, [], (result, context) =>
-        sendResult(this.#channel, result, context, { format: this.#textFormat, moreResults }),
-      );
+      const run = (): Promise<void> =>
+        this.#client.execute(parsed, [], (result, context) =>
+          sendResult(this.#channel, result, context, { format: this.#textFormat, moreResults }),
+        );
+      await (parsed.statement.kind === 'load data' && this.#sendsFiles ? this.#withClientFile(run) : run());
       if (moreResults) await this.#channel.flush(this.#session.variables.get('net_write_timeout') * 1000);
     });
     if (!hasStatements) this.#ok();
+  }
+
+  async #withClientFile(run: () => Promise<void>): Promise<void> {
+    const file = new ClientFile(this.#channel);
+    this.#session.readClientFile = (name) => file.pieces(name);
+    try {
+      await run();
+    } finally {
+      this.#session.readClientFile = undefined;
+      await file.finish();
+    }
   }
 
   async #parseOne(sql: Buffer, sqlMode: string): Promise<Parsed> {

@@ -18,9 +18,18 @@ export const lengthOf = (parts: TextParts): number => parts.reduce((sum, part) =
 const joined = (parts: TextParts): Buffer =>
   Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 
+function* piecesOf(parts: TextParts): Generator<Buffer> {
+  for (let start = 0, end = 0; start < parts.length; start = end) {
+    for (let length = 0; end < parts.length && length < PIECE_LENGTH; end++) length += parts[end]?.length ?? 0;
+    yield joined(parts.slice(start, end));
+  }
+}
+
+type Pieces = () => Iterable<Buffer> | AsyncIterable<Buffer>;
+
 /** The long texts of running statements, which BEs fetch as they come to read them. */
 export class HeldTexts {
-  readonly #held = new Map<string, { parts: TextParts; execution: Execution }>();
+  readonly #held = new Map<string, { pieces: Pieces; execution: Execution }>();
   readonly #frontendAddress: string;
   readonly #admission: Pick<Admission, 'giveWay'>;
 
@@ -32,9 +41,14 @@ export class HeldTexts {
   /** Says where a BE finds the text, until the statement ends. */
   offer(parts: TextParts, execution: Execution): Pick<ExternalStore, 'contents' | 'held'> {
     if (lengthOf(parts) <= PIECE_LENGTH) return { contents: joined(parts) };
+    return this.offerStream(() => piecesOf(parts), execution);
+  }
+
+  /** The same for a text that is made as it is read. */
+  offerStream(pieces: Pieces, execution: Execution): Pick<ExternalStore, 'held'> {
     execution.signal.throwIfAborted();
     const id = randomUUID();
-    this.#held.set(id, { parts, execution });
+    this.#held.set(id, { pieces, execution });
     execution.signal.addEventListener('abort', () => this.#held.delete(id));
     return { held: { frontendAddress: this.#frontendAddress, id } };
   }
@@ -42,10 +56,8 @@ export class HeldTexts {
   async send(id: string, replies: ReplyStream<TextPiece>): Promise<void> {
     const held = this.#held.get(id);
     if (!held) throw new BulkheadError('CANCELLED', 'The statement has ended');
-    const { parts, execution } = held;
-    for (let start = 0, end = 0; start < parts.length; start = end) {
-      for (let length = 0; end < parts.length && length < PIECE_LENGTH; end++) length += parts[end]?.length ?? 0;
-      const bytes = joined(parts.slice(start, end));
+    const { pieces, execution } = held;
+    for await (const bytes of pieces()) {
       // One row may be megabytes long.
       for (const { offset, length } of splitRange({ offset: 0, length: bytes.length }, 2 * PIECE_LENGTH)) {
         await this.#admission.giveWay(execution);

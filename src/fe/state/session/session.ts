@@ -32,6 +32,8 @@ export interface Session extends TransactionState {
   countsMatchedRows?: boolean;
   /** For a task's run: it is part of each commit of the session, and may refuse it. */
   withCommit?: (tx: CatalogTransaction) => Promise<void>;
+  /** Set while a LOAD DATA LOCAL runs, if the client allows it. */
+  readClientFile?: (name: string) => AsyncIterable<Buffer>;
   database?: string;
   /** Chosen by USE, or else by the first statement that needed one. */
   computeGroup?: ComputeGroup;

@@ -4,7 +4,6 @@ LoadStatement
     properties:TableProperties? comment:CommentClause? {
     return { kind: 'broker load', label, inputs, access, properties: properties ?? [], comment: comment ?? '' };
   }
-  / "LOAD"i __ "DATA"i __ { refuse('LOAD DATA (use Stream Load)'); }
   / "SHOW"i __ "LOAD"i __ word:$("WARNINGS"i / "PROFILE"i) __ { refuse(`SHOW LOAD ${word.toUpperCase()} (SHOW LOAD gives the error)`); }
   / "SHOW"i __ stream:("STREAM"i __)? "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters?
     orderBy:("ORDER"i __ "BY"i __ @LoadOrder|1.., Comma|)? limit:("LIMIT"i __ @Integer)? offset:("OFFSET"i __ @Integer)? {

@@ -8,6 +8,7 @@ import { declaredTypeOf } from '../tables/table-definition.ts';
 import { type BrokerLoadStatement, submitBrokerLoad } from './broker-load.ts';
 import { type DeleteStatement, deleteFrom } from './delete.ts';
 import { type InsertStatement, insert } from './insert.ts';
+import { type LoadDataStatement, loadData } from './load-data.ts';
 import { type MergeStatement, merge } from './merge.ts';
 import { type CancelLoadStatement, cancelLoad, type ShowLoadStatement, showLoad } from './show-load.ts';
 import { type ShowTransactionStatement, showTransaction } from './show-transaction.ts';
@@ -18,6 +19,7 @@ type WriteStatement =
   | DeleteStatement
   | UpdateStatement
   | MergeStatement
+  | LoadDataStatement
   | { kind: 'truncate'; table: TableName; partitions: PartitionNames | null }
   | BrokerLoadStatement
   | { kind: 'describe s3'; properties: [string, string][] }
@@ -30,6 +32,7 @@ export const writeStatements: StatementFamily<WriteStatement> = {
   delete: writesRows(deleteFrom),
   update: writesRows(update),
   merge: writesRows(merge),
+  'load data': writesRows(loadData),
   truncate: writesRows(async (statement, context) => {
     const find = () => resolveTable(context, statement.table, 'LOAD');
     await context.services.writes.retrying(find(), context, async () => {
