@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { parquetOf } from '../cache/helpers.ts';
 import { startFakeS3 } from '../support/fake-s3.ts';
 import { streamLoad } from '../support/stream-load.ts';
 import { numbers, useCluster } from './support.ts';
@@ -351,4 +352,32 @@ describe('other statements', () => {
     await sql('CREATE TABLE IF NOT EXISTS r (k INT, v INT) UNIQUE KEY (k)');
     expect((await attempt('r', '1,1', headers)).Message).toContain(mention);
   });
+});
+
+test('every kind of load computes generated columns, and a partial one stamps its rows', async () => {
+  await sql(`CREATE TABLE made (id INT, twice INT AS (id * 2), v JSON, kind STRING AS (v['kind']),
+    at DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP) UNIQUE KEY (id)`);
+  await load('made', '1,{"kind":"a"},2020-01-01\n4,{},2020-01-01\n5,{},2020-01-01\n6,{},2020-01-01');
+  await loadJson('made', [{ id: 2, v: { kind: 'b' }, at: '2020-01-01' }]);
+  const parquet = await parquetOf("SELECT 3 AS id, 6 AS twice, '2020-01-01' AS at");
+  await streamLoad(own.cluster, 'd.made', parquet, { format: 'parquet' });
+  await load('made', '4,{"kind":"c"}', { partial_columns: 'true', columns: 'id,v' });
+  await load('made', '6', { merge_type: 'DELETE', columns: 'id' });
+  const changes = [
+    { id: 5, v: { kind: 'd' } },
+    { id: 1, at: '2020-06-01' },
+  ];
+  await loadJson('made', changes, { unique_key_update_mode: 'UPDATE_FLEXIBLE_COLUMNS' });
+  expect(await rows("SELECT id, twice, kind, at > '2021-01-01' FROM made ORDER BY id")).toEqual([
+    [1, 2, 'a', 0],
+    [2, 4, 'b', 0],
+    [3, 6, null, 0],
+    [4, 8, 'c', 1],
+    [5, 10, 'd', 1],
+  ]);
+  const [[, created]] = (await rows('SHOW CREATE TABLE made')) as [[string, string]];
+  await sql(created.replace('CREATE', 'CREATE OR REPLACE'));
+  expect(await rows('SHOW CREATE TABLE made')).toEqual([['made', created]]);
+  for (const statement of ['BEGIN', 'INSERT INTO made (id) VALUES (7)', 'COMMIT']) await sql(statement);
+  expect(await rows('SELECT twice FROM made')).toEqual([[14]]);
 });

@@ -14,7 +14,7 @@ import {
   sameScalar,
   scalarsOf,
 } from '../../sql/tree.ts';
-import { exactValue, integerLiteral } from '../../sql/typing/literals.ts';
+import { exactValue, integerLiteral, textValue } from '../../sql/typing/literals.ts';
 import { withZoneTables } from '../../sql/typing/zone-periods.ts';
 import { describeScalar } from '../explain-scalar.ts';
 import { type ColumnIds, nodesOf, projectColumns, type RelationOf } from '../relations.ts';
@@ -54,7 +54,9 @@ function chainOf(scalar: Scalar): { id: number; calls: Call[] } | undefined {
       if (typeof value === 'string' || Buffer.isBuffer(value)) bytes += Buffer.byteLength(value);
     }
   }
-  const fits = calls[0] && isPath(calls[0]) && bytes <= MAX_CONSTANT_BYTES;
+  // The empty path alone would copy the whole document.
+  const isCopy = calls.every(({ args }) => args[1] && textValue(args[1]) === '[]');
+  const fits = calls[0] && isPath(calls[0]) && !isCopy && bytes <= MAX_CONSTANT_BYTES;
   return fits && part.kind === 'column' ? { id: part.id, calls } : undefined;
 }
 
