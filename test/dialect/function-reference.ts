@@ -1,3 +1,4 @@
+import { GENERATORS } from '../../src/fe/sql/functions/generators.ts';
 import { FUNCTION_GROUPS } from '../../src/fe/sql/functions/registry.ts';
 
 const INTRODUCTION = `# Functions
@@ -19,7 +20,7 @@ function row({ names, parameterText, summary }) {
 }
 
 export function functionReference() {
-  const sections = Object.entries(FUNCTION_GROUPS).map(
+  const sections = Object.entries({ ...FUNCTION_GROUPS, 'Functions that give rows': GENERATORS }).map(
     ([heading, group]) => `## ${heading}\n\n| Function | Also | Result |\n|---|---|---|\n${group.map(row).join('')}`,
   );
   return [INTRODUCTION, ...sections].join('\n');

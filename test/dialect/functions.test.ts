@@ -11,8 +11,8 @@ beforeAll(async () => {
 });
 afterAll(() => engine.close());
 
-const cases = readFileSync(new URL('expressions.txt', import.meta.url), 'utf8')
-  .split('\n')
+const cases = ['expressions.txt', 'arrays.txt']
+  .flatMap((file) => readFileSync(new URL(file, import.meta.url), 'utf8').split('\n'))
   .filter((line) => line !== '' && !line.startsWith('#'))
   .map((line) => line.split(/ => ?/));
 

@@ -5,6 +5,8 @@ import { plan } from '../../src/fe/planner/plan.ts';
 import { bottomUp, mapSubqueries } from '../../src/fe/planner/relations.ts';
 import { mapParts } from '../../src/fe/planner/shared-tables.ts';
 import { evaluateConstants } from '../../src/fe/query/constants.ts';
+import { shownToClient } from '../../src/fe/sql/binder/shown.ts';
+import { outputColumns } from '../../src/fe/sql/tree.ts';
 import { formatValue } from '../../src/fe/sql/typing/literals.ts';
 import { Fragment } from '../../src/generated/fragment.ts';
 import { openPlainEngine, valueOfCell } from '../oracle/plain-engine.ts';
@@ -33,14 +35,14 @@ export async function openLocalEngine() {
     },
     /** Rows of text as a MySQL client would show them. */
     async rows(sql, overrides?) {
-      const bound = await plain.bind(sql, overrides);
+      const bound = shownToClient(await plain.bind(sql, overrides));
       const evaluate = (constants) => evaluateConstants(constants, new AbortController().signal);
       const { root } = await plan(
         { ...bound, root: mapParts(bound.root, withValues) },
         { minDividedRows: 0 },
         evaluate,
       );
-      const resultTypes = bound.outputs.map(({ type }) => type);
+      const resultTypes = outputColumns(root).map(({ type }) => type);
       const rows = await addon().runLocally(
         { ...Fragment.create(), nodes: writeNodes(root).nodes, resultTypes },
         LIMITS,

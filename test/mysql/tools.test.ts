@@ -191,7 +191,7 @@ test.each([
   ['SELECT 1; LOCK TABLES orders READ', 'LOCK TABLES'],
   ['SWITCH hive', 'catalog other than internal'],
   ["SELECT * FROM orders INTO OUTFILE 's3://b/k'", 'INTO OUTFILE'],
-  ["SELECT * FROM orders o LATERAL VIEW explode_split(region, ',') t AS x", 'LATERAL VIEW'],
+  ['SELECT * FROM orders o, LATERAL (SELECT o.region) t', 'LATERAL subquery'],
   ["SELECT * FROM orders WHERE region MATCH_ANY 'east'", 'MATCH_ANY'],
   ["SELECT NOW() + INTERVAL '1:1' HOUR_MINUTE", 'HOUR_MINUTE'],
   ['SELECT @n := 1', 'Assigning a variable'],

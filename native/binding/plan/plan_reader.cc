@@ -77,6 +77,7 @@ plan::Expr PlanReader::ReadExpr(Napi::Value message, bool& has_parameters) {
       has_parameters |= expr.column > 0;
     } else {
       if (expr.op == plan::Op::kCall) expr.function = &ScalarFunctions::Find(ToText(Field(term, "function")));
+      if (expr.op == plan::Op::kLet && Field(term, "arrays").IsNumber()) expr.column = ToUint32(Field(term, "arrays"));
       const size_t arity = ToUint32(Field(term, "arity"));
       plan::Require(arity <= operands.size(), "an operator lacks operands");
       for (size_t at = operands.size() - arity; at < operands.size(); ++at) {

@@ -1,7 +1,8 @@
-// GROUP_CONCAT, on which the JSON aggregates are built too.
-#include "common/error.h"
+// Aggregates that join the pieces that rows give: GROUP_CONCAT, on which those of JSON are built, ARRAY_AGG and
+// MAP_AGG.
 #include "exec/aggregate/collecting.h"
 #include "exec/aggregate/function.h"
+#include "exec/aggregate/joiners.h"
 #include "exec/aggregate/value_list.h"
 #include "exec/aggregate/value_set.h"
 #include "exec/describe.h"
@@ -38,14 +39,10 @@ void PutOrdered(const StringRef& value, uint64_t flip, StateWriter& out) {
 
 // Keeps a record for each row: its text or, if there is an order, its keys, its text and the text's length.
 // `Records` is a set for DISTINCT, and otherwise a list.
-template <class Records>
+template <class Records, class Joiner>
 class Concatenation final : public Collecting<Records> {
  public:
-  explicit Concatenation(const AggregateCall& call)
-      : Collecting<Records>(1, call.context),
-        separator_(call.Parameter<std::string>(0)),
-        most_bytes_(static_cast<size_t>(std::clamp<Int128>(call.Parameter<Int128>(1), 0, kMaxRowBytes + 1))),
-        is_text_(call.measure.type.kind == TypeKind::kString) {
+  Concatenation(const AggregateCall& call, JoinRules rules) : Collecting<Records>(1, call.context), rules_(rules) {
     for (const plan::Measure::Key& key : call.measure.order) {
       order_.push_back(
           {StorageLane(call.operands[order_.size() + 1]), key.descending ? ~uint64_t{0} : 0, key.nulls_first});
@@ -55,6 +52,8 @@ class Concatenation final : public Collecting<Records> {
   Lane Read(GroupRows groups, void* out, uint8_t* /*valid*/, StringArena& arena) const override {
     Pacer pacer = this->NewPacer();
     Array<Item> items(this->context().memory());
+    Array<std::string_view> pieces(this->context().memory());
+    Joiner joiner(rules_, this->context().memory());
     for (size_t row = 0; row < groups.count; ++row) {
       items.Resize(0);
       const bool sorts = kIsDistinct || !order_.empty();
@@ -67,7 +66,9 @@ class Concatenation final : public Collecting<Records> {
           return left.head != right.head ? left.head < right.head : left.record < right.record;
         });
       }
-      static_cast<StringRef*>(out)[row] = Join(items, arena, pacer);
+      pieces.Resize(items.size());
+      std::ranges::transform(items, pieces.begin(), [&](const Item& item) { return TextOf(item); });
+      static_cast<StringRef*>(out)[row] = StringRef(joiner.Join(pieces, arena, pacer));
     }
     return Lane::kString;
   }
@@ -128,53 +129,46 @@ class Concatenation final : public Collecting<Records> {
     return record.substr(record.size() - std::min<size_t>(record.size(), LoadUnaligned<uint32_t>(record.end())));
   }
 
-  StringRef Join(const Array<Item>& items, StringArena& arena, Pacer& pacer) const {
-    if (items.size() == 0) return {};
-    size_t whole = (items.size() - 1) * separator_.size();
-    for (const Item& item : items) whole += TextOf(item).size();
-    if (std::min(whole, most_bytes_) > kMaxRowBytes) {
-      throw Error(ErrorKind::kLimitExceeded,
-                  "The joined values of one group are longer than " + std::to_string(kMaxRowBytes) + " bytes");
-    }
-    // One more byte shows whether the cut falls within a character.
-    const size_t room = std::min(whole, most_bytes_ + 1);
-    char* joined = arena.Allocate(room);
-    size_t size = 0;
-    const auto put = [&](std::string_view text) { size += text.copy(joined + size, room - size); };
-    for (const Item& item : items) {
-      if (&item != items.begin()) put(separator_);
-      put(TextOf(item));
-      pacer.Step(1 + item.record.size() / 64);
-    }
-    if (size > most_bytes_) {
-      size = most_bytes_;
-      while (is_text_ && size > 0 && (static_cast<uint8_t>(joined[size]) & 0xc0U) == 0x80) --size;
-    }
-    return StringRef({joined, size});
-  }
-
-  std::string_view separator_;
-  size_t most_bytes_;
-  bool is_text_;
+  JoinRules rules_;
   std::vector<OrderKey> order_;
 };
 
-// The parameters are the separator, and the number of bytes to which the result is cut.
-BoundAggregate BindConcatenation(const AggregateCall& call) {
+template <class Joiner>
+BoundAggregate BindJoined(const AggregateCall& call, JoinRules rules, uint64_t least_values) {
   plan::Require(call.operands.size() == call.measure.order.size() + 1 && call.measure.type.is_string() &&
                     call.operands.front().type.is_string(),
-                "GROUP_CONCAT joins strings");
-  BoundAggregate bound{.result = Bounded(call.measure.type, {}, false), .least_values = 1};
+                "only strings are joined");
+  BoundAggregate bound{.result = Bounded(call.measure.type, {}, false), .least_values = least_values};
   if (call.measure.distinct) {
-    bound.accumulator = std::make_unique<Concatenation<ValueSet<StringRef>>>(call);
+    bound.accumulator = std::make_unique<Concatenation<ValueSet<StringRef>, Joiner>>(call, rules);
   } else {
-    bound.accumulator = std::make_unique<Concatenation<ValueList<StringRef>>>(call);
+    bound.accumulator = std::make_unique<Concatenation<ValueList<StringRef>, Joiner>>(call, rules);
   }
   return bound;
 }
 
+size_t MostOf(const AggregateCall& call, size_t parameter) {
+  return static_cast<size_t>(std::clamp<Int128>(call.Parameter<Int128>(parameter), 0, kMaxRowBytes + 1));
+}
+
+// The parameters are the separator, and the number of bytes to which the result is cut.
+BoundAggregate BindText(const AggregateCall& call) {
+  const bool is_text = call.measure.type.kind == TypeKind::kString;
+  return BindJoined<TextJoiner>(call, {call.Parameter<std::string>(0), MostOf(call, 1), is_text}, 1);
+}
+
+// The parameter is the most pieces that are joined.
+BoundAggregate BindArray(const AggregateCall& call) {
+  return BindJoined<ArrayJoiner>(call, {.most = MostOf(call, 0)}, 0);
+}
+
+BoundAggregate BindMap(const AggregateCall& call) { return BindJoined<MapJoiner>(call, {}, 0); }
+
 const AggregateFunctions kFunctions{
-    {.name = "group_concat", .bind = BindConcatenation, .parameters = 2, .handles_distinct = true}};
+    {.name = "group_concat", .bind = BindText, .parameters = 2, .handles_distinct = true},
+    {.name = "array_agg", .bind = BindArray, .parameters = 1, .handles_distinct = true},
+    {.name = "map_agg", .bind = BindMap, .handles_distinct = true},
+};
 
 }  // namespace
 }  // namespace bulkhead

@@ -4,6 +4,7 @@
 
 #include "column/range.h"
 #include "exec/expr/function.h"
+#include "exec/expr/lambda.h"
 
 namespace bulkhead {
 namespace {
@@ -105,11 +106,16 @@ bool IsAllowed(const Expr& expr) {
 }
 
 void CheckLet(const Expr& let, std::span<const plan::ColumnInfo> inputs) {
-  plan::Require(!let.args.empty() && let.args.back().type == let.type, "a LET has its body's type");
+  plan::Require(let.column < let.args.size(), "a LET lacks its body");
+  plan::Require(let.column > 0 ? let.type.is_string() : let.args.back().type == let.type, "a LET has the wrong type");
+  const std::vector<std::optional<Type>> elements = ElementTypesOf(let);
   std::vector<plan::ColumnInfo> named;
   for (const Expr& operand : std::span(let.args).first(let.args.size() - 1)) {
     CheckExpr(operand, inputs);
-    named.push_back({operand.type, std::nullopt, std::nullopt, true});
+    const bool is_array = named.size() < elements.size();
+    plan::Require(!is_array || operand.type.is_string(), "a lambda takes arrays");
+    named.push_back(
+        {is_array ? elements[named.size()].value_or(Type{}) : operand.type, std::nullopt, std::nullopt, true});
   }
   CheckExpr(let.args.back(), named);
 }

@@ -4,6 +4,7 @@
 
 #include "exec/expr/builders.h"
 #include "exec/expr/function.h"
+#include "exec/expr/lambda.h"
 
 namespace bulkhead {
 namespace {
@@ -104,11 +105,12 @@ Node* Program::Build(const plan::Expr& expr, std::span<Node* const> inputs) {
   if (expr.op == Op::kColumn) return inputs[expr.column];
   Nodes args;
   for (size_t i = 0; i < OperandCount(expr); ++i) args.push_back(Build(expr.args[i], inputs));
-  if (expr.op == Op::kLet) return Build(expr.args.back(), args);
+  if (expr.op == Op::kLet && expr.column == 0) return Build(expr.args.back(), args);
   // Here the largest subexpressions of one column end.
   if (ReadSeveralColumns(args)) {
     for (Node*& argument : args) argument = Tabulated(argument);
   }
+  if (expr.op == Op::kLet) return BuildLambda(*this, expr, args);
   if (expr.op == Op::kCall && expr.function->is_volatile) return BuildOperator(*this, expr, args);
   Node*& node = by_signature_[Signature(expr, args)];
   if (node == nullptr) node = BuildOperator(*this, expr, args);

@@ -2,6 +2,7 @@
 #include "common/text_cursor.h"
 #include "exec/functions/regex.h"
 #include "exec/functions/text.h"
+#include "nested/packed.h"
 
 namespace bulkhead {
 namespace {
@@ -107,6 +108,20 @@ struct Extract : Matching {
   }
 };
 
+struct ExtractAll : Matching {
+  ExtractAll(const plan::Expr& call, WorkContext& context) : Matching(call, context), out(context.memory()) {}
+
+  Text operator()(Call& call, Text text, Text pattern, int64_t group) {
+    const auto index = static_cast<size_t>(group);
+    if (index >= groups_.size() || !Prepare(call, pattern) || index > regex_->group_count()) return {};
+    out.Start(Lane::kString);
+    for (size_t from = 0; Search(call, text, from, index + 1); from = PastMatch(text)) out.AddBytes(groups_[index]);
+    return out.Finish(call);
+  }
+
+  packed::Builder out;
+};
+
 struct Count : Matching {
   using Matching::Matching;
 
@@ -181,13 +196,10 @@ class Replace : public Matching {
 };
 
 const ScalarFunctions kFunctions{
-    RowFunction<KernelOf<Like>>("like", kCostly),
-    RowFunctionByCall<Matches>("regexp"),
-    RowFunctionByCall<Extract<false>>("regexp_extract"),
-    RowFunctionByCall<Extract<true>>("regexp_extract_or_null"),
-    RowFunctionByCall<Count>("regexp_count"),
-    RowFunctionByCall<Replace<true>>("regexp_replace"),
-    RowFunctionByCall<Replace<false>>("regexp_replace_one"),
+    RowFunction<KernelOf<Like>>("like", kCostly),        RowFunctionByCall<Matches>("regexp"),
+    RowFunctionByCall<Extract<false>>("regexp_extract"), RowFunctionByCall<Extract<true>>("regexp_extract_or_null"),
+    RowFunctionByCall<ExtractAll>("regexp_extract_all"), RowFunctionByCall<Count>("regexp_count"),
+    RowFunctionByCall<Replace<true>>("regexp_replace"),  RowFunctionByCall<Replace<false>>("regexp_replace_one"),
 };
 
 }  // namespace

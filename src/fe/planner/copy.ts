@@ -12,6 +12,10 @@ function mapOwnColumns(node: Relation, map: (column: Column) => Column): Relatio
       return { ...node, keys: each(node.keys), calls: each(node.calls) };
     case 'window':
       return { ...node, calls: each(node.calls), passed: node.passed?.map(map) };
+    case 'unnest': {
+      const { elements, position, passed } = node;
+      return { ...node, elements: elements.map(map), position: position && map(position), passed: passed?.map(map) };
+    }
     case 'join':
       return node.mark ? { ...node, mark: map(node.mark) } : node;
     default:

@@ -35,6 +35,7 @@ function isDivisible(relation: Relation, source: TableSource): boolean {
   if (relation.kind === 'filter' || relation.kind === 'barrier' || relation.kind === 'project') {
     return isDivisible(relation.input, source);
   }
+  if (relation.kind === 'unnest') return isDivisible(relation.input, source);
   if (relation.kind !== 'join' || relation.type === 'full') return false;
   const { type, left, right } = relation;
   // What every BE computes for itself must come out the same on each.

@@ -36,6 +36,12 @@ function describeOperator(op: Operator, scalar: Scalar & { args: Scalar[] }, nam
   return `${op}(${args.join(', ')})`;
 }
 
+function describeLambda(body: Scalar, args: Scalar[], arrays: number, nameOf: ColumnNamer): string {
+  const names = args.map((arg, at) => (at < arrays ? `x${at + 1}` : describeScalar(arg, nameOf)));
+  const result = describeScalar(body, (id) => names[id - 1] as string);
+  return `array_map((${names.slice(0, arrays).join(', ')}) -> ${result}, ${describeList(args.slice(0, arrays), nameOf)})`;
+}
+
 export function describeScalar(scalar: Scalar, nameOf: ColumnNamer): string {
   const list = packedListOf(scalar);
   if (list) return `${describeScalar(list.subject, nameOf)} IN (${list.length} values)`;
@@ -51,6 +57,7 @@ export function describeScalar(scalar: Scalar, nameOf: ColumnNamer): string {
     case 'operator':
       return describeOperator(scalar.op, scalar, nameOf);
     case 'function':
+      if (scalar.body && scalar.arrays) return describeLambda(scalar.body, scalar.args, scalar.arrays, nameOf);
       if (/^(try_)?cast$/.test(scalar.name))
         return `${scalar.name.toUpperCase()}(${describeList(scalar.args, nameOf)} AS ${typeName(scalar.type)})`;
       return `${scalar.name}(${describeList(scalar.args, nameOf)})`;

@@ -69,6 +69,11 @@ function describe(node: Relation, nameOf: ColumnNamer): [operator: string, detai
       return ['Aggregate', describeAggregate(node, nameOf)];
     case 'window':
       return ['Window', describeWindow(node, nameOf)];
+    case 'unnest':
+      return [
+        node.isSeries ? 'Series' : 'Unnest',
+        `${describeList(node.args, nameOf)}${node.isOuter ? ', outer' : ''}`,
+      ];
     case 'sort':
       return ['Sort', describeOrder(node.keys, nameOf)];
     case 'limit':

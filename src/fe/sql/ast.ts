@@ -48,6 +48,8 @@ export type Expression =
   /** `strict` is for typed literals such as DATE '2024-01-01', which must be valid. */
   | { kind: 'cast'; operand: Expression; type: ColumnType; strict?: boolean; tried?: boolean }
   | { kind: 'interval'; amount: Expression; unit: string }
+  /** Only as an argument of a call. */
+  | { kind: 'lambda'; parameters: string[]; body: Expression }
   | Call;
 
 /** Special forms such as TRIM(LEADING ...), EXTRACT and LIKE are written as plain calls too. COUNT(*) has no arguments. */
@@ -104,7 +106,19 @@ export type TableReference =
   | { kind: 'table'; table: TableName; partitions?: PartitionNames; asOf?: AsOf; alias: Alias | null }
   | { kind: 'function'; name: string; properties: [string, string][]; alias: Alias | null }
   | { kind: 'derived'; query: Query; alias: Alias | null }
+  | GeneratorCall
   | Join;
+
+/** A function that gives rows. On the right of a join, its arguments may use the columns of the left. */
+export interface GeneratorCall {
+  kind: 'generator';
+  name: string;
+  args: Expression[];
+  argumentNames?: string[];
+  alias: Alias | null;
+  /** Written as LATERAL VIEW. */
+  isView?: boolean;
+}
 
 export interface Join {
   kind: 'join';

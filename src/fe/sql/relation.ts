@@ -23,9 +23,10 @@ export type Scalar =
   | { kind: 'operator'; type: Type; op: Operator; args: Scalar[] }
   /**
    * A call of the function that has this `name` in native/exec/functions. With a `body` it is that expression instead, in
-   * which columns 1, 2, ... stand for the arguments.
+   * which columns 1, 2, ... stand for the arguments. With `arrays` it is a lambda: so many leading arguments are arrays, the
+   * columns for them are their elements, and it gives the array of the body's results.
    */
-  | { kind: 'function'; type: Type; name: string; args: Scalar[]; volatile?: boolean; body?: Scalar }
+  | { kind: 'function'; type: Type; name: string; args: Scalar[]; volatile?: boolean; body?: Scalar; arrays?: number }
   /** `args` are the left side of IN, and empty otherwise. */
   | { kind: 'subquery'; type: Type; test: 'scalar' | 'exists' | 'in'; args: Scalar[]; query: Relation };
 
@@ -143,6 +144,17 @@ export type Relation =
   | { kind: 'aggregate'; input: Relation; keys: Computed[]; calls: AggregateCall[]; groupingSets?: number[][] }
   /** Gives the input's columns, or those `passed`, then the calls. They share their partitions, and their order if they have one. */
   | { kind: 'window'; input: Relation; calls: WindowCall[]; passed?: Column[]; top?: WindowTop }
+  /** Gives the input's columns, or those `passed`, then `elements` and `position`, as Unnest in plan.proto does. */
+  | {
+      kind: 'unnest';
+      input: Relation;
+      args: Scalar[];
+      elements: Column[];
+      position?: Column;
+      passed?: Column[];
+      isSeries?: boolean;
+      isOuter?: boolean;
+    }
   /** The order survives only `limit` and `project` above it. */
   | { kind: 'sort'; input: Relation; keys: SortKey[] }
   | { kind: 'limit'; input: Relation; offset: number; count: number }

@@ -6,7 +6,7 @@ import {
   MAX_SQL_TERMS,
   MAX_WRITTEN_NAME_LENGTH,
 } from '../../common/limits.ts';
-import type { BinaryOperator, Call, Expression, Query, QueryBody, SetOperation } from './ast.ts';
+import type { BinaryOperator, Call, Expression, Join, Query, QueryBody, SetOperation, TableReference } from './ast.ts';
 
 export function call(name: string, ...args: Expression[]): Call {
   return { kind: 'call', name, args };
@@ -139,6 +139,32 @@ export const RESERVED_WORDS: ReadonlySet<string> = new Set(
 export function cannotNameFunction(word: string): boolean {
   const name = word.toLowerCase();
   return RESERVED_WORDS.has(name) && name !== 'left' && name !== 'right' && name !== 'mod' && name !== 'like';
+}
+
+/** Elsewhere, `x -> ...` is the operator of JSON. */
+export const takesLambda = (name: string): boolean =>
+  /^(array_(map|filter|exists|count|sort(by)?|(first|last)(_index)?|match_(any|all))|(any|all|none)_match|transform(_keys|_values)?|map_(filter|apply))$/i.test(
+    name,
+  );
+
+export const namesGenerator = (name: string): boolean =>
+  /^(unnest|numbers|generate_series|(pos)?explode\w*)$/i.test(name);
+
+type JoinStep = Omit<Join, 'left'>;
+
+export const joinAll = (head: TableReference, steps: JoinStep[]): TableReference =>
+  steps.reduce<TableReference>((left, step) => ({ ...step, left }), head);
+
+/** A comma binds loosest, but a function after one must see the tables before it. Inner and left joins allow that. */
+export function joinByCommas([first, ...rest]: [TableReference, JoinStep[]][]): TableReference {
+  return rest.reduce<TableReference>(
+    (left, [head, steps]) => {
+      const isLateral = head.kind === 'generator' && steps.every(({ type }) => !/right|full/.test(type));
+      const right = isLateral ? head : joinAll(head, steps);
+      return joinAll({ kind: 'join', type: 'inner', left, right }, isLateral ? steps : []);
+    },
+    joinAll(...(first as [TableReference, JoinStep[]])),
+  );
 }
 
 export const TIME_UNIT = /^(year|quarter|month|week|day|hour|minute|second|millisecond|microsecond)s?$/i;

@@ -30,6 +30,8 @@ export function outputColumns(relation: Relation): Column[] {
       return [...relation.keys, ...relation.calls].map((item) => item.column);
     case 'window':
       return [...(relation.passed ?? outputColumns(relation.input)), ...relation.calls.map((call) => call.column)];
+    case 'unnest':
+      return (relation.passed ?? outputColumns(relation.input)).concat(relation.elements, relation.position ?? []);
     case 'join':
       if (relation.mark) return [...outputColumns(relation.left), relation.mark];
       if (relation.type === 'semi' || relation.type === 'anti') return outputColumns(relation.left);
@@ -66,6 +68,8 @@ export function mapScalars(relation: Relation, map: (scalar: Scalar) => Scalar):
       const join = relation.condition ? { ...relation, condition: map(relation.condition) } : relation;
       return join.in ? { ...join, in: join.in.map(([left, right]) => [map(left), map(right)]) } : join;
     }
+    case 'unnest':
+      return { ...relation, args: all(relation.args) };
     case 'sort':
       return { ...relation, keys: values(relation.keys) };
     case 'aggregate':
@@ -145,7 +149,7 @@ type Call = Extract<Scalar, { kind: 'function' }>;
 
 function sameCallee(left: Call, right: Call): boolean {
   return left.body && right.body
-    ? sameScalar(left.body, right.body)
+    ? left.arrays === right.arrays && sameScalar(left.body, right.body)
     : left.name === right.name && left.body === right.body;
 }
 

@@ -1,6 +1,7 @@
 /** Guesses at the rows of a relation and the values of its columns. The guesses steer only speed. */
 import type { Column, Computed, Relation } from '../../sql/relation.ts';
 import { columnsRead, inputsOf, outputColumns } from '../../sql/tree.ts';
+import { exactValue } from '../../sql/typing/literals.ts';
 import { memoize } from '../memoize.ts';
 import type { RelationOf } from '../relations.ts';
 import { isOperator, operandsOf } from '../scalars.ts';
@@ -23,6 +24,7 @@ const HAVING_SHARE = 0.05;
 /** Few enough that a step holds its round and streams the tables past it, which are read again for each round. */
 const ROUND_ROWS = 10;
 const RECURSION_ROWS = 10_000;
+const ARRAY_ELEMENTS = 4;
 
 const sharesOfFilter = memoize(({ predicate, input }: RelationOf<'filter'>) => sharesOf([predicate], originsOf(input)));
 
@@ -130,6 +132,11 @@ function isHaving({ input, predicate }: RelationOf<'filter'>): boolean {
   return read && !input.keys.some(({ column }) => read.has(column.id));
 }
 
+function elementsOf({ isSeries, args }: RelationOf<'unnest'>): number {
+  const [start, end, step] = isSeries ? args.map(exactValue) : [];
+  return start === undefined || end === undefined || !step ? ARRAY_ELEMENTS : Number((end - start) / step) + 1;
+}
+
 function estimate(relation: Relation): number {
   const inputs = inputsOf(relation).map(rowsOf);
   const total = inputs.reduce((sum, rows) => sum + rows, 0);
@@ -146,6 +153,8 @@ function estimate(relation: Relation): number {
       return groupsOf(relation);
     case 'values':
       return relation.rows.length;
+    case 'unnest':
+      return total * elementsOf(relation);
     case 'limit':
       return Math.min(total, relation.count);
     case 'join':

@@ -23,7 +23,7 @@ function addTerms(
     if (scalar.kind === 'operator') terms.push({ ...BLANK, op: scalar.op, type, arity });
     else if (scalar.body) {
       addTerms(scalar.body, (id) => id - 1, terms);
-      terms.push({ ...BLANK, op: 'LET', type, arity: arity + 1 });
+      terms.push({ ...BLANK, op: 'LET', type, arity: arity + 1, arrays: scalar.arrays });
     } else terms.push({ ...BLANK, op: 'CALL', type, arity, function: scalar.name });
   } else {
     const column = scalar.kind === 'column' ? positionOf(scalar.id) : undefined;

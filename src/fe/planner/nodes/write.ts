@@ -10,6 +10,7 @@ import { writeJoin } from './join.ts';
 import { NodeList } from './node-list.ts';
 import { SharedWriter } from './shared.ts';
 import { writeLimit, writeSort } from './sort.ts';
+import { writeUnnest } from './unnest.ts';
 import { writeWindow } from './window.ts';
 
 /** Names a scan's table and columns within its fragment. */
@@ -54,6 +55,8 @@ function writeRelation(relation: Relation, list: NodeList, resolve: ScanResolver
     case 'set':
       if (relation.op !== 'union' || !relation.all) throw new Error(`A plan cannot hold this ${relation.op}`);
       return list.add({ concat: {} }, ...relation.inputs.map((input) => list.write(input)));
+    case 'unnest':
+      return writeUnnest(relation, list);
     case 'window':
       return writeWindow(relation, list);
   }

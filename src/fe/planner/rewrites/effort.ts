@@ -14,7 +14,7 @@ export const FREE_EFFORT = 256;
 const EFFORT_PER_COPY = 3;
 
 const treeWeight: (scalar: Scalar) => number = memoize(
-  (scalar: Scalar) => (packedListOf(scalar)?.length ?? 1) + totalWeight(argsOf(scalar)),
+  (scalar: Scalar) => (packedListOf(scalar)?.length ?? weightOf(scalar)) + totalWeight(argsOf(scalar)),
 );
 
 /** The nodes of the expressions, with a long string counting as many. */

@@ -28,6 +28,7 @@ const FUNCTIONS = new Set(
     'date_add date_sub date_floor date_ceil datediff timestampdiff timediff addtime',
     'time_to_sec sec_to_time maketime makedate from_days',
     'dayofyear week yearweek last_day hour minute second microsecond',
+    'array_size array_position array_count_equal arrays_overlap map_keys map_values',
     'date_format time_format str_to_date convert_tz unix_timestamp from_unixtime zoned',
   ].flatMap((names) => names.split(' ')),
 );
@@ -37,8 +38,8 @@ const MATCHES = new Set(['regexp', 'regexp_extract', 'regexp_extract_or_null', '
 
 const ROUNDINGS = new Set(['round', 'truncate', 'floor', 'ceil']);
 
-function isInfallibleCall({ name, type, args, body }: Scalar & { kind: 'function' }): boolean {
-  if (body) return everyPart(body, isInfallibleNode);
+function isInfallibleCall({ name, type, args, body, arrays }: Scalar & { kind: 'function' }): boolean {
+  if (body) return !arrays && everyPart(body, isInfallibleNode);
   if (MATCHES.has(name)) return args[1]?.kind === 'literal';
   if (!ROUNDINGS.has(name)) return FUNCTIONS.has(name);
   // Unless it is cut short, a DECIMAL has room for the carry.

@@ -42,6 +42,10 @@ function dropOutputs(relation: Relation, needed: Set<number>): Relation {
       const given = relation.passed ?? outputColumns(relation.input);
       return { ...relation, passed: pick(given, given), calls: relation.calls.filter(isNeeded) };
     }
+    case 'unnest': {
+      const given = relation.passed ?? outputColumns(relation.input);
+      return { ...relation, passed: pick(given, given) };
+    }
     default:
       return relation;
   }

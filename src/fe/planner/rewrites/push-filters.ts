@@ -44,8 +44,9 @@ function pushOneLevel(relation: Relation, conjuncts: Scalar[], effort: Effort): 
     case 'aggregate':
       if (relation.keys.length === 0 || relation.groupingSets) break;
       return pushThrough(relation, definitionsOf(relation.keys), conjuncts, effort);
+    case 'unnest':
     case 'window': {
-      const keys = partitionIds(relation);
+      const keys = relation.kind === 'window' ? partitionIds(relation) : outputIds(relation.input);
       const [below, above] = partition(conjuncts, (conjunct) => isMovable(conjunct, keys));
       return filterBy({ ...relation, input: push(relation.input, below, effort) }, above);
     }

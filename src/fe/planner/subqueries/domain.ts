@@ -39,6 +39,7 @@ export class Domain {
     }
     switch (query.kind) {
       case 'filter':
+      case 'unnest':
       case 'barrier': {
         const [rows, keys] = this.#over(query);
         return { rows, keys };

@@ -92,6 +92,10 @@ export function hoist(query: Relation, ids: ColumnIds): Hoisted | undefined {
       return filtered(hoist(query.input, ids), query.predicate);
     case 'sort':
       return hoist(query.input, ids);
+    case 'unnest': {
+      const below = ownOuterColumns(query).size === 0 ? hoist(query.input, ids) : undefined;
+      return below && { ...below, input: { ...query, input: below.input } };
+    }
     case 'project':
       return hoistAboveProject(query, ids);
     case 'join':

@@ -45,6 +45,7 @@ function hasOneRow(query: Relation): boolean {
 
 function hasAtMostOneRow(query: Relation): boolean {
   if (query.kind === 'limit' && query.count <= 1) return true;
+  if (query.kind === 'unnest') return false;
   return hasOneRow(query) || ('input' in query && query.kind !== 'aggregate' && hasAtMostOneRow(query.input));
 }
 

@@ -6,6 +6,7 @@ const holdsSubquery = (scalar: Scalar): boolean => scalar.kind === 'subquery' ||
 /** A subquery counts, since it is run as a join. So does a table of WITH, whose query may take its place. */
 function hidesRows(relation: Relation): boolean {
   if (relation.kind === 'filter' || relation.kind === 'join' || relation.kind === 'shared') return true;
+  if (relation.kind === 'unnest') return true;
   return relation.kind === 'set' ? relation.op !== 'union' : scalarsOf(relation).some(holdsSubquery);
 }
 

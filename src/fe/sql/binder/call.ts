@@ -10,6 +10,7 @@ import { sortKey } from '../typing/sort-key.ts';
 import { checkedDivisor } from './divisor.ts';
 import type { Environment, Statement } from './environment.ts';
 import { bindExpression } from './expression.ts';
+import { bindLambdaCall, isLambda } from './lambda.ts';
 import { byPosition } from './select-list.ts';
 import { bindWindow } from './window.ts';
 
@@ -26,6 +27,8 @@ export function bindCall(call: Call, environment: Environment): Scalar {
   if (call.ignoreNulls && !options.includes('ignore nulls')) refuse('IGNORE NULLS');
   if (call.over && (definition.kind === 'scalar' || call.name.startsWith('grouping'))) refuse('OVER');
   if (call.over && call.orderBy) refuse('both ORDER BY and OVER');
+  if (call.args.some(isLambda))
+    return bindLambdaCall(call, definition.kind === 'scalar' ? definition.lambda : undefined, environment);
   if (definition.kind === 'scalar') {
     const args = bindArguments(call.args, definition, environment);
     for (const pattern of definition.patternsAmong?.(args) ?? [])
@@ -40,7 +43,7 @@ export function bindCall(call: Call, environment: Environment): Scalar {
 }
 
 /** An `interval` parameter becomes two values, the amount and the name of its unit. A plain number counts days. */
-function bindArguments(args: Expression[], signature: Signature, environment: Environment): Scalar[] {
+export function bindArguments(args: Expression[], signature: Signature, environment: Environment): Scalar[] {
   return args.flatMap((arg, i) => {
     const parameter = parameterAt(signature, i);
     if (parameter !== 'interval')

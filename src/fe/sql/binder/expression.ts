@@ -106,6 +106,8 @@ function bindNode(node: Expression, environment: Environment): Scalar {
       return bindCall(node, environment);
     case 'row':
       throw operandCountError(1);
+    case 'lambda':
+      throw new BulkheadError('INVALID', 'A lambda can only be an argument of a function that takes one');
     case 'interval':
       throw new BulkheadError('INVALID', 'An INTERVAL can only be added to or subtracted from a date');
   }

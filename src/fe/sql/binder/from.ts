@@ -1,6 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Type } from '../../../common/types.ts';
-import type { Alias, Join, TableReference } from '../ast.ts';
+import type { Alias, GeneratorCall, Join, TableReference } from '../ast.ts';
 import type { ViewColumn } from '../bind-context.ts';
 import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
@@ -12,6 +12,7 @@ import { withBarriers } from './barrier.ts';
 import { type BoundCommonTable, bindCommonTable } from './common-table.ts';
 import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
 import { bindExpression } from './expression.ts';
+import { type BoundGenerator, bindGenerator, joinLaterally, ONE_ROW } from './generator.ts';
 import { ListingUse } from './listing.ts';
 import { bindQueryNode } from './query.ts';
 import type { FoundTable, NamedTable } from './resolve-tables.ts';
@@ -25,13 +26,15 @@ export interface BoundFrom {
 /** `taken` holds the names of the tables bound so far in this FROM clause. */
 export function bindFrom(node: TableReference, around: Surroundings, taken = new Set<string>()): BoundFrom {
   if (node.kind === 'join') return around.statement.nested(() => bindJoin(node, around, taken));
+  if (node.kind === 'generator') {
+    const { over, fields } = generatorIn(node, around, taken);
+    return { relation: over(ONE_ROW), fields };
+  }
   around.statement.countTable();
   const name = node.alias?.name ?? (node.kind === 'table' ? node.table.name : undefined);
   const database = node.kind === 'table' ? (node.alias ?? around.statement.tables?.get(node))?.database : undefined;
   const qualifier = [database, name].flatMap((part) => (part === undefined ? [] : [part.toLowerCase()]));
-  if (name !== undefined && taken.size === taken.add(qualifier.join('.')).size) {
-    throw new BulkheadError('DUPLICATE_ALIAS', `Not unique table/alias: '${name}'`);
-  }
+  if (name !== undefined) take(name, qualifier, taken);
   const { relation, fields } =
     node.kind === 'derived'
       ? fromQuery(bindQueryNode(node.query, around), qualifier)
@@ -39,6 +42,23 @@ export function bindFrom(node: TableReference, around: Surroundings, taken = new
   around.statement.countCopied(fields.length / FIELDS_PER_WEIGHT);
   const visible = node.kind === 'table' ? around.statement.tables?.get(node)?.visible : undefined;
   return { relation, fields: renamed(visible ? only(visible, fields) : fields, node.alias) };
+}
+
+function take(name: string, qualifier: string[], taken: Set<string>): void {
+  if (taken.size === taken.add(qualifier.join('.')).size) {
+    throw new BulkheadError('DUPLICATE_ALIAS', `Not unique table/alias: '${name}'`);
+  }
+}
+
+function generatorIn(
+  node: GeneratorCall,
+  around: Surroundings,
+  taken: Set<string>,
+  before?: BoundFrom,
+): BoundGenerator {
+  around.statement.countTable();
+  if (node.alias?.name) take(node.alias.name, [node.alias.name.toLowerCase()], taken);
+  return bindGenerator(node, around, before);
 }
 
 function only(names: string[], fields: Field[]): Field[] {
@@ -144,7 +164,11 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
 
 function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFrom {
   const { statement, commonTables, outer } = around;
-  const [left, right] = [bindFrom(node.left, around, taken), bindFrom(node.right, around, taken)];
+  const left = bindFrom(node.left, around, taken);
+  const generator = node.right.kind === 'generator' ? generatorIn(node.right, around, taken, left) : undefined;
+  const right = generator
+    ? { relation: generator.over(ONE_ROW), fields: generator.fields }
+    : bindFrom(node.right, around, taken);
   let fields = left.fields.concat(right.fields);
   statement.countCopied(fields.length / FIELDS_PER_WEIGHT);
   let condition: Scalar | undefined;
@@ -155,6 +179,7 @@ function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFr
   } else if (node.using || node.natural) {
     ({ fields, condition } = joinByNames(node, new Scope(left.fields), new Scope(right.fields), statement));
   }
+  if (generator?.isLateral) return { relation: joinLaterally(left.relation, generator, node.type, condition), fields };
   const [side, test] = node.type.split(' ') as [JoinType, JoinType?];
   if (!test)
     return { relation: { kind: 'join', type: side, left: left.relation, right: right.relation, condition }, fields };

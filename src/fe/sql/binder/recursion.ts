@@ -39,7 +39,8 @@ function roomyType({ name, type }: Column, table: string): Type {
 
 /** Whether each of its rows comes from one row of the last round, so that rounds can be worked on one at a time. */
 function followsRounds(step: Relation, rounds: Relation | undefined): boolean {
-  if (step.kind === 'filter' || step.kind === 'project') return followsRounds(step.input, rounds);
+  if (step.kind === 'filter' || step.kind === 'project' || step.kind === 'unnest')
+    return followsRounds(step.input, rounds);
   if (step.kind !== 'join' || step.type === 'full') return step === rounds;
   return (
     (step.type !== 'right' && followsRounds(step.left, rounds)) ||

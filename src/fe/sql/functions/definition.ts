@@ -8,6 +8,7 @@ import type { Type } from '../../../common/types.ts';
 import type { Call } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
 import type { Scalar, SortKey } from '../relation.ts';
+import { asArray, asMap } from '../typing/arrays.ts';
 import { kernelCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { asDate, asDateTime, asNumber, asTime } from '../typing/coercion.ts';
@@ -28,6 +29,9 @@ const CONVERSIONS = {
   date: asDate,
   datetime: asDateTime,
   time: asTime,
+  array: asArray,
+  map: asMap,
+  lambda: (value: Scalar) => value,
 };
 
 type Parameter = keyof typeof CONVERSIONS | 'interval';
@@ -43,8 +47,21 @@ export interface Signature {
   summary: string;
 }
 
+/** How a function takes a lambda. */
+export interface LambdaForm {
+  /** From the other arguments, the arrays whose elements are the lambda's parameters. */
+  arraysOf(args: Scalar[]): Scalar[];
+  /** Whether `(a, b)` as its result is a STRUCT. */
+  takesRow?: boolean;
+  convert?(result: Scalar): Scalar;
+  /** `results` is an array. */
+  finish(results: Scalar, ...arrays: Scalar[]): Scalar;
+}
+
 export interface ScalarDefinition extends Signature {
   kind: 'scalar';
+  /** Takes the place of `bind` if an argument is a lambda. */
+  lambda?: LambdaForm;
   /** The arguments that `bind` takes apart if they are constant. A statement may have only so much of such text. */
   patternsAmong?(args: Scalar[]): Scalar[];
   bind(context: ExpressionContext, ...args: Scalar[]): Scalar;

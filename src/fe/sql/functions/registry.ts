@@ -1,5 +1,8 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { namesGenerator } from '../syntax.ts';
 import { AGGREGATE_FUNCTIONS } from './aggregate.ts';
+import { ARRAY_FUNCTIONS } from './array.ts';
+import { COLLECTING_FUNCTIONS } from './collecting.ts';
 import { CONDITIONAL_FUNCTIONS } from './conditional.ts';
 import { DATE_ARITHMETIC_FUNCTIONS } from './date-arithmetic.ts';
 import { DATE_FORMAT_FUNCTIONS } from './date-format.ts';
@@ -8,6 +11,8 @@ import { DATE_ROUNDING_FUNCTIONS } from './date-rounding.ts';
 import type { Definition } from './definition.ts';
 import { ENCODING_FUNCTIONS } from './encoding.ts';
 import { JSON_FUNCTIONS } from './json.ts';
+import { LAMBDA_FUNCTIONS } from './lambda.ts';
+import { MAP_FUNCTIONS } from './map.ts';
 import { MATH_FUNCTIONS } from './math.ts';
 import { NESTED_FUNCTIONS } from './nested.ts';
 import { PATTERN_FUNCTIONS } from './pattern.ts';
@@ -29,7 +34,11 @@ export const FUNCTION_GROUPS: Record<string, Definition[]> = {
   'Dates as text': DATE_FORMAT_FUNCTIONS,
   JSON: JSON_FUNCTIONS,
   'Nested values': NESTED_FUNCTIONS,
+  Arrays: ARRAY_FUNCTIONS,
+  Maps: MAP_FUNCTIONS,
+  Lambdas: LAMBDA_FUNCTIONS,
   Aggregates: AGGREGATE_FUNCTIONS,
+  'Aggregates that collect': COLLECTING_FUNCTIONS,
   Windows: WINDOW_FUNCTIONS,
   'The session': SESSION_FUNCTIONS,
 };
@@ -45,14 +54,17 @@ export function functionNames(): string[] {
 
 /** Functions of Doris and StarRocks, by the type that they need and Bulkhead lacks. */
 const MISSING_TYPES = Object.entries({
-  ARRAY: /^(array|explode)(_|$)|_array$|^(collect_(list|set)|split(_by_string)?|regexp_extract_all|retention)$/,
   BITMAP: /bitmap/,
   HLL: /^hll_/,
-  MAP: /^map(_|$)/,
 });
 
 function unknownFunction(name: string): BulkheadError {
   if (name === 'sleep') return new BulkheadError('NOT_SUPPORTED', 'SLEEP is supported only as SELECT SLEEP(seconds)');
+  if (namesGenerator(name))
+    return new BulkheadError(
+      'INVALID',
+      `${name.toUpperCase()} gives rows, so it belongs in FROM or after LATERAL VIEW`,
+    );
   const [type] = MISSING_TYPES.find(([, names]) => names.test(name)) ?? [];
   const reason = type ? `, since the type ${type} is not supported` : '';
   return new BulkheadError('UNKNOWN_FUNCTION', `FUNCTION ${name} does not exist${reason}`);

@@ -82,7 +82,11 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     'With each character of the second string replaced by its match in the third, or dropped.',
     STRING,
   ),
-  kernel('REVERSE(string)', 'The characters in reverse order.', STRING),
+  scalar('REVERSE(any)', "A string's characters, or an ARRAY's elements, in reverse order.", (value) =>
+    value.type.kind === 'ARRAY'
+      ? kernelCall('array_reverse', value.type, value)
+      : kernelCall('reverse', STRING, castTo(value, STRING)),
+  ),
   scalar('INSTR(string, string)', 'The position of the second string in the first, or 0.', (value, part) =>
     locate(part, value),
   ),

@@ -163,10 +163,16 @@ ColumnName = ColumnCatalog? first:Identifier rest:("." _ @Name)|..18| {
 
 CallStart "function" = @name:Word _ "(" !{ return syntax.cannotNameFunction(name); } _
 
-Call = name:CallStart inside:CallArguments Close (&[Ff] "FILTER"i _ "(" { refuse('FILTER after an aggregate (use IF inside it)'); })?
+Call = name:CallStart inside:(&{ return syntax.takesLambda(name); } @LambdaArguments / !{ return syntax.takesLambda(name); } @CallArguments) Close (&[Ff] "FILTER"i _ "(" { refuse('FILTER after an aggregate (use IF inside it)'); })?
   nulls:NullTreatment? over:Over? {
   return { kind: 'call', name: name.toLowerCase(), ...inside, ...nulls, ...over };
 }
+
+LambdaArguments = args:(parameters:LambdaHead? body:Expression { return parameters ? { kind: 'lambda', parameters, body } : body; })|.., Comma| {
+  return { args };
+}
+
+LambdaHead = @(name:Identifier { return [name]; } / Identifiers) "->" !">" _
 
 CallArguments
   = "*" _ { return { args: [] }; }

@@ -1,8 +1,8 @@
 TableReferences = Enter tables:JoinedTable|.., Comma| Leave &{ return tables.length > 0; } {
-  return tables.reduce((left, right) => ({ kind: 'join', type: 'inner', left, right }));
+  return syntax.joinByCommas(tables);
 }
 
-JoinedTable = head:TableFactor joins:JoinStep* { return joins.reduce((left, join) => ({ ...join, left }), head); }
+JoinedTable = TableSource (LateralView / JoinStep)*
 
 JoinStep = natural:("NATURAL"i __)? type:JoinType JoinHint? right:TableFactor condition:JoinCondition? {
   if (natural && condition) error('a NATURAL join takes no ON or USING');
@@ -21,11 +21,37 @@ JoinHint = "[" _ Name "]" _
 
 JoinCondition = "ON"i __ on:Expression { return { on }; } / "USING"i __ using:Identifiers { return { using }; }
 
-TableFactor
-  = Open inner:ParenthesizedTable Close alias:TableAlias? {
+TableFactor = table:TableSource views:LateralView* { return syntax.joinAll(table, views); }
+
+LateralView = "LATERAL"i __ "VIEW"i __ outer:("OUTER"i __)? name:Name call:GeneratorArguments table:Identifier? columns:("AS"i __ @ViewColumns)? {
+  const right = { kind: 'generator', name: name.toLowerCase(), ...call, alias: { name: table ?? '', columns }, isView: true };
+  return { kind: 'join', type: outer ? 'left' : 'inner', right };
+}
+
+// After a comma, a name that more follows is another table's.
+ViewColumns = first:Name rest:(Comma @Identifier ![(.] !("AS"i __) !Identifier)* { return [first, ...rest]; }
+
+GeneratorName "function" = @name:Identifier &"(" &{ return syntax.namesGenerator(name); }
+
+GeneratorCall = name:GeneratorName call:GeneratorArguments { return { kind: 'generator', name: name.toLowerCase(), ...call }; }
+
+GeneratorArguments
+  = pairs:Properties {
+    const args = pairs.map(([, text]) => (/^-?\d+$/.test(text) ? { kind: 'number', text } : { kind: 'null' }));
+    return { args, argumentNames: pairs.map(([name]) => name) };
+  }
+  / Open args:(@(@Name "=>" _)? @Expression)|1.., Comma| Close {
+    const names = args.map(([name]) => name ?? '');
+    return { args: args.map(([, value]) => value), ...(names.some(Boolean) && { argumentNames: names }) };
+  }
+
+TableSource
+  = ("LATERAL"i __)? call:("TABLE"i _ Open @GeneratorCall Close / GeneratorCall) alias:TableAlias? { return { ...call, alias }; }
+  / Open inner:ParenthesizedTable Close alias:TableAlias? {
     if (alias && inner.kind !== 'derived') error('only a subquery in parentheses can have an alias');
     return alias ? { ...inner, alias } : inner;
   }
+  / "LATERAL"i _ "(" { refuse('A LATERAL subquery'); }
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
@@ -37,7 +63,7 @@ AsOf = word:$("VERSION"i / "TIMESTAMP"i / "TIME"i / "SYSTEM_TIME"i) __ "AS"i __ 
   return { by: /version/i.test(word) ? 'version' : 'time', value };
 }
 
-NoTableClause = (&[LlTt] clause:$("LATERAL"i __ "VIEW"i / ("TABLESAMPLE"i / "TABLET"i) &(_ "(")) __ { refuse(clause.toUpperCase()); })?
+NoTableClause = (&[Tt] clause:$(("TABLESAMPLE"i / "TABLET"i) &(_ "(")) __ { refuse(clause.toUpperCase()); })?
 
 // `((SELECT ...) UNION ...)` starts like a join in parentheses. It is read as one, then continued, to avoid backtracking.
 ParenthesizedTable

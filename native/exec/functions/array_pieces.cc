@@ -1,0 +1,215 @@
+// Functions that cut, join and make arrays and maps.
+#include "exec/functions/arrays.h"
+#include "exec/functions/forms.h"
+#include "exec/functions/json_documents.h"
+#include "nested/map_builder.h"
+
+namespace bulkhead {
+namespace {
+
+using packed::List;
+
+struct Slice : ListKernel {
+  using ListKernel::ListKernel;
+
+  Text operator()(Call& call, Text array, int64_t offset, int64_t length) {
+    const List list(array);
+    const int64_t size = list.size();
+    if (offset == 0 || offset > size || offset < -size || length <= 0) return {};
+    const int64_t first = offset > 0 ? offset - 1 : size + offset;
+    out.Start(list.lane());
+    out.AddRange(list, first, std::min(length, size - first));
+    return out.Finish(call);
+  }
+};
+
+struct Joining : ListKernel {
+  using ListKernel::ListKernel;
+
+  void Append(Call& call, Text array) {
+    call.CountWork(array.size());
+    const List list(array);
+    if (out.size() == 0) out.Start(list.lane());
+    out.AddRange(list, 0, list.size());
+  }
+};
+
+struct Concat : Joining {
+  using Joining::Joining;
+
+  MaybeText operator()(Call& call, Rest<Text> arrays) {
+    out.Start(Lane::kString);
+    for (size_t index = 0; index < arrays.size(); ++index) {
+      const MaybeText array = arrays[index];
+      if (!array) return std::nullopt;
+      Append(call, *array);
+    }
+    return out.Finish(call);
+  }
+};
+
+struct Flatten : Joining {
+  using Joining::Joining;
+
+  Text operator()(Call& call, Text array) {
+    const List arrays(array);
+    out.Start(Lane::kString);
+    for (uint32_t index = 0; index < arrays.size(); ++index) Append(call, arrays.Bytes(index));
+    return out.Finish(call);
+  }
+};
+
+struct Reverse : ListKernel {
+  using ListKernel::ListKernel;
+
+  Text operator()(Call& call, Text array) {
+    const List list(array);
+    out.Start(list.lane());
+    for (uint32_t index = list.size(); index-- > 0; call.CountWork(1)) out.AddFrom(list, index);
+    return out.Finish(call);
+  }
+};
+
+// A NULL of the mask has the byte 0, as false has.
+struct Filter : ListKernel {
+  using ListKernel::ListKernel;
+
+  Text operator()(Call& call, Text array, Text truths) {
+    const List mask(truths);
+    return Filtered(call, List(array), [&](uint32_t at) { return at < mask.size() && mask.Raw<int8_t>(at) != 0; });
+  }
+};
+
+struct Repeat : ListKernel {
+  using ListKernel::ListKernel;
+
+  MaybeText operator()(Call& call, Text element, int64_t count) {
+    const packed::Item item = OnlyItem(element);
+    const size_t each = element.size() - packed::kHeaderBytes;
+    if (count > static_cast<int64_t>((packed::kMaxBytes - packed::kHeaderBytes) / each)) return FailForSize(call);
+    out.Start(List(element).lane());
+    for (; count > 0; --count, call.CountWork(each)) AddItem(out, item);
+    return out.Finish(call);
+  }
+};
+
+// From `start` to `stop`, both included.
+struct Sequence {
+  Sequence(const plan::Expr& /*call*/, WorkContext& context) : values(context.memory()) {}
+
+  MaybeText operator()(Call& call, int64_t start, int64_t stop, int64_t step) {
+    if (step == 0 || (step > 0 ? start > stop : start < stop)) return Text();
+    const Int128 count = (Int128{stop} - start) / step + 1;
+    if (count >= packed::kMaxBytes / sizeof(int64_t)) return FailForSize(call);
+    values.Resize(static_cast<size_t>(count));
+    call.CountWork(values.size());
+    auto next = static_cast<uint64_t>(start);
+    for (int64_t& value : values) value = static_cast<int64_t>(std::exchange(next, next + static_cast<uint64_t>(step)));
+    return packed::MakeList(call, std::span<const int64_t>(values.data(), values.size()));
+  }
+
+  Array<int64_t> values;
+};
+
+struct Split : ListKernel {
+  using ListKernel::ListKernel;
+
+  Text operator()(Call& call, Text text, Text delimiter) {
+    out.Start(Lane::kString);
+    if (delimiter.empty() && !text.empty()) {
+      ForEachCharacter(call, text, [&](Text character) { out.AddBytes(character); });
+      return out.Finish(call);
+    }
+    for (size_t start = 0; start <= text.size(); call.CountWork(1)) {
+      const size_t found = delimiter.size() <= 1 ? text.find(delimiter.empty() ? '\0' : delimiter[0], start)
+                                                 : Find(call, text, delimiter, start);
+      const size_t end = std::min(found, text.size());
+      out.AddBytes(text.substr(start, end - start));
+      start = end + std::max<size_t>(delimiter.size(), 1);
+    }
+    return out.Finish(call);
+  }
+};
+
+struct Join : BuildingKernel {
+  using BuildingKernel::BuildingKernel;
+
+  // A NULL element is left out, unless there is a stand-in.
+  MaybeText operator()(Call& call, Text array, Text separator, Rest<Text> rest) {
+    const MaybeText stand_in = rest.size() > 0 ? rest[0] : std::nullopt;
+    if (rest.size() > 0 && !stand_in) return std::nullopt;
+    const List list(array);
+    bool is_first = true;
+    out.Clear();
+    for (uint32_t index = 0; index < list.size(); ++index) {
+      const MaybeText piece = list.IsNull(index) ? stand_in : list.Bytes(index);
+      if (!piece) continue;
+      if (!std::exchange(is_first, false)) out.Append(separator);
+      out.Append(*piece);
+      call.CountWork(1 + separator.size() + piece->size());
+      if (out.size() > packed::kMaxBytes) return call.Fail(ErrorKind::kLimitExceeded, "ARRAY_JOIN gives at most 16 MB");
+    }
+    return out.MoveTo(call);
+  }
+};
+
+// The keys or the values of a JSON object, or the items of an array. NULL for any other text.
+template <char kOpening, bool kGivesKeys>
+struct JsonMembers : ListKernel {
+  JsonMembers(const plan::Expr& call, WorkContext& context) : ListKernel(call, context), compact(context) {}
+
+  MaybeText operator()(Call& call, Text document) {
+    const MaybeText container = ValidJson(call, document);
+    if (!container || container->front() != kOpening) return std::nullopt;
+    out.Start(Lane::kString);
+    AllMembers(call, *container, [&](Text key, Text value) {
+      compact.Clear();
+      if (!kGivesKeys) AppendCompact(call, value, compact);
+      out.AddBytes(kGivesKeys ? Unquoted(call, key) : compact.view());
+      return true;
+    });
+    return out.Finish(call);
+  }
+
+  TextBuilder compact;
+};
+
+struct MapFromArrays {
+  MapFromArrays(const plan::Expr& /*call*/, WorkContext& context) : out(context.memory()) {}
+
+  MaybeText operator()(Call& call, Text keys, Text values) {
+    if (List(keys).size() != List(values).size())
+      return call.Fail(ErrorKind::kInvalid, "A MAP needs as many keys as values");
+    return call.Keep(out.Make(keys, values));
+  }
+
+  packed::MapBuilder out;
+};
+
+const ScalarFunctions kFunctions{
+    RowFunction<decltype([](Call&, Text array) -> int64_t { return List(array).size(); })>(
+        "array_size",
+        [] {
+          return FunctionTraits{.cost = 3, .bounds = Range{0, 1 << 28}};
+        }),
+    RowFunction<decltype([](Call&, Text map) { return packed::Map(map).key_bytes; })>("map_keys", Costs<3>{}),
+    RowFunction<decltype([](Call&, Text map) { return packed::Map(map).value_bytes; })>("map_values", Costs<3>{}),
+    RowFunction<MapFromArrays>("map_from_arrays", kCostlyMayFail),
+    RowFunction<decltype([](Call& call, Text keys, Text values) { return packed::MakeMap(call, keys, values); })>(
+        "map_of_distinct_keys", kPerByte),
+    RowFunction<Slice>("array_slice", kPerByte),
+    RowFunction<Concat>("array_concat", kPerByte),
+    RowFunction<Flatten>("array_flatten", kPerByte),
+    RowFunction<Reverse>("array_reverse", kPerByte),
+    RowFunction<Filter>("array_filter", kPerByte),
+    RowFunction<Repeat>("array_repeat", kPerByteMayFail),
+    RowFunction<Sequence>("array_generate", kPerByteMayFail),
+    RowFunction<Split>("split_by_string", kCostly),
+    RowFunction<Join>("array_join", kCostlyMayFail),
+    RowFunction<JsonMembers<'[', false>>("json_array_items", kCostly),
+    RowFunction<JsonMembers<'{', true>>("json_member_keys", kCostly),
+    RowFunction<JsonMembers<'{', false>>("json_member_values", kCostly),
+};
+
+}  // namespace
+}  // namespace bulkhead
