@@ -234,8 +234,9 @@ export async function loadLatest(catalog: Reader, table: Table, previous = empty
   );
 }
 
+/** Written so that the database does not choose the index of states, which has every table's files. */
 const wasLive = (version: number) => sql<boolean>`added_version <= ${version}
-  and (state = 'live' or (state = 'replaced' and files.version > ${version}))`;
+  and case state when 'live' then true when 'replaced' then files.version > ${version} else false end`;
 
 /** As they were in the version, in the order in which they came. Those that had no rows in it are left out. */
 async function filesAt(tx: CatalogTransaction, table: Table, version: number, keys: string[]): Promise<DataFile[]> {
