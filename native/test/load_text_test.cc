@@ -8,6 +8,7 @@
 #include "common/date_text.h"
 #include "common/error.h"
 #include "load/column_assigner.h"
+#include "load/text/json_text.h"
 #include "load/text/text_file.h"
 #include "load/text/text_sample.h"
 #include "memory/ledger.h"
@@ -107,6 +108,10 @@ TEST_CASE("JSON values keep their text") {
   const auto rows =
       ReadAll(format, R"([{"A": 1234567890123456789.12, "b": "\ud83d\ude00\n"}, {"b": [1, {"c": "]"}]}, {"a": 01}])");
   CHECK(rows == std::vector<Row>{{"1234567890123456789.12", "😀\n"}, {std::nullopt, R"([1, {"c": "]"}])"}, {}});
+}
+
+TEST_CASE("an empty text is told why it is not JSON") {
+  CHECK(json::WhyInvalid(std::string()).starts_with("it ends too soon"));
 }
 
 TEST_CASE("no text harms the readers") {

@@ -67,7 +67,7 @@ std::string WhyInvalid(std::string_view text) {
   constexpr size_t kLeadingBytes = kQuotedValueBytes / 2;
   JsonScanner scanner(text, kRules);
   if (scanner.Skip()) scanner.Finish();
-  const size_t position = scanner.position() - text.data();
+  const size_t position = text.empty() ? 0 : scanner.position() - text.data();
   size_t start = std::max(position, kLeadingBytes) - kLeadingBytes;
   while (start > 0 && (text[start] & 0xC0) == 0x80) --start;
   const auto lines = std::ranges::count(text.substr(0, position), '\n');
