@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <random>
 #include <string>
+#include <thread>
 
 #include "common/limits.h"
 #include "memory/ledger.h"
+#include "test/fuzzing.h"
 
 namespace bulkhead::testing {
 namespace {
@@ -71,6 +74,45 @@ TEST_CASE("a search keeps every sought row, and few others once blocks are sorte
       if ((is_sorted && !has_nulls) || (search >= 20 && !is_range && !has_nulls)) CHECK(CountRows(spans) < 5000);
     }
   }
+}
+
+TEST_CASE("threads that search one chunk at once find its rows, whatever its numbers") {
+  constexpr uint32_t kCount = 3000;
+  MemoryLedger ledger(size_t{1} << 30);
+  ForEachSeed([&](std::mt19937_64& random) {
+    for (uint32_t round = 0; round < 24; ++round) {
+      CAPTURE(round);
+      const Int128 least = std::array<Int128, 4>{-1500, INT64_MIN, INT64_MAX, -(Int128{1} << 120)}.at(round % 4);
+      const Int128 spacing = std::array<Int128, 3>{1, Int128{1} << 33, Int128{1} << 70}.at(round / 4 % 3);
+      std::vector<Int128> numbers(kCount);
+      for (Int128& number : numbers) number = least + spacing * static_cast<int64_t>(random() % kCount);
+      if (round < 12) std::ranges::sort(numbers);
+      ChunkBuilder builder({TypeKind::kLargeInt}, ledger.pool(), ledger.pool());
+      builder.Append({numbers.data()}, kCount);
+      const ChunkPtr chunk = builder.Finish();
+      ChunkIndex index(*chunk);
+      std::atomic<uint32_t> lost = 0;
+      const auto search = [&](uint64_t seed) {
+        std::mt19937_64 own(seed);
+        for (int turn = 0; turn < 30; ++turn) {
+          // More than are bisected one by one, now and then.
+          std::vector<uint32_t> rows(turn % 10 == 9 ? 400 : 2);
+          std::vector<Int128> values;
+          for (uint32_t& row : rows) values.push_back(numbers[row = own() % kCount]);
+          RowSpans spans{{0, kCount}};
+          ChunkIndex::Allowance allowance{ledger.pool(), 1};
+          index.Narrow(*chunk, Sought::OfNumbers(values), spans, allowance);
+          for (const uint32_t row : rows) {
+            if (std::ranges::none_of(spans, [&](RowSpan span) { return span.first <= row && row < span.end; })) ++lost;
+          }
+        }
+      };
+      std::vector<std::thread> threads;
+      while (threads.size() < 3) threads.emplace_back(search, random());
+      for (std::thread& thread : threads) thread.join();
+      CHECK(lost == 0);
+    }
+  });
 }
 
 }  // namespace
