@@ -84,6 +84,7 @@ RunningFragment::RunningFragment(Napi::Value setup)
 }
 
 void RunningFragment::Run() {
+  scans_->BoundDerivedColumns(inputs_, *query_);
   const auto rows = OpenStream(plan_->root, inputs_, *this, *query_, profile_ ? &*profile_ : nullptr);
   plan::Require(rows->types() == plan_->result_types, "the last node does not give the result types");
   if (load_ && load_->has_sink()) {

@@ -45,7 +45,7 @@ class RunningFragment final : public SourceFactory,
 
   const uint32_t id_;
   const std::shared_ptr<const Fragment> plan_;
-  const plan::Inputs inputs_;
+  plan::Inputs inputs_;
   const Output output_;
   const std::shared_ptr<cache::TableScans> scans_;
   // Null unless the fragment reads text files or has a sink.

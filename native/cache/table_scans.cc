@@ -4,8 +4,33 @@
 #include <utility>
 
 #include "cache/scan_source.h"
+#include "column/block.h"
 
 namespace bulkhead::cache {
+namespace {
+
+// They hold even if a chunk leaves the pool, since it would be derived again with the same values.
+void Bound(const StoredTable& table, uint32_t column, BlockPool& pool, plan::ColumnInfo& info, WorkContext& context) {
+  const std::string nobody;
+  const Visit peek{nobody, 0, Fill::kNone};
+  plan::ColumnInfo found{info.type, std::nullopt, std::nullopt, false};
+  for (const Split& split : table.splits) {
+    context.Checkpoint();
+    const std::string key = table.KeyOf(split, column);
+    ChunkPtr chunk;
+    pool.Find({&key, 1}, peek, {&chunk, 1});
+    if (!chunk) return;
+    for (const std::shared_ptr<const Block>& block : chunk->blocks) {
+      found.may_have_nulls = found.may_have_nulls || block->has_nulls;
+      if (!info.type.is_integral()) continue;
+      found.min = std::min(block->range.min, found.min.value_or(block->range.min));
+      found.max = std::max(block->range.max, found.max.value_or(block->range.max));
+    }
+  }
+  info = found;
+}
+
+}  // namespace
 
 TableScans::TableScans(ScanServices services, std::vector<std::shared_ptr<const StoredTable>> tables, std::string group,
                        uint64_t reader)
@@ -17,6 +42,16 @@ std::unique_ptr<RowGroupSource> TableScans::Open(const plan::Scan& scan, Query& 
     throw Error(ErrorKind::kInvalid, "A scan names a table or column that its fragment lacks");
   }
   return std::make_unique<ScanSource>(*this, scan, query);
+}
+
+void TableScans::BoundDerivedColumns(plan::Inputs& inputs, WorkContext& context) const {
+  for (size_t index = 0; index < std::min(tables_.size(), inputs.tables.size()); ++index) {
+    const StoredTable& table = *tables_[index];
+    std::vector<plan::ColumnInfo>& columns = inputs.tables[index].columns;
+    for (uint32_t column = 0; column < std::min(columns.size(), table.columns.size()); ++column) {
+      if (table.columns[column].derivation) Bound(table, column, *services_.pool, columns[column], context);
+    }
+  }
 }
 
 void TableScans::Answer(uint64_t want_id, Reply reply) {

@@ -39,6 +39,9 @@ class TableScans {
   // Throws Error(kInvalid) when there is no such table or column.
   std::unique_ptr<RowGroupSource> Open(const plan::Scan& scan, Query& query);
 
+  // The catalog has no bounds for a derived column, so this takes them from its chunks, if the pool has them all.
+  void BoundDerivedColumns(plan::Inputs& inputs, WorkContext& context) const;
+
   // The supplier's answers. One that comes after the scan has moved on is dropped.
   void Deliver(uint64_t want_id, Supply supply) { Answer(want_id, std::move(supply)); }
   void Refuse(uint64_t want_id, const Error& error) { Answer(want_id, error); }
