@@ -96,6 +96,9 @@ export const MAX_HTTP_HEADER_BYTES = 128 * 1024;
 /** Time for an HTTP client to read a reply and send its next request. Load balancers keep idle connections for 60 s. */
 export const HTTP_IDLE_MS = 75_000;
 
+/** Of a funnel, a sequence or RETENTION, where each is a bit of a word. It also bounds the events in a pattern. */
+export const MAX_EVENT_CONDITIONS = 32;
+
 /** Bytes of a STRING or BINARY value with no declared length. A row of one still fits a MySQL packet and a block. */
 export const MAX_STRING_BYTES = 10 * 1024 * 1024;
 

@@ -47,7 +47,7 @@ describe('tables', () => {
     ['(a DOUBLE) UNIQUE KEY(a)', 1105, 'cannot be in the key'],
     ['(a INT, b INT) AGGREGATE KEY(a)', 1105, 'AGGREGATE KEY'],
     ['(a INT, b INT SUM) UNIQUE KEY(a)', 1105, 'AGGREGATE KEY'],
-    ['(a INT, b INT HLL_UNION) AGGREGATE KEY(a)', 1235, 'HLL_UNION'],
+    ['(a INT, b INT QUANTILE_UNION) AGGREGATE KEY(a)', 1235, 'QUANTILE_UNION'],
     ['(a INT PRIMARY KEY)', 1235, 'PRIMARY KEY'],
     ['(a DOUBLE AUTO_INCREMENT)', 1105, 'AUTO_INCREMENT'],
     ['(a QUANTILE_STATE)', 1235, 'QUANTILE_STATE'],

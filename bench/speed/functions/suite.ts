@@ -2,6 +2,7 @@
 import { analystTables } from '../analyst-tables.ts';
 import { type BenchTable, queriesOf, type Suite } from '../suite.ts';
 import { PATHS } from './paths.ts';
+import { SKETCHES } from './sketches.ts';
 import { TEXT } from './text.ts';
 
 export interface Family {
@@ -10,7 +11,7 @@ export interface Family {
   queries: Record<string, string>;
 }
 
-const FAMILIES: Family[] = [TEXT, PATHS];
+const FAMILIES: Family[] = [SKETCHES, TEXT, PATHS];
 
 export function functionsSuite(rows: number): Suite {
   return {

@@ -1,4 +1,4 @@
-// Variance, standard deviation, covariance and correlation.
+// Variance, standard deviation, covariance, correlation and regression.
 #include <algorithm>
 #include <cmath>
 
@@ -62,7 +62,7 @@ class SpreadAccumulator final : public Folding<Spread> {
   }
 };
 
-enum class Relation : uint8_t { kCovarianceOfAll, kCovarianceOfSample, kCorrelation };
+enum class Relation : uint8_t { kCovarianceOfAll, kCovarianceOfSample, kCorrelation, kSlope, kIntercept };
 
 class JointSpread final : public RowAccumulator {
  public:
@@ -123,9 +123,17 @@ class JointSpread final : public RowAccumulator {
     const double about_means = state.products - state.x.distances * (state.y.distances / count);
     if (relation_ == Relation::kCovarianceOfSample) return about_means / (count - 1);
     if (relation_ == Relation::kCovarianceOfAll) return about_means / count;
+    if (relation_ != Relation::kCorrelation) return LineOf(state, about_means / count);
     constexpr Spread kDeviation{.is_root = true};
     const double coefficient = about_means / count / (kDeviation.Lower(state.x) * kDeviation.Lower(state.y));
     return std::isfinite(coefficient) ? std::optional(std::clamp(coefficient, -1.0, 1.0)) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<double> LineOf(const State& state, double covariance) const {
+    const auto mean = [](const Spread::State& of) { return of.origin + of.distances / of.count; };
+    const double slope = covariance / Spread{}.Lower(state.x);
+    if (!std::isfinite(slope)) return std::nullopt;
+    return relation_ == Relation::kSlope ? slope : mean(state.y) - slope * mean(state.x);
   }
 
   Relation relation_;
@@ -152,6 +160,8 @@ const AggregateFunctions kFunctions{
     {"covar_pop", BindJointSpread<Relation::kCovarianceOfAll>},
     {"covar_samp", BindJointSpread<Relation::kCovarianceOfSample>},
     {"corr", BindJointSpread<Relation::kCorrelation>},
+    {"regr_slope", BindJointSpread<Relation::kSlope>},
+    {"regr_intercept", BindJointSpread<Relation::kIntercept>},
 };
 
 }  // namespace

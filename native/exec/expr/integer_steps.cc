@@ -127,6 +127,11 @@ Node* BuildUnchecked(Program& program, plan::Op op, Node* left, Node* right) {
 Int128 DivideRounding(Int128 value, Int128 divisor, Rounding rounding) {
   const Int128 quotient = value / divisor;
   const Int128 rest = value - quotient * divisor;
+  if (rounding == Rounding::kHalfEven) {
+    const Int128 size = rest < 0 ? -rest : rest;
+    const bool goes_away = size > divisor - size || (size == divisor - size && quotient % 2 != 0);
+    return quotient + (goes_away ? (value < 0 ? -1 : 1) : 0);
+  }
   const Int128 bias = Bias(divisor, rounding, value < 0);
   return rest < 0 ? quotient - (rest + bias < 0 ? 1 : 0) : quotient + (rest >= divisor - bias ? 1 : 0);
 }

@@ -8,9 +8,9 @@
 // Nodes of which functions of integers are composed. Each keeps tight bounds, and none can fail.
 namespace bulkhead {
 
-enum class Rounding : uint8_t { kDown, kUp, kTowardsZero, kHalfAway };
+enum class Rounding : uint8_t { kDown, kUp, kTowardsZero, kHalfAway, kHalfEven };
 
-// For a positive divisor.
+// For a positive divisor. Only the first can round a half to even.
 Int128 DivideRounding(Int128 value, Int128 divisor, Rounding rounding);
 Node* BuildQuotientBy(Program& program, Node* node, Int128 divisor, Rounding rounding);
 

@@ -1,4 +1,4 @@
-// DATE_FORMAT and TIME_FORMAT, with a literal format of MySQL's % specifiers.
+// DATE_FORMAT and TIME_FORMAT, with a format of MySQL's % specifiers.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -8,6 +8,7 @@
 #include "exec/expr/dates.h"
 #include "exec/functions/calendar_parts.h"
 #include "exec/functions/forms.h"
+#include "exec/functions/text.h"
 
 namespace bulkhead {
 namespace {
@@ -156,9 +157,16 @@ char* WriteSpecifier(char* out, char letter, const Moment& at) {
 // Takes a TIME, or a number of the format's units since 1970.
 class Format {
  public:
-  Format(const plan::Expr& call, WorkContext& /*context*/)
-      : pieces_(PiecesOf(call)), unit_(UnitOf(call)), is_time_(call.args[0].type.kind == TypeKind::kTime) {
+  Format(const plan::Expr& call, WorkContext& /*context*/) : Format(call.args[0].type, UnitOf(call)) {
+    Use(TextArgument(call, 1));
+  }
+  Format(Type type, int64_t unit) : unit_(unit), is_time_(type.kind == TypeKind::kTime) {}
+
+  void Use(Text format) {
     constexpr std::array<size_t, 3> kBytes{1, 2, kMaxPieceBytes};
+    pieces_.clear();
+    Compile(format, is_time_, pieces_);
+    most_bytes_ = 1;
     for (const Piece piece : pieces_) most_bytes_ += kBytes[piece.kind];
   }
 
@@ -189,6 +197,45 @@ class Format {
   size_t most_bytes_ = 1;
 };
 
+bool Uses(Text format, Text letters) {
+  for (size_t at = 0; at + 1 < format.size(); ++at) {
+    if (format[at] == '%' && letters.find(format[++at]) != Text::npos) return true;
+  }
+  return false;
+}
+
+// For a format that varies by row, what src/fe/sql/functions/date-format.ts does with a constant. The second argument
+// has the letters of the specifiers of which it needs one, and the third those that it cannot have.
+std::optional<Text> CheckedFormat(Call& call, Text format, Text needed, Text barred) {
+  constexpr int64_t kMostCharacters = 128;
+  if (format.size() > kMaxFormatBytes || CountCodePoints(format) > kMostCharacters)
+    return call.Fail(ErrorKind::kLimitExceeded, "A date format can have at most 128 characters");
+  if (format == "yyyyMMdd") format = "%Y%m%d";
+  if (format == "yyyy-MM-dd") format = "%Y-%m-%d";
+  if (format == "yyyy-MM-dd HH:mm:ss") format = "%Y-%m-%d %H:%i:%s";
+  if (format.find("yyyy") != Text::npos || format.find("YYYY") != Text::npos)
+    return call.Fail(ErrorKind::kInvalid, "A date format takes % specifiers, unlike '" + std::string(format) + "'");
+  const bool is_usable = !format.empty() && (needed.empty() || Uses(format, needed)) && !Uses(format, barred);
+  return is_usable ? std::optional(format) : std::nullopt;
+}
+
+// Takes a DATETIME or a TIME, and a format that CheckedFormat gave.
+class FormatByRow {
+ public:
+  FormatByRow(const plan::Expr& call, WorkContext& /*context*/) : format_(call.args[0].type, 1) {}
+
+  std::optional<Text> operator()(Call& call, int64_t value, Text format) {
+    if (format.size() > kMaxFormatBytes) return std::nullopt;
+    if (call.arg_type(0).kind != TypeKind::kTime && !kCalendarMicros.Contains(value)) return std::nullopt;
+    if (format != last_) format_.Use(last_ = format);
+    return format_(call, value, format);
+  }
+
+ private:
+  Format format_;
+  std::string last_;
+};
+
 const ScalarFunction& FormatForm() { return Form<Format, Costs<60>>(); }
 
 Node* BuildDateFormat(Program& program, const plan::Expr& call, const Nodes& args) {
@@ -204,6 +251,8 @@ const ScalarFunctions kFunctions{
     {"time_format",
      [](const plan::Expr& call) { return FormatForm().accepts(call) && call.args[0].type.kind == TypeKind::kTime; },
      FormatForm().build},
+    RowFunction<KernelOf<CheckedFormat>>("checked_date_format", kPerByteMayFail),
+    RowFunction<FormatByRow, Costs<100>>("date_format_by_row"),
 };
 
 }  // namespace

@@ -90,21 +90,27 @@ MaybeText Unhex(Call& call, Text digits) {
   return Text(out, size);
 }
 
-MaybeText ToBase64(Call& call, Text bytes) {
-  const size_t size = (bytes.size() + 2) / 3 * 4;
-  if (size - bytes.size() > kMaxStringGrowthBytes) return FailToGrow(call, "to_base64");
+size_t Base64Bytes(Text bytes) { return (bytes.size() + 2) / 3 * 4; }
+
+Text WholeToBase64(Call& call, Text bytes) {
+  const size_t size = Base64Bytes(bytes);
   char* start = call.Allocate(size);
-  for (char* out = start; !bytes.empty();) {
+  for (char* out = start; !bytes.empty(); call.CountWork(4)) {
     const size_t taken = std::min<size_t>(bytes.size(), 3);
     uint32_t bits = 0;
     for (size_t at = 0; at < 3; ++at) bits = bits << 8 | (at < taken ? static_cast<uint8_t>(bytes[at]) : 0);
     for (size_t at = 0; at < 4; ++at) *out++ = at <= taken ? kBase64[bits >> (18 - 6 * at) & 0x3F] : '=';
     bytes.remove_prefix(taken);
   }
-  return Text(start, size);
+  return {start, size};
 }
 
-MaybeText FromBase64(Call& call, Text text) {
+MaybeText ToBase64(Call& call, Text bytes) {
+  if (Base64Bytes(bytes) - bytes.size() > kMaxStringGrowthBytes) return FailToGrow(call, "to_base64");
+  return WholeToBase64(call, bytes);
+}
+
+MaybeText BytesOfBase64(Call& call, Text text) {
   static constexpr auto kValues = ValuesOfDigits(kBase64, false);
   if (text.size() % 4 != 0) return std::nullopt;
   for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
@@ -117,7 +123,12 @@ MaybeText FromBase64(Call& call, Text text) {
     bits = bits << 6 | value;
     if (at % 4 != 0) *out++ = static_cast<char>(bits >> (6 - 2 * (at % 4)));
   }
-  return IfUtf8(call, {start, out});
+  return Text(start, out);
+}
+
+MaybeText FromBase64(Call& call, Text text) {
+  const MaybeText bytes = BytesOfBase64(call, text);
+  return bytes ? IfUtf8(call, *bytes) : std::nullopt;
 }
 
 bool NeedsPercent(char byte) { return DigitValue(byte) == kNoDigit && Text(" -._~").find(byte) == kNowhere; }
@@ -200,6 +211,9 @@ const ScalarFunctions kFunctions{
     RowFunction<KernelOf<Unhex>>("unhex", kPerByte),
     RowFunction<KernelOf<ToBase64>>("to_base64", kPerByteMayFail),
     RowFunction<KernelOf<FromBase64>>("from_base64", kPerByte),
+    RowFunction<KernelOf<WholeToBase64>>("sketch_to_base64", kPerByte),
+    RowFunction<KernelOf<BytesOfBase64>>("bytes_of_base64", kPerByte),
+    RowFunction<KernelOf<IfUtf8>>("if_utf8", kPerByte),
     RowFunction<KernelOf<UrlEncode>>("url_encode", kPerByteMayFail),
     RowFunction<KernelOf<UrlDecode>>("url_decode", kPerByte),
     RowFunction<KernelOf<OfCodes>>("char"),

@@ -39,7 +39,15 @@ MaybeText KeyOf(Call& call, Text text) {
   return address ? MaybeText(call.Keep({address->data(), address->size()})) : std::nullopt;
 }
 
+MaybeText TextOfBytes(Call& call, Text bytes) {
+  if (bytes.size() != sizeof(in6_addr) && bytes.size() != sizeof(in_addr)) return std::nullopt;
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return call.Keep(
+      inet_ntop(bytes.size() == sizeof(in_addr) ? AF_INET : AF_INET6, bytes.data(), text.data(), text.size()));
+}
+
 const ScalarFunctions kFunctions{
+    RowFunction<KernelOf<TextOfBytes>>("inet6_ntoa", kPerByte),
     RowFunction<KernelOf<UsualText>>("address_text", kPerByte),
     RowFunction<KernelOf<KeyOf>>("address_key", kPerByte),
 };

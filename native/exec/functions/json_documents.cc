@@ -154,18 +154,20 @@ Text Unquoted(Call& call, Text quoted) {
   return {start, UnescapeJson(inside, start)};
 }
 
-JsonPath ReadJsonPath(const plan::Expr& argument) {
-  const std::string* text = LiteralText(argument);
-  JsonScanner scanner(text == nullptr ? Text() : *text, {});
-  JsonPath path;
+JsonPathArgument::JsonPathArgument(const plan::Expr& argument) : is_constant_(LiteralText(argument) != nullptr) {
+  if (is_constant_) Parse(*LiteralText(argument));
+}
+
+void JsonPathArgument::Parse(Text steps) {
+  JsonScanner scanner(last_ = steps, {});
+  path_.clear();
   const auto read = [&](Text /*key*/) {
     Text step;
     if (!scanner.Read(step)) return false;
-    path.push_back(ReadStep(step));
-    return path.size() <= kMaxJsonLevels;
+    path_.push_back(ReadStep(step));
+    return path_.size() <= kMaxJsonLevels;
   };
   plan::Require(scanner.Peek() == '[' && scanner.ForEachMember(read), "a JSON path");
-  return path;
 }
 
 }  // namespace bulkhead

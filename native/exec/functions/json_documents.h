@@ -47,7 +47,24 @@ struct JsonPathStep {
 };
 using JsonPath = std::vector<JsonPathStep>;
 
-// From a literal as `pathOf` in src/fe/sql/functions/json.ts writes it. Throws for anything else.
-JsonPath ReadJsonPath(const plan::Expr& argument);
+// A path as `pathOf` in src/fe/sql/functions/json.ts writes it, or as the kernel `json_path` does for each row. Throws
+// for anything else.
+class JsonPathArgument {
+ public:
+  explicit JsonPathArgument(const plan::Expr& argument);
+
+  // Given the argument's value in a row.
+  const JsonPath& Read(Text steps) {
+    if (!is_constant_ && steps != last_) Parse(steps);
+    return path_;
+  }
+
+ private:
+  void Parse(Text steps);
+
+  bool is_constant_;
+  std::string last_;
+  JsonPath path_;
+};
 
 }  // namespace bulkhead

@@ -31,12 +31,12 @@ enum class Change : uint8_t { kSet, kInsert, kReplace, kRemove };
 
 class Editor : protected BuildingKernel {
  public:
-  Editor(const plan::Expr& call, WorkContext& context)
-      : BuildingKernel(call, context), path_(ReadJsonPath(call.args[1])) {}
+  Editor(const plan::Expr& call, WorkContext& context) : BuildingKernel(call, context), argument_(call.args[1]) {}
 
  protected:
   // The document is unchanged where the change does not apply.
-  MaybeText Edit(Call& call, Text document, Change change, Text value) {
+  MaybeText Edit(Call& call, Text document, Text steps, Change change, Text value) {
+    path_ = argument_.Read(steps);
     const MaybeText whole = ValidJson(call, document);
     if (!whole || (path_.empty() && change == Change::kRemove)) return std::nullopt;
     out.Clear();
@@ -112,23 +112,24 @@ class Editor : protected BuildingKernel {
     out.Append(container.back());
   }
 
-  const JsonPath path_;
+  JsonPathArgument argument_;
+  std::span<const JsonPathStep> path_;
 };
 
 template <Change kChange>
 struct Put : Editor {
   using Editor::Editor;
 
-  MaybeText operator()(Call& call, Text document, Text /*path*/, Text value) {
+  MaybeText operator()(Call& call, Text document, Text path, Text value) {
     const MaybeText valid = ValidJson(call, value);
-    return valid ? Edit(call, document, kChange, *valid) : std::nullopt;
+    return valid ? Edit(call, document, path, kChange, *valid) : std::nullopt;
   }
 };
 
 struct Remove : Editor {
   using Editor::Editor;
 
-  MaybeText operator()(Call& call, Text document, Text /*path*/) { return Edit(call, document, Change::kRemove, {}); }
+  MaybeText operator()(Call& call, Text document, Text path) { return Edit(call, document, path, Change::kRemove, {}); }
 };
 
 class MergePatch : BuildingKernel {

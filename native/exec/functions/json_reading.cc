@@ -42,13 +42,45 @@ bool Follow(JsonScanner& scanner, std::span<const JsonPathStep> path, const Foun
   });
 }
 
-// The base of a kernel whose second argument is a path without wildcards.
+// An array of what any of the paths finds. `path_at` gives each, or null for NULL.
+template <class PathAt>
+MaybeText FindAll(Call& call, Text document, size_t count, PathAt path_at, TextBuilder& out) {
+  const size_t most = document.size() + kMaxStringGrowthBytes;
+  const auto add = [&](Text value) {
+    out.Append(out.size() == 0 ? '[' : ',');
+    if (out.size() <= most) AppendCompact(call, value, out);
+  };
+  out.Clear();
+  for (size_t index = 0; index < count; ++index) {
+    call.CountWork(document.size());
+    const JsonPath* path = path_at(index);
+    JsonScanner scanner = ScanJson(call, document);
+    if (path == nullptr || !Follow(scanner, *path, add) || !scanner.Finish()) return std::nullopt;
+  }
+  if (out.size() == 0) return std::nullopt;
+  if (out.size() >= most) return FailToGrow(call, "json_extract");
+  out.Append(']');
+  return out.MoveTo(call);
+}
+
+// The base of a kernel whose second argument is a path. A constant one has no wildcards.
 struct AtPath : BuildingKernel {
-  AtPath(const plan::Expr& call, WorkContext& context)
-      : BuildingKernel(call, context), path(ReadJsonPath(call.args[1])) {}
+  static FunctionTraits TraitsOf(const plan::Expr& call) {
+    return {.cost = 200, .may_fail = LiteralText(call.args[1]) == nullptr};
+  }
+
+  AtPath(const plan::Expr& call, WorkContext& context) : BuildingKernel(call, context), argument(call.args[1]) {}
 
   // Empty if the document has no such value.
-  MaybeText Find(Call& call, Text document) {
+  MaybeText Find(Call& call, Text document, Text steps) {
+    const JsonPath& path = argument.Read(steps);
+    if (std::ranges::any_of(path, &JsonPathStep::is_wildcard)) {
+      const MaybeText all = FindAll(
+          call, document, 1, [&](size_t) { return &path; }, out);
+      out.Clear();
+      is_plain = true;
+      return all;
+    }
     JsonScanner scanner = ScanJson(call, document);
     Text value;
     const auto keep = [&](Text found) {
@@ -66,14 +98,14 @@ struct AtPath : BuildingKernel {
 
   // Of the value that it last found.
   bool is_plain = false;
-  const JsonPath path;
+  JsonPathArgument argument;
 };
 
 struct Extract : AtPath {
   using AtPath::AtPath;
 
-  MaybeText operator()(Call& call, Text document, Text /*path*/) {
-    const Text value = Find(call, document).value_or(Text());
+  MaybeText operator()(Call& call, Text document, Text path) {
+    const Text value = Find(call, document, path).value_or(Text());
     return value.empty() ? std::nullopt : MaybeText(Compact(call, value));
   }
 };
@@ -81,8 +113,8 @@ struct Extract : AtPath {
 struct ExtractText : AtPath {
   using AtPath::AtPath;
 
-  MaybeText operator()(Call& call, Text document, Text /*path*/) {
-    const Text value = Find(call, document).value_or(Text());
+  MaybeText operator()(Call& call, Text document, Text path) {
+    const Text value = Find(call, document, path).value_or(Text());
     if (value.empty() || value == "null") return std::nullopt;
     if (value[0] != '"') return Compact(call, value);
     return is_plain ? value.substr(1, value.size() - 2) : Unquoted(call, value);
@@ -92,37 +124,23 @@ struct ExtractText : AtPath {
 struct Exists : AtPath {
   using AtPath::AtPath;
 
-  std::optional<bool> operator()(Call& call, Text document, Text /*path*/) {
-    const MaybeText value = Find(call, document);
+  std::optional<bool> operator()(Call& call, Text document, Text path) {
+    const MaybeText value = Find(call, document, path);
     return value ? std::optional(!value->empty()) : std::nullopt;
   }
 };
 
-// An array of what any of the paths finds.
 struct ExtractAll : BuildingKernel {
   ExtractAll(const plan::Expr& call, WorkContext& context) : BuildingKernel(call, context) {
-    for (const plan::Expr& path : std::span(call.args).subspan(1)) paths.push_back(ReadJsonPath(path));
+    for (const plan::Expr& path : std::span(call.args).subspan(1)) arguments.emplace_back(path);
   }
 
-  MaybeText operator()(Call& call, Text document, Rest<Text> /*paths*/) {
-    const size_t most = document.size() + kMaxStringGrowthBytes;
-    const auto add = [&](Text value) {
-      out.Append(out.size() == 0 ? '[' : ',');
-      if (out.size() <= most) AppendCompact(call, value, out);
-    };
-    out.Clear();
-    for (const JsonPath& path : paths) {
-      call.CountWork(document.size());
-      JsonScanner scanner = ScanJson(call, document);
-      if (!Follow(scanner, path, add) || !scanner.Finish()) return std::nullopt;
-    }
-    if (out.size() == 0) return std::nullopt;
-    if (out.size() >= most) return FailToGrow(call, "json_extract");
-    out.Append(']');
-    return out.MoveTo(call);
+  MaybeText operator()(Call& call, Text document, Rest<Text> paths) {
+    const auto path_at = [&](size_t index) { return paths[index] ? &arguments[index].Read(*paths[index]) : nullptr; };
+    return FindAll(call, document, arguments.size(), path_at, out);
   }
 
-  std::vector<JsonPath> paths;
+  std::vector<JsonPathArgument> arguments;
 };
 
 struct Keys : BuildingKernel {
@@ -217,8 +235,8 @@ class Contains {
 };
 
 const ScalarFunctions kFunctions{
-    RowFunction<Extract>("json_extract", kCostly),
-    RowFunction<ExtractText>("json_extract_string", kCostly),
+    RowFunctionByCall<Extract>("json_extract"),
+    RowFunctionByCall<ExtractText>("json_extract_string"),
     RowFunction<ExtractAll>("json_extract_all", kCostlyMayFail),
     RowFunction<Exists>("json_exists", kCostly),
     RowFunction<Keys>("json_keys", kCostly),

@@ -1,4 +1,5 @@
-// ROUND, TRUNCATE, FLOOR and CEIL of a number, to a number of decimals that may be left out for a DOUBLE.
+// ROUND, ROUND_BANKERS, TRUNCATE, FLOOR and CEIL of a number, to a number of decimals that may be left out for a
+// DOUBLE.
 #include <array>
 #include <cmath>
 
@@ -13,8 +14,13 @@ namespace {
 constexpr int kMostExactDigits = 38;
 constexpr int kMostRealDigits = 308;
 
+constexpr bool IsToNearest(Rounding rounding) {
+  return rounding == Rounding::kHalfAway || rounding == Rounding::kHalfEven;
+}
+
 template <Rounding kRounding>
 double Whole(double value) {
+  if (kRounding == Rounding::kHalfEven) return std::nearbyint(value);
   if (kRounding == Rounding::kHalfAway) return std::round(value);
   if (kRounding == Rounding::kTowardsZero) return std::trunc(value);
   return kRounding == Rounding::kUp ? std::ceil(value) : std::floor(value);
@@ -25,8 +31,7 @@ double Whole(double value) {
 template <Rounding kRounding>
 double ToDecimals(double value, double unit) {
   const double scaled = value * unit;
-  const double meant =
-      kRounding == Rounding::kHalfAway ? std::trunc(scaled) + std::copysign(0.5, scaled) : std::round(scaled);
+  const double meant = IsToNearest(kRounding) ? std::trunc(scaled) + std::copysign(0.5, scaled) : std::round(scaled);
   const double rounded = Whole<kRounding>(meant / unit == value ? meant : scaled) / unit;
   return std::fabs(scaled) < 0x1p52 ? rounded : value;
 }
@@ -69,7 +74,7 @@ struct RoundExact {
     const int64_t scale = call.arg_type(0).scale;
     const int64_t digits = std::clamp<int64_t>(wanted, int64_t{-2} * kMostExactDigits, scale);
     const int64_t dropped = scale - digits;
-    if (dropped > kMostExactDigits && kRounding == Rounding::kHalfAway) return 0;
+    if (dropped > kMostExactDigits && IsToNearest(kRounding)) return 0;
     Int128 steps = DivideRounding(value, PowerOfTen(std::min<int64_t>(dropped, kMostExactDigits)), kRounding);
     if (dropped > kMostExactDigits) steps = DivideRounding(steps, 10, kRounding);
     if (steps == 0) return 0;
@@ -100,7 +105,8 @@ Node* Build(Program& program, const plan::Expr& call, const Nodes& args) {
   }
   const int from = call.args[0].type.scale;
   const int to = call.type.scale;
-  if (digits == nullptr || !Range{std::max(from, to) - kMostExactDigits, std::min(from, to)}.Contains(*digits)) {
+  if (kRounding == Rounding::kHalfEven || digits == nullptr ||
+      !Range{std::max(from, to) - kMostExactDigits, std::min(from, to)}.Contains(*digits)) {
     return Form<RoundExact<kRounding>, MayFail>().build(program, call, args);
   }
   const auto kept = static_cast<int>(*digits);
@@ -110,6 +116,7 @@ Node* Build(Program& program, const plan::Expr& call, const Nodes& args) {
 
 const ScalarFunctions kFunctions{
     {"round", Accepts, Build<Rounding::kHalfAway>},
+    {"round_bankers", Accepts, Build<Rounding::kHalfEven>},
     {"truncate", Accepts, Build<Rounding::kTowardsZero>},
     {"floor", Accepts, Build<Rounding::kDown>},
     {"ceil", Accepts, Build<Rounding::kUp>},

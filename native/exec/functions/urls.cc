@@ -68,7 +68,31 @@ MaybeText ParameterOf(Call& call, Text query, Text name) {
   return std::nullopt;
 }
 
+// Unlike PARSE_URL, these two take a URL with no `//`, and give the empty string for what they do not find.
+Text SchemeOf(Call& /*call*/, Text url) {
+  const auto is_of_scheme = [](char byte) {
+    return std::isalnum(byte) != 0 || byte == '+' || byte == '-' || byte == '.';
+  };
+  const Text scheme(url.begin(), std::ranges::find_if_not(url, is_of_scheme));
+  return url.substr(scheme.size()).starts_with(':') && std::isalpha(url[0]) != 0 ? scheme : Text();
+}
+
+template <bool kKeepsWww>
+Text DomainOf(Call& call, Text url) {
+  const size_t scheme = SchemeOf(call, url).size();
+  if (url.substr(scheme).starts_with("://")) url.remove_prefix(scheme + 1);
+  if (url.starts_with("//")) url.remove_prefix(2);
+  const Text authority = Before<'/', '?', '#'>(url);
+  const Text host = Before<':'>(After(authority, authority.rfind('@')).value_or(authority));
+  const size_t dot = host.rfind('.');
+  if (dot == kNowhere || dot + 1 == host.size() || host.find(' ') != kNowhere) return {};
+  return !kKeepsWww && host.starts_with("www.") ? host.substr(4) : host;
+}
+
 const ScalarFunctions kFunctions{
+    RowFunction<KernelOf<SchemeOf>>("protocol", kPerByte),
+    RowFunction<KernelOf<DomainOf<true>>>("domain", kPerByte),
+    RowFunction<KernelOf<DomainOf<false>>>("domain_without_www", kPerByte),
     RowFunction<KernelOf<PartOf>>("url_part", kPerByte),
     RowFunction<KernelOf<ParameterOf>>("query_parameter", kPerByte),
     RowFunction<decltype([](Call& call, Text url, Text name) {

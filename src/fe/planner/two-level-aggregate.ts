@@ -16,7 +16,17 @@ export const MERGED_BY = new Map([
 ]);
 
 /** So many of a function's last arguments are constants. */
-const PARAMETERS: Record<string, number> = { percentile: 1, percentile_approx: 1, group_concat: 2, array_agg: 1 };
+const PARAMETERS: Record<string, number> = {
+  percentile: 1,
+  percentile_approx: 1,
+  group_concat: 2,
+  window_funnel: 2,
+  sequence_count: 1,
+  topn: 1,
+  topn_array: 1,
+  histogram: 1,
+  array_agg: 1,
+};
 /** Their states are as large as their input, so a first level would gain nothing. */
 const KEEP_EVERY_VALUE = new Set(['percentile', 'group_concat', 'array_agg', 'map_agg']);
 /** Grouping by more values than this would leave about as many groups as rows. */

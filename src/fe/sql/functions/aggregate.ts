@@ -1,4 +1,4 @@
-import { decimalType, isPacked, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import { decimalType, isPacked, isSketch, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { isAddress } from '../typing/addresses.ts';
 import { arithmetic, asReal, quotient, shownAt } from '../typing/arithmetic.ts';
@@ -9,29 +9,20 @@ import { MOST_KEPT_SCALE, wholeDigitsOf } from '../typing/decimal-types.ts';
 import { isJson, JSON_TEXT } from '../typing/json-value.ts';
 import { BIGINT, cappedDecimal, DOUBLE, isExact, isInteger, LARGEINT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, isNullLiteral, literal, stringLiteral } from '../typing/literals.ts';
+import { unionOf } from '../typing/sketches.ts';
 import { sortKey } from '../typing/sort-key.ts';
 import { isRounded, unrounded } from '../typing/unrounded.ts';
 import {
   type Accumulate,
   type AggregateDefinition,
-  type CallOption,
+  aggregate,
   type CallSite,
   constantNumber,
   constantText,
-  parseSignature,
 } from './definition.ts';
 import { asJson } from './json.ts';
 import { concatenate } from './string.ts';
 import { joinRows } from './string-aggregate.ts';
-
-function aggregate(
-  signature: string,
-  summary: string,
-  bind: AggregateDefinition['bind'],
-  options: CallOption[] = ['distinct'],
-): AggregateDefinition {
-  return { ...parseSignature(signature, summary), kind: 'aggregate', options, bind };
-}
 
 /** A function that is the aggregate of this name, and has its first argument's type. */
 function native(signature: string, summary: string, name: string): AggregateDefinition {
@@ -66,11 +57,22 @@ function spread(signature: string, summary: string, name: string): AggregateDefi
   );
 }
 
+/** As in Doris, that of a BITMAP or an HLL counts what is in them. */
+function countDistinct(accumulate: Accumulate, value: Scalar): Scalar {
+  if (!isSketch(value.type)) return count(accumulate, value, true);
+  return accumulate({ name: unionOf(value.type), type: BIGINT, args: [value], distinct: false });
+}
+
+function distinctSum(accumulate: Accumulate, value: Scalar): Scalar {
+  return sum((accumulation) => accumulate({ ...accumulation, distinct: true }), value);
+}
+
 function countRows({ accumulate, call }: CallSite, ...values: Scalar[]): Scalar {
   const [first] = values;
   if (!first || (values.length === 1 && first.kind === 'literal' && !isNullLiteral(first) && !call.distinct)) {
     return count(accumulate, undefined, false);
   }
+  if (call.distinct && values.length === 1) return countDistinct(accumulate, first);
   return accumulate({ name: 'count', type: BIGINT, args: values });
 }
 
@@ -108,18 +110,26 @@ export const AGGREGATE_FUNCTIONS: AggregateDefinition[] = [
     [],
   ),
   aggregate('MULTI_DISTINCT_COUNT(any)', 'The number of distinct values.', ({ accumulate }, value) =>
-    count(accumulate, value, true),
+    countDistinct(accumulate, value),
   ),
   aggregate(
     'APPROX_COUNT_DISTINCT|NDV(any)',
     'The number of distinct values: exact up to 1,024, and then an estimate with a standard error of 0.8%.',
     ({ accumulate }, value) =>
-      accumulate({ name: 'approx_count_distinct', type: BIGINT, args: [value], distinct: false }),
+      isSketch(value.type)
+        ? countDistinct(accumulate, value)
+        : accumulate({ name: 'approx_count_distinct', type: BIGINT, args: [value], distinct: false }),
   ),
   aggregate(
     'SUM(number)',
     'The total: LARGEINT for integers, DECIMAL(38, s) for DECIMALs, NULL over no values.',
     ({ accumulate }, value) => sum(accumulate, value),
+  ),
+  aggregate('SUM0(number)', 'SUM, but 0 over no values.', ({ accumulate }, value) =>
+    coalesce(sum(accumulate, value), integerLiteral(0)),
+  ),
+  aggregate('MULTI_DISTINCT_SUM(number)', 'The total of the distinct values.', ({ accumulate }, value) =>
+    distinctSum(accumulate, value),
   ),
   aggregate('AVG(number)', 'SUM divided by COUNT: a DOUBLE, except for DECIMALs.', average),
   aggregate(

@@ -4,11 +4,12 @@ import { arithmetic } from '../typing/arithmetic.ts';
 import { kernelCall, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { asDate, asTime } from '../typing/coercion.ts';
-import { DATE, hasDate, INT } from '../typing/kinds.ts';
-import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
+import { BIGINT, DATE, hasDate, INT } from '../typing/kinds.ts';
+import { integerLiteral, literal, stringLiteral, textValue } from '../typing/literals.ts';
 import { once } from '../typing/once.ts';
 import { formatDate } from './date-format.ts';
 import { constantNumber, constantText, kernel, type ScalarDefinition, scalar } from './definition.ts';
+import { unitLiteral } from './intervals.ts';
 
 type Part = (value: Scalar) => Scalar;
 
@@ -73,7 +74,18 @@ function extract(unit: Scalar, value: Scalar): Scalar {
   return part(value);
 }
 
-const TRUNCATION_UNITS = ['year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second'];
+const TRUNCATION_UNITS = [
+  'year',
+  'quarter',
+  'month',
+  'week',
+  'day',
+  'hour',
+  'minute',
+  'second',
+  'millisecond',
+  'microsecond',
+];
 
 /** Doris writes the unit second and StarRocks first. */
 function truncate(first: Scalar, second: Scalar): Scalar {
@@ -82,6 +94,11 @@ function truncate(first: Scalar, second: Scalar): Scalar {
   const unit = unitOf(second) ?? unitOf(first);
   if (!unit) throw new BulkheadError('INVALID', `DATE_TRUNC takes a constant unit: ${TRUNCATION_UNITS.join(', ')}`);
   const date = asDate(unitOf(second) ? first : second);
+  if (unit === 'microsecond' || (unit === 'millisecond' && date.type.scale <= 3)) return date;
+  if (unit === 'millisecond') {
+    const period = [literal(BIGINT, 1n), unitLiteral(unit)];
+    return kernelCall('date_floor', date.type, date, literal(date.type, 0n), ...period);
+  }
   return operator('DATE_TRUNC', date.type, date, stringLiteral(unit));
 }
 
@@ -117,7 +134,7 @@ export const DATE_PART_FUNCTIONS: ScalarDefinition[] = [
   ),
   scalar(
     'DATE_TRUNC(moment, moment)',
-    "The start of the date's year, quarter, month, week (Monday), day, hour, minute or second. The unit may come first or second.",
+    "The start of the date's year, quarter, month, week (Monday), day, hour, minute, second, millisecond or microsecond. The unit may come first or second.",
     truncate,
   ),
   kernel('LAST_DAY(date)', 'The last day of the month.', DATE),

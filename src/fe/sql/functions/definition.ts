@@ -13,7 +13,7 @@ import { kernelCall } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { asDate, asDateTime, asNumber, asTime } from '../typing/coercion.ts';
 import { asBoolean } from '../typing/conditional.ts';
-import { BIGINT, BINARY, DOUBLE, STRING } from '../typing/kinds.ts';
+import { BIGINT, BINARY, BITMAP, DOUBLE, HLL, STRING } from '../typing/kinds.ts';
 import { textValue } from '../typing/literals.ts';
 import { inSessionZone } from '../typing/zoned-text.ts';
 
@@ -29,6 +29,8 @@ const CONVERSIONS = {
   date: asDate,
   datetime: asDateTime,
   time: asTime,
+  bitmap: (value: Scalar) => castTo(value, BITMAP),
+  hll: (value: Scalar) => castTo(value, HLL),
   array: asArray,
   map: asMap,
   lambda: (value: Scalar) => value,
@@ -145,6 +147,15 @@ export function kernel(signature: string, summary: string, type: Type, name?: st
     kernelCall(name ?? (definition.names[0] as string), type, ...args),
   );
   return definition;
+}
+
+export function aggregate(
+  signature: string,
+  summary: string,
+  bind: AggregateDefinition['bind'],
+  options: CallOption[] = ['distinct'],
+): AggregateDefinition {
+  return { ...parseSignature(signature, summary), kind: 'aggregate', options, bind };
 }
 
 export function constantText(value: Scalar, what: string): string {

@@ -21,6 +21,19 @@ function convertBase(text: Scalar, ...bases: Scalar[]): Scalar {
   );
 }
 
+export const bytesOfBase64 = (text: Scalar): Scalar => kernelCall('bytes_of_base64', BINARY, text);
+
+/** FROM_BASE64 gives text. Where bytes are wanted of it, they need not be UTF-8. */
+export function undecoded(bytes: Scalar): Scalar {
+  const [text] = bytes.kind === 'operator' && bytes.op === 'CAST' ? bytes.args : [];
+  return text?.kind === 'function' && text.name === 'from_base64' ? bytesOfBase64(text.args[0] as Scalar) : bytes;
+}
+
+function ofJoined(name: string): (...parts: Scalar[]) => Scalar {
+  return (...parts) =>
+    kernelCall(name, STRING, parts.length > 1 ? kernelCall('concat', BINARY, ...parts) : (parts[0] as Scalar));
+}
+
 export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
   kernel('ASCII(bytes)', 'The first byte, or 0.', INT),
   kernel('ORD(string)', 'The bytes of the first character as one number.', BIGINT),
@@ -40,6 +53,11 @@ export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
   kernel('URL_DECODE(string)', 'The reverse of URL_ENCODE.', STRING),
   kernel('CRC32(bytes)', 'The CRC-32 checksum, as zlib computes it.', BIGINT),
   kernel('MD5(bytes)', 'The MD5 digest in hexadecimal.', STRING),
+  scalar('MD5SUM(bytes, ...)', 'MD5 of the arguments joined.', ofJoined('md5')),
+  kernel('SM3(bytes)', 'The SM3 digest in hexadecimal.', STRING),
+  scalar('SM3SUM(bytes, ...)', 'SM3 of the arguments joined.', ofJoined('sm3')),
+  kernel('MURMUR_HASH3_32(bytes, ...)', "Doris's 32-bit MurmurHash3.", INT),
+  kernel('MURMUR_HASH3_64(bytes, ...)', "Doris's 64-bit MurmurHash3.", BIGINT),
   kernel('SHA1|SHA(bytes)', 'The SHA-1 digest in hexadecimal.', STRING),
   scalar(
     'SHA2(bytes, integer)',
@@ -51,6 +69,13 @@ export const ENCODING_FUNCTIONS: ScalarDefinition[] = [
   ),
   kernel('INET_ATON|IPV4_STRING_TO_NUM_OR_NULL(string)', 'An IPv4 address as a number, or NULL.', BIGINT),
   kernel('INET_NTOA|IPV4_NUM_TO_STRING(integer)', 'A number as an IPv4 address, or NULL.', STRING),
+  kernel(
+    'INET6_ATON|IPV6_STRING_TO_NUM_OR_NULL(string)',
+    'An address as 16 bytes, or NULL. As in Doris, an IPv4 address is mapped to IPv6.',
+    BINARY,
+    'address_key',
+  ),
+  kernel('INET6_NTOA|IPV6_NUM_TO_STRING(bytes)', '16 or 4 bytes as an address, or NULL.', STRING),
   scalar('UUID()', 'A random UUID.', () => ({
     kind: 'function',
     type: STRING,

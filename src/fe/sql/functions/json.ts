@@ -3,12 +3,12 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { isNested, type Type } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
-import { kernelCall } from '../typing/build.ts';
+import { kernelCall, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { coalesce } from '../typing/conditional.ts';
 import { isJson, JSON_TEXT, jsonText } from '../typing/json-value.ts';
 import { BIGINT, BOOLEAN, DOUBLE, INT, isNumeric, LARGEINT, STRING } from '../typing/kinds.ts';
-import { isNullLiteral, literal, stringLiteral, textValue } from '../typing/literals.ts';
+import { FALSE, isNullLiteral, literal, stringLiteral, TRUE, textValue } from '../typing/literals.ts';
 import { nestedJson } from '../typing/nested.ts';
 import { constantText, kernel, type ScalarDefinition, scalar } from './definition.ts';
 
@@ -46,8 +46,10 @@ function stepOf(text: string): string | number | object {
   return text.includes('last') ? -1 - index : index;
 }
 
-/** A constant path as the kernels take it, a JSON array of its steps, and whether it can match many values. */
-function pathOf(path: Scalar): { steps: Scalar; many: boolean } {
+/** A path as the kernels take it, a JSON array of its steps, and whether it is a constant that can match many values. */
+function pathOf(path: Scalar, allowsWildcards = true): { steps: Scalar; many: boolean } {
+  if (path.kind !== 'literal')
+    return { steps: kernelCall('json_path', STRING, path, allowsWildcards ? TRUE : FALSE), many: false };
   const text = constantText(path, 'A JSON path').trim();
   const written = text.slice(1).match(PATH_STEP) ?? [];
   if (`$${written.join('')}` !== text)
@@ -61,7 +63,7 @@ function pathOf(path: Scalar): { steps: Scalar; many: boolean } {
 /** Calls a kernel that takes a document, a path without wildcards, and perhaps a value. */
 function atPath(name: string, type: Type, document: Scalar, path: Scalar, ...value: Scalar[]): Scalar {
   if (isNullLiteral(path)) return literal(type, null);
-  const { steps, many } = pathOf(path);
+  const { steps, many } = pathOf(path, name === 'json_extract_string');
   if (many) throw new BulkheadError('INVALID', 'This JSON path cannot have a wildcard');
   return kernelCall(name, type, document, steps, ...value);
 }
@@ -70,7 +72,7 @@ function extract(document: Scalar, ...given: Scalar[]): Scalar {
   if (given.length > MAX_PATHS)
     throw new BulkheadError('LIMIT_EXCEEDED', `A call takes at most ${MAX_PATHS} JSON paths`);
   if (given.some(isNullLiteral)) return literal(JSON_TEXT, null);
-  const paths = given.map(pathOf);
+  const paths = given.map((path) => pathOf(path));
   const name = paths.length > 1 || paths[0]?.many ? 'json_extract_all' : 'json_extract';
   return kernelCall(name, JSON_TEXT, document, ...paths.map(({ steps }) => steps));
 }
@@ -127,7 +129,7 @@ function edit(name: string, summary: string): ScalarDefinition {
 const DEFINITIONS: ScalarDefinition[] = [
   scalar(
     'JSON_EXTRACT|JSON_QUERY|JSONB_EXTRACT(string, string, ...)',
-    "The JSON at a constant path such as `$.a[0]`; an array for several paths or a wildcard. Also `x -> 'path'`.",
+    "The JSON at a path such as `$.a[0]`; an array for several paths or a wildcard. Also `x -> 'path'`.",
     extract,
   ),
   scalar(
@@ -140,10 +142,19 @@ const DEFINITIONS: ScalarDefinition[] = [
   typedExtraction('JSON_EXTRACT_LARGEINT', LARGEINT),
   typedExtraction('JSON_EXTRACT_DOUBLE|GET_JSON_DOUBLE|JSONB_EXTRACT_DOUBLE', DOUBLE),
   typedExtraction('JSON_EXTRACT_BOOL|GET_JSON_BOOL|JSONB_EXTRACT_BOOL', BOOLEAN),
+  scalar(
+    'JSON_EXTRACT_ISNULL|JSONB_EXTRACT_ISNULL(string, string)',
+    "Whether the value at a path is JSON's null; NULL if there is none.",
+    (document, path) => operator('EQUAL', BOOLEAN, { ...extract(document, path), type: STRING }, stringLiteral('null')),
+  ),
   kernel('JSON_UNQUOTE(string)', 'A JSON string as plain text; anything else unchanged.', STRING),
   scalar('JSON_QUOTE(string)', 'Text as a JSON string.', quoted),
   kernel('JSON_VALID(string)', 'Whether the text is JSON.', BOOLEAN),
-  scalar('JSON_PARSE|PARSE_JSON(string)', 'The text as compact JSON, or NULL. Also `CAST(x AS JSON)`.', parseJson),
+  scalar(
+    'JSON_PARSE|PARSE_JSON|JSONB_PARSE|JSON_PARSE_ERROR_TO_NULL|JSONB_PARSE_ERROR_TO_NULL(string)',
+    'The text as compact JSON, or NULL. Also `CAST(x AS JSON)`.',
+    parseJson,
+  ),
   scalar(
     'JSON_TYPE(string[, string])',
     'OBJECT, ARRAY, STRING, INTEGER, DOUBLE, BOOLEAN or NULL.',
@@ -155,8 +166,10 @@ const DEFINITIONS: ScalarDefinition[] = [
     inspection('json_length', INT),
   ),
   scalar('JSON_KEYS(string[, string])', "An object's keys as a JSON array.", inspection('json_keys', JSON_TEXT)),
-  scalar('JSON_EXISTS_PATH|JSON_EXISTS(string, string)', 'Whether there is a value at the path.', (document, path) =>
-    atPath('json_exists', BOOLEAN, document, path),
+  scalar(
+    'JSON_EXISTS_PATH|JSON_EXISTS|JSONB_EXISTS_PATH(string, string)',
+    'Whether there is a value at the path.',
+    (document, path) => atPath('json_exists', BOOLEAN, document, path),
   ),
   scalar(
     'JSON_CONTAINS(string, string[, string])',

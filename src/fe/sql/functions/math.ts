@@ -10,7 +10,7 @@ import { once } from '../typing/once.ts';
 import { unrounded } from '../typing/unrounded.ts';
 import { constantNumber, kernel, type ScalarDefinition, scalar } from './definition.ts';
 
-type Rounding = 'round' | 'truncate' | 'floor' | 'ceil';
+type Rounding = 'round' | 'round_bankers' | 'truncate' | 'floor' | 'ceil';
 
 function roundExact(mode: Rounding, value: Scalar, digits: number): Scalar {
   const rounded = (type: Type): Scalar => kernelCall(mode, type, value, literal(BIGINT, BigInt(digits)));
@@ -66,6 +66,7 @@ export const MATH_FUNCTIONS: ScalarDefinition[] = [
     'Rounded half away from zero to that many decimals, which may be negative.',
     rounding('round'),
   ),
+  scalar('ROUND_BANKERS(number[, integer])', 'The same, but a half goes to the even side.', rounding('round_bankers')),
   scalar('TRUNCATE(number[, integer])', 'Rounded towards zero.', rounding('truncate')),
   scalar('FLOOR(number[, integer])', 'Rounded down.', rounding('floor')),
   scalar('CEIL|CEILING(number[, integer])', 'Rounded up.', rounding('ceil')),

@@ -1,6 +1,8 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { arrayType } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { kernelCall, operator } from '../typing/build.ts';
+import { castTo } from '../typing/cast.ts';
 import { jsonValue } from '../typing/json-value.ts';
 import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
@@ -85,6 +87,12 @@ export const PATTERN_FUNCTIONS: ScalarDefinition[] = [
     STRING,
   ),
   kernel('REGEXP_REPLACE_ONE(string, string, string)', 'With the first match replaced.', STRING),
+  scalar('MULTI_MATCH_ANY(string, any)', 'Whether any of an array of patterns matches.', (value, patterns) =>
+    kernelCall('multi_match_any', BOOLEAN, value, castTo(patterns, arrayType(STRING))),
+  ),
+  kernel('PROTOCOL(string)', "A URL's scheme, or ''.", STRING),
+  kernel('DOMAIN(string)', "A URL's host if it has a dot, or ''. The scheme may be left out.", STRING),
+  kernel('DOMAIN_WITHOUT_WWW(string)', 'The same without a leading `www.`.', STRING),
   scalar('PARSE_URL(string, string)', `A part of a URL: ${URL_PARTS.join(', ')}.`, urlPart),
   scalar('PARSE_URL(string, string, string)', 'With QUERY, the value of one parameter.', (url, part, key) =>
     kernelCall('query_parameter', STRING, urlPart(url, part), key),

@@ -69,6 +69,8 @@ function unixTimeFunctions(unit: string, scale: number): ScalarDefinition[] {
 }
 
 function convertZone(instant: Scalar, from: Scalar, to: Scalar): Scalar {
+  if (from.kind !== 'literal' || to.kind !== 'literal')
+    return kernelCall('convert_tz_by_row', instant.type, instant, from, to);
   const known = [from, to].map((zone) => !isNullLiteral(zone) && findTimeZone(constantText(zone, 'A time zone')));
   return known.every(Boolean) ? kernelCall('convert_tz', instant.type, instant, from, to) : literal(instant.type, null);
 }
@@ -105,7 +107,7 @@ export const CLOCK_FUNCTIONS: ScalarDefinition[] = [
   ...unixTimeFunctions('microsecond', 6),
   scalar(
     'CONVERT_TZ(datetime, string, string)',
-    'A time moved from one constant zone to another; NULL for an unknown zone.',
+    'A time moved from one zone to another; NULL for an unknown zone.',
     convertZone,
   ),
 ];

@@ -4,9 +4,10 @@ import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
 import { kernelCall, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
-import { coalesce } from '../typing/conditional.ts';
+import { caseWhen, coalesce } from '../typing/conditional.ts';
 import { BOOLEAN, INT, STRING } from '../typing/kinds.ts';
 import { integerLiteral, stringLiteral, textValue } from '../typing/literals.ts';
+import { once } from '../typing/once.ts';
 import { constantText, kernel, matching, type ScalarDefinition, scalar } from './definition.ts';
 import { startsOrEndsWith } from './pattern.ts';
 
@@ -76,6 +77,19 @@ export const STRING_FUNCTIONS: ScalarDefinition[] = [
     'INSERT(string, integer, integer, string)',
     'With the characters from a position, up to a length, replaced.',
     STRING,
+  ),
+  scalar(
+    'SUB_REPLACE(string, string, integer[, integer])',
+    'With the second string in place of as many characters, or of a given length, from a position that counts from 0. NULL outside the string.',
+    (...args) => kernelCall(args.length === 4 ? 'sub_replace' : 'sub_replace_as_many', STRING, ...args),
+  ),
+  scalar(
+    'APPEND_TRAILING_CHAR_IF_ABSENT(string, string)',
+    'With the second string at its end, if it was not.',
+    (...args) =>
+      once('append_if_absent', args as [Scalar, Scalar], ([text, end]) =>
+        caseWhen([[kernelCall('ends_with', BOOLEAN, text, end), text]], concatenate(text, end)),
+      ),
   ),
   kernel(
     'TRANSLATE(string, string, string)',

@@ -6,8 +6,9 @@ import type { Scalar } from '../../sql/relation.ts';
 import { addressType } from '../../sql/typing/addresses.ts';
 import { and, isNull, not, operator } from '../../sql/typing/build.ts';
 import { caseWhen } from '../../sql/typing/conditional.ts';
-import { BOOLEAN, DOUBLE, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
+import { BITMAP, BOOLEAN, DOUBLE, HLL, isExact, isInteger, isNumeric, LARGEINT } from '../../sql/typing/kinds.ts';
 import { literal } from '../../sql/typing/literals.ts';
+import { unionOf } from '../../sql/typing/sketches.ts';
 
 export interface Measure {
   name: string;
@@ -48,10 +49,17 @@ const extreme = (name: string): Aggregation => ({
   measure: (value) => ({ name, args: [value], type: value.type }),
 });
 
+const union = (type: Type): Aggregation => ({
+  takes: (column) => column.type.kind === type.kind,
+  measure: (value) => ({ name: unionOf(type), args: [value], type }),
+});
+
 export const AGGREGATIONS: Readonly<Record<string, Aggregation>> = {
   SUM: { takes: ({ type }) => isNumeric(type) && type.kind !== 'BOOLEAN', measure: total, overflows: becomesInfinite },
   MIN: extreme('min'),
   MAX: extreme('max'),
+  BITMAP_UNION: union(BITMAP),
+  HLL_UNION: union(HLL),
   REPLACE: { takes: () => true, measure: latest },
   REPLACE_IF_NOT_NULL: {
     takes: () => true,
