@@ -63,10 +63,32 @@ Napi::Value LiteralToJs(Napi::Env env, const plan::Literal& value) {
   return literal;
 }
 
+NestedType ToNestedType(Napi::Value message, uint32_t depth) {
+  using Form = NestedType::Form;
+  const Napi::Value members = Field(message, "members");
+  if (members.IsUndefined()) return {.type = ToType(message)};
+  plan::Require(depth < NestedType::kMaxDepth, "a type nests too deeply");
+  const std::string kind = ToText(Field(message, "kind"));
+  NestedType type{
+      .form = kind == "ARRAY" ? Form::kArray
+              : kind == "MAP" ? Form::kMap
+                              : Form::kStruct,
+      .members = ToVector(Field(members, "types"), [&](Napi::Value member) { return ToNestedType(member, depth + 1); }),
+      .names = ToVector(Field(members, "names"), ToText)};
+  plan::Require(type.is_well_formed(), "a type lacks its members");
+  return type;
+}
+
 }  // namespace
 
-load::SinkColumn ToColumn(Napi::Value column) {
-  return {ToUint32(Field(column, "fieldId")), ToText(Field(column, "name")), ToType(Field(column, "type"))};
+load::SinkColumn ToColumn(Napi::Value message) {
+  const Napi::Value type = Field(message, "type");
+  load::SinkColumn column{ToUint32(Field(message, "fieldId")), ToText(Field(message, "name")), ToType(type)};
+  if (column.type.kind == TypeKind::kBinary && !Field(type, "members").IsUndefined()) {
+    column.nested = std::make_shared<NestedType>(ToNestedType(type, 0));
+    column.max_bytes = packed::kMaxBytes;
+  }
+  return column;
 }
 
 load::SinkSpec ToSinkSpec(Napi::Value sink) {

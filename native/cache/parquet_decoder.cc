@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "common/error.h"
 #include "common/file.h"
 #include "common/limits.h"
+#include "duckdb/nested_vectors.h"
 #include "duckdb/session.h"
 #include "memory/ledger.h"
 #include "parquet/chunk_reader.h"
@@ -39,8 +41,12 @@ std::string SelectFrom(const std::vector<std::string>& expressions, const std::s
 std::vector<ChunkPtr> Encode(duck::Result result, const std::vector<Type>& types, uint64_t rows,
                              const MemoryAccountPtr& owner, Query& query) {
   std::deque<ChunkBuilder> builders;
+  std::vector<std::optional<duck::NestedPacker>> packers(types.size());
   for (const Type type : types) {
-    if (!duck::Holds(result.ColumnType(builders.size()).get(), type)) {
+    const duck::OwnedType actual = result.ColumnType(builders.size());
+    if (type.kind == TypeKind::kBinary && duck::IsNested(actual.get())) {
+      packers[builders.size()].emplace(actual.get(), query);
+    } else if (!duck::Holds(actual.get(), type)) {
       throw Error(ErrorKind::kInternal, "A column was not decoded as " + TypeName(type));
     }
     builders.emplace_back(type, query.memory(), owner);
@@ -49,7 +55,9 @@ std::vector<ChunkPtr> Encode(duck::Result result, const std::vector<Type>& types
   while (auto batch = result.Next()) {
     decoded_rows += batch->rows();
     for (uint32_t i = 0; i < types.size(); ++i) {
-      builders[i].Append(batch->Column(i, types[i]), batch->rows());
+      std::optional<duck::NestedPacker>& packer = packers[i];
+      const FlatColumn column = packer ? packer->Pack(batch->Vector(i), batch->rows()) : batch->Column(i, types[i]);
+      builders[i].Append(column, batch->rows());
       query.Checkpoint();
     }
   }

@@ -48,6 +48,8 @@ enum duckdb_type : int {
   DUCKDB_TYPE_VARCHAR = 17,
   DUCKDB_TYPE_BLOB = 18,
   DUCKDB_TYPE_DECIMAL = 19,
+  DUCKDB_TYPE_LIST = 24,
+  DUCKDB_TYPE_STRUCT = 25,
   DUCKDB_TYPE_SQLNULL = 36,
 };
 
@@ -95,7 +97,14 @@ duckdb_vector duckdb_data_chunk_get_vector(duckdb_data_chunk chunk, idx_t column
 void duckdb_destroy_data_chunk(duckdb_data_chunk* chunk);
 void* duckdb_vector_get_data(duckdb_vector vector);
 uint64_t* duckdb_vector_get_validity(duckdb_vector vector);
+duckdb_vector duckdb_list_vector_get_child(duckdb_vector vector);
+idx_t duckdb_list_vector_get_size(duckdb_vector vector);
+duckdb_vector duckdb_struct_vector_get_child(duckdb_vector vector, idx_t index);
 
+duckdb_logical_type duckdb_list_type_child_type(duckdb_logical_type type);
+idx_t duckdb_struct_type_child_count(duckdb_logical_type type);
+char* duckdb_struct_type_child_name(duckdb_logical_type type, idx_t index);
+duckdb_logical_type duckdb_struct_type_child_type(duckdb_logical_type type, idx_t index);
 duckdb_type duckdb_get_type_id(duckdb_logical_type type);
 uint8_t duckdb_decimal_width(duckdb_logical_type type);
 uint8_t duckdb_decimal_scale(duckdb_logical_type type);

@@ -21,6 +21,7 @@ class DataChunk {
   [[nodiscard]] uint32_t rows() const { return rows_; }
   // The result must hold `type` there. The column and its strings are valid while this chunk lives.
   FlatColumn Column(uint32_t index, Type type);
+  [[nodiscard]] duckdb_vector Vector(uint32_t index) const { return duckdb_data_chunk_get_vector(chunk_.get(), index); }
 
  private:
   struct Scratch {

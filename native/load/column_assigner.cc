@@ -119,6 +119,8 @@ ColumnAssigner::ColumnAssigner(const SinkSpec& spec, uint32_t column, Type given
   if (!CanAssign(given, column_.type)) {
     throw Error(ErrorKind::kInvalid, TypeName(given) + " cannot be stored in column '" + column_.name + "'");
   }
+  if (column_.nested)
+    nested_ = std::make_unique<NestedAssigner>(spec, column_, given.kind == TypeKind::kString, memory);
   if (column_.type.is_integral()) storable_ = StorableRange(column_.type);
   const Range narrow = storable_.Intersect(Range::Of<int64_t>());
   least_ = static_cast<int64_t>(narrow.min);
@@ -266,9 +268,25 @@ FlatColumn ColumnAssigner::Convert(uint32_t rows) {
   return {kToText ? input_.values : values_.data(), any_null ? valid : nullptr};
 }
 
+FlatColumn ColumnAssigner::AssignNested(uint32_t rows) {
+  nested_->StartBatch();
+  uint8_t* valid = valid_.data();
+  for (uint32_t row = 0; row < rows; ++row) {
+    StringRef& stored = values_.as<StringRef>()[row];
+    const bool is_given = input_.valid == nullptr || input_.valid[row] != 0;
+    const Verdict verdict = is_given ? nested_->Assign(ValuesOf<StringRef>(input_)[row], stored) : Verdict::kNull;
+    valid[row] = verdict == Verdict::kOk ? 1 : 0;
+    if (verdict == Verdict::kOk) continue;
+    stored = {};
+    if (verdict != Verdict::kNull || !column_.nullable) faults_.push_back({row, verdict});
+  }
+  return {values_.data(), std::memchr(valid, 0, rows) == nullptr ? nullptr : valid};
+}
+
 FlatColumn ColumnAssigner::Assign(FlatColumn input, uint32_t rows) {
   input_ = input;
   faults_.clear();
+  if (nested_) return AssignNested(rows);
   return VisitLane(given_, [&](auto from) {
     return VisitLane(column_.type, [&](auto to) { return Convert<decltype(from), decltype(to)>(rows); });
   });
@@ -279,7 +297,7 @@ std::string ColumnAssigner::ValueText(uint32_t row) const {
   return VisitLane(given_, [&]<class From>(From) {
     const From& value = static_cast<const From*>(input_.values)[row];
     if constexpr (std::is_same_v<From, StringRef>) {
-      return QuoteValue(value.view());
+      return nested_ ? QuoteValue(nested_->TextOf(value.view())) : QuoteValue(value.view());
     } else if constexpr (kIsInteger<From>) {
       return StoredText(value, given_);
     } else {
@@ -290,6 +308,9 @@ std::string ColumnAssigner::ValueText(uint32_t row) const {
 
 std::string ColumnAssigner::Describe(const Fault& fault) const {
   const std::string subject = "column '" + column_.name + "': " + ValueText(fault.row);
+  if (nested_ && fault.verdict != Verdict::kNull) {
+    return subject + " is refused: " + nested_->WhyRefused(ValuesOf<StringRef>(input_)[fault.row]);
+  }
   const std::string type = TypeName(column_.type);
   switch (fault.verdict) {
     case Verdict::kNull:

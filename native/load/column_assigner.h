@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "column/range.h"
 #include "column/string_ref.h"
 #include "column/text_values.h"
+#include "load/nested_assigner.h"
 #include "load/sink_spec.h"
 #include "memory/buffer.h"
 
@@ -33,6 +35,7 @@ class ColumnAssigner {
   [[nodiscard]] std::string ValueText(uint32_t row) const;
 
  private:
+  FlatColumn AssignNested(uint32_t rows);
   template <class From, class To>
   FlatColumn Convert(uint32_t rows);
   template <class T>
@@ -59,6 +62,7 @@ class ColumnAssigner {
   Buffer values_;
   Buffer valid_;
   std::vector<Fault> faults_;
+  std::unique_ptr<NestedAssigner> nested_;
 };
 
 std::string ExactText(Int128 value, uint32_t scale);

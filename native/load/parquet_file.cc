@@ -141,7 +141,9 @@ LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const
                            const FileOptions& options, uint64_t number, bool is_small_write, WorkContext& context) {
   std::vector<parquet::Column> columns;
   columns.reserve(spec.columns.size());
-  for (const SinkColumn& column : spec.columns) columns.push_back({column.field_id, column.name, column.type});
+  for (const SinkColumn& column : spec.columns) {
+    columns.push_back({column.field_id, column.name, column.type, column.nested});
+  }
   StagedFile staged(options.folder, number);
   const auto write = [&](std::span<const uint8_t> bytes) { staged.Append(bytes); };
   parquet::FileWriter writer(std::move(columns), write, options.crc32, context);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "column/type.h"
 #include "common/zone_period.h"
 #include "exec/plan.h"
+#include "nested/nested_type.h"
 
 // The messages of load.proto, which documents them.
 namespace bulkhead::load {
@@ -20,6 +22,8 @@ struct SinkColumn {
   bool nullable = true;
   uint32_t max_bytes = 0;
   bool holds_json = false;
+  // Null for a scalar.
+  std::shared_ptr<const NestedType> nested;
 };
 
 struct Cut {

@@ -8,9 +8,6 @@
 namespace bulkhead {
 namespace {
 
-// MAX_TYPE_DEPTH in src/common/limits.ts.
-constexpr uint32_t kMaxDepth = 16;
-
 class TypeParser {
  public:
   explicit TypeParser(std::string_view text) : rest_(text) {}
@@ -67,7 +64,7 @@ class TypeParser {
   NestedType Read(uint32_t depth) {
     const std::string_view kind = TakeUntil("<>(,");
     if (!Take('<')) return {.type = Scalar(kind)};
-    Require(depth < kMaxDepth && (kind == "ARRAY" || kind == "MAP" || kind == "STRUCT"));
+    Require(depth < NestedType::kMaxDepth && (kind == "ARRAY" || kind == "MAP" || kind == "STRUCT"));
     NestedType type{.form = kind == "ARRAY" ? Form::kArray : kind == "MAP" ? Form::kMap : Form::kStruct};
     do {
       if (type.form == Form::kStruct) {
@@ -76,7 +73,7 @@ class TypeParser {
       }
       type.members.push_back(Read(depth + 1));
     } while (Take(','));
-    Require(Take('>') && (type.form == Form::kStruct || type.members.size() == (type.form == Form::kMap ? 2 : 1)));
+    Require(Take('>') && type.is_well_formed());
     return type;
   }
 

@@ -101,11 +101,20 @@ size_t Levels::CountValues(size_t first, size_t count) const {
   return valid_ == nullptr ? count : Fold(count, 0U, add, valid_ + first);
 }
 
+size_t Levels::RowStartFrom(size_t index) const {
+  if (repetitions_.most == 0) return index;
+  return std::find(repetitions_.levels + index, repetitions_.levels + count_, 0) - repetitions_.levels;
+}
+
 void Levels::AppendTo(Array<uint8_t>& page, size_t first, size_t count) const {
-  page.Extend(sizeof(uint32_t));
-  const size_t start = page.size();
-  valid_ == nullptr ? AppendRepeat(1, count, page) : AppendHybrid(std::span(valid_ + first, count), 1, page);
-  StoreUnaligned(&page[start - sizeof(uint32_t)], static_cast<uint32_t>(page.size() - start));
+  for (const auto [levels, most] : {repetitions_, definitions_}) {
+    if (most == 0) continue;
+    page.Extend(sizeof(uint32_t));
+    const size_t start = page.size();
+    levels == nullptr ? AppendRepeat(most, count, page)
+                      : AppendHybrid(std::span(levels + first, count), std::bit_width(most), page);
+    StoreUnaligned(&page[start - sizeof(uint32_t)], static_cast<uint32_t>(page.size() - start));
+  }
 }
 
 ChunkWriter::ChunkWriter(WriteBytes write, WorkContext& context)
@@ -175,6 +184,7 @@ WrittenChunk ChunkWriter::WritePages(Type type, std::span<const T> values, const
     if constexpr (std::is_same_v<T, StringRef>) {
       if (chunk.encoding == Encoding::kPlain) count = LevelsThatFit(levels, first, count, values.data() + first_value);
     }
+    count = levels.RowStartFrom(first + count) - first;
     const std::span<const T> in_page = values.subspan(first_value, levels.CountValues(first, count));
     Array<uint8_t>& page = pages_.Start();
     levels.AppendTo(page, first, count);

@@ -10,22 +10,33 @@
 
 namespace bulkhead::parquet {
 
-// Where a leaf's values stand in their rows. In a flat column, a row's level is whether it has a value. Only this class
-// knows that: a nested column would add deeper levels and repetition here, and end its pages between rows.
+// Where a leaf's values stand in their rows. In a flat column, a row's level is whether it has a value.
 class Levels {
  public:
-  Levels(const uint8_t* valid, size_t count) : valid_(valid), count_(count) {}
+  // Of a nested column: one for each of `count`, none of them above `most`.
+  struct Kind {
+    const uint8_t* levels = nullptr;
+    uint8_t most = 0;
+  };
+
+  Levels(const uint8_t* valid, size_t count) : Levels(valid, count, {valid, 1}, {nullptr, 0}) {}
+  Levels(const uint8_t* valid, size_t count, Kind definitions, Kind repetitions)
+      : valid_(valid), count_(count), definitions_(definitions), repetitions_(repetitions) {}
 
   [[nodiscard]] size_t size() const { return count_; }
   [[nodiscard]] bool all_have_values() const { return valid_ == nullptr; }
   [[nodiscard]] bool HasValue(size_t index) const { return valid_ == nullptr || valid_[index] != 0; }
   [[nodiscard]] size_t CountValues(size_t first, size_t count) const;
+  // The first level from `index` on that starts a row, or else size().
+  [[nodiscard]] size_t RowStartFrom(size_t index) const;
   // As they start a page of data.
   void AppendTo(Array<uint8_t>& page, size_t first, size_t count) const;
 
  private:
   const uint8_t* valid_;
   size_t count_;
+  Kind definitions_;
+  Kind repetitions_;
 };
 
 struct WrittenChunk {

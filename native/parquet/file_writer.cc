@@ -5,12 +5,26 @@
 #include <bit>
 #include <utility>
 
+#include "column/lanes.h"
+
 namespace bulkhead::parquet {
 namespace {
 
 constexpr std::array<uint8_t, 4> kMagic{'P', 'A', 'R', '1'};
 // src/be/cache/parquet/footer.ts reads it.
 constexpr const char* kChecksumsProperty = "bulkhead.chunk_crc32";
+
+// The order of packed bytes is not that of their values, so a nested column has no bounds.
+ColumnStats NestedStats(FlatColumn column, uint32_t rows) {
+  ColumnBounds bounds;
+  uint32_t nulls = 0;
+  for (uint32_t row = 0; row < rows; ++row) {
+    const bool is_null = column.valid != nullptr && column.valid[row] == 0;
+    nulls += is_null ? 1 : 0;
+    if (!is_null) bounds.Add(std::span(ValuesOf<StringRef>(column) + row, 1));
+  }
+  return {.null_count = nulls, .sketch = bounds.Finish(nulls).sketch};
+}
 
 }  // namespace
 
@@ -27,8 +41,22 @@ FileWriter::FileWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc3
     : columns_(std::move(columns)),
       write_(std::move(write)),
       crc32_(crc32),
-      chunks_([this](std::span<const uint8_t> bytes) { Write(bytes); }, context) {
+      chunks_([this](std::span<const uint8_t> bytes) { Write(bytes); }, context),
+      shredder_(context) {
+  for (const Column& column : columns_) {
+    leaves_.push_back(LeavesOf(column.name, column.nested ? *column.nested : NestedType{.type = column.type}));
+    leaf_count_ += leaves_.back().size();
+  }
   Write(kMagic);
+}
+
+WrittenChunk FileWriter::WriteChunk(const Leaf& leaf, const void* values, const Levels& levels) {
+  const uint64_t offset = summary_.size_bytes;
+  checksum_ = 0;
+  WrittenChunk chunk = chunks_.Write(leaf.type, values, levels);
+  for (int shift = 28; shift >= 0; shift -= 4) chunk_checksums_ += "0123456789abcdef"[checksum_ >> shift & 15];
+  WriteChunkMetadata(row_groups_, leaf, chunk, levels.size(), offset);
+  return chunk;
 }
 
 void FileWriter::WriteRowGroup(uint32_t rows, const std::function<FlatColumn(uint32_t)>& column_at) {
@@ -36,16 +64,18 @@ void FileWriter::WriteRowGroup(uint32_t rows, const std::function<FlatColumn(uin
   const uint64_t start = summary_.size_bytes;
   row_groups_.Record([&] {
     uint64_t uncompressed_bytes = 0;
-    row_groups_.List(1, ThriftWriter::kStruct, columns_.size());
+    row_groups_.List(1, ThriftWriter::kStruct, leaf_count_);
     for (uint32_t index = 0; index < columns_.size(); ++index) {
       const FlatColumn column = column_at(index);
-      const uint64_t offset = summary_.size_bytes;
-      checksum_ = 0;
-      WrittenChunk chunk = chunks_.Write(columns_[index].type, column.values, Levels(column.valid, rows));
-      for (int shift = 28; shift >= 0; shift -= 4) chunk_checksums_ += "0123456789abcdef"[checksum_ >> shift & 15];
-      WriteChunkMetadata(row_groups_, columns_[index], chunk, rows, offset);
-      uncompressed_bytes += chunk.layout.uncompressed_bytes;
-      stats.columns.push_back(std::move(chunk.stats));
+      const NestedType* nested = columns_[index].nested.get();
+      for (const Leaf& leaf : leaves_[index]) {
+        const Levels levels =
+            nested != nullptr ? shredder_.Shred(*nested, leaf, column, rows) : Levels(column.valid, rows);
+        WrittenChunk chunk = WriteChunk(leaf, nested != nullptr ? shredder_.values() : column.values, levels);
+        uncompressed_bytes += chunk.layout.uncompressed_bytes;
+        if (nested == nullptr) stats.columns.push_back(std::move(chunk.stats));
+      }
+      if (nested != nullptr) stats.columns.push_back(NestedStats(column, rows));
     }
     row_groups_.I64(2, uncompressed_bytes);
     row_groups_.I64(3, rows);
@@ -72,8 +102,8 @@ FileSummary FileWriter::Finish() {
     // Java's reader distrusts the bounds of strings unless this has the usual form.
     footer.Binary(6, "bulkhead version 1.0.0 (build 0)");
     // Each column's bounds are in the order of its type.
-    footer.List(7, ThriftWriter::kStruct, columns_.size());
-    for (size_t index = 0; index < columns_.size(); ++index) footer.Record([&] { footer.EmptyStruct(1); });
+    footer.List(7, ThriftWriter::kStruct, leaf_count_);
+    for (size_t index = 0; index < leaf_count_; ++index) footer.Record([&] { footer.EmptyStruct(1); });
   });
   checksum_ = 0;
   Write(footer.bytes());

@@ -38,11 +38,16 @@ class FileWriter {
 
  private:
   void Write(std::span<const uint8_t> bytes);
+  WrittenChunk WriteChunk(const Leaf& leaf, const void* values, const Levels& levels);
 
   const std::vector<Column> columns_;
+  // Of each column.
+  std::vector<std::vector<Leaf>> leaves_;
+  size_t leaf_count_ = 0;
   const WriteBytes write_;
   const Crc32 crc32_;
   ChunkWriter chunks_;
+  Shredder shredder_;
   FileSummary summary_;
   // Of what has been written since it was last zeroed.
   uint32_t checksum_ = 0;

@@ -6,7 +6,10 @@
 namespace bulkhead::parquet {
 namespace {
 
-constexpr int kOptional = 1;
+enum Repetition : uint8_t { kRequired, kOptional, kRepeated };
+
+// A column's members are numbered from here on, clear of the columns' ids. A type has at most 999 of them.
+uint32_t FirstMemberId(uint32_t column_id) { return 1'000'000 + column_id * 1000 + 1; }
 
 // The older annotation, which some readers still go by.
 std::optional<int> ConvertedTypeOf(Type type) {
@@ -35,18 +38,23 @@ std::optional<int> ConvertedTypeOf(Type type) {
   }
 }
 
-void WriteLeaf(ThriftWriter& out, const Column& column) {
-  const Type type = column.type;
+struct Field {
+  std::string name;
+  uint32_t id;
+  Repetition repetition;
+};
+
+void WriteLeaf(ThriftWriter& out, const Field& field, Type type) {
   out.I32(1, PhysicalOf(type));
   if (PhysicalOf(type) == Physical::kFixedBytes) out.I32(2, sizeof(Int128));
-  out.I32(3, kOptional);
-  out.Binary(4, column.name);
+  out.I32(3, field.repetition);
+  out.Binary(4, field.name);
   if (const std::optional<int> converted = ConvertedTypeOf(type)) out.I32(6, *converted);
   if (type.kind == TypeKind::kDecimal) {
     out.I32(7, type.scale);
     out.I32(8, type.precision);
   }
-  out.I32(9, column.field_id);
+  out.I32(9, field.id);
   const auto decimal = [&] {
     out.I32(1, type.scale);
     out.I32(2, type.precision);
@@ -57,6 +65,37 @@ void WriteLeaf(ThriftWriter& out, const Column& column) {
   };
   if (type.kind == TypeKind::kDecimal) out.Struct(10, [&] { out.Struct(5, decimal); });
   if (type.kind == TypeKind::kDateTime) out.Struct(10, [&] { out.Struct(8, local_micros); });
+}
+
+size_t CountElements(const NestedType& type) {
+  size_t count = type.is_scalar() || type.form == NestedType::Form::kStruct ? 1 : 2;
+  for (const NestedType& member : type.members) count += CountElements(member);
+  return count;
+}
+
+void WriteElements(ThriftWriter& out, const Field& field, const NestedType& type, uint32_t& next_id) {
+  if (type.is_scalar()) return out.Record([&] { WriteLeaf(out, field, type.type); });
+  const bool is_struct = type.form == NestedType::Form::kStruct;
+  const bool is_map = type.form == NestedType::Form::kMap;
+  out.Record([&] {
+    out.I32(3, field.repetition);
+    out.Binary(4, field.name);
+    out.I32(5, is_struct ? type.members.size() : 1);
+    if (!is_struct) out.I32(6, is_map ? 1 : 3);
+    out.I32(9, field.id);
+    if (!is_struct) out.Struct(10, [&] { out.EmptyStruct(is_map ? 2 : 3); });
+  });
+  if (!is_struct) {
+    out.Record([&] {
+      out.I32(3, kRepeated);
+      out.Binary(4, is_map ? kMapGroup : kListGroup);
+      out.I32(5, type.members.size());
+    });
+  }
+  for (size_t member = 0; member < type.members.size(); ++member) {
+    const Field inner{MemberName(type, member), next_id++, is_map && member == 0 ? kRequired : kOptional};
+    WriteElements(out, inner, type.members[member], next_id);
+  }
 }
 
 template <class T>
@@ -90,33 +129,39 @@ void WriteStatistics(ThriftWriter& out, Type type, const ColumnStats& stats) {
 }  // namespace
 
 void WriteSchema(ThriftWriter& footer, std::span<const Column> columns) {
-  footer.List(2, ThriftWriter::kStruct, 1 + columns.size());
+  size_t elements = 1;
+  for (const Column& column : columns) elements += column.nested ? CountElements(*column.nested) : 1;
+  footer.List(2, ThriftWriter::kStruct, elements);
   footer.Record([&] {
     footer.Binary(4, "schema");
     footer.I32(5, columns.size());
   });
-  for (const Column& column : columns) footer.Record([&] { WriteLeaf(footer, column); });
+  for (const Column& column : columns) {
+    const NestedType scalar{.type = column.type};
+    uint32_t next_id = FirstMemberId(column.field_id);
+    WriteElements(footer, {column.name, column.field_id, kOptional}, column.nested ? *column.nested : scalar, next_id);
+  }
 }
 
-void WriteChunkMetadata(ThriftWriter& out, const Column& column, const WrittenChunk& chunk, uint64_t count,
+void WriteChunkMetadata(ThriftWriter& out, const Leaf& leaf, const WrittenChunk& chunk, uint64_t count,
                         uint64_t offset) {
   const ChunkLayout& layout = chunk.layout;
   const bool has_dictionary = layout.encoding == Encoding::kDictionary;
   const auto metadata = [&] {
-    out.I32(1, PhysicalOf(column.type));
+    out.I32(1, PhysicalOf(leaf.type));
     out.List(2, ThriftWriter::kI32, has_dictionary ? 3 : 2);
     if (has_dictionary) out.Integer(static_cast<int>(Encoding::kPlain));
     out.Integer(static_cast<int>(Encoding::kRle));
     out.Integer(static_cast<int>(layout.encoding));
-    out.List(3, ThriftWriter::kBinary, 1);
-    out.Text(column.name);
+    out.List(3, ThriftWriter::kBinary, leaf.path.size());
+    for (const std::string& name : leaf.path) out.Text(name);
     out.I32(4, layout.codec);
     out.I64(5, count);
     out.I64(6, layout.uncompressed_bytes);
     out.I64(7, layout.stored_bytes);
     out.I64(9, offset + layout.dictionary_bytes);
     if (has_dictionary) out.I64(11, offset);
-    out.Struct(12, [&] { WriteStatistics(out, column.type, chunk.stats); });
+    out.Struct(12, [&] { WriteStatistics(out, leaf.type, chunk.stats); });
   };
   out.Record([&] {
     out.I64(2, 0);

@@ -40,11 +40,6 @@ export function descendantsOf(type: Type): Type[] {
   return memberTypes(type).flatMap((member) => [member, ...descendantsOf(member)]);
 }
 
-/** Parquet's id for a column's descendant, counted from 1. It is clear of the ids of columns. */
-export function nestedFieldId(columnFieldId: number, descendant: number): number {
-  return 1_000_000 + columnFieldId * (MAX_TYPE_MEMBERS + 1) + descendant;
-}
-
 export function nestedType(kind: TypeKind, members: Type[], names: string[] = []): Type {
   const sketch = members.find(isSketch);
   if (sketch) throw new BulkheadError('NOT_SUPPORTED', `${sketch.kind} inside ${kind} is not supported`);

@@ -78,7 +78,7 @@ it.each(['V1', 'V2'])('reads every flat type from %s pages, beside nested column
   const table = upload(await parquetOf(query, `PARQUET_VERSION ${version}`));
   const rows = await rowsOf(db, `SELECT ${cases.map((_, index) => `c${index}`)} FROM ${table} ORDER BY c0 DESC`);
   expect(rows).toEqual([cases.map(([, expected]) => expected), cases.map(() => null)]);
-  await expect(rowsOf(db, `SELECT nested FROM ${table}`)).rejects.toThrow(/nested types/);
+  expect(await rowsOf(db, `SELECT nested, list FROM ${table} LIMIT 1`)).toEqual([['{"x":1, "y":[2]}', '[1]']]);
 });
 
 it('gives back what our own files hold, and the default of a column that they predate', async () => {

@@ -107,7 +107,8 @@ class TextStream::Reader final : public StreamReader {
     for (uint32_t column = 0; column < columns_.size(); ++column) {
       if (!stream.IsNumbering(columns_[column].field_id)) filled_.emplace_back(column, columns_[column].field_id - 1);
       reports_defects_ |= columns_[column].field_id == stream.defect_id();
-      if (columns_[column].type.is_string() || stream.IsNumbering(columns_[column].field_id)) continue;
+      const bool is_text = columns_[column].type.is_string() && !columns_[column].nested;
+      if (is_text || stream.IsNumbering(columns_[column].field_id)) continue;
       assigners_[column].emplace(stream.scanned_, column, Type{TypeKind::kString}, stream.context_.memory());
     }
   }

@@ -73,9 +73,12 @@ export class StoreReader {
       .filter((chunk) => !origins.includes(chunk))
       .map(({ slot, key, column }) => {
         const stored = footer.find(column);
-        return { slot, key, column, chunk: stored && footer.chunk(rowGroup, stored) };
+        const { part, chunks = [] } = stored ? footer.locate(rowGroup, stored, column.type as Type) : {};
+        return { slot, key, column, part, chunks };
       });
-    const present = located.flatMap(({ key, chunk }) => (chunk ? [{ key, range: chunk.range }] : []));
+    const present = located.flatMap(({ key, chunks }) =>
+      chunks.map(({ range }, leaf) => ({ key: `${key}${leaf}`, range })),
+    );
     const bytes = present.reduce((sum, { range }) => sum + range.length, 0);
     if (bytes > maxFetchBytes) return { parquet: [], unfetchedBytes: bytes };
     const fetched = await this.#chunkFlights.get(present, holder, (items, signal) => {
@@ -83,11 +86,12 @@ export class StoreReader {
       return readRanges(ranges, rangeReader(source, source.options(signal)));
     });
     let next = 0;
-    const columns = located.map(({ slot, column: { type, missing }, chunk }) => {
-      return { slot, type: type as Type, missing, chunk: chunk && { ...chunk, pieces: fetched[next++] ?? [] } };
+    const columns = located.map(({ slot, column: { type, missing }, part, chunks }) => {
+      const filled = chunks.map((chunk) => ({ ...chunk, pieces: fetched[next++] ?? [] }));
+      return { slot, type: type as Type, missing, part, chunks: filled };
     });
     const parquet = intoBatches(columns).map((batch) => {
-      const names = batch.flatMap(({ chunk }) => chunk?.column.name ?? []).join(', ');
+      const names = batch.flatMap(({ part }) => part?.column.name ?? []).join(', ');
       const description = `${footer.url} (row group ${rowGroup}, column ${names})`;
       const excerpt = makeExcerpt(footer.url, batch, rows, source.zone);
       return {
@@ -140,7 +144,7 @@ function intoBatches<Column extends WantedColumn>(columns: readonly Column[]): C
   let bytes = 0;
   for (const column of columns) {
     const last = batches.at(-1);
-    const columnBytes = column.chunk?.uncompressedBytes ?? 0;
+    const columnBytes = column.chunks.reduce((sum, chunk) => sum + chunk.uncompressedBytes, 0);
     bytes += columnBytes;
     if (last && last.length < MAX_EXCERPT_COLUMNS && bytes <= MAX_EXCERPT_BYTES) {
       last.push(column);

@@ -1,5 +1,16 @@
 import { nearNames } from '../../common/near-names.ts';
-import { decimalType, MAX_DECIMAL_PRECISION, sameType, simpleType, type Type, typeName } from '../../common/types.ts';
+import {
+  decimalType,
+  fieldNames,
+  isNested,
+  MAX_DECIMAL_PRECISION,
+  memberTypes,
+  nestedType,
+  sameType,
+  simpleType,
+  type Type,
+  typeName,
+} from '../../common/types.ts';
 import type { InspectReply_Column as Column } from '../../generated/load.ts';
 
 /** In each, a kind holds every value of those before it. */
@@ -9,9 +20,23 @@ const LADDERS: Type['kind'][][] = [
   ['DATE', 'DATETIME'],
 ];
 
+/** A STRUCT has the fields of either, by name. */
+function holdingMembers(left: Type, right: Type): Type | undefined {
+  const names = [...fieldNames(left)];
+  const types: (Type | undefined)[] = [...memberTypes(left)];
+  for (const [place, type] of memberTypes(right).entries()) {
+    const name = fieldNames(right)[place];
+    const index = name ? names.findIndex((known) => known.toLowerCase() === name.toLowerCase()) : place;
+    if (index >= 0) types[index] = holdingBoth(types[index] as Type, type);
+    else types[names.push(name as string) - 1] = type;
+  }
+  return types.every((type) => type !== undefined) ? nestedType(left.kind, types, names) : undefined;
+}
+
 function holdingBoth(left: Type, right: Type): Type | undefined {
   if (sameType(left, right) || right.kind === 'NULL') return left;
   if (left.kind === 'NULL') return right;
+  if (isNested(left) && left.kind === right.kind) return holdingMembers(left, right);
   const scale = Math.max(left.scale, right.scale);
   if (left.kind === 'DECIMAL' && right.kind === 'DECIMAL') {
     const precision = Math.max(left.precision - left.scale, right.precision - right.scale) + scale;

@@ -1,6 +1,7 @@
 /** Which value each column of a table is given. The BE's sink checks and converts them, row by row. */
+
 import { BulkheadError } from '../../common/errors.ts';
-import { isPacked, type Type } from '../../common/types.ts';
+import { isNested, isPacked, sameType, type Type } from '../../common/types.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
 import { visibleColumns } from '../catalog/table-key.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -10,6 +11,8 @@ import { castTo } from '../sql/typing/cast.ts';
 import { isJson, jsonValue } from '../sql/typing/json-value.ts';
 import { DOUBLE, hasDate, isExact, isFloating, isNumeric, isText, STRING } from '../sql/typing/kinds.ts';
 import { literal, stringLiteral } from '../sql/typing/literals.ts';
+import { nestedJson } from '../sql/typing/nested.ts';
+import { castNested } from '../sql/typing/nested-cast.ts';
 import { findWritable } from './keys/markers.ts';
 
 export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: string): TableColumn {
@@ -53,6 +56,10 @@ export function defaultOf(column: TableColumn, context: ExpressionContext): Scal
 /** Casts only as far as the sink needs, and never in a way that could turn a bad value into NULL. */
 export function assignable(value: Scalar, target: Type): Scalar {
   const { type } = value;
+  if (isNested(target) && isText(type)) return castTo(jsonValue(value), STRING);
+  if (isNested(type) && !sameType(type, target)) {
+    return isText(target) ? nestedJson(value) : castNested(value, target, 'store');
+  }
   if (isPacked(type) || isPacked(target)) return castTo(value, target);
   if (isJson(type) && !isText(target)) return jsonValue(value);
   if (type.kind === 'FLOAT' && target.kind === 'DECIMAL') return castTo(value, DOUBLE);

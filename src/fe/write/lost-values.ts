@@ -32,7 +32,8 @@ function isFilled(value: Scalar): Scalar {
 
 function lostByCall(call: Scalar & { kind: 'function' }): Scalar | undefined {
   const [subject, ...others] = call.args;
-  const converts = call.name === 'cast' ? !isText(call.type) : CONVERSIONS.has(call.name);
+  const parses = call.name === 'cast_nested' && subject?.type.kind === 'STRING';
+  const converts = call.name === 'cast' ? !isText(call.type) : parses || CONVERSIONS.has(call.name);
   const readsJson = JSON_READERS.has(call.name);
   if (!subject || !(converts || readsJson)) return undefined;
   const failed = readsJson ? not(kernelCall('json_valid', BOOLEAN, subject)) : isNull(call);

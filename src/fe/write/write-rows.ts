@@ -1,6 +1,6 @@
 import { MAX_STRING_BYTES } from '../../common/limits.ts';
 import { ownTurn } from '../../common/take-turns.ts';
-import { fromLiteral, storedAs, toLiteral } from '../../common/types.ts';
+import { descendantsOf, fromLiteral, storedAs, toLiteral } from '../../common/types.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Deletion, UpsertRules } from '../catalog/change.ts';
@@ -282,7 +282,7 @@ export class RowWriter {
     if (rows.onlyDeletes) return TableSink.create({ coordinatorAddress, deletes: deletes() });
     const numbered = rows.inBackground ? undefined : autoIncrementOf(table);
     const readsTimes = table.columns.some(
-      ({ type }, index) => hasDate(type) && plan.outputs[index]?.type.kind === 'STRING',
+      ({ type }, index) => [type, ...descendantsOf(type)].some(hasDate) && plan.outputs[index]?.type.kind === 'STRING',
     );
     return TableSink.create({
       coordinatorAddress,

@@ -1,9 +1,10 @@
-import { duckdbTypeName, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
+import { duckdbTypeName, isNested, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Literal } from '../../../generated/plan.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
 import { damageMessage } from './checksums.ts';
 import { CHUNK, CHUNK_METADATA, type ColumnChunk, FILE, MAGIC, ROW_GROUP, trailerOf } from './footer.ts';
+import { nestedExpression, type Part, schemaOf } from './nested-excerpt.ts';
 import { ELEMENT, type FileColumn } from './schema.ts';
 import { encodeStruct, type Field, i32, i64, list, numberIn, struct, text } from './thrift.ts';
 import { decimalText } from './wide-decimal.ts';
@@ -16,7 +17,9 @@ export interface FetchedChunk extends ColumnChunk {
 export interface WantedColumn {
   type: Type;
   /** Undefined when the file lacks the column, which then has the value `missing` throughout. */
-  chunk: FetchedChunk | undefined;
+  part: Part | undefined;
+  /** One for each of the part's leaves. */
+  chunks: FetchedChunk[];
   missing?: Literal | undefined;
 }
 
@@ -38,14 +41,14 @@ export interface Excerpt {
   checks: ChunkCheck[];
 }
 
-const OPTIONAL = 1;
+const [REQUIRED, OPTIONAL] = [0, 1];
 const PLAIN = 0;
 const RANGES: Partial<Record<Type['kind'], string>> = {
   DATE: "DATE '0000-01-01' AND DATE '9999-12-31'",
   DATETIME: "TIMESTAMP '0000-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'",
 };
 
-function schemaElement({ element, annotations }: FileColumn, name: string): Field {
+function schemaElement({ name, column: { element, annotations, isOptional } }: Part): Field {
   const copied = (id: number): Field | undefined => {
     const value = numberIn(element, id);
     return value === undefined ? undefined : i32(value);
@@ -53,20 +56,20 @@ function schemaElement({ element, annotations }: FileColumn, name: string): Fiel
   return struct({
     [ELEMENT.type]: copied(ELEMENT.type),
     [ELEMENT.typeLength]: copied(ELEMENT.typeLength),
-    [ELEMENT.repetition]: copied(ELEMENT.repetition) ?? i32(OPTIONAL),
+    [ELEMENT.repetition]: i32(isOptional ? OPTIONAL : REQUIRED),
     [ELEMENT.name]: text(name),
     ...annotations,
   });
 }
 
-function chunkMetadata(chunk: ColumnChunk, name: string, offset: number, rows: number): Field {
+function chunkMetadata(chunk: ColumnChunk, name: string, offset: number, valueCount: number): Field {
   // The reader takes the pages as they come, so the first may be a dictionary.
   const metadata = struct({
     [CHUNK_METADATA.type]: i32(numberIn(chunk.column.element, ELEMENT.type) ?? 0),
     [CHUNK_METADATA.encodings]: list([i32(PLAIN)]),
     [CHUNK_METADATA.path]: list([text(name)]),
     [CHUNK_METADATA.codec]: i32(chunk.codec),
-    [CHUNK_METADATA.valueCount]: i64(rows),
+    [CHUNK_METADATA.valueCount]: i64(valueCount),
     [CHUNK_METADATA.uncompressedBytes]: i64(chunk.uncompressedBytes),
     [CHUNK_METADATA.compressedBytes]: i64(chunk.range.length),
     [CHUNK_METADATA.dataOffset]: i64(offset),
@@ -100,6 +103,14 @@ function expression(name: string, column: FileColumn, type: Type, zone: Zone): s
   return `CASE WHEN ${value} NOT BETWEEN ${range} THEN error('a date is outside the years 0 to 9999') ELSE ${value} END`;
 }
 
+function expressionFor(part: Part, zone: Zone): string {
+  if (part.members.length === 0) return expression(part.name, part.column, part.type, zone);
+  return nestedExpression(part, (value, { column, type }) => {
+    const sql = expression(value, column, type, zone);
+    return sql === `CAST(${value} AS ${duckdbTypeName(type)})` ? undefined : sql;
+  });
+}
+
 function constant({ exact, real, text: bytes }: Literal, type: Type): string {
   if (bytes !== undefined) return `${type.kind === 'STRING' ? 'decode' : ''}(unhex('${bytes.toString('hex')}'))`;
   if (exact === undefined) return real === undefined ? 'NULL' : `'${real}'`;
@@ -117,20 +128,25 @@ export function makeExcerpt(url: string, wanted: readonly WantedColumn[], rows: 
   const checks: ChunkCheck[] = [];
   let offset = MAGIC.length;
   let uncompressedBytes = 0;
-  const expressions = wanted.map(({ type, chunk, missing = {} }) => {
-    if (chunk === undefined) return `CAST(${constant(missing, type)} AS ${duckdbTypeName(type)})`;
-    const name = `c${chunks.length}`;
-    elements.push(schemaElement(chunk.column, name));
-    chunks.push(chunkMetadata(chunk, name, offset, rows));
-    pieces.push(...chunk.pieces);
-    checks.push({ offset, length: chunk.range.length, checksum: chunk.checksum, message: damageMessage(url, chunk) });
-    offset += chunk.range.length;
-    uncompressedBytes += chunk.uncompressedBytes;
-    return expression(name, chunk.column, type, zone);
+  const expressions = wanted.map(({ type, part: unnamed, chunks: leaves, missing = {} }, index) => {
+    if (!unnamed) return `CAST(${constant(missing, type)} AS ${isNested(type) ? 'BLOB' : duckdbTypeName(type)})`;
+    const part = { ...unnamed, name: `c${index}` };
+    elements.push(...schemaOf(part, schemaElement));
+    for (const chunk of leaves) {
+      chunks.push(chunkMetadata(chunk, part.name, offset, isNested(type) ? chunk.valueCount : rows));
+      pieces.push(...chunk.pieces);
+      checks.push({ offset, length: chunk.range.length, checksum: chunk.checksum, message: damageMessage(url, chunk) });
+      offset += chunk.range.length;
+      uncompressedBytes += chunk.uncompressedBytes;
+    }
+    return expressionFor(part, zone);
   });
   if (chunks.length === 0) return { pieces: [], expressions, checks };
 
-  const root = struct({ [ELEMENT.name]: text('excerpt'), [ELEMENT.childCount]: i32(elements.length) });
+  const root = struct({
+    [ELEMENT.name]: text('excerpt'),
+    [ELEMENT.childCount]: i32(wanted.filter(({ part }) => part).length),
+  });
   const rowGroup = struct({
     [ROW_GROUP.columns]: list(chunks),
     [ROW_GROUP.totalBytes]: i64(uncompressedBytes),

@@ -2,7 +2,9 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { BulkheadError, messageOf } from '../../../common/errors.ts';
 import { MAX_PARQUET_CHUNK_BYTES, MAX_PARQUET_FOOTER_BYTES } from '../../../common/limits.ts';
+import { type Type, typeName } from '../../../common/types.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
+import { hasShapeOf, leavesOf, type Part, partOf } from './nested-excerpt.ts';
 import { columnsOf, type FileColumn } from './schema.ts';
 import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from './thrift.ts';
 
@@ -42,9 +44,12 @@ export function trailerOf(footer: Buffer): Buffer {
   return Buffer.concat([length, MAGIC]);
 }
 
-/** One column of one row group, as the file stores it. */
+/** One leaf of one row group, as the file stores it. */
 export interface ColumnChunk {
+  /** The leaf, under the name of its column. */
   column: FileColumn;
+  /** With NULLs, and for a nested column with empty lists. */
+  valueCount: number;
   rowGroup: number;
   range: ByteRange;
   /** The CRC-32 of that range, if the file is ours and has checksums. */
@@ -82,6 +87,7 @@ export class Footer {
   readonly #rowGroups: readonly RowGroupIndex[];
   readonly #data: Buffer;
   readonly #dataEnd: number;
+  readonly #leafCount: number;
   readonly #checksums: string | undefined;
   readonly #byFieldId = new Map<number | undefined, FileColumn>();
   readonly #byName = new Map<string, FileColumn>();
@@ -96,6 +102,7 @@ export class Footer {
     this.#rowGroups = rowGroups;
     this.#data = data;
     this.#dataEnd = dataEnd;
+    this.#leafCount = leafCount;
     this.#checksums = checksums;
     // Later entries win: an exact name beats one in another case, and the first of two equal names beats the second.
     for (const column of columns.toReversed()) this.#byName.set(column.name.toLowerCase(), column);
@@ -129,7 +136,7 @@ export class Footer {
 
   /** Roughly what it keeps in memory. */
   get memoryBytes(): number {
-    return this.#data.buffer.byteLength + 1024 * this.columns.length + 256 * this.#rowGroups.length;
+    return this.#data.buffer.byteLength + 1024 * this.#leafCount + 256 * this.#rowGroups.length;
   }
 
   get rowCounts(): number[] {
@@ -146,9 +153,19 @@ export class Footer {
     return this.#byName.get(name) ?? this.#byName.get(name.toLowerCase());
   }
 
+  /** What must be fetched to read a column as `type`. */
+  locate(rowGroup: number, column: FileColumn, type: Type): { part: Part; chunks: ColumnChunk[] } {
+    const part = !column.unreadable && hasShapeOf(column, type) && partOf('', column, type);
+    if (!part)
+      throw badParquet(
+        this.url,
+        `column ${column.name} cannot be read: ${column.unreadable || `it is ${typeName(column.type)}`}`,
+      );
+    return { part, chunks: leavesOf(part).map((leaf) => this.chunk(rowGroup, { ...leaf, name: column.name })) };
+  }
+
   chunk(rowGroup: number, column: FileColumn): ColumnChunk {
     const fail = (why: string): BulkheadError => badParquet(this.url, `column ${column.name} ${why}`);
-    if (column.unreadable) throw fail(`cannot be read: ${column.unreadable}`);
     const chunk = new ThriftReader(this.#data, this.#rowGroups[rowGroup]?.chunkOffsets[column.leaf]).struct();
     if (chunk.has(CHUNK.crypto)) throw fail('is encrypted');
     if ((chunk.get(CHUNK.filePath)?.value as Buffer | undefined)?.length) throw fail('is stored in another file');
@@ -163,19 +180,22 @@ export class Footer {
       const limit = `${MAX_PARQUET_CHUNK_BYTES / 2 ** 30} GiB`;
       throw fail(`holds more than ${limit} in one row group; write the file with smaller row groups`);
     }
-    const at = (rowGroup * this.columns.length + column.leaf) * CHECKSUM_DIGITS;
+    const at = (rowGroup * this.#leafCount + column.leaf) * CHECKSUM_DIGITS;
     const digits = this.#checksums?.slice(at, at + CHECKSUM_DIGITS);
     const checksum = digits === undefined ? undefined : Number.parseInt(digits, 16);
     const codec = number(CHUNK_METADATA.codec);
-    return { column, rowGroup, range: { offset, length }, checksum, codec, uncompressedBytes };
+    const valueCount = number(CHUNK_METADATA.valueCount);
+    return { column, valueCount, rowGroup, range: { offset, length }, checksum, codec, uncompressedBytes };
   }
 
-  /** Row group by row group, of a file with no nested column. */
+  /** Row group by row group. */
   async allChunks(): Promise<ColumnChunk[]> {
     const chunks: ColumnChunk[] = [];
     for (const rowGroup of this.#rowGroups.keys()) {
       for (const column of this.columns) {
-        if (chunks.push(this.chunk(rowGroup, column)) % CHUNKS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
+        for (const chunk of this.locate(rowGroup, column, column.type).chunks) {
+          if (chunks.push(chunk) % CHUNKS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
+        }
       }
     }
     return chunks;

@@ -1,5 +1,16 @@
 // Parquet's schema as our columns. The numbers are the field ids and enum values of parquet.thrift.
-import { decimalType, MAX_DECIMAL_PRECISION, simpleType, type Type, type TypeKind } from '../../../common/types.ts';
+
+import { messageOf } from '../../../common/errors.ts';
+import { MAX_TYPE_DEPTH, MAX_TYPE_MEMBERS } from '../../../common/limits.ts';
+import {
+  decimalType,
+  MAX_DECIMAL_PRECISION,
+  nestedType,
+  simpleType,
+  structType,
+  type Type,
+  type TypeKind,
+} from '../../../common/types.ts';
 import { type Field, i32, numberIn, type Struct, struct, structIn, textIn, WIRE } from './thrift.ts';
 import { narrowDecimal } from './wide-decimal.ts';
 
@@ -15,11 +26,22 @@ export const ELEMENT = {
   fieldId: 9,
   logicalType: 10,
 } as const;
-const REPEATED = 2;
-const LOGICAL = { string: 1, enum: 4, decimal: 5, date: 6, time: 7, timestamp: 8, integer: 10, json: 12 } as const;
+const [REQUIRED, REPEATED] = [0, 2];
+const LOGICAL = {
+  string: 1,
+  map: 2,
+  list: 3,
+  enum: 4,
+  decimal: 5,
+  date: 6,
+  time: 7,
+  timestamp: 8,
+  integer: 10,
+  json: 12,
+} as const;
 const LOGICAL_UUID = 14;
 const LOGICAL_FLOAT16 = 15;
-const CONVERTED = { utf8: 0, decimal: 5, date: 6, interval: 21 } as const;
+const CONVERTED = { utf8: 0, map: 1, mapEntry: 2, list: 3, decimal: 5, date: 6, interval: 21 } as const;
 const PHYSICAL_KINDS: TypeKind[] = ['BOOLEAN', 'INT', 'BIGINT', 'DATETIME', 'FLOAT', 'DOUBLE', 'BINARY', 'BINARY'];
 
 type Unit = 1 | 2 | 3;
@@ -38,14 +60,18 @@ export interface Reading {
   unreadable?: string;
 }
 
+/** A column, or a member of one. */
 export interface FileColumn extends Reading {
   name: string;
   fieldId: number | undefined;
   /** Empty when it can be read. */
   unreadable: string;
-  /** Its position among the column chunks of a row group. */
+  /** Its position among the column chunks of a row group, or that of its first leaf. */
   leaf: number;
   element: Struct;
+  isOptional: boolean;
+  /** An ARRAY's element, a MAP's key and value, or a STRUCT's fields. */
+  members?: FileColumn[];
 }
 
 const converted = (value: number): Record<number, Field> => ({ [ELEMENT.convertedType]: i32(value) });
@@ -137,41 +163,99 @@ function childCount(element: Struct): number {
   return count;
 }
 
-function whyUnreadable(element: Struct): string {
-  const nested =
-    childCount(element) > 0 || !element.has(ELEMENT.type) || numberIn(element, ELEMENT.repetition) === REPEATED;
-  if (nested) return 'nested types (lists, maps and structs) are not supported';
-  return numberIn(element, ELEMENT.convertedType) === CONVERTED.interval ? 'INTERVAL is not supported' : '';
+/** An element of the schema with those beneath it. */
+interface Node {
+  element: Struct;
+  leaf: number;
+  children: Node[];
+}
+
+const nameOf = ({ element }: Node): string => textIn(element, ELEMENT.name) ?? '';
+const isRepeated = ({ element }: Node): boolean => numberIn(element, ELEMENT.repetition) === REPEATED;
+
+function annotationOf({ element }: Node): 'list' | 'map' | undefined {
+  const [union, id] = [structIn(element, ELEMENT.logicalType), numberIn(element, ELEMENT.convertedType)];
+  if (union?.has(LOGICAL.list) || id === CONVERTED.list) return 'list';
+  return union?.has(LOGICAL.map) || id === CONVERTED.map || id === CONVERTED.mapEntry ? 'map' : undefined;
+}
+
+function columnOf(node: Node, reading: Reading, members?: FileColumn[]): FileColumn {
+  const { element, leaf } = node;
+  const isOptional = numberIn(element, ELEMENT.repetition) !== REQUIRED && !isRepeated(node);
+  const fieldId = numberIn(element, ELEMENT.fieldId);
+  return { unreadable: '', ...reading, name: nameOf(node), fieldId, leaf, element, isOptional, members };
+}
+
+const unreadable = (node: Node, why: string): FileColumn => columnOf(node, { ...STRING, unreadable: why });
+
+function nestedColumn(node: Node, kind: TypeKind, members: FileColumn[]): FileColumn {
+  const why = members.find((member) => member.unreadable)?.unreadable;
+  if (why) return unreadable(node, why);
+  const [names, types] = [members.map(({ name }) => name), members.map(({ type }) => type)];
+  try {
+    const type = kind === 'STRUCT' ? structType(names, types) : nestedType(kind, types);
+    return columnOf(node, { type, annotations: {} }, members);
+  } catch (error) {
+    return unreadable(node, messageOf(error));
+  }
+}
+
+/** Older writers leave out a list's middle level, so that what repeats is the element itself. */
+function isOwnElement(list: Node, repeated: Node): boolean {
+  const [child, another] = repeated.children;
+  return (
+    !child ||
+    another !== undefined ||
+    isRepeated(child) ||
+    ['array', `${nameOf(list)}_tuple`].includes(nameOf(repeated))
+  );
+}
+
+/** One value of a node, whether or not it repeats. */
+function singleOf(node: Node, depth: number): FileColumn {
+  const { element, children } = node;
+  if (children.length === 0 && element.has(ELEMENT.type)) {
+    const isInterval = numberIn(element, ELEMENT.convertedType) === CONVERTED.interval;
+    return isInterval ? unreadable(node, 'INTERVAL is not supported') : columnOf(node, readingOf(element));
+  }
+  if (depth >= MAX_TYPE_DEPTH) return unreadable(node, `it nests more than ${MAX_TYPE_DEPTH} levels deep`);
+  if (children.length > MAX_TYPE_MEMBERS) return unreadable(node, `it has more than ${MAX_TYPE_MEMBERS} fields`);
+  const fieldsOf = (parent: Node): FileColumn[] => parent.children.map((child) => fieldOf(child, depth + 1));
+  const [repeated] = children;
+  const annotation = repeated && children.length === 1 && isRepeated(repeated) ? annotationOf(node) : undefined;
+  if (!repeated || !annotation) return nestedColumn(node, 'STRUCT', fieldsOf(node));
+  if (annotation === 'map' && repeated.children.length === 2) return nestedColumn(node, 'MAP', fieldsOf(repeated));
+  return nestedColumn(
+    node,
+    'ARRAY',
+    isOwnElement(node, repeated) ? [singleOf(repeated, depth + 1)] : fieldsOf(repeated),
+  );
+}
+
+function fieldOf(node: Node, depth: number): FileColumn {
+  return isRepeated(node) ? nestedColumn(node, 'ARRAY', [singleOf(node, depth + 1)]) : singleOf(node, depth);
 }
 
 /** The top-level columns of a schema, which Parquet stores as a tree in depth-first order. */
 export function columnsOf(elements: readonly Struct[]): { columns: FileColumn[]; leafCount: number } {
-  const at = (index: number): Struct => {
-    const element = elements[index];
-    if (element === undefined) throw new Error('the schema is incomplete');
-    return element;
-  };
-  const columns: FileColumn[] = [];
-  let next = 1;
+  let next = 0;
   let leafCount = 0;
-  for (let remaining = childCount(at(0)); remaining > 0; remaining--) {
-    const element = at(next);
-    const unreadable = whyUnreadable(element);
-    const name = textIn(element, ELEMENT.name) ?? '';
-    const fieldId = numberIn(element, ELEMENT.fieldId);
-    columns.push({
-      unreadable,
-      ...(unreadable ? STRING : readingOf(element)),
-      name,
-      fieldId,
-      leaf: leafCount,
-      element,
-    });
-    for (let open = 1; open > 0; open--) {
-      const descendant = at(next++);
-      open += childCount(descendant);
-      if (childCount(descendant) === 0 && descendant.has(ELEMENT.type)) leafCount++;
+  const take = (): Node => {
+    const element = elements[next++];
+    if (element === undefined) throw new Error('the schema is incomplete');
+    return { element, leaf: leafCount, children: [] };
+  };
+  const root = take();
+  const open = [root];
+  for (let parent = open.at(-1); parent; parent = open.at(-1)) {
+    if (parent.children.length === childCount(parent.element)) {
+      open.pop();
+      continue;
     }
+    const node = take();
+    parent.children.push(node);
+    if (childCount(node.element) > 0) open.push(node);
+    else if (node.element.has(ELEMENT.type)) leafCount++;
   }
-  return { columns, leafCount };
+  return { columns: root.children.map((node) => fieldOf(node, 0)), leafCount };
 }

@@ -3,13 +3,12 @@ import type { Excerpt, WantedColumn, Zone } from './excerpt.ts';
 import { ELEMENT } from './schema.ts';
 import { numberIn } from './thrift.ts';
 
-const REQUIRED = 0;
 const DECIMAL_BYTES = 16;
 
 /** Whether the values that the file holds need no conversion. */
-function isStoredAsWanted({ type, chunk }: WantedColumn, zone: Zone): boolean {
-  const stored = chunk?.column;
-  if (!stored || stored.rescale || stored.type.kind !== type.kind) return false;
+function isStoredAsWanted({ type, part }: WantedColumn, zone: Zone): boolean {
+  const stored = part?.column;
+  if (!stored || stored.members || stored.rescale || stored.type.kind !== type.kind) return false;
   if (type.kind === 'DATETIME') {
     return stored.type.scale === 6 && !(stored.isInstant && (zone.zoneName || zone.zoneOffsetSeconds));
   }
@@ -22,12 +21,12 @@ function isStoredAsWanted({ type, chunk }: WantedColumn, zone: Zone): boolean {
 export function shortCutsOf(wanted: readonly WantedColumn[], { checks }: Excerpt, zone: Zone = {}): ShortCut[] {
   let next = 0;
   return wanted.map((column) => {
-    const { chunk } = column;
-    const place = chunk && checks[next++];
+    const [chunk] = column.chunks;
+    const place = checks[next];
+    next += column.chunks.length;
     if (!chunk || !place || !isStoredAsWanted(column, zone)) return undefined;
-    const { element } = chunk.column;
+    const { element, isOptional } = chunk.column;
     const physical = numberIn(element, ELEMENT.type) ?? 0;
-    const isOptional = numberIn(element, ELEMENT.repetition) !== REQUIRED;
     return { offset: place.offset, length: place.length, physical, codec: chunk.codec, isOptional };
   });
 }

@@ -1,5 +1,5 @@
 import { invalid } from '../../../common/errors.ts';
-import type { Type } from '../../../common/types.ts';
+import { isSketch, type Type } from '../../../common/types.ts';
 import type { TextFormat_Field as TextField, TextFormat } from '../../../generated/table.ts';
 import { parseColumnType } from '../../sql/parse.ts';
 import type { TableSource } from '../../sql/table-source.ts';
@@ -20,9 +20,11 @@ function parseSchema(schema: string): { name: string; type: Type }[] {
     .split(';')
     .filter((entry) => entry.trim() !== '')
     .map((entry) => {
-      const [name = '', type] = entry.split(':');
-      if (type) return { name: name.trim(), type: resolveType(parseColumnType(type)) };
-      throw invalid(`'csv_schema' must look like "id:int;name:string", not '${entry}'`);
+      const [name = '', written] = entry.split(/:(.*)/s);
+      if (!written) throw invalid(`'csv_schema' must look like "id:int;name:string", not '${entry}'`);
+      const type = resolveType(parseColumnType(written));
+      if (isSketch(type)) throw invalid(`'csv_schema' cannot have a ${type.kind}; read the field as a string`);
+      return { name: name.trim(), type };
     });
 }
 

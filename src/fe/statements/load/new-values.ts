@@ -1,7 +1,7 @@
 /** The values that UPDATE and MERGE give to a row's columns. */
 
 import { BulkheadError } from '../../../common/errors.ts';
-import { MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
+import { isNested, MAX_DECIMAL_PRECISION, storedAs, type Type } from '../../../common/types.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import type { Expression } from '../../sql/ast.ts';
 import type { ExpressionContext } from '../../sql/bind-context.ts';
@@ -21,6 +21,7 @@ import {
   wholeDigits,
 } from '../../sql/typing/kinds.ts';
 import { stringLiteral } from '../../sql/typing/literals.ts';
+import { nestedText } from '../../sql/typing/nested.ts';
 import { assignable, defaultOf, listedColumns, requireColumn } from '../../write/assignment.ts';
 import { refuseGenerated } from '../../write/generated-columns.ts';
 import { storedValue } from '../../write/stored-value.ts';
@@ -81,8 +82,8 @@ export function assignedValues(
 
 export function differs({ type }: TableColumn, old: Scalar, next: Scalar, context: ExpressionContext): Scalar {
   const stored = storedValue(assignable(next, type), type, context);
-  // JSON is compared as the text that it is stored as.
-  return not(compare('<=>', { ...old, type }, { ...stored, type }));
+  // JSON is compared as the text that it is stored as, and a sketch as its bytes.
+  return not(compare('<=>', { ...old, type: storedAs(type) }, { ...stored, type: storedAs(type) }));
 }
 
 /** A row with another key would silently replace whichever row has it. Undefined if no key column is assigned. */
@@ -102,6 +103,7 @@ function alike(values: Scalar[], target: Type, context: ExpressionContext): Scal
   const types = values.map(({ type }) => type);
   const most = (measure: (type: Type) => number): number => Math.max(...types.map(measure));
   if (types.every(isInteger) || types.every(({ kind }) => kind === target.kind && kind !== 'DECIMAL')) return values;
+  if (isNested(target)) return values.map((value) => (isNested(value.type) ? nestedText(value) : value));
   if (types.every(isFloating) && isFloating(target)) return values.map((value) => castTo(value, DOUBLE));
   const [whole, scale] = [most(wholeDigits), most((type) => type.scale)];
   if (types.every(isExact) && whole + scale <= MAX_DECIMAL_PRECISION) {

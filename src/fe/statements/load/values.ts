@@ -1,7 +1,8 @@
 /** The rows of INSERT ... VALUES. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import { inTurns } from '../../../common/take-turns.ts';
-import { decimalType, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import { decimalType, isNested, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { valuesRow } from '../../query/external/text-source.ts';
@@ -14,11 +15,13 @@ import type { Scalar } from '../../sql/relation.ts';
 import { checkTerms, TERMS_PER_CONSTANT } from '../../sql/syntax.ts';
 import { castTo } from '../../sql/typing/cast.ts';
 import { BIGINT, BINARY, isInteger, isNumeric, STRING } from '../../sql/typing/kinds.ts';
-import { formatValue, literal, stringLiteral } from '../../sql/typing/literals.ts';
+import { formatValue, isNullLiteral, literal, stringLiteral } from '../../sql/typing/literals.ts';
+import { nestedText } from '../../sql/typing/nested.ts';
 import { assignable, defaultOf } from '../../write/assignment.ts';
 import { numberedRows, type ValuesColumns, type ValuesText, withMoreCells } from '../../write/values-text.ts';
 import type { RowsToWrite } from '../../write/write-rows.ts';
 import type { StatementContext } from '../context.ts';
+import { nestedLiteralText } from './nested-literals.ts';
 
 type ValueCell = Expression | { kind: 'default' };
 
@@ -74,6 +77,8 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
   if (written.kind === 'number' && isNumeric(column.type) && !(isInteger(column.type) && /[.e]/i.test(written.text))) {
     return written.text;
   }
+  const nested = written.kind === 'call' ? nestedLiteralText(written, column.type) : undefined;
+  if (nested) return nested;
   const parameter = written.kind === 'parameter' ? context.parameters[written.index] : undefined;
   if (typeof parameter?.value === 'string' && parameter.type.kind === 'STRING') return parameter.value;
   if (parameter?.type.kind === 'BIGINT' && isInteger(column.type)) return parameter.value?.toString() ?? null;
@@ -81,6 +86,7 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
   // As text, a fraction would be refused; as a number it is rounded.
   const rounds = isInteger(column.type) && isNumeric(value.type) && !isInteger(value.type);
   const given = rounds ? rounded(value) : assignable(value, column.type);
+  if (isNested(given.type) && !isNullLiteral(given)) return nestedText(given);
   if (given.kind !== 'literal' || (given.type.kind === 'BINARY' && given.value !== null)) return given;
   return given.value === null ? null : formatValue(given.value, given.type);
 }

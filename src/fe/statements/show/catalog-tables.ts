@@ -43,7 +43,7 @@ function columnRow(table: Table, column: TableColumn, index: number): Cell[] {
       defaultText(column),
       column.nullable ? 'YES' : 'NO',
     ],
-    ...[mysqlType(column).replace(/\(.*/, ''), length, length, precision, isExact(type) ? type.scale : null],
+    ...[mysqlType(column).replace(/[(<].*/s, ''), length, length, precision, isExact(type) ? type.scale : null],
     type.kind === 'DATETIME' ? type.scale : null,
     ...(isString ? [CHARSET, COLLATION] : [null, null]),
     ...[mysqlType(column), keyMark(table, column), extraText(column), '', column.comment, column.generated ?? ''],

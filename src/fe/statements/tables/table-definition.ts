@@ -2,7 +2,18 @@
 import { isIP } from 'node:net';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_SELECT_COLUMNS } from '../../../common/limits.ts';
-import { isNested, isPacked, membersText, simpleType, type Type, typeName } from '../../../common/types.ts';
+import {
+  descendantsOf,
+  fieldNames,
+  isNested,
+  isPacked,
+  membersText,
+  memberTypes,
+  nestedType,
+  simpleType,
+  type Type,
+  typeName,
+} from '../../../common/types.ts';
 import { findColumn, holdsJson, type TableColumn, type TableDefinition } from '../../catalog/table.ts';
 import type { ColumnType } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
@@ -44,8 +55,8 @@ export function declaredTypeOf(type: Type): string {
 
 function storedType(column: string, written: ColumnType): Pick<TableColumn, 'type' | 'declaredType' | 'maxBytes'> {
   const type = resolveType(written);
-  if (written.unsigned || ['TIME', 'NULL'].includes(type.kind) || isNested(type)) {
-    const name = `${written.name}${written.unsigned ? ' UNSIGNED' : ''}`;
+  if (written.unsigned || [type, ...descendantsOf(type)].some(({ kind }) => kind === 'TIME')) {
+    const name = written.unsigned ? `${written.name} UNSIGNED` : 'TIME';
     throw new BulkheadError('NOT_SUPPORTED', `Column '${column}': storing the type ${name} is not supported`);
   }
   if (namesJson(written)) return { type, declaredType: written.name === 'VARIANT' ? 'variant' : 'json' };
@@ -68,7 +79,7 @@ function isJson(text: string): boolean {
 
 /** As a load would, which is stricter than a CAST. */
 function takesText({ type, declaredType, maxBytes = Number.POSITIVE_INFINITY }: TableColumn, text: string): boolean {
-  if (isPacked(type) || valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
+  if (valueFromText(text, type) === null || Buffer.byteLength(text) > maxBytes) return false;
   if (addressType(declaredType)) return declaredType === `ipv${isIP(text)}` && !text.includes('%');
   if (type.kind === 'BOOLEAN') return /^(?:0|1|true|false)$/i.test(text);
 
@@ -152,8 +163,13 @@ export function defineTable(
   return definition;
 }
 
+function withoutNullTypes(type: Type): Type {
+  if (type.kind === 'NULL') return simpleType('STRING');
+  return isNested(type) ? nestedType(type.kind, memberTypes(type).map(withoutNullTypes), fieldNames(type)) : type;
+}
+
 /** A column that holds a query's result. */
 export function resultColumn(given: Type, name: string, index: number): TableColumn {
-  const type = given.kind === 'NULL' ? simpleType('STRING') : given;
+  const type = withoutNullTypes(given);
   return { name, fieldId: index + 1, type, nullable: true, declaredType: declaredTypeOf(type), comment: '' };
 }
