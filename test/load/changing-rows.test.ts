@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { createNumbers, stallQuery } from '../support/stalled-query.ts';
+import { waitForQueue } from '../tenants/support.ts';
 import { duckdb, numbers, useCluster } from './support.ts';
 
 const own = useCluster();
@@ -122,3 +124,26 @@ test('racing UPDATEs, MERGEs and compactions lose nothing and double nothing', a
   const each = (clients * rounds) / 2;
   expect(await rows('SELECT * FROM counters ORDER BY id')).toEqual([[0, each], [1, each], [2, 0], ...merged]);
 }, 60_000);
+
+test('a MERGE into a key table leaves alone a key that was inserted while it ran', async () => {
+  await sql(`CREATE TABLE raced (k INT, v INT) UNIQUE KEY (k);
+    CREATE WORKLOAD GROUP single PROPERTIES ('max_concurrency' = '1', 'max_queue_size' = '1')`);
+  await createNumbers(own.cluster);
+  const [holder, merger] = [await connect(), await connect()];
+  for (const client of [holder, merger]) await client.query('SET workload_group = single');
+  // It has its snapshot while it waits for the group's one place.
+  const stalled = await stallQuery(holder);
+  const merging = merger.query(`MERGE INTO raced USING (SELECT 1 AS a) s ON k = a
+    WHEN NOT MATCHED THEN INSERT VALUES (a, 0)`);
+  await waitForQueue(own.cluster, 'single', 1, 1);
+  await sql('INSERT INTO raced VALUES (1, 7)');
+  await stalled.finish();
+  await merging;
+  expect(await rows('SELECT * FROM raced')).toEqual([[1, 7]]);
+
+  // Its rows are whole, whatever the session says of INSERTs.
+  await merger.query("SET enable_unique_key_partial_update = true, partial_update_new_key_behavior = 'ERROR'");
+  await merger.query(`MERGE INTO raced USING (SELECT 1 AS a) s ON k = a
+    WHEN MATCHED THEN UPDATE SET v = 8 WHEN NOT MATCHED THEN INSERT VALUES (a, 0)`);
+  expect(await rows('SELECT * FROM raced')).toEqual([[1, 8]]);
+});

@@ -115,6 +115,8 @@ async function mergeRows(statement: MergeStatement, context: StatementContext) {
       values,
       partitions: reference.partitions,
       isMerged: table.key !== undefined && type === 'inner',
+      // Its rows are whole, whatever the session says of INSERTs.
+      merging: {},
       regenerates: true,
       defect: keyDefect(table, changes, not(isNull(rowId))),
       deletes: { rowIds, rowId, stored, tallied: isNull(rowId), repeatMessage: MATCHED_TWICE },
@@ -122,7 +124,8 @@ async function mergeRows(statement: MergeStatement, context: StatementContext) {
     context,
   );
   const inserted = written.talliedRows;
-  const change = changeOf(table, 'MERGE', written, snapshot.version);
+  // In a key table, a row that found no match must not replace one that has come since.
+  const change = { ...changeOf(table, 'MERGE', written, snapshot.version), isStrict: inserted > 0 };
   // Or two that find no match for the same row would both insert it.
   const options = inserted > 0 ? unlessOvertaken(table, snapshot.version, ['MERGE', 'TRANSACTION']) : {};
   if (inserted + written.deletedRows > 0) await committer.commit([change], context, options);

@@ -125,15 +125,15 @@ export async function mergeLoads(
   const deletesToo = isUnmerged(change) && Boolean(change.clears || change.removed?.length || change.deleted?.length);
   if (change.isStrict || deletesToo) {
     const rebased = await rebase({ ...change, isStrict: true });
-    if (isUnmerged(change)) return replay(rebased, upserts, state, run);
-    if (readVersion === snapshot.version) return rebased;
-    const after = overlay(snapshot, rebased);
-    const isNew: Wanted = ({ addedVersion = 0 }) => addedVersion > (isRearranged ? 0 : readVersion);
-    for (const upsert of upserts) {
-      if (await run(upsert).meets(othersOf(table, after, upsert, isNew)))
-        throw new ConflictError(table, 'another statement wrote the same keys');
+    if (change.isStrict && readVersion !== snapshot.version) {
+      const after = overlay(snapshot, rebased);
+      const isNew: Wanted = ({ addedVersion = 0 }) => addedVersion > (isRearranged ? 0 : readVersion);
+      for (const upsert of upserts) {
+        if (await run(upsert).meets(othersOf(table, after, upsert, isNew)))
+          throw new ConflictError(table, 'another statement wrote the same keys');
+      }
     }
-    return rebased;
+    return isUnmerged(change) ? replay(rebased, upserts, state, run) : rebased;
   }
   // Merged rows would lack the values of a column that was added since, or have a narrower type's.
   const isAltered = table.lastFieldId !== change.table.lastFieldId || isWidenedSince(table, change.table.edition);
