@@ -10,6 +10,7 @@
 #include "binding/values.h"
 #include "fragment/local_run.h"
 #include "host/thread_control.h"
+#include "load/text/text_file.h"
 #include "load/text/text_scan.h"
 
 namespace bulkhead::binding {
@@ -139,20 +140,6 @@ LocalTable ToLocalTable(Napi::Value table) {
           ToBytes(Field(external, "contents"))};
 }
 
-class HeldBytes final : public load::ByteSource {
- public:
-  explicit HeldBytes(std::string_view bytes) : rest_(bytes) {}
-
-  size_t Read(std::span<char> into) override {
-    const size_t count = rest_.copy(into.data(), into.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  std::string_view rest_;
-};
-
 Napi::Value RunOnPool(const Napi::CallbackInfo& info) {
   const LocalLimits limits = ToLocalLimits(info[1]);
   return Queue(
@@ -166,7 +153,7 @@ Napi::Value AnswerOnPool(const Napi::CallbackInfo& info) {
                      static_cast<uint8_t>(ToUint32(Field(info[0], "firstSequenceId")))](const Fragment& fragment) {
     const auto open = [&](const plan::Scan& scan, WorkContext& context) {
       const LocalTable& table = tables.at(scan.table);
-      const auto read = [&table](uint32_t /*file*/) { return std::make_unique<HeldBytes>(table.contents); };
+      const auto read = [&table](uint32_t /*file*/) { return std::make_unique<load::HeldBytes>(table.contents); };
       return load::OpenTextStream(table.text, scan, read, context);
     };
     return AnswerLocally(fragment, open, output, first_id, limits);

@@ -1,13 +1,22 @@
 /** Writes a change into the catalog, as a new version of its table. */
 import { sql } from 'kysely';
 import { BulkheadError } from '../../common/errors.ts';
-import { slices } from '../../common/lists.ts';
 import { countOf, deletesOf, type FileRows, liveRowsOf } from '../sql/deletes.ts';
 import type { CatalogTransaction } from './catalog.ts';
-import { type Change, ConflictError, encodeDeletes, type Removal, removalOf, settled } from './change.ts';
+import {
+  type Change,
+  ConflictError,
+  encodeDeletes,
+  type Removal,
+  RepartitionedError,
+  removalOf,
+  settled,
+} from './change.ts';
 import { recordMoves } from './moves.ts';
 import type { Placement } from './partitions/placement.ts';
+import { isRepartitioned } from './partitions/scheme.ts';
 import { storeEdit } from './partitions/store.ts';
+import { perStatement } from './per-statement.ts';
 import { recordRowChanges } from './row-changes.ts';
 import { encodeRowGroups } from './row-groups.ts';
 import type { CatalogSchema } from './schema.ts';
@@ -16,8 +25,6 @@ import { liveFilesOf } from './snapshots.ts';
 import type { Table, TableDefinition } from './table.ts';
 import { REVISED } from './table-directory.ts';
 import { isWidenedSince } from './widening.ts';
-
-const KEYS_PER_STATEMENT = 500;
 
 /** A file that the change touches has changed since its `readVersion`. It may pass once it has been rebased. */
 export class OutdatedError extends ConflictError {}
@@ -33,7 +40,7 @@ async function requireCurrent(tx: CatalogTransaction, change: Change, latestVers
   const { table, readVersion = 0, removed = [], deleted = [] } = change;
   if (readVersion === latestVersion) return;
   if (change.upserts) throw new OutdatedError(table);
-  for (const some of slices([...removed, ...deleted], KEYS_PER_STATEMENT)) {
+  for (const some of perStatement([...removed, ...deleted])) {
     const keys = some.map(({ key }) => key);
     const { count } = await tx
       .selectFrom('files')
@@ -61,7 +68,7 @@ async function hasLooseFilesSince(tx: CatalogTransaction, { id }: Table, version
 
 async function removalsOf(tx: CatalogTransaction, table: Table, partitionIds: readonly number[]): Promise<Removal[]> {
   const removals: Removal[] = [];
-  for (const some of slices(partitionIds, KEYS_PER_STATEMENT)) {
+  for (const some of perStatement(partitionIds)) {
     for (const file of await liveFilesOf(tx, table, some)) removals.push(removalOf(file));
   }
   return removals;
@@ -99,7 +106,7 @@ async function changeFiles(tx: CatalogTransaction, change: Change, version: numb
   const files = tx.updateTable('files').set({ version, changed_at_ms: Date.now() });
   const replace = files.set({ state: 'replaced', replaced_revision: REVISED.revision });
   if (clears) await replace.where((where) => where.and({ table_id: table.id, state: 'live' })).execute();
-  for (const some of slices(clears ? [] : removed, KEYS_PER_STATEMENT)) {
+  for (const some of perStatement(clears ? [] : removed)) {
     const keys = some.map(({ key }) => key);
     await replace.where('key', 'in', keys).execute();
   }
@@ -177,9 +184,7 @@ function requireDefinition(change: Change, stored: string, isPlaced: boolean): v
   if (readVersion !== undefined && isWidenedSince(now, table.edition)) {
     throw new ConflictError(table, 'a column was widened');
   }
-  const isRepartitioned =
-    !now.partitioning !== !table.partitioning || now.partitioning?.since !== table.partitioning?.since;
-  if (isPlaced && isRepartitioned) throw new ConflictError(table, 'its PARTITION BY was changed');
+  if (isPlaced && isRepartitioned(now, table)) throw new RepartitionedError(table);
   if (partitionEdit && now.edition !== table.edition) throw new ConflictError(table, 'it was altered');
 }
 
@@ -204,7 +209,7 @@ export async function applyChange(
   if (placement && placement.edit.basedOn !== raised.layout_version) throw new MisplacedError(table);
   await requireCurrent(tx, change, raised.version - 1);
   if (placement) change = await placed(tx, change, placement, raised.version);
-  for (const rows of slices(await changeFiles(tx, change, raised.version), KEYS_PER_STATEMENT)) {
+  for (const rows of perStatement(await changeFiles(tx, change, raised.version))) {
     await tx.insertInto('deletes').values(rows).execute();
   }
   await recordMoves(tx, change, raised.version);

@@ -3,15 +3,13 @@
  * file is a row map, which is never live and so goes with the files that were replaced.
  */
 import { sql } from 'kysely';
-import { slices } from '../../common/lists.ts';
 import type { DataFile } from '../sql/table-source.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import type { Change } from './change.ts';
+import { perStatement } from './per-statement.ts';
 import { decodeRowGroups } from './row-groups.ts';
 import type { Table } from './table.ts';
 import { REVISED } from './table-directory.ts';
-
-const KEYS_PER_STATEMENT = 500;
 
 export const rowMapKey = (fileKey: string): string => `${fileKey}.rows`;
 
@@ -37,13 +35,13 @@ export async function registerRowMap(tx: CatalogTransaction, table: Table, fileK
 export async function recordMoves(tx: CatalogTransaction, { removed = [], added = [] }: Change, version: number) {
   const sources = removed.flatMap(({ key, movedFrom: from }) => (from === undefined ? [] : [{ key, from }]));
   if (sources.length === 0) return;
-  for (const some of slices(sources, KEYS_PER_STATEMENT)) {
+  for (const some of perStatement(sources)) {
     const branches = some.map(({ key, from }) => sql`when ${key} then ${sql.lit(from)}`);
     const keys = some.map(({ key }) => key);
     const moved_from = sql<number>`case key ${sql.join(branches, sql` `)} end`;
     await tx.updateTable('files').set({ moved_from }).where('key', 'in', keys).execute();
   }
-  for (const some of slices(added, KEYS_PER_STATEMENT)) {
+  for (const some of perStatement(added)) {
     const keys = some.map(({ key }) => rowMapKey(key));
     await tx
       .updateTable('files')
@@ -58,7 +56,7 @@ export async function recordMoves(tx: CatalogTransaction, { removed = [], added 
 /** By key. A file that is live, or that clean-up has taken, is left out. */
 export async function departuresOf(tx: CatalogTransaction, keys: readonly string[]): Promise<Map<string, Departure>> {
   const departures = new Map<string, Departure>();
-  for (const some of slices(keys, KEYS_PER_STATEMENT)) {
+  for (const some of perStatement(keys)) {
     const rows = await tx
       .selectFrom('files')
       .select(['key', 'state', 'version', 'moved_from', 'row_groups'])

@@ -1,8 +1,8 @@
 /** When each partition's rows last changed, and how much of that a materialized view has seen. */
 import { sql } from 'kysely';
-import { slices } from '../../common/lists.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import type { Change } from './change.ts';
+import { perStatement } from './per-statement.ts';
 import { sendAhead } from './send-ahead.ts';
 import { REVISED } from './table-directory.ts';
 
@@ -10,7 +10,6 @@ import { REVISED } from './table-directory.ts';
 export const EVERY_PARTITION = 0;
 /** Stands for all the partitions that have been dropped. */
 const DROPPED_PARTITIONS = -1;
-const ROWS_PER_STATEMENT = 500;
 
 /** For a change whose files have their partitions. */
 export async function recordRowChanges(tx: CatalogTransaction, change: Change): Promise<void> {
@@ -23,14 +22,14 @@ export async function recordRowChanges(tx: CatalogTransaction, change: Change): 
   const dropped = new Set(partitionEdit?.removed.map(({ id }) => id));
   for (const { id } of partitionEdit?.added ?? []) if (id !== undefined && !dropped.delete(id)) changed.add(id);
   if (dropped.size > 0) changed.add(DROPPED_PARTITIONS);
-  for (const some of slices([...dropped], ROWS_PER_STATEMENT)) {
+  for (const some of perStatement([...dropped])) {
     await sendAhead(
       tx,
       tx.deleteFrom('row_changes').where('table_id', '=', table.id).where('partition_id', 'in', some),
     );
   }
   const rows = [...changed].flatMap((id) => (dropped.has(id) ? [] : sql`(${table.id}, ${id}, ${REVISED.revision})`));
-  for (const some of slices(rows, ROWS_PER_STATEMENT)) {
+  for (const some of perStatement(rows)) {
     const upsert = sql`insert into row_changes values ${sql.join(some)}
       on conflict (table_id, partition_id) do update set revision = excluded.revision`;
     await sendAhead(tx, upsert.compile(tx));
@@ -55,10 +54,10 @@ export async function recordViewParts(
   viewId: number,
   { refreshed, forgotten, revision }: { refreshed: readonly string[]; forgotten: readonly string[]; revision: number },
 ): Promise<void> {
-  for (const some of slices([...refreshed, ...forgotten], ROWS_PER_STATEMENT)) {
+  for (const some of perStatement([...refreshed, ...forgotten])) {
     await sendAhead(tx, tx.deleteFrom('view_parts').where('table_id', '=', viewId).where('key', 'in', some));
   }
-  for (const some of slices(refreshed, ROWS_PER_STATEMENT)) {
+  for (const some of perStatement(refreshed)) {
     await sendAhead(tx, tx.insertInto('view_parts').values(some.map((key) => ({ table_id: viewId, key, revision }))));
   }
 }

@@ -1,13 +1,14 @@
 /** Keeps the versions, files and labels of a stream of small commits from piling up. */
 import { sql } from 'kysely';
 import { isInlineKey } from '../../common/file-keys.ts';
-import { groupBy, slices } from '../../common/lists.ts';
+import { groupBy } from '../../common/lists.ts';
 import { inTurns } from '../../common/take-turns.ts';
 import { type FileRows, unite } from '../sql/deletes.ts';
 import type { DataFile } from '../sql/table-source.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { type Change, decodeDeletes, encodeDeletes } from './change.ts';
 import { isUnheld } from './holds.ts';
+import { perStatement } from './per-statement.ts';
 import type { CatalogSchema } from './schema.ts';
 import { sendAhead } from './send-ahead.ts';
 
@@ -22,7 +23,6 @@ const FEW_VERSIONS = 10;
 /** These keep each transaction short, since it holds the catalog's one writer's lock. */
 const VERSIONS_PER_STEP = 1000;
 const LABELS_PER_STEP = 2000;
-const KEYS_PER_STATEMENT = 500;
 
 /** Besides group commits. */
 export const THINNED_OPERATIONS = ['COMPACT', 'ROUTINE LOAD'];
@@ -42,7 +42,7 @@ export async function discardUploads(tx: CatalogTransaction, files: readonly Pic
     .updateTable('files')
     .set({ state: 'claimed', changed_at_ms: Date.now() })
     .where('state', '=', 'registered');
-  for (const some of slices(keys, KEYS_PER_STATEMENT)) await sendAhead(tx, uploads.where('key', 'in', some));
+  for (const some of perStatement(keys)) await sendAhead(tx, uploads.where('key', 'in', some));
 }
 
 /** The files in which a key table's loads came, if their rows were merged into others. */

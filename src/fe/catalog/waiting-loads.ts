@@ -1,12 +1,10 @@
 /** Loads that wait in the catalog for their client to commit them. They belong to no FE, and end by a deadline. */
 import { BulkheadError } from '../../common/errors.ts';
-import { slices } from '../../common/lists.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import { type Change, decodeChange, encodeChange } from './change.ts';
 import { cancelJobs, type Job, type JobProgress } from './load-jobs.ts';
+import { perStatement } from './per-statement.ts';
 import { nextId } from './revisions.ts';
-
-const KEYS_PER_STATEMENT = 500;
 
 export type OpenState = 'LOADING' | 'PRECOMMITTED';
 
@@ -32,10 +30,7 @@ export async function keepFilesUntil(
     ...added,
     ...upserts.flatMap(({ staged }) => staged),
   ]);
-  for (const keys of slices(
-    files.map(({ key }) => key),
-    KEYS_PER_STATEMENT,
-  )) {
+  for (const keys of perStatement(files.map(({ key }) => key))) {
     await tx
       .updateTable('files')
       .set({ changed_at_ms: untilMs })

@@ -2,7 +2,7 @@
 
 import { MAX_TABLE_PARTITIONS } from '../../../common/limits.ts';
 import { memoize } from '../../planner/memoize.ts';
-import { type Change, ConflictError, type PartitionRef, type Removal, removalOf } from '../change.ts';
+import { type Change, ConflictError, type PartitionRef, type Removal, rangesOf, removalOf } from '../change.ts';
 import type { Table } from '../table.ts';
 import { makesPartitions } from './dynamic.ts';
 import { editBetween, type PartitionEdit } from './edit.ts';
@@ -107,8 +107,7 @@ function clearing({ table, clears }: Change, shelves: Shelves): Placement['clear
   const { layout } = shelves;
   const idsOf = (partitions: readonly Partition[]): number[] => [...new Set(partitions.map(({ id }) => id))];
   if (typeof clears === 'object') {
-    const ranges = clears.flatMap(({ partitionRanges = '[]' }) => decodeRanges(partitionRanges));
-    if (shelves.looseWithin(schemeOf(table), ranges).length > 0) throw partitionsChanged(table);
+    if (shelves.looseWithin(schemeOf(table), rangesOf(clears)).length > 0) throw partitionsChanged(table);
     return { partitionIds: idsOf(clearedPartitions(table, layout, clears)), looseFiles: [] };
   }
   if (layout.temporary.partitions.length === 0) return undefined;

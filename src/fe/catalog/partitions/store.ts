@@ -1,6 +1,6 @@
 /** The catalog's rows of partitions. A row is never changed but to end it, so each version of a table has its own. */
 import { type Kysely, sql } from 'kysely';
-import { slices } from '../../../common/lists.ts';
+import { perStatement } from '../per-statement.ts';
 import type { CatalogSchema } from '../schema.ts';
 import type { Table } from '../table.ts';
 import type { PartitionEdit } from './edit.ts';
@@ -13,8 +13,6 @@ export interface DroppedPartition extends Partition {
   /** The first version without it. */
   removedVersion: number;
 }
-
-const ROWS_PER_STATEMENT = 500;
 
 export const partitionsTopic = ({ id }: Pick<Table, 'id'>): string => `partitions ${id}`;
 
@@ -70,14 +68,14 @@ export async function storeEdit(
       removed_at_ms: Date.now(),
       is_recoverable: Number(isRecoverable),
     });
-    for (const some of slices(ids, ROWS_PER_STATEMENT)) {
+    for (const some of perStatement(ids)) {
       await end.where('id', 'in', some).where('removed_version', 'is', null).execute();
     }
   }
   const forget = rows.set({ is_recoverable: 0 });
   if (forgetsDropped) await forget.execute();
   const kept = added.flatMap(({ id }) => id ?? []);
-  for (const some of slices(kept, ROWS_PER_STATEMENT)) await forget.where('id', 'in', some).execute();
+  for (const some of perStatement(kept)) await forget.where('id', 'in', some).execute();
   const count = added.length - kept.length;
   const { last_partition_id } = await db
     .updateTable('tables')
@@ -94,6 +92,6 @@ export async function storeEdit(
     kind,
     ranges: encodeRanges(ranges),
   }));
-  for (const some of slices(values, ROWS_PER_STATEMENT)) await db.insertInto('partitions').values(some).execute();
+  for (const some of perStatement(values)) await db.insertInto('partitions').values(some).execute();
   return values.map(({ id }) => id);
 }
