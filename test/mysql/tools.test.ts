@@ -188,7 +188,7 @@ test.each([
   ['SHOW TABLE STATS orders', 'SHOW TABLE STATS'],
   ['CREATE MATERIALIZED VIEW m AS SELECT 1', 'CREATE MATERIALIZED VIEW'],
   ['EXPLAIN INSERT INTO orders SELECT * FROM orders', 'EXPLAIN INSERT'],
-  ['SELECT 1; LOCK TABLES orders READ', 'LOCK TABLES'],
+  ['SELECT 1; LOCK TABLES orders WRITE', 'LOCK TABLES'],
   ['SWITCH hive', 'catalog other than internal'],
   ["SELECT * FROM orders INTO OUTFILE 's3://b/k'", 'INTO OUTFILE'],
   ['SELECT * FROM orders o, LATERAL (SELECT o.region) t', 'LATERAL subquery'],

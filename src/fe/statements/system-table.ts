@@ -41,5 +41,6 @@ export function columnsOf({ columns }: SystemTable): ResultColumn[] {
 
 export function systemTable({ services: { systemTables } }: StatementContext, name: string): SystemTable {
   if (Object.hasOwn(systemTables, name.toLowerCase())) return systemTables[name.toLowerCase()] as SystemTable;
-  throw new BulkheadError('UNKNOWN_TABLE', `Table '${INFORMATION_SCHEMA}.${name}' doesn't exist`);
+  // By this number, mariadb-dump and Trino tell that a server lacks a table which they can do without.
+  throw new BulkheadError('UNKNOWN_SYSTEM_TABLE', `Table '${INFORMATION_SCHEMA}.${name}' doesn't exist`);
 }

@@ -8,8 +8,6 @@ SessionStatement
   / "SYNC"i __ { return { kind: 'sync' }; }
   // What a dump puts around a table's rows, to load them faster.
   / "ALTER"i __ "TABLE"i __ TableName ("DISABLE"i / "ENABLE"i) __ "KEYS"i __ { return { kind: 'sync' }; }
-  / "LOCK"i __ TablesWord (TableName ("WRITE"i / "READ"i) __ ("LOCAL"i __)?)|1.., Comma| { return { kind: 'lock tables' }; }
-  / "UNLOCK"i __ TablesWord { return { kind: 'sync' }; }
   / "SET"i __ !(("PROPERTY"i / "PASSWORD"i) __) assignments:(TransactionSettings / Assignment)|1.., Comma| {
     // As in MySQL, GLOBAL or SESSION holds for the bare names after it too.
     let lasting = 'session';
@@ -19,8 +17,6 @@ SessionStatement
     };
     return { kind: 'set', assignments: assignments.flat().map(scoped) };
   }
-
-TablesWord = ("TABLES"i / "TABLE"i) __
 
 // A value is an expression, or null for DEFAULT.
 Assignment

@@ -25,7 +25,7 @@ interface Assignment {
 type SessionStatement =
   | { kind: 'use'; database: string | null; group: string | null }
   | { kind: 'set'; assignments: Assignment[] }
-  | { kind: 'sync' | 'lock tables' };
+  | { kind: 'sync' };
 
 // Charged for each user variable beyond its name and value.
 const ENTRY_BYTES = 1024;
@@ -118,12 +118,6 @@ export const sessionStatements: StatementFamily<SessionStatement> = {
 
   // Every statement starts by catching up with the catalog, which is all that this asks.
   sync: () => OK,
-
-  'lock tables'(_, { variables }) {
-    // A dump, which turns these checks off first, locks only for speed. Anyone else may rely on the lock.
-    if (!variables.get('unique_checks') && !variables.get('foreign_key_checks')) return OK;
-    throw new BulkheadError('NOT_SUPPORTED', 'LOCK TABLES is not supported; use a transaction');
-  },
 };
 
 const VARIABLE_COLUMNS = systemColumns('VARIABLE_NAME VARIABLE_VALUE');

@@ -55,6 +55,8 @@ StoredType
   = "VARIANT"i _ "<" _ (TableProperties / !">" { refuse('A VARIANT with a schema template'); })? ">" _ {
     return { name: 'VARIANT', args: [], unsigned: false };
   }
+  // As Spark spells a boolean.
+  / "BIT"i __ (Open "1" _ Close)? !Open { return { name: 'BOOLEAN', args: [], unsigned: false }; }
   / name:$("AGG_STATE"i / "QUANTILE_STATE"i) __ { refuse(`The type ${name.toUpperCase()}`); }
   / ColumnType
 

@@ -19,8 +19,9 @@ TableChangeStatement
   / ("DROP"i __ "INDEX"i __ IfExists / "BUILD"i __ "INDEX"i __) Name "ON"i __ table:TableName PartitionNames? {
     return { kind: 'alter table', table, changes: [] };
   }
-  / "RENAME"i __ "TABLE"i __ table:TableName "TO"i __ newName:Name {
-    return { kind: 'alter table', table, changes: [{ kind: 'rename table', newName }] };
+  / "RENAME"i __ "TABLE"i __ table:TableName "TO"i __ to:TableName {
+    if (to.database && to.database !== table.database) refuse('Moving a table to another database (name the same one on both sides)');
+    return { kind: 'alter table', table, changes: [{ kind: 'rename table', newName: to.name }] };
   }
   / "RECOVER"i __ "TABLE"i __ table:TableName newName:("AS"i __ @Name)? { return { kind: 'recover table', table, newName }; }
 

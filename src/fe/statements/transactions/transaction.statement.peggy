@@ -9,6 +9,12 @@ TransactionStatement
   }
   / "SAVEPOINT"i __ name:Name { return { kind: 'savepoint', name }; }
   / "RELEASE"i __ "SAVEPOINT"i __ name:Name { return { kind: 'release savepoint', name }; }
+  / "LOCK"i __ TablesWord modes:(TableName @$("WRITE"i / "READ"i) __ ("LOCAL"i __)?)|1.., Comma| {
+    return { kind: 'lock tables', writes: modes.some((mode) => /write/i.test(mode)) };
+  }
+  / "UNLOCK"i __ TablesWord { return { kind: 'unlock tables' }; }
+
+TablesWord = ("TABLES"i / "TABLE"i) __
 
 BeginOption
   = "WITH"i __ "LABEL"i __ label:NameOrString { return { label }; }
