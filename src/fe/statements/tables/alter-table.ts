@@ -24,6 +24,7 @@ export type TableChange =
   | { kind: 'comment column'; name: string; comment: string }
   | { kind: 'partition'; partitioning?: WrittenPartitioning }
   | { kind: 'order'; columns: string[] }
+  | { kind: 'hint'; columns: string[] }
   | { kind: 'drop'; name: string }
   | { kind: 'rename'; name: string; newName: string }
   | { kind: 'rename table'; newName: string }
@@ -155,6 +156,9 @@ function apply(table: Table, change: TableChange, context: ExpressionContext): T
       return { ...table, partitioning: change.partitioning };
     case 'order':
       return { ...table, keyColumns: change.columns.map((name) => requireColumn(table, name).name) };
+    case 'hint':
+      for (const name of change.columns) requireColumn(table, name);
+      return table;
     case 'drop':
       return dropColumn(table, requireColumn(table, change.name));
     case 'rename':

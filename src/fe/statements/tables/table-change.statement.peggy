@@ -13,8 +13,8 @@ TableChangeStatement
   ) { return { kind: 'replace table', table, ...rest }; }
   / "ALTER"i __ "TABLE"i __ table:TableName !PartitionChange changes:TableChange|1.., Comma| { return { kind: 'alter table', table, changes: changes.flat() }; }
   / "CREATE"i __ "UNIQUE"i __ "INDEX"i __ { refuse('A UNIQUE index (for upserts, make a table with a PRIMARY KEY)'); }
-  / "CREATE"i __ "INDEX"i __ IfNotExists Name IndexOptions "ON"i __ table:TableName SortColumns IndexOptions {
-    return { kind: 'alter table', table, changes: [] };
+  / "CREATE"i __ "INDEX"i __ IfNotExists Name IndexOptions "ON"i __ table:TableName columns:SortColumns IndexOptions {
+    return { kind: 'alter table', table, changes: [{ kind: 'hint', columns }] };
   }
   / ("DROP"i __ "INDEX"i __ IfExists / "BUILD"i __ "INDEX"i __) Name "ON"i __ table:TableName PartitionNames? {
     return { kind: 'alter table', table, changes: [] };
@@ -29,8 +29,8 @@ TableChange
   = PartitionChange { error('partitions are changed in an ALTER TABLE of their own'); }
   / ("ADD"i / "DROP"i / "RENAME"i) __ "CONSTRAINT"i __ { refuse("Altering a table's CONSTRAINT"); }
   / ("DISABLE"i / "ENABLE"i) __ "KEYS"i __ { return []; }
-  / "ADD"i __ "INDEX"i __ IfNotExists Name SortColumns IndexOptions { return []; }
-  / "ADD"i __ "ROLLUP"i __ Rollup|1.., Comma| { return []; }
+  / "ADD"i __ "INDEX"i __ IfNotExists Name columns:SortColumns IndexOptions { return { kind: 'hint', columns }; }
+  / "ADD"i __ "ROLLUP"i __ rollups:Rollup|1.., Comma| { return { kind: 'hint', columns: rollups.flat() }; }
   / "DROP"i __ ("INDEX"i / "ROLLUP"i) __ IfExists Name { return []; }
   / "RENAME"i __ ("INDEX"i / "ROLLUP"i) __ Name ("TO"i __)? Name { return []; }
   / partitioning:PartitionClause { return { kind: 'partition', partitioning }; }
