@@ -75,3 +75,19 @@ it('adds nothing to the cache under disable_file_cache', async () => {
   );
   expect(await cacheFiles(first)).toHaveLength(0);
 });
+
+it("fetches only the bytes of a STRUCT's field", async () => {
+  const [bulk, inner] = ['md5(i::TEXT) || md5((-i)::TEXT)', "{'n': i % 5, 'noise': md5(i::TEXT)}"];
+  await etl.query('CREATE TABLE people (s STRUCT<bulk:TEXT, age:INT, home:STRUCT<n:INT, noise:TEXT>>, age INT)');
+  await load('people', `{'bulk': ${bulk}, 'age': i % 90, 'home': ${inner}} AS s, i % 90 AS age`, 1);
+  const fetched = async (value: string) => (await analyze(etl, `SELECT MAX(${value}) FROM people`)).storeBytes;
+  // The first read brings the footer.
+  await fetched('age');
+  const [age, nested, whole] = [await fetched('s.age'), await fetched('s.home.n'), await fetched('s')];
+  expect(whole).toBeGreaterThan(100_000);
+  for (const bytes of [age, nested]) expect(bytes).toSatisfy((count: number) => count > 0 && count < whole / 30);
+  expect(await fetched('s.age')).toBe(0);
+  expect(await rowsOf(etl, 'SELECT MAX(s.age), MAX(s.home.n), SUM(s.age = age) FROM people')).toEqual([
+    [89, 4, '3000'],
+  ]);
+});

@@ -201,6 +201,7 @@ function reachesThrough(relation: Relation, below: Map<number, Reach>): Map<numb
       }
       return reaches;
     case 'window':
+    case 'unnest':
       if (!relation.passed) return below;
       for (const [id, reach] of below) {
         reaches.set(
