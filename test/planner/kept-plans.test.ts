@@ -79,3 +79,25 @@ test('a join is planned again for another range, or once a table has doubled', a
   const tagged = (tag) => join(`tag = '${tag}'`);
   expect(await planned([[tagged('a')], [tagged('b')], [tagged('b'), withFiles(30)]])).toEqual([true, false, true]);
 });
+
+test('a large plan is not kept, and all are forgotten once they add up', async () => {
+  const shapes = new Shapes();
+  const isPlanned = async (shape: number, length: number): Promise<boolean> => {
+    const [{ statement }] = shapes.parse(`/* ${shape} */ SELECT id FROM fact WHERE tag = SPACE(${length})`, '');
+    const context = contextOver(new Map([[FACT.name, { kind: 'stored', source: FACT }]]));
+    let isNew = false;
+    await shapes.plans.plan(statement.query, context, [], async (names) => {
+      isNew = true;
+      const fold = async (constants) => constants.map(() => ' '.repeat(length));
+      return plan(await bindQuery(statement.query, names), { minDividedRows: 1 }, fold);
+    });
+    return isNew;
+  };
+  const isKept = async (shape: number, length: number): Promise<boolean> => {
+    for (let run = 0; run < 2; run++) await isPlanned(shape, length);
+    return !(await isPlanned(shape, length));
+  };
+  expect([await isKept(0, 65_536), await isKept(0, 1)]).toEqual([false, true]);
+  for (let shape = 1; shape <= 70; shape++) await isKept(shape, 62_000);
+  expect([await isPlanned(70, 62_000), await isPlanned(0, 1)]).toEqual([false, true]);
+});

@@ -1,6 +1,8 @@
 /** A plan that has been made once, and is run for other values of its open literals and on later snapshots. */
 import type { LiveBackend } from '../../common/cluster-view.ts';
+import { encoded } from '../../common/rpc/batches.ts';
 import { toLiteral, type Value } from '../../common/types.ts';
+import { Part } from '../../generated/backend.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { TableColumn } from '../../generated/table.ts';
 import type { Output, Relation } from '../sql/relation.ts';
@@ -19,6 +21,7 @@ import { tableColumn } from './table-input.ts';
 const FEW_ROWS = 16_384;
 /** Joins are planned again for a table that has twice or half the rows, give or take this many. */
 const SLACK_ROWS = 2048;
+const COLUMN_BYTES = 8;
 
 const PLAIN: ReadonlySet<Relation['kind']> = new Set(['scan', 'filter', 'barrier', 'project', 'sort', 'limit']);
 
@@ -67,6 +70,13 @@ export class ReusablePlan {
   /** Those that its scans read, as the binder gave them. */
   get snapshots(): TableSource[] {
     return this.#tables.map(({ reference }) => reference.snapshot);
+  }
+
+  /** About the bytes of its nodes and columns, encoded. */
+  measure(): number {
+    const { nodes, resultTypes } = this.#written;
+    const part = { nodes, resultTypes, columns: [], object: undefined };
+    return encoded(Part, part).length + COLUMN_BYTES * this.plan.nextColumnId;
   }
 
   /** For the execution that made it. */

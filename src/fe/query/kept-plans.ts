@@ -8,8 +8,9 @@ import type { TableSource } from '../sql/table-source.ts';
 
 /** For the databases, settings, types and sizes that one shape is run with. */
 const PLANS_PER_QUERY = 8;
-/** Views can make a short text's plan any size. */
-const MAX_PLAN_COLUMNS = 2000;
+/** Views and folded constants can make a short text's plan any size. A tree takes some 30 times its encoded bytes. */
+const MAX_PLAN_BYTES = 64 * 1024;
+const MAX_TOTAL_BYTES = 4 * 1024 * 1024;
 /** A plan holds the values that it was made with, and may copy them. */
 const MAX_VALUE_LENGTH = 1024;
 
@@ -28,6 +29,7 @@ interface KeptPlan extends Readings {
   options: readonly unknown[];
   open: OpenValues;
   plan: ReusablePlan;
+  bytes: number;
   /** For each of the plan's snapshots, its place in `tables`. */
   snapshotPlaces: number[];
 }
@@ -66,6 +68,19 @@ function watch(context: BindContext, open: OpenValues, readings: Readings): Bind
 /** The plans of queries whose shape recurs. Each gives just the rows that a fresh one would. */
 export class KeptPlans {
   readonly #plans = new WeakMap<Query, KeptPlan[]>();
+  readonly #dropQueries: () => void;
+  /** With those of queries that have gone since it last forgot. */
+  #bytes = 0;
+
+  /** `dropQueries` lets go of all that it has welcomed. */
+  constructor(dropQueries: () => void) {
+    this.#dropQueries = dropQueries;
+  }
+
+  forget(): void {
+    this.#bytes = 0;
+    this.#dropQueries();
+  }
 
   /** If it is a query, its plans are kept for as long as it is. */
   welcome(statement: { kind: string; query?: Query }): void {
@@ -112,14 +127,13 @@ export class KeptPlans {
     const snapshotPlaces = plan.snapshots.map((snapshot) =>
       readings.tables.findIndex(({ found }) => found.kind === 'stored' && found.source === snapshot),
     );
-    const mayKeep =
-      readings.areRepeatable && !snapshotPlaces.includes(-1) && plan.plan.nextColumnId <= MAX_PLAN_COLUMNS;
+    const bytes = readings.areRepeatable && !snapshotPlaces.includes(-1) ? plan.measure() : Number.POSITIVE_INFINITY;
     const others = this.#plans.get(query) ?? [];
-    if (mayKeep) {
-      this.#plans.set(
-        query,
-        [{ ...readings, options, open, plan, snapshotPlaces }, ...others].slice(0, PLANS_PER_QUERY),
-      );
+    if (bytes <= MAX_PLAN_BYTES) {
+      const kept = { ...readings, options, open, plan, bytes, snapshotPlaces };
+      this.#plans.set(query, [kept, ...others].slice(0, PLANS_PER_QUERY));
+      this.#bytes += bytes - (others[PLANS_PER_QUERY - 1]?.bytes ?? 0);
+      if (this.#bytes > MAX_TOTAL_BYTES) this.forget();
     } else if (others.length === 0) {
       this.#plans.delete(query);
     }

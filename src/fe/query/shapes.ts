@@ -79,7 +79,7 @@ function shapeOf(sql: string, own: Parsed, { template, literals }: Lifted, sqlMo
 
 /** The syntax trees of statements whose shape recurs, and their plans. It holds no results. */
 export class Shapes {
-  readonly plans = new KeptPlans();
+  readonly plans = new KeptPlans(() => this.#shapes.clear());
   /** Keeping the trees of texts that never come again would only make work for the garbage collector. */
   readonly #seenOnce = new LRUCache<string, true>(TEXT_LIMITS);
   /** False for a template that is not to be trusted. Its texts are then shapes of their own. */
@@ -87,7 +87,7 @@ export class Shapes {
   #mode = { sqlMode: '', syntax: '' };
 
   constructor() {
-    setInterval(() => this.#shapes.clear(), FORGET_EVERY_MS).unref();
+    setInterval(() => this.plans.forget(), FORGET_EVERY_MS).unref();
   }
 
   /** The result may be shared, so it must not be changed. */
