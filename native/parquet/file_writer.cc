@@ -18,10 +18,12 @@ constexpr const char* kChecksumsProperty = "bulkhead.chunk_crc32";
 ColumnStats NestedStats(FlatColumn column, uint32_t rows) {
   ColumnBounds bounds;
   uint32_t nulls = 0;
-  for (uint32_t row = 0; row < rows; ++row) {
-    const bool is_null = column.valid != nullptr && column.valid[row] == 0;
-    nulls += is_null ? 1 : 0;
-    if (!is_null) bounds.Add(std::span(ValuesOf<StringRef>(column) + row, 1));
+  for (uint32_t first = 0; first < rows; ++first) {
+    const uint32_t end =
+        column.valid == nullptr ? rows : std::find(column.valid + first, column.valid + rows, 0) - column.valid;
+    if (end > first) bounds.Add(std::span(ValuesOf<StringRef>(column) + first, end - first));
+    nulls += end < rows ? 1 : 0;
+    first = end;
   }
   return {.null_count = nulls, .sketch = bounds.Finish(nulls).sketch};
 }

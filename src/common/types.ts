@@ -82,8 +82,13 @@ export function membersText(type: Type, nameOf: (member: Type) => string): strin
   return `<${memberTypes(type).map((member, index) => `${labels[index]?.concat(':') ?? ''}${nameOf(member)}`)}>`;
 }
 
+const memberTexts = new WeakMap<object, string>();
+
 export function typeName(type: Type): string {
-  if (type.members) return type.kind + membersText(type, typeName);
+  if (type.members) {
+    if (!memberTexts.has(type.members)) memberTexts.set(type.members, membersText(type, typeName));
+    return type.kind + memberTexts.get(type.members);
+  }
   if (type.kind === 'DECIMAL') return `DECIMAL(${type.precision},${type.scale})`;
   return type.scale > 0 ? `${type.kind}(${type.scale})` : type.kind;
 }

@@ -198,6 +198,23 @@ test('JSON and CSV give nested values, and a bad element makes a bad row', async
   expect(await rows(`SELECT a[1], s.y FROM ${table} WHERE id = 3`)).toEqual([[3, 'a,b']]);
 });
 
+test('types and values at their limits', async () => {
+  const deep = `${'['.repeat(16)}1${']'.repeat(16)}`;
+  const wide = `STRUCT(${Array.from({ length: 999 }, (_, at) => at)})`;
+  await db.query(`CREATE TABLE extreme AS SELECT ${deep} AS deep, ${wide} AS wide, [1] AS many`);
+  const load = (elements: number) =>
+    streamLoad(cluster, 'db.extreme', `[${'7,'.repeat(elements - 1)}8]`, { columns: 'many' });
+  expect(await load(100_000)).toMatchObject({ Status: 'Success' });
+  expect((await load(2_700_000)).Message).toContain('the column holds 10485760');
+  await clearCache();
+  expect(await rows('SELECT deep, STRUCT_ELEMENT(wide, 999), many[-1] FROM extreme ORDER BY many')).toEqual([
+    [deep, 998, 1],
+    [null, null, 8],
+  ]);
+  await expect(rows('SELECT [wide] FROM extreme')).rejects.toThrow('at most 999');
+  await expect(rows(`SELECT COALESCE(${Array(2000).fill('wide')}) FROM extreme`)).rejects.toThrow('expands to more');
+});
+
 test('a damaged leaf is found by its checksum', async () => {
   await db.query('CREATE TABLE damaged (s STRUCT<a:INT, b:STRING>, id INT)');
   const [path] = await filesWrittenBy("INSERT INTO damaged SELECT STRUCT(1, 'a needle'), 7");

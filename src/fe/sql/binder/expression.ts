@@ -26,6 +26,7 @@ import {
   numberLiteral,
   stringLiteral,
   TRUE,
+  typeLiteral,
 } from '../typing/literals.ts';
 import { fieldOf, nestedJson, nestedText } from '../typing/nested.ts';
 import { once, weightOf } from '../typing/once.ts';
@@ -42,6 +43,8 @@ export function bindExpression(node: Expression, environment: Environment): Scal
   const { statement } = environment;
   const bound = statement.nested(() => bindNode(node, environment));
   if (statement.expanding || node.kind === 'variable') statement.countCopied(weightOf(bound));
+  // A plan repeats the whole type in each expression that has it.
+  if (isNested(bound.type)) statement.countCopied(weightOf(typeLiteral(bound.type)) - 1);
   return bound;
 }
 
