@@ -85,7 +85,7 @@ export interface FrameBound {
 }
 
 export type SelectItem =
-  | { kind: 'star'; qualifier: string[]; except: string[] }
+  | { kind: 'star'; qualifier: string[]; except: string[]; replace?: { name: string; value: Expression }[] }
   /** `text` is the source text, which names the column when nothing else does. */
   | { kind: 'expression'; value: Expression; alias: string | null; text: string };
 

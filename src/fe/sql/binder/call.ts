@@ -73,10 +73,19 @@ function subqueryReuseCounter(statement: Statement): (value: Scalar) => void {
 }
 
 function bindAggregateCall(call: Call, definition: AggregateDefinition, environment: Environment): Scalar {
-  const { aggregates, windows, statement } = environment;
-  if (!aggregates) throw misplaced(call, environment);
-  const inner = {
+  const { scope, alias, windows, statement } = environment;
+  if (!environment.aggregates && !scope.outer) throw misplaced(call, environment);
+  const innermostRead = scope.watch();
+  let usesAlias = false;
+  const inner: Environment = {
     ...environment,
+    alias:
+      alias &&
+      ((name, withinAggregate) => {
+        const value = alias(name, withinAggregate);
+        usesAlias ||= value !== undefined;
+        return value;
+      }),
     aggregates: undefined,
     windows: undefined,
     withinAggregate: !call.name.startsWith('grouping'),
@@ -87,7 +96,11 @@ function bindAggregateCall(call: Call, definition: AggregateDefinition, environm
     if (argument) statement.countReuse(argument);
     return { ...item, value: sortKey(argument ?? bindExpression(item.value, inner)) };
   });
-  if (environment.alias) {
+  // SQL gives an aggregate of only an outer query's columns to that query.
+  const owner = (usesAlias ? undefined : innermostRead()) ?? scope;
+  const { aggregates } = owner === scope ? environment : owner;
+  if (!aggregates) throw misplaced(call, environment);
+  if (alias || owner !== scope) {
     const read = [...args, ...orderBy.map((key) => key.value)].flatMap((arg) => [...columnsRead(arg)]);
     if (read.some((id) => aggregates.columnIds.has(id) || windows?.calls.columnIds.has(id)))
       throw misplaced(call, environment);

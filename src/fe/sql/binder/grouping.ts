@@ -3,7 +3,7 @@ import { MAX_GROUPING_SETS, MAX_SELECT_COLUMNS } from '../../../common/limits.ts
 import type { Expression, GroupingElement } from '../ast.ts';
 import type { AggregateCall, Column, Computed, Scalar } from '../relation.ts';
 import { ScalarMap } from '../scalar-map.ts';
-import { argsOf, columnRef } from '../tree.ts';
+import { columnRef } from '../tree.ts';
 import { castTo } from '../typing/cast.ts';
 import { integerLiteral } from '../typing/literals.ts';
 import { isRounded, unrounded } from '../typing/unrounded.ts';
@@ -68,18 +68,6 @@ export function withKeyPositions(call: AggregateCall, { positions }: Grouping): 
     return integerLiteral(position);
   });
   return { ...call, args };
-}
-
-/** SQL gives an aggregate of only an outer query's columns to that query. */
-export function checkOwnAggregate({ name, args }: AggregateCall, inputs: ReadonlyMap<number, Column>): void {
-  const direct = (scalar: Scalar): number[] =>
-    scalar.kind === 'column' ? [scalar.id] : argsOf(scalar).flatMap(direct);
-  const read = args.flatMap(direct);
-  if (read.length === 0 || read.some((id) => inputs.has(id))) return;
-  throw new BulkheadError(
-    'NOT_SUPPORTED',
-    `${name.toUpperCase()} of only an outer query's columns is not supported in a subquery`,
-  );
 }
 
 /** Restates expressions in terms of `keys`. One that still needs a column of `inputs` is refused. */

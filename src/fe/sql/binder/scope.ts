@@ -1,7 +1,8 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { groupBy } from '../../../common/lists.ts';
-import type { Column, Scalar } from '../relation.ts';
+import type { AggregateCall, Column, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
+import type { CallList } from './call-list.ts';
 
 /** A column as a query can name it. */
 export interface Field {
@@ -42,7 +43,10 @@ export function unknownColumn(name: string, clause: string): BulkheadError {
 export class Scope {
   readonly fields: Field[];
   readonly outer: Scope | undefined;
+  /** While a subquery is being bound, the aggregates of the clause that holds it, if that allows any. */
+  aggregates: CallList<AggregateCall> | undefined;
   #byName: Map<string, Field[]> | undefined;
+  #uses = 0;
 
   constructor(fields: Field[], outer?: Scope) {
     this.fields = fields;
@@ -59,10 +63,19 @@ export class Scope {
     return this.matches(qualifier, name).length > 0 || (this.outer?.reaches(qualifier, name) ?? false);
   }
 
+  /** The function gives the innermost scope, from this one outwards, in which a name has been resolved since. */
+  watch(): () => Scope | undefined {
+    const [uses, outer] = [this.#uses, this.outer?.watch()];
+    return () => (this.#uses > uses ? this : outer?.());
+  }
+
   /** Looks here, then in the enclosing queries. */
   resolve(qualifier: string[], name: string, clause: string): Field {
     const [field, another] = this.matches(qualifier, name);
-    if (field && !another) return field;
+    if (field && !another) {
+      this.#uses++;
+      return field;
+    }
     if (!field && this.outer) return this.outer.resolve(qualifier, name, clause);
     throw (field ? ambiguous : unknownColumn)([...qualifier, name].join('.'), clause);
   }

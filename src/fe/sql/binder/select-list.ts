@@ -37,7 +37,7 @@ export class SelectList {
   constructor(written: SelectItem[], environment: Environment) {
     this.#environment = environment;
     for (const item of written) {
-      if (item.kind === 'star') this.#addStar(item.qualifier, item.except);
+      if (item.kind === 'star') this.#addStar(item);
       else
         this.items.push({
           name: nameOf(item),
@@ -54,7 +54,7 @@ export class SelectList {
     return node.kind === 'name' ? this.#environment.scope.matches(node.qualifier, node.name)[0] : undefined;
   }
 
-  #addStar(qualifier: string[], except: string[]): void {
+  #addStar({ qualifier, except, replace = [] }: Extract<SelectItem, { kind: 'star' }>): void {
     const { scope, statement, clause } = this.#environment;
     const reached = scope.fields.filter((field) => !field.hidden && isReachedBy(field, qualifier));
     if (reached.length === 0) {
@@ -67,7 +67,18 @@ export class SelectList {
     const fields = reached.filter((field) => !excluded.has(field.name.toLowerCase()));
     if (fields.length === 0) throw new BulkheadError('INVALID', 'EXCEPT leaves no columns to select');
     statement.countCopied(reached.length);
-    for (const field of fields) this.items.push({ name: field.name, value: field.use(), field });
+    const replacements = new Map<Field, Expression>();
+    for (const { name, value } of replace) {
+      const [field, another] = scope.matches(qualifier, name);
+      if (!field || field.hidden || excluded.has(name.toLowerCase())) throw unknownColumn(name, clause);
+      if (another || replacements.has(field)) throw ambiguous(name, clause);
+      replacements.set(field, value);
+    }
+    for (const field of fields) {
+      const node = replacements.get(field);
+      const { name } = field;
+      this.items.push(node ? { name, value: bindExpression(node, this.#environment) } : { name, value: field.use(), field });
+    }
   }
 
   named(name: string, clause: string): Scalar | undefined {

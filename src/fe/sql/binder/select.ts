@@ -10,7 +10,7 @@ import { CallList } from './call-list.ts';
 import type { BoundRelation, Environment, Statement, Surroundings } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { type BoundFrom, bindFrom } from './from.ts';
-import { bindGrouping, checkOwnAggregate, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
+import { bindGrouping, type Grouping, overKeys, withKeyPositions } from './grouping.ts';
 import { narrowListings } from './listing.ts';
 import { type Field, Scope } from './scope.ts';
 import { byPosition, SelectList } from './select-list.ts';
@@ -108,7 +108,8 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
     windows: { calls: windows, named: select.windows },
   };
   const list = new SelectList(select.items, full);
-  const grouping = select.groupBy.length > 0 ? bindGroupBy(select, list, plain, [aggregates, windows]) : undefined;
+  const isPlainDistinct = select.distinct && aggregates.calls.length + windows.calls.length === 0;
+  let grouping = select.groupBy.length > 0 ? bindGroupBy(select, list, plain, [aggregates, windows]) : undefined;
 
   // Once rows are grouped, a column that is no key has no single value, so its name can only mean the alias.
   const isGrouped = (): boolean => grouping !== undefined || aggregates.calls.length > 0;
@@ -116,6 +117,7 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
   const having = condition(select.having, list.environment({ ...plain, clause: 'having clause', aggregates }, notKey));
   if (having && reads(having, windows))
     throw new BulkheadError('INVALID', 'HAVING cannot use a window function; use QUALIFY');
+  if (isPlainDistinct && !grouping && aggregates.calls.length > 0) grouping = distinctAsGrouping(list, input);
   const late = (clause: string): Environment =>
     list.environment({ ...full, clause }, (column) => isGrouped() && notKey(column));
   const qualify = select.qualify ? condition(select.qualify, late('qualify clause')) : undefined;
@@ -134,6 +136,16 @@ function bindClauses(select: Select, orderBy: OrderItem[], around: Surroundings)
 
 function reads(scalar: Scalar, list: CallList<AggregateCall> | CallList<WindowCall>): boolean {
   return list.calls.length > 0 && [...columnsRead(scalar)].some((id) => list.columnIds.has(id));
+}
+
+/** As in Doris, an aggregate in the HAVING of such a SELECT DISTINCT is over the rows that select the same values. */
+function distinctAsGrouping(list: SelectList, input: Relation): Grouping {
+  const ids = new Set(outputColumns(input).map(({ id }) => id));
+  const [keys, positions] = [[] as Scalar[], new ScalarMap<number>()];
+  for (const { value } of list.items) {
+    if ([...columnsRead(value)].some((id) => ids.has(id))) positions.obtain([value], () => keys.push(value) - 1);
+  }
+  return { keys, positions, sets: undefined };
 }
 
 function bindGroupBy(
@@ -179,7 +191,6 @@ function beforeProjection(clauses: Clauses, statement: Statement): [Relation, Re
     const nameOf = (key: Scalar): string =>
       ((key.kind === 'column' ? inputsById.get(key.id) : undefined) ?? itemsByValue.get(key))?.name ?? 'key';
     const keys = grouping.keys.map((value) => ({ column: statement.column(nameOf(value), value.type), value }));
-    for (const call of aggregates.calls) checkOwnAggregate(call, inputsById);
     const calls = aggregates.calls.map((call) => withKeyPositions(call, grouping));
     const needsSets = calls.some((call) => call.name === 'grouping');
     const groupingSets = grouping.sets ?? (needsSets ? [keys.map((_, i) => i)] : undefined);

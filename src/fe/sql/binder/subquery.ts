@@ -18,10 +18,14 @@ export function operandCountError(expected: number): BulkheadError {
   return new BulkheadError('OPERAND_COLUMNS', `Operand should contain ${expected} column(s)`);
 }
 
-function bindInner(query: Query, { statement, commonTables, scope }: Environment, width?: number): BoundRelation {
+function bindInner(query: Query, environment: Environment, width?: number): BoundRelation {
+  const { statement, commonTables, scope } = environment;
   if (!statement.tables) throw new BulkheadError('NOT_SUPPORTED', 'A subquery is not supported here');
   statement.countTable();
+  const before = scope.aggregates;
+  scope.aggregates = environment.aggregates;
   const bound = bindQueryNode(query, { statement, commonTables, outer: scope });
+  scope.aggregates = before;
   if (width !== undefined && bound.columns.length !== width) throw operandCountError(width);
   return bound;
 }

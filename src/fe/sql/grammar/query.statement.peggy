@@ -56,9 +56,12 @@ SelectModifier = &[Ss] ("SQL_NO_CACHE"i / "STRAIGHT_JOIN"i) __
 
 Where = "WHERE"i __ @Expression
 
+Replacement = value:Expression "AS"i __ name:Name { return { name, value }; }
+
 SelectItem
-  = qualifier:Qualifier* "*" _ except:("EXCEPT"i __ !(Open QueryStart) @Identifiers)? {
-    return { kind: 'star', qualifier, except: except ?? [] };
+  = qualifier:Qualifier* "*" _ except:("EXCEPT"i __ !(Open QueryStart) @Identifiers)?
+    replace:("REPLACE"i __ Open @Replacement|1.., Comma| Close)? {
+    return { kind: 'star', qualifier, except: except ?? [], ...(replace && { replace }) };
   }
   / item:WrittenExpression alias:("AS"i __ @NameOrString / Identifier / String)? {
     return { kind: 'expression', value: item.value, alias: alias && syntax.checkedName(alias), text: item.text };
