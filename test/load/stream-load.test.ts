@@ -527,3 +527,20 @@ test('FE and BE both refuse a body until the user may load it there', async () =
     await sql('REVOKE LOAD_PRIV ON d.t FROM ann; REVOKE USAGE_PRIV ON COMPUTE GROUP etl FROM ann');
   }
 });
+
+test('bitmaps and HLLs are made by functions, and an id that is no member is a bad row', async () => {
+  await sql(`DROP TABLE t;
+    CREATE TABLE t (id INT, users BITMAP BITMAP_UNION NOT NULL, guests HLL HLL_UNION NOT NULL) AGGREGATE KEY (id)`);
+  const made = { ...CSV, columns: 'id, who, users = to_bitmap(who), guests = hll_hash(who)' };
+  const exported = { ...CSV, columns: 'id, a, b, users = bitmap_from_base64(a), guests = hll_from_base64(b)' };
+  const failure = (text: string) => ({ Status: 'Fail', Message: expect.stringContaining(text) });
+  expect(await load('1,7\n1,8\n1,7\n2,\\N\n', made)).toMatchObject({ Status: 'Success' });
+  expect(await load('1,AQEAAAA=,AQEC5XSzrpDsdw==\n', exported)).toMatchObject({ Status: 'Success' });
+  expect(await load('1,-7\n', made)).toMatchObject(failure("cannot convert '-7'"));
+  expect(await load('1,AQEA,AA==\n', exported)).toMatchObject(failure("cannot convert 'AQEA'"));
+  expect(await load('1,7,7\n', CSV)).toMatchObject(failure('such as TO_BITMAP'));
+  expect(await rows('SELECT id, BITMAP_TO_STRING(users), HLL_CARDINALITY(guests) = 3 FROM t ORDER BY id')).toEqual([
+    [1, '1,7,8', 1],
+    [2, '', 0],
+  ]);
+});

@@ -41,7 +41,7 @@ export function tableColumn(source: TableSource, position: number, isBounded = t
   const stats = isBounded ? splitsOf(source).stats(column) : undefined;
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
   if (column.derivation) return derivedColumn(column, column.derivation);
-  const missing = column.missing === undefined ? undefined : valueFromText(column.missing, type);
+  const missing = column.missing === undefined ? undefined : valueFromText(column.missing, column.type);
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
 }
 

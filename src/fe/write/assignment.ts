@@ -1,7 +1,7 @@
 /** Which value each column of a table is given. The BE's sink checks and converts them, row by row. */
 
-import { BulkheadError } from '../../common/errors.ts';
-import { isNested, isPacked, sameType, type Type } from '../../common/types.ts';
+import { BulkheadError, invalid } from '../../common/errors.ts';
+import { isNested, isPacked, isSketch, sameType, type Type, typeName } from '../../common/types.ts';
 import { findColumn, type Table, type TableColumn } from '../catalog/table.ts';
 import { visibleColumns } from '../catalog/table-key.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
@@ -13,6 +13,7 @@ import { DOUBLE, hasDate, isExact, isFloating, isNumeric, isText, STRING } from 
 import { literal, stringLiteral } from '../sql/typing/literals.ts';
 import { nestedJson } from '../sql/typing/nested.ts';
 import { castNested } from '../sql/typing/nested-cast.ts';
+import { emptySketch } from '../sql/typing/sketches.ts';
 import { findWritable } from './keys/markers.ts';
 
 export function requireColumn(table: Pick<Table, 'name' | 'columns'>, name: string): TableColumn {
@@ -40,6 +41,7 @@ export function listedColumns(table: Table, names: readonly string[] | null, wid
 export function findDefault(column: TableColumn, context: ExpressionContext): Scalar | undefined {
   // An id or a generated value takes the place of a NULL.
   if (column.generated) return literal(column.type, null);
+  if (isSketch(column.type) && (column.default || !column.nullable)) return emptySketch(column.type);
   if (!column.default) return column.nullable || column.autoIncrement ? literal(column.type, null) : undefined;
   if (column.default.kind === 'text') return stringLiteral(column.default.text);
   const args =
@@ -59,6 +61,10 @@ export function assignable(value: Scalar, target: Type): Scalar {
   if (isNested(target) && isText(type)) return castTo(jsonValue(value), STRING);
   if (isNested(type) && !sameType(type, target)) {
     return isText(target) ? nestedJson(value) : castNested(value, target, 'store');
+  }
+  if (isSketch(target) && !isSketch(type) && type.kind !== 'NULL') {
+    const makers = target.kind === 'HLL' ? 'HLL_HASH or HLL_FROM_BASE64' : 'TO_BITMAP or BITMAP_FROM_BASE64';
+    throw invalid(`Cannot convert ${typeName(type)} to ${target.kind}; use a function such as ${makers}`);
   }
   if (isPacked(type) || isPacked(target)) return castTo(value, target);
   if (isJson(type) && !isText(target)) return jsonValue(value);

@@ -9,8 +9,9 @@ import { integerLiteral, NULL, stringLiteral } from '../sql/typing/literals.ts';
 
 /** Like casts, these give NULL for a first argument that is bad, and otherwise only for an argument that is NULL. */
 const CONVERSIONS = new Set(
-  'str_to_date from_unixtime from_days makedate date_add date_sub convert_tz unhex from_base64 url_decode inet_aton inet_ntoa number_key'.split(
-    ' ',
+  `str_to_date from_unixtime from_days makedate date_add date_sub convert_tz convert_tz_by_row unhex from_base64 url_decode
+  inet_aton inet_ntoa number_key bitmap_of bitmap_from_string bytes_of_base64 bitmap_from_bytes hll_from_bytes`.split(
+    /\s+/,
   ),
 );
 /** These give NULL for a path that is missing too. */
@@ -40,7 +41,9 @@ function lostByCall(call: Scalar & { kind: 'function' }): Scalar | undefined {
   const given = others
     .filter((other) => other.kind !== 'literal' || other.value === null)
     .map((other) => not(isNull(other)));
-  return caseWhen([[and(failed, isFilled(subject), ...given), castTo(subject, STRING)]]);
+  const shown =
+    subject.type.kind === 'BINARY' ? kernelCall('sketch_to_base64', STRING, subject) : castTo(subject, STRING);
+  return caseWhen([[and(failed, isFilled(subject), ...given), shown]]);
 }
 
 function holdsCase(scalar: Scalar): boolean {

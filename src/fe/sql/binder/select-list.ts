@@ -77,7 +77,9 @@ export class SelectList {
     for (const field of fields) {
       const node = replacements.get(field);
       const { name } = field;
-      this.items.push(node ? { name, value: bindExpression(node, this.#environment) } : { name, value: field.use(), field });
+      this.items.push(
+        node ? { name, value: bindExpression(node, this.#environment) } : { name, value: field.use(), field },
+      );
     }
   }
 

@@ -1,5 +1,12 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { decimalType, MAX_DECIMAL_PRECISION, type Type, typeName, type Value } from '../../../common/types.ts';
+import {
+  decimalType,
+  isSketch,
+  MAX_DECIMAL_PRECISION,
+  type Type,
+  typeName,
+  type Value,
+} from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { formatDate, formatDateTime, formatTime } from './calendar.ts';
 import { absolute, BIGINT, BOOLEAN, DOUBLE, digitCount, fits, INT, LARGEINT, NULL_TYPE, STRING } from './kinds.ts';
@@ -101,7 +108,8 @@ function formatFloating(value: number, type: Type): string {
 /** The text that casting the value to a string gives. */
 export function formatValue(value: Exclude<Value, null>, type: Type): string {
   if (typeof value === 'number') return formatFloating(value, type);
-  if (typeof value !== 'bigint') return value.toString();
+  // A BITMAP or an HLL has no text, except that an empty one is a default.
+  if (typeof value !== 'bigint') return isSketch(type) ? '' : value.toString();
   if (type.kind === 'DATE') return formatDate(value);
   if (type.kind === 'DATETIME') return formatDateTime(value, type.scale);
   return type.kind === 'TIME' ? formatTime(value, type.scale) : formatExact(value, type.scale);

@@ -1,4 +1,4 @@
-import { isPacked, type Type, type Value } from '../../../common/types.ts';
+import { isPacked, isSketch, type Type, type Value } from '../../../common/types.ts';
 import { castLiteral } from './cast-literal.ts';
 import { isFloating } from './kinds.ts';
 import { stringLiteral } from './literals.ts';
@@ -18,6 +18,7 @@ function narrowed(value: number, type: Type): number | null {
 
 /** Reads a value as a result shows it or a DEFAULT gives it. Null when the text spells no value of the type. */
 export function valueFromText(text: string, type: Type): Value {
+  if (isSketch(type)) return text === '' ? Buffer.of(0) : null;
   // Only the engine reads other nested values.
   if (isPacked(type)) return text.replace(/\s/g, '') === EMPTY[type.kind] ? Buffer.alloc(0) : null;
   if (isFloating(type)) return REAL.test(text) ? narrowed(parseReal(text), type) : null;

@@ -2,7 +2,7 @@
 
 import { BulkheadError } from '../../../common/errors.ts';
 import { inTurns } from '../../../common/take-turns.ts';
-import { decimalType, isNested, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
+import { decimalType, isNested, isSketch, MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { valuesRow } from '../../query/external/text-source.ts';
@@ -87,7 +87,8 @@ function cellOf(written: ValueCell, column: TableColumn, context: ExpressionCont
   const rounds = isInteger(column.type) && isNumeric(value.type) && !isInteger(value.type);
   const given = rounds ? rounded(value) : assignable(value, column.type);
   if (isNested(given.type) && !isNullLiteral(given)) return nestedText(given);
-  if (given.kind !== 'literal' || (given.type.kind === 'BINARY' && given.value !== null)) return given;
+  const hasBytes = given.type.kind === 'BINARY' || isSketch(given.type);
+  if (given.kind !== 'literal' || (hasBytes && given.value !== null)) return given;
   return given.value === null ? null : formatValue(given.value, given.type);
 }
 
@@ -124,6 +125,7 @@ export async function textOfValues(
   { listed, stamped }: ValuesColumns,
   context: StatementContext,
 ): Promise<ValuesText | undefined> {
+  if (listed.some(({ type }) => isSketch(type))) return undefined;
   const expressions = expressionContext(context);
   const stamps = stamped.map((column) => cellOf({ kind: 'default' }, column, expressions));
   if (!stamps.every(isConstant)) return undefined;
@@ -159,7 +161,11 @@ export async function computedRows(
   }
   const hasBytes = (index: number): boolean =>
     rows.some((row) => (row[index] as Scalar | null)?.type?.kind === 'BINARY');
-  const given = columns.map(({ name }, id) => ({ id, name, type: hasBytes(id) ? BINARY : STRING }));
+  const given = columns.map(({ name, type }, id) => ({
+    id,
+    name,
+    type: isSketch(type) ? type : hasBytes(id) ? BINARY : STRING,
+  }));
   const scalars = rows.map((row, rowIndex) => [
     ...given.map(({ type }, index) => {
       const cell = row[index] ?? null;

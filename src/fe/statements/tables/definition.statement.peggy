@@ -95,6 +95,7 @@ ColumnDefault
   / ("CURRENT_TIMESTAMP"i / "NOW"i) __ (Open Integer? Close)? { return { kind: 'current_timestamp' }; }
   / Open { refuse('An expression as a DEFAULT'); }
   / "CURRENT_DATE"i __ (Open Close)? { return { kind: 'current_date' }; }
+  / ("BITMAP"i / "HLL"i) "_EMPTY"i __ (Open Close)? { return { kind: 'text', text: '' }; }
   / name:$("PI"i / "E"i) __ { return { kind: 'text', text: `${Math[name.toUpperCase()]}` }; }
   / text:(String / sign:$[+-]? digits:Number { return sign + digits; } / "TRUE"i __ { return '1'; } / "FALSE"i __ { return '0'; }) {
     return { kind: 'text', text };
