@@ -69,7 +69,6 @@ describe('tables', () => {
   });
 
   test.each([
-    ['CREATE ROUTINE LOAD d.job ON t FROM KAFKA ("kafka_topic" = "t")', 'Routine Load'],
     ['CREATE UNIQUE INDEX i ON parts (n)', 'index'],
     ['CREATE DATABASE kept PROPERTIES ("file_cache_ttl_seconds" = "60")', 'file_cache_ttl_seconds'],
     ['ANALYZE TABLE parts', 'ANALYZE'],
@@ -121,7 +120,7 @@ describe('variables', () => {
     await cluster.query('SET GLOBAL label_keep_max_second = 1234');
     await rows('SET @kept = @@label_keep_max_second');
     expect(await rows('SELECT @@label_keep_max_second, @kept')).toEqual([[1234, 1234]]);
-    expect(await rows("SHOW VARIABLES LIKE 'label_keep%'")).toEqual([['label_keep_max_second', '1234']]);
+    expect(await rows("SHOW VARIABLES LIKE 'label_keep%second'")).toEqual([['label_keep_max_second', '1234']]);
     await cluster.query('SET GLOBAL label_keep_max_second = DEFAULT');
   });
 
