@@ -156,3 +156,81 @@ test.each([false, true])('transactions through JDBC, with useServerPrepStmts=%s'
   const output = await run('java', ...driver, 'test/external/clients/Transactions.java', url);
   expect(output).toBe('open: 40/400 0/0\ncommitted: 50/500\nconflict: 40001 50/502\n');
 });
+
+test('pandas writes and reads frames through both drivers, and SQLAlchemy reflects every kind of table', async () => {
+  await cluster.query(`CREATE DATABASE frames; USE frames;
+    CREATE TABLE accounts (id BIGINT AUTO_INCREMENT, day DATE, big LARGEINT, tags ARRAY<INT>, doc JSON, raw VARBINARY)
+      PRIMARY KEY (id, day) COMMENT 'who pays' PARTITION BY date_trunc('month', day);
+    CREATE TABLE sums (k INT, n BIGINT SUM DEFAULT '0' COMMENT 'so far') AGGREGATE KEY (k);
+    CREATE MATERIALIZED VIEW days REFRESH MANUAL AS SELECT day FROM accounts`);
+  const address = `root:${ROOT_PASSWORD}@127.0.0.1:${cluster.frontend.queryPort}/frames`;
+  const urls = ['pymysql', 'mysqldb'].map((driver) => `mysql+${driver}://${address}`);
+  const totals = [
+    ['0', '2', 'None'],
+    ['1', '2', '2024-01-31'],
+  ];
+  expect(JSON.parse(await run('/usr/bin/python3', 'test/external/clients/frames.py', ...urls))).toMatchObject({
+    pymysql: totals,
+    mysqldb: totals,
+    columns: {
+      sums: ['k INTEGER', 'n BIGINT'],
+      days: ['day DATE'],
+      accounts: ['id BIGINT', 'day DATE', 'big NULL', 'tags NULL', 'doc JSON', 'raw VARBINARY'],
+    },
+    comment: 'who pays',
+    others: [],
+  });
+});
+
+test('mariadb-dump with its defaults gives a file that restores the same tables and rows', async () => {
+  await cluster.query(String.raw`CREATE DATABASE kept; USE kept;
+    CREATE TABLE events (day DATE NOT NULL, at DATETIME(6), note STRING COMMENT 'it''s', raw VARBINARY, ok BOOLEAN, big LARGEINT,
+      price DECIMAL(30,9), ratio DOUBLE, part FLOAT, doc JSON, tags ARRAY<STRING>)
+      PARTITION BY RANGE (day) (FROM ('2024-01-01') TO ('2024-03-01') INTERVAL 1 MONTH) DISTRIBUTED BY HASH (day) BUCKETS 2;
+    INSERT INTO events VALUES ('2024-01-31', '2024-01-31 09:30:00.000001', 'a\0b\n\\ ''"é😀 /*! */;', x'00ff27805c', 1,
+      170141183460469231731687303715884105727, 123456789012345678901.123456789, 0.1 + 1e-17, 0.3, '{"a": [1, "\\""]}', '["x,y", null]');
+    INSERT INTO events (day, note, raw) VALUES ('2024-02-01', '', ''), ('2024-02-02', NULL, NULL);
+    CREATE TABLE people (id BIGINT AUTO_INCREMENT, name VARCHAR(9), loud VARCHAR(9) AS (UPPER(name))) UNIQUE KEY (id);
+    INSERT INTO people (name) VALUES ('ann');
+    CREATE TABLE sums (k INT, n BIGINT SUM) AGGREGATE KEY (k); INSERT INTO sums VALUES (1, 2), (1, 3);
+    CREATE TABLE blobs (n INT, raw VARBINARY);
+    INSERT INTO blobs WITH RECURSIVE r (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r WHERE n < 249)
+      SELECT a.n * 250 + b.n, UNHEX(HEX(a.n * 256 + b.n + 65536)) FROM r a, r b WHERE a.n < 4;
+    CREATE VIEW a_view AS SELECT day, note FROM events WHERE ok`);
+  const state = async () => {
+    const names = ['events', 'people', 'sums', 'blobs', 'a_view'];
+    return cluster.query(
+      names
+        .map(
+          (name) =>
+            `SHOW CREATE TABLE kept.${name}; SELECT ${name === 'blobs' ? 'COUNT(*), SUM(n * CRC32(HEX(raw)))' : '*'} FROM kept.${name} ORDER BY 1`,
+        )
+        .join(';'),
+    );
+  };
+  const before = await state();
+  const login = ['--no-defaults', '-h127.0.0.1', `-P${cluster.frontend.queryPort}`, '-uroot', `-p${ROOT_PASSWORD}`];
+  const file = join(cluster.folder, 'kept.sql');
+  for (const flags of [[], ['--single-transaction', '--routines', '--events', '--hex-blob', '--databases']]) {
+    const { stderr } = await promisify(execFile)('mariadb-dump', [...login, `--result-file=${file}`, ...flags, 'kept']);
+    expect(stderr).toBe('');
+    await cluster.query('DROP DATABASE kept; CREATE DATABASE kept');
+    await run('sh', '-c', 'mariadb "$@" --skip-print-query-on-error < "$0"', file, ...login, 'kept');
+    expect(await state()).toEqual(before);
+  }
+  await writeFile(file, Buffer.from("INSERT INTO `people` (`name`) VALUES ('caf\xe9')", 'latin1'));
+  await expect(
+    run('sh', '-c', 'mariadb "$@" --skip-print-query-on-error < "$0"', file, ...login, 'kept'),
+  ).rejects.toThrow('UTF-8');
+});
+
+test('LOCK TABLES ... READ holds a snapshot, and takes no write, until UNLOCK TABLES', async () => {
+  const client = await cluster.connect({ database: 'kept', rowsAsArray: true });
+  const total = async () => `${(await client.query('SELECT n FROM sums'))[0]}`;
+  await client.query('LOCK TABLES sums READ');
+  await cluster.query('INSERT INTO kept.sums VALUES (1, 1)');
+  expect(await total()).toBe('5');
+  await expect(client.query('DELETE FROM sums')).rejects.toThrow('READ ONLY');
+  await client.query('UNLOCK TABLES');
+  expect(await total()).toBe('6');
+});

@@ -9,7 +9,7 @@ ShowStatement
     / ("INDEX"i "ES"i? / "KEYS"i) __ table:InTable filter:ShowFilter { return { kind: 'show indexes', table, filter }; }
     / "TABLE"i __ "STATUS"i __ database:InDatabase? filter:ShowFilter { return { kind: 'show table status', database, filter }; }
     / "CREATE"i __ "TABLE"i __ table:TableName { return { kind: 'show create table', table }; }
-    / "CREATE"i __ DatabaseWord IfNotExists name:DatabaseName { return { kind: 'show create database', name }; }
+    / "CREATE"i __ DatabaseWord ifNotExists:IfNotExists name:DatabaseName { return { kind: 'show create database', name, ifNotExists }; }
     / scope:Scope? "VARIABLES"i __ filter:ShowFilter { return { kind: 'show variables', global: scope === 'global', filter }; }
     / ("WARNINGS"i / "ERRORS"i) __ Limit? { return { kind: 'show fixed', subject: 'warnings', filter: null }; }
     / Scope? subject:FixedSubject __ InDatabase? filter:ShowFilter { return { kind: 'show fixed', subject, filter }; }

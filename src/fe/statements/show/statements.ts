@@ -20,7 +20,7 @@ type ShowStatement =
   | { kind: 'show columns'; full: boolean; table: TableName; filter: ShowFilter }
   | { kind: 'show indexes'; table: TableName; filter: ShowFilter }
   | { kind: 'show create table'; table: TableName }
-  | { kind: 'show create database'; name: string }
+  | { kind: 'show create database'; name: string; ifNotExists: boolean }
   | { kind: 'show variables'; global: boolean; filter: ShowFilter }
   | { kind: 'show fixed'; subject: keyof typeof FIXED_LISTINGS; filter: ShowFilter };
 
@@ -109,12 +109,13 @@ export const showStatements: StatementFamily<ShowStatement> = {
     );
   },
 
-  'show create database'({ name }, { access, services }) {
+  'show create database'({ name, ifNotExists }, { access, services }) {
     if (!isInformationSchema(name)) {
       access.requireVisible(name);
       services.databases.require(name);
     }
-    return listing(['Database', 'Create Database'], [[name, `CREATE DATABASE ${quoteName(name)}`]]);
+    const sql = `CREATE DATABASE ${ifNotExists ? 'IF NOT EXISTS ' : ''}${quoteName(name)}`;
+    return listing(['Database', 'Create Database'], [[name, sql]]);
   },
 
   'show variables'({ global, filter }, context) {
