@@ -67,6 +67,35 @@ test('only the partitions whose rows changed are refreshed', async () => {
   expect(await refresh('daily')).toEqual([]);
 });
 
+test('listed partitions are followed through a view and an UNNEST, and when they are replaced or recovered', async () => {
+  await run(`CREATE TABLE posts (id INT, tags ARRAY<STRING>) PARTITION BY RANGE (id)
+      (PARTITION low VALUES LESS THAN (10), PARTITION high VALUES LESS THAN (MAXVALUE));
+    CREATE TABLE towns (name VARCHAR(9)) PARTITION BY LIST (name) (PARTITION north VALUES IN ('Oslo', 'Umea'), PARTITION south VALUES IN ('Rome'));
+    INSERT INTO posts VALUES (NULL, ['n']), (1, ['a', 'b']), (20, ['c']); INSERT INTO towns VALUES ('Oslo'), ('Umea');
+    CREATE VIEW tagged AS SELECT id, tag FROM posts LATERAL VIEW explode(tags) t AS tag WHERE tag <> 'b';
+    CREATE MATERIALIZED VIEW tags BUILD DEFERRED PARTITION BY (id) AS SELECT * FROM tagged;
+    CREATE MATERIALIZED VIEW names BUILD DEFERRED PARTITION BY (name) AS SELECT DISTINCT name FROM towns`);
+  expect([await refresh('tags'), await refresh('names')]).toEqual([
+    ['low', 'high'],
+    ['north', 'south'],
+  ]);
+  expect(await lines('SELECT * FROM names PARTITION (north)')).toEqual(['Oslo', 'Umea']);
+  await run(`ALTER TABLE posts ADD TEMPORARY PARTITION next VALUES [(10), (MAXVALUE));
+    INSERT INTO posts TEMPORARY PARTITION (next) VALUES (30, ['d'])`);
+  expect(await refresh('tags')).toEqual([]);
+  await run('ALTER TABLE posts REPLACE PARTITION (high) WITH TEMPORARY PARTITION (next)');
+  expect(await refresh('tags')).toEqual(['high']);
+  expect(await lines('SELECT * FROM tags')).toEqual([' n', '1 a', '30 d']);
+  await run(
+    'TRUNCATE TABLE posts PARTITION (low); ALTER TABLE posts DROP PARTITION low; RECOVER PARTITION low FROM posts',
+  );
+  expect(await refresh('tags')).toEqual(['low']);
+  await run('ALTER VIEW tagged AS SELECT id, CONCAT(tag, tag) AS tag FROM posts LATERAL VIEW explode(tags) t AS tag');
+  expect(await refresh('tags')).toEqual(['low', 'high']);
+  expect(await lines('SELECT * FROM tags')).toEqual(['30 dd']);
+  await run('DROP MATERIALIZED VIEW tags; DROP MATERIALIZED VIEW names');
+});
+
 test('SHOW CREATE makes the same view, which can be renamed, swapped and dropped', async () => {
   const sqlOf = async (name: string) => `${(await run(`SHOW CREATE MATERIALIZED VIEW ${name}`))[0][1]}`;
   await run("ALTER MATERIALIZED VIEW monthly REFRESH ASYNC START ('2040-01-01 00:00:00') EVERY (INTERVAL 1 DAY)");

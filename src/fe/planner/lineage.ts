@@ -102,6 +102,7 @@ export function lineageOf(
       case 'filter':
       case 'barrier':
       case 'sort':
+      case 'unnest':
         return ofColumn(relation.input, id, units);
       case 'project':
         return ofScalar(relation.items[at]?.value, relation.input, units);

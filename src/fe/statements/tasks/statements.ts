@@ -40,6 +40,9 @@ type TaskStatement =
   | { kind: 'drop task'; name: string; ifExists: boolean }
   | { kind: 'cancel task'; name: string; runId: number | null };
 
+/** Each commits once, and a run's end with it. */
+const WRITES = ['insert', 'update', 'delete', 'merge', 'truncate', 'create table as'];
+
 /** Each user has names of their own. An admin may also give a job's id, for when several users have the name. */
 async function findJob(tx: CatalogTransaction, name: string, context: StatementContext): Promise<Task | undefined> {
   const visible = await visibleJobs(tx, context);
@@ -71,7 +74,7 @@ async function create(statement: CreateTask, context: StatementContext): Promise
   const { secrets } = context.services;
   const name = statement.name ?? `${write.kind.split(' ')[0]}-${context.queryId}`;
   checkName('job', name);
-  if (write.kind === 'select' || write.kind === 'create table') refuse('Scheduling a statement that writes no rows');
+  if (!WRITES.includes(write.kind)) refuse('Scheduling a statement that writes no rows');
   if (sql.length > MAX_VIEW_LENGTH) throw invalid(`A job's statement has at most ${MAX_VIEW_LENGTH} characters`);
   if (context.parameters.length > 0) throw invalid("A job's statement cannot have parameters");
   if (write.kind === 'insert' && write.table) resolveTable(context, write.table, 'LOAD');

@@ -170,7 +170,12 @@ async function alter({ view: name, refresh, properties = [], pauses }: Alter, co
     if (given.table.length > 0) await alongside?.(tx);
     if (pauses !== undefined) setPaused(task, pauses);
     if (spec.view) spec.view.isComplete = refresh?.isComplete ?? spec.view.isComplete;
-    if (schedule) [spec.schedule, progress.dueAtMs] = [schedule, firstDueMs(schedule, context)];
+    spec.schedule = schedule ?? spec.schedule;
+    // A refresh that is due already, such as the first, still happens.
+    const isDue = progress.dueAtMs !== undefined && progress.dueAtMs <= context.startedAtMs;
+    if (schedule && !isDue) progress.dueAtMs = firstDueMs(schedule, context);
+    // It would go before its other spelling.
+    if ('resource_group' in given.refresh) delete spec.properties.workload_group;
     Object.assign(spec.properties, given.refresh);
     if (Object.keys(given.refresh).length > 0) checkSettings(spec, context);
     await saveTask(tx, task);
