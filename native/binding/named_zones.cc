@@ -57,7 +57,8 @@ Zone ReadZone(const std::u16string& id) {
   void* calendar = Icu<void*>("ucal_open", id.data(), static_cast<int32_t>(id.size()), "", kGregorian, &status);
   Zone zone;
   // No zone changed its offset before 1840.
-  for (double millis = ToDays({1840, 1, 1}) * (kMicrosPerDay / 1000); millis < kEndOfKnownSeconds * 1000;) {
+  constexpr int64_t kFirstMillis = ToDays({1840, 1, 1}) * (kMicrosPerDay / 1000);
+  for (double millis = kFirstMillis; millis < kEndOfKnownSeconds * 1000;) {
     Icu<void>("ucal_setMillis", calendar, millis, &status);
     const int32_t offset = Icu<int32_t>("ucal_get", calendar, kZoneOffset, &status) +
                            Icu<int32_t>("ucal_get", calendar, kSummerOffset, &status);

@@ -70,3 +70,9 @@ test('matchesLike agrees with a regular expression', () => {
   });
   fc.assert(property, { seed: 4, numRuns: 2000 });
 });
+
+test("a cipher's constants are masked", () => {
+  expect(redactSql("SELECT aes_decrypt (body, CONCAT('k', 0x41)), 'shown'")).toBe(
+    "SELECT aes_decrypt (body, CONCAT('***', '***')), 'shown'",
+  );
+});

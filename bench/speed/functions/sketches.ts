@@ -27,10 +27,10 @@ export const SKETCHES = {
     'events: retention': `SELECT SUM(r[1]), SUM(r[2]) FROM (SELECT {RETENTION(action = 'like', action = 'share')|[bool_or(action = 'like'),
       bool_or(action = 'like') AND bool_or(action = 'share')]} AS r FROM events GROUP BY member_id) m`,
     'spread: commonest values':
-      'SELECT platform, {TOPN_ARRAY|approx_top_k}(title_id, 10)[1] FROM events GROUP BY 1 ORDER BY 1',
+      'SELECT platform, {TOPN_ARRAY|approx_top_k}(title_id, 10)[10] IS NOT NULL FROM events GROUP BY 1 ORDER BY 1',
     'spread: histogram':
       "SELECT {JSON_LENGTH(HISTOGRAM(seconds, 10000), '$.buckets')|cardinality(histogram(seconds))} FROM events",
-    'spread: moments and a line': `SELECT platform, ROUND(SKEWNESS(latency), 1), ROUND({KURTOSIS|kurtosis_pop}(latency), 1), REGR_SLOPE(latency, title_id)
+    'spread: moments and a line': `SELECT platform, SKEWNESS(latency) > 1, ROUND({KURTOSIS|kurtosis_pop}(latency), 1), REGR_SLOPE(latency, title_id)
       FROM events GROUP BY 1 ORDER BY 1`,
   },
 };

@@ -1,5 +1,6 @@
 /** Strings and hashes, and formats, paths and zones that vary by row. */
-const FORMAT = "CASE WHEN platform = 'Web' THEN '%Y-%m-%d' WHEN platform = 'iOS' THEN '%d/%m %H' ELSE '%Y%m' END";
+const byPlatform = (of: (format: string) => string): string =>
+  `CASE WHEN platform = 'Web' THEN ${of("'%Y-%m-%d'")} WHEN platform = 'iOS' THEN ${of("'%d/%m %H'")} ELSE ${of("'%Y%m'")} END`;
 const PATH = "CASE WHEN platform = 'Web' THEN '$.build' ELSE '$.net.kind' END";
 const ZONE =
   "CASE WHEN platform = 'Web' THEN 'Asia/Seoul' WHEN platform = 'iOS' THEN 'America/Lima' ELSE 'Europe/Paris' END";
@@ -16,7 +17,7 @@ export const TEXT = {
     'numbers: round to even': 'SELECT SUM({ROUND_BANKERS|round_even}(latency, 0)) FROM events',
     'numbers: distance on the globe': `SELECT ROUND(AVG({ST_DISTANCE_SPHERE(latency / 10, title_id / 300, 0, 0)|12742020 * asin(sqrt(
       pow(sin(radians(title_id / 300) / 2), 2) + pow(sin(radians(latency / 10) / 2), 2) * cos(radians(title_id / 300))))})) FROM events`,
-    'by row: date format': `SELECT MAX({DATE_FORMAT|strftime}(ts, ${FORMAT})) FROM events`,
+    'by row: date format': `SELECT MAX({DATE_FORMAT(ts, ${byPlatform(String)})|${byPlatform((format) => `strftime(ts, ${format})`)}}) FROM events`,
     'by row: JSON path': `SELECT MAX({GET_JSON_STRING|json_extract_string}(props, ${PATH})) ${SOME}`,
     'by row: time zone': `SELECT MAX({CONVERT_TZ(ts, 'UTC', ${ZONE})|timezone(${ZONE}, timezone('UTC', ts))}) ${SOME}`,
   },

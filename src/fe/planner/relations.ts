@@ -138,7 +138,8 @@ export function storedColumn(scan: RelationOf<'scan'>, id: number): SourceColumn
   return scan.source.columns[scan.positions[scan.columns.findIndex((column) => column.id === id)] ?? -1];
 }
 
-const IGNORE_ORDER = /^(count|min|max|bit_.*|percentile|approx_count_distinct|grouping)$/;
+const IGNORE_ORDER =
+  /^(count|min|max|bit_.*|bitmap_.*|hll_union|window_funnel|sequence_count|conditions_met|topn.*|histogram|percentile|approx_count_distinct|grouping)$/;
 
 /** Whether two runs give the same rows, whatever order their input arrives in. */
 export function isDeterministic(relation: Relation): boolean {

@@ -4,7 +4,8 @@ import { openVersionComments } from '../../sql/version-comments.ts';
 // Keeps the cost of a listing or a log line small, whatever was sent.
 const MAX_SHOWN_LENGTH = 16_384;
 const MASK = "'***'";
-const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|identified|://|signature=`, 'i');
+const CIPHER = /(?:aes|sm4)_(?:en|de)crypt/i;
+const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|${CIPHER.source}|identified|://|signature=`, 'i');
 
 // A comment, a quoted text or name (perhaps cut short), a word, or any other character that is not blank.
 const TOKEN = /\/\*.*?(?:\*\/|$)|(?:#|--\s)[^\n]*|`[^`]*`?|(['"])(?:\\.|\1\1|(?!\1).)*\1?|[\w$.]+|\S/gs;
@@ -16,11 +17,16 @@ export function redactSql(sql: string): string {
   let previous = '';
   let beforePrevious = '';
   let inPassword = false;
+  // Of parentheses within a cipher's call, where any constant may be the key.
+  let depth = 0;
   return shown.replace(TOKEN, (token) => {
     if (/^(?:\/\*|#|--\s)/.test(token)) return token;
     if (token === ';') inPassword = false;
     const isPropertyValue = previous === '=' && SECRET_NAME.test(beforePrevious);
-    const hidden = isPropertyValue || (inPassword && !/^(?:by|for|password|[=()@])$/i.test(token));
+    if (token === '(' && (depth > 0 || CIPHER.test(previous))) depth++;
+    if (token === ')' && depth > 0) depth--;
+    const mayBeKey = depth > 0 && /^['"\d]/.test(token);
+    const hidden = mayBeKey || isPropertyValue || (inPassword && !/^(?:by|for|password|[=()@])$/i.test(token));
     inPassword ||= /^identified$/i.test(token) || (/^set$/i.test(previous) && /^password$/i.test(token));
     [beforePrevious, previous] = [previous, token];
     // The credentials and signature that a URL can carry.
