@@ -25,7 +25,7 @@ async function fetchAll(login: string[], expectedBytes: number): Promise<void> {
 }
 
 /** Sends the query and a goodbye, and only counts the reply's bytes, so that the server alone sets the pace. */
-async function drain(options: ConnectionOptions, leastBytes: number): Promise<void> {
+export async function drain(options: ConnectionOptions, leastBytes: number): Promise<void> {
   const socket = options.socketPath ? connect(options.socketPath) : connect(options.port as number, '127.0.0.1');
   (await createConnection({ ...options, stream: socket })).on('error', () => {});
   const packet = (payload: string): Buffer =>

@@ -6,6 +6,7 @@ import { type BulkOptions, bulkLoad, LAYOUTS } from './bulk.ts';
 import { compaction } from './compaction.ts';
 import { kafkaLoad } from './kafka.ts';
 import { largeResult } from './large-result.ts';
+import { loopCosts } from './loops.ts';
 import { SHAPES } from './shapes.ts';
 import { smallWrites } from './small-writes.ts';
 import { INSERTS, LOADS, type RateOptions, rates, SERVERS } from './streams/rates.ts';
@@ -38,6 +39,7 @@ const PARTS: Record<string, (cluster: TestCluster, options: Options) => Promise<
   wear: (cluster, { minutes }) => wear(cluster, minutes),
   kafka: (cluster, { scale }) => kafkaLoad(cluster, scale),
   result: (cluster, { rows, runs }) => largeResult(cluster, rows, runs),
+  loops: (cluster, { rows, runs }) => loopCosts(cluster, rows / 5, runs),
   compaction: (cluster, { loads }) => compaction(cluster, loads),
   crashes,
 };

@@ -1,12 +1,12 @@
-import type { AddressInfo } from 'node:net';
 import { BulkheadError } from '../common/errors.ts';
 import type { Logger } from '../common/log.ts';
+import { exportReadiness } from '../common/metrics.ts';
 import { RpcServer } from '../common/rpc/server.ts';
 import { formatAddress } from '../common/rpc/wire.ts';
-import { createStatusServer } from '../common/status-server.ts';
 import { FrontendService, type HttpLogin } from '../generated/frontend.ts';
 import { serveCache } from './cache/cache-service.ts';
-import { serveCacheRoutes } from './cache/http-routes.ts';
+import { cacheControl } from './cache/control.ts';
+import { HttpPort } from './http/http-port.ts';
 import { registerBackendMetrics } from './metrics.ts';
 import { createReporter } from './report.ts';
 import { serveBackend } from './rpc/backend-service.ts';
@@ -43,7 +43,7 @@ export async function startBackend(settings: BackendSettings, log: Logger): Prom
 }
 
 async function serve(services: BackendServices, onStop: OnStop): Promise<{ port: number; httpPort: number }> {
-  const { settings, log, metrics, rpc, fragments, membership } = services;
+  const { settings, log, metrics, rpc, fragments, membership, loads } = services;
   const { host, frontends, computeGroup = '', advertiseHost = host } = settings;
 
   const whyNotReady = (): string | undefined => {
@@ -55,12 +55,21 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
       throw new BulkheadError('UNAVAILABLE', 'Only a frontend can check a login, and none has called yet');
     return rpc.call(membership.view.frontendAddress, FrontendService.requireAdmin, login, { timeoutMs: LOGIN_MS });
   };
-  const http = createStatusServer(metrics, whyNotReady, { token: settings.metricsToken, requireAdmin }, settings.tls);
+  exportReadiness(metrics, whyNotReady);
+  const http: HttpPort = new HttpPort(
+    { tls: settings.tls, metricsToken: settings.metricsToken },
+    {
+      metrics: () => metrics.metrics(),
+      whyNotReady,
+      requireAdmin,
+      controlCache: cacheControl(services.cache, settings.clusterToken),
+      streamLoad: (head) => loads.streamLoad(head, http, membership.view),
+      abandonLoad: (uploadId) => loads.abandon(uploadId),
+      logRejection: (stack) => log.error({ err: { stack } }, 'unhandled rejection'),
+    },
+  );
   onStop(() => http.close());
-  services.loads.serveHttp(http, () => membership.view);
-  serveCacheRoutes(http, services.cache, settings.clusterToken);
-  await http.listen({ host, port: settings.httpPort });
-  const httpPort = (http.server.address() as AddressInfo).port;
+  const httpPort = await http.call('listen', host, settings.httpPort);
 
   const report = await createReporter(services, httpPort);
   registerBackendMetrics(services, report);
@@ -68,12 +77,12 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   onStop(() => server.close());
   serveBackend(server, { fragments, membership, report });
   serveCache(server, services.cache);
-  services.loads.serveRpc(server);
+  loads.serveRpc(server);
   const port = await server.listen(host, settings.port, settings.tls);
   fragments.address = formatAddress(advertiseHost, port);
 
   onStop(() => fragments.drain(0));
-  onStop(() => Promise.all([fragments.drain(DRAIN_MS), services.loads.drain(DRAIN_MS + COMMIT_MS)]));
+  onStop(() => Promise.all([fragments.drain(DRAIN_MS), loads.drain(DRAIN_MS + COMMIT_MS)]));
   onStop(() => membership.stop());
   void membership.keepRegistered(frontends, rpc, () => ({ host: advertiseHost, port, computeGroup, report: report() }));
   log.info({ host, port, httpPort, memoryLimitBytes: services.memory.limitBytes }, 'listening');

@@ -78,6 +78,7 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     topics,
     folder: await scratchFolder(settings.dataDir, 'load'),
     giveWay: workload.giveWay,
+    chargeCpu,
     runErrand: workload.runErrand,
     stores,
     cache,

@@ -31,6 +31,10 @@ export function exportNumber(registry: Registry, name: string, help: string, rea
   exportReading(registry, name, help, [], () => [[{}, Number(read())]]);
 }
 
+export function exportReadiness(registry: Registry, whyNotReady: () => string | undefined): void {
+  exportNumber(registry, 'bulkhead_ready', 'Whether /readyz says that it can take work', () => !whyNotReady());
+}
+
 /** A process's metrics, which start with those of any Node.js program. */
 export class MetricsRegistry extends Registry {
   /** Whether a workload group still exists. The series that were counted for one that does not are removed. */

@@ -162,7 +162,7 @@ export class FragmentLoad {
   }
 
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
-    const { stores, uploads, rpc, giveWay } = this.#environment;
+    const { stores, uploads, rpc } = this.#environment;
     const { workloadGroup } = this.#fragment;
     if (external?.held) {
       const { held } = external;
@@ -179,7 +179,7 @@ export class FragmentLoad {
         this.#transfer,
       );
     } else if (external?.uploadId) {
-      yield* uploads.named(external.uploadId).pieces(() => giveWay(workloadGroup));
+      yield* uploads.named(external.uploadId).pieces(workloadGroup);
     } else {
       const { key, sizeBytes, version } = objects[file] as DataObject;
       const store = stores.resolve(external);

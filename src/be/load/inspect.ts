@@ -90,7 +90,7 @@ export async function inspectFiles(
   if (!external) throw new BulkheadError('INVALID', 'The request names no store');
   const options = stores.transferOptions(workloadGroup, signal);
   const found = external.uploadId
-    ? [await uploads.named(external.uploadId).spool(errand.giveWay)]
+    ? [await uploads.named(external.uploadId).spool(workloadGroup)]
     : await findObjects(patterns, stores.resolve(external), options, errand);
   const objects = found.map((object) => DataObject.create(object));
   if (!external.text) return inspectParquet(external, objects, cache, options, errand);

@@ -1,23 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FastifyInstance } from 'fastify';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
-import { LoadReplies } from '../../common/load-replies.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
 import { Stop } from '../../common/stop.ts';
-import {
-  routeStreamLoad,
-  type StreamLoadHttpReply,
-  type StreamLoadHttpRequest,
-} from '../../common/stream-load-route.ts';
 import type { ClusterView } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { TopicsService } from '../../generated/kafka.ts';
 import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { HttpPort, LoadHead } from '../http/http-port.ts';
 import type { RunErrand } from '../workload/errand.ts';
 import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
 import { inspectFiles } from './inspect.ts';
@@ -29,6 +23,7 @@ export interface LoadsOptions {
   /** For request bodies, and for files until they are uploaded. */
   folder: string;
   giveWay: (group: string) => Promise<void>;
+  chargeCpu: (group: string, micros: number) => void;
   runErrand: RunErrand;
   stores: BackendStores;
   topics: Topics;
@@ -44,11 +39,12 @@ export class Loads {
   readonly #environment: LoadEnvironment;
   readonly #folder: string;
   readonly #runErrand: RunErrand;
-  readonly #replies = new LoadReplies();
+  readonly #chargeCpu: LoadsOptions['chargeCpu'];
   #isDraining = false;
   #closed = false;
 
-  constructor({ folder, topics, stores, cache, rpc, giveWay, runErrand }: LoadsOptions) {
+  constructor({ folder, topics, stores, cache, rpc, giveWay, chargeCpu, runErrand }: LoadsOptions) {
+    this.#chargeCpu = chargeCpu;
     this.#runErrand = runErrand;
     this.#environment = { topics, stores, cache, rpc, giveWay, uploads: new Uploads() };
     this.#folder = folder;
@@ -101,31 +97,34 @@ export class Loads {
     });
   }
 
-  serveHttp(http: FastifyInstance, view: () => ClusterView | undefined): void {
-    routeStreamLoad(http, (request) => this.#streamLoad(request, view()));
-    this.#replies.serve(http);
-  }
-
-  async #streamLoad(request: StreamLoadHttpRequest, view: ClusterView | undefined): Promise<StreamLoadHttpReply> {
+  async streamLoad(head: LoadHead, port: HttpPort, view: ClusterView | undefined): Promise<StreamLoadReply> {
     if (this.#closed) throw new BulkheadError('UNAVAILABLE', 'The backend is shutting down; send the load again');
-    const { stores, uploads } = this.#environment;
-    const upload = new Upload(request, stores, this.#folder);
-    const reply = await uploads.during(upload, () => this.#coordinate(request, upload, view));
-    return this.#replies.complete(request, reply, upload);
+    const { stores, uploads, giveWay } = this.#environment;
+    const upload = new Upload(head.uploadId, {
+      port,
+      stores,
+      folder: this.#folder,
+      giveWay,
+      chargeCpu: this.#chargeCpu,
+    });
+    return uploads.during(upload, () => this.#coordinate(head, upload.abandoned.signal, view));
   }
 
-  async #coordinate(
-    request: StreamLoadHttpRequest,
-    upload: Upload,
-    view: ClusterView | undefined,
-  ): Promise<StreamLoadReply> {
+  /** For a Stream Load whose client has gone. */
+  abandon(uploadId: string): void {
+    this.#environment.uploads.abandon(uploadId);
+  }
+
+  async #coordinate(head: LoadHead, signal: AbortSignal, view: ClusterView | undefined): Promise<StreamLoadReply> {
     try {
       if (!view) throw new BulkheadError('UNAVAILABLE', 'This backend has not heard from a frontend yet');
-      const load = { ...request, uploadId: upload.id, backendId: view.backendId };
-      return await this.#environment.rpc.call(view.frontendAddress, LoadCoordinatorService.streamLoad, load, request);
+      const load = { ...head, backendId: view.backendId };
+      return await this.#environment.rpc.call(view.frontendAddress, LoadCoordinatorService.streamLoad, load, {
+        signal,
+      });
     } catch (error) {
       const Message = `${messageOf(error)}. The load may have been committed: send it again with the same label`;
-      const json = JSON.stringify({ Label: request.headers.label ?? '', Status: 'Fail', Message });
+      const json = JSON.stringify({ Label: head.headers.label ?? '', Status: 'Fail', Message });
       return { json, badRowMessages: [] };
     }
   }

@@ -1,83 +1,79 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
-import { MAX_STREAM_LOAD_BYTES, STREAM_LOAD_IDLE_MS } from '../../common/limits.ts';
-import type { StreamLoadHttpRequest } from '../../common/stream-load-route.ts';
+import { Stop } from '../../common/stop.ts';
 import { FolderStore } from '../../storage/folder-store.ts';
 import type { ObjectInfo } from '../../storage/object-store.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import { explainFullDisk } from '../cache/data-folder.ts';
+import { bodyIsGone } from '../http/body.ts';
+import type { HttpPort } from '../http/http-port.ts';
 
-/** Enough that handing a piece to the engine costs little beside parsing it. */
-const PIECE_BYTES = 1024 * 1024;
-/** A client that has its whole body ready has sent it by then. */
-const SMALL_BODY_MS = 100;
+/** Enough that a piece's steps on the event loop cost little beside parsing it. */
+const PIECE_BYTES = 2 * 1024 * 1024;
 const SPOOL_KEY = 'request-body';
 
-function tooLarge(): BulkheadError {
-  return new BulkheadError(
-    'LIMIT_EXCEEDED',
-    `A Stream Load takes at most ${MAX_STREAM_LOAD_BYTES} bytes; use Broker Load`,
-  );
-}
+const alreadyRead = (): BulkheadError => new BulkheadError('INTERNAL', 'The body of the load has already been read');
 
-const gone = (): BulkheadError => new BulkheadError('CANCELLED', 'The body of the load is no longer on this backend');
+export interface UploadEnvironment {
+  port: HttpPort;
+  stores: BackendStores;
+  /** Holds a folder for each body that is spooled. */
+  folder: string;
+  giveWay: (group: string) => Promise<void>;
+  chargeCpu: (group: string, micros: number) => void;
+}
 
 /** The body of a Stream Load. It stays with the client until the load reads it, and can be read once. */
 export class Upload {
-  readonly id = randomUUID();
-  readonly startMs = Date.now();
-  bytes = 0;
-  /** Spent waiting for the client. */
-  readMs = 0;
-  readonly #request: StreamLoadHttpRequest;
-  readonly #stores: BackendStores;
+  readonly id: string;
+  /** Aborted if the client goes away. */
+  readonly abandoned = new Stop();
+  readonly #environment: UploadEnvironment;
   readonly #folder: string;
-  /** Both are set once reading has begun. */
-  #body: Readable | undefined;
-  #chunks: AsyncIterator<Buffer> | undefined;
-  /** Set if it was read to see whether it is the whole body. */
-  #firstPiece: Promise<Buffer[]> | undefined;
-  #hasEnded = false;
-  #isClosed = false;
+  #hasBegun = false;
   #unspool: (() => void) | undefined;
 
-  constructor(request: StreamLoadHttpRequest, stores: BackendStores, parentFolder: string) {
-    this.#request = request;
-    this.#stores = stores;
-    this.#folder = join(parentFolder, this.id);
+  constructor(id: string, environment: UploadEnvironment) {
+    this.id = id;
+    this.#environment = environment;
+    this.#folder = join(environment.folder, id);
   }
 
-  /** The whole body, if it is small and comes soon. Otherwise `pieces` gives what has been read, and the rest. */
+  /** The whole body, if it is small and comes soon. Either way, `pieces` still gives all of it. */
   async readIfSmall(maxBytes: number): Promise<Buffer | undefined> {
-    this.#accept();
-    this.#firstPiece = this.#nextPiece(async () => {}, maxBytes + 1);
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<undefined>((resolve) => {
-      timer = setTimeout(resolve, SMALL_BODY_MS, undefined);
-    });
-    const piece = await Promise.race([this.#firstPiece, late]).finally(() => clearTimeout(timer));
-    return piece && this.#hasEnded ? Buffer.concat(piece) : undefined;
+    if (this.#hasBegun) throw alreadyRead();
+    const whole = await this.#environment.port.call('peekIfSmall', this.id, maxBytes);
+    return whole && Buffer.from(whole.bytes.buffer);
   }
 
   /** Reading slowly slows the client. A body that is cut short throws. */
-  async *pieces(giveWay: () => Promise<void>): AsyncGenerator<Buffer[]> {
-    const first = this.#firstPiece;
-    this.#firstPiece = undefined;
-    if (!first || this.#isClosed) this.#accept();
-    let piece = await (first ?? this.#nextPiece(giveWay));
-    for (; piece.length > 0; piece = await this.#nextPiece(giveWay)) yield piece;
+  async *pieces(group: string): AsyncGenerator<Buffer[]> {
+    const { port, giveWay, chargeCpu } = this.#environment;
+    this.#begin();
+    for (;;) {
+      const { bytes, isLast, cpuMicros } = await port.call('read', this.id, PIECE_BYTES);
+      chargeCpu(group, cpuMicros);
+      await giveWay(group);
+      if (bytes.length > 0) yield [Buffer.from(bytes.buffer)];
+      if (isLast) return;
+    }
   }
 
   /** Saves the body on the local disk, for a format that is read from its end. */
-  async spool(giveWay: () => Promise<void>): Promise<ObjectInfo> {
+  async spool(group: string): Promise<ObjectInfo> {
+    const { port, stores, giveWay, chargeCpu } = this.#environment;
+    this.#begin();
     const store = new FolderStore(this.#folder);
-    this.#unspool = this.#stores.addUpload(this.id, store);
+    this.#unspool = stores.addUpload(this.id, store);
     try {
       await mkdir(this.#folder);
-      await writeFile(join(this.#folder, SPOOL_KEY), flatten(this.pieces(giveWay)));
+      for (;;) {
+        await giveWay(group);
+        const { isLast, cpuMicros } = await port.call('append', this.id, PIECE_BYTES, join(this.#folder, SPOOL_KEY));
+        chargeCpu(group, cpuMicros);
+        if (isLast) break;
+      }
     } catch (cause) {
       const error = explainFullDisk(cause, 'the request body');
       if (error instanceof BulkheadError) throw error;
@@ -86,59 +82,17 @@ export class Upload {
     return (await store.stat(SPOOL_KEY)) as ObjectInfo;
   }
 
-  /** Whoever still reads it then fails. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    // A client that is still sending may read no reply until it has finished, and a begun body cannot be resumed.
-    if (this.#chunks) discard(this.#chunks).catch(() => {});
     if (!this.#unspool) return;
     this.#unspool();
-    await rm(this.#folder, { recursive: true, force: true });
+    // A piece that was on its way may make the file meanwhile.
+    await rm(this.#folder, { recursive: true, force: true, maxRetries: 1 });
   }
 
-  #accept(): void {
-    if (this.#isClosed) throw gone();
-    if (this.#chunks) throw new BulkheadError('INTERNAL', 'The body of the load has already been read');
-    if (Number(this.#request.headers['content-length']) > MAX_STREAM_LOAD_BYTES) throw tooLarge();
-    this.#body = this.#request.acceptBody();
-    this.#chunks = this.#body.iterator({ destroyOnReturn: false });
+  #begin(): void {
+    if (this.#hasBegun) throw alreadyRead();
+    this.#hasBegun = true;
   }
-
-  async #nextPiece(giveWay: () => Promise<void>, bytes = PIECE_BYTES): Promise<Buffer[]> {
-    const stalled = (): void => void this.#body?.destroy(new BulkheadError('TIMEOUT', 'The client stopped sending'));
-    const startMs = performance.now();
-    const timer = setTimeout(stalled, STREAM_LOAD_IDLE_MS).unref();
-    const piece = await this.#gather(bytes, timer, giveWay).finally(() => clearTimeout(timer));
-    this.readMs += performance.now() - startMs;
-    return piece;
-  }
-
-  async #gather(bytes: number, idleTimer: NodeJS.Timeout, giveWay: () => Promise<void>): Promise<Buffer[]> {
-    const chunks = this.#chunks as AsyncIterator<Buffer>;
-    const piece: Buffer[] = [];
-    for (const enough = this.bytes + bytes; this.bytes < enough; idleTimer.refresh()) {
-      await giveWay();
-      const { done, value } = await chunks.next().catch((error: unknown) => {
-        throw new BulkheadError('CANCELLED', `The request body was cut short: ${messageOf(error)}`);
-      });
-      // Otherwise the end of a discarded body would pass for the end of a whole one.
-      if (this.#isClosed) throw gone();
-      this.#hasEnded = done === true;
-      if (done) break;
-      this.bytes += value.length;
-      if (this.bytes > MAX_STREAM_LOAD_BYTES) throw tooLarge();
-      piece.push(value);
-    }
-    return piece;
-  }
-}
-
-async function discard(chunks: AsyncIterator<Buffer>): Promise<void> {
-  while (!(await chunks.next()).done);
-}
-
-async function* flatten(pieces: AsyncIterable<Buffer[]>): AsyncGenerator<Buffer> {
-  for await (const piece of pieces) yield Buffer.concat(piece);
 }
 
 /** The Stream Loads that this BE is receiving. */
@@ -159,9 +113,13 @@ export class Uploads {
     }
   }
 
+  abandon(id: string): void {
+    this.#open.get(id)?.abandoned.abort(new BulkheadError('CANCELLED', 'The client disconnected'));
+  }
+
   named(id: string): Upload {
     const upload = this.#open.get(id);
     if (upload) return upload;
-    throw gone();
+    throw bodyIsGone();
   }
 }
