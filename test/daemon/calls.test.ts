@@ -25,6 +25,8 @@ async function listen(wanted) {
       call.sent++;
       await replies.send({ rows: { data: Buffer.from(queryId), rowCount: 1, nextSequenceId: 0 } });
     } while (queryId === 'endless' && !call.signal.aborted);
+    for (let n = 0; queryId === 'long' && n < 24; n++)
+      await replies.send({ rows: { data: Buffer.alloc(100_000, `${n % 10}`), rowCount: 1, nextSequenceId: 0 } });
     if (queryId === 'fails') throw new BulkheadError('INVALID', 'It failed');
     if (queryId === 'waits') await resumed;
     if (queryId === 'hangs' && !call.signal.aborted)
@@ -65,6 +67,11 @@ test('a reader that stalls holds back its own fragment and no other', async () =
   expect(calls[0].sent).toBe(2);
   await stalled.return();
   await waitFor('the cancellation', () => calls[0].signal.aborted);
+});
+
+test('a long result arrives whole from a BE that waits for each piece to be taken', async () => {
+  const pieces = Array.from({ length: 24 }, (_, n) => `${n % 10}`.repeat(100_000));
+  expect((await run('long')) === `long${pieces.join('')}`).toBe(true);
 });
 
 test("parts that recur are kept, senders' too, and arrive whole even when the stream is full", async () => {

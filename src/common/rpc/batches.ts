@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream';
 import { BinaryWriter } from '@bufbuild/protobuf/wire';
+import { release } from '../release.ts';
 
 /** A message takes no more items once it has this much, so that those which go first do not wait long. */
 const FULL_BYTES = 64 * 1024;
@@ -39,7 +40,7 @@ export class Batches {
     this.#call = call;
   }
 
-  /** An urgent item passes the others that wait. */
+  /** An urgent item passes the others that wait. Long pieces are freed once they have been copied. */
   add(item: Item, isUrgent = false): void {
     (isUrgent ? this.#urgent : this.#ordinary).push(item);
     if (this.#urgent.length + this.#ordinary.length === FULL_ITEMS && this.#call.writableLength <= 1) {
@@ -59,7 +60,11 @@ export class Batches {
   readonly #writeNext = (): void => {
     const bytes = this.#take();
     this.#isBusy = bytes !== undefined;
-    if (bytes) this.#call.write(bytes, this.#writeNext);
+    if (!bytes) return;
+    this.#call.write(bytes, (error) => {
+      if (!error) release([bytes]);
+      this.#writeNext();
+    });
   };
 
   #take(): Buffer | undefined {
@@ -74,7 +79,10 @@ export class Batches {
         length += piece.length;
       }
     }
-    return pieces.length === 0 ? undefined : Buffer.concat(pieces, length);
+    if (pieces.length === 0) return undefined;
+    const message = Buffer.concat(pieces, length);
+    release(pieces);
+    return message;
   }
 }
 

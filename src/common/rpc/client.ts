@@ -6,8 +6,9 @@ import {
   type ServiceError,
 } from '@grpc/grpc-js';
 import { LRUCache } from 'lru-cache';
-import { BackendService } from '../../generated/backend.ts';
+import { BackendService, type FragmentAnswers } from '../../generated/backend.ts';
 import type { Fragment } from '../../generated/fragment.ts';
+import { release } from '../release.ts';
 import type { Tls } from '../tls.ts';
 import { Connection } from './connection.ts';
 import { type FragmentCall, FragmentStream } from './fragment-stream.ts';
@@ -27,6 +28,8 @@ export interface StreamOptions extends CallOptions {
 
 /** Peers and workload groups come and go. Calls that are running outlive this. */
 const UNUSED_CONNECTION_MS = 60_000;
+/** What gRPC puts before each message. */
+const FRAME_BYTES = 5;
 
 /**
  * Calls other processes of the cluster, over one connection for each and for each lane. Calls throw the BulkheadError
@@ -123,10 +126,10 @@ export class RpcClient {
   fragmentStream(address: string, workloadGroup: string): FragmentStream {
     const known = this.#fragmentStreams.get(address)?.get(workloadGroup);
     if (known?.isOpen) return known;
-    const { path, responseDeserialize } = BackendService.runFragments;
+    const { path } = BackendService.runFragments;
     const connection = this.#connection(address, workloadGroup);
     const asItIs = (bytes: Buffer): Buffer => bytes;
-    const call = connection.client.makeBidiStreamRequest(path, asItIs, responseDeserialize, this.#metadata);
+    const call = connection.client.makeBidiStreamRequest(path, asItIs, decodeAnswers, this.#metadata);
     connection.hold();
     call.once('status', () => connection.release());
     const stream = new FragmentStream(call, address);
@@ -158,6 +161,13 @@ export class RpcClient {
     this.#connections.set(key, connection);
     return connection;
   }
+}
+
+/** The decoder copies what it keeps, so a message that shares its memory with nothing but its frame can go at once. */
+function decodeAnswers(message: Buffer): FragmentAnswers {
+  const answers = BackendService.runFragments.responseDeserialize(message);
+  if (message.buffer.byteLength === FRAME_BYTES + message.length) release([new Uint8Array(message.buffer)]);
+  return answers;
 }
 
 function deadline({ timeoutMs }: CallOptions): { deadline?: number } {

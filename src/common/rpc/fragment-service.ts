@@ -12,7 +12,10 @@ import { ReceivedParts } from './kept-parts.ts';
 import { decode, type ReplyStream, type RpcServer } from './server.ts';
 import { toFailure, toStatus } from './wire.ts';
 
-/** Its last reply must have `stats`. Sending any other with `rows` resolves once the caller has taken them. */
+/**
+ * Its last reply must have `stats`. Sending any other with `rows` resolves once the caller has taken them.
+ * The bytes of rows that it has sent are no longer its own.
+ */
 export type RunFragment = (fragment: Fragment, replies: ReplyStream<FragmentReply>) => Promise<void>;
 
 const CANCELLED = new BulkheadError('CANCELLED', 'The caller cancelled the call');

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import { BulkheadError } from '../../../common/errors.ts';
 import { FULL_PAYLOAD_BYTES, HEADER_BYTES } from '../../../common/mysql/protocol.ts';
+import { release } from '../../../common/release.ts';
 import { Stop } from '../../../common/stop.ts';
 import type { PacketBudget } from './packet-budget.ts';
 
@@ -73,7 +74,7 @@ export class PacketChannel {
     }
   }
 
-  /** Queues bytes that already have their packet headers. */
+  /** Queues bytes that already have their packet headers. They may be freed once they are sent. */
   writeFramed(packets: Buffer, nextSequenceId: number): void {
     this.#output.push(packets);
     this.#outputBytes += packets.length;
@@ -81,7 +82,9 @@ export class PacketChannel {
   }
 
   send(): void {
-    if (this.#outputBytes > 0) this.#socket.write(this.#takeOutput());
+    if (this.#outputBytes === 0) return;
+    const output = this.#takeOutput();
+    this.#socket.write(output, output.length < FLUSH_BYTES ? undefined : (error) => error || release([output]));
   }
 
   /** Sends what is queued and waits until the client keeps up. One that does not within `timeoutMs` is disconnected. */
