@@ -46,7 +46,10 @@ class UnnestSource final : public MorselSource {
   class Cursor final : public MorselCursor {
    public:
     explicit Cursor(UnnestSource& source)
-        : unnest_(source.unnest_), pipeline_(source.input_, source.context_), morsel_(source.width_) {
+        : unnest_(source.unnest_),
+          pipeline_(source.input_, source.context_),
+          morsel_(source.width_),
+          flat_(source.context_.memory()) {
       for (const uint32_t column : unnest_.columns) {
         const Type type = source.input_.columns[column].type;
         passed_.push_back(pipeline_.AddOutput({.op = plan::Op::kColumn, .type = type, .column = column}));

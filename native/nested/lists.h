@@ -19,6 +19,11 @@ inline Item ItemAt(const List& list, uint32_t index) {
 
 inline void AddItem(Builder& builder, Item item) { item ? builder.AddBytes(*item) : builder.AddNull(); }
 
+// Of a list with no NULL.
+inline void WriteHeader(char* out, size_t count, Lane lane) {
+  StoreUnaligned(out, static_cast<uint32_t>(count) << 4 | static_cast<uint32_t>(lane));
+}
+
 // A list of numbers with no NULL, without a Builder's copy.
 template <class Arena, class T>
 std::string_view MakeList(Arena& arena, std::span<const T> values) {
@@ -26,7 +31,7 @@ std::string_view MakeList(Arena& arena, std::span<const T> values) {
   const size_t size = kHeaderBytes + values.size_bytes();
   if (size > kMaxBytes) ThrowTooLarge();
   char* out = arena.Allocate(size);
-  StoreUnaligned(out, static_cast<uint32_t>(values.size()) << 4 | static_cast<uint32_t>(kLaneOf<T>));
+  WriteHeader(out, values.size(), kLaneOf<T>);
   char* at = out + kHeaderBytes;
   for (T value : values) {
     if constexpr (std::is_floating_point_v<T>)

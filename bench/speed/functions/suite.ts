@@ -1,6 +1,7 @@
 /** Each family of functions beside DuckDB's nearest equivalent. A family may read the analyst's tables, or bring its own. */
 import { analystTables } from '../analyst-tables.ts';
 import { type BenchTable, queriesOf, type Suite } from '../suite.ts';
+import { ARRAYS } from './arrays.ts';
 import { PATHS } from './paths.ts';
 import { SKETCHES } from './sketches.ts';
 import { TEXT } from './text.ts';
@@ -11,7 +12,7 @@ export interface Family {
   queries: Record<string, string>;
 }
 
-const FAMILIES: Family[] = [SKETCHES, TEXT, PATHS];
+const FAMILIES: Family[] = [SKETCHES, TEXT, PATHS, ARRAYS];
 
 export function functionsSuite(rows: number): Suite {
   return {

@@ -1,6 +1,7 @@
 #include "exec/expr/flatten.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "column/lanes.h"
@@ -9,9 +10,15 @@
 namespace bulkhead {
 namespace {
 
-packed::List ListAt(FlatColumn arrays, uint32_t row) {
-  if (arrays.valid != nullptr && arrays.valid[row] == 0) return {};
-  return packed::List(ValuesOf<StringRef>(arrays)[row].view());
+std::string_view ArrayAt(FlatColumn arrays, uint32_t row) {
+  return arrays.valid != nullptr && arrays.valid[row] == 0 ? "" : ValuesOf<StringRef>(arrays)[row].view();
+}
+
+// Reading the 16 bytes that end with a short string spares it the branches on its size.
+StringRef RefWithin(std::string_view array, std::string_view text) {
+  if (text.size() > StringRef::kInlineBytes || text.end() - array.begin() < 16) return StringRef(text);
+  const auto last = LoadUnaligned<UInt128>(text.end() - 16) >> 32;
+  return std::bit_cast<StringRef>(last >> (8 * (StringRef::kInlineBytes - text.size())) << 32 | text.size());
 }
 
 // Kernels take no lane under 32 bits, and hold FLOAT as a double.
@@ -21,8 +28,6 @@ using Widened = std::conditional_t<std::is_same_v<Stored, std::string_view>, Str
                                                       std::conditional_t<(sizeof(Stored) < 4), int32_t, Stored>>>;
 
 }  // namespace
-
-uint32_t ArrayLength(FlatColumn arrays, uint32_t row) { return ListAt(arrays, row).size(); }
 
 bool Flattener::Next() {
   uint32_t count = 0;
@@ -58,7 +63,7 @@ const uint16_t* Flattener::Owners() {
   return owners_.data();
 }
 
-BlockView FlatValues::Elements(FlatColumn arrays, Type type, const Flattener& flat) {
+[[gnu::flatten]] BlockView FlatValues::Elements(FlatColumn arrays, Type type, const Flattener& flat) {
   const Lane lane = LaneOf(type);
   return packed::WithLane(lane, [&]<class Stored>(Stored) {
     using Value = Widened<Stored>;
@@ -66,11 +71,18 @@ BlockView FlatValues::Elements(FlatColumn arrays, Type type, const Flattener& fl
     uint8_t* valid = valid_.data();
     std::fill_n(valid, flat.count(), 1);
     for (const ElementRun& run : flat.runs()) {
-      const packed::List list = ListAt(arrays, run.row);
+      const std::string_view array = ArrayAt(arrays, run.row);
+      const packed::List list(array);
       const auto first = static_cast<uint32_t>(std::min<uint64_t>(run.first, list.size()));
       const uint32_t held = std::min(run.count, list.size() - first);
       if (held > 0 && list.lane() != lane) packed::ThrowDamaged();
-      for (uint32_t at = 0; at < held; ++at) values[at] = static_cast<Value>(list.Raw<Stored>(first + at));
+      for (uint32_t at = 0; at < held; ++at) {
+        if constexpr (std::is_same_v<Value, StringRef>) {
+          values[at] = RefWithin(array, list.Raw<Stored>(first + at));
+        } else {
+          values[at] = list.Raw<Stored>(first + at);
+        }
+      }
       if (list.has_nulls()) std::copy_n(list.valid() + first, held, valid);
       for (uint32_t at = held; at < run.count; ++at) {
         values[at] = Value{};

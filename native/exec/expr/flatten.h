@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
 #include "column/block.h"
+#include "column/lanes.h"
 #include "common/limits.h"
 #include "memory/array.h"
 
@@ -22,6 +22,9 @@ struct ElementRun {
 // Cuts rows of any length into flat batches.
 class Flattener {
  public:
+  explicit Flattener(const MemoryAccountPtr& memory)
+      : lengths_(memory, kBatchRows), runs_(memory, kBatchRows), owners_(memory, kBatchRows + kOwnersAtOnce) {}
+
   // The caller then fills in the number of elements of each row.
   std::span<uint64_t> Start(uint32_t rows) {
     rows_ = rows;
@@ -41,9 +44,9 @@ class Flattener {
  private:
   static constexpr uint32_t kOwnersAtOnce = 8;
 
-  std::array<uint64_t, kBatchRows> lengths_;
-  std::array<ElementRun, kBatchRows> runs_;
-  std::array<uint16_t, kBatchRows + kOwnersAtOnce> owners_;
+  Array<uint64_t> lengths_;
+  Array<ElementRun> runs_;
+  Array<uint16_t> owners_;
   uint32_t rows_ = 0;
   uint32_t row_ = 0;
   uint64_t done_ = 0;
@@ -71,7 +74,10 @@ class FlatValues {
   Array<uint8_t> valid_;
 };
 
-// 0 for NULL.
-uint32_t ArrayLength(FlatColumn arrays, uint32_t row);
+// 0 for NULL. A list's header is a string's first four bytes, which lie in the column itself.
+inline uint32_t ArrayLength(FlatColumn arrays, uint32_t row) {
+  const auto header = static_cast<uint32_t>(ValuesOf<StringRef>(arrays)[row].word(0) >> 32);
+  return arrays.valid == nullptr || arrays.valid[row] != 0 ? header >> 4 : 0;
+}
 
 }  // namespace bulkhead

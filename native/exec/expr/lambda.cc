@@ -39,6 +39,7 @@ class Lambda final : public Node {
         is_volatile_(IsVolatile(let.args.back())),
         program_(scope.context),
         morsel_(args.size()),
+        flat_(scope.context.memory()),
         builder_(scope.context.memory()),
         strings_(scope.context.memory()),
         arrays_(let.column),

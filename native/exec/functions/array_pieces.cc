@@ -64,9 +64,9 @@ struct Reverse : ListKernel {
 
   Text operator()(Call& call, Text array) {
     const List list(array);
-    out.Start(list.lane());
-    for (uint32_t index = list.size(); index-- > 0; call.CountWork(1)) out.AddFrom(list, index);
-    return out.Finish(call);
+    places.Resize(list.size());
+    for (uint32_t at = 0; at < list.size(); ++at) places[at] = list.size() - 1 - at;
+    return Picked(call, list, places);
   }
 };
 
@@ -115,19 +115,40 @@ struct Split : ListKernel {
   using ListKernel::ListKernel;
 
   Text operator()(Call& call, Text text, Text delimiter) {
+    if (delimiter.size() == 1 && text.size() <= kPartBytes) return AtByte(call, text, delimiter[0]);
     out.Start(Lane::kString);
-    if (delimiter.empty() && !text.empty()) {
+    if (text.empty() || !delimiter.empty()) {
+      for (size_t start = 0; start <= text.size(); call.CountWork(1)) {
+        const size_t end = text.empty() ? 0 : std::min(Find(call, text, delimiter, start), text.size());
+        out.AddBytes(text.substr(start, end - start));
+        start = end + std::max<size_t>(delimiter.size(), 1);
+      }
+    } else {
       ForEachCharacter(call, text, [&](Text character) { out.AddBytes(character); });
-      return out.Finish(call);
-    }
-    for (size_t start = 0; start <= text.size(); call.CountWork(1)) {
-      const size_t found = delimiter.size() <= 1 ? text.find(delimiter.empty() ? '\0' : delimiter[0], start)
-                                                 : Find(call, text, delimiter, start);
-      const size_t end = std::min(found, text.size());
-      out.AddBytes(text.substr(start, end - start));
-      start = end + std::max<size_t>(delimiter.size(), 1);
     }
     return out.Finish(call);
+  }
+
+  // Pieces are too short for a branch at each to be foreseen, so every byte is written, and a delimiter overwritten.
+  static Text AtByte(Call& call, Text text, char delimiter) {
+    uint32_t cuts = 0;
+    for (const char byte : text) cuts += byte == delimiter ? 1 : 0;
+    const size_t fixed_bytes = packed::kHeaderBytes + (cuts + size_t{1}) * sizeof(uint32_t);
+    const size_t size = fixed_bytes + text.size() - cuts;
+    char* start = call.Allocate(size + 1);
+    packed::WriteHeader(start, cuts + size_t{1}, Lane::kString);
+    char* end = start + packed::kHeaderBytes;
+    char* bytes = start + fixed_bytes;
+    uint32_t written = 0;
+    for (const char byte : text) {
+      const auto is_cut = static_cast<uint32_t>(byte == delimiter);
+      bytes[written] = byte;
+      StoreUnaligned(end, written);
+      written += 1 - is_cut;
+      end += is_cut * sizeof(uint32_t);
+    }
+    StoreUnaligned(end, written);
+    return {start, size};
   }
 };
 
@@ -174,6 +195,14 @@ struct JsonMembers : ListKernel {
   TextBuilder compact;
 };
 
+template <uint32_t kIndex>
+struct Half {
+  [[gnu::flatten]] Text operator()(Call& /*call*/, Text map) const {
+    const List halves(map);
+    return halves.size() == 2 ? halves.Bytes(kIndex) : Text();
+  }
+};
+
 struct MapFromArrays {
   MapFromArrays(const plan::Expr& /*call*/, WorkContext& context) : out(context.memory()) {}
 
@@ -192,8 +221,8 @@ const ScalarFunctions kFunctions{
         [] {
           return FunctionTraits{.cost = 3, .bounds = Range{0, 1 << 28}};
         }),
-    RowFunction<decltype([](Call&, Text map) { return packed::Map(map).key_bytes; })>("map_keys", Costs<3>{}),
-    RowFunction<decltype([](Call&, Text map) { return packed::Map(map).value_bytes; })>("map_values", Costs<3>{}),
+    RowFunction<Half<0>>("map_keys", Costs<3>{}),
+    RowFunction<Half<1>>("map_values", Costs<3>{}),
     RowFunction<MapFromArrays>("map_from_arrays", kCostlyMayFail),
     RowFunction<decltype([](Call& call, Text keys, Text values) { return packed::MakeMap(call, keys, values); })>(
         "map_of_distinct_keys", kPerByte),

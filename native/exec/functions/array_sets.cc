@@ -9,10 +9,43 @@ using packed::List;
 
 constexpr size_t kStepsPerLookup = 8;
 
-int64_t Position(Call& /*call*/, Text array, Text element) {
-  const auto found = List(array).Find(OnlyItem(element));
-  return found ? *found + 1 : 0;
-}
+class Position {
+ public:
+  Position(const plan::Expr& call, WorkContext& /*context*/) {
+    if (const std::string* element = LiteralText(call.args[1])) constant_ = OnlyItem(*element);
+  }
+
+  [[gnu::flatten]] int64_t operator()(Call& /*call*/, Text array, Text element) const {
+    const List list(array);
+    const packed::Item wanted = constant_ ? constant_ : OnlyItem(element);
+    if (wanted && !list.has_nulls()) {
+      if (list.lane() == Lane::kString) return PlaceOf(list, *wanted);
+      if (list.lane() == Lane::kI32) return PlaceOf(list, packed::Decode<int32_t>(*wanted));
+      if (list.lane() == Lane::kI64) return PlaceOf(list, packed::Decode<int64_t>(*wanted));
+    }
+    const auto found = list.Find(wanted);
+    return found ? *found + 1 : 0;
+  }
+
+ private:
+  // From the end, so that the first is the last to be found and the loop needs no way out.
+  template <class T>
+  static uint32_t PlaceOf(const List& list, T wanted) {
+    uint32_t place = 0;
+    for (uint32_t index = list.size(); index-- > 0;) {
+      const T value = list.Raw<T>(index);
+      if constexpr (std::is_same_v<T, Text>) {
+        if (value.size() == wanted.size())
+          place = SameBytes(value.data(), wanted.data(), wanted.size()) ? index + 1 : place;
+      } else {
+        place = value == wanted ? index + 1 : place;
+      }
+    }
+    return place;
+  }
+
+  packed::Item constant_;
+};
 
 int64_t CountEqual(Call& /*call*/, Text array, Text element) {
   const List list(array);
@@ -131,7 +164,7 @@ struct Overlap : Looking {
 };
 
 const ScalarFunctions kFunctions{
-    RowFunction<KernelOf<Position>>("array_position", kPerByte),
+    RowFunction<Position>("array_position", kPerByte),
     RowFunction<KernelOf<CountEqual>>("array_count_equal", kPerByte),
     RowFunction<KernelOf<HasTruth<true>>>("array_has_true"),
     RowFunction<KernelOf<HasTruth<false>>>("array_has_false"),

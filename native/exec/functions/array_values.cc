@@ -79,12 +79,19 @@ template <class T>
 struct Sum {
   std::optional<T> operator()(Call& call, Text array) const {
     T total = 0;
-    bool has_value = false;
     bool fits = true;
-    ForEachValue<T>(List(array), [&](T value) {
-      fits &= Add(total, value);
-      has_value = true;
+    const List list(array);
+    // A NULL is stored as zero, and narrower values cannot overflow.
+    WithStored<T>(list, [&]<class Stored>(Stored) {
+      for (uint32_t index = 0; index < list.size(); ++index) {
+        if constexpr (sizeof(Stored) < sizeof(T)) {
+          total += list.Raw<Stored>(index);
+        } else {
+          fits &= Add(total, list.Raw<Stored>(index));
+        }
+      }
     });
+    const bool has_value = list.has_nulls() ? std::memchr(list.valid(), 1, list.size()) != nullptr : !list.empty();
     if (!fits) return FailForRange(call, call.type());
     return has_value ? std::optional(total) : std::nullopt;
   }
@@ -180,7 +187,7 @@ struct Sort : ListKernel {
 
 // Stable, and ascending with NULLs first. Keys that are NULL as a whole are passed over.
 struct SortBy : ListKernel {
-  SortBy(const plan::Expr& call, WorkContext& context) : ListKernel(call, context), order(context.memory()) {}
+  using ListKernel::ListKernel;
 
   MaybeText operator()(Call& call, Text array, Rest<Text> given) {
     const List list(array);
@@ -190,18 +197,16 @@ struct SortBy : ListKernel {
       if (bytes && keys.emplace_back(*bytes).size() != list.size())
         return call.Fail(ErrorKind::kInvalid, "ARRAY_SORTBY needs as many keys as elements");
     }
-    order.Resize(list.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](uint32_t left, uint32_t right) {
+    places.Resize(list.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::sort(places.begin(), places.end(), [&](uint32_t left, uint32_t right) {
       call.CountWork(keys.size());
       for (const List& key : keys) {
         if (const int sign = Compare(key, left, right)) return sign < 0;
       }
       return left < right;
     });
-    out.Start(list.lane());
-    for (const uint32_t index : order) out.AddFrom(list, index);
-    return out.Finish(call);
+    return Picked(call, list, places);
   }
 
   static int Compare(const List& key, uint32_t left, uint32_t right) {
@@ -212,7 +217,6 @@ struct SortBy : ListKernel {
   }
 
   std::vector<List> keys;
-  Array<uint32_t> order;
 };
 
 const ScalarFunctions kFunctions{

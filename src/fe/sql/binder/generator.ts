@@ -4,8 +4,10 @@ import { elementType, isNested } from '../../../common/types.ts';
 import type { Expression, GeneratorCall, Join } from '../ast.ts';
 import { findGenerator, type Generator } from '../functions/generators.ts';
 import { freeColumns } from '../outer-columns.ts';
-import type { Relation, Scalar } from '../relation.ts';
+import type { Column, Relation, Scalar } from '../relation.ts';
 import { argsOf, columnRef, outputColumns } from '../tree.ts';
+import { isNull, not } from '../typing/build.ts';
+import { caseWhen } from '../typing/conditional.ts';
 import { BIGINT } from '../typing/kinds.ts';
 import { exactValue } from '../typing/literals.ts';
 import { makeArray, makeStruct } from '../typing/nested.ts';
@@ -42,25 +44,17 @@ function inOrder({ name, args, argumentNames }: GeneratorCall, definition: Gener
   });
 }
 
-/** As in Doris, LATERAL VIEW makes one STRUCT of several columns that are given one name. */
-function named(columns: [string, Scalar][], { name, alias, isView }: GeneratorCall): [string, Scalar][] {
+type Named = [name: string, value: Scalar];
+
+/** As in Doris, LATERAL VIEW makes one STRUCT of several columns that are given one name. It is NULL in a padded row. */
+function named(columns: Named[], { name, alias, isView }: GeneratorCall, position: () => Scalar): Named[] {
   const names = alias?.columns;
   if (!names) return columns;
   if (names.length === columns.length) return columns.map(([, value], at) => [names[at] as string, value]);
   if (!isView || names.length > 1)
-    throw new BulkheadError(
-      'INVALID',
-      `${name.toUpperCase()} has ${columns.length} columns, but ${names.length} are named`,
-    );
-  return [
-    [
-      names[0] as string,
-      makeStruct(
-        columns.map(([field]) => field),
-        columns.map(([, value]) => value),
-      ),
-    ],
-  ];
+    throw invalid(`${name.toUpperCase()} has ${columns.length} columns, but ${names.length} are named`);
+  const [fields, values] = [columns.map(([field]) => field), columns.map(([, value]) => value)];
+  return [[names[0] as string, caseWhen([[not(isNull(position())), makeStruct(fields, values)]])]];
 }
 
 /** Its arguments may use the columns of the tables `before` it. */
@@ -94,9 +88,17 @@ export function bindGenerator(node: GeneratorCall, around: Surroundings, before?
   const elements = types.map((type, at) =>
     statement.column(node.alias?.columns?.[at + (givesPosition ? 1 : 0)] ?? node.name, type),
   );
-  const position = givesPosition ? statement.column('pos', BIGINT) : undefined;
+  let position: Column | undefined;
+  const usePosition = (): Scalar => {
+    position ??= statement.column('pos', BIGINT);
+    return columnRef(position);
+  };
   const qualifier = [(node.alias?.name || node.name).toLowerCase()];
-  const values = named(columns(...[...(position ? [position] : []), ...elements].map(columnRef)), node);
+  const values = named(
+    columns(...(givesPosition ? [usePosition()] : []), ...elements.map(columnRef)),
+    node,
+    usePosition,
+  );
 
   const withDrawn = (input: Relation): Relation =>
     drawn.reduce<Relation>(

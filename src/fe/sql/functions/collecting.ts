@@ -12,24 +12,11 @@ import { integerLiteral, literal, numberLiteral } from '../typing/literals.ts';
 import { emptyValue, makeArray, makeMap } from '../typing/nested.ts';
 import { once } from '../typing/once.ts';
 import { sortKey } from '../typing/sort-key.ts';
-import {
-  type AggregateDefinition,
-  type CallOption,
-  type CallSite,
-  constantNumber,
-  parseSignature,
-} from './definition.ts';
+import { type AggregateDefinition, aggregate, type CallSite, constantNumber } from './definition.ts';
 
 const MOST_ELEMENTS = 2 ** 31 - 1;
-
-function collecting(
-  signature: string,
-  summary: string,
-  options: CallOption[],
-  bind: AggregateDefinition['bind'],
-): AggregateDefinition {
-  return { ...parseSignature(signature, summary), kind: 'aggregate', options, bind };
-}
+/** Each is a call of its own, over a copy of the argument. */
+const MAX_FRACTIONS = 128;
 
 /** `piece` is an array that is made from `value`, or NULL. */
 function collect(
@@ -55,6 +42,7 @@ function percentiles({ accumulate, call }: CallSite, value: Scalar): Scalar {
   const [, written] = call.args;
   const items = written?.kind === 'call' && written.name === 'array' ? written.args : [];
   if (items.length === 0) throw invalid('PERCENTILE_ARRAY takes its fractions written out, as in [0.5, 0.99]');
+  if (items.length > MAX_FRACTIONS) throw invalid(`PERCENTILE_ARRAY takes at most ${MAX_FRACTIONS} fractions`);
   const results = items.map((item) => {
     const given = item.kind === 'number' ? castTo(numberLiteral(item.text), DOUBLE) : literal(DOUBLE, null);
     const fraction = literal(DOUBLE, constantNumber(given, 'A percentile', 0, 1));
@@ -65,40 +53,43 @@ function percentiles({ accumulate, call }: CallSite, value: Scalar): Scalar {
 }
 
 export const COLLECTING_FUNCTIONS: AggregateDefinition[] = [
-  collecting(
+  aggregate(
     'ARRAY_AGG(any)',
     'The values, NULLs too; `[]` over no rows. Takes `ORDER BY`.',
-    ['distinct', 'ordered'],
     (site, value) => collect(site, value, makeArray([value]), site.call.distinct ?? false),
+    ['distinct', 'ordered'],
   ),
-  collecting('ARRAY_AGG_DISTINCT(any)', 'ARRAY_AGG with DISTINCT.', ['ordered'], (site, value) =>
-    collect(site, value, makeArray([value]), true),
+  aggregate(
+    'ARRAY_AGG_DISTINCT(any)',
+    'ARRAY_AGG with DISTINCT.',
+    (site, value) => collect(site, value, makeArray([value]), true),
+    ['ordered'],
   ),
-  collecting(
+  aggregate(
     'COLLECT_LIST|GROUP_ARRAY(any[, integer])',
     'The values that are not NULL, up to a constant number of them. Takes `ORDER BY`.',
-    ['distinct', 'ordered'],
     (site, value, most?: Scalar) => collect(site, value, unlessNull(value), site.call.distinct ?? false, most),
+    ['distinct', 'ordered'],
   ),
-  collecting(
+  aggregate(
     'COLLECT_SET|GROUP_UNIQ_ARRAY(any[, integer])',
     'The same, of the distinct values.',
-    ['distinct', 'ordered'],
     (site, value, most?: Scalar) => collect(site, value, unlessNull(value), true, most),
+    ['distinct', 'ordered'],
   ),
-  collecting(
+  aggregate(
     'MAP_AGG(any, any)',
     'A MAP from each key that is not NULL to one of its values.',
-    [],
     ({ accumulate }, key, value) => {
       const pair = once('map', [key, value], ([k, v]) => caseWhen([[not(isNull(k)), makeMap([k], [v])]]), [key]);
       return accumulate({ name: 'map_agg', type: pair.type, args: [pair] });
     },
+    [],
   ),
-  collecting(
+  aggregate(
     'PERCENTILE_ARRAY(double, array)',
-    'PERCENTILE at each of the fractions, which are written out; `[]` over no values.',
-    ['distinct'],
+    `PERCENTILE at each of up to ${MAX_FRACTIONS} fractions, which are written out; \`[]\` over no values.`,
     percentiles,
+    ['distinct'],
   ),
 ];

@@ -4,12 +4,14 @@ import { arrayType, type Type } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
 import { keysOf, valuesOf } from '../typing/arrays.ts';
-import { kernelCall } from '../typing/build.ts';
+import { isNull, kernelCall, not } from '../typing/build.ts';
 import { castTo, tryCast } from '../typing/cast.ts';
+import { caseWhen } from '../typing/conditional.ts';
 import { JSON_TEXT, jsonValue } from '../typing/json-value.ts';
 import { BIGINT, DOUBLE, STRING } from '../typing/kinds.ts';
 import { isNullLiteral, literal } from '../typing/literals.ts';
 import { splitBy } from './array.ts';
+import { bitmapToArray } from './bitmap.ts';
 import { parseSignature, type Signature } from './definition.ts';
 
 /** What the operator is to do. */
@@ -82,6 +84,9 @@ export const GENERATORS: Generator[] = [
   generator('EXPLODE_SPLIT(string, string)', 'Each piece between the delimiters.', (text, delimiter) =>
     elementsOf(splitBy(text, delimiter)),
   ),
+  generator('EXPLODE_BITMAP(bitmap)', 'Each number in the bitmap, of up to 2 million.', (bitmap) =>
+    elementsOf(bitmapToArray(bitmap)),
+  ),
   jsonItems('INT', BIGINT),
   jsonItems('DOUBLE', DOUBLE),
   jsonItems('STRING', STRING),
@@ -99,7 +104,8 @@ export const GENERATORS: Generator[] = [
     (count, constant?: Scalar) => {
       if (isNullLiteral(count) || (constant && (constant.kind !== 'literal' || isNullLiteral(constant))))
         throw invalid('NUMBERS takes whole numbers, as in NUMBERS("number" = "10")');
-      return countUp(count, (number) => [['number', constant ?? number]]);
+      // An outer join must be able to make the constant NULL.
+      return countUp(count, (number) => [['number', constant ? caseWhen([[not(isNull(number)), constant]]) : number]]);
     },
     ['number', 'const_value'],
   ),
