@@ -121,7 +121,9 @@ export const MAX_SMALL_WRITE_BYTES = 128 * 1024;
 export const MAX_ROUTINE_LOADS = 1000;
 /** Materialized views, and jobs that have not ended. One FE looks at each four times a second. */
 export const MAX_TASKS = 1000;
-/** Of one of those: the runs that are remembered, and those that may wait. */
+/** So that one tenant cannot take them all. It does not bind admins. */
+export const MAX_TASKS_PER_USER = 250;
+/** Of one view or job: the runs that are remembered, and those that may wait. */
 export const MAX_TASK_RUNS = 100;
 /** Each takes one of its owner's connections. */
 export const MAX_RUNNING_TASKS_PER_USER = 8;

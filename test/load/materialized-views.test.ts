@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { MAX_TASKS_PER_USER } from '../../src/common/limits.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
 import { SEEDS } from '../support/seeds.ts';
 import { waitFor } from '../support/wait.ts';
@@ -224,6 +225,44 @@ test('a view that reads the time is refreshed whole, on its schedule', async () 
   await run('DROP MATERIALIZED VIEW clock');
 });
 
+test('a view that names a partition follows commits', async () => {
+  await run(`CREATE TABLE named (n INT) PARTITION BY RANGE (n) (PARTITION low VALUES LESS THAN (10));
+    CREATE MATERIALIZED VIEW lows REFRESH ON COMMIT AS SELECT COUNT(*) AS n FROM named PARTITION (low)`);
+  await until('SELECT * FROM lows', ['0']);
+  await run('INSERT INTO named VALUES (1)');
+  await until('SELECT * FROM lows', ['1']);
+  await run('DROP MATERIALIZED VIEW lows');
+});
+
+test("a view is stale once a column is widened, or a view's columns change names", async () => {
+  await run(`CREATE TABLE pairs (day DATE, a INT, b INT); INSERT INTO pairs VALUES ('2024-01-01', 1, 2);
+    CREATE VIEW paired (day, x, y) AS SELECT * FROM pairs;
+    CREATE MATERIALIZED VIEW gaps BUILD DEFERRED AS SELECT LENGTH(day) AS width, x - y AS gap FROM paired`);
+  const after = async (change: string) => {
+    await run(`${change}; REFRESH MATERIALIZED VIEW gaps WITH SYNC MODE`);
+    return lines('SELECT * FROM gaps');
+  };
+  expect(await after('SYNC')).toEqual(['10 -1']);
+  expect(await after('ALTER TABLE pairs MODIFY COLUMN day DATETIME')).toEqual(['19 -1']);
+  expect(await after('ALTER VIEW paired (day, y, x) AS SELECT * FROM pairs')).toEqual(['19 1']);
+  await run('DROP MATERIALIZED VIEW gaps');
+});
+
+test('a job replaces the rows that its statement would have in the session that made it', async () => {
+  await run(`CREATE TABLE spared (k INT NOT NULL, v INT) PARTITION BY (k); INSERT INTO spared VALUES (1, 1), (2, 2);
+    CREATE TABLE patched (k INT, a INT, b INT) UNIQUE KEY (k); INSERT INTO patched VALUES (1, 1, 1);
+    SET dynamic_overwrite = true, enable_unique_key_partial_update = true;
+    SUBMIT TASK spare PROPERTIES ('session.autocommit' = '0') AS INSERT OVERWRITE spared VALUES (2, 20);
+    SUBMIT TASK patch PROPERTIES ('session.transaction_isolation' = 'SERIALIZABLE') AS INSERT INTO patched (k, a) VALUES (1, 10)`);
+  await until('SELECT Name, Status, SucceedTaskCount FROM jobs("type"="insert")', [
+    'patch FINISHED 1',
+    'spare FINISHED 1',
+  ]);
+  expect(await lines('SELECT * FROM spared')).toEqual(['1 1', '2 20']);
+  expect(await lines('SELECT * FROM patched')).toEqual(['1 10 1']);
+  await run('DROP TASK spare; DROP TASK patch');
+});
+
 test('a task runs once, and keeps its error or hides its secrets', async () => {
   expect(await lines('SUBMIT TASK copy AS CREATE TABLE copied AS SELECT * FROM clicks')).toEqual(['copy SUBMITTED']);
   await run(`SUBMIT TASK broken PROPERTIES ('session.insert_timeout' = '100') AS UPDATE clicks SET nope = 1;
@@ -269,4 +308,12 @@ test('a run that is cancelled or cut short by a crash writes nothing, and each o
     await lines('SELECT SucceedTaskCount FROM jobs("type"="insert") WHERE Name = "tick"'),
   );
   expect([await lines(stateOf('cancelled')), await lines('SELECT * FROM stuck')]).toEqual([['CANCELED'], []]);
+});
+
+test("one user cannot take all of the cluster's jobs", async () => {
+  await run('CREATE USER greedy; GRANT SELECT_PRIV ON d.* TO greedy; GRANT USAGE_PRIV ON COMPUTE GROUP g TO greedy');
+  const job = 'SUBMIT TASK SCHEDULE EVERY (INTERVAL 1 WEEK) AS TRUNCATE TABLE nothing;';
+  await run(job.repeat(MAX_TASKS_PER_USER), 'greedy');
+  await expect(run(job, 'greedy')).rejects.toThrow(`A user has at most ${MAX_TASKS_PER_USER}`);
+  await run(job);
 });

@@ -8,6 +8,16 @@ export const TASK = 'run a task';
 
 export const UNIT_MS = { SECOND: 1000, MINUTE: 60_000, HOUR: 3_600_000, DAY: 86_400_000, WEEK: 604_800_000 };
 
+/** A run has these as the session that made its task did. They say how a statement is read, and which rows it replaces. */
+export const KEPT_VARIABLES = [
+  'sql_mode',
+  'time_zone',
+  'workload_group',
+  'dynamic_overwrite',
+  'enable_unique_key_partial_update',
+  'partial_update_new_key_behavior',
+] as const;
+
 export type Schedule =
   | { on: 'manual' | 'commit' }
   | { on: 'time'; startMs: number }
@@ -25,7 +35,7 @@ export interface Spec {
   comment: string;
   /** These are of the session that made it. */
   database?: string;
-  variables: Record<'sql_mode' | 'time_zone' | 'workload_group', string>;
+  variables: Record<(typeof KEPT_VARIABLES)[number], string>;
   computeGroup?: ComputeGroup;
   clientHost: string;
 }
@@ -75,12 +85,13 @@ export function nextDueMs(schedule: Schedule, afterMs: number): number | undefin
 export function hintsOf({ variables, properties, statement }: Spec): [name: string, value: string][] {
   const group = properties.workload_group ?? properties.resource_group?.replace(/^default_mv_wg$/, '');
   const own = Object.entries(properties).filter(([name]) => name.startsWith('session.'));
-  const { time_zone, workload_group } = variables;
+  const { sql_mode: _, workload_group, ...kept } = variables;
   return [
-    ...Object.entries({ time_zone, workload_group: group || workload_group }),
+    ...Object.entries({ ...kept, workload_group: group || workload_group }),
     ...own.map(([name, value]): [string, string] => [name.slice('session.'.length), value]),
     ...(statement?.hints ?? []),
     // A run's end is recorded in its own commit.
     ['group_commit', 'off_mode'],
+    ['autocommit', '1'],
   ];
 }

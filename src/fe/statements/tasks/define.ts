@@ -1,11 +1,12 @@
 /** What scheduled statements and materialized views have in common. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
-import { MAX_TASKS } from '../../../common/limits.ts';
+import { MAX_TASKS, MAX_TASKS_PER_USER } from '../../../common/limits.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
-import { createJob } from '../../catalog/jobs.ts';
+import { createJob, storedJobs } from '../../catalog/jobs.ts';
 import { endRun, runsOf } from '../../jobs/tasks/runs.ts';
 import {
   hintsOf,
+  KEPT_VARIABLES,
   nextDueMs,
   type Progress,
   type Schedule,
@@ -65,11 +66,7 @@ export function settingsOf(
   const { session, variables, services } = context;
   return {
     database: session.database,
-    variables: {
-      sql_mode: variables.get('sql_mode'),
-      time_zone: variables.get('time_zone'),
-      workload_group: variables.get('workload_group'),
-    },
+    variables: Object.fromEntries(KEPT_VARIABLES.map((name) => [name, `${variables.read(name)}`])) as Spec['variables'],
     computeGroup: chooseComputeGroup(services.cluster, context),
     clientHost: session.clientHost,
   };
@@ -85,13 +82,21 @@ export function checkSettings(spec: Spec, context: StatementContext): void {
 /** `alongside` is part of the same write, and may refuse it. */
 export async function createTask(
   { id, spec, dueAtMs }: { id?: number; spec: Spec; dueAtMs: number | undefined },
-  { services, session }: StatementContext,
+  { services, session, access }: StatementContext,
   alongside: (tx: CatalogTransaction) => Promise<void>,
 ): Promise<void> {
   const progress: Progress = { dueAtMs, isPaused: false, counts: { SUCCESS: 0, FAILED: 0, CANCELED: 0 } };
   const texts = { spec: JSON.stringify(spec), progress: JSON.stringify(progress) };
   const row = { id, kind: TASK, owner_id: session.account.id, ...texts };
-  if ((await createJob(services.catalog, row, MAX_TASKS, alongside)) !== undefined) return;
+  const check = async (tx: CatalogTransaction): Promise<void> => {
+    await alongside(tx);
+    if (access.isAdmin) return;
+    const own = (await storedJobs(tx, TASK, 'unended')).filter(({ owner_id }) => owner_id === row.owner_id);
+    if (own.length < MAX_TASKS_PER_USER) return;
+    const problem = `A user has at most ${MAX_TASKS_PER_USER} materialized views and unfinished jobs`;
+    throw new BulkheadError('LIMIT_EXCEEDED', `${problem}, counting views that can be recovered; drop one first`);
+  };
+  if ((await createJob(services.catalog, row, MAX_TASKS, check)) !== undefined) return;
   const problem = `A cluster has at most ${MAX_TASKS} materialized views and unfinished jobs`;
   throw new BulkheadError('LIMIT_EXCEEDED', `${problem}; drop one first`);
 }

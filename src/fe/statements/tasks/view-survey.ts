@@ -63,8 +63,10 @@ export interface Survey extends Reading {
 
 export const storedTypeOf = (type: Type): Type => (type.kind === 'TIME' || type.kind === 'NULL' ? STRING : type);
 
-const snapshotOf = ({ source }: Scan): Snapshot | undefined =>
-  (source as Partial<Snapshot>).shelves?.files === source.files ? (source as Snapshot) : undefined;
+const snapshotOf = ({ source }: Scan): Snapshot | undefined => ('shelves' in source ? (source as Snapshot) : undefined);
+
+/** False if it names partitions. A name can pass to other rows with no change to any. */
+const readsAll = (scan: Scan): boolean => snapshotOf(scan)?.shelves.files === scan.source.files;
 
 /** It reads its tables as its owner, whoever asks. */
 export async function readView(view: Table, context: StatementContext): Promise<Reading> {
@@ -96,7 +98,7 @@ export async function readView(view: Table, context: StatementContext): Promise<
   const changed = view.columns.find(({ type }, at) => !sameType(type, storedTypeOf(query.outputs[at]?.type ?? type)));
   if (changed) throw invalid(`The query now gives '${changed.name}' another type; create the materialized view again`);
   const inventory = inventoryOf(query.root);
-  const isUntracked = readsTime || inventory.isVolatile || !inventory.scans.every(snapshotOf);
+  const isUntracked = readsTime || inventory.isVolatile || !inventory.scans.every(readsAll);
   return { query, inventory, tables: [...tables], isUntracked };
 }
 
@@ -106,7 +108,7 @@ export function followersOf(view: Table, { query, inventory }: Reading): Followe
   const at = view.columns.findIndex(({ name }) => name === term?.name);
   const follow = (lineage: Lineage): Follower | undefined => {
     const snapshot = snapshotOf(lineage.scan);
-    if (!snapshot) return undefined;
+    if (!snapshot || !readsAll(lineage.scan)) return undefined;
     const scheme = schemeOf(snapshot.table);
     const place = scheme.columns.findIndex(({ fieldId }) => fieldId === snapshot.columns[lineage.position]?.fieldId);
     const units = term?.unit ? [...lineage.units, term.unit] : lineage.units;
@@ -137,11 +139,12 @@ function basisOf({ inventory, tables }: Reading, followers: readonly Follower[],
     return [
       table && [table.id, table.partitioning?.since, isExcluded(spec.properties, table)],
       followers.some((follower) => follower.scan === scan),
-      read.map((position) => scan.source.columns[position]?.fieldId),
+      read.map((position) => scan.source.columns[position]).map((column) => [column?.fieldId, column?.type]),
     ];
   });
   const settings = hintsOf(spec).filter(([name]) => /^(time_zone|group_concat_max_len)$/.test(name));
-  const text = JSON.stringify([scans, tables.flatMap(({ view }) => view?.sql ?? []), settings]);
+  const views = tables.flatMap(({ view, columns }) => (view ? [view.sql, columns.map(({ name }) => name)] : []));
+  const text = JSON.stringify([scans, views, settings]);
   return createHash('sha256').update(text).digest('base64');
 }
 

@@ -8,6 +8,7 @@ import { parseScript } from '../../sql/parse.ts';
 import { requireWritable } from '../context.ts';
 import { handlerOf } from '../families.ts';
 import type { Services } from '../services.ts';
+import { runInTransaction } from '../transactions/enclose.ts';
 import { refreshView } from './view-refresh.ts';
 import { isBehind, surveyView } from './view-survey.ts';
 
@@ -28,7 +29,8 @@ export function taskWork(services: Services): TaskWork {
       }
       const sql = stored.sealed ? await services.secrets.open(stored.sealed, name) : stored.sql;
       const { statement } = parseScript<Statement>(sql, variables.sql_mode)[0] as Parsed;
-      const result = await handlerOf(statement).run(statement, context);
+      const handler = handlerOf(statement);
+      const result = await runInTransaction(handler, () => handler.run(statement, context), context);
       return { rows: result.kind === 'ok' ? result.affectedRows : undefined };
     },
 
