@@ -58,8 +58,7 @@ function checkGenerated(table: TableDefinition, column: TableColumn): void {
     }
     if (input.autoIncrement !== undefined || input.hidden) throw cannot('which is AUTO_INCREMENT or hidden');
     // It is computed before rows are merged, so it would not follow the merged value.
-    if (input.aggregation && !input.aggregation.startsWith('REPLACE'))
-      throw cannot(`which is merged by ${input.aggregation}`);
+    if (input.aggregation && input.aggregation !== 'REPLACE') throw cannot(`which is merged by ${input.aggregation}`);
     if (keys.includes(column) && !keys.includes(input)) throw cannot('which unlike it is outside the key');
   }
 }
