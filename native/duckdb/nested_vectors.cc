@@ -112,7 +112,7 @@ class NestedPacker::Member {
       return out.Finish();
     };
     const std::string_view elements = list(*members_[0], first_);
-    return form_ == Form::kArray ? elements : map_.Make(elements, list(*members_[1], second_));
+    return form_ == Form::kArray ? elements : map_.Make(elements, list(*members_[1], second_), pacer);
   }
 
  private:

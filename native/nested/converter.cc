@@ -106,7 +106,7 @@ std::string_view Converter::ConvertStruct(const NestedType& from, const NestedTy
 
 std::string_view Converter::FinishMap(Level& level, std::string_view keys, std::string_view values) {
   if (rules_ == Rules::kStore && List(keys).has_nulls()) Fault("a MAP with a NULL key cannot be stored");
-  return level.map.Make(keys, values);
+  return level.map.Make(keys, values, pacer_);
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "nested/pacer.h"
 #include "nested/packed.h"
 
 namespace bulkhead::packed {
@@ -13,7 +14,7 @@ class MapBuilder {
       : keys_(account), values_(account), order_(account), is_repeated_(account), result_{Array<char>(account)} {}
 
   // From two ARRAYs of one length. Valid until the next call.
-  std::string_view Make(std::string_view keys, std::string_view values);
+  std::string_view Make(std::string_view keys, std::string_view values, Pacer& pacer);
 
  private:
   struct Room {
@@ -24,7 +25,7 @@ class MapBuilder {
     }
   };
 
-  bool MarkRepeats(const List& keys);
+  bool MarkRepeats(const List& keys, Pacer& pacer);
 
   Builder keys_;
   Builder values_;

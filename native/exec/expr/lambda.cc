@@ -1,6 +1,8 @@
 #include "exec/expr/lambda.h"
 
 #include <algorithm>
+#include <array>
+#include <exception>
 
 #include "column/string_arena.h"
 #include "common/error.h"
@@ -63,6 +65,11 @@ class Lambda final : public Node {
     FlatValues values;
   };
 
+  struct Failure {
+    uint32_t row;
+    std::exception_ptr error;
+  };
+
   void Prepare() override {
     shape_.lane = Lane::kString;
     shape_.may_fail = true;
@@ -70,6 +77,7 @@ class Lambda final : public Node {
 
   FlatColumn Compute(const Rows& rows) override {
     strings_.Reuse();
+    failures_.clear();
     std::fill_n(Output<StringRef>(), rows.count, StringRef());
     bool has_failed = !Start(rows, nullptr);
     while (flat_.Next()) {
@@ -77,12 +85,12 @@ class Lambda final : public Node {
       const FlatColumn results = body_->Eval(elements, lane_);
       if (program_.scope().failed_serial == elements.serial) {
         // It might not fail again.
-        if (is_volatile_) body_->RaiseFailures(elements, nullptr);
+        if (is_volatile_) NoteFailures(elements);
         has_failed = true;
       }
       packed::WithLane(lane_, [&]<class T>(T) { Pack<T>(results); });
     }
-    if (has_failed) scope_.failed_serial = failed_serial_ = rows.serial;
+    if (has_failed || !failures_.empty()) scope_.failed_serial = failed_serial_ = rows.serial;
     return {Output<StringRef>(), shape_.nullable ? OutputValidity() : nullptr};
   }
 
@@ -98,6 +106,35 @@ class Lambda final : public Node {
       const Rows elements = Show();
       body_->Eval(elements, lane_);
       body_->RaiseFailures(elements, nullptr);
+    }
+    for (const Failure& failure : failures_) {
+      if (failed_serial_ == rows.serial && counted[failure.row] != 0) std::rethrow_exception(failure.error);
+    }
+  }
+
+  // Keeps the first error of a row until it is known whether the row counts.
+  template <class Step>
+  void Attempt(uint32_t row, Step step) {
+    try {
+      step();
+    } catch (const Error&) {
+      // If the whole query has failed, this throws again.
+      scope_.context.Checkpoint();
+      if (!HasFailed(row)) failures_.push_back({row, std::current_exception()});
+    }
+  }
+
+  [[nodiscard]] bool HasFailed(uint32_t row) const {
+    return std::ranges::find(failures_, row, &Failure::row) != failures_.end();
+  }
+
+  void NoteFailures(const Rows& elements) {
+    std::array<uint8_t, kBatchRows> own{};
+    uint8_t* next = own.data();
+    for (const ElementRun& run : flat_.runs()) {
+      std::fill_n(next, run.count, 1);
+      Attempt(run.row, [&] { body_->RaiseFailures(elements, own.data()); });
+      next = std::fill_n(next, run.count, 0);
     }
   }
 
@@ -163,17 +200,21 @@ class Lambda final : public Node {
           continue;
         }
       }
-      if (run.first == 0) builder_.Start(lane_);
-      for (uint32_t at = 0; at < run.count; ++at) {
-        if (valid != nullptr && *valid++ == 0) {
-          builder_.AddNull();
-        } else if constexpr (kIsText) {
-          builder_.AddBytes(own[at].view());
-        } else {
-          builder_.Add(own[at]);
+      const uint8_t* own_valid = valid == nullptr ? nullptr : std::exchange(valid, valid + run.count);
+      if (HasFailed(run.row)) continue;
+      Attempt(run.row, [&] {
+        if (run.first == 0) builder_.Start(lane_);
+        for (uint32_t at = 0; at < run.count; ++at) {
+          if (own_valid != nullptr && own_valid[at] == 0) {
+            builder_.AddNull();
+          } else if constexpr (kIsText) {
+            builder_.AddBytes(own[at].view());
+          } else {
+            builder_.Add(own[at]);
+          }
         }
-      }
-      if (ends) out[run.row] = StringRef(builder_.Finish(strings_));
+        if (ends) out[run.row] = StringRef(builder_.Finish(strings_));
+      });
     }
   }
 
@@ -190,6 +231,7 @@ class Lambda final : public Node {
   std::vector<FlatColumn> arrays_;
   std::vector<BlockView> captured_;
   Buffer has_elements_;
+  std::vector<Failure> failures_;
   uint64_t failed_serial_ = 0;
 };
 

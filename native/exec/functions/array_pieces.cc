@@ -2,6 +2,7 @@
 #include "exec/functions/arrays.h"
 #include "exec/functions/forms.h"
 #include "exec/functions/json_documents.h"
+#include "exec/functions/size_limited.h"
 #include "nested/map_builder.h"
 
 namespace bulkhead {
@@ -204,15 +205,20 @@ struct Half {
 };
 
 struct MapFromArrays {
-  MapFromArrays(const plan::Expr& /*call*/, WorkContext& context) : out(context.memory()) {}
+  MapFromArrays(const plan::Expr& /*call*/, WorkContext& context) : out(context.memory()), pacer(&context) {}
 
   MaybeText operator()(Call& call, Text keys, Text values) {
     if (List(keys).size() != List(values).size())
       return call.Fail(ErrorKind::kInvalid, "A MAP needs as many keys as values");
-    return call.Keep(out.Make(keys, values));
+    return call.Keep(out.Make(keys, values, pacer));
   }
 
   packed::MapBuilder out;
+  packed::Pacer pacer;
+};
+
+struct MapOfDistinctKeys {
+  Text operator()(Call& call, Text keys, Text values) { return packed::MakeMap(call, keys, values); }
 };
 
 const ScalarFunctions kFunctions{
@@ -223,21 +229,20 @@ const ScalarFunctions kFunctions{
         }),
     RowFunction<Half<0>>("map_keys", Costs<3>{}),
     RowFunction<Half<1>>("map_values", Costs<3>{}),
-    RowFunction<MapFromArrays>("map_from_arrays", kCostlyMayFail),
-    RowFunction<decltype([](Call& call, Text keys, Text values) { return packed::MakeMap(call, keys, values); })>(
-        "map_of_distinct_keys", kPerByte),
+    RowFunction<SizeLimited<MapFromArrays>>("map_from_arrays", kCostlyMayFail),
+    RowFunction<SizeLimited<MapOfDistinctKeys>>("map_of_distinct_keys", kPerByteMayFail),
     RowFunction<Slice>("array_slice", kPerByte),
-    RowFunction<Concat>("array_concat", kPerByte),
-    RowFunction<Flatten>("array_flatten", kPerByte),
+    RowFunction<SizeLimited<Concat>>("array_concat", kPerByteMayFail),
+    RowFunction<SizeLimited<Flatten>>("array_flatten", kPerByteMayFail),
     RowFunction<Reverse>("array_reverse", kPerByte),
     RowFunction<Filter>("array_filter", kPerByte),
-    RowFunction<Repeat>("array_repeat", kPerByteMayFail),
+    RowFunction<SizeLimited<Repeat>>("array_repeat", kPerByteMayFail),
     RowFunction<Sequence>("array_generate", kPerByteMayFail),
-    RowFunction<Split>("split_by_string", kCostly),
+    RowFunction<SizeLimited<Split>>("split_by_string", kCostlyMayFail),
     RowFunction<Join>("array_join", kCostlyMayFail),
-    RowFunction<JsonMembers<'[', false>>("json_array_items", kCostly),
-    RowFunction<JsonMembers<'{', true>>("json_member_keys", kCostly),
-    RowFunction<JsonMembers<'{', false>>("json_member_values", kCostly),
+    RowFunction<SizeLimited<JsonMembers<'[', false>>>("json_array_items", kCostlyMayFail),
+    RowFunction<SizeLimited<JsonMembers<'{', true>>>("json_member_keys", kCostlyMayFail),
+    RowFunction<SizeLimited<JsonMembers<'{', false>>>("json_member_values", kCostlyMayFail),
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "exec/expr/order.h"
 #include "exec/functions/arrays.h"
 #include "exec/functions/forms.h"
+#include "exec/functions/size_limited.h"
 
 namespace bulkhead {
 namespace {
@@ -141,9 +142,9 @@ struct Scan : ListKernel {
   Range range;
 };
 template <class T>
-using RunningTotals = Scan<true, T>;
+using RunningTotals = SizeLimited<Scan<true, T>>;
 template <class T>
-using Differences = Scan<false, T>;
+using Differences = SizeLimited<Scan<false, T>>;
 
 template <template <class> class Kernel, size_t kArgument>
 const ScalarFunction& NumberForm(const plan::Expr& call) {

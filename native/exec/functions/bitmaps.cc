@@ -3,6 +3,7 @@
 
 #include "common/text_cursor.h"
 #include "exec/functions/forms.h"
+#include "exec/functions/size_limited.h"
 #include "exec/functions/text.h"
 #include "exec/sketch/bitmap_algebra.h"
 #include "exec/sketch/growing_bitmap.h"
@@ -275,6 +276,7 @@ struct ToString : Reading {
   ToString(const plan::Expr& call, WorkContext& context) : Reading(call, context), out(context) {}
 
   Text operator()(Call& call, Text bytes) {
+    out.Clear();
     ForEachMember(bytes, [&](uint64_t value) {
       if (out.size() > kMaxRowBytes) {
         throw Error(ErrorKind::kLimitExceeded,
@@ -310,13 +312,13 @@ struct ToArray : Reading {
 const ScalarFunctions kFunctions{
     Overloaded<SingleForm>("bitmap_of"),
     RowFunction<decltype([](Call&, MaybeText bytes) { return bytes.value_or(kEmptyBitmap); })>("to_bitmap"),
-    RowFunction<FromString>("bitmap_from_string", kCostly),
-    RowFunction<FromArray>("bitmap_from_array", kCostly),
-    RowFunction<FromBytes>("bitmap_from_bytes", kCostly),
+    RowFunction<SizeLimited<FromString>>("bitmap_from_string", kCostlyMayFail),
+    RowFunction<SizeLimited<FromArray>>("bitmap_from_array", kCostlyMayFail),
+    RowFunction<SizeLimited<FromBytes>>("bitmap_from_bytes", kCostlyMayFail),
     RowFunction<Subset>("bitmap_subset", kCostly),
     RowFunction<Combined<Operation::kAnd>>("bitmap_and", kCostly),
-    RowFunction<Combined<Operation::kOr>>("bitmap_or", kCostly),
-    RowFunction<Combined<Operation::kXor>>("bitmap_xor", kCostly),
+    RowFunction<SizeLimited<Combined<Operation::kOr>>>("bitmap_or", kCostlyMayFail),
+    RowFunction<SizeLimited<Combined<Operation::kXor>>>("bitmap_xor", kCostlyMayFail),
     RowFunction<Combined<Operation::kAndNot>>("bitmap_and_not", kCostly),
     RowFunction<CombinedCount<Operation::kAnd>>("bitmap_and_count", kCostly),
     RowFunction<CombinedCount<Operation::kOr>>("bitmap_or_count", kCostly),
@@ -327,8 +329,8 @@ const ScalarFunctions kFunctions{
      [](Program& program, const plan::Expr& call, const Nodes& args) { return program.Make<Contains>(call, args); }},
     RowFunction<Extreme<false>>("bitmap_min", kPerByte),
     RowFunction<Extreme<true>>("bitmap_max", kPerByte),
-    RowFunction<ToString>("bitmap_to_string", kCostly),
-    RowFunction<ToArray>("bitmap_to_array", kCostlyMayFail),
+    RowFunction<SizeLimited<ToString>>("bitmap_to_string", kCostlyMayFail),
+    RowFunction<SizeLimited<ToArray>>("bitmap_to_array", kCostlyMayFail),
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Making, reading and converting ARRAY, MAP and STRUCT values. src/fe/sql/typing/nested.ts makes the calls.
 #include "exec/expr/element_function.h"
 #include "exec/functions/forms.h"
+#include "exec/functions/size_limited.h"
 #include "nested/converter.h"
 #include "nested/map_builder.h"
 #include "nested/order_key.h"
@@ -40,13 +41,17 @@ class MakeList {
   packed::Builder builder_;
 };
 
+template <class T>
+using MakeLimitedList = SizeLimited<MakeList<T>>;
+
 class MakeMap {
  public:
-  MakeMap(const plan::Expr& /*call*/, WorkContext& context) : builder_(context.memory()) {}
-  Text operator()(Call& call, Text keys, Text values) { return Copied(call, builder_.Make(keys, values)); }
+  MakeMap(const plan::Expr& /*call*/, WorkContext& context) : builder_(context.memory()), pacer_(&context) {}
+  Text operator()(Call& call, Text keys, Text values) { return Copied(call, builder_.Make(keys, values, pacer_)); }
 
  private:
   packed::MapBuilder builder_;
+  packed::Pacer pacer_;
 };
 
 template <class T>
@@ -124,23 +129,24 @@ class Cast {
   Converter converter_;
 };
 
-struct CostlyAndFallible {
-  FunctionTraits operator()() const { return {.cost = 200, .may_fail = true}; }
+template <uint32_t kCost>
+struct Fallible {
+  FunctionTraits operator()() const { return {.cost = kCost, .may_fail = true}; }
 };
 
 const ScalarFunctions kFunctions{
     ElementFunction<ElementBytes, 0>("element_bytes"),
-    ElementFunction<MakeList, 0, Costs<40>>("make_list"),
-    RowFunction<MakeMap, Costs<80>>("make_map"),
+    ElementFunction<MakeLimitedList, 0, Fallible<40>>("make_list"),
+    RowFunction<SizeLimited<MakeMap>, Fallible<80>>("make_map"),
     ElementFunction<StructField, kByResult, Costs<12>>("struct_field"),
     ElementFunction<ArrayElement, kByResult, Costs<12>>("array_element"),
     ElementFunction<MapElement, kByResult, Costs<40>>("map_element"),
-    RowFunction<Print<packed::Printer::Style::kDoris>, Costs<200>>("nested_text"),
-    RowFunction<Print<packed::Printer::Style::kJson>, Costs<200>>("nested_json"),
+    RowFunction<SizeLimited<Print<packed::Printer::Style::kDoris>>, Fallible<200>>("nested_text"),
+    RowFunction<SizeLimited<Print<packed::Printer::Style::kJson>>, Fallible<200>>("nested_json"),
     RowFunction<OrderKey, Costs<80>>("nested_key"),
-    RowFunction<Cast<Converter::Rules::kCast>, CostlyAndFallible>("cast_nested"),
-    RowFunction<Cast<Converter::Rules::kTry>, Costs<200>>("try_cast_nested"),
-    RowFunction<Cast<Converter::Rules::kStore>, CostlyAndFallible>("store_nested"),
+    RowFunction<SizeLimited<Cast<Converter::Rules::kCast>>, Fallible<200>>("cast_nested"),
+    RowFunction<SizeLimited<Cast<Converter::Rules::kTry>>, Fallible<200>>("try_cast_nested"),
+    RowFunction<SizeLimited<Cast<Converter::Rules::kStore>>, Fallible<200>>("store_nested"),
 };
 
 }  // namespace

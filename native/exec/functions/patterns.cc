@@ -1,6 +1,7 @@
 // Regular expressions, and LIKE with a pattern that varies by row.
 #include "common/text_cursor.h"
 #include "exec/functions/regex.h"
+#include "exec/functions/size_limited.h"
 #include "exec/functions/text.h"
 #include "nested/packed.h"
 
@@ -109,6 +110,10 @@ struct Extract : Matching {
 };
 
 struct ExtractAll : Matching {
+  static FunctionTraits TraitsOf(const plan::Expr& call) {
+    return {.cost = Matching::TraitsOf(call).cost, .may_fail = true};
+  }
+
   ExtractAll(const plan::Expr& call, WorkContext& context) : Matching(call, context), out(context.memory()) {}
 
   Text operator()(Call& call, Text text, Text pattern, int64_t group) {
@@ -196,10 +201,14 @@ class Replace : public Matching {
 };
 
 const ScalarFunctions kFunctions{
-    RowFunction<KernelOf<Like>>("like", kCostly),        RowFunctionByCall<Matches>("regexp"),
-    RowFunctionByCall<Extract<false>>("regexp_extract"), RowFunctionByCall<Extract<true>>("regexp_extract_or_null"),
-    RowFunctionByCall<ExtractAll>("regexp_extract_all"), RowFunctionByCall<Count>("regexp_count"),
-    RowFunctionByCall<Replace<true>>("regexp_replace"),  RowFunctionByCall<Replace<false>>("regexp_replace_one"),
+    RowFunction<KernelOf<Like>>("like", kCostly),
+    RowFunctionByCall<Matches>("regexp"),
+    RowFunctionByCall<Extract<false>>("regexp_extract"),
+    RowFunctionByCall<Extract<true>>("regexp_extract_or_null"),
+    RowFunctionByCall<SizeLimited<ExtractAll>>("regexp_extract_all"),
+    RowFunctionByCall<Count>("regexp_count"),
+    RowFunctionByCall<Replace<true>>("regexp_replace"),
+    RowFunctionByCall<Replace<false>>("regexp_replace_one"),
 };
 
 }  // namespace

@@ -134,8 +134,13 @@ bool Reader::Next(Chunk& chunk) {
 char* Writer::StartChunk(uint64_t key, uint32_t count) {
   if (entries_.size() == 0 || entries_.end()[-1].key >> 16 != key >> 16) ++parts_;
   *entries_.Extend(1) = {key, count};
-  if (MostBytes() + BytesOf(count) > kMaxBitmapBytes)
+  if (MostBytes() + BytesOf(count) > kMaxBitmapBytes) {
+    // The next row may still use it.
+    entries_.Resize(0);
+    contents_.Resize(0);
+    parts_ = 0;
     throw Error(ErrorKind::kLimitExceeded, "A BITMAP can take at most " + std::to_string(kMaxBitmapBytes) + " bytes");
+  }
   return contents_.Extend(BytesOf(count));
 }
 

@@ -16,7 +16,7 @@ export interface Lambda {
 
 /** Whether some rows may never need its later operands, which then must not fail. */
 function guardsOperands(scalar: Scalar): boolean {
-  if (scalar.kind === 'operator') return scalar.op === 'CASE' || scalar.op === 'COALESCE';
+  if (scalar.kind === 'operator') return ['CASE', 'COALESCE', 'AND', 'OR'].includes(scalar.op);
   return scalar.kind === 'function' && scalar.body !== undefined;
 }
 
