@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 #include <span>
 
 #include "column/block.h"
 #include "column/lanes.h"
+#include "common/bisect.h"
 #include "common/error.h"
 #include "common/hash.h"
 
@@ -160,23 +160,19 @@ class ChunkIndex::OfBlock {
 
   template <class ValueAt, class Item>
   static void Bisect(uint32_t rows, ValueAt value_at, std::span<const Item> items, uint64_t offset, RowSpans& found) {
-    const auto first_not = [](uint32_t first, uint32_t end, auto holds) {
-      const auto between = std::views::iota(first, end);
-      return first + static_cast<uint32_t>(std::ranges::partition_point(between, holds) - between.begin());
-    };
     if (items.size() > kMostBisected) {
-      const uint32_t first = first_not(0, rows, [&](uint32_t row) { return value_at(row) < LeastOf(items.front()); });
+      const uint32_t first = FirstNot(0, rows, [&](uint32_t row) { return value_at(row) < LeastOf(items.front()); });
       const auto is_within = [&](uint32_t row) { return !(MostOf(items.back()) < value_at(row)); };
-      return Append(found, {offset + first, offset + first_not(first, rows, is_within)});
+      return Append(found, {offset + first, offset + FirstNot(first, rows, is_within)});
     }
     uint32_t end = 0;
     for (const Item& item : items) {
       const auto is_within = [&](uint32_t row) { return !(MostOf(item) < value_at(row)); };
-      const uint32_t first = first_not(end, rows, [&](uint32_t row) { return value_at(row) < LeastOf(item); });
+      const uint32_t first = FirstNot(end, rows, [&](uint32_t row) { return value_at(row) < LeastOf(item); });
       // Most runs are short, so their end is looked for nearby.
       uint32_t reach = 1;
       while (first + reach < rows && is_within(first + reach)) reach *= 4;
-      end = first_not(first, std::min(first + reach, rows), is_within);
+      end = FirstNot(first, std::min(first + reach, rows), is_within);
       Append(found, {offset + first, offset + end});
     }
   }

@@ -1,7 +1,7 @@
 // IN over a long list, which is searched where it lies in the plan. src/fe/sql/packed-list.ts gives its form.
 #include <algorithm>
-#include <ranges>
 
+#include "common/bisect.h"
 #include "common/hash.h"
 #include "exec/expr/order.h"
 #include "exec/functions/forms.h"
@@ -72,9 +72,7 @@ class InPackedList final : public Node {
   // The first of the items from `first` to `end` that `passes` fails for.
   template <class Test>
   uint32_t Search(uint32_t first, uint32_t end, const Test& passes) const {
-    const auto places = std::views::iota(first, end);
-    const auto found = std::ranges::partition_point(places, [&](uint32_t at) { return passes(list_.At<Stored>(at)); });
-    return first + static_cast<uint32_t>(found - places.begin());
+    return FirstNot(first, end, [&](uint32_t at) { return passes(list_.At<Stored>(at)); });
   }
 
   void Prepare() override {
