@@ -355,29 +355,29 @@ describe('other statements', () => {
 });
 
 test('every kind of load computes generated columns, and a partial one stamps its rows', async () => {
-  await sql(`CREATE TABLE made (id INT, twice INT AS (id * 2), v JSON, kind STRING AS (v['kind']),
+  await sql(`CREATE TABLE derived (id INT, twice INT AS (id * 2), v JSON, kind STRING AS (v['kind']),
     at DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP) UNIQUE KEY (id)`);
-  await load('made', '1,{"kind":"a"},2020-01-01\n4,{},2020-01-01\n5,{},2020-01-01\n6,{},2020-01-01');
-  await loadJson('made', [{ id: 2, v: { kind: 'b' }, at: '2020-01-01' }]);
+  await load('derived', '1,{"kind":"a"},2020-01-01\n4,{},2020-01-01\n5,{},2020-01-01\n6,{},2020-01-01');
+  await loadJson('derived', [{ id: 2, v: { kind: 'b' }, at: '2020-01-01' }]);
   const parquet = await parquetOf("SELECT 3 AS id, 6 AS twice, '2020-01-01' AS at");
-  await streamLoad(own.cluster, 'd.made', parquet, { format: 'parquet' });
-  await load('made', '4,{"kind":"c"}', { partial_columns: 'true', columns: 'id,v' });
-  await load('made', '6', { merge_type: 'DELETE', columns: 'id' });
+  await streamLoad(own.cluster, 'd.derived', parquet, { format: 'parquet' });
+  await load('derived', '4,{"kind":"c"}', { partial_columns: 'true', columns: 'id,v' });
+  await load('derived', '6', { merge_type: 'DELETE', columns: 'id' });
   const changes = [
     { id: 5, v: { kind: 'd' } },
     { id: 1, at: '2020-06-01' },
   ];
-  await loadJson('made', changes, { unique_key_update_mode: 'UPDATE_FLEXIBLE_COLUMNS' });
-  expect(await rows("SELECT id, twice, kind, at > '2021-01-01' FROM made ORDER BY id")).toEqual([
+  await loadJson('derived', changes, { unique_key_update_mode: 'UPDATE_FLEXIBLE_COLUMNS' });
+  expect(await rows("SELECT id, twice, kind, at > '2021-01-01' FROM derived ORDER BY id")).toEqual([
     [1, 2, 'a', 0],
     [2, 4, 'b', 0],
     [3, 6, null, 0],
     [4, 8, 'c', 1],
     [5, 10, 'd', 1],
   ]);
-  const [[, created]] = (await rows('SHOW CREATE TABLE made')) as [[string, string]];
+  const [[, created]] = (await rows('SHOW CREATE TABLE derived')) as [[string, string]];
   await sql(created.replace('CREATE', 'CREATE OR REPLACE'));
-  expect(await rows('SHOW CREATE TABLE made')).toEqual([['made', created]]);
-  for (const statement of ['BEGIN', 'INSERT INTO made (id) VALUES (7)', 'COMMIT']) await sql(statement);
-  expect(await rows('SELECT twice FROM made')).toEqual([[14]]);
+  expect(await rows('SHOW CREATE TABLE derived')).toEqual([['derived', created]]);
+  for (const statement of ['BEGIN', 'INSERT INTO derived (id) VALUES (7)', 'COMMIT']) await sql(statement);
+  expect(await rows('SELECT twice FROM derived')).toEqual([[14]]);
 });
