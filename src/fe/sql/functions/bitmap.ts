@@ -1,7 +1,7 @@
 import { arrayType, elementType } from '../../../common/types.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
-import { kernelCall, operator } from '../typing/build.ts';
+import { and, kernelCall, operator } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { compare } from '../typing/comparison.ts';
 import { caseWhen, coalesce } from '../typing/conditional.ts';
@@ -18,6 +18,16 @@ const PAST_ALL = literal(LARGEINT, 2n ** 64n);
 
 const isCall = (value: Scalar | undefined, name: string): value is Scalar & { kind: 'function' } =>
   value?.kind === 'function' && value.name === name;
+
+function contains(bitmap: Scalar, value: Scalar): Scalar {
+  const has = (set: Scalar, number: Scalar): Scalar =>
+    kernelCall('bitmap_contains', BOOLEAN, set, castTo(number, LARGEINT));
+  if (isInteger(value.type)) return has(bitmap, value);
+  // A fraction must not be rounded to a member.
+  return once('bitmap_contains', [bitmap, value], ([set, number]) =>
+    and(has(set, number), compare('=', number, castTo(number, LARGEINT))),
+  );
+}
 
 const asMember = (value: Scalar): Scalar => (isInteger(value.type) ? value : castTo(value, STRING));
 const toBitmap = (value: Scalar): Scalar =>
@@ -111,9 +121,7 @@ export const BITMAP_FUNCTIONS: Definition[] = [
   scalar('BITMAP_COUNT(bitmap)', 'The number of members; 0 for NULL.', sizeOf),
   kernel('BITMAP_MIN(bitmap)', 'The least member, or NULL.', LARGEINT),
   kernel('BITMAP_MAX(bitmap)', 'The greatest member, or NULL.', LARGEINT),
-  scalar('BITMAP_CONTAINS(bitmap, number)', 'Whether the integer is a member.', (bitmap, value) =>
-    kernelCall('bitmap_contains', BOOLEAN, bitmap, castTo(value, LARGEINT)),
-  ),
+  scalar('BITMAP_CONTAINS(bitmap, number)', 'Whether the integer is a member.', contains),
   scalar('BITMAP_HAS_ANY(bitmap, bitmap)', 'Whether they share a member.', (left, right) =>
     compare('>', combinedCount('and', [left, right]), ZERO),
   ),
