@@ -5,22 +5,31 @@ import { topicOf } from './table-files.ts';
 import type { Timeline } from './timeline.ts';
 
 /** For one statement outside a transaction. Its tables are as late as they can be while it sees no half of a commit. */
-export function oneMomentReader(catalog: Catalog, timeline: Timeline): (table: Table) => Promise<Snapshot> {
-  const read: Table[] = [];
-  // The snapshots of those are all right at this revision.
-  let revision = 0;
-  return async (table) => {
+export class OneMoment {
+  /** The snapshots given so far are all right at this one. A table created since is given as it began. */
+  revision = 0;
+  readonly #read: Table[] = [];
+  readonly #catalog: Catalog;
+  readonly #timeline: Timeline;
+
+  constructor(catalog: Catalog, timeline: Timeline) {
+    this.#catalog = catalog;
+    this.#timeline = timeline;
+  }
+
+  readonly snapshotOf = async (table: Table): Promise<Snapshot> => {
+    const catalog = this.#catalog;
     // A snapshot comes from the database, so it can be ahead of the mirrors.
-    if (catalog.revision < revision) await catalog.refresh();
+    if (catalog.revision < this.revision) await catalog.refresh();
     const seen = catalog.revision;
-    let snapshot = await timeline.latest(table);
-    if (read.length > 0 && catalog.revision < snapshot.revision) await catalog.refresh();
-    if (read.every((earlier) => catalog.revisionOf(topicOf(earlier)) <= revision)) {
-      revision = Math.max(revision, seen, snapshot.revision);
+    let snapshot = await this.#timeline.latest(table);
+    if (this.#read.length > 0 && catalog.revision < snapshot.revision) await catalog.refresh();
+    if (this.#read.every((earlier) => catalog.revisionOf(topicOf(earlier)) <= this.revision)) {
+      this.revision = Math.max(this.revision, seen, snapshot.revision);
     } else {
-      snapshot = await timeline.snapshotAsOf(table, revision);
+      snapshot = await this.#timeline.snapshotAsOf(table, this.revision);
     }
-    read.push(table);
+    this.#read.push(table);
     return snapshot;
   };
 }

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { oneMomentReader } from '../../catalog/one-moment.ts';
+import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import { INFORMATION_SCHEMA, isInformationSchema, type Table, type ViewDefinition } from '../../catalog/table.ts';
 import type { BindContext, ResolvedTable } from '../../sql/bind-context.ts';
@@ -29,7 +29,9 @@ export function resolvedView(table: Table, view: ViewDefinition): ResolvedTable 
 /** Gives the rows that one try of the statement sees: the latest, or those of its transaction. */
 export function snapshotReader({ session, services }: StatementContext): (table: Table) => Promise<Snapshot> {
   const { transaction } = session;
-  return transaction ? (table) => transaction.read(table) : oneMomentReader(services.catalog, services.timeline);
+  return transaction
+    ? (table) => transaction.read(table)
+    : new OneMoment(services.catalog, services.timeline).snapshotOf;
 }
 
 /** Finds what a query's table names stand for. A statement sees all tables at one moment, through any number of views. */

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { invalid } from '../../../common/errors.ts';
 import { inTurns } from '../../../common/take-turns.ts';
 import { sameType, type Type } from '../../../common/types.ts';
-import { oneMomentReader } from '../../catalog/one-moment.ts';
+import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Partition } from '../../catalog/partitions/layout.ts';
 import { boundsColumn, overlapping, roundedRange, valuesWithin } from '../../catalog/partitions/mirror.ts';
 import { encodeRanges, HIGHEST, type KeyRange, LOWEST } from '../../catalog/partitions/ranges.ts';
@@ -32,6 +32,8 @@ export interface Reading {
   tables: Table[];
   /** Whether it may give other rows with no commit to any of them. */
   isUntracked: boolean;
+  /** The catalog's, at that moment. */
+  revision: number;
 }
 
 /** A scan of a base table whose partitions say which of the view's a row bears on. */
@@ -56,8 +58,7 @@ export interface Survey extends Reading {
   parts: Part[];
   /** The keys of the parts that the view has and should not. */
   obsolete: string[];
-  /** The catalog's, at the reading and at the last change of rows. */
-  revision: number;
+  /** The catalog's revision at the last change of rows. */
   changedAt: number;
 }
 
@@ -71,7 +72,8 @@ const readsAll = (scan: Scan): boolean => snapshotOf(scan)?.shelves.files === sc
 /** It reads its tables as its owner, whoever asks. */
 export async function readView(view: Table, context: StatementContext): Promise<Reading> {
   const { catalog, databases, timeline } = context.services;
-  const readTable = tableReader(context, { snapshotOf: oneMomentReader(catalog, timeline) });
+  const moment = new OneMoment(catalog, timeline);
+  const readTable = tableReader(context, { snapshotOf: moment.snapshotOf });
   const tables = new Set<Table>();
   let readsTime = false;
   const names: BindContext = {
@@ -99,7 +101,7 @@ export async function readView(view: Table, context: StatementContext): Promise<
   if (changed) throw invalid(`The query now gives '${changed.name}' another type; create the materialized view again`);
   const inventory = inventoryOf(query.root);
   const isUntracked = readsTime || inventory.isVolatile || !inventory.scans.every(readsAll);
-  return { query, inventory, tables: [...tables], isUntracked };
+  return { query, inventory, tables: [...tables], isUntracked, revision: moment.revision };
 }
 
 /** Empty unless each row of the view takes its partition column from a partition column. */
@@ -189,7 +191,6 @@ export async function surveyView(view: Table, spec: Spec, context: StatementCont
     followers,
     parts,
     obsolete: [...seen.keys()],
-    revision: Math.max(0, ...[...snapshots].map(({ revision }) => revision)),
     changedAt: Math.max(0, ...[...snapshots].map(lastChangeOf)),
   };
 }
