@@ -16,6 +16,8 @@ const grammars = readdirSync(FOLDER, { recursive: true, encoding: 'utf8' })
 const RULES = new Map(grammars.flatMap(({ rules }) => rules.map((rule) => [rule.name, rule.expression])));
 
 export const FAMILIES = grammars.filter(({ file }) => file.includes('.statement.')).map(({ rules }) => rules[0].name);
+// The parser's generator adds this rule, which no file holds.
+RULES.set('Statement', { type: 'choice', alternatives: FAMILIES.map((name) => ({ type: 'rule_ref', name })) });
 
 /** Writers that take the place of rules, by the rule's name or the label that it has where it is used. */
 export type Words = Record<string, (write: (rule: string) => string, isDeep: boolean) => string | undefined>;
