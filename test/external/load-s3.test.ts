@@ -106,10 +106,10 @@ test('S3() reads Parquet files that differ, and sees an overwritten one afresh',
     [5_000_000_000, null, 2.5],
   ]);
   const described = await rows(`DESC FUNCTION ${files('p/**.parquet')}`);
-  expect(described.map(([, type]) => type)).toEqual(['bigint', 'text', null, 'double']);
+  expect(described.map(([, type]) => type)).toEqual(['bigint', 'text', 'array<int>', 'double']);
   await uploadParquet('p/a/1.parquet', "SELECT 3::INT AS id, 'y' AS s, [1] AS list");
   expect((await rows(query))[0]).toEqual([3, 'y', null]);
-  await expect(rows(`SELECT list FROM ${files('p/a/1.parquet')}`)).rejects.toThrow("Column 'list'");
+  expect(await rows(`SELECT list FROM ${files('p/a/1.parquet')}`)).toEqual([['[1]']]);
   await expect(rows(`SELECT 1 FROM ${files('p/*.parquet')}`)).rejects.toThrow('No file matches');
   await upload('damaged.parquet', 'PAR1 and then nothing useful PAR1');
   await expect(rows(`SELECT 1 FROM ${files('damaged.parquet')}`)).rejects.toThrow('damaged.parquet');
