@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/bisect.h"
 #include "common/calendar.h"
 #include "exec/expr/order.h"
 
@@ -40,15 +41,7 @@ int64_t Gallop(int64_t low, int64_t high, int64_t hint, IsBefore is_before) {
       if (hint - step >= low) high = hint - step;
     }
   }
-  while (low < high) {
-    const int64_t middle = low + (high - low) / 2;
-    if (is_before(middle)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return FirstNot(low, high, is_before);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { firstNot } from '../../common/bisect.ts';
 
 const WORD_BYTES = 4;
 
@@ -79,13 +80,7 @@ export class RowSet {
   has(position: number): boolean {
     const words = this.#words;
     if (!this.#isList) return (((words[1 + (position >>> 5)] ?? 0) >>> (position & 31)) & 1) === 1;
-    let [low, high] = [1, words.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((words[middle] as number) < position) low = middle + 1;
-      else high = middle;
-    }
-    return words[low] === position;
+    return words[firstNot(1, words.length, (at) => (words[at] as number) < position)] === position;
   }
 
   /** In order. They must not be changed. */

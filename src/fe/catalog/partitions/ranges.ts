@@ -1,4 +1,5 @@
 /** Sets of values of a table's partition columns. A key has a value for each column. */
+import { firstNot } from '../../../common/bisect.ts';
 import type { Value } from '../../../common/types.ts';
 import { compareValues } from '../../planner/values.ts';
 import { decodeBound, encodeBound } from '../row-groups.ts';
@@ -51,13 +52,7 @@ export const inOrder = <Range extends KeyRange>(ranges: readonly Range[]): Range
 
 /** The place, among ranges that are apart and in order, of the first that ends above an edge. */
 export function firstAbove(ranges: readonly KeyRange[], edge: Edge): number {
-  let [low, high] = [0, ranges.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (compareEdges((ranges[middle] as KeyRange).to, edge) <= 0) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return firstNot(0, ranges.length, (at) => compareEdges((ranges[at] as KeyRange).to, edge) <= 0);
 }
 
 /** In order, with neighbours joined. */

@@ -1,3 +1,4 @@
+import { firstNot } from '../../../common/bisect.ts';
 import { packedListOf } from '../../sql/packed-list.ts';
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
 import { mapInputs } from '../../sql/tree.ts';
@@ -68,12 +69,7 @@ function listTest(operand: Scalar, list: Scalar[], scan: Scan): MayPass {
 
 function sortedListTest(operand: Scalar, values: Pick<PresentValue[], 'length' | 'at'>, scan: Scan): MayPass {
   return boundsTest(operand, scan, (min, max) => {
-    let [low, high] = [0, values.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (compareValues(values.at(middle) as PresentValue, min) < 0) low = middle + 1;
-      else high = middle;
-    }
+    const low = firstNot(0, values.length, (at) => compareValues(values.at(at) as PresentValue, min) < 0);
     return low < values.length && compareValues(values.at(low) as PresentValue, max) <= 0;
   });
 }

@@ -1,4 +1,5 @@
 /** Which row groups of a table may hold the keys of a load. */
+import { firstNot } from '../../../common/bisect.ts';
 import type { Value } from '../../../common/types.ts';
 import type { TableColumn } from '../../catalog/table.ts';
 import type { MayPass } from '../../planner/splits.ts';
@@ -25,13 +26,8 @@ function mayMeet({ fieldId }: TableColumn, { ranges, hasNull }: Spread): MayPass
     if (!known || (hasNull && known.nullCount > 0)) return true;
     if (known.nullCount === rowCount) return false;
     if (!ranges || known.min === null || known.max === null) return true;
-    let [low, high] = [0, reach.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (compareValues(reach[middle] as PresentValue, known.min) < 0) low = middle + 1;
-      else high = middle;
-    }
-    const first = sorted[low];
+    const { min } = known;
+    const first = sorted[firstNot(0, reach.length, (at) => compareValues(reach[at] as PresentValue, min) < 0)];
     return first !== undefined && compareValues(first[0], known.max) <= 0;
   };
 }
