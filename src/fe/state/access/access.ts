@@ -48,6 +48,19 @@ export class Access {
     );
   }
 
+  /** Whether a row policy, a mask or a grant of only some columns keeps any of a table's data from the account. */
+  isRestricted({ database, name }: { database: string; name: string }): boolean {
+    return !this.has('SELECT', database, name);
+  }
+
+  /** For whatever gives out a table's files or figures, past the binder. `what` is that, as the subject of a sentence. */
+  requireWhole(table: { database: string; name: string }, what: string): void {
+    this.require('SELECT', table.database, table.name);
+    if (!this.isRestricted(table)) return;
+    const problem = `${what} needs all of '${table.database}.${table.name}', and a policy hides some of it`;
+    throw new BulkheadError('TABLE_DENIED', `Access denied for user ${quoteAccount(this.account)}: ${problem}`);
+  }
+
   /** Whether a database or table is listed for this account: any privilege on it, or on a table in it, is enough. */
   canSee(database: string, table?: string): boolean {
     if (this.isAdmin) return true;
