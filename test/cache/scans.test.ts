@@ -36,8 +36,7 @@ it('fetches only the chunks that a query needs, and nothing the second time', as
   expect(await statistic('hits_ratio')).toBeGreaterThan(0);
 });
 
-it('reads little for a LIMIT, and nothing for a count', async () => {
-  expect((await analyze(db, 'SELECT a FROM large LIMIT 5')).storeRequests).toBeLessThanOrEqual(4);
+it('reads nothing for a count', async () => {
   expect((await analyze(db, 'SELECT COUNT(*) FROM large')).storeRequests).toBe(0);
 });
 
@@ -156,12 +155,14 @@ it('changes the cache only for the cluster token and a valid request', async () 
   }
 });
 
-it('finishes a cold join with one CPU slot and 20 MB of cache in two folders', async () => {
+it('with one CPU slot and 20 MB of cache in two folders, reads one chunk for a LIMIT and finishes a cold join', async () => {
   const cpu = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] as string;
   const folders = ['x', 'y'].map((name) => join(cluster.folder, name));
   const flags = ['--cache-dirs', `${folders[0]},${folders[1]}=12MB`, '--cache-size', '8MB', '--cache-memory', '4MB'];
   await cluster.addBackend({ group: 'tiny', flags, launcher: ['taskset', '-c', cpu] });
   const tiny = await cluster.connect({ database: 'db@tiny' });
+  // With more threads, one that starts late may read ahead before the first has filled the LIMIT.
+  expect((await analyze(tiny, 'SELECT a FROM large LIMIT 5')).storeRequests).toBe(2);
   const sql = `SELECT small.label, COUNT(*), SUM(large.a), MAX(large.b), MIN(large.label)
     FROM large JOIN small ON large.id = small.id GROUP BY 1 ORDER BY 1`;
   const expected = await rowsOf(db, sql);
