@@ -37,6 +37,12 @@ const metricsToken = {
   help: "A bearer token that opens /metrics and nothing else. Once it is set, loopback needs it, or an admin's login, too.",
 } as const;
 
+const kerberosKeytab = {
+  kind: kinds.path('FILE'),
+  optional: true,
+  help: "The keys of this process's Kerberos principals. It needs the kerberos package.",
+} as const;
+
 const network = {
   host: { kind: kinds.host, default: '127.0.0.1', help: 'The address to listen on.' },
   advertiseHost: { kind: kinds.host, optional: true, help: 'How other machines reach this one, if not by --host.' },
@@ -119,6 +125,7 @@ export const SETTINGS = {
       help: 'A PostgreSQL database to use in place of SQLite, which several FEs can share.',
     },
     ...network,
+    kerberosKeytab,
     ...frontendPorts,
     consoleHosts: {
       kind: kinds.hostNames,
@@ -154,6 +161,7 @@ export const SETTINGS = {
     fe: { kind: kinds.addresses, optional: true, help: 'FEs to register with. With none, it waits for ADD BACKEND.' },
     computeGroup: { kind: kinds.groupName, optional: true, help: 'The group to join, unless the catalog has chosen.' },
     ...network,
+    kerberosKeytab,
     port: { kind: kinds.port, default: '9050', help: 'The gRPC port, which ADD BACKEND names.' },
     httpPort: { kind: kinds.port, default: '8040', help: 'The port for Stream Load, metrics and health.' },
     copyPort: {
