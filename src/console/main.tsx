@@ -1,6 +1,7 @@
 import 'uplot/dist/uPlot.min.css';
 import './styles/base.css';
 import './styles/parts.css';
+import './styles/table.css';
 import './styles/pages.css';
 import { type JSX, render } from 'preact';
 import { useState } from 'preact/hooks';

@@ -1,36 +1,67 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { nextOrder, type Order, type SortKey, sortItems } from './sorting.ts';
 
 export type Column<Item> = [
   heading: string,
   cell: (item: Item) => ComponentChildren,
   style?: 'number' | 'wide' | 'actions',
+  /** Without it, a column sorts by its cells if they are plain text, and otherwise not at all. */
+  sortKey?: (item: Item) => SortKey,
 ];
+
+/** A column that shows a number through one of format.ts, and sorts by the number itself. */
+export function figure<Item>(
+  heading: string,
+  numberOf: (item: Item) => number | string | undefined,
+  show: (value: number | string | undefined) => string,
+): Column<Item> {
+  return [heading, (item) => show(numberOf(item)), 'number', numberOf];
+}
 
 interface DataTableProps<Item> {
   columns: readonly Column<Item>[];
   items: readonly Item[];
   /** Keeps a row's buttons, and the keyboard's focus, with the same item while others come and go. */
   keyOf?: (item: Item) => string | undefined;
+  /** It scrolls sideways like a spreadsheet. Any other table wraps, and on a narrow screen makes each row a card. */
+  isGrid?: boolean;
 }
 
-export function DataTable<Item>({ columns, items, keyOf }: DataTableProps<Item>): JSX.Element {
+function sortKeyOf<Item>([, cell, style, sortKey]: Column<Item>, items: readonly Item[]): Column<Item>[3] {
+  if (sortKey || style === 'actions') return sortKey;
+  const isPlain = items.every((item) => typeof (cell(item) ?? '') !== 'object');
+  return isPlain ? (item) => cell(item) as SortKey : undefined;
+}
+
+export function DataTable<Item>({ columns, items, keyOf, isGrid }: DataTableProps<Item>): JSX.Element {
+  const [order, setOrder] = useState<Order>();
+  const sortKeys = columns.map((column) => sortKeyOf(column, items));
+  const sortKey = order && sortKeys[order.column];
+  const sorted = sortKey ? sortItems(items, sortKey, columns[order.column]?.[2] === 'number', order.direction) : items;
+
+  const headingOf = ([heading, , style]: Column<Item>, at: number): JSX.Element => (
+    <th key={at} scope="col" class={style} aria-sort={order?.column === at ? order.direction : undefined}>
+      {sortKeys[at] ? (
+        <button type="button" class="sort" onClick={() => setOrder(nextOrder(order, at, style === 'number'))}>
+          {heading}
+        </button>
+      ) : (
+        <span class={style === 'actions' ? 'unseen' : undefined}>{heading}</span>
+      )}
+    </th>
+  );
   return (
-    <div class="scroll">
+    <div class={isGrid ? 'scroll grid' : 'scroll fitted'}>
       <table>
         <thead>
-          <tr>
-            {columns.map(([heading, , style], at) => (
-              <th key={at} scope="col" class={style}>
-                {style === 'actions' ? <span class="unseen">{heading}</span> : heading}
-              </th>
-            ))}
-          </tr>
+          <tr>{columns.map(headingOf)}</tr>
         </thead>
         <tbody>
-          {items.map((item, index) => (
+          {sorted.map((item, index) => (
             <tr key={keyOf?.(item) ?? index}>
-              {columns.map(([, cell, style], at) => (
-                <td key={at} class={style}>
+              {columns.map(([heading, cell, style], at) => (
+                <td key={at} class={style} data-heading={isGrid ? undefined : heading}>
                   {cell(item)}
                 </td>
               ))}
