@@ -149,6 +149,12 @@ export const MAX_EXTERNAL_FILES = 50_000;
 /** Characters of a path with wildcards; S3's own limit for a key. */
 export const MAX_KEY_PATTERN_LENGTH = 1024;
 
+/** NameNodes of one HDFS location, which a request may try in turn. Hadoop advises at most five. */
+export const MAX_NAME_NODES = 8;
+
+/** A keytab in a statement travels in each fragment. One principal's takes a few hundred bytes. */
+export const MAX_KEYTAB_BYTES = 16 * 1024;
+
 /** Column chunks that one warm-up moves: a few hundred gigabytes, for a list of about 500 MB on the FE. */
 export const MAX_WARM_UP_CHUNKS = 1_000_000;
 

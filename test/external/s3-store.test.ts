@@ -54,7 +54,9 @@ it('reads an external bucket only with keys that may', async () => {
   await put(store, 'private', 'abc');
   const read = (accessKey: string, secretKey: string) =>
     opener
-      .openExternal(S3Bucket.create({ endpoint: s3.endpoint, bucket: BUCKET, pathStyle: true, accessKey, secretKey }))
+      .openExternal({
+        s3: S3Bucket.create({ endpoint: s3.endpoint, bucket: BUCKET, pathStyle: true, accessKey, secretKey }),
+      })
       .read('some/prefix/private', { offset: 0, length: 3 });
   expect(String(await read(OWNER.accessKeyId, OWNER.secretAccessKey))).toBe('abc');
   await expect(read('', '')).rejects.toThrow(/403 AccessDenied/);
@@ -88,9 +90,9 @@ it('writes in parts, reads and deletes with keys that may not list', async () =>
   const Policy = JSON.stringify({ Version: '2012-10-17', Statement: [statement] });
   await s3.client.send(new PutBucketPolicyCommand({ Bucket: BUCKET, Policy }));
   const keys = { accessKey: STRANGER.accessKeyId, secretKey: STRANGER.secretAccessKey };
-  const narrow = opener.openExternal(
-    S3Bucket.create({ endpoint: s3.endpoint, bucket: BUCKET, pathStyle: true, ...keys }),
-  );
+  const narrow = opener.openExternal({
+    s3: S3Bucket.create({ endpoint: s3.endpoint, bucket: BUCKET, pathStyle: true, ...keys }),
+  });
   await expect(narrow.stat('narrow/big')).rejects.toThrow('403');
   const data = randomBytes(PIECE_BYTES + 100);
   await put(narrow, 'narrow/big', data);

@@ -12,8 +12,8 @@ import { TableFiles } from '../../src/fe/catalog/table-files.ts';
 import { LoadJob } from '../../src/fe/jobs/load-job.ts';
 import { chooseMerges } from '../../src/fe/jobs/upkeep/merge-policy.ts';
 import { isWorthPurging } from '../../src/fe/jobs/upkeep/purge-policy.ts';
+import { locate, readStoreAccess } from '../../src/fe/query/external/location.ts';
 import { Options } from '../../src/fe/query/external/options.ts';
-import { readS3Access, s3Location } from '../../src/fe/query/external/s3-location.ts';
 import { withDeletes } from '../../src/fe/sql/deletes.ts';
 import type { Scalar } from '../../src/fe/sql/relation.ts';
 import { RowSet } from '../../src/fe/sql/row-set.ts';
@@ -95,9 +95,9 @@ test('a stream of small loads keeps few small files, and rewrites each row only 
 });
 
 test.each(['../x', 'a/./x', 'a/..', String.raw`\.\./x`, String.raw`a\/..\/x`])('the key %s is refused', (key) => {
-  const access = readS3Access(new Options([['s3.endpoint', 'http://127.0.0.1:1']]));
+  const access = readStoreAccess(new Options([['s3.endpoint', 'http://127.0.0.1:1']]), 's3');
   const admin = { access: { isAdmin: true } } as Execution;
-  expect(() => s3Location(`s3://bucket/${key}`, access, admin)).toThrow('cannot have . or ..');
+  expect(() => locate(`s3://bucket/${key}`, access, admin)).toThrow('cannot have . or ..');
 });
 
 test('the check for lost values does not double with each condition within a condition', () => {

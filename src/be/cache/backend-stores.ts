@@ -3,9 +3,9 @@ import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import { BACKGROUND_GROUP, type WorkloadLimits } from '../../common/workload/model.ts';
-import type { ExternalStore } from '../../generated/table.ts';
+import type { ExternalStore, Hdfs } from '../../generated/table.ts';
 import type { ObjectStore, RequestUsage, TransferOptions } from '../../storage/object-store.ts';
-import { StoreOpener } from '../../storage/open-store.ts';
+import { type RemoteStore, StoreOpener } from '../../storage/open-store.ts';
 import { StoreLane } from './bandwidth.ts';
 import { scopeOf } from './chunk-key.ts';
 import { InlineFiles } from './inline-store.ts';
@@ -33,6 +33,13 @@ const CORES_PER_TRANSFER_THREAD = 8;
 /** Requests under way for each workload group: enough to hide a distant store's latency from every core. */
 const MIN_REQUESTS = 32;
 const REQUESTS_PER_CORE = 4;
+
+/** Credentials are part of a scope, so what one user fetched is never served to another's. */
+function identityOf({ s3, hdfs }: RemoteStore): string[] {
+  if (s3) return [s3.endpoint, s3.region, s3.bucket, `${s3.pathStyle}`, s3.accessKey, s3.secretKey, s3.sessionToken];
+  const { nameNodes, user, principal, keytab, delegationToken, confinement } = hdfs as Hdfs;
+  return [`${nameNodes}`, user, principal, keytab.toString('base64'), delegationToken, `${Boolean(confinement)}`];
+}
 
 /** The stores that a BE reaches, and each workload group's limits on using them. */
 export class BackendStores {
@@ -80,14 +87,11 @@ export class BackendStores {
       if (this.#cluster) return this.#cluster;
       throw new BulkheadError('UNAVAILABLE', 'This backend has not heard from a frontend yet');
     }
-    if (external.s3) {
-      const { endpoint, region, bucket, pathStyle, accessKey, secretKey, sessionToken } = external.s3;
-      // The keys are part of the scope, so what one user fetched is never served to another's credentials.
-      const identity = [endpoint, region, bucket, `${pathStyle}`, accessKey, secretKey, sessionToken];
+    if (external.s3 || external.hdfs) {
       // Cached instants have been moved to the zone.
       const zone = external.zoneName ?? external.zoneOffsetSeconds;
-      const scope = scopeOf(...identity, ...(zone === undefined ? [] : [`${zone}`]));
-      return { store: this.#opener.openExternal(external.s3), scope };
+      const scope = scopeOf(...identityOf(external), ...(zone === undefined ? [] : [`${zone}`]));
+      return { store: this.#opener.openExternal(external), scope };
     }
     const store = this.#uploads.get(external.uploadId ?? '');
     if (store === undefined) throw new BulkheadError('CANCELLED', 'The body of the load is no longer on this backend');

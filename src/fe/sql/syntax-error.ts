@@ -15,7 +15,7 @@ export interface GrammarFailure {
 const NEAR_LENGTH = 80;
 const MOST_CHOICES = 6;
 /** Part of the name of any property whose value must not be shown. */
-export const SECRET_NAME = /password|secret|token|access_?key|key\.pem|credential/i;
+export const SECRET_NAME = /password|secret|token|access[_-]?key|keytab_content|key\.pem|credential/i;
 const MENTIONS_SECRET = new RegExp(`${SECRET_NAME.source}|identified`, 'i');
 
 const END = 'the end of the statement';

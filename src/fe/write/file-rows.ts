@@ -109,7 +109,7 @@ function originNamesOf({ files, external }: TableSource): string[] {
   const unit = external?.text ? 'line' : 'row';
   return files
     .filter(({ sizeBytes, rowGroups }) => sizeBytes > 0 && rowGroups.length > 0)
-    .map(({ key }) => (external?.s3 ? `${key} ${unit}` : unit));
+    .map(({ key }) => (external?.s3 || external?.hdfs ? `${key} ${unit}` : unit));
 }
 
 function valuesOf(table: Table, derived: ReadonlyMap<TableColumn, Scalar>, scope: Scope): Map<TableColumn, Scalar> {

@@ -37,6 +37,12 @@ export class Options {
     return value;
   }
 
+  /** All those whose names match. */
+  matching(pattern: RegExp): [name: string, value: string][] {
+    const names = [...this.#unread.keys()].filter((name) => pattern.test(name));
+    return names.map((name) => [name, this.text(name) as string]);
+  }
+
   value<T extends VariableValue>(name: string, { initial, expected, parse }: Variable<T>, ...spellings: string[]): T {
     const text = this.text(name, ...spellings);
     const value = text === undefined ? initial : parse(text.trim());

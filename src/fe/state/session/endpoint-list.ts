@@ -1,10 +1,5 @@
+import { originOf } from '../../../storage/endpoints.ts';
 import type { Variable } from './variable-kinds.ts';
-
-/** Scheme, host and port. With no scheme it is HTTPS. Undefined if the text holds anything more. */
-export function originOf(endpoint: string): string | undefined {
-  const text = endpoint.includes('://') ? endpoint : `https://${endpoint}`;
-  return /^https?:\/\/[\w.:[\]-]+\/?$/i.test(text) && URL.canParse(text) ? new URL(text).origin : undefined;
-}
 
 export const brokerList: Variable<string> = {
   initial: '',
@@ -20,6 +15,19 @@ export const endpointList: Variable<string> = {
   expected: 'a list of [http://]host[:port] with commas between',
   parse(list) {
     const origins = (list.match(/[^,\s]+/g) ?? []).map(originOf);
+    return origins.includes(undefined) ? undefined : origins.join(',');
+  },
+};
+
+/** A cluster has too many DataNodes to name. */
+export const endpointOrDomainList: Variable<string> = {
+  initial: '',
+  expected: 'a list of [http://]host[:port] or [http://]*.domain[:port] with commas between',
+  parse(list) {
+    const origins = (list.match(/[^,\s]+/g) ?? []).map((entry) => {
+      const named = entry.replace(/^(\w+:\/\/)?\*\./, '$1any.');
+      return named === entry ? originOf(entry) : originOf(named)?.replace('//any.', '//*.');
+    });
     return origins.includes(undefined) ? undefined : origins.join(',');
   },
 };

@@ -2,7 +2,7 @@ import { MAX_SQL_LENGTH } from '../../../common/limits.ts';
 import { parseSqlMode, SQL_MODES } from '../../sql/sql-mode.ts';
 import { findTimeZone } from '../../sql/typing/time-zone.ts';
 import { SERVER_VERSION } from '../../sql/version-comments.ts';
-import { brokerList, endpointList } from './endpoint-list.ts';
+import { brokerList, endpointList, endpointOrDomainList } from './endpoint-list.ts';
 import { HINT_VARIABLES } from './hint-variables.ts';
 import {
   capped,
@@ -94,6 +94,7 @@ export const VARIABLES = {
 
   kafka_allowed_brokers: globalOnly(brokerList),
   s3_allowed_endpoints: globalOnly(endpointList),
+  hdfs_allowed_endpoints: globalOnly(endpointOrDomainList),
   stalled_client_slot_ms: globalOnly(integer(1000, 1, 2 ** 31 - 1)),
   disable_auto_compaction: globalOnly(flag(false)),
   dynamic_partition_enable: globalOnly(flag(true)),

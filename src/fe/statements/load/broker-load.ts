@@ -4,8 +4,15 @@ import { invalid } from '../../../common/errors.ts';
 import type { LoadInput } from '../../jobs/broker-load.ts';
 import { LoadJob } from '../../jobs/load-job.ts';
 import { formatOfPath, readFileFormat } from '../../query/external/file-format.ts';
+import {
+  inOneStore,
+  type Location,
+  locate,
+  readStoreAccess,
+  type StoreAccess,
+  type StoreKind,
+} from '../../query/external/location.ts';
 import { Options } from '../../query/external/options.ts';
-import { readS3Access, type S3Access, s3Location } from '../../query/external/s3-location.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { quoteName } from '../../sql/names.ts';
 import { chooseComputeGroup } from '../../state/session/compute-group.ts';
@@ -34,6 +41,7 @@ export interface BrokerLoadStatement {
   kind: 'broker load';
   label: TableName;
   inputs: DataClause[];
+  store: StoreKind;
   access: [string, string][];
   properties: [string, string][];
   comment: string;
@@ -41,23 +49,19 @@ export interface BrokerLoadStatement {
 
 function checkInput(
   clause: DataClause,
-  { database, access, merge }: { database: string; access: S3Access; merge: MergeOptions },
+  { database, access, merge }: { database: string; access: StoreAccess; merge: MergeOptions },
   context: StatementContext,
 ): LoadInput {
   const table = resolveTable(context, { database, name: clause.table }, 'LOAD');
   const options = new Options(clause.options);
   const format = readFileFormat(options, formatOfPath(clause.uris[0] ?? ''));
   options.refuseUnread('A load of this format');
-  const locations = clause.uris.map((uri) => s3Location(uri, access, context));
-  const s3 = locations[0]?.bucket;
-  if (locations.some(({ bucket }) => bucket.bucket !== s3?.bucket || bucket.endpoint !== s3.endpoint)) {
-    throw invalid('The files of one DATA INFILE must be in one bucket; add a DATA INFILE for each');
+  const locations = clause.uris.map((uri) => locate(uri, access, context));
+  if (!inOneStore(locations)) {
+    throw invalid('The files of one DATA INFILE must be in one bucket or file system; add a DATA INFILE for each');
   }
-  const files = {
-    name: `s3://${s3?.bucket}`,
-    store: { s3, text: undefined },
-    patterns: locations.map(({ pattern }) => pattern),
-  };
+  const { store, root } = locations[0] as Location;
+  const files = { name: root, store: { ...store, text: undefined }, patterns: locations.map(({ key }) => key) };
   const mapping = { ...clause.mapping, merge: withClauses(merge, clause.merging) };
   checkMergeOptions(table, mapping.merge);
   return { table, format, files, pathFields: clause.pathFields, mapping };
@@ -70,7 +74,7 @@ export async function submitBrokerLoad(
   const { services } = context;
   const database = databaseOf(context, statement.label.database);
   const options = new Options([...statement.access, ...statement.properties]);
-  const access = readS3Access(options);
+  const access = readStoreAccess(options, statement.store);
   const settings = readLoadSettings(options);
   const merge = readUpdateOptions(options);
   options.refuseUnread('Broker Load');

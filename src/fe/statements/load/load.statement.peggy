@@ -1,19 +1,21 @@
 LoadStatement
   = "LOAD"i __ "LABEL"i __ label:TableName Open inputs:LoadInput|1.., Comma| Close
-    "WITH"i __ ("S3"i __ / what:Name { refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
+    "WITH"i __ store:(StoreKind / what:Name { refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
     properties:TableProperties? comment:CommentClause? {
-    return { kind: 'broker load', label, inputs, access, properties: properties ?? [], comment: comment ?? '' };
+    return { kind: 'broker load', label, inputs, store, access, properties: properties ?? [], comment: comment ?? '' };
   }
   / "SHOW"i __ "LOAD"i __ word:$("WARNINGS"i / "PROFILE"i) __ { refuse(`SHOW LOAD ${word.toUpperCase()} (SHOW LOAD gives the error)`); }
   / "SHOW"i __ stream:("STREAM"i __)? "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters?
     orderBy:("ORDER"i __ "BY"i __ @LoadOrder|1.., Comma|)? limit:("LIMIT"i __ @Integer)? offset:("OFFSET"i __ @Integer)? {
     return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
   }
-  / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ "S3"i __ properties:Properties { return { kind: 'describe s3', properties }; }
+  / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ store:StoreKind properties:Properties { return { kind: 'describe files', store, properties }; }
   / "SHOW"i __ "TRANSACTION"i __ database:("FROM"i __ @Name)? filter:("WHERE"i __ @TransactionFilter)? {
     return { kind: 'show transaction', database, filter: filter ?? {} };
   }
   / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
+
+StoreKind = word:$"S3"i __ { return word.toLowerCase(); }
 
 TransactionFilter
   = "ID"i __ "=" _ id:Integer { return { id }; }

@@ -1,4 +1,5 @@
-import { resolveS3 } from '../../query/external/s3-function.ts';
+import { resolveFiles } from '../../query/external/files-function.ts';
+import type { StoreKind } from '../../query/external/location.ts';
 import type { TableName } from '../../sql/ast.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import { resolveTable, type StatementFamily, writesAlone, writesRows } from '../context.ts';
@@ -22,7 +23,7 @@ type WriteStatement =
   | LoadDataStatement
   | { kind: 'truncate'; table: TableName; partitions: PartitionNames | null }
   | BrokerLoadStatement
-  | { kind: 'describe s3'; properties: [string, string][] }
+  | { kind: 'describe files'; store: StoreKind; properties: [string, string][] }
   | ShowLoadStatement
   | ShowTransactionStatement
   | CancelLoadStatement;
@@ -43,8 +44,8 @@ export const writeStatements: StatementFamily<WriteStatement> = {
     return OK;
   }),
   'broker load': writesAlone(submitBrokerLoad),
-  async 'describe s3'({ properties }, context) {
-    const { columns } = await resolveS3(context.services.dispatcher, properties, context);
+  async 'describe files'({ store, properties }, context) {
+    const { columns } = await resolveFiles(context.services.dispatcher, store, properties, context);
     const rows = columns.map(({ name, type, unreadable = '' }) => [
       name,
       unreadable ? null : declaredTypeOf(type),

@@ -1,7 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { QueryPlan } from '../../planner/plan.ts';
 import { expressionContext } from '../../query/expression-context.ts';
-import { resolveS3 } from '../../query/external/s3-function.ts';
+import { resolveFiles } from '../../query/external/files-function.ts';
 import { planBoundQuery, planOptions } from '../../query/plan-bound-query.ts';
 import type { Query } from '../../sql/ast.ts';
 import type { BindContext, ExpressionContext } from '../../sql/bind-context.ts';
@@ -23,7 +23,7 @@ export function bindContext(context: StatementContext): BindContext {
     holdTerms: context.services.admission.terms.holdLargest(context.session.account.id, context.signal),
     async tableFunction(name, properties) {
       if (name === 's3')
-        return { kind: 'stored', source: await resolveS3(context.services.dispatcher, properties, context) };
+        return { kind: 'stored', source: await resolveFiles(context.services.dispatcher, name, properties, context) };
       const status = context.services.systemFunction(name, properties);
       if (status) return { kind: 'listing', ...listingOf(`${name}()`, status, context) };
       throw new BulkheadError('UNKNOWN_FUNCTION', `Table function '${name}' does not exist`);

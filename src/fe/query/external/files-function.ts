@@ -9,9 +9,9 @@ import { zonePeriods } from '../../sql/typing/zone-periods.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Dispatcher } from '../run-plan.ts';
 import { formatOfPath, placeInRow, readFileFormat } from './file-format.ts';
+import { locate, readStoreAccess, type StoreKind } from './location.ts';
 import { Options } from './options.ts';
 import { parquetSource } from './parquet-source.ts';
-import { readS3Access, s3Location } from './s3-location.ts';
 import { textFiles, textSource } from './text-source.ts';
 
 /** `name:type;name:type` */
@@ -39,22 +39,23 @@ function distinctNames(names: string[]): string[] {
   });
 }
 
-/** The files that `S3(...)` names, as they are now. */
-export async function resolveS3(
+/** The files that `S3(...)` or `HDFS(...)` names, as they are now. */
+export async function resolveFiles(
   dispatcher: Dispatcher,
+  kind: StoreKind,
   properties: [string, string][],
   execution: Execution,
 ): Promise<TableSource> {
   const options = new Options(properties);
   const uri = options.text('uri');
-  if (!uri) throw invalid("S3() needs the property 'uri'");
-  const { bucket, pattern } = s3Location(uri, readS3Access(options), execution);
+  if (!uri) throw invalid(`${kind.toUpperCase()}() needs the property 'uri'`);
+  const { store, root, key: pattern } = locate(uri, readStoreAccess(options, kind), execution);
   const { text: format, jsonPaths = [] } = readFileFormat(options, formatOfPath(uri));
   const schema = parseSchema((format && options.text('csv_schema')) ?? '');
-  options.refuseUnread('S3() with this format');
+  options.refuseUnread(`${kind.toUpperCase()}() with this format`);
   const files = {
-    name: `s3://${bucket.bucket}/${pattern}`,
-    store: { s3: bucket, text: undefined },
+    name: `${root}/${pattern}`,
+    store: { ...store, text: undefined },
     patterns: [pattern],
   };
   if (!format) return parquetSource(dispatcher, files, execution);
@@ -74,14 +75,14 @@ export async function resolveS3(
   });
   const pathNames = jsonPaths.map((path) => path.findLast((step) => step.key)?.key ?? '');
   const stated = withFields(schema.length > 0 ? schema.map(({ name }) => name) : pathNames);
-  const { columns, objects } = await dispatcher.inspect({ ...files, store: { s3: bucket, text: stated } }, execution);
+  const { columns, objects } = await dispatcher.inspect({ ...files, store: { ...store, text: stated } }, execution);
   const text = stated.fields.length > 0 ? stated : withFields(columns.map(({ name }) => name));
   const csv = text.csv && { ...text.csv, matchHeader: true };
   const types = (schema.length > 0 ? schema : columns).map(({ type }) => type as Type);
   const timeZone = schema.some(({ type }) => hasDate(type)) ? zonePeriods(execution.variables.get('time_zone')) : [];
   return textSource(
     files.name,
-    { s3: bucket, text: { ...text, csv, timeZone } },
+    { ...store, text: { ...text, csv, timeZone } },
     textFiles(objects, text),
     'plain',
     types,
