@@ -4,7 +4,6 @@
 #include "binding/exports.h"
 #include "binding/handle.h"
 #include "binding/plan/plan_reader.h"
-#include "binding/query_usage.h"
 #include "binding/running_fragment.h"
 #include "binding/values.h"
 #include "host/crashes.h"
@@ -56,7 +55,7 @@ Napi::Value CancelFragment(const Napi::CallbackInfo& info) {
 
 Napi::Value FragmentUsage(const Napi::CallbackInfo& info) {
   const auto usage = Napi::Object::New(info.Env());
-  DescribeUsage(Unwrap<RunningFragment>(info[0])->query(), usage);
+  Unwrap<RunningFragment>(info[0])->DescribeProgress(usage);
   return usage;
 }
 

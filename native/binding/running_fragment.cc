@@ -75,7 +75,10 @@ RunningFragment::RunningFragment(Napi::Value setup)
       outbox_(FirstSequenceId(setup, output_), [this](const Piece& piece) {
         Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
       }) {
-  if (ToBool(Field(setup, "profile"))) profile_.emplace(plan_->node_count, *query_);
+  if (const Napi::Value profile = Field(setup, "profile"); !profile.IsUndefined()) {
+    profile_.emplace(plan_->node_count, *query_,
+                     ToText(profile) == "EXACT" ? Profile::Kind::kExact : Profile::Kind::kSampled);
+  }
   for (uint32_t exchange = 0; exchange < inputs_.exchanges.size(); ++exchange) {
     inboxes_.emplace_back(inputs_.exchanges[exchange], [this, exchange] {
       Tell("room", [exchange](Napi::Object event) { event.Set("exchange", exchange); });
@@ -100,6 +103,11 @@ void RunningFragment::Start() {
                 self->listener_->Post(
                     [self, failure](Napi::Env, Napi::Function listener) { self->TellEnd(listener, failure); });
               });
+}
+
+void RunningFragment::DescribeProgress(Napi::Object usage) const {
+  DescribeUsage(*query_, usage);
+  if (profile_) usage.Set("operators", ToOperators(usage.Env(), profile_->Stats()));
 }
 
 std::unique_ptr<Stream> RunningFragment::OpenPlainScan(const plan::Scan& scan) {
@@ -130,8 +138,7 @@ void RunningFragment::TellEnd(Napi::Function listener, const std::exception_ptr&
   if (failure || profile_) {
     const auto rest = Napi::Object::New(env);
     if (failure) rest.Set("error", ToJs(env, failure).Value());
-    if (profile_) rest.Set("operators", ToOperators(env, profile_->Stats()));
-    DescribeUsage(*query_, rest);
+    DescribeProgress(rest);
     arguments[1] = rest;
   }
   add(std::chrono::duration_cast<std::chrono::microseconds>(query_->cpu_time()).count());

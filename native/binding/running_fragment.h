@@ -29,6 +29,9 @@ class RunningFragment final : public SourceFactory,
   // Runs the fragment, and then tells the listener that it is done.
   void Start();
 
+  // Sets the fields of a FragmentUsage.
+  void DescribeProgress(Napi::Object usage) const;
+
   [[nodiscard]] Query& query() const { return *query_; }
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] Inbox& inbox(uint32_t exchange);

@@ -3,6 +3,7 @@
 #include "exec/expr/check.h"
 #include "exec/live_rows.h"
 #include "exec/operators.h"
+#include "exec/profile.h"
 #include "exec/seek.h"
 
 namespace bulkhead {
@@ -13,9 +14,12 @@ class FilterStep final : public Step {
  public:
   // Extends the pipeline's last step if that is a filter, so that screens and conjuncts are ordered together.
   static void Add(Pipeline& pipeline, Node* node, bool is_screen) {
-    if (dynamic_cast<FilterStep*>(pipeline.last_step()) == nullptr) pipeline.AddStep(std::make_unique<FilterStep>());
-    auto& conjuncts = static_cast<FilterStep*>(pipeline.last_step())->conjuncts_;
-    conjuncts.push_back({node, conjuncts.size(), is_screen});
+    auto* filter = dynamic_cast<FilterStep*>(Profile::BeneathSamplers(pipeline.last_step()));
+    if (filter == nullptr) {
+      pipeline.AddStep(std::make_unique<FilterStep>());
+      filter = static_cast<FilterStep*>(pipeline.last_step());
+    }
+    filter->conjuncts_.push_back({node, filter->conjuncts_.size(), is_screen});
   }
 
   bool BindMorsel() override {

@@ -76,8 +76,8 @@ describe('results', () => {
     expect(await rows(overTable(counts, [BIGINT, BIGINT]))).toEqual([[`${ROWS - 5}`, `${ROWS}`]]);
   });
 
-  test('a profile has the rows of each node', async () => {
-    const replies = await backends.replies(backend, { ...overTable(count(scan(0))), profile: true });
+  test.each(['EXACT', 'SAMPLED'])('a profile that is %s has the rows of each node', async (profile) => {
+    const replies = await backends.replies(backend, { ...overTable(count(scan(0))), profile });
     expect(replies[0].stats.operators.map((stats) => stats.rows)).toEqual([ROWS, 1]);
   });
 

@@ -15,13 +15,13 @@ export interface FragmentUsage {
   spilledBytes: number;
   /** The limit that has ended it, such as `group_memory`. Empty for none. */
   limitHit: string;
+  operators?: OperatorStats[];
 }
 
 export interface FragmentEnd extends FragmentUsage {
   error?: BulkheadError;
   /** These follow all the rows that came as events, and need no acknowledgement. */
   lastRows: Rows[];
-  operators?: OperatorStats[];
 }
 
 export type FragmentEvent =
@@ -39,7 +39,8 @@ export interface FragmentResources {
 /** What native/binding/running_fragment.cc reads. */
 interface FragmentSetup
   extends FragmentResources,
-    Pick<Fragment, 'workloadGroup' | 'exchanges' | 'parameters' | 'output' | 'firstSequenceId' | 'profile'> {
+    Pick<Fragment, 'workloadGroup' | 'exchanges' | 'parameters' | 'output' | 'firstSequenceId'> {
+  profile: Fragment['profile'] | undefined;
   id: number;
   listener: Handle<'fragment listener'>;
   plan: Plan | Handle<'plan'>;
@@ -144,7 +145,7 @@ export function startFragment(
     parameters,
     output,
     firstSequenceId,
-    profile,
+    profile: profile === 'UNMEASURED' ? undefined : profile,
   });
   listeners.add(lastId, listen);
   return handle;

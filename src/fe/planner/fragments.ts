@@ -67,7 +67,7 @@ export function fragmentOf(
   fragment.workloadGroup = header.workloadGroup;
   fragment.memoryLimitBytes = header.memoryLimitBytes ?? 0;
   fragment.spill = header.spill ?? BLANK.spill;
-  fragment.profile = header.profile ?? false;
+  fragment.profile = header.profile ?? BLANK.profile;
   fragment.nodes = nodes;
   fragment.resultTypes = resultTypes;
   fragment.tables = tables;

@@ -46,7 +46,7 @@ function headerOf(
   execution: Execution,
   frontendAddress: string,
   workloadGroup: string,
-  profile = false,
+  profile: Fragment['profile'] | undefined,
 ): FragmentHeader {
   const isBackground = workloadGroup === BACKGROUND_GROUP;
   return {

@@ -37,7 +37,7 @@ async function analyze(plan: QueryPlan, context: StatementContext): Promise<stri
   for await (const reply of context.services.dispatcher.runPlan(
     plan,
     context,
-    { output: 'MYSQL_TEXT', profile: true },
+    { output: 'MYSQL_TEXT', profile: 'EXACT' },
     (placed) => placements.push(placed),
   )) {
     rowCount += reply.rows?.rowCount ?? 0;
