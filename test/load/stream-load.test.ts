@@ -479,7 +479,7 @@ test('a client that reads nothing until it has sent everything learns why its lo
 });
 
 test('a load holds a slot of its workload group, and one that is refused a slot sends no body', async () => {
-  await sql("ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '1')");
+  await sql("ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '1', 'max_queue_size' = '0')");
   const body = new PassThrough();
   const first = load(body);
   await waitFor('the load to read', () => body.readableFlowing);

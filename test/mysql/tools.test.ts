@@ -173,7 +173,7 @@ test.each(["JSON DEFAULT 'bad'", "DATE DEFAULT '2024-01-01 10:00:00'", "BOOLEAN 
 
 test('SLEEP holds a slot until it ends or is killed', async () => {
   expect(await sql('SELECT SLEEP(0.01)')).toEqual([{ 'SLEEP(0.01)': 1 }]);
-  await sql("CREATE WORKLOAD GROUP one PROPERTIES ('max_concurrency' = '1')");
+  await sql("CREATE WORKLOAD GROUP one PROPERTIES ('max_concurrency' = '1', 'max_queue_size' = '0')");
   const inGroup = "SELECT /*+ SET_VAR(workload_group = 'one') */";
   const sleeper = await own.cluster.connect();
   const ended = sleeper.query(`${inGroup} SLEEP(600)`).catch((error) => error.errno);

@@ -98,7 +98,8 @@ test.each([
   ["'mem_limit' = '0.07'", { memory_limit: '7%', enable_memory_overcommit: 'false' }],
   ["'memory_limit' = '12.5%'", { memory_limit: '12.5%', enable_memory_overcommit: 'true' }],
   ["'max_memory_percent' = '40', 'min_memory_percent' = '5%'", { max_memory_percent: '40%', min_memory_percent: '5%' }],
-  ["'max_concurrency' = '3'", { max_concurrency: '3', max_queue_size: '0', queue_timeout: '0' }],
+  ["'max_concurrency' = '3'", { max_concurrency: '3', max_queue_size: '1024', queue_timeout: '0' }],
+  ["'max_queue_size' = '0', 'max_concurrency' = '3'", { max_concurrency: '3', max_queue_size: '0' }],
   ["'concurrency_limit' = '3'", { max_concurrency: '3', max_queue_size: '1024', queue_timeout: '300000' }],
   ["'max_queue_size' = '5', 'concurrency_limit' = '0'", { max_concurrency: '2147483647', max_queue_size: '5' }],
 ])('(%s) fills the one model', async (properties, shown) => {
@@ -137,7 +138,7 @@ describe('tenants', () => {
     await dan.query("SET workload_group = 'elsewhere'");
     expect(await placed(dan)).toBe("Workload group acme: the user's tenant");
     expect((await rowsOf(dan, 'SHOW TENANTS')).map((row) => row.slice(1))).toEqual([
-      ['acme', '20', '50%', 'false', 4, 0, 0, "'dan'@'%'", '100%', 0],
+      ['acme', '20', '50%', 'false', 4, 1024, 0, "'dan'@'%'", '100%', 0],
     ]);
     const later = await cluster.addBackend('later');
     await dan.query('USE @later');

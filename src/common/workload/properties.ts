@@ -16,6 +16,9 @@ interface Property extends Range<number | boolean> {
 /** As in StarRocks: the nanoseconds fit 63 bits. */
 export const MAX_CPU_SECONDS = 9_223_372_036;
 
+/** The queue that comes with a limit on concurrency, unless its size is given. */
+export const USUAL_QUEUE_SIZE = 1024;
+
 const HARD: Limits = { softMemoryLimit: false };
 const count = integer(0, Number.MAX_SAFE_INTEGER);
 const bandwidth = orUnset(integer(1, Number.MAX_SAFE_INTEGER), 0);
@@ -41,11 +44,15 @@ const PROPERTIES = new Map<string, Property>(
     soft_memory_limit: { field: 'softMemoryLimit', ...truth },
     min_memory_percent: { field: 'minMemoryPercent', ...percent(0, 100) },
     spill_mem_limit_threshold: { field: 'spillThresholdPercent', ...fraction },
-    max_concurrency: { field: 'maxConcurrency', ...integer(1, MAX_INT32) },
+    max_concurrency: {
+      field: 'maxConcurrency',
+      ...integer(1, MAX_INT32),
+      defaults: { maxQueueSize: USUAL_QUEUE_SIZE },
+    },
     concurrency_limit: {
       field: 'maxConcurrency',
       ...zeroMeans(integer(1, MAX_INT32), MAX_INT32),
-      defaults: { maxQueueSize: 1024, queueTimeoutMs: 300_000 },
+      defaults: { maxQueueSize: USUAL_QUEUE_SIZE, queueTimeoutMs: 300_000 },
     },
     max_queue_size: { field: 'maxQueueSize', ...integer(0, MAX_INT32) },
     queue_timeout: { field: 'queueTimeoutMs', ...integer(0, MAX_INT32) },
