@@ -204,11 +204,17 @@ test('after a limit is lowered, nothing is admitted until the running count is b
   expect(await waiter).toBeUndefined();
 });
 
-test('dropping a group turns away those who wait in it', async () => {
+test('dropping a group turns away those who wait in it, and it is listed until the others end', async () => {
   await limit(1, 1);
-  await holdSlot();
+  const holder = await holdSlot();
   const waiter = outcomeOf(await connect(), SUM);
   await expectQueue(1, 1);
   await cluster.query(`DROP WORKLOAD GROUP ${group}`);
   expect((await waiter).message).toMatch(/was dropped/);
+  const activity = 'SELECT * FROM information_schema.workload_group_activity WHERE WORKLOAD_GROUP = ?';
+  const listed = async () => (await cluster.query(activity, [group]))[0];
+  await waitFor('the BE to report it', async () => (await listed())?.RUNNING_QUERIES === 1);
+  expect(await listed()).toMatchObject({ STATE: 'DROPPED', WAITING_QUERIES: 0 });
+  drop(holder);
+  await waitFor('its row to go', async () => !(await listed()));
 });

@@ -81,12 +81,12 @@ const BACKEND_COLUMNS: BackendColumn[] = [
   ['CpuCaveat', ({ report }) => report.workload?.cpuCaveat ?? ''],
   ['Memory', ({ report }) => showSize(report.memoryBytes)],
   ['MemoryLimit', ({ report }) => showSize(report.memoryLimitBytes)],
-  ['MemoryUsed', ({ report }) => showSize(report.memoryUsedBytes)],
+  ['MemoryUsed', ({ alive, report }) => (alive ? showSize(report.memoryUsedBytes) : null)],
   ['CacheCapacity', ({ report }) => showSize(report.cacheCapacityBytes)],
-  ['CacheUsed', ({ report }) => showSize(report.cacheUsedBytes)],
+  ['CacheUsed', ({ alive, report }) => (alive ? showSize(report.cacheUsedBytes) : null)],
   ['AvailCapacity', ({ report }) => showSize(report.diskAvailableBytes)],
   ['TotalCapacity', ({ report }) => showSize(report.diskTotalBytes)],
-  [integerColumn('RunningTasks'), ({ report }) => report.runningFragments],
+  [integerColumn('RunningTasks'), ({ alive, report }) => (alive ? report.runningFragments : null)],
   [
     'Tag',
     ({ record }, _, group) =>

@@ -2,6 +2,8 @@
 
 import type { LiveBackend } from '../../../common/cluster-view.ts';
 import { formatCpuList } from '../../../common/cpu-list.ts';
+import { groupBy } from '../../../common/lists.ts';
+import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import type { WorkloadReport_Group } from '../../../generated/workload.ts';
 import type { StatementContext } from '../context.ts';
 import type { Cell } from '../result.ts';
@@ -21,18 +23,34 @@ function sumOf<Item>(items: readonly Item[], amountOf: (item: Item) => number): 
 
 const borrowedCores = ({ loans }: WorkloadReport_Group): number => sumOf(loans, ({ cores }) => cores);
 
+function usageCells(used: readonly WorkloadReport_Group[]): Cell[] {
+  const cores = [sumOf(used, ({ usedCores }) => usedCores), sumOf(used, borrowedCores)];
+  return [...cores.map(rounded), sumOf(used, ({ memoryBytes }) => memoryBytes)];
+}
+
 function activityRow(group: Listed, { services }: StatementContext): Cell[] {
-  const used = usageOf(group).map((usage) => usage.used);
   const recent = services.admission.throughputOf(group.computeGroup, group);
-  const figures = [
-    ...[recent?.perSecond ?? 0, recent?.failedPerSecond ?? 0, recent?.p50Ms, recent?.p99Ms],
-    ...[sumOf(used, ({ usedCores }) => usedCores), sumOf(used, borrowedCores)],
-  ];
+  const figures = [recent?.perSecond ?? 0, recent?.failedPerSecond ?? 0, recent?.p50Ms, recent?.p99Ms];
   return [
     ...[group.computeGroup.name, group.name, group.queries.running, group.queries.waiting],
     ...figures.map((figure) => (figure === undefined ? null : rounded(figure))),
-    sumOf(used, ({ memoryBytes }) => memoryBytes),
+    ...usageCells(usageOf(group).map(({ used }) => used)),
+    'ACTIVE',
   ];
+}
+
+/** The queries of a dropped group run to their end, and only the BEs still know of it. */
+function droppedRows({ services: { cluster, workloadGroups } }: StatementContext): Cell[][] {
+  return cluster.groups.flatMap((computeGroup) => {
+    const dropped = cluster
+      .liveBackends(computeGroup)
+      .flatMap(({ report }) => report.workload?.groups ?? [])
+      .filter(({ name }) => name !== BACKGROUND_GROUP && !workloadGroups.current.find(computeGroup, name));
+    return [...groupBy(dropped, ({ name }) => name)].map(([name, used]) => {
+      const running = Math.max(...used.map(({ runningQueries }) => runningQueries));
+      return [computeGroup.name, name, running, 0, 0, 0, null, null, ...usageCells(used), 'DROPPED'];
+    });
+  });
 }
 
 function poolsOf({ report: { workload } }: LiveBackend): Pool[] {
@@ -65,8 +83,11 @@ export const USAGE_TABLES: Record<string, SystemTable> = {
   workload_group_activity: {
     columns: systemColumns(`COMPUTE_GROUP WORKLOAD_GROUP RUNNING_QUERIES:BIGINT WAITING_QUERIES:BIGINT
       QUERIES_PER_SECOND:DOUBLE FAILURES_PER_SECOND:DOUBLE LATENCY_P50_MS:DOUBLE LATENCY_P99_MS:DOUBLE
-      USED_CORES:DOUBLE BORROWED_CORES:DOUBLE MEMORY_BYTES:BIGINT`),
-    rows: (context) => listGroups({}, context).map((group) => activityRow(group, context)),
+      USED_CORES:DOUBLE BORROWED_CORES:DOUBLE MEMORY_BYTES:BIGINT STATE`),
+    rows: (context) => [
+      ...listGroups({}, context).map((group) => activityRow(group, context)),
+      ...(context.access.isAdmin ? droppedRows(context) : []),
+    ],
   },
   backend_cores: {
     columns: systemColumns(
