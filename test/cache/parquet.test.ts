@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { afterAll, expect, it } from 'vitest';
 import { Footer } from '../../src/be/cache/parquet/footer.ts';
-import { encodeStruct, type Field, i32, i64, list, struct, text, WIRE } from '../../src/be/cache/parquet/thrift.ts';
+import { encodeStruct, type Field, i32, i64, list, struct, text, WIRE } from '../../src/common/thrift.ts';
 import { type BackendProcess, startCluster } from '../support/cluster.ts';
 import { startFakeS3 } from '../support/fake-s3.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';

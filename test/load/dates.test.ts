@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { MAGIC, trailerOf } from '../../src/be/cache/parquet/footer.ts';
-import { encodeStruct, i32, i64, list, struct, text } from '../../src/be/cache/parquet/thrift.ts';
+import { encodeStruct, i32, i64, list, struct, text } from '../../src/common/thrift.ts';
 import { parquetOf } from '../cache/helpers.ts';
 import { startFakeS3 } from '../support/fake-s3.ts';
 import { streamLoad } from '../support/stream-load.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { Footer, trailerOf } from '../../src/be/cache/parquet/footer.ts';
-import { encodeStruct, type Field, i32, i64, list, struct, text } from '../../src/be/cache/parquet/thrift.ts';
+import { encodeStruct, type Field, i32, i64, list, struct, text } from '../../src/common/thrift.ts';
 import { fileCacheRequest, parquetOf, rowsOf } from '../cache/helpers.ts';
 import { startCluster } from '../support/cluster.ts';
 import { startFakeS3 } from '../support/fake-s3.ts';

@@ -1,3 +1,4 @@
+import { encodeStruct, type Field, i32, i64, list, numberIn, struct, text } from '../../../common/thrift.ts';
 import { duckdbTypeName, isNested, MAX_DECIMAL_PRECISION, type Type } from '../../../common/types.ts';
 import type { Literal } from '../../../generated/plan.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
@@ -6,7 +7,6 @@ import { damageMessage } from './checksums.ts';
 import { CHUNK, CHUNK_METADATA, type ColumnChunk, FILE, MAGIC, ROW_GROUP, trailerOf } from './footer.ts';
 import { nestedExpression, type Part, schemaOf } from './nested-excerpt.ts';
 import { ELEMENT, type FileColumn } from './schema.ts';
-import { encodeStruct, type Field, i32, i64, list, numberIn, struct, text } from './thrift.ts';
 import { decimalText } from './wide-decimal.ts';
 
 export interface FetchedChunk extends ColumnChunk {

@@ -2,11 +2,11 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { BulkheadError, messageOf } from '../../../common/errors.ts';
 import { MAX_PARQUET_CHUNK_BYTES, MAX_PARQUET_FOOTER_BYTES } from '../../../common/limits.ts';
+import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from '../../../common/thrift.ts';
 import { type Type, typeName } from '../../../common/types.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
 import { hasShapeOf, leavesOf, type Part, partOf } from './nested-excerpt.ts';
 import { columnsOf, type FileColumn } from './schema.ts';
-import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from './thrift.ts';
 
 export const MAGIC = Buffer.from('PAR1');
 /** The footer's length, then the magic. */

@@ -2,9 +2,10 @@
  * How an excerpt shows a nested column to DuckDB: in the standard form whatever its writer used, with only the fields
  * that are wanted. A MAP is a list of the fields `k` and `v`, as native/duckdb/nested_vectors.h expects.
  */
+
+import { type Field, i32, struct, text } from '../../../common/thrift.ts';
 import { duckdbTypeName, fieldNames, memberTypes, type Type } from '../../../common/types.ts';
 import { ELEMENT, type FileColumn } from './schema.ts';
-import { type Field, i32, struct, text } from './thrift.ts';
 
 const [REQUIRED, OPTIONAL, REPEATED] = [0, 1, 2];
 const CONVERTED_LIST = 3;

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../../common/errors.ts';
 import { MAX_TYPE_DEPTH, MAX_TYPE_MEMBERS } from '../../../common/limits.ts';
+import { type Field, i32, numberIn, type Struct, struct, structIn, textIn, WIRE } from '../../../common/thrift.ts';
 import {
   decimalType,
   MAX_DECIMAL_PRECISION,
@@ -11,7 +12,6 @@ import {
   type Type,
   type TypeKind,
 } from '../../../common/types.ts';
-import { type Field, i32, numberIn, type Struct, struct, structIn, textIn, WIRE } from './thrift.ts';
 import { narrowDecimal } from './wide-decimal.ts';
 
 export const ELEMENT = {

@@ -1,7 +1,7 @@
+import { numberIn } from '../../../common/thrift.ts';
 import type { ShortCut } from '../../engine/cache-addon.ts';
 import type { Excerpt, WantedColumn, Zone } from './excerpt.ts';
 import { ELEMENT } from './schema.ts';
-import { numberIn } from './thrift.ts';
 
 const DECIMAL_BYTES = 16;
 
