@@ -1,5 +1,6 @@
 import type { S3Bucket } from '../generated/table.ts';
 import type { ByteRange, FileSource, ObjectInfo } from './object-store.ts';
+import type { TransferRequest } from './transfer-protocol.ts';
 
 /** Whose endpoint and keys a request uses. */
 export type S3Access = 'cluster' | S3Bucket;
@@ -22,31 +23,11 @@ export type Operation = keyof S3Operations;
 export type ArgsOf<Op extends Operation> = Parameters<S3Operations[Op]>[0];
 export type ResultOf<Op extends Operation> = ReturnType<S3Operations[Op]>;
 
-export interface S3Request<Op extends Operation = Operation> {
+export interface S3Request<Op extends Operation = Operation> extends TransferRequest {
   access: S3Access;
   bucket: string;
   /** For a listing, the prefix. */
   key: string;
   operation: Op;
   args: ArgsOf<Op>;
-  /** The request fails when the store has sent or taken nothing for this long. */
-  silenceMs: number;
 }
-
-export interface S3Failure {
-  cause: string;
-  /** Whether trying again may succeed. */
-  transient: boolean;
-  httpStatus?: number;
-  /** The store's name for it, such as NoSuchKey. */
-  name?: string;
-}
-
-export interface S3Reply<Op extends Operation = Operation> {
-  outcome: { result: ResultOf<Op> } | { failure: S3Failure };
-  receivedBytes: number;
-  cpuMicros: number;
-}
-
-export type ToWorker = { id: number; request: S3Request } | { id: number; abort: true };
-export type FromWorker = { id: number; reply: S3Reply };

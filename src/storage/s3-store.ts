@@ -1,6 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { forEachConcurrently } from '../common/concurrency.ts';
-import { BulkheadError } from '../common/errors.ts';
 import { Hedger } from './hedging.ts';
 import { sizeOf } from './local-file.ts';
 import {
@@ -16,7 +14,8 @@ import {
   splitRange,
   type TransferOptions,
 } from './object-store.ts';
-import type { ArgsOf, Operation, ResultOf, S3Access, S3Failure } from './s3-protocol.ts';
+import { DEFAULT_RETRIES, failureOf, RequestFailed, type RetryPolicy, retrying } from './retries.ts';
+import type { ArgsOf, Operation, ResultOf, S3Access, S3Request } from './s3-protocol.ts';
 import type { TransferPool } from './transfer-pool.ts';
 
 export interface S3Location {
@@ -26,24 +25,6 @@ export interface S3Location {
   prefix: string;
 }
 
-export interface RetryPolicy {
-  maxAttempts: number;
-  /** The pause doubles from here with each attempt, up to `maxPauseMs`, and is jittered. */
-  firstPauseMs: number;
-  maxPauseMs: number;
-  silenceMs: number;
-  /** No attempt starts later than this after the first. */
-  giveUpAfterMs: number;
-}
-
-/** Rides out about 4 s of refusals or 30 s of silence. With one request in ten failing, one read in 10^9 fails. */
-const DEFAULT_RETRIES: RetryPolicy = {
-  maxAttempts: 9,
-  firstPauseMs: 25,
-  maxPauseMs: 2000,
-  silenceMs: 10_000,
-  giveUpAfterMs: 25_000,
-};
 /** S3's own limit. */
 const MAX_PARTS = 10_000;
 /** Each part under way is held in memory. */
@@ -56,18 +37,6 @@ const VERBS: Partial<Record<Operation, string>> = {
   listUploads: 'delete',
   delete: 'delete',
 };
-
-class RequestFailed extends Error {
-  readonly failure: S3Failure;
-
-  constructor(failure: S3Failure) {
-    super(failure.cause);
-    this.failure = failure;
-  }
-}
-
-const failureOf = (error: unknown): S3Failure | undefined =>
-  error instanceof BulkheadError && error.cause instanceof RequestFailed ? error.cause.failure : undefined;
 
 /** Turns failures with these statuses into undefined. A missing bucket is never taken for a missing object. */
 function unlessStatus<T>(statuses: readonly number[], request: Promise<T>): Promise<T | undefined> {
@@ -176,30 +145,13 @@ export class S3Store implements ObjectStore {
     return this.#retrying(operation, key, options, (kind) => this.#attempt(operation, key, args, options, kind));
   }
 
-  async #retrying<T>(
+  #retrying<T>(
     operation: Operation,
     key: string,
     { signal }: TransferOptions,
     attempt: (kind: RequestUsage['kind']) => Promise<T>,
   ): Promise<T> {
-    const { maxAttempts, firstPauseMs, maxPauseMs, giveUpAfterMs } = this.#retries;
-    const deadline = performance.now() + giveUpAfterMs;
-    for (let attempts = 1; ; attempts++) {
-      signal?.throwIfAborted();
-      try {
-        return await attempt(attempts === 1 ? 'first' : 'retry');
-      } catch (error) {
-        signal?.throwIfAborted();
-        if (!(error instanceof RequestFailed)) throw error;
-        if (!error.failure.transient || attempts === maxAttempts || performance.now() > deadline) {
-          const tries = attempts > 1 ? ` (after ${attempts} attempts)` : '';
-          const message = `Cannot ${VERBS[operation] ?? 'write'} ${this.url}/${key}: ${error.message}${tries}`;
-          throw new BulkheadError('STORAGE', message, { cause: error });
-        }
-      }
-      const pauseMs = Math.min(maxPauseMs, firstPauseMs * 2 ** (attempts - 1)) * (0.5 + Math.random() / 2);
-      await sleep(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
-    }
+    return retrying(this.#retries, `${VERBS[operation] ?? 'write'} ${this.url}/${key}`, signal, attempt);
   }
 
   async #attempt<Op extends Operation>(
@@ -210,10 +162,9 @@ export class S3Store implements ObjectStore {
     kind: RequestUsage['kind'],
   ): Promise<ResultOf<Op>> {
     const { access, bucket } = this.#location;
-    const { outcome, receivedBytes, cpuMicros } = await this.#transfers.send(
-      { access, bucket, key: this.#keyPrefix + key, operation, args, silenceMs: this.#retries.silenceMs },
-      signal,
-    );
+    const { silenceMs } = this.#retries;
+    const request: S3Request<Op> = { access, bucket, key: this.#keyPrefix + key, operation, args, silenceMs };
+    const { outcome, receivedBytes, cpuMicros } = await this.#transfers.start<ResultOf<Op>>(request, signal).reply;
     const writtenBytes = 'result' in outcome && 'source' in args ? (args as ArgsOf<'put'>).range.length : 0;
     meter?.({ kind, readBytes: receivedBytes, writtenBytes, cpuMicros });
     if ('failure' in outcome) throw new RequestFailed(outcome.failure);

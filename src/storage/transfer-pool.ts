@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { FromWorker, Operation, S3Reply, S3Request, ToWorker } from './s3-protocol.ts';
+import type { FromWorker, Reply, ToWorker, TransferRequest } from './transfer-protocol.ts';
 
 /** A thread cannot load TypeScript, so this names the compiled file whether it is run from src/ or from dist/. */
 const WORKER_URL = new URL('../../dist/storage/transfer-worker.js', import.meta.url);
@@ -8,10 +8,18 @@ const REQUESTS_PER_THREAD = 16;
 
 interface Thread {
   worker: Worker;
-  waiting: Map<number, (reply: S3Reply) => void>;
+  waiting: Map<number, (reply: Reply | undefined) => void>;
 }
 
-/** The threads that make S3 requests. One that dies is replaced, and its requests fail as transient. */
+export interface Transfer<Result> {
+  /** Never rejects. An aborted request ends soon, with a failure. */
+  reply: Promise<Reply<Result>>;
+  /** Lets a request that moves in steps take one, and waits for that. False once the request has ended. */
+  step(): Promise<boolean>;
+  abort(): void;
+}
+
+/** The threads that make requests to stores. One that dies is replaced, and its requests fail as transient. */
 export class TransferPool {
   readonly #maxThreads: number;
   readonly #threads = new Set<Thread>();
@@ -26,22 +34,31 @@ export class TransferPool {
     this.#choose();
   }
 
-  /** Never rejects. An aborted request ends soon, with a failure. */
-  send<Op extends Operation>(request: S3Request<Op>, signal?: AbortSignal): Promise<S3Reply<Op>> {
+  start<Result>(request: TransferRequest, signal?: AbortSignal): Transfer<Result> {
     const { worker, waiting } = this.#choose();
     const id = this.#nextId++;
-    const abort = (): void => worker.postMessage({ id, abort: true } satisfies ToWorker);
-    return new Promise((resolve) => {
-      waiting.set(id, (reply) => {
+    const abort = (): void => worker.postMessage({ id, order: 'abort' } satisfies ToWorker);
+    let stepped: ((goesOn: boolean) => void) | undefined;
+    const reply = new Promise<Reply<Result>>((resolve) => {
+      waiting.set(id, (answer) => {
+        stepped?.(!answer);
+        if (!answer) return;
         waiting.delete(id);
         if (waiting.size === 0) worker.unref();
         signal?.removeEventListener('abort', abort);
-        resolve(reply as S3Reply<Op>);
+        resolve(answer as Reply<Result>);
       });
-      worker.ref();
-      worker.postMessage({ id, request } satisfies ToWorker);
-      signal?.addEventListener('abort', abort);
     });
+    worker.ref();
+    worker.postMessage({ id, request } satisfies ToWorker);
+    signal?.addEventListener('abort', abort);
+    const step = (): Promise<boolean> =>
+      new Promise((resolve) => {
+        if (!waiting.has(id)) return resolve(false);
+        stepped = resolve;
+        worker.postMessage({ id, order: 'step' } satisfies ToWorker);
+      });
+    return { reply, step, abort };
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,18 @@
-// A thread that makes S3 requests, one attempt each, so that signing, TLS and copying stay off the event loop.
+// A thread that makes requests to stores, one attempt each, so that signing, TLS and copying stay off the event loop.
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../common/errors.ts';
 import { S3Clients } from './s3-clients.ts';
 import { type Call, OPERATIONS, OVERWRITTEN, PermanentFailure } from './s3-operations.ts';
-import type { FromWorker, Operation, ResultOf, S3Failure, S3Reply, S3Request, ToWorker } from './s3-protocol.ts';
+import type { Operation, ResultOf, S3Request } from './s3-protocol.ts';
+import {
+  type Attempt,
+  type Failure,
+  type FromWorker,
+  type Reply,
+  Silence,
+  type ToWorker,
+  type TransferRequest,
+} from './transfer-protocol.ts';
 import { becomeTransferThread } from './transfer-thread.ts';
 
 const TRANSIENT_CODES = new Set(['RequestTimeout', 'SlowDown', 'InternalError', 'BadDigest', 'IncompleteBody']);
@@ -13,9 +22,9 @@ const MAX_CAUSE_CHARS = 300;
 
 const takeCpuMicros = becomeTransferThread();
 const clients = new S3Clients();
-const running = new Map<number, AbortController>();
+const running = new Map<number, RunningAttempt>();
 
-function describeFailure(error: unknown): S3Failure {
+function describeFailure(error: unknown): Failure {
   if (error instanceof PermanentFailure) return { cause: error.message, transient: false };
   const { name, code = '', $metadata } = error as Error & { code?: string; $metadata?: { httpStatusCode?: number } };
   const httpStatus = $metadata?.httpStatusCode;
@@ -36,38 +45,83 @@ function describeFailure(error: unknown): S3Failure {
   };
 }
 
-function perform<Op extends Operation>(call: Call, request: S3Request<Op>): Promise<ResultOf<Op>> {
+function perform<Op extends Operation>(request: S3Request<Op>, { signal, progress }: Attempt): Promise<ResultOf<Op>> {
+  const object = { Bucket: request.bucket, Key: request.key };
+  const call: Call = { client: clients.for(request.access), object, options: { abortSignal: signal }, progress };
   return OPERATIONS[request.operation](call, request.args);
 }
 
-async function serve(request: S3Request, controller: AbortController): Promise<S3Reply> {
-  let receivedBytes = 0;
-  const silence = setTimeout(() => {
-    controller.abort(new Error(`timed out after ${request.silenceMs / 1000} s without an answer`));
-  }, request.silenceMs);
-  const progress = (bytes: number): void => {
-    receivedBytes += bytes;
-    silence.refresh();
-  };
-  let outcome: S3Reply['outcome'];
-  try {
-    const object = { Bucket: request.bucket, Key: request.key };
-    const call = { client: clients.for(request.access), object, options: { abortSignal: controller.signal }, progress };
-    outcome = { result: await perform(call, request) };
-  } catch (error) {
-    outcome = { failure: describeFailure(controller.signal.aborted ? controller.signal.reason : error) };
+class RunningAttempt implements Attempt {
+  receivedBytes = 0;
+  readonly #id: number;
+  readonly #silenceMs: number;
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+  #silence: NodeJS.Timeout | undefined;
+  #mayStep = false;
+  #wake: (() => void) | undefined;
+
+  constructor(id: number, silenceMs: number) {
+    this.#id = id;
+    this.#silenceMs = silenceMs;
+    this.allowSilence(silenceMs);
   }
-  clearTimeout(silence);
-  return { outcome, receivedBytes, cpuMicros: takeCpuMicros() };
+
+  readonly progress = (bytes: number): void => {
+    this.receivedBytes += bytes;
+    this.#silence?.refresh();
+  };
+
+  allowSilence(ms: number): void {
+    this.stopClock();
+    const giveUp = (): void => this.#controller.abort(new Silence(`timed out after ${ms / 1000} s without an answer`));
+    this.#silence = setTimeout(giveUp, ms);
+  }
+
+  stopClock(): void {
+    clearTimeout(this.#silence);
+    this.#silence = undefined;
+  }
+
+  async step<T>(work: () => Promise<T>): Promise<T> {
+    this.stopClock();
+    if (!this.#mayStep && !this.signal.aborted) {
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+    }
+    this.signal.throwIfAborted();
+    this.#mayStep = false;
+    this.allowSilence(this.#silenceMs);
+    const result = await work();
+    parentPort?.postMessage({ id: this.#id } satisfies FromWorker);
+    return result;
+  }
+
+  obey(order: 'abort' | 'step'): void {
+    if (order === 'abort') this.#controller.abort(new Error('cancelled'));
+    else this.#mayStep = true;
+    this.#wake?.();
+  }
 }
 
-parentPort?.on('message', async (message: ToWorker) => {
-  if ('abort' in message) return running.get(message.id)?.abort(new Error('cancelled'));
-  const controller = new AbortController();
-  running.set(message.id, controller);
-  const reply = await serve(message.request, controller);
-  running.delete(message.id);
-  const result = 'result' in reply.outcome ? reply.outcome.result : undefined;
+async function outcomeOf(request: TransferRequest, attempt: Attempt): Promise<Reply['outcome']> {
+  try {
+    return { result: await perform(request as S3Request, attempt) };
+  } catch (error) {
+    return { failure: describeFailure(attempt.signal.aborted ? attempt.signal.reason : error) };
+  }
+}
+
+parentPort?.on('message', async ({ id, ...message }: ToWorker) => {
+  if ('order' in message) return running.get(id)?.obey(message.order);
+  const attempt = new RunningAttempt(id, message.request.silenceMs);
+  running.set(id, attempt);
+  const outcome = await outcomeOf(message.request, attempt);
+  attempt.stopClock();
+  running.delete(id);
+  const reply = { outcome, receivedBytes: attempt.receivedBytes, cpuMicros: takeCpuMicros() };
+  const result = 'result' in outcome ? outcome.result : undefined;
   const moved = result instanceof Uint8Array ? [result.buffer as ArrayBuffer] : [];
-  parentPort?.postMessage({ id: message.id, reply } satisfies FromWorker, moved);
+  parentPort?.postMessage({ id, reply } satisfies FromWorker, moved);
 });
