@@ -68,9 +68,13 @@ void JsSupplier::Finish(uint64_t reader, uint64_t want_id, std::vector<cache::Ou
 }
 
 void JsSupplier::Push(Event event) {
-  const std::lock_guard lock(mutex_);
-  if (events_.empty()) js_->Post([](Napi::Env, Napi::Function wake) { wake.Call({}); });
-  events_.push_back(std::move(event));
+  {
+    const std::lock_guard lock(mutex_);
+    events_.push_back(std::move(event));
+    if (events_.size() > 1) return;
+  }
+  // After the mutex is free, since the loop that wakes takes this thread's CPU and then the mutex.
+  js_->Post([](Napi::Env, Napi::Function wake) { wake.Call({}); });
 }
 
 Napi::Array JsSupplier::TakeEvents(Napi::Env env) {

@@ -25,8 +25,11 @@ class JsThread {
   void Post(Task task) const;
 
  private:
-  struct Link;
-  std::shared_ptr<Link> link_;
+  class Mailbox;
+  const std::shared_ptr<Mailbox> mailbox_;
+  // 1 if it keeps the loop alive.
+  const int keeps_;
+  napi_ref callback_ = nullptr;
 };
 
 }  // namespace bulkhead::binding

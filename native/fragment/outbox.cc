@@ -12,9 +12,14 @@ Outbox::Outbox(std::optional<uint8_t> first_sequence_id, Deliver deliver)
 void Outbox::Send(Piece piece, WorkContext& context) {
   std::unique_lock lock(mutex_);
   context.Wait(lock, acknowledged_, [&] { return delivered_bytes_ < kWindowBytes; });
-  Number(piece);
   delivered_bytes_ += piece.weight();
-  deliver_(delivered_.emplace_back(std::move(piece)));
+  lock.unlock();
+  const std::lock_guard in_order(order_mutex_);
+  Number(piece);
+  lock.lock();
+  const Piece& queued = delivered_.emplace_back(std::move(piece));
+  lock.unlock();
+  deliver_(queued);
 }
 
 void Outbox::Hold(Piece piece) {
@@ -32,7 +37,7 @@ void Outbox::Acknowledge() {
 }
 
 std::vector<Piece> Outbox::TakeHeld() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(order_mutex_, mutex_);
   for (Piece& piece : held_) Number(piece);
   return std::exchange(held_, {});
 }

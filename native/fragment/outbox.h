@@ -38,10 +38,12 @@ class Outbox {
   void Number(Piece& piece);
 
   const Deliver deliver_;
+  // Held through a delivery, which may cost the sender its CPU. So the reader, who acknowledges, must not need it.
+  std::mutex order_mutex_;
+  std::optional<uint8_t> sequence_id_;
   std::mutex mutex_;
   std::condition_variable acknowledged_;
   // These are guarded by mutex_.
-  std::optional<uint8_t> sequence_id_;
   std::deque<Piece> delivered_;
   size_t delivered_bytes_ = 0;
   std::vector<Piece> held_;

@@ -8,19 +8,22 @@ namespace bulkhead {
 
 using State = Ticket::State;
 
-Dispatcher::Lock::Lock(Dispatcher& dispatcher) : dispatcher_(dispatcher) {
+Dispatcher::Lock::Lock(Dispatcher& dispatcher, Worker* caller) : dispatcher_(dispatcher) {
+  const Nanos clock = caller != nullptr ? caller->thread->CpuTime() : Nanos{};
   dispatcher_.mutex_.lock();
   dispatcher_.now_ = Now();
+  if (caller != nullptr) dispatcher_.ChargeWorker(*caller, clock);
 }
 
 Dispatcher::Lock::~Lock() {
-  dispatcher_.SetAlarm();
+  const bool has_new_alarm = dispatcher_.ChooseAlarm();
   const auto unparked = std::exchange(dispatcher_.unparked_, {});
   dispatcher_.mutex_.unlock();
   for (const auto& worker : unparked) {
     dispatcher_.Move(*worker);
     worker->wakeup.Post();
   }
+  if (has_new_alarm) dispatcher_.SetAlarm();
 }
 
 Dispatcher::Dispatcher() : monitor_([this] { RunMonitor(); }) {}
@@ -31,7 +34,8 @@ void Dispatcher::Stop() {
   drained_.wait(lock, [&] { return unfinished_tasks_ == 0; });
   stopping_ = true;
   for (const auto& worker : workers_) worker->wakeup.Post();
-  alarm_.Set(Now());
+  alarm_at_ = Now();
+  SetAlarm();
   drained_.wait(lock, [&] { return workers_.empty(); });
   lock.unlock();
   monitor_.join();
@@ -102,8 +106,7 @@ void Dispatcher::Offer() {
   Task& task = *current_task_;
   bool parked = false;
   {
-    const Lock lock(*this);
-    ChargeWorker(*task.worker);
+    const Lock lock(*this, current_worker_);
     if (task.state == State::kIdle) {
       policy_.Request(task, lock.now());
     } else {
@@ -118,8 +121,7 @@ void Dispatcher::Offer() {
 
 void Dispatcher::GiveUpSlot() {
   Task& task = *current_task_;
-  const Lock lock(*this);
-  ChargeWorker(*task.worker);
+  const Lock lock(*this, current_worker_);
   task.executing = false;
   std::erase(overruns_, &task);
   policy_.Release(task, lock.now());
@@ -129,8 +131,7 @@ void Dispatcher::Lend(const std::function<void()>& steps) {
   Task& task = *current_task_;
   Worker& lender = *current_worker_;
   {
-    const Lock lock(*this);
-    ChargeWorker(lender);
+    const Lock lock(*this, &lender);
     Worker& borrower = Hire(task);
     borrower.steps = &steps;
     borrower.lender = &lender;
@@ -225,9 +226,10 @@ void Dispatcher::Move(Worker& worker) {
   }
 }
 
-Nanos Dispatcher::ChargeWorker(Worker& worker) {
-  const Nanos clock = worker.thread->CpuTime();
-  const Nanos cpu = clock - std::exchange(worker.charged_cpu, clock);
+Nanos Dispatcher::ChargeWorker(Worker& worker, Nanos clock) {
+  // The monitor may have read it since.
+  const Nanos cpu = std::max(clock - worker.charged_cpu, Nanos{});
+  worker.charged_cpu += cpu;
   if (cpu > Nanos{}) worker.progressed_at = now_;
   policy_.Charge(*worker.task, cpu, now_);
   return cpu;
@@ -239,8 +241,8 @@ void Dispatcher::Dismiss(Worker& worker) {
   worker.group->idle_workers.push_back(&worker);
 }
 
-// Wakes the monitor for whatever it has to do first.
-void Dispatcher::SetAlarm() {
+// For whatever the monitor has to do first. False if that has not changed.
+bool Dispatcher::ChooseAlarm() {
   if (next_tick_ == Nanos::max() && !policy_.idle()) {
     next_tick_ = now_ + kTick;
     // What the daemon used while the engine was idle has long been paid for.
@@ -249,9 +251,17 @@ void Dispatcher::SetAlarm() {
   Nanos due = next_tick_;
   if (!overruns_.empty()) due = std::min(due, overruns_.front()->since + kGrace);
   if (!unstarted_.empty() || !astray_.empty()) due = now_;
-  if (due == alarm_at_ || due == Nanos::max() || stopping_) return;
+  if (due == alarm_at_.load() || due == Nanos::max() || stopping_) return false;
   alarm_at_ = due;
-  alarm_.Set(due);
+  return true;
+}
+
+// As in Move, two threads may finish in either order.
+void Dispatcher::SetAlarm() {
+  for (Nanos set = Nanos::max(), due = alarm_at_; due != set && due != Nanos::max(); due = alarm_at_) {
+    alarm_.Set(due);
+    set = due;
+  }
 }
 
 }  // namespace bulkhead

@@ -59,11 +59,12 @@ class Dispatcher : private Policy::Listener {
   [[nodiscard]] static bool IsDemoted() { return IsSpent(*current_worker_); }
 
  private:
-  // Holds the mutex, and afterwards moves and wakes the workers that were unparked: woken sooner, they would only
-  // block.
+  // Holds the mutex, and afterwards sets the alarm, and moves and wakes the workers that were unparked. A worker makes
+  // no system call under it: there the kernel takes the CPU from one of low priority, for whom all would then wait.
   class Lock {
    public:
-    explicit Lock(Dispatcher& dispatcher);
+    // `caller`, the calling thread's worker, is charged for the time that it has used.
+    explicit Lock(Dispatcher& dispatcher, Worker* caller = nullptr);
     ~Lock();
     [[nodiscard]] Nanos now() const { return dispatcher_.now_; }
 
@@ -81,6 +82,8 @@ class Dispatcher : private Policy::Listener {
 
   // Tells the kernel what Bind decided. It must not hold the mutex, since it may wait.
   void Move(Worker& worker);
+  // The same for ChooseAlarm.
+  void SetAlarm();
 
   // These need the mutex.
   void Start(Task& task);
@@ -89,9 +92,9 @@ class Dispatcher : private Policy::Listener {
   [[nodiscard]] bool ParkUnlessRunning(Task& task);
   void RunWithoutSlot(Task& task);
   void Bind(Worker& worker);
-  Nanos ChargeWorker(Worker& worker);
+  Nanos ChargeWorker(Worker& worker, Nanos clock);
   void Dismiss(Worker& worker);
-  void SetAlarm();
+  [[nodiscard]] bool ChooseAlarm();
 
   // In worker_thread.cc.
   void RunWorker(const std::shared_ptr<Worker>& worker);
@@ -128,7 +131,7 @@ class Dispatcher : private Policy::Listener {
   std::vector<Task*> overruns_;
 
   host::Alarm alarm_;
-  Nanos alarm_at_ = Nanos::max();
+  std::atomic<Nanos> alarm_at_ = Nanos::max();
   Nanos next_tick_ = Nanos::max();
   Nanos process_cpu_{};
   std::atomic<bool> stopping_ = false;

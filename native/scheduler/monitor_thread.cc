@@ -71,7 +71,7 @@ void Dispatcher::Watch(Worker& worker) {
   Task& task = *worker.task;
   if (task.state == State::kRunning && now_ - task.offered_at < 2 * kSlice) return;
   task.interrupted = true;
-  const bool progressed = ChargeWorker(worker) > Nanos{};
+  const bool progressed = ChargeWorker(worker, worker.thread->CpuTime()) > Nanos{};
   if (task.state == State::kIdle) {
     if (progressed) policy_.Request(task, now_, /*already_running=*/true);
   } else if (now_ - worker.progressed_at >= kBlockedAfter) {

@@ -61,8 +61,7 @@ void Dispatcher::RunTask(Worker& worker) {
 
   const std::function<void()> finished = std::exchange(task.finished, nullptr);
   {
-    const Lock lock(*this);
-    ChargeWorker(worker);
+    const Lock lock(*this, &worker);
     std::erase(overruns_, &task);
     Dismiss(worker);
     policy_.Release(task, lock.now());
@@ -77,8 +76,7 @@ void Dispatcher::RunLentSteps(Worker& worker) {
   (*worker.steps)();
   current_task_ = nullptr;
 
-  const Lock lock(*this);
-  ChargeWorker(worker);
+  const Lock lock(*this, &worker);
   worker.steps = nullptr;
   task.worker = std::exchange(worker.lender, nullptr);
   Dismiss(worker);
