@@ -97,8 +97,21 @@ Napi::Value WriteChunk(const Napi::CallbackInfo& info) {
   return RunOnQuery(info.Env(), *query, write, [](Napi::Env env, bool) { return env.Undefined(); });
 }
 
+// Giving its pages back to the kernel can take milliseconds, so one of Node's pool threads does that.
+class Disposal final : public Napi::AsyncWorker {
+ public:
+  Disposal(Napi::Env env, std::shared_ptr<Chunk> chunk) : AsyncWorker(env), chunk_(std::move(chunk)) {}
+
+ private:
+  void Execute() override { chunk_.reset(); }
+
+  std::shared_ptr<Chunk> chunk_;
+};
+
 Napi::Value ReleaseChunk(const Napi::CallbackInfo& info) {
-  Close<Chunk>(info[0]);
+  auto chunk = std::move(OwnerIn<Chunk>(info[0]));
+  // Node deletes it once it has ended.
+  if (chunk.use_count() == 1) (new Disposal(info.Env(), std::move(chunk)))->Queue();
   return info.Env().Undefined();
 }
 

@@ -161,8 +161,8 @@ Napi::Value AnswerOnPool(const Napi::CallbackInfo& info) {
   return Queue(info[0], std::move(answer), ToBatches);
 }
 
-Napi::Value MakeThreadYield(const Napi::CallbackInfo& info) {
-  host::MakeThreadYield(info[0].As<Napi::Number>().Int32Value());
+Napi::Value MakeThreadPatient(const Napi::CallbackInfo& info) {
+  host::MakeThreadPatient(info[0].As<Napi::Number>().Int32Value(), info[1].As<Napi::Number>().Int32Value());
   return info.Env().Undefined();
 }
 
@@ -173,7 +173,7 @@ Napi::Value DemoteThread(const Napi::CallbackInfo& info) {
 
 const Exports kExports{{"runLocally", RunOnPool},
                        {"answerLocally", AnswerOnPool},
-                       {"makeThreadYield", MakeThreadYield},
+                       {"makeThreadPatient", MakeThreadPatient},
                        {"demoteThread", DemoteThread}};
 
 }  // namespace

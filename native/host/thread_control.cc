@@ -34,8 +34,9 @@ constexpr uint64_t kShortestSliceNs = 100'000;
 // Just above the largest default, since a preempted thread may hold a lock while its peers take their turns.
 constexpr uint64_t kEngineSliceNs = 3'200'000;
 
-void SetTimeSlice(pid_t thread, int nicer_by, uint64_t slice_ns) {
+void SetTimeSlice(pid_t thread, int nicer_by, uint64_t slice_ns, uint32_t policy = SCHED_OTHER) {
   SchedulingAttributes attributes;
+  attributes.policy = policy;
   attributes.nice = std::min(getpriority(PRIO_PROCESS, thread) + nicer_by, PRIO_MAX - 1);
   attributes.runtime_ns = slice_ns;
   syscall(SYS_sched_setattr, thread, &attributes, 0);
@@ -78,7 +79,7 @@ void NameThisThread(const std::string& name) {
 // Ten steps of nice are a ninth of the weight.
 void MakeThisThreadYield(bool nice) { SetTimeSlice(0, nice ? 10 : 0, kEngineSliceNs); }
 
-void MakeThreadYield(pid_t thread) { SetTimeSlice(thread, 0, kEngineSliceNs); }
+void MakeThreadPatient(pid_t thread, int nicer_by) { SetTimeSlice(thread, nicer_by, kEngineSliceNs, SCHED_BATCH); }
 
 bool JoinCgroup(const std::string& threads_file) {
   // 0 means the writer, and spares the kernel a global lock that a thread id would need.

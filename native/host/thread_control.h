@@ -40,8 +40,8 @@ void NameThisThread(const std::string& name);
 // A `nice` thread also gets the smaller part of a CPU that they keep wanting.
 void MakeThisThreadYield(bool nice);
 
-// The same for another thread, whose priority stays as it is.
-void MakeThreadYield(pid_t thread);
+// The same for any thread, 0 being the caller, which besides never takes a CPU from another by waking.
+void MakeThreadPatient(pid_t thread, int nicer_by);
 
 // As ThreadHandle::Demote.
 void DemoteThread(pid_t thread);

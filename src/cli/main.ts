@@ -9,7 +9,7 @@ import { tuneV8 } from './tune-v8.ts';
 
 const program = new Command('bulkhead').description('Analytic SQL over S3 that many tenants share').version(VERSION);
 
-/** Each command's code is loaded only when it runs, so that an FE never loads the addon. */
+/** Each command's code is loaded only when it runs. */
 function addService<Name extends CommandName>(
   name: Name,
   description: string,

@@ -1,11 +1,10 @@
 import { opendirSync } from 'node:fs';
-import { constants, getPriority, setPriority } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { lowerPriority } from '../common/thread-priority.ts';
 import { loop } from '../common/workload/fair-loop.ts';
 
 /** Node starts these before any other thread: a timer, and four that compile and collect garbage. */
 const V8_THREADS = 5;
-const NICER_BY = 10;
 
 /** How full the young heap gets before it is collected, in percent. The first is V8's own. */
 const TRIGGER = { alone: 80, shared: 20 };
@@ -28,10 +27,9 @@ export function tuneV8(): void {
   // On a busy host the event loop would wait longer for its helpers than a small collection takes.
   setFlagsFromString('--no-parallel-scavenge');
   shortenCollectionsWhileShared();
-  const nice = Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW);
   // Unlike readdir, this keeps the kernel's order, which is that of their start.
   const threads = opendirSync('/proc/self/task');
   threads.readSync();
-  for (let left = V8_THREADS; left > 0; left--) setPriority(Number(threads.readSync()?.name), nice);
+  for (let left = V8_THREADS; left > 0; left--) lowerPriority('computing', Number(threads.readSync()?.name));
   threads.closeSync();
 }

@@ -1,9 +1,6 @@
 /** For a worker thread that moves bytes. Its work must not take the CPU from a short query, and is charged to groups. */
 import { readFileSync } from 'node:fs';
-import { constants, getPriority, setPriority } from 'node:os';
-
-/** Engine threads are 10 below the event loop. */
-const NICE_STEPS = 15;
+import { lowerPriority } from '../common/thread-priority.ts';
 
 function threadCpuMicros(): number {
   try {
@@ -19,8 +16,7 @@ function threadCpuMicros(): number {
  * transfers interleave, so each is charged that much when it ends.
  */
 export function becomeTransferThread(): () => number {
-  // On Linux this changes only the calling thread.
-  setPriority(Math.min(getPriority() + NICE_STEPS, constants.priority.PRIORITY_LOW));
+  lowerPriority('moving bytes');
   let reported = threadCpuMicros();
   return () => {
     const used = threadCpuMicros() - reported;

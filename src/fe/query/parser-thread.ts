@@ -1,10 +1,9 @@
 /** A thread that reads long statements and lists, and keeps their garbage from the event loop. */
-import { readlinkSync } from 'node:fs';
-import { constants, getPriority, setPriority } from 'node:os';
-import { basename } from 'node:path';
 import { serialize } from 'node:v8';
-import { parentPort } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
 import { type ErrorCode, toBulkheadError } from '../../common/errors.ts';
+import { release } from '../../common/release.ts';
+import { lowerPriority } from '../../common/thread-priority.ts';
 import { packList } from '../sql/binder/long-lists.ts';
 import type { ListRequest } from '../sql/long-list.ts';
 import { parseScript } from '../sql/parse.ts';
@@ -17,9 +16,6 @@ export interface ParserReply {
   result?: Uint8Array;
   failure?: { code: ErrorCode; message: string };
 }
-
-/** As the engine's threads are. */
-const NICER_BY = 10;
 
 function answer(job: ParserJob): ParserReply {
   let result: unknown;
@@ -37,11 +33,9 @@ function answer(job: ParserJob): ParserReply {
   }
 }
 
-// On Linux this changes only the calling thread.
-setPriority(Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
-// The first message gives the kernel's id for this thread.
-parentPort?.postMessage(Number(basename(readlinkSync('/proc/thread-self'))));
+lowerPriority(workerData);
 parentPort?.on('message', (job: ParserJob) => {
   const reply = answer(job);
+  if ('script' in job && typeof job.script !== 'string') release([job.script]);
   parentPort?.postMessage(reply, reply.result ? [reply.result.buffer as ArrayBuffer] : []);
 });

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { deserialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { addon } from '../../common/addon.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { keepingTurns } from '../../common/take-turns.ts';
 import { BACKGROUND, loop } from '../../common/workload/fair-loop.ts';
@@ -22,22 +21,13 @@ const IDLE_MS = 60_000;
 const halfOfCores = (): number => Math.min(Math.max(Math.floor(availableParallelism() / 2), 2), 16);
 
 /** A thread keeps its priority for life. The lower is for groups that a favoured one outclasses, as on a BE. */
-type Priority = 'low' | 'idle';
-
-async function startThread(priority: Priority): Promise<Worker> {
-  const worker = new Worker(THREAD_URL, { execArgv: [] });
-  const [id] = await once(worker, 'message');
-  // Being nice alone would let it finish its time slice before an event loop that has woken.
-  const native = addon<Record<'makeThreadYield' | 'demoteThread', (id: number) => void>>();
-  native[priority === 'idle' ? 'demoteThread' : 'makeThreadYield'](id);
-  return worker;
-}
+type Priority = 'computing' | 'idle';
 
 /** Threads that do for long statements what would hold the event loop. Groups share them by weight. */
 export class ParserThreads {
   readonly #slots: FairSlots;
   /** The last is the warmest. */
-  readonly #resting: Record<Priority, { worker: Worker; timer: NodeJS.Timeout }[]> = { low: [], idle: [] };
+  readonly #resting: Record<Priority, { worker: Worker; timer: NodeJS.Timeout }[]> = { computing: [], idle: [] };
 
   constructor(count = halfOfCores()) {
     this.#slots = new FairSlots(count);
@@ -52,7 +42,9 @@ export class ParserThreads {
   /** `doHere` is for a result that cannot pass between threads. */
   async #run<T>(job: ParserJob, doHere: () => T): Promise<T> {
     const { result, failure } = await keepingTurns((party) =>
-      this.#slots.run(party, () => this.#ask(job, party !== BACKGROUND && loop.isOutclassed(party) ? 'idle' : 'low')),
+      this.#slots.run(party, () =>
+        this.#ask(job, party !== BACKGROUND && loop.isOutclassed(party) ? 'idle' : 'computing'),
+      ),
     );
     if (failure) throw new BulkheadError(failure.code, failure.message);
     try {
@@ -67,7 +59,8 @@ export class ParserThreads {
     const resting = this.#resting[priority];
     const idle = resting.pop();
     clearTimeout(idle?.timer);
-    const worker = idle?.worker ?? (await startThread(priority));
+    const worker = idle?.worker ?? new Worker(THREAD_URL, { execArgv: [], workerData: priority });
+    worker.ref();
     worker.postMessage(job);
     // A thread that fails, as by filling its heap, has ended.
     const [reply] = await once(worker, 'message');

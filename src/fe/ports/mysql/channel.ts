@@ -155,7 +155,9 @@ export class PacketChannel {
       this.#heldBytes += piece.length;
       pieces.push(piece);
     }
-    return Buffer.concat(pieces);
+    const whole = Buffer.concat(pieces);
+    release(pieces);
+    return whole;
   }
 
   #releasePacket(): void {
