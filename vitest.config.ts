@@ -24,7 +24,8 @@ const PACKAGE = ['test/package/*.test.ts'];
 
 export default defineConfig({
   test: {
-    env: { AWS_EC2_METADATA_DISABLED: 'true' },
+    // The query history's files and commits would come at no fixed point of a test. Those that want it set its flag.
+    env: { AWS_EC2_METADATA_DISABLED: 'true', BULKHEAD_QUERY_HISTORY_INTERVAL: '0' },
     // Tests start real processes; these bounds only catch hangs.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -82,6 +82,12 @@ const auditLogSize = {
   help: 'Disk space for the audit log, which is rotated through ten files in --data-dir.',
 } as const;
 
+const queryHistoryInterval = {
+  kind: kinds.integer(0, 86_400),
+  default: '10',
+  help: "Seconds that a finished statement may wait to be written to the query history. With 0, this FE's never are.",
+} as const;
+
 /** What `dev` passes on to each of its BEs. */
 export const BACKEND_RESOURCES = {
   cacheSize: { kind: kinds.size, default: '20GB', help: "Disk space for a BE's block cache, in each of its folders." },
@@ -104,6 +110,7 @@ export const SETTINGS = {
     ...frontendPorts,
     warmUpTimeout,
     auditLogSize,
+    queryHistoryInterval,
     backends: {
       kind: kinds.groupNames,
       default: 'default_compute_group',
@@ -140,6 +147,7 @@ export const SETTINGS = {
     rpcPort: { kind: kinds.port, default: '9020', help: 'The gRPC port for BEs and other FEs.' },
     warmUpTimeout,
     auditLogSize,
+    queryHistoryInterval,
     logLevel,
     clusterToken,
     metricsToken,

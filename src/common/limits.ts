@@ -24,6 +24,9 @@ export const MAX_SELECT_COLUMNS = 4096;
 /** Values that a statement takes from one table of information_schema, which the FE holds as text. */
 export const MAX_LISTED_VALUES = 10_000_000;
 
+/** Records that an FE holds while it cannot write the query history: some 130,000 lookups. */
+export const MAX_UNWRITTEN_HISTORY_BYTES = 64 * 1024 * 1024;
+
 /** A CUBE of 10 keys. Each grouping set is a hash table of its own. */
 export const MAX_GROUPING_SETS = 1024;
 

@@ -12,6 +12,7 @@ import { Catalog, type CatalogTransaction } from './catalog/catalog.ts';
 import { connect, createSqliteFile } from './catalog/connect.ts';
 import { lockFolder } from './catalog/folder-lock.ts';
 import { keepLastSeen, readLastSeen } from './catalog/last-seen.ts';
+import { WRITE_HISTORY } from './jobs/query-history/writer.ts';
 import { RoutineLoadJob } from './jobs/routine-load/job.ts';
 import { exportRoutineLoads } from './jobs/routine-load/metrics.ts';
 import { ROUTINE_LOAD } from './jobs/routine-load/spec.ts';
@@ -44,6 +45,8 @@ const COMPACT_EVERY_MS = 250;
 const CLEAN_UP_EVERY_MS = 30_000;
 const EXPIRE_EVERY_MS = 1000;
 const SWEEP_EVERY_MS = 2000;
+// It only looks whether a batch is due.
+const WRITE_HISTORY_EVERY_MS = 500;
 
 export interface RunningFrontend {
   services: Services;
@@ -83,6 +86,8 @@ async function startUpkeep(services: Services, settings: FrontendSettings): Prom
   jobs.every('compact', COMPACT_EVERY_MS, (signal) => services.compaction.compactRecent(signal));
   jobs.every('clean up', CLEAN_UP_EVERY_MS, (signal) => services.cleanUp.run(signal));
   jobs.every('clean up', SWEEP_EVERY_MS, (signal) => services.sweeper.sweep('due', signal));
+  await services.historyWriter.open();
+  jobs.every(WRITE_HISTORY, WRITE_HISTORY_EVERY_MS, (signal) => services.historyWriter.step(signal));
 }
 
 export async function startFrontend(settings: FrontendSettings, log: Logger): Promise<RunningFrontend> {
@@ -116,6 +121,10 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   rpcServer.unary(FrontendService.listSessions, (scope) => ({ sessions: processes.listLocal(scope) }));
   rpcServer.unary(FrontendService.requireAdmin, (login) => metricsAccess.requireAdmin(login).then(() => ({})));
   rpcServer.unary(FrontendService.kill, (request) => ({ found: processes.killLocal(request) }));
+  rpcServer.unary(FrontendService.readRecords, (request) => services.recentRecords.readLocal(request));
+  rpcServer.unary(FrontendService.flushHistory, (_, signal) =>
+    services.historyWriter.flush(AbortSignal.any([signal, jobs.stopped])).then(() => ({})),
+  );
 
   await startUpkeep(services, settings);
   serveLoads(services, rpcServer, http);
@@ -146,6 +155,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     await Promise.all([mysql.stop(DRAIN_MS), services.sessions.drain(DRAIN_MS)]);
     for (const { running } of services.sessions.all()) running?.cancel(STOPPING);
     await jobs.stop();
+    await services.historyWriter.close();
     await stores.close();
     // If the catalog is away, the lease runs out by itself.
     await catalog

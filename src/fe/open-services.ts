@@ -6,6 +6,7 @@ import { TableFiles } from './catalog/table-files.ts';
 import { Timeline } from './catalog/timeline.ts';
 import { ACCOUNTS_TOPIC } from './catalog/topics.ts';
 import { BrokerLoads } from './jobs/broker-load.ts';
+import { HistoryWriter } from './jobs/query-history/writer.ts';
 import { JobRunner } from './jobs/runner.ts';
 import { CacheSweeper } from './jobs/upkeep/cache-sweeper.ts';
 import { CleanUp } from './jobs/upkeep/clean-up.ts';
@@ -23,7 +24,9 @@ import { loadDirectory } from './state/access/directory.ts';
 import { Logins } from './state/access/logins.ts';
 import { Admission } from './state/admission/admission.ts';
 import { AuditLog } from './state/audit/audit-log.ts';
+import { HeldRecords } from './state/audit/held-records.ts';
 import { StatementMetrics } from './state/audit/metrics.ts';
+import { RecentRecords } from './state/audit/recent-records.ts';
 import { Cluster } from './state/cluster/cluster.ts';
 import { sendHeartbeat } from './state/cluster/heartbeats.ts';
 import { registerClusterMetrics } from './state/cluster/metrics.ts';
@@ -72,7 +75,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
 
   const placer = new Placer(shared);
   const admission = new Admission(workloadGroups, cluster, placer, registry);
-  const audit = new AuditLog(settings, log, registry);
+  const keepsHistory = () => settings.queryHistoryInterval > 0 && globalVariables.current.get('enable_query_history');
+  const audit = new AuditLog(settings, new HeldRecords(registry), keepsHistory, log, registry);
   const sessions = new Sessions(shared, settings.maxConnections);
   const executions = new Executions({ ...shared, admission, audit, metrics: new StatementMetrics(registry) });
   const state = { ...shared, placer, admission, audit, sessions, executions, logins: new Logins(shared) };
@@ -88,6 +92,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const sweeper = new CacheSweeper(catalog, cluster, rpc);
   const background = { ...write, jobs, rebalancer, sweeper };
   const compaction = new Compaction(background);
+  const heldTexts = new HeldTexts(frontendAddress, admission);
   return {
     ...background,
     groupCommit: new GroupCommit(write),
@@ -96,7 +101,9 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     processes: new Processes(state),
     shapes: new Shapes(),
     parsers: new ParserThreads(settings.parserThreads),
-    heldTexts: new HeldTexts(frontendAddress, admission),
+    heldTexts,
+    recentRecords: new RecentRecords(state),
+    historyWriter: new HistoryWriter({ ...write, heldTexts }, settings),
     brokerLoads: new BrokerLoads(background),
     compaction,
     retention: new Retention({ ...background, compaction }),

@@ -22,6 +22,8 @@ export interface FrontendSettings {
   warmUpTimeout: number;
   /** In bytes. */
   auditLogSize: number;
+  /** In seconds. With 0 its statements stay out of the query history. */
+  queryHistoryInterval: number;
   tls?: Tls;
   /** Lets MySQL clients decline TLS. */
   allowPlaintext?: boolean;

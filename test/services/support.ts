@@ -39,9 +39,18 @@ export async function openState(db = connect(':memory:')) {
   );
   const sessions = new Sessions({ directory, globalVariables, cluster, registry }, 10);
   const audited: AuditRecord[] = [];
-  const audit = { add: (record: AuditRecord) => void audited.push(record) };
+  const audit = { add: (line: string) => void audited.push(JSON.parse(line)) };
   const metrics = new StatementMetrics(registry);
-  const executions = new Executions({ catalog, directory, globalVariables, admission, metrics, audit, log });
+  const executions = new Executions({
+    catalog,
+    directory,
+    globalVariables,
+    workloadGroups,
+    admission,
+    metrics,
+    audit,
+    log,
+  });
   const newRunner = (frontendAddress = 'fe:1') => {
     const registry = new Registry();
     const jobs = new JobRunner({ catalog, sessions, executions, frontendAddress, registry, log });

@@ -3,6 +3,8 @@ import type { TestProject } from 'vitest/node';
 import { startQueryCluster } from '../query/variants.ts';
 
 export default async function setup(project: TestProject) {
+  // Only workers are given it.
+  Object.assign(process.env, project.config.env);
   const cluster = await startQueryCluster();
   const { pid, ports } = cluster.frontend;
   project.provide('sharedFrontend', { pid, ports });

@@ -14,7 +14,7 @@ import {
 import type { NewPartition } from './partitions/layout.ts';
 import { storeEdit } from './partitions/store.ts';
 import { nextId } from './revisions.ts';
-import type { Table, TableDefinition } from './table.ts';
+import { SYSTEM_DATABASE, type Table, type TableDefinition } from './table.ts';
 import { loadDirectory, REVISED, type TableDirectory } from './table-directory.ts';
 import type { CommitOptions } from './table-files.ts';
 
@@ -45,6 +45,7 @@ async function idOf(
   { database, name }: { database: string; name: string },
   wanted: 'BASE TABLE' | 'VIEW',
 ): Promise<number | undefined> {
+  if (database === SYSTEM_DATABASE) return undefined;
   const row = await tx
     .selectFrom('tables')
     .innerJoin('databases', 'databases.id', 'tables.database_id')
@@ -56,8 +57,28 @@ async function idOf(
   return row?.id;
 }
 
-async function databaseId(tx: CatalogTransaction, name: string): Promise<number | undefined> {
+async function anyDatabaseId(tx: CatalogTransaction, name: string): Promise<number | undefined> {
   return (await tx.selectFrom('databases').select('id').where('name', '=', name).executeTakeFirst())?.id;
+}
+
+async function databaseId(tx: CatalogTransaction, name: string): Promise<number | undefined> {
+  return name === SYSTEM_DATABASE ? undefined : anyDatabaseId(tx, name);
+}
+
+/** Undefined if the name is taken. */
+async function insertTable(
+  tx: CatalogTransaction,
+  database_id: number,
+  name: string,
+  definition: TableDefinition,
+): Promise<{ id: number } | undefined> {
+  const row = { database_id, name, definition: JSON.stringify(definition), version: 0, created_at_ms: Date.now() };
+  return tx
+    .insertInto('tables')
+    .values({ id: await nextId(tx), ...row, ...REVISED })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('id')
+    .executeTakeFirst();
 }
 
 export async function requireDatabaseId(tx: CatalogTransaction, name: string): Promise<number> {
@@ -137,11 +158,11 @@ export class Databases {
   }
 
   names(): string[] {
-    return [...this.#mirror.current.byDatabase.keys()].sort();
+    return [...this.#mirror.current.byDatabase.keys()].filter((name) => name !== SYSTEM_DATABASE).sort();
   }
 
   has(database: string): boolean {
-    return this.#mirror.current.byDatabase.has(database);
+    return database !== SYSTEM_DATABASE && this.#mirror.current.byDatabase.has(database);
   }
 
   require(database: string): void {
@@ -153,9 +174,29 @@ export class Databases {
     return [...this.#tables(database).values()].sort((left, right) => (left.name < right.name ? -1 : 1));
   }
 
-  /** Of every database, without the views. */
+  /** Of every database, the system's too, without the views. */
   allTables(): Table[] {
-    return this.names().flatMap((name) => this.tablesAndViewsOf(name).filter((table) => !table.view));
+    const tables = this.names().flatMap((name) => this.tablesAndViewsOf(name).filter((table) => !table.view));
+    return [...tables, ...(this.#mirror.current.byDatabase.get(SYSTEM_DATABASE)?.values() ?? [])];
+  }
+
+  /** No other method finds these by name. */
+  systemTable(name: string): Table | undefined {
+    return this.#mirror.current.byDatabase.get(SYSTEM_DATABASE)?.get(name);
+  }
+
+  /** Creates it if need be. */
+  async requireSystemTable(name: string, definition: TableDefinition): Promise<Table> {
+    const create = async (tx: CatalogTransaction): Promise<void> => {
+      const known = await anyDatabaseId(tx, SYSTEM_DATABASE);
+      const id = known ?? (await nextId(tx));
+      if (known === undefined) await tx.insertInto('databases').values({ id, name: SYSTEM_DATABASE }).execute();
+      await insertTable(tx, id, name, definition);
+    };
+    if (!this.systemTable(name)) await this.#catalog.write([TOPIC], create);
+    const table = this.systemTable(name);
+    if (!table) throw unknownTable(SYSTEM_DATABASE, name);
+    return table;
   }
 
   withId(id: number): Table | undefined {
@@ -211,13 +252,7 @@ export class Databases {
     return this.#catalog.write([TOPIC], async (tx) => {
       const database_id = await requireDatabaseId(tx, database);
       if (replaces) await dropTable(tx, database, name);
-      const row = { database_id, name, definition: JSON.stringify(definition), version: 0, created_at_ms: Date.now() };
-      const created = await tx
-        .insertInto('tables')
-        .values({ id: await nextId(tx), ...row, ...REVISED })
-        .onConflict((conflict) => conflict.doNothing())
-        .returning('id')
-        .executeTakeFirst();
+      const created = await insertTable(tx, database_id, name, definition);
       if (!created && !ifNotExists) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
       if (created) await storeFirstPartitions(tx, created.id, partitions);
       return created !== undefined;
@@ -343,7 +378,7 @@ export class Databases {
 
   #tables(database: string): ReadonlyMap<string, Table> {
     const tables = this.#mirror.current.byDatabase.get(database);
-    if (!tables) throw unknownDatabase(database);
+    if (!tables || database === SYSTEM_DATABASE) throw unknownDatabase(database);
     return tables;
   }
 }

@@ -93,6 +93,12 @@ export function findColumn(columns: readonly TableColumn[], name: string): Table
   return columns.find((column) => column.name.toLowerCase() === wanted);
 }
 
+/** Holds the tables that Bulkhead itself writes. No statement can create a database with an `@`, or find this one. */
+export const SYSTEM_DATABASE = '@system';
+
+/** Where Doris has its audit log. It stands for a view, unless an earlier release was given a database of this name. */
+export const DORIS_INTERNAL_SCHEMA = '__internal_schema';
+
 export const INFORMATION_SCHEMA = 'information_schema';
 
 export function isInformationSchema(database: string): boolean {

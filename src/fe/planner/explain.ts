@@ -45,7 +45,7 @@ function describeJoin(join: RelationOf<'join'>, nameOf: ColumnNamer): string {
   return method ? `${what}, holding the ${method.build} side, about ${Math.round(method.rows)} rows` : what;
 }
 
-function describe(node: Relation, nameOf: ColumnNamer): [operator: string, detail: string] {
+export function describeOperator(node: Relation, nameOf: ColumnNamer): [operator: string, detail: string] {
   switch (node.kind) {
     case 'scan':
       return ['Scan', describeScan(node)];
@@ -104,7 +104,7 @@ export function explainOperators(root: Relation, verbose: boolean, stats?: Opera
   const own = stats?.splice(0, list.nodes.length);
   const lines: string[] = [];
   const print = (written: Written, indent: string): void => {
-    const [operator, detail] = describe(written.relation, nameOf);
+    const [operator, detail] = describeOperator(written.relation, nameOf);
     const shown = !verbose && detail.length > MAX_DETAIL_LENGTH ? `${detail.slice(0, MAX_DETAIL_LENGTH)}...` : detail;
     lines.push(`${indent}${operator} ${shown}${own ? describeUsage(written, own) : ''}`);
     for (const input of written.inputs) print(input, `${indent}  `);

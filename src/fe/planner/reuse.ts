@@ -3,7 +3,7 @@ import type { LiveBackend } from '../../common/cluster-view.ts';
 import { encoded } from '../../common/rpc/batches.ts';
 import { toLiteral, type Value } from '../../common/types.ts';
 import { Part } from '../../generated/backend.ts';
-import type { Fragment } from '../../generated/fragment.ts';
+import type { Fragment, FragmentStats } from '../../generated/fragment.ts';
 import type { TableColumn } from '../../generated/table.ts';
 import type { Output, Relation } from '../sql/relation.ts';
 import type { SourceColumn, TableSource } from '../sql/table-source.ts';
@@ -53,6 +53,8 @@ export class ReusablePlan {
   readonly #restsOnStatistics: boolean;
   /** Undefined until it has run. */
   #mostScannedRows: number | undefined;
+  /** Of its last run. */
+  cpuMicros = Number.POSITIVE_INFINITY;
 
   /** Its open literals are not read after this. */
   constructor(plan: QueryPlan) {
@@ -111,8 +113,9 @@ export class ReusablePlan {
     return new ReusedPlan(this, values, sources);
   }
 
-  noteScanned(rows: number): void {
-    this.#mostScannedRows = Math.max(rows, this.#mostScannedRows ?? 0);
+  noteUsage({ scannedRows, cpuMicros }: FragmentStats): void {
+    this.#mostScannedRows = Math.max(scannedRows, this.#mostScannedRows ?? 0);
+    this.cpuMicros = cpuMicros;
   }
 
   rootFor(values: readonly Value[], sources: readonly TableSource[]): Relation {
@@ -179,7 +182,12 @@ export class ReusedPlan implements QueryPlan {
     return fragment;
   }
 
-  noteScanned(rows: number): void {
-    this.#reusable.noteScanned(rows);
+  /** What the last execution of the same plan used. */
+  get likelyCpuMicros(): number {
+    return this.#reusable.cpuMicros;
+  }
+
+  noteUsage(usage: FragmentStats): void {
+    this.#reusable.noteUsage(usage);
   }
 }

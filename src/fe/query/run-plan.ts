@@ -24,6 +24,8 @@ import { sessionMemoryLimit, spillMode } from './memory-options.ts';
 export type Delivery = Partial<Pick<Fragment, 'output' | 'firstSequenceId' | 'sink' | 'workloadGroup' | 'profile'>>;
 
 const AWAIT_STOP_MS = 200;
+/** Of auto_profile_threshold_ms. */
+const QUICK_SHARE = 0.05;
 
 /** The root's fragment, and the BEs that take part, the root's first. */
 function assign(
@@ -31,7 +33,7 @@ function assign(
   live: readonly LiveBackend[],
   header: FragmentHeader,
   onPlaced?: (placed: PlacedQuery) => void,
-): { fragment: Fragment; backends: [LiveBackend, ...LiveBackend[]] } {
+): { fragment: Fragment; backends: [LiveBackend, ...LiveBackend[]]; placed?: PlacedQuery } {
   if (plan instanceof ReusedPlan && !onPlaced) {
     const backend = soleBackend(plan, live);
     if (backend) return { fragment: plan.wholeFragment(header, backend), backends: [backend] };
@@ -39,14 +41,23 @@ function assign(
   const placed = place(plan, live);
   onPlaced?.(placed);
   const others = placed.others.map((share) => share.backend);
-  return { fragment: rootFragment(placed, header), backends: [placed.own.backend, ...others] };
+  return { fragment: rootFragment(placed, header), backends: [placed.own.backend, ...others], placed };
+}
+
+/** Nobody knows that a query is slow until it is. Only one that was far from it the last time goes unmeasured. */
+function profileFor(plan: QueryPlan, { variables }: Execution, delivery: Delivery): Fragment['profile'] {
+  if (delivery.profile) return delivery.profile;
+  const thresholdMs = variables.get('auto_profile_threshold_ms');
+  if (thresholdMs < 0 || delivery.workloadGroup === BACKGROUND_GROUP) return 'UNMEASURED';
+  const isQuick = plan instanceof ReusedPlan && plan.likelyCpuMicros < 1000 * thresholdMs * QUICK_SHARE;
+  return isQuick ? 'UNMEASURED' : 'SAMPLED';
 }
 
 function headerOf(
   execution: Execution,
   frontendAddress: string,
   workloadGroup: string,
-  profile: Fragment['profile'] | undefined,
+  profile: Fragment['profile'],
 ): FragmentHeader {
   const isBackground = workloadGroup === BACKGROUND_GROUP;
   return {
@@ -103,11 +114,18 @@ export class Dispatcher {
       execution,
       this.#uses.frontendAddress,
       slot?.workloadGroup ?? (delivery.workloadGroup as string),
-      delivery.profile,
+      profileFor(plan, execution, delivery),
     );
     for (;;) {
-      const { fragment, backends } = assign(plan, failover.backends(pinnedAddress(plan)), header, onPlaced);
+      const { fragment, backends, placed } = assign(plan, failover.backends(pinnedAddress(plan)), header, onPlaced);
       Object.assign(fragment, delivery);
+      if (header.profile !== 'UNMEASURED') {
+        activity.profiled ??= [];
+        activity.profiled.push({
+          run: fragment,
+          roots: () => (placed ? [placed.root, ...placed.senders] : [plan.root]),
+        });
+      }
       for (const { address } of backends) activity.backends.add(address);
       let stopped: Promise<unknown> | undefined;
       activity.stopWork = () => (stopped ??= this.#stop(execution.queryId, backends));
@@ -123,7 +141,7 @@ export class Dispatcher {
           const usage = reply.stats ?? reply.spent;
           if (usage) activity.runs.set(fragment, usage);
           if (reply.spent) continue;
-          if (usage && plan instanceof ReusedPlan) plan.noteScanned(usage.scannedRows);
+          if (usage && plan instanceof ReusedPlan) plan.noteUsage(usage);
           if (reply.rows && !reply.stats && !held && !hasReplied) {
             held = reply;
             continue;

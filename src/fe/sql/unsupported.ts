@@ -7,7 +7,10 @@ const STATEMENTS: [start: string, advice?: string][] = [
   ['SHOW (FULL |GLOBAL )*FUNCTIONS', 'there are only built-in ones: SHOW BUILTIN FUNCTIONS'],
   ['SHOW (ALTER|BUILD INDEX)', 'ALTER TABLE has finished when it returns'],
   ['SHOW (TABLE|COLUMN|PARTITION) STATS|SHOW (ANALYZE|STATS)|DROP STATS', 'every load records its own statistics'],
-  ['SHOW (QUERY |LOAD )?PROFILE(S|LIST)?', 'use EXPLAIN ANALYZE'],
+  [
+    'SHOW (QUERY |LOAD )?PROFILE(S|LIST)?',
+    "use SHOW QUERY PROFILE 'id', with an id from information_schema.recent_queries",
+  ],
   ['SHOW (USERS|PRIVILEGES)', 'use SHOW ALL GRANTS'],
   ['SHOW (TRANSACTION|LAST INSERT)', 'use SHOW LOAD'],
   ['(ADMIN )?(SHOW|SET) (ALL )?(FRONTENDS?|BACKEND) CONFIG', 'use SHOW VARIABLES and SET GLOBAL'],

@@ -9,9 +9,10 @@ import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
 import type { AuditLog } from './audit/audit-log.ts';
 import type { StatementMetrics } from './audit/metrics.ts';
-import { auditRecord } from './audit/record.ts';
+import { profileOf } from './audit/profile.ts';
+import { auditLine } from './audit/record.ts';
 import type { Execution } from './session/execution.ts';
-import type { Session } from './session/session.ts';
+import type { RunningStatement, Session } from './session/session.ts';
 import type { Variables } from './session/variables.ts';
 import type { Shared } from './shared.ts';
 
@@ -36,11 +37,15 @@ const ENDED = new BulkheadError('CANCELLED', 'The statement has ended');
 const IDS_PER_DRAW = 256;
 let idDigits = '';
 let usedDigits = 0;
+let idTime = { seconds: 0, digits: '' };
 
-function newQueryId(): string {
-  if (usedDigits === idDigits.length) [idDigits, usedDigits] = [randomBytes(16 * IDS_PER_DRAW).toString('hex'), 0];
-  usedDigits += 32;
-  return `${idDigits.slice(usedDigits - 32, usedDigits - 16)}-${idDigits.slice(usedDigits - 16, usedDigits)}`;
+/** It starts with the time, so that the bounds of the query history's files find it. */
+function newQueryId(nowMs: number): string {
+  if (usedDigits === idDigits.length) [idDigits, usedDigits] = [randomBytes(12 * IDS_PER_DRAW).toString('hex'), 0];
+  const seconds = Math.floor(nowMs / 1000);
+  if (idTime.seconds !== seconds) idTime = { seconds, digits: seconds.toString(16).padStart(8, '0') };
+  usedDigits += 24;
+  return `${idTime.digits}${idDigits.slice(usedDigits - 24, usedDigits - 16)}-${idDigits.slice(usedDigits - 16, usedDigits)}`;
 }
 
 /** The shortest of the limits that apply, and its variable. */
@@ -62,7 +67,7 @@ function accessOf(directory: Directory, session: Session): Access {
   throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} has been dropped`);
 }
 
-interface Uses extends Pick<Shared, 'catalog' | 'directory' | 'globalVariables' | 'log'> {
+interface Uses extends Pick<Shared, 'catalog' | 'directory' | 'globalVariables' | 'workloadGroups' | 'log'> {
   admission: Admission;
   metrics: StatementMetrics;
   audit: Pick<AuditLog, 'add'>;
@@ -80,19 +85,20 @@ export class Executions {
   async run<T>(session: Session, request: StatementRequest, work: (execution: Execution) => Promise<T>): Promise<T> {
     const { sql, hints = [], literals, terms = 0, writesRows = false, isSelect = false } = request;
     const [parameters, areLiterals] = [literals ?? request.parameters ?? [], literals !== undefined];
-    const { catalog, directory, globalVariables, admission, metrics, audit, log } = this.#uses;
+    const { catalog, directory, globalVariables, workloadGroups, admission, metrics, log } = this.#uses;
     const controller = new Stop();
     const { signal } = controller;
-    const queryId = newQueryId();
     const startedAtMs = Date.now();
+    const queryId = newQueryId(startedAtMs);
     const clockMs = performance.now();
     const activity = new Activity(writesRows ? 'insert' : 'select');
     const running = { queryId, sql, startedAtMs, activity, cancel: controller.abort };
     session.running = running;
     let timer: NodeJS.Timeout | undefined;
     let failure: BulkheadError | undefined;
+    let hinted = session.variables;
     try {
-      const hinted = session.variables.withHints(hints);
+      hinted = hinted.withHints(hints);
       const [limitMs, limit] = timeLimit(hinted, writesRows, isSelect);
       const timedOut = (): void =>
         controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${limitMs / 1000} s (${limit})`));
@@ -105,6 +111,7 @@ export class Executions {
       if (turn) await turn;
       signal.throwIfAborted();
       const access = accessOf(directory.current, session);
+      activity.tenant = workloadGroups.current.tenantOf(access.account)?.name;
       const globals = globalVariables.current;
       const variables = hinted.withGlobalOnlyOf(globals);
       return await work({
@@ -132,7 +139,13 @@ export class Executions {
       const durationMs = performance.now() - clockMs;
       if (activity.placement) admission.noteEnd(activity.placement, durationMs, failure !== undefined);
       if (!request.isRepeat) metrics.noteEnd(activity, durationMs, failure);
-      if (!request.isRepeat && (failure || !request.isPrepare)) audit.add(auditRecord(session, running, failure));
+      const isSlow = activity.profiled !== undefined && durationMs >= hinted.get('auto_profile_threshold_ms');
+      if (!request.isRepeat && (failure || !request.isPrepare)) this.#record(session, running, failure, isSlow);
     }
+  }
+
+  #record(session: Session, running: RunningStatement, failure: BulkheadError | undefined, isSlow: boolean): void {
+    const profile = isSlow ? profileOf(running) : undefined;
+    this.#uses.audit.add(auditLine(session, running, failure, profile), session.account.id, profile !== undefined);
   }
 }

@@ -14,13 +14,16 @@ import { PARTITION_TABLES } from './partitions/show.ts';
 import { partitionStatements } from './partitions/statements.ts';
 import { PROCESS_TABLES, processStatements } from './processes/statements.ts';
 import { queryStatements } from './query/statements.ts';
+import { RECENT_TABLES } from './query-history/recent.ts';
+import { queryHistoryStatements } from './query-history/statements.ts';
+import { HISTORY_VIEWS } from './query-history/views.ts';
 import { ROUTINE_LOAD_TABLES } from './routine-load/show.ts';
 import { routineLoadStatements } from './routine-load/statements.ts';
 import { sessionStatements, VARIABLE_TABLES } from './session/statements.ts';
 import { CATALOG_TABLES } from './show/catalog-tables.ts';
 import { COMPATIBILITY_TABLES } from './show/compatibility-tables.ts';
 import { showStatements } from './show/statements.ts';
-import type { SystemTable } from './system-table.ts';
+import type { SystemTable, SystemView } from './system-table.ts';
 import { definitionStatements } from './tables/definition.ts';
 import { tableChangeStatements } from './tables/statements.ts';
 import { TASK_TABLES } from './tasks/show.ts';
@@ -47,6 +50,7 @@ const FAMILIES: StatementFamily<never>[] = [
   historyStatements,
   upkeepStatements,
   processStatements,
+  queryHistoryStatements,
   accountStatements,
   grantStatements,
   propertyStatements,
@@ -65,14 +69,16 @@ const FAMILIES: StatementFamily<never>[] = [
 const HANDLERS: StatementFamily<Statement> = Object.assign({}, ...FAMILIES);
 
 /** The tables of information_schema, by their names in lower case. */
-export const SYSTEM_TABLES: Record<string, SystemTable> = {
+export const SYSTEM_TABLES: Record<string, SystemTable | SystemView> = {
   ...CACHE_TABLES,
   ...CATALOG_TABLES,
   ...COMPATIBILITY_TABLES,
   ...HISTORY_TABLES,
+  ...HISTORY_VIEWS,
   ...PARTITION_TABLES,
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,
+  ...RECENT_TABLES,
   ...ROUTINE_LOAD_TABLES,
   ...TASK_TABLES,
   ...USAGE_TABLES,

@@ -1,5 +1,6 @@
 import type { Timeline } from '../catalog/timeline.ts';
 import type { BrokerLoads } from '../jobs/broker-load.ts';
+import type { HistoryWriter } from '../jobs/query-history/writer.ts';
 import type { JobRunner } from '../jobs/runner.ts';
 import type { CacheSweeper } from '../jobs/upkeep/cache-sweeper.ts';
 import type { CleanUp } from '../jobs/upkeep/clean-up.ts';
@@ -14,6 +15,7 @@ import type { Shapes } from '../query/shapes.ts';
 import type { Logins } from '../state/access/logins.ts';
 import type { Admission } from '../state/admission/admission.ts';
 import type { AuditLog } from '../state/audit/audit-log.ts';
+import type { RecentRecords } from '../state/audit/recent-records.ts';
 import type { Executions } from '../state/executions.ts';
 import type { Secrets } from '../state/secrets.ts';
 import type { Processes } from '../state/session/processes.ts';
@@ -24,7 +26,7 @@ import type { Committer } from '../write/commit.ts';
 import type { GroupCommit } from '../write/group/group-commit.ts';
 import type { RowWriter } from '../write/write-rows.ts';
 import type { Writes } from '../write/writes.ts';
-import type { SystemTable } from './system-table.ts';
+import type { SystemTable, SystemView } from './system-table.ts';
 
 /** The long-lived parts of an FE that ports and handlers use. */
 export interface Services extends Shared {
@@ -32,6 +34,8 @@ export interface Services extends Shared {
   readonly parsers: ParserThreads;
   readonly admission: Admission;
   readonly audit: AuditLog;
+  readonly recentRecords: RecentRecords;
+  readonly historyWriter: HistoryWriter;
   readonly timeline: Timeline;
   readonly writes: Writes;
   readonly heldTexts: HeldTexts;
@@ -53,7 +57,7 @@ export interface Services extends Shared {
   readonly sweeper: CacheSweeper;
   readonly rebalancer: CacheRebalancer;
   readonly rounds: RoundPlanner;
-  readonly systemTables: Record<string, SystemTable>;
+  readonly systemTables: Record<string, SystemTable | SystemView>;
   /** Undefined unless the name is that of a table function which lists the cluster's state. */
   systemFunction(name: string, properties: [string, string][]): SystemTable | undefined;
 }

@@ -21,6 +21,12 @@ export interface SystemTable {
   rows(context: StatementContext, demand: Demand): Rows | Promise<Rows>;
 }
 
+/** One that is a query over the system's own stored tables. */
+export interface SystemView extends Pick<SystemTable, 'columns'> {
+  /** It must leave out what `context.access` may not see. */
+  query(context: StatementContext): string;
+}
+
 /** From a list such as `NAME SIZE:BIGINT MADE:DATETIME`. */
 export function systemColumns(list: string): ResultColumn[] {
   return list
@@ -35,12 +41,13 @@ export function systemColumns(list: string): ResultColumn[] {
     });
 }
 
-export function columnsOf({ columns }: SystemTable): ResultColumn[] {
+export function columnsOf({ columns }: Pick<SystemTable, 'columns'>): ResultColumn[] {
   return columns.map(typedColumn);
 }
 
-export function systemTable({ services: { systemTables } }: StatementContext, name: string): SystemTable {
-  if (Object.hasOwn(systemTables, name.toLowerCase())) return systemTables[name.toLowerCase()] as SystemTable;
+export function systemTable({ services: { systemTables } }: StatementContext, name: string): SystemTable | SystemView {
+  const table = Object.hasOwn(systemTables, name.toLowerCase()) && systemTables[name.toLowerCase()];
+  if (table) return table;
   // By this number, mariadb-dump and Trino tell that a server lacks a table which they can do without.
   throw new BulkheadError('UNKNOWN_SYSTEM_TABLE', `Table '${INFORMATION_SCHEMA}.${name}' doesn't exist`);
 }

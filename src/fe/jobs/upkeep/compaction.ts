@@ -10,7 +10,7 @@ import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
 import { unlessOvertaken } from '../../catalog/rivals.ts';
 import { filesNamed } from '../../catalog/snapshots.ts';
-import type { Table } from '../../catalog/table.ts';
+import { SYSTEM_DATABASE, type Table } from '../../catalog/table.ts';
 import { scanAll } from '../../query/external/text-source.ts';
 import { quoteName } from '../../sql/names.ts';
 import type { Column, Relation } from '../../sql/relation.ts';
@@ -205,7 +205,8 @@ export class Compaction {
     if (!group) return;
     const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
     const payer = { account: rootAccount(directory.current), clientHost: '', sql, settings: { computeGroup: group } };
-    await jobs.charge(payer, work);
+    // A record of merging the query history would be one more row to merge, for ever.
+    await jobs.charge({ ...payer, isRepeat: table.database === SYSTEM_DATABASE }, work);
   }
 
   /** `among` holds the keys of the files that may take part. */

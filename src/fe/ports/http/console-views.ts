@@ -7,7 +7,7 @@ import type { Client } from '../../statements/client.ts';
 import type { StatementContext } from '../../statements/context.ts';
 import { handlerOf } from '../../statements/families.ts';
 import type { Cell, StatementResult } from '../../statements/result.ts';
-import { columnsOf, systemTable } from '../../statements/system-table.ts';
+import { columnsOf, type SystemTable, systemTable } from '../../statements/system-table.ts';
 import type { ConsoleLogin } from './console-logins.ts';
 import { failureOf } from './failure.ts';
 import { readTable } from './result-table.ts';
@@ -18,7 +18,7 @@ type Listing = StatementResult & { kind: 'rows' };
 async function list(sql: string, context: StatementContext): Promise<Listing> {
   const [, tableName] = sql.split('FROM information_schema.');
   if (tableName) {
-    const table = systemTable(context, tableName);
+    const table = systemTable(context, tableName) as SystemTable;
     const rows: Cell[][] = [];
     for await (const row of await table.rows(context, { reads: () => true, admits: () => true })) rows.push(row);
     return { kind: 'rows', columns: columnsOf(table), rows };

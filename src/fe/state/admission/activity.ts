@@ -1,5 +1,6 @@
 import { sumStats } from '../../../common/fragment-stats.ts';
 import type { FragmentStats } from '../../../generated/fragment.ts';
+import type { Relation } from '../../sql/relation.ts';
 import type { QueryType } from '../workload/classifier.ts';
 import type { Placement } from '../workload/groups.ts';
 
@@ -28,6 +29,14 @@ export class Activity {
   /** If it reads tables as they were before it began: clean-up spares what has changed since then. */
   readsSinceMs?: number;
   returnedRows = 0;
+  /** That of its user when it began. */
+  tenant?: string;
+  /** It has read a table of which its user may see only a part, so its figures and its plan tell of other rows. */
+  isRestricted = false;
+  /** Whether it reads a view whose query its user may not see. */
+  hidesPlan = false;
+  /** Those of `runs` whose operators are measured, each with its root fragment and then its senders. */
+  profiled?: { run: object; roots(): Relation[] }[];
   /** The latest figures of each run on the BEs, by the fragment that was sent. */
   readonly runs = new Map<object, FragmentStats>();
 

@@ -5,69 +5,105 @@ import type { Counter, Registry } from 'prom-client';
 import { createStream } from 'rotating-file-stream';
 import type { Logger } from '../../../common/log.ts';
 import { counter } from '../../../common/metrics.ts';
-import type { AuditRecord } from './record.ts';
+import type { HeldRecords } from './held-records.ts';
 
 /** The log is this many files, the one being written among them. */
 const FILES = 10;
 /** Lines are written together, so that a statement costs no system call. A crash loses this much. */
 const FLUSH_MS = 100;
-/** More would make one step, and each collection of garbage, long for those who share the event loop. */
-const FLUSH_LINES = 128;
+/** More would make one step long for those who share the event loop. */
+const FLUSH_BYTES = 128 * 1024;
+/** A character of a string takes up to this many. */
+const MAX_CHARACTER_BYTES = 3;
 /** What may wait for a stalled disk. */
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
-/** Reading these by SQL passes every value through the event loop. */
-const RECENT_RECORDS = 1000;
 
 type AuditSettings = { dataDir: string; auditLogSize: number };
 
-/** One line for each statement that this FE has run. A disk that fails or stalls loses lines, never statements. */
+export const auditFolder = ({ dataDir }: Pick<AuditSettings, 'dataDir'>): string => join(dataDir, 'audit');
+
+/**
+ * One line for each statement that this FE has run. The same bytes go to its file and on to the query history. A disk
+ * that fails or stalls loses lines, never statements.
+ */
 export class AuditLog {
   readonly #settings: AuditSettings;
+  readonly #held: HeldRecords;
+  readonly #keepsHistory: () => boolean;
   readonly #log: Logger;
   readonly #lost: Counter;
   #file: Writable | undefined;
   #isFailing = false;
-  /** Lines, since a record's excerpt of a statement keeps all of that statement's text alive. */
-  readonly #unwritten: string[] = [];
-  /** The latest writes, as bytes, which the garbage collector need not copy. */
-  readonly #recent: { bytes: Buffer; lines: number }[] = [];
-  #recentLines = 0;
+  /** Bytes, since a line's excerpt of a statement keeps all of that statement's text alive. */
+  #pending = Buffer.allocUnsafeSlow(FLUSH_BYTES);
+  #pendingBytes = 0;
+  #owners: number[] = [];
+  #hasProfile = false;
+  #isForHistory = false;
+  #serial = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(settings: AuditSettings, log: Logger, registry: Registry) {
+  constructor(
+    settings: AuditSettings,
+    held: HeldRecords,
+    keepsHistory: () => boolean,
+    log: Logger,
+    registry: Registry,
+  ) {
     this.#settings = settings;
+    this.#held = held;
+    this.#keepsHistory = keepsHistory;
     this.#log = log;
     const help = 'Audit records that could not be written.';
     this.#lost = counter(registry, 'bulkhead_fe_audit_lost_total', help);
   }
 
-  /** Oldest first. */
-  get recent(): AuditRecord[] {
-    const written = this.#recent.flatMap(({ bytes, lines }) => bytes.toString().split('\n', lines));
-    return [...written, ...this.#unwritten].slice(-RECENT_RECORDS).map((line) => JSON.parse(line));
+  /** With every line that has been added. */
+  held(): HeldRecords {
+    this.#flush();
+    return this.#held;
   }
 
-  add(record: AuditRecord): void {
-    if (this.#unwritten.push(JSON.stringify(record)) === FLUSH_LINES) this.#flush();
-    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+  add(line: string, accountId: number, hasProfile: boolean): void {
+    const mostBytes = MAX_CHARACTER_BYTES * line.length;
+    const isForHistory = this.#keepsHistory();
+    if (this.#pendingBytes + mostBytes > this.#pending.length || isForHistory !== this.#isForHistory) {
+      this.#flush();
+      this.#isForHistory = isForHistory;
+      if (mostBytes > this.#pending.length) this.#pending = Buffer.allocUnsafeSlow(mostBytes);
+    }
+    this.#pendingBytes += this.#pending.write(line, this.#pendingBytes);
+    this.#owners.push(accountId);
+    this.#hasProfile ||= hasProfile;
+    this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
   }
 
   async close(): Promise<void> {
-    if (this.#timer) this.#flush();
+    this.#flush();
     // A failure has been logged already.
     if (this.#file) await finished(this.#file.end()).catch(() => {});
   }
 
   #flush(): void {
+    const owners = this.#owners;
+    if (owners.length === 0) return;
     clearTimeout(this.#timer);
-    this.#timer = undefined;
-    const lines = this.#unwritten.length;
-    const bytes = Buffer.from([...this.#unwritten.splice(0), ''].join('\n'));
-    this.#recent.push({ bytes, lines });
-    this.#recentLines += lines;
-    while (this.#recentLines - (this.#recent[0]?.lines ?? 0) >= RECENT_RECORDS) {
-      this.#recentLines -= this.#recent.shift()?.lines ?? 0;
-    }
+    // Not from the shared pool, of which a short chunk would keep a whole slab alive.
+    const bytes = Buffer.allocUnsafeSlow(this.#pendingBytes);
+    this.#pending.copy(bytes);
+    const chunk = {
+      serial: ++this.#serial,
+      bytes,
+      owners,
+      hasProfile: this.#hasProfile,
+      sealedAtMs: performance.now(),
+    };
+    this.#held.add(chunk, this.#isForHistory);
+    [this.#timer, this.#pendingBytes, this.#owners, this.#hasProfile] = [undefined, 0, [], false];
+    this.#write(bytes, owners.length);
+  }
+
+  #write(bytes: Buffer, lines: number): void {
     if (!this.#file?.writable) this.#file = this.#open();
     if (this.#file.writableLength > MAX_BACKLOG_BYTES) {
       this.#lost.inc(lines);
@@ -81,14 +117,9 @@ export class AuditLog {
   }
 
   #open(): Writable {
-    const { dataDir, auditLogSize } = this.#settings;
-    const size = `${Math.ceil(auditLogSize / FILES)}B` as const;
-    const file: Writable = createStream('audit.log', {
-      path: join(dataDir, 'audit'),
-      size,
-      rotate: FILES - 1,
-      mode: 0o600,
-    });
+    const size = `${Math.ceil(this.#settings.auditLogSize / FILES)}B` as const;
+    const path = auditFolder(this.#settings);
+    const file: Writable = createStream('audit.log', { path, size, rotate: FILES - 1, mode: 0o600 });
     return file.on('error', (err) => {
       if (!this.#isFailing) this.#log.error({ err }, 'cannot write the audit log');
       this.#isFailing = true;

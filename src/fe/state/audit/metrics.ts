@@ -1,21 +1,29 @@
-import { type Counter, Histogram, type Registry } from 'prom-client';
+import { Counter, Histogram, type Registry } from 'prom-client';
 import type { BulkheadError } from '../../../common/errors.ts';
-import { counter } from '../../../common/metrics.ts';
 import type { Activity } from '../admission/activity.ts';
 import { GROUP_LABELS, labelsOf } from '../admission/admission.ts';
+import type { Placement, WorkloadGroup } from '../workload/groups.ts';
+
+/** Statements that succeeded since the counters were last read. A counter's own step costs a lookup 0.5%. */
+interface Tally {
+  labels: Record<(typeof GROUP_LABELS)[number] | 'type', string>;
+  count: number;
+}
 
 export class StatementMetrics {
+  readonly #tallies = new Map<WorkloadGroup, Tally[]>();
   readonly #ended: Counter<'outcome'>;
   readonly #endedInGroup: Counter;
   readonly #duration: Histogram;
 
   constructor(registry: Registry) {
+    const counter = (name: string, help: string, labelNames: string[]): Counter =>
+      new Counter({ name, help, labelNames, registers: [registry], collect: () => this.#addTallies() });
     const help = 'Statements that have ended, by OK or an error code';
-    this.#ended = counter(registry, 'bulkhead_fe_statements_total', help, ['outcome']);
+    this.#ended = counter('bulkhead_fe_statements_total', help, ['outcome']);
     // Prometheus cannot see the rise that creates a series, and alerts rest on these.
     for (const outcome of ['OK', 'INTERNAL', 'STORAGE', 'UNAVAILABLE']) this.#ended.inc({ outcome }, 0);
     this.#endedInGroup = counter(
-      registry,
       'bulkhead_fe_workload_statements_total',
       'Ended statements that needed a BE. The type is select, or insert for all that change rows',
       [...GROUP_LABELS, 'type', 'outcome'],
@@ -30,11 +38,29 @@ export class StatementMetrics {
   }
 
   noteEnd({ placement, queryType: type }: Activity, durationMs: number, failure: BulkheadError | undefined): void {
-    const outcome = failure?.code ?? 'OK';
-    this.#ended.inc({ outcome });
+    if (failure || !placement) this.#ended.inc({ outcome: failure?.code ?? 'OK' });
     if (!placement) return;
-    const { compute_group, workload_group } = labelsOf(placement);
-    this.#duration.observe({ compute_group, workload_group, type }, durationMs / 1000);
-    this.#endedInGroup.inc({ compute_group, workload_group, type, outcome });
+    const tally = this.#tallyOf(placement, type);
+    this.#duration.observe(tally.labels, durationMs / 1000);
+    if (failure) this.#endedInGroup.inc({ ...tally.labels, outcome: failure.code });
+    else tally.count++;
+  }
+
+  #tallyOf(placement: Placement, type: string): Tally {
+    const tallies = this.#tallies.get(placement.group) ?? [];
+    const { name } = placement.computeGroup;
+    const known = tallies.find(({ labels }) => labels.compute_group === name && labels.type === type);
+    if (known) return known;
+    const tally = { labels: { ...labelsOf(placement), type }, count: 0 };
+    this.#tallies.set(placement.group, [...tallies, tally]);
+    return tally;
+  }
+
+  #addTallies(): void {
+    for (const { labels, count } of [...this.#tallies.values()].flat().filter((tally) => tally.count > 0)) {
+      this.#ended.inc({ outcome: 'OK' }, count);
+      this.#endedInGroup.inc({ ...labels, outcome: 'OK' }, count);
+    }
+    this.#tallies.clear();
   }
 }

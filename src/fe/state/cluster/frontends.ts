@@ -22,6 +22,16 @@ export function otherFrontends(catalog: Catalog, frontendAddress: string): Promi
   return catalog.read((tx) => others(tx, frontendAddress));
 }
 
+/** The answers of those that can be reached. One that has hung does not hold up a look at the rest. */
+export async function askOtherFrontends<Reply>(
+  { catalog, frontendAddress }: { catalog: Catalog; frontendAddress: string },
+  ask: (address: string, options: { timeoutMs: number }) => Promise<Reply>,
+): Promise<Reply[]> {
+  const peers = await otherFrontends(catalog, frontendAddress);
+  const outcomes = await Promise.allSettled(peers.map(({ address }) => ask(address, { timeoutMs: 2000 })));
+  return outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+}
+
 /** Lists this FE in the catalog, for a while. */
 export async function announceFrontend(tx: CatalogTransaction, address: string, storage_url: string): Promise<void> {
   // Files written under one location could not be read under the other.

@@ -10,14 +10,11 @@ import { memoize } from '../../planner/memoize.ts';
 import type { Access } from '../access/access.ts';
 import { accountIdsOf } from '../access/directory.ts';
 import type { Activity } from '../admission/activity.ts';
-import { otherFrontends } from '../cluster/frontends.ts';
+import { askOtherFrontends } from '../cluster/frontends.ts';
 import type { Shared } from '../shared.ts';
 import { redactSql } from './redact.ts';
 import type { RunningStatement, Session } from './session.ts';
 import { type Sessions, statementsOf } from './sessions.ts';
-
-// An FE that has hung must not hold up a look at the others.
-const PEER_CALL = { timeoutMs: 2000 };
 
 // The console lists the same statements every few seconds.
 const shownSql = memoize(({ sql }: RunningStatement) => redactSql(sql));
@@ -47,8 +44,8 @@ export class Processes {
   /** Those that the statement's user may see: their own, or all for an admin. */
   async list(access: Access): Promise<SessionInfo[]> {
     const scope = scopeOf(access);
-    const lists = await this.#askPeers((peer) =>
-      this.#uses.rpc.call(peer, FrontendService.listSessions, scope, PEER_CALL),
+    const lists = await askOtherFrontends(this.#uses, (peer, options) =>
+      this.#uses.rpc.call(peer, FrontendService.listSessions, scope, options),
     );
     return [...this.listLocal(scope), ...lists.flatMap((list) => list.sessions)];
   }
@@ -57,7 +54,9 @@ export class Processes {
   async kill(access: Access, target: Omit<KillRequest, 'scope'>): Promise<boolean> {
     const request = { ...target, scope: scopeOf(access) };
     if (this.killLocal(request)) return true;
-    const replies = await this.#askPeers((peer) => this.#uses.rpc.call(peer, FrontendService.kill, request, PEER_CALL));
+    const replies = await askOtherFrontends(this.#uses, (peer, options) =>
+      this.#uses.rpc.call(peer, FrontendService.kill, request, options),
+    );
     return replies.some((reply) => reply.found);
   }
 
@@ -100,13 +99,5 @@ export class Processes {
     if (scope?.user === undefined) return sessions.all();
     const owners = accountIdsOf(directory.current, scope.user);
     return sessions.all().filter(({ account }) => owners.includes(account.id));
-  }
-
-  /** The answers of the other FEs that can be reached. */
-  async #askPeers<Reply>(ask: (address: string) => Promise<Reply>): Promise<Reply[]> {
-    const outcomes = await Promise.allSettled(
-      (await otherFrontends(this.#uses.catalog, this.#uses.frontendAddress)).map(({ address }) => ask(address)),
-    );
-    return outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   }
 }

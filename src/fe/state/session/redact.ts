@@ -10,6 +10,9 @@ const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|${CIPHER.source}|ident
 // A comment, a quoted text or name (perhaps cut short), a word, or any other character that is not blank.
 const TOKEN = /\/\*.*?(?:\*\/|$)|(?:#|--\s)[^\n]*|`[^`]*`?|(['"])(?:\\.|\1\1|(?!\1).)*\1?|[\w$.]+|\S/gs;
 
+/** A text too long to look through may. */
+export const mayHoldSecret = (sql: string): boolean => sql.length > MAX_SHOWN_LENGTH || MAY_HOLD_SECRET.test(sql);
+
 /** SQL as it may be shown to others or logged. It need not parse: a mistyped password is still a password. */
 export function redactSql(sql: string): string {
   const shown = openVersionComments(sql.slice(0, MAX_SHOWN_LENGTH)).sql;

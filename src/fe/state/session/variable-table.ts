@@ -73,6 +73,8 @@ export const VARIABLES = {
   spill_mode: oneOf('auto', 'force'),
   // `auto` leaves it to the table. Doris's two modes are the same here: both answer after the commit.
   group_commit: oneOf('auto', 'sync_mode', 'async_mode', 'off_mode'),
+  // A statement that takes this long keeps its profile. With -1 none is measured.
+  auto_profile_threshold_ms: integer(1000, -1, 2 ** 31 - 1),
   query_timeout: seconds(900),
   insert_timeout: seconds(14_400),
   // MySQL's, in milliseconds and for a SELECT, and MariaDB's. They can only shorten the two above; 0 does not.
@@ -99,6 +101,9 @@ export const VARIABLES = {
   disable_auto_compaction: globalOnly(flag(false)),
   dynamic_partition_enable: globalOnly(flag(true)),
   dynamic_partition_check_interval_seconds: globalOnly(seconds(60)),
+  enable_query_history: globalOnly(flag(true)),
+  query_history_keep_days: globalOnly(integer(35, 0, 3650)),
+  query_history_compute_group: globalOnly(text('')),
   disable_clean_up: globalOnly(flag(false)),
   catalog_trash_expire_second: globalOnly(integer(86_400, 0, 2 ** 31)),
   label_keep_max_second: globalOnly(integer(259_200, 1, 2 ** 31)),
@@ -159,6 +164,7 @@ export type VariableName = keyof typeof VARIABLES;
 
 /** Other spellings of the same variables. */
 export const VARIABLE_ALIASES: Readonly<Record<string, VariableName>> = {
+  enable_audit_plugin: 'enable_query_history',
   query_mem_limit: 'exec_mem_limit',
   resource_group: 'workload_group',
   tx_isolation: 'transaction_isolation',

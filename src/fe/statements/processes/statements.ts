@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError } from '../../../common/errors.ts';
 import type { SessionInfo, SessionInfo_Work } from '../../../generated/frontend.ts';
-import type { AuditRecord } from '../../state/audit/record.ts';
 import { otherFrontends } from '../../state/cluster/frontends.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { type Cell, integerColumn, listing, OK } from '../result.ts';
 import { showTime } from '../show-filter.ts';
-import { columnsOf, type SystemTable, systemColumns } from '../system-table.ts';
+import { type SystemTable, systemColumns } from '../system-table.ts';
 
 type ProcessStatement =
   | { kind: 'show processlist'; full: boolean }
@@ -119,26 +118,7 @@ export const processStatements: StatementFamily<ProcessStatement> = {
   },
 };
 
-const auditLog: SystemTable = {
-  columns: systemColumns(`TIME:DATETIME QUERY_ID USER CLIENT CONNECTION_ID:BIGINT DATABASE SQL COMPUTE_GROUP
-    WORKLOAD_GROUP BACKENDS DURATION_MS:BIGINT QUEUE_MS:BIGINT CPU_MS:DOUBLE PEAK_MEMORY_BYTES:BIGINT SCAN_ROWS:BIGINT
-    SCAN_BYTES:BIGINT STORE_BYTES:BIGINT CACHE_HITS:BIGINT CACHE_MISSES:BIGINT SPILL_BYTES:BIGINT RETURN_ROWS:BIGINT
-    OUTCOME ERROR`),
-  rows(context) {
-    const { access, services } = context;
-    const fields = columnsOf(auditLog).map(({ name }) => name.toLowerCase() as keyof AuditRecord);
-    const owners = access.ownersIn(services.directory.current);
-    return services.audit.recent
-      .filter(({ account_id }) => owners?.includes(account_id) ?? true)
-      .map((record) => {
-        const cells = { ...record, time: showTime(context, Date.parse(record.time)), backends: record.backends.join() };
-        return fields.map((field) => cells[field]);
-      });
-  },
-};
-
 export const PROCESS_TABLES: Record<string, SystemTable> = {
-  audit_log: auditLog,
   active_queries: {
     columns: systemColumns(`QUERY_ID QUERY_START_TIME:DATETIME QUERY_TIME_MS:BIGINT WORKLOAD_GROUP_ID:BIGINT DATABASE
       FRONTEND_INSTANCE QUEUE_START_TIME:DATETIME QUEUE_END_TIME:DATETIME QUERY_STATUS SQL USER CONNECTION_ID:BIGINT

@@ -1,14 +1,13 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
-import { INFORMATION_SCHEMA, isInformationSchema, type Table, type ViewDefinition } from '../../catalog/table.ts';
+import type { Table, ViewDefinition } from '../../catalog/table.ts';
 import type { BindContext, ResolvedTable } from '../../sql/bind-context.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
 import type { StatementContext } from '../context.ts';
-import { systemTable } from '../system-table.ts';
-import { requireDefinition } from '../views/show-create-view.ts';
-import { listingOf } from './read-listing.ts';
+import { maySeeDefinition, requireDefinition } from '../views/show-create-view.ts';
+import { isBuiltIn, readBuiltIn } from './read-built-in.ts';
 
 function requireForDefiner({ services }: StatementContext, definerId: number, database: string, name: string): void {
   const definer = services.directory.current.accounts.get(definerId);
@@ -41,15 +40,14 @@ export function tableReader(
 ): BindContext['table'] {
   const snapshots = new Map<number, TableSource>();
   return async (database, name, definerId) => {
-    if (isInformationSchema(database)) {
-      return { kind: 'listing', ...listingOf(`${INFORMATION_SCHEMA}.${name}`, systemTable(context, name), context) };
-    }
+    if (isBuiltIn(database, name, definerId, context)) return readBuiltIn(database, name, context);
     if (definerId === undefined) context.access.require('SELECT', database, name);
     else requireForDefiner(context, definerId, database, name);
     const table = context.services.databases.tableOrView(database, name);
     const { view } = table;
     if (view) {
       if (revealsViews) requireDefinition(context, table);
+      context.activity.hidesPlan ||= !maySeeDefinition(context, table);
       return resolvedView(table, view);
     }
     context.activity.databases.add(table.database);

@@ -10,7 +10,7 @@ import { defineTable, resultColumn } from '../tables/table-definition.ts';
 
 export const CATALOG = 'def';
 
-function describeSystemTable(name: string, table: SystemTable): Table {
+function describeSystemTable(name: string, table: Pick<SystemTable, 'columns'>): Table {
   const columns = columnsOf(table).map((column, index) => resultColumn(column.type, column.name, index));
   const identity = {
     id: 0,

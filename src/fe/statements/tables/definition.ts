@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { isInformationSchema, type TableColumn } from '../../catalog/table.ts';
+import { DORIS_INTERNAL_SCHEMA, isInformationSchema, type TableColumn } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
@@ -44,7 +44,8 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   'create database': changesSchema(async ({ name, ifNotExists, properties }, { access, services }) => {
     access.require('CREATE', name);
     checkName('database', name);
-    if (isInformationSchema(name)) throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
+    if (isInformationSchema(name) || name === DORIS_INTERNAL_SCHEMA)
+      throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
     checkDatabaseProperties(properties);
     await services.databases.createDatabase(name, ifNotExists);
     return OK;
