@@ -57,7 +57,7 @@ ChunkPtr LiveBitsOf(std::span<const uint8_t> deleted, uint64_t rows, const Memor
   const auto require = [](bool holds) {
     if (!holds) throw Error(ErrorKind::kBadData, "A row group's deleted rows do not fit it");
   };
-  require(!deleted.empty() && deleted.size() % sizeof(uint32_t) == 0 && rows <= kBlockRows);
+  require(!deleted.empty() && deleted.size() % sizeof(uint32_t) == 0 && rows <= INT32_MAX);
   const auto word_at = [&](size_t index) { return LoadUnaligned<uint32_t>(&deleted[index * sizeof(uint32_t)]); };
   const size_t length = deleted.size() / sizeof(uint32_t) - 1;
   const bool is_list = length == word_at(0);

@@ -90,7 +90,8 @@ export class BackendStores {
     if (external.s3 || external.hdfs) {
       // Cached instants have been moved to the zone.
       const zone = external.zoneName ?? external.zoneOffsetSeconds;
-      const scope = scopeOf(...identityOf(external), ...(zone === undefined ? [] : [`${zone}`]));
+      const identity = external.cacheScope ? [external.cacheScope] : identityOf(external);
+      const scope = scopeOf(...identity, ...(zone === undefined ? [] : [`${zone}`]));
       return { store: this.#opener.openExternal(external), scope };
     }
     const store = this.#uploads.get(external.uploadId ?? '');

@@ -1,14 +1,14 @@
 // A chunk's key is a JSON array that says all there is to know about it, so two chunks can never share one:
 //   [scope, object key, version, object size, row group, rows, field id, name, kind, precision, scale, default]
-// A nested or derived column has one more item: an object with its whole type, or its expression.
+// A nested, derived or Iceberg column has one more item: an object with its whole type, expression or field.
 // The engine joins a prefix, the row group and its rows, and a suffix.
 import { createHash } from 'node:crypto';
 import type { TypeKind } from '../../common/types.ts';
 import { Expr, Literal, Type } from '../../generated/plan.ts';
-import type { DataObject, TableColumn } from '../../generated/table.ts';
+import { Constants, type DataObject, IcebergField, type TableColumn } from '../../generated/table.ts';
 import { sourceOf } from './derived-columns.ts';
 
-type ObjectIdentity = Pick<DataObject, 'key' | 'version' | 'sizeBytes'>;
+type ObjectIdentity = Pick<DataObject, 'key' | 'version' | 'sizeBytes' | 'constants'>;
 
 export interface ChunkIdentity {
   scope: string;
@@ -38,6 +38,7 @@ interface Extras {
   type?: string;
   derivation?: string;
   edition?: number;
+  iceberg?: string;
 }
 
 /** Raise it when a kernel that derives columns changes its results, as chunks on disk outlive an upgrade. */
@@ -50,19 +51,21 @@ export function scopeOf(...identity: string[]): string {
   return createHash('sha256').update(JSON.stringify(identity)).digest('base64url').slice(0, 22);
 }
 
-export function keyPrefix(scope: string, { key, version, sizeBytes }: ObjectIdentity): string {
-  return `["${scope}",${JSON.stringify(key)},${JSON.stringify(version)},${sizeBytes},`;
+export function keyPrefix(scope: string, { key, version, sizeBytes, constants }: ObjectIdentity): string {
+  const variant = constants ? version + base64Of(Constants.encode(constants)) : version;
+  return `["${scope}",${JSON.stringify(key)},${JSON.stringify(variant)},${sizeBytes},`;
 }
 
 export function keySuffix(given: Omit<TableColumn, 'bounds'>): string {
-  const { fieldId, name, type, missing } = sourceOf(given);
+  const { fieldId, name, type, missing, iceberg } = sourceOf(given);
   // A column with a field id keeps its chunks when it is renamed.
   const column = `${fieldId},${JSON.stringify(fieldId === 0 ? name : '')}`;
   const fallback = missing ? base64Of(Literal.encode(missing)) : '';
-  const extras: Extras | undefined = (type?.members ?? given.derivation) && {
+  const extras: Extras | undefined = (type?.members ?? given.derivation ?? iceberg) && {
     type: type?.members && base64Of(Type.encode(type)),
     derivation: given.derivation && base64Of(Expr.encode(given.derivation)),
     edition: given.derivation && DERIVATION_EDITION,
+    iceberg: iceberg && base64Of(IcebergField.encode(iceberg)),
   };
   const more = extras ? `,${JSON.stringify(extras)}` : '';
   return `,${column},"${type?.kind}",${type?.precision},${type?.scale},"${fallback}"${more}]`;
@@ -92,6 +95,7 @@ export function keyFilter(scope: string, objectKeys: readonly string[]): (key: s
   return (key) => key.startsWith(start) && (objects.size === 0 || objects.has(objectKeyOf(key)));
 }
 
+/** For a key of the cluster's own store. */
 export function parseChunkKey(text: string): ChunkIdentity {
   const [
     scope,

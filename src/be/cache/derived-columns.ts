@@ -5,8 +5,9 @@ type Column = Omit<TableColumn, 'bounds'>;
 
 /** The stored column that it is computed from, or else itself. */
 export function sourceOf(column: Column): TableColumn {
-  const { fieldId, name, missing, derivation } = column;
-  return { fieldId, name, missing, type: derivation ? derivation.terms[0]?.type : column.type, bounds: undefined };
+  const { fieldId, name, missing, derivation, iceberg } = column;
+  const type = derivation ? derivation.terms[0]?.type : column.type;
+  return { fieldId, name, missing, type, bounds: undefined, iceberg };
 }
 
 /** A table's columns as the engine numbers them: after its own come the sources of those that are derived. */

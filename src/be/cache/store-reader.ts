@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { footerChecksumOf } from '../../common/file-keys.ts';
+import { FILE_FIELD_ID, POSITION_FIELD_ID } from '../../common/iceberg/table-version.ts';
 import { ORIGIN_FIELD_ID, originOf } from '../../common/row-origin.ts';
-import type { Type } from '../../common/types.ts';
+import { type Type, toLiteral } from '../../common/types.ts';
+import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { ByteRange, TransferOptions } from '../../storage/object-store.ts';
 import { cacheAddon, type Supply, type Want } from '../engine/cache-addon.ts';
@@ -22,7 +24,7 @@ const MAX_EXCERPT_BYTES = 4 * 1024 * 1024;
 
 /** One object, and the means to read it on someone's behalf. */
 export interface ObjectSource extends ScopedStore {
-  object: Pick<DataObject, 'key' | 'version' | 'sizeBytes'>;
+  object: Pick<DataObject, 'key' | 'version' | 'sizeBytes' | 'constants'>;
   options: (signal: AbortSignal) => TransferOptions;
   zone?: Zone;
 }
@@ -68,9 +70,9 @@ export class StoreReader {
     if (footer.rowCount(rowGroup) !== rows) {
       throw badParquet(footer.url, `row group ${rowGroup} does not have the ${rows} rows that were expected`);
     }
-    const origins = wanted.filter(({ column }) => column.fieldId === ORIGIN_FIELD_ID && column.type?.kind === 'BIGINT');
+    const counted = wanted.filter(({ column }) => countsRows(column));
     const located = wanted
-      .filter((chunk) => !origins.includes(chunk))
+      .filter((chunk) => !counted.includes(chunk))
       .map(({ slot, key, column }) => {
         const stored = footer.find(column);
         const { part, chunks = [] } = stored ? footer.locate(rowGroup, stored, column.type as Type) : {};
@@ -86,9 +88,9 @@ export class StoreReader {
       return readRanges(ranges, rangeReader(source, source.options(signal)));
     });
     let next = 0;
-    const columns = located.map(({ slot, column: { type, missing }, part, chunks }) => {
+    const columns = located.map(({ slot, column, part, chunks }) => {
       const filled = chunks.map((chunk) => ({ ...chunk, pieces: fetched[next++] ?? [] }));
-      return { slot, type: type as Type, missing, part, chunks: filled };
+      return { slot, type: column.type as Type, missing: constantOf(column, source.object), part, chunks: filled };
     });
     const parquet = intoBatches(columns).map((batch) => {
       const names = batch.flatMap(({ part }) => part?.column.name ?? []).join(', ');
@@ -101,7 +103,7 @@ export class StoreReader {
         shortCuts: shortCutsOf(batch, excerpt, source.zone),
       };
     });
-    return { parquet: [...parquet, ...origins.map(({ slot }) => originSupply(slot, want, footer))], unfetchedBytes: 0 };
+    return { parquet: [...parquet, ...counted.map((chunk) => countingSupply(chunk, want, footer))], unfetchedBytes: 0 };
   }
 
   /** Always asks the store, which is what checks a user's credentials. */
@@ -133,9 +135,26 @@ export class StoreReader {
   }
 }
 
-function originSupply(slot: number, { object, rowGroup }: Want, footer: Footer): Supply['parquet'][number] {
+const countsRows = ({ fieldId, type }: TableColumn): boolean =>
+  (fieldId === ORIGIN_FIELD_ID || fieldId === POSITION_FIELD_ID) && type?.kind === 'BIGINT';
+
+/** The column's value if the file lacks it. */
+function constantOf(
+  { fieldId, missing }: TableColumn,
+  { key, constants }: ObjectSource['object'],
+): Literal | undefined {
+  if (fieldId === FILE_FIELD_ID) return toLiteral(key);
+  return constants?.values.find((constant) => constant.fieldId === fieldId)?.value ?? missing;
+}
+
+function countingSupply(
+  { slot, column }: WantedChunk,
+  { object, rowGroup }: Want,
+  footer: Footer,
+): Supply['parquet'][number] {
   const rowsBefore = footer.rowCounts.slice(0, rowGroup).reduce((sum, rows) => sum + rows, 0);
-  const shortCuts = [{ countFrom: `${originOf(object, rowsBefore + 1)}` }];
+  const first = column.fieldId === POSITION_FIELD_ID ? rowsBefore : originOf(object, rowsBefore + 1);
+  const shortCuts = [{ countFrom: `${first}` }];
   return { slots: [slot], expressions: [], shortCuts, pieces: [], checks: [], description: footer.url };
 }
 

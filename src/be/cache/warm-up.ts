@@ -10,6 +10,7 @@ const BATCH_CHUNKS = 256;
 
 interface KeyedChunk extends StoredChunk {
   key: string;
+  scope: string;
   column: TableColumn;
 }
 
@@ -25,18 +26,27 @@ function* batchesOf(chunks: readonly KeyedChunk[]): Iterable<KeyedChunk[]> {
   }
 }
 
-/** One table for each set of columns, with the splits that want exactly that set. */
+/** One table for each store and set of columns, with the splits that want exactly that set. */
 function asTables(chunks: readonly KeyedChunk[]): TableInput[] {
-  const splits = new Map<string, { object: DataObject; columns: TableColumn[] }>();
-  for (const { objectKey: key, objectBytes: sizeBytes, rowGroup, rows, cacheUntilMs, column } of chunks) {
-    const id = `${rowGroup} ${key}`;
-    const object = DataObject.create({ key, sizeBytes, rowGroups: [rowGroup], rowCounts: [rows], cacheUntilMs });
-    if (!splits.get(id)?.columns.push(column)) splits.set(id, { object, columns: [column] });
+  const splits = new Map<string, { chunk: KeyedChunk; columns: TableColumn[] }>();
+  for (const chunk of chunks) {
+    const id = `${chunk.scope} ${chunk.rowGroup} ${chunk.objectKey}`;
+    if (!splits.get(id)?.columns.push(chunk.column)) splits.set(id, { chunk, columns: [chunk.column] });
   }
   const tables = new Map<string, TableInput>();
-  for (const { object, columns } of splits.values()) {
-    const id = columns.map(keySuffix).sort().join();
-    if (!tables.get(id)?.objects.push(object)) tables.set(id, TableInput.create({ columns, objects: [object] }));
+  for (const { chunk, columns } of splits.values()) {
+    const { objectKey: key, objectBytes: sizeBytes, rowGroup, rows, cacheUntilMs, constants, scope, external } = chunk;
+    const object = DataObject.create({
+      key,
+      sizeBytes,
+      rowGroups: [rowGroup],
+      rowCounts: [rows],
+      cacheUntilMs,
+      constants,
+    });
+    const id = scope + columns.map(keySuffix).sort().join();
+    if (!tables.get(id)?.objects.push(object))
+      tables.set(id, TableInput.create({ columns, objects: [object], external }));
   }
   return [...tables.values()];
 }
@@ -74,18 +84,18 @@ async function warmBatch(
   return progress;
 }
 
-/** Loads chunks of the cluster's store in the order given, by the same way as a scan, so each is verified. */
+/** Loads chunks in the order given, by the same way as a scan, so each is verified. */
 export async function* warmUp(
   cache: BlockCache,
   { chunks, workloadGroup }: WarmUpRequest,
   signal: AbortSignal,
 ): AsyncIterable<WarmUpProgress> {
   const { stores, disk, peers } = cache.environment;
-  const { scope } = stores.resolveScoped(undefined);
   const keyed = chunks.map((chunk) => {
-    const { objectKey, objectBytes, rowGroup, rows, column = TableColumn.create() } = chunk;
-    const object = { key: objectKey, sizeBytes: objectBytes, version: '' };
-    return { ...chunk, column, key: chunkKey({ scope, object, rowGroup, rows, column }) };
+    const { objectKey, objectBytes, rowGroup, rows, column = TableColumn.create(), external, constants } = chunk;
+    const { scope } = stores.resolveScoped(external);
+    const object = { key: objectKey, sizeBytes: objectBytes, version: '', constants };
+    return { ...chunk, column, scope, key: chunkKey({ scope, object, rowGroup, rows, column }) };
   });
   await disk.recovered;
   const withdraw = peers.offer(new Map(keyed.map((chunk) => [chunk.key, chunk.peers])));

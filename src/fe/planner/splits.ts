@@ -196,5 +196,10 @@ export function tableReference(source: TableSource | TableReference, narrow: Cho
 }
 
 export function splitsOf(source: TableSource | TableReference): SplitSet {
-  return 'splits' in source ? source.splits : splitsOfSnapshot(source.files);
+  return 'splits' in source ? source.splits : splitsOfSnapshot((source.opener ?? source).files);
+}
+
+/** The files that must be opened, and the query planned again, before these splits can be read. */
+export function unopenedIn({ splits }: SplitSet): DataFile[] {
+  return splits.filter(({ file }) => file.isUnopened).map(({ file }) => file);
 }

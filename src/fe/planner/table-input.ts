@@ -17,7 +17,7 @@ function exactBound(value: Value): Literal | undefined {
   return typeof value === 'bigint' ? toLiteral(value) : undefined;
 }
 
-function derivedColumn({ fieldId, name, type, missing }: SourceColumn, scalar: Scalar): TableColumn {
+function derivedColumn({ fieldId, name, type, missing, iceberg }: SourceColumn, scalar: Scalar): TableColumn {
   const derivation = expressionsOver([{ id: 0, name, type }])(scalar);
   const value = missing === undefined ? undefined : valueFromText(missing, derivation.terms[0]?.type as Type);
   return {
@@ -27,12 +27,13 @@ function derivedColumn({ fieldId, name, type, missing }: SourceColumn, scalar: S
     bounds: undefined,
     missing: value === undefined ? undefined : toLiteral(value),
     derivation,
+    iceberg,
   };
 }
 
 export function tableColumn(source: TableSource, position: number, isBounded = true): TableColumn {
   const column = source.columns[position] as SourceColumn;
-  const { fieldId, name, unreadable } = column;
+  const { fieldId, name, unreadable, iceberg } = column;
   const type = storedAs(column.type);
   if (unreadable) {
     throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
@@ -42,15 +43,18 @@ export function tableColumn(source: TableSource, position: number, isBounded = t
   const bounds = stats && { min: exactBound(stats.min), max: exactBound(stats.max), mayHaveNulls: stats.nullCount > 0 };
   if (column.derivation) return derivedColumn(column, column.derivation);
   const missing = column.missing === undefined ? undefined : valueFromText(column.missing, column.type);
-  return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing) };
+  return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing), iceberg };
 }
 
-function dataObject({ key, sizeBytes, version, cacheUntilMs = 0 }: DataFile, splits: readonly Split[]): DataObject {
+function dataObject(
+  { key, sizeBytes, version, cacheUntilMs = 0, constants }: DataFile,
+  splits: readonly Split[],
+): DataObject {
   const rowGroups = splits.map((split) => split.rowGroup);
   const rowCounts = splits.map((split) => split.rowCount);
   const hasDeletes = splits.some((split) => split.deleted);
   const deletes = hasDeletes ? splits.map(({ deleted }) => (deleted ? named(deleted).id : '')) : [];
-  return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts, deletes, firstGroup: 0 };
+  return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts, deletes, firstGroup: 0, constants };
 }
 
 const wholeFiles = new WeakMap<DataFile, DataObject>();

@@ -1,5 +1,5 @@
 import type { Type, Value } from '../../common/types.ts';
-import type { ExternalStore } from '../../generated/table.ts';
+import type { Constants, ExternalStore, IcebergField } from '../../generated/table.ts';
 import type { Scalar } from './relation.ts';
 import type { RowIds } from './row-ids.ts';
 import type { RowSet } from './row-set.ts';
@@ -15,12 +15,23 @@ export interface TableSource {
   pinnedTo?: string;
   /** Set along with the column ROW_ID. */
   rowIds?: RowIds;
+  /** Set if any file `isUnopened`. Copies of the source share it, and planning reads its files and not those above. */
+  opener?: {
+    /** Another array after each `open`. */
+    readonly files: readonly DataFile[];
+    open(files: readonly DataFile[]): Promise<void>;
+  };
 }
+
+/** False for files that a statement names itself: they may be text, or be read only once. */
+export const isTable = ({ external }: TableSource): boolean => !external || external.cacheScope !== undefined;
 
 export interface SourceColumn {
   name: string;
-  /** 0 in external files. */
+  /** 0 in the files of a table function. */
   fieldId: number;
+  /** Of an outside table's column. */
+  iceberg?: IcebergField;
   type: Type;
   nullable: boolean;
   /** The most that a CHAR or VARCHAR holds. */
@@ -42,7 +53,10 @@ export interface DataFile {
   sizeBytes: number;
   version: string;
   rowGroups: readonly RowGroup[];
-  /** These are known only of a table's files. */
+  /** Of an outside table: its footer and its deletes have not been read, so it stands as one row group and cannot be scanned. */
+  isUnopened?: boolean;
+  constants?: Constants;
+  /** These are known only of our own tables' files. */
   partitionId?: number;
   /** Until it is committed: the keys of the partition that it was written for, which may be made or replaced by then. */
   partitionRanges?: string;
@@ -64,7 +78,7 @@ export interface RowGroup {
   /** Deleted rows count here, and in `stats`. */
   rowCount: number;
   deleted?: RowSet;
-  /** By field id. Empty for external files, whose statistics can be wrong. */
+  /** By field id. Empty for a table function's files, whose statistics can be wrong. */
   stats: Readonly<Record<number, ColumnStats>>;
 }
 
@@ -75,4 +89,6 @@ export interface ColumnStats {
   nullCount: number;
   /** For counting distinct values. Files of the first release have none. */
   sketch?: string;
+  /** False for a value that no row has, though it is within the bounds. */
+  mayHold?(value: NonNullable<Value>): boolean;
 }

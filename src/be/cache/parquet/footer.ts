@@ -4,7 +4,9 @@ import { BulkheadError, messageOf } from '../../../common/errors.ts';
 import { MAX_PARQUET_CHUNK_BYTES, MAX_PARQUET_FOOTER_BYTES } from '../../../common/limits.ts';
 import { numberIn, type Struct, structIn, ThriftReader, textIn, WIRE } from '../../../common/thrift.ts';
 import { type Type, typeName } from '../../../common/types.ts';
+import type { TableColumn } from '../../../generated/table.ts';
 import type { ByteRange } from '../../../storage/object-store.ts';
+import { asField, findField } from './iceberg-fields.ts';
 import { hasShapeOf, leavesOf, type Part, partOf } from './nested-excerpt.ts';
 import { columnsOf, type FileColumn } from './schema.ts';
 
@@ -32,6 +34,7 @@ export const CHUNK_METADATA = {
   compressedBytes: 7,
   dataOffset: 9,
   dictionaryOffset: 11,
+  statistics: 12,
 } as const;
 
 export function badParquet(url: string, why: string): BulkheadError {
@@ -80,7 +83,7 @@ export interface FooterHooks {
   pause(): Promise<void>;
 }
 
-/** What a Parquet file says of itself. Statistics are ignored, because other writers' can be wrong. */
+/** What a Parquet file says of itself. Scans ignore its statistics, because other writers' can be wrong. */
 export class Footer {
   readonly url: string;
   readonly columns: readonly FileColumn[];
@@ -148,7 +151,16 @@ export class Footer {
   }
 
   /** By field id, or by name when that is 0. */
-  find({ fieldId, name }: { fieldId: number; name: string }): FileColumn | undefined {
+  find({
+    fieldId,
+    name,
+    iceberg,
+    type,
+  }: Pick<TableColumn, 'fieldId' | 'name'> & Partial<TableColumn>): FileColumn | undefined {
+    if (iceberg) {
+      const column = this.#byFieldId.get(iceberg.id) ?? findField(this.columns, iceberg);
+      return column && asField(column, iceberg, type as Type);
+    }
     if (fieldId !== 0) return this.#byFieldId.get(fieldId);
     return this.#byName.get(name) ?? this.#byName.get(name.toLowerCase());
   }
@@ -166,7 +178,7 @@ export class Footer {
 
   chunk(rowGroup: number, column: FileColumn): ColumnChunk {
     const fail = (why: string): BulkheadError => badParquet(this.url, `column ${column.name} ${why}`);
-    const chunk = new ThriftReader(this.#data, this.#rowGroups[rowGroup]?.chunkOffsets[column.leaf]).struct();
+    const chunk = this.#describe(rowGroup, column);
     if (chunk.has(CHUNK.crypto)) throw fail('is encrypted');
     if ((chunk.get(CHUNK.filePath)?.value as Buffer | undefined)?.length) throw fail('is stored in another file');
     const number = (id: number): number => numberIn(structIn(chunk, CHUNK.metadata), id) ?? -1;
@@ -186,6 +198,15 @@ export class Footer {
     const codec = number(CHUNK_METADATA.codec);
     const valueCount = number(CHUNK_METADATA.valueCount);
     return { column, valueCount, rowGroup, range: { offset, length }, checksum, codec, uncompressedBytes };
+  }
+
+  /** For an Iceberg table, whose own bounds come from these. */
+  statistics(rowGroup: number, column: FileColumn): Struct | undefined {
+    return structIn(structIn(this.#describe(rowGroup, column), CHUNK.metadata), CHUNK_METADATA.statistics);
+  }
+
+  #describe(rowGroup: number, { leaf }: FileColumn): Struct {
+    return new ThriftReader(this.#data, this.#rowGroups[rowGroup]?.chunkOffsets[leaf]).struct();
   }
 
   /** Row group by row group. */

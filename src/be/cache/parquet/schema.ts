@@ -79,7 +79,8 @@ const logical = (id: number, fields: Record<number, Field> = {}): Record<number,
   [ELEMENT.logicalType]: struct({ [id]: struct(fields) }),
 });
 
-const STRING: Reading = { type: simpleType('STRING'), annotations: converted(CONVERTED.utf8) };
+export const STRING: Reading = { type: simpleType('STRING'), annotations: converted(CONVERTED.utf8) };
+export const UUID: Reading = { type: simpleType('STRING'), annotations: logical(LOGICAL_UUID) };
 const DATE: Reading = { type: simpleType('DATE'), annotations: converted(CONVERTED.date) };
 
 function integer(bits: number, signed: boolean): Reading {
@@ -132,7 +133,7 @@ function byLogicalType(union: Struct | undefined): Reading | undefined {
   if (id === LOGICAL.time) return time(unitOf(details));
   if (id === LOGICAL.timestamp) return timestamp(unitOf(details), details?.get(1)?.wire === WIRE.true);
   if (id === LOGICAL.integer) return integer(numberIn(details, 1) ?? 0, details?.get(2)?.wire === WIRE.true);
-  if (id === LOGICAL_UUID) return { type: simpleType('STRING'), annotations: logical(id) };
+  if (id === LOGICAL_UUID) return UUID;
   if (id === LOGICAL_FLOAT16) return { type: simpleType('FLOAT'), annotations: logical(id) };
   return undefined;
 }

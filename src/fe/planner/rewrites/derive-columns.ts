@@ -1,7 +1,7 @@
 /** Moves paths into JSON and fields of a STRUCT to the scans, as columns that a BE computes once and caches. */
 import { fieldNames, memberTypes, sameType, structType, type Type } from '../../../common/types.ts';
 import type { Column, Relation, Scalar } from '../../sql/relation.ts';
-import type { SourceColumn, TableSource } from '../../sql/table-source.ts';
+import { isTable, type SourceColumn, type TableSource } from '../../sql/table-source.ts';
 import {
   argsOf,
   columnRef,
@@ -139,7 +139,7 @@ class Deriver {
 
   #scan(node: RelationOf<'scan'>): Visited {
     const reaches = new Map<number, Reach>();
-    if (node.source.external) return { relation: node, reaches };
+    if (!isTable(node.source)) return { relation: node, reaches };
     const source = this.#sources.get(node.source) ?? { ...node.source, columns: [...node.source.columns] };
     this.#sources.set(node.source, source);
     const scan = { ...node, source, columns: [...node.columns], positions: [...node.positions] };

@@ -1,4 +1,5 @@
 import type { Column, Relation, SharedTable } from '../../sql/relation.ts';
+import { isTable } from '../../sql/table-source.ts';
 import { columnRef, outputColumns, scalarsOf } from '../../sql/tree.ts';
 import { copyOf } from '../copy.ts';
 import { type ColumnIds, nodesOf, partsOf, sharedTablesOf } from '../relations.ts';
@@ -13,7 +14,7 @@ const MAX_COPIED_NODES = 16;
 /** Whether reading it again is about as fast as reading its stored rows, and gives the same ones. */
 function isCheap(query: Relation): boolean {
   const streams = (node: Relation): boolean => {
-    if (node.kind === 'scan') return !node.source.external;
+    if (node.kind === 'scan') return isTable(node.source);
     if (node.kind === 'set') return node.op === 'union' && node.all;
     return ['filter', 'barrier', 'project', 'values', 'shared'].includes(node.kind);
   };

@@ -1,5 +1,6 @@
 import { WINDOW_FUNCTIONS } from '../../sql/functions/window.ts';
 import type { Relation, Scalar, WindowCall } from '../../sql/relation.ts';
+import { isTable } from '../../sql/table-source.ts';
 import { columnRef, outputColumns, replaceScalar } from '../../sql/tree.ts';
 import { operator } from '../../sql/typing/build.ts';
 import { BOOLEAN } from '../../sql/typing/kinds.ts';
@@ -21,7 +22,7 @@ function isTotal({ name, frame, orderBy }: WindowCall): boolean {
 }
 
 function isLargeScan(relation: Relation): boolean {
-  if (relation.kind === 'scan') return !relation.source.external && splitsOf(relation.source).rowCount >= MIN_ROWS;
+  if (relation.kind === 'scan') return isTable(relation.source) && splitsOf(relation.source).rowCount >= MIN_ROWS;
   const streams = relation.kind === 'filter' || relation.kind === 'project' || relation.kind === 'barrier';
   return streams && isLargeScan(relation.input);
 }

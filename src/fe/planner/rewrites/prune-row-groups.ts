@@ -24,16 +24,26 @@ const MIRRORED: Partial<Record<Operator, Operator>> = {
   GREATER_EQUAL: 'LESS_EQUAL',
 };
 
-/** For a test that NULL never passes. A row group that holds NaN has no bounds. */
-function boundsTest(operand: Scalar, scan: Scan, test: (min: PresentValue, max: PresentValue) => boolean): MayPass {
+/** A longer list falls into nearly every bucket of a table. */
+const MAX_NAMED_VALUES = 64;
+
+/** For a test that NULL never passes. A row group that holds NaN has no bounds. `only` are all the values that pass. */
+function boundsTest(
+  operand: Scalar,
+  scan: Scan,
+  test: (min: PresentValue, max: PresentValue) => boolean,
+  only?: PresentValue[],
+): MayPass {
   const column = monotonic(operand, scan);
   if (!column) return ALWAYS;
   const { fieldId, apply } = column;
   const holds: typeof test = operand.kind === 'column' ? test : (min, max) => test(apply(min), apply(max));
+  const named = operand.kind === 'column' ? only : undefined;
   return ({ stats, rowCount }) => {
     const known = stats[fieldId];
     if (!known) return true;
     if (known.nullCount === rowCount) return false;
+    if (known.mayHold && named && !named.some(known.mayHold)) return false;
     return known.min === null || known.max === null || holds(known.min, known.max);
   };
 }
@@ -58,20 +68,32 @@ const BOUNDS_TESTS: Partial<Record<Operator, (min: PresentValue, max: PresentVal
 
 function comparisonTest(op: Operator, operand: Scalar, value: PresentValue, scan: Scan): MayPass {
   const test = BOUNDS_TESTS[op];
-  return test && !Number.isNaN(value) ? boundsTest(operand, scan, (min, max) => test(min, max, value)) : ALWAYS;
+  if (!test || Number.isNaN(value)) return ALWAYS;
+  return boundsTest(operand, scan, (min, max) => test(min, max, value), op === 'EQUAL' ? [value] : undefined);
 }
 
 function listTest(operand: Scalar, list: Scalar[], scan: Scan): MayPass {
   const values = list.flatMap((item) => (item.kind === 'literal' && item.value !== null ? [item.value] : []));
   if (values.some(Number.isNaN)) return ALWAYS;
-  return sortedListTest(operand, values.sort(compareValues), scan);
+  return sortedListTest(
+    operand,
+    values.sort(compareValues),
+    scan,
+    values.length <= MAX_NAMED_VALUES ? values : undefined,
+  );
 }
 
-function sortedListTest(operand: Scalar, values: Pick<PresentValue[], 'length' | 'at'>, scan: Scan): MayPass {
-  return boundsTest(operand, scan, (min, max) => {
+function sortedListTest(
+  operand: Scalar,
+  values: Pick<PresentValue[], 'length' | 'at'>,
+  scan: Scan,
+  only?: PresentValue[],
+): MayPass {
+  const overlaps = (min: PresentValue, max: PresentValue): boolean => {
     const low = firstNot(0, values.length, (at) => compareValues(values.at(at) as PresentValue, min) < 0);
     return low < values.length && compareValues(values.at(low) as PresentValue, max) <= 0;
-  });
+  };
+  return boundsTest(operand, scan, overlaps, only);
 }
 
 function nullTest(operand: Scalar, scan: Scan, wantsNull: boolean): MayPass {

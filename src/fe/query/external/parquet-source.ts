@@ -6,7 +6,7 @@ import type { Execution } from '../../state/session/execution.ts';
 import type { Variables } from '../../state/session/variables.ts';
 import type { Dispatcher, ExternalFiles } from '../run-plan.ts';
 
-function sessionZone(variables: Variables): Pick<ExternalStore, 'zoneName' | 'zoneOffsetSeconds'> {
+export function sessionZone(variables: Variables): Pick<ExternalStore, 'zoneName' | 'zoneOffsetSeconds'> {
   const zone = timeZoneNamed(variables.get('time_zone'));
   return 'name' in zone ? { zoneName: zone.name } : { zoneOffsetSeconds: zone.offsetSeconds || undefined };
 }
