@@ -52,9 +52,12 @@ async function folderFor(name: string, rows: number) {
   return { folder, isLoaded, markLoaded: () => writeFile(mark, '') };
 }
 
-export async function startBulkhead(rows: number): Promise<Server & { cluster: TestCluster }> {
+export async function startBulkhead(
+  rows: number,
+  frontendFlags?: string[],
+): Promise<Server & { cluster: TestCluster }> {
   const { folder, isLoaded, markLoaded } = await folderFor('bulkhead', rows);
-  const cluster = await startCluster({ folder });
+  const cluster = await startCluster({ folder, frontendFlags });
   try {
     // Those of earlier runs had other ports.
     for (const { Host, HeartbeatPort } of await cluster.query('SHOW BACKENDS')) {

@@ -12,6 +12,8 @@ export interface Traffic {
   keys: number;
   connections: number;
   isPrepared: boolean;
+  /** It ends after this many queries, if that comes first. */
+  count?: number;
 }
 
 export interface Sample {
@@ -21,7 +23,7 @@ export interface Sample {
   cpuMicros: number[];
 }
 
-function cpuMicrosOf(pid: number): number {
+export function cpuMicrosOf(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
     .replace(/^.*\) /, '')
     .split(' ');
@@ -40,6 +42,7 @@ export async function sysbench(server: Server, traffic: Traffic, seconds: number
     'db-ps-mode': traffic.isPrepared ? 'auto' : 'disable',
     threads: traffic.connections,
     time: seconds,
+    events: traffic.count ?? 0,
     percentile: 50,
     keys: traffic.keys,
     sql: traffic.sql,
