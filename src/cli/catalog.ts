@@ -17,6 +17,7 @@ import type { SettingsOf } from './schema.ts';
 import { duration } from './value-kinds.ts';
 
 type Settings = SettingsOf<'catalog'>;
+type Storage = { storage: string; kerberosKeytab?: string };
 type Database = Kysely<CatalogSchema>;
 /** How much a report names. Each includes those before it. */
 type Depth = 'missing' | 'unlisted' | 'damaged';
@@ -32,6 +33,8 @@ function required(flags: string, value: string | undefined): string {
 }
 
 const dataDirOf = ({ dataDir }: Settings): string => required('--data-dir or --catalog', dataDir);
+
+const storageOf = (settings: Settings): Storage => ({ ...settings, storage: required('--storage', settings.storage) });
 
 async function withDatabase(location: string, work: (db: Database) => Promise<void>): Promise<void> {
   const db = connect(location);
@@ -61,8 +64,8 @@ async function reportDamage(store: ObjectStore, files: readonly NeededFile[]): P
   return damaged;
 }
 
-async function reportFiles(db: Database, storage: string, depth: Depth): Promise<void> {
-  const opener = new StoreOpener();
+async function reportFiles(db: Database, { storage, kerberosKeytab }: Storage, depth: Depth): Promise<void> {
+  const opener = new StoreOpener(1, { ...process.env, ...(kerberosKeytab && { KRB5_CLIENT_KTNAME: kerberosKeytab }) });
   try {
     await reportOn(db, opener.open(storage), depth);
   } finally {
@@ -133,7 +136,7 @@ export async function dropHold(settings: Settings, id: string): Promise<void> {
 }
 
 export async function restore(settings: Settings, path: string): Promise<void> {
-  const storage = required('--storage', settings.storage);
+  const storage = storageOf(settings);
   await withDatabase(settings.catalog ?? (await createSqliteFile(dataDirOf(settings))), async (db) => {
     const { takenAt } = await restoreInto(db, path);
     console.log(`Restored the catalog as it was at ${takenAt}.`);
@@ -143,6 +146,6 @@ export async function restore(settings: Settings, path: string): Promise<void> {
 }
 
 export async function check(settings: Settings, deep: boolean): Promise<void> {
-  const storage = required('--storage', settings.storage);
+  const storage = storageOf(settings);
   await withCatalog(settings, (db) => reportFiles(db, storage, deep ? 'damaged' : 'unlisted'));
 }

@@ -16,8 +16,8 @@ export interface Setting<T = unknown> {
 
 const STORAGE = kinds.text(
   'URL',
-  's3://bucket/prefix or file:///dir',
-  /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|file:\/\/\/[^?#]+)$/,
+  's3://bucket/prefix, webhdfs://host:port/dir or file:///dir',
+  /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|s?webhdfs:\/\/[\w.:,[\]-]+\/[^?#]+|file:\/\/\/[^?#]+)$/,
 );
 
 const POSTGRES = kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//);
@@ -124,7 +124,10 @@ export const SETTINGS = {
   },
   fe: {
     dataDir: { kind: kinds.path('DIR'), help: 'Holds the SQLite catalog and the audit log.' },
-    storage: { kind: STORAGE, help: 'Where tables are stored. The AWS_* variables give the endpoint and keys.' },
+    storage: {
+      kind: STORAGE,
+      help: 'Where tables are stored. For S3, the AWS_* variables give the endpoint and keys.',
+    },
     catalog: {
       kind: POSTGRES,
       optional: true,
@@ -187,6 +190,7 @@ export const SETTINGS = {
     dataDir: { kind: kinds.path('DIR'), optional: true, help: "The FE's folder, if the catalog is in SQLite." },
     catalog: { kind: POSTGRES, optional: true, secret: true, help: 'The database, if the catalog is in PostgreSQL.' },
     storage: { kind: STORAGE, optional: true, help: 'Where tables are stored. Needed by restore and check.' },
+    kerberosKeytab,
   },
 } as const satisfies Record<string, Record<string, Setting>>;
 

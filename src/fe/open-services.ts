@@ -54,6 +54,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const { catalog, log, frontendAddress } = ground;
   const registry = new MetricsRegistry();
   const storageUrl = settings.storage;
+  ground.stores.guard(storageUrl);
   const rpc = new RpcClient(settings.clusterToken, settings.tls);
   const directory = await catalog.mirror(ACCOUNTS_TOPIC, loadDirectory);
   const globalVariables = await mirrorGlobalVariables(catalog);

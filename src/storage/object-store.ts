@@ -36,12 +36,17 @@ export interface DeleteOptions extends TransferOptions {
   unfinished?: boolean;
 }
 
+export interface ListOptions extends TransferOptions {
+  /** Where each folder costs a request, those for which this is false are left out. It is given keys such as `a/b/`. */
+  enters?: (folder: string) => boolean;
+}
+
 /** The path of a local file, or its bytes. */
 export type FileSource = string | Uint8Array;
 
 /** Every failure is a BulkheadError that names the object and the cause, or else the reason of the signal. */
 export interface ObjectStore {
-  /** s3://bucket/prefix or file:///dir. It holds no secret. */
+  /** Such as s3://bucket/prefix or file:///dir. It holds no secret. */
   readonly url: string;
   /** Gives exactly the range, in memory that is the caller's alone, or fails. */
   read(key: string, range: ByteRange, options?: ReadOptions): Promise<Buffer>;
@@ -50,7 +55,7 @@ export interface ObjectStore {
   /** The object appears whole or not at all, and is durable once this resolves. */
   putFile(key: string, source: FileSource, options?: TransferOptions): Promise<void>;
   /** The objects whose keys start with `prefix`, in order of key. */
-  list(prefix: string, options?: TransferOptions): AsyncIterable<ObjectInfo>;
+  list(prefix: string, options?: ListOptions): AsyncIterable<ObjectInfo>;
   /** Succeeds when there is no such object. */
   delete(key: string, options?: DeleteOptions): Promise<void>;
 }

@@ -1,6 +1,9 @@
 // A thread that makes requests to stores, one attempt each, so that signing, TLS and copying stay off the event loop.
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../common/errors.ts';
+import { performHdfs } from './hdfs/operations.ts';
+import type { HdfsRequest } from './hdfs/protocol.ts';
+import { RequestFailed } from './retries.ts';
 import { S3Clients } from './s3-clients.ts';
 import { type Call, OPERATIONS, OVERWRITTEN, PermanentFailure } from './s3-operations.ts';
 import type { Operation, ResultOf, S3Request } from './s3-protocol.ts';
@@ -25,6 +28,7 @@ const clients = new S3Clients();
 const running = new Map<number, RunningAttempt>();
 
 function describeFailure(error: unknown): Failure {
+  if (error instanceof RequestFailed) return error.failure;
   if (error instanceof PermanentFailure) return { cause: error.message, transient: false };
   const { name, code = '', $metadata } = error as Error & { code?: string; $metadata?: { httpStatusCode?: number } };
   const httpStatus = $metadata?.httpStatusCode;
@@ -45,7 +49,7 @@ function describeFailure(error: unknown): Failure {
   };
 }
 
-function perform<Op extends Operation>(request: S3Request<Op>, { signal, progress }: Attempt): Promise<ResultOf<Op>> {
+function performS3<Op extends Operation>(request: S3Request<Op>, { signal, progress }: Attempt): Promise<ResultOf<Op>> {
   const object = { Bucket: request.bucket, Key: request.key };
   const call: Call = { client: clients.for(request.access), object, options: { abortSignal: signal }, progress };
   return OPERATIONS[request.operation](call, request.args);
@@ -107,7 +111,8 @@ class RunningAttempt implements Attempt {
 
 async function outcomeOf(request: TransferRequest, attempt: Attempt): Promise<Reply['outcome']> {
   try {
-    return { result: await perform(request as S3Request, attempt) };
+    if ('hdfs' in request) return { result: await performHdfs(request as HdfsRequest, attempt) };
+    return { result: await performS3(request as S3Request, attempt) };
   } catch (error) {
     return { failure: describeFailure(attempt.signal.aborted ? attempt.signal.reason : error) };
   }

@@ -53,5 +53,5 @@ it.each(['../outside', 'a/../../outside', '/outside', 'a//b', ''])('refuses the 
 
 it('opens a store by its URL', () => {
   expect(new StoreOpener().open(store.url).url).toBe(store.url);
-  expect(() => new StoreOpener().open('hdfs://name/node')).toThrow(/s3:\/\/bucket\/prefix or file:\/\/\/dir/);
+  expect(() => new StoreOpener().open('hdfs://name/node')).toThrow('s3://bucket/prefix, webhdfs://host:port/dir or');
 });

@@ -79,6 +79,8 @@ export class Glob {
   /** What every match starts with. */
   readonly prefix: string = '';
   readonly #parts: Part[] = [];
+  /** One of its alternatives has a slash, and so may go on past the end of a folder's name. */
+  readonly #spansFolders: boolean;
   /** Those of HIDDEN that the pattern does not itself spell. */
   readonly #passedOver: RegExp[];
 
@@ -94,6 +96,7 @@ export class Glob {
       else this.prefix += text;
       if (!this.isPlain) rest += token;
     }
+    this.#spansFolders = /\{[^{}]*\//.test(rest);
     this.#passedOver = HIDDEN.filter((hidden) => !hidden.test(this.#belowPlainFolders(this.prefix + rest)));
   }
 
@@ -104,6 +107,19 @@ export class Glob {
   matches(key: string): boolean {
     const starts = key.startsWith(this.prefix) ? [this.prefix.length] : [];
     return this.#parts.reduce((ends, part) => part(key, ends), starts).includes(key.length);
+  }
+
+  /** False only if no key that starts with `folder`, such as `a/b/`, matches and is read. */
+  reaches(folder: string): boolean {
+    if (this.passesOver(folder)) return false;
+    let ends = [this.prefix.length];
+    return (
+      this.#spansFolders ||
+      this.#parts.some((part) => {
+        ends = part(folder, ends);
+        return ends.includes(folder.length);
+      })
+    );
   }
 
   /** Whether a key that matches is what writers leave beside their data, such as the output of a task that failed. */

@@ -35,7 +35,7 @@ async function* matchesOf(
     if (object) yield object;
     return;
   }
-  for await (const object of store.list(glob.prefix, options)) {
+  for await (const object of store.list(glob.prefix, { ...options, enters: (folder) => glob.reaches(folder) })) {
     await errand.giveWay();
     if (object.sizeBytes > 0 && glob.matches(object.key) && !glob.passesOver(object.key)) yield object;
   }
