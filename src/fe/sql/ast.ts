@@ -4,7 +4,10 @@ import type { LongList } from './long-list.ts';
 import type { PartitionNames } from './partition-names.ts';
 
 export interface TableName {
+  /** With its catalog if it is an outside one, as catalog-names.ts describes. */
   database?: string;
+  /** The database was written with no catalog, and so is of the current one. */
+  followsCatalog?: boolean;
   name: string;
 }
 

@@ -9,7 +9,7 @@ export function checkName(what: string, name: string): void {
   if (name === '' || [...name].length > MAX_NAME_LENGTH) refuse(`it must have 1 to ${MAX_NAME_LENGTH} characters`);
   if (/\p{Cc}|^\s|\s$/u.test(name)) refuse('it has a control character, or starts or ends with a space');
   if (what !== 'column' && (name === '*' || name === '%')) refuse('that is a wildcard');
-  if ((what === 'database' || what === 'compute group') && name.includes('@')) refuse('it has an @');
+  if (['catalog', 'database', 'compute group'].includes(what) && name.includes('@')) refuse('it has an @');
 }
 
 export function quoteName(name: string): string {

@@ -15,6 +15,8 @@ export interface ParsedStatement<Statement = QueryStatement> {
   terms: number;
   /** The assignments of its SET_VAR hints, with names in lower case. */
   hints: [name: string, value: string][];
+  /** It names something of our own without saying `internal`, so it cannot run while another catalog is current. */
+  needsOwnCatalog?: boolean;
   /** A script is read only as far as a statement that sets `sql_mode`, since that may change what the rest means. */
   parseRest?(sqlMode: string): ParsedStatement<Statement>[];
 }

@@ -4,7 +4,7 @@ import type { Constant } from '../sql/bind-context.ts';
 import { textOf } from '../sql/sql-text.ts';
 import type { StatementRequest } from '../state/executions.ts';
 import type { Session } from '../state/session/session.ts';
-import { requireWritable, type StatementContext } from './context.ts';
+import { requireOwn, requireWritable, type StatementContext } from './context.ts';
 import { handlerOf } from './families.ts';
 import type { ResultColumn, StatementResult } from './result.ts';
 import type { Services } from './services.ts';
@@ -61,7 +61,7 @@ export class Client {
   }
 
   execute<T>(
-    { statement, text, hints, parameterCount, terms, literals }: Parsed,
+    { statement, text, hints, parameterCount, terms, literals, needsOwnCatalog }: Parsed,
     parameters: readonly Constant[],
     deliver: (result: StatementResult, context: StatementContext) => Promise<T>,
   ): Promise<T> {
@@ -74,6 +74,7 @@ export class Client {
         const problem = 'only a prepared statement can have a ?';
         throw new BulkheadError('SYNTAX', `You have an error in your SQL syntax: ${problem}`);
       }
+      if (needsOwnCatalog) requireOwn(this.session.database);
       if (writesRows || changesSchema) requireWritable(context);
       const result = await runInTransaction(handler, () => handler.run(statement, context), context);
       if (result.kind === 'rows') context.activity.returnedRows = result.rows.length;

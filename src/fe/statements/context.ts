@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../common/errors.ts';
 import type { Table } from '../catalog/table.ts';
 import type { TableName } from '../sql/ast.ts';
+import { catalogOf, qualified } from '../sql/catalog-names.ts';
 import type { Privilege } from '../state/access/directory.ts';
 import type { Execution } from '../state/session/execution.ts';
 import { isReadOnly } from '../state/session/transaction.ts';
@@ -40,9 +41,24 @@ export function requireWritable({ session, variables }: StatementContext): void 
   }
 }
 
+export function requireOwn(database: string | undefined): void {
+  const catalog = catalogOf(database);
+  if (catalog === undefined) return;
+  const problem = `This statement is not supported in the catalog '${catalog}', whose tables can only be read`;
+  throw new BulkheadError('NOT_SUPPORTED', `${problem}. For the cluster's own tables, run SWITCH internal`);
+}
+
+/** For the statements that can also read an outside catalog. */
+export function anyDatabaseOf({ session }: StatementContext, named?: Omit<TableName, 'name'> | null): string {
+  const database = qualified(named ?? {}, session.database);
+  if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
+  return database;
+}
+
 export function databaseOf({ session }: StatementContext, named?: string): string {
   const database = named ?? session.database;
   if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
+  requireOwn(database);
   return database;
 }
 

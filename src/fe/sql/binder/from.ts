@@ -2,6 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import type { Type } from '../../../common/types.ts';
 import type { Alias, GeneratorCall, Join, TableReference } from '../ast.ts';
 import type { ViewColumn } from '../bind-context.ts';
+import { bareDatabase, catalogOf } from '../catalog-names.ts';
 import type { Column, JoinType, Relation, Scalar } from '../relation.ts';
 import { columnRef } from '../tree.ts';
 import { connect } from '../typing/build.ts';
@@ -33,7 +34,9 @@ export function bindFrom(node: TableReference, around: Surroundings, taken = new
   around.statement.countTable();
   const name = node.alias?.name ?? (node.kind === 'table' ? node.table.name : undefined);
   const database = node.kind === 'table' ? (node.alias ?? around.statement.tables?.get(node))?.database : undefined;
-  const qualifier = [database, name].flatMap((part) => (part === undefined ? [] : [part.toLowerCase()]));
+  const qualifier = [catalogOf(database), bareDatabase(database), name].flatMap((part) =>
+    part === undefined ? [] : [part.toLowerCase()],
+  );
   if (name !== undefined) take(name, qualifier, taken);
   const { relation, fields } =
     node.kind === 'derived'

@@ -1,5 +1,6 @@
 /** What a client is told of a result's columns, besides their names and types. */
 import type { QueryBody, TableReference } from '../ast.ts';
+import { bareDatabase, shownDatabase } from '../catalog-names.ts';
 import type { Column, Origin, Output, Relation, Scalar } from '../relation.ts';
 import { inputsOf, outputColumns } from '../tree.ts';
 import { exactValue, textValue } from '../typing/literals.ts';
@@ -14,8 +15,12 @@ function addTables(node: TableReference, found: TableMap | undefined, tables: Ta
   const database = node.kind === 'table' ? found?.get(node)?.database : undefined;
   const name = node.kind === 'table' ? node.table.name : '';
   const alias = node.alias?.name ?? name;
-  const qualifier = node.alias || database === undefined ? alias : `${database}.${name}`;
-  return tables.set(qualifier.toLowerCase(), { database: database ?? '', table: database ? name : '', alias });
+  const qualifier = node.alias || database === undefined ? alias : `${shownDatabase(database)}.${name}`;
+  return tables.set(qualifier.toLowerCase(), {
+    database: bareDatabase(database) ?? '',
+    table: database ? name : '',
+    alias,
+  });
 }
 
 type Lengths = Map<number, number | undefined>;

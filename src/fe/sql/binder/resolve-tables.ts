@@ -9,6 +9,7 @@ import {
   tableKey,
   type ViewColumn,
 } from '../bind-context.ts';
+import { isOutside, qualified } from '../catalog-names.ts';
 import { parseQuery } from '../parse.ts';
 
 export type NamedTable = Extract<TableReference, { kind: 'table' | 'function' }>;
@@ -85,7 +86,7 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
   ];
   for (const { query, database: defaultDatabase, definerId, tableColumns } of queries) {
     for (const node of namedTables(query)) {
-      const database = node.kind === 'table' ? (node.table.database ?? defaultDatabase) : undefined;
+      const database = node.kind === 'table' ? qualified(node.table, defaultDatabase) : undefined;
       const key = JSON.stringify(
         node.kind === 'table' ? [database, node.table.name, definerId] : [node.name, node.properties],
       );
@@ -98,6 +99,8 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
         if (!isPast) byName.set(key, found);
       }
       if (node.kind === 'table' && node.partitions) {
+        if (isOutside(database))
+          throw invalid('The partitions of an Iceberg table have no names; choose them with WHERE');
         const part = found.kind === 'stored' ? context.readPartitions?.(found.source, node.partitions) : undefined;
         if (part?.kind !== 'stored') throw invalid(`PARTITION takes a stored table, and '${node.table.name}' is none`);
         found = { ...part, database };

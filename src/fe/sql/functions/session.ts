@@ -1,5 +1,6 @@
 import { decimalType, simpleType, type Type } from '../../../common/types.ts';
 import type { ExpressionContext } from '../bind-context.ts';
+import { bareDatabase, catalogOf, OWN_CATALOG } from '../catalog-names.ts';
 import type { Scalar } from '../relation.ts';
 import { arithmetic } from '../typing/arithmetic.ts';
 import { kernelCall } from '../typing/build.ts';
@@ -117,9 +118,13 @@ export const LAST_INSERT_ID = 'LAST_INSERT_ID';
 
 export const SESSION_FUNCTIONS: ScalarDefinition[] = [
   inSession('DATABASE|SCHEMA()', 'The current database, or NULL.', (context) =>
-    literal(STRING, context.database ?? null),
+    literal(STRING, bareDatabase(context.database) ?? null),
   ),
-  scalar('CURRENT_CATALOG|CATALOG()', '`internal`, the only one.', () => stringLiteral('internal')),
+  inSession(
+    'CURRENT_CATALOG|CATALOG()',
+    'The current catalog: `internal`, unless SWITCH or USE has chosen another.',
+    (context) => stringLiteral(catalogOf(context.database) ?? OWN_CATALOG),
+  ),
   inSession('USER|SESSION_USER|SYSTEM_USER()', 'The user and the address they connected from.', (context) =>
     stringLiteral(context.user),
   ),

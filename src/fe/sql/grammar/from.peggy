@@ -55,7 +55,7 @@ TableSource
   / name:Identifier properties:Properties alias:TableAlias? {
     return { kind: 'function', name: name.toLowerCase(), properties, alias };
   }
-  / &Identifier table:TableName partitions:PartitionNames? asOf:(&[Ff] "FOR"i __ @AsOf)? NoTableClause alias:TableAlias? NoTableClause {
+  / &Identifier table:AnyTableName partitions:PartitionNames? asOf:(&[Ff] "FOR"i __ @AsOf)? NoTableClause alias:TableAlias? NoTableClause {
     return { kind: 'table', table, alias, ...(partitions && { partitions }), ...(asOf && { asOf }) };
   }
 

@@ -45,10 +45,19 @@ OwnCatalog = "internal" / "default_catalog"
 
 Catalog "name" = OwnCatalog __ / "`" OwnCatalog "`" _
 
-DatabaseName = (Catalog "." _)? @Name
+AnyDatabaseName = first:Name second:("." _ @Name)? { return second === null ? databaseIn(null, first) : databaseIn(first, second); }
 
-TableName = (Catalog "." _ &(Name "."))? first:Name second:("." _ @Name)? {
-  return second === null ? { name: first } : { database: first, name: second };
+AnyTableName = first:Name second:("." _ @Name)? third:(&{ return second !== null; } "." _ @Name)? {
+  if (second === null) return { name: first };
+  return third === null ? { database: first, followsCatalog: true, name: second } : { ...databaseIn(first, second), name: third };
+}
+
+// Most statements work only on the cluster's own databases and tables.
+DatabaseName = named:AnyDatabaseName { return ownDatabase(named); }
+
+TableName = named:AnyTableName {
+  const database = ownDatabase(named);
+  return database === undefined ? named : { database, name: named.name };
 }
 
 String "string" = text:("'" @$(([^'\\] / "\\" . / "''") &{ return skip(/[^'\\]*/y); } CountedToken)* "'" / '"' @$(([^"\\] / "\\" . / '""') &{ return skip(/[^"\\]*/y); } CountedToken)* '"') _ {

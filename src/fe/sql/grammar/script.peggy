@@ -1,4 +1,5 @@
 {{
+import { databaseIn, isOutside } from '../fe/sql/catalog-names.ts';
 import { inlineAssignments, refuseAssignment } from '../fe/sql/driver-variables.ts';
 import { respelled } from '../fe/sql/sql-mode.ts';
 import * as syntax from '../fe/sql/syntax.ts';
@@ -15,6 +16,7 @@ import { refuseKnownStatement } from '../fe/sql/unsupported.ts';
   let terms = 0;
   let assignsVariable = false;
   let setsSqlMode = false;
+  let needsOwnCatalog = false;
 
   const sqlMode = options.sqlMode ?? '';
   const ansiQuotes = sqlMode.includes('ANSI_QUOTES');
@@ -23,6 +25,12 @@ import { refuseKnownStatement } from '../fe/sql/unsupported.ts';
   // Notes how the default mode says the same, which is how a view is stored.
   function respell(offset, length, text) {
     respellings.set(`${offset}+${length}`, { offset, length, text });
+  }
+
+  function ownDatabase({ database, followsCatalog }) {
+    if (isOutside(database)) refuse('An outside catalog in this statement (its tables can only be read)');
+    needsOwnCatalog ||= database === undefined || followsCatalog === true;
+    return database;
   }
 
   // The parser's own loops make an array entry for each character, which takes seconds on a long token.
@@ -47,6 +55,8 @@ ScriptStatement = statement:(Statement / &{ refuseKnownStatement(input, offset()
   if (assignsVariable) statement = inlineAssignments(statement, userVariables.size);
   setsSqlMode = statement.kind === 'set' && statement.assignments.some(({ name }) => name.toLowerCase() === 'sql_mode');
   const parsed = { statement, text: text().trimEnd(), parameterCount: parameters.size, hints: [...hints.values()] };
+  if (needsOwnCatalog) parsed.needsOwnCatalog = true;
+  needsOwnCatalog = false;
   parameters.clear();
   hints.clear();
   userVariables.clear();

@@ -1,5 +1,6 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Dropped } from '../../catalog/databases.ts';
+import { catalogOf, inCatalog, shownDatabase } from '../../sql/catalog-names.ts';
 import {
   type Account,
   ALL,
@@ -14,6 +15,12 @@ import {
 export type GroupScope = Exclude<Grant['scope'], 'data'>;
 
 const covers = (granted: string, wanted: string): boolean => granted === ALL || granted === wanted;
+
+/** A grant on every database holds within one catalog. */
+function coversDatabase(granted: string, wanted: string): boolean {
+  const catalog = catalogOf(wanted);
+  return granted === wanted || granted === (catalog === undefined ? ALL : inCatalog(catalog, ALL));
+}
 
 /** What one account may do, as of the start of a statement. A denial names the account and the GRANT that lifts it. */
 export class Access {
@@ -35,7 +42,7 @@ export class Access {
       (grant) =>
         grant.scope === 'data' &&
         grant.privilege === privilege &&
-        covers(grant.object, database) &&
+        coversDatabase(grant.object, database) &&
         covers(grant.member, table),
     );
   }
@@ -43,7 +50,7 @@ export class Access {
   require(privilege: Privilege, database = ALL, table = ALL): void {
     if (this.has(privilege, database, table)) return;
     throw this.#denial(
-      `${privilege}_PRIV ON ${database}.${table}`,
+      `${privilege}_PRIV ON ${shownDatabase(database)}.${table}`,
       table === ALL ? 'PRIVILEGE_DENIED' : 'TABLE_DENIED',
     );
   }
@@ -68,14 +75,22 @@ export class Access {
       (grant) =>
         grant.scope === 'data' &&
         grant.privilege !== 'NODE' &&
-        covers(grant.object, database) &&
+        coversDatabase(grant.object, database) &&
         (table === undefined || covers(grant.member, table)),
     );
   }
 
+  /** Of an outside one. */
+  canSeeCatalog(name: string): boolean {
+    return this.isAdmin || this.#grants.some(({ scope, object }) => scope === 'data' && catalogOf(object) === name);
+  }
+
   requireVisible(database: string, table?: string): void {
     if (this.canSee(database, table)) return;
-    throw this.#denial(`SELECT_PRIV ON ${database}.${table ?? ALL}`, table ? 'TABLE_DENIED' : 'DATABASE_DENIED');
+    throw this.#denial(
+      `SELECT_PRIV ON ${shownDatabase(database)}.${table ?? ALL}`,
+      table ? 'TABLE_DENIED' : 'DATABASE_DENIED',
+    );
   }
 
   /** What the account may do to a dropped table. Grants on whatever has its name now do not count. */

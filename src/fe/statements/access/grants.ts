@@ -1,5 +1,6 @@
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { canonicalGroupName } from '../../../common/workload/model.ts';
+import { bareDatabase, databaseIn, isOutside, OWN_CATALOG } from '../../sql/catalog-names.ts';
 import { checkName } from '../../sql/names.ts';
 import { ROOT_ROLE } from '../../state/access/bootstrap.ts';
 import { ALL, DATA_PRIVILEGES, type Grant, type Privilege, ROLE_HOST } from '../../state/access/directory.ts';
@@ -13,7 +14,7 @@ import {
   requirePrincipal,
 } from '../../state/access/principals.ts';
 import { requireGroup } from '../../state/cluster/membership.ts';
-import { databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
+import { anyDatabaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { changeAccounts, grantsOfRoles, refuseBuiltIn } from './accounts.ts';
 
 interface GrantPrivileges {
@@ -48,12 +49,15 @@ function objectOf(context: StatementContext, { scope, path }: GrantPrivileges): 
   for (const name of path) if (name !== ALL) checkName('object', name);
   const [first = ALL] = path;
   if (scope !== 'data') return { object: scope === 'workload group' ? canonicalGroupName(first) : first, member: ALL };
-  const [member = ALL, database, catalog = ALL] = path.toReversed();
-  if (catalog !== ALL && catalog !== 'internal') {
-    throw invalid(`Unknown catalog '${catalog}'; the only one is 'internal'`);
+  const [member = ALL, database, catalog] = path.toReversed();
+  if (isOutside(catalog) || isOutside(database)) throw invalid('The name of a catalog or a database has no @');
+  if (catalog === undefined && database === ALL && isOutside(context.session.database)) {
+    throw invalid('While an outside catalog is current, *.* needs the name of a catalog before it');
   }
-  const object = databaseOf(context, database);
-  if (object === ALL && member !== ALL) throw invalid('A grant on a table must name its database');
+  // `*.*.*` has always meant our own databases, and grants nothing more now that there are others.
+  const named = database === undefined ? null : databaseIn(catalog === ALL ? OWN_CATALOG : (catalog ?? null), database);
+  const object = anyDatabaseOf(context, named);
+  if (bareDatabase(object) === ALL && member !== ALL) throw invalid('A grant on a table must name its database');
   return { object, member };
 }
 

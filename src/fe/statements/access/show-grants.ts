@@ -1,3 +1,4 @@
+import { bareDatabase, catalogOf, OWN_CATALOG } from '../../sql/catalog-names.ts';
 import { type Account, ALL, type Grant, grantsOf, quoteAccount } from '../../state/access/directory.ts';
 import { type PrincipalName, unknownPrincipal } from '../../state/access/principals.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
@@ -20,7 +21,8 @@ const PRIVILEGE_HEADINGS = [
 function placeOf({ scope, object, member }: Grant): [heading: (typeof PRIVILEGE_HEADINGS)[number], label: string] {
   if (scope !== 'data') return [scope === 'compute group' ? 'ComputeGroupPrivs' : 'WorkloadGroupPrivs', `${object}: `];
   if (object === ALL) return ['GlobalPrivs', ''];
-  return member === ALL ? ['DatabasePrivs', `internal.${object}: `] : ['TablePrivs', `internal.${object}.${member}: `];
+  const database = `${catalogOf(object) ?? OWN_CATALOG}.${bareDatabase(object)}`;
+  return member === ALL ? ['DatabasePrivs', `${database}: `] : ['TablePrivs', `${database}.${member}: `];
 }
 
 /** In Doris's form: `internal.sales: Load_priv,Select_priv; internal.web: Select_priv`. */
@@ -76,12 +78,19 @@ export const showGrantsStatements: StatementFamily<ShowGrantsStatement> = {
 
 /** The grants that name `levels` of a database and a table. */
 function privileges(levels: number): SystemTable {
-  const namesOf = ({ object, member }: Grant): string[] => [object, member].filter((name) => name !== ALL);
+  const namesOf = ({ object, member }: Grant): string[] =>
+    [bareDatabase(object) ?? '', member].filter((name) => name !== ALL);
   const rows = (context: StatementContext): string[][] =>
     visibleAccounts(context).flatMap((account) =>
       grantsOf(account)
         .filter((grant) => grant.scope === 'data' && namesOf(grant).length === levels)
-        .map((grant) => [quoteAccount(account), 'def', ...namesOf(grant), grant.privilege, 'NO']),
+        .map((grant) => [
+          quoteAccount(account),
+          catalogOf(grant.object) ?? 'def',
+          ...namesOf(grant),
+          grant.privilege,
+          'NO',
+        ]),
     );
   const names = ['TABLE_SCHEMA', 'TABLE_NAME'].slice(0, levels);
   return { columns: ['GRANTEE', 'TABLE_CATALOG', ...names, 'PRIVILEGE_TYPE', 'IS_GRANTABLE'], rows };

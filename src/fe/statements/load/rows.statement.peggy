@@ -1,4 +1,8 @@
-RowChangeStatement = common:With? change:(Update / Delete / Merge) { return { ...change, with: common ?? [] }; }
+RowChangeStatement = common:With? change:(Update / Delete / Merge) {
+  // Its target is found again among the tables that it reads, by name.
+  needsOwnCatalog = true;
+  return { ...change, with: common ?? [] };
+}
 
 Update = "UPDATE"i __ ("IGNORE"i __ &Identifier { refuse('UPDATE IGNORE'); })? tables:TableReferences assignments:Assignments
   others:("FROM"i __ @TableReferences)? choice:RowChoice {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError } from '../../../common/errors.ts';
 import type { SessionInfo, SessionInfo_Work } from '../../../generated/frontend.ts';
+import { bareDatabase, catalogOf, OWN_CATALOG } from '../../sql/catalog-names.ts';
 import { otherFrontends } from '../../state/cluster/frontends.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { type Cell, integerColumn, listing, OK } from '../result.ts';
@@ -55,8 +56,8 @@ async function processRows(context: StatementContext, full: boolean): Promise<Ce
     session.user,
     session.clientHost,
     showTime(context, session.openedAtMs),
-    'internal',
-    session.database || null,
+    catalogOf(session.database) ?? OWN_CATALOG,
+    bareDatabase(session.database) ?? null,
     session.queryId ? 'Query' : 'Sleep',
     Math.floor(session.elapsedMs / 1000),
     stateOf(session),
