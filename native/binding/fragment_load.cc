@@ -7,11 +7,13 @@
 #include "binding/checksums.h"
 #include "binding/decompressed.h"
 #include "binding/delete_messages.h"
+#include "binding/export_messages.h"
 #include "binding/exports.h"
 #include "binding/handle.h"
 #include "binding/load_messages.h"
 #include "binding/values.h"
 #include "common/hash.h"
+#include "load/export/export_writer.h"
 #include "load/table_writer.h"
 
 namespace bulkhead::binding {
@@ -56,6 +58,14 @@ const Exports kExports{
 std::unique_ptr<load::ByteSource> AsItsBytesSay(std::unique_ptr<load::ByteSource> source, const std::string& name,
                                                 WorkContext& context) {
   return Decompressed(std::move(source), load::Compression::kAny, name, context);
+}
+
+void SetSource(Napi::Object event, const std::string& path, const std::string& contents) {
+  if (path.empty()) {
+    event.Set("source", Napi::Buffer<char>::Copy(event.Env(), contents.data(), contents.size()));
+  } else {
+    event.Set("source", path);
+  }
 }
 
 }  // namespace
@@ -107,6 +117,7 @@ FragmentLoad::FragmentLoad(Napi::Value setup)
     sink_ = ToSinkSpec(sink);
     deletes_ = ToDeleteSpec(Field(sink, "deletes"));
   }
+  if (const Napi::Value sink = Field(setup, "fileSink"); !sink.IsUndefined()) export_ = ToExportSpec(sink);
   for (const Napi::Value table : ToVector(Field(setup, "tables"), [](Napi::Value item) { return item; })) {
     tables_[ToUint32(Field(table, "index"))] = {.format = ToTextFormat(Field(table, "format")),
                                                 .columns = ToVector(Field(table, "columns"), ToColumn),
@@ -136,6 +147,7 @@ std::unique_ptr<Stream> FragmentLoad::OpenScan(const plan::Scan& scan, Query& qu
 }
 
 void FragmentLoad::Write(Stream& rows, Query& query) {
+  if (export_) return Export(rows, query);
   if (!sink_) throw Error(ErrorKind::kInternal, "The fragment has no sink");
   const auto reserve_ids = [&](uint32_t count, int64_t above) {
     const LentBytes bytes = Ask(query, [=](Napi::Object event) {
@@ -170,6 +182,20 @@ void FragmentLoad::Write(Stream& rows, Query& query) {
   Ask(query, [counts](Napi::Object event) { event.Set("counts", CountsToJs(event.Env(), counts)); });
 }
 
+void FragmentLoad::Export(Stream& rows, Query& query) {
+  has_used_folder_ = true;
+  const auto take = [&](load::ExportedFile file) {
+    Ask(query, [file = std::move(file)](Napi::Object event) {
+      SetSource(event, file.path, file.contents);
+      event.Set("sizeBytes", file.size_bytes);
+      event.Set("rowCount", file.rows);
+      event.Set("folderValues", LiteralsToJs(event.Env(), file.folder_values));
+    });
+  };
+  load::WriteFiles(rows, *export_, {folder_, Crc32, take}, query);
+  Ask(query, [](Napi::Object event) { event.Set("counts", CountsToJs(event.Env(), {})); });
+}
+
 void FragmentLoad::HandOver(load::LocalFile file, Query& query) {
   if (!file.path.empty()) has_used_folder_ = true;
   const uint64_t id = ++last_id_;
@@ -181,11 +207,7 @@ void FragmentLoad::HandOver(load::LocalFile file, Query& query) {
   Ask(query, [id, file = std::move(file)](Napi::Object event) {
     const Napi::Env env = event.Env();
     event.Set("id", id);
-    if (file.path.empty()) {
-      event.Set("source", Napi::Buffer<char>::Copy(env, file.contents.data(), file.contents.size()));
-    } else {
-      event.Set("source", file.path);
-    }
+    SetSource(event, file.path, file.contents);
     if (!file.row_map.empty()) {
       const std::span<const std::byte> bytes = std::as_bytes(std::span(file.row_map));
       event.Set("rowMap", Napi::Buffer<std::byte>::Copy(env, bytes.data(), bytes.size()));

@@ -16,6 +16,7 @@
 
 #include "binding/js_thread.h"
 #include "cache/block_pool.h"
+#include "load/export/export_spec.h"
 #include "load/parquet_file.h"
 #include "load/row_deleter.h"
 #include "load/text/text_scan.h"
@@ -36,7 +37,7 @@ class FragmentLoad {
   std::unique_ptr<Stream> OpenScan(const plan::Scan& scan, Query& query);
   void Write(Stream& rows, Query& query);
 
-  [[nodiscard]] bool has_sink() const { return sink_.has_value(); }
+  [[nodiscard]] bool has_sink() const { return sink_ || export_; }
   void Answer(uint64_t request, LentBytes bytes);
   // Puts the chunks of a file that has been given its key into the block pool.
   void Cache(uint64_t file, std::string key_prefix);
@@ -50,6 +51,7 @@ class FragmentLoad {
     cache::Fill fill;
   };
 
+  void Export(Stream& rows, Query& query);
   void HandOver(load::LocalFile file, Query& query);
   // Calls the listener with `{request, ...}` and waits, without a CPU slot, for the answer or the query's failure.
   LentBytes Ask(Query& query, std::function<void(Napi::Object event)> describe);
@@ -58,6 +60,7 @@ class FragmentLoad {
   const JsThread listener_;
   std::map<uint32_t, load::TextTable> tables_;
   std::optional<load::SinkSpec> sink_;
+  std::optional<load::ExportSpec> export_;
   std::optional<load::DeleteSpec> deletes_;
   // By table, the files whose bytes came with the fragment.
   std::map<uint32_t, std::vector<std::string>> contents_;

@@ -37,6 +37,7 @@ ZSTD_CCtx_s* ZSTD_initStaticCCtx(void* workspace, size_t size);
 size_t ZSTD_CCtx_setParameter(ZSTD_CCtx_s* state, ZSTD_cParameter parameter, int value);
 size_t ZSTD_CCtx_setPledgedSrcSize(ZSTD_CCtx_s* state, unsigned long long size);
 size_t ZSTD_compressBound(size_t size);
+size_t ZSTD_compress(void* output, size_t capacity, const void* input, size_t size, int level);
 size_t ZSTD_compressStream2(ZSTD_CCtx_s* state, ZSTD_outBuffer_s* output, ZSTD_inBuffer_s* input,
                             ZSTD_EndDirective end);
 

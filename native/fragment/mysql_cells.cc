@@ -24,6 +24,11 @@ char* Counted(char* out, const void* values, uint32_t row, uint32_t scale) {
   return end;
 }
 
+template <class T, char* (*Write)(char*, T, uint32_t)>
+char* Bare(char* out, const void* values, uint32_t row, uint32_t scale) {
+  return Write(out, static_cast<const T*>(values)[row], scale);
+}
+
 template <class T>
 char* Verbatim(char* out, const void* values, uint32_t row, uint32_t /*scale*/) {
   return static_cast<char*>(std::memcpy(out, static_cast<const T*>(values) + row, sizeof(T))) + sizeof(T);
@@ -135,6 +140,28 @@ CellWriter CellWriterFor(Type type, Protocol protocol) {
       return NumberWriter<double>(as_text);
     default:
       return StringCell;
+  }
+}
+
+CellWriter TextWriterFor(Type type) {
+  if (type.kind == TypeKind::kDate) return Bare<int32_t, DateText>;
+  if (type.kind == TypeKind::kDateTime) return Bare<int64_t, DateTimeText>;
+  if (type.kind == TypeKind::kTime) return Bare<int64_t, TimeText>;
+  switch (LaneOf(type)) {
+    case Lane::kI8:
+      return Bare<int8_t, NumberText>;
+    case Lane::kI16:
+      return Bare<int16_t, NumberText>;
+    case Lane::kI32:
+      return Bare<int32_t, NumberText>;
+    case Lane::kI64:
+      return Bare<int64_t, NumberText>;
+    case Lane::kI128:
+      return Bare<Int128, NumberText>;
+    case Lane::kF32:
+      return Bare<float, NumberText>;
+    default:
+      return Bare<double, NumberText>;
   }
 }
 

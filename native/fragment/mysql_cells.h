@@ -20,5 +20,7 @@ using CellWriter = char* (*)(char* out, const void* values, uint32_t row, uint32
 
 // Binary cells match the field types of src/fe/mysql/replies.ts.
 CellWriter CellWriterFor(Type type, Protocol protocol);
+// The text alone, with no length before it. Not for strings.
+CellWriter TextWriterFor(Type type);
 
 }  // namespace bulkhead::mysql

@@ -1,68 +1,18 @@
 #include "load/parquet_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "common/error.h"
-#include "common/file.h"
 #include "common/limits.h"
 #include "load/load_limits.h"
+#include "load/staged_file.h"
 
 namespace bulkhead::load {
 namespace {
 
-// A file that is no larger never touches the local disk.
-constexpr size_t kHeldFileBytes = size_t{1} << 20;
 // Rows between two checkpoints.
 constexpr size_t kStepRows = size_t{8} * kBatchRows;
-
-// Gathers a file's bytes in memory, and moves them to the disk whenever they grow past kHeldFileBytes.
-class StagedFile {
- public:
-  StagedFile(const std::string& folder, uint64_t number) : folder_(folder), number_(number) {}
-
-  void Append(std::span<const uint8_t> bytes) {
-    if (held_.size() + bytes.size() > kHeldFileBytes) Store();
-    held_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  }
-
-  void MoveTo(LocalFile& file) {
-    if (!file_) {
-      file.contents = std::move(held_);
-      return;
-    }
-    Store();
-    file.path = path();
-  }
-
- private:
-  [[nodiscard]] std::string path() const { return folder_ + "/" + std::to_string(number_); }
-
-  void Store() {
-    try {
-      if (!file_) {
-        if (mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) File::Check(-1);
-        file_.emplace(open(path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-      }
-      file_->Append({reinterpret_cast<const uint8_t*>(held_.data()), held_.size()});
-      held_.clear();
-    } catch (const std::system_error& error) {
-      const int code = error.code().value();
-      if (code == ENOSPC || code == EDQUOT) throw FullDiskError("the files of a load until they are uploaded");
-      throw Error(ErrorKind::kStorage,
-                  "Cannot write to the disk of the backend's --data-dir: " + error.code().message());
-    }
-  }
-
-  const std::string& folder_;
-  uint64_t number_;
-  std::string held_;
-  std::optional<File> file_;
-};
 
 // Whole batches, and about equally many in each group.
 size_t RowsPerGroup(const Run& run, size_t rows) {
@@ -133,7 +83,7 @@ std::vector<uint32_t> RowMapOf(const Run& run, uint32_t column, std::span<const 
 
 size_t WriterBytes(const Run& run) {
   const size_t rows = std::min(run.rows(), kBlockRows);
-  return kHeldFileBytes + rows * (sizeof(Int128) + 1) +
+  return StagedFile::kHeldBytes + rows * (sizeof(Int128) + 1) +
          parquet::FileWriter::WorkingBytes(rows, run.string_bytes(), run.longest_string_bytes());
 }
 
@@ -162,7 +112,7 @@ LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const
     });
   }
   file.summary = writer.Finish();
-  staged.MoveTo(file);
+  staged.MoveTo(file.path, file.contents);
   if (spec.moved_column) file.row_map = RowMapOf(run, spec.columns.size(), rows, options.crc32, context);
   return file;
 }

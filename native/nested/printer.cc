@@ -83,7 +83,9 @@ void Printer::AppendScalar(Type type, std::string_view bytes) {
   if (is_json_ && type.kind == TypeKind::kBoolean) return Append(Decode<int64_t>(bytes) != 0 ? "true" : "false");
   std::array<char, mysql::kMaxValueTextBytes> buffer{};
   const std::string_view text(buffer.data(), WriteScalar(buffer.data(), type, bytes));
-  type.kind >= TypeKind::kDate ? AppendQuoted(text, false) : Append(text);
+  // JSON has no number for NaN and the infinities.
+  const bool is_word = is_json_ && type.is_real() && text.back() > '9';
+  type.kind >= TypeKind::kDate || is_word ? AppendQuoted(text, false) : Append(text);
 }
 
 // A byte of VARBINARY is written as the character with its number.

@@ -39,62 +39,75 @@ size_t FileWriter::WorkingBytes(size_t rows, size_t string_bytes, size_t longest
   return kFixedBytes + rows * kRowBytes + 3 * page_bytes;
 }
 
-FileWriter::FileWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context)
+RowGroupWriter::RowGroupWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context)
     : columns_(std::move(columns)),
-      write_(std::move(write)),
-      crc32_(crc32),
-      chunks_([this](std::span<const uint8_t> bytes) { Write(bytes); }, context),
+      chunks_(
+          [this, write = std::move(write), crc32](std::span<const uint8_t> bytes) {
+            checksum_ = crc32(checksum_, bytes);
+            write(bytes);
+          },
+          context),
       shredder_(context) {
   for (const Column& column : columns_) {
     leaves_.push_back(LeavesOf(column.name, column.nested ? *column.nested : NestedType{.type = column.type}));
-    leaf_count_ += leaves_.back().size();
   }
+}
+
+WrittenRowGroup RowGroupWriter::Write(uint32_t rows, const ColumnAt& column_at) {
+  WrittenRowGroup group{.stats = {rows, {}}};
+  for (uint32_t index = 0; index < columns_.size(); ++index) {
+    const FlatColumn column = column_at(index);
+    const NestedType* nested = columns_[index].nested.get();
+    for (const Leaf& leaf : leaves_[index]) {
+      const Levels levels =
+          nested != nullptr ? shredder_.Shred(*nested, leaf, column, rows) : Levels(column.valid, rows);
+      checksum_ = 0;
+      WrittenChunk chunk = chunks_.Write(leaf.type, nested != nullptr ? shredder_.values() : column.values, levels);
+      group.chunks.push_back({std::move(chunk), levels.size(), checksum_});
+    }
+    group.stats.columns.push_back(nested != nullptr ? NestedStats(column, rows) : group.chunks.back().written.stats);
+  }
+  return group;
+}
+
+FileWriter::FileWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context)
+    : write_(std::move(write)), crc32_(crc32), groups_(std::move(columns), write_, crc32, context) {
+  for (const std::vector<Leaf>& leaves : groups_.leaves()) leaf_count_ += leaves.size();
   Write(kMagic);
 }
 
-WrittenChunk FileWriter::WriteChunk(const Leaf& leaf, const void* values, const Levels& levels) {
-  const uint64_t offset = summary_.size_bytes;
-  checksum_ = 0;
-  WrittenChunk chunk = chunks_.Write(leaf.type, values, levels);
-  for (int shift = 28; shift >= 0; shift -= 4) chunk_checksums_ += "0123456789abcdef"[checksum_ >> shift & 15];
-  WriteChunkMetadata(row_groups_, leaf, chunk, levels.size(), offset);
-  return chunk;
-}
-
-void FileWriter::WriteRowGroup(uint32_t rows, const std::function<FlatColumn(uint32_t)>& column_at) {
-  RowGroupStats& stats = summary_.row_groups.emplace_back(RowGroupStats{rows, {}});
+RowGroupStats FileWriter::AddRowGroup(WrittenRowGroup group) {
   const uint64_t start = summary_.size_bytes;
   row_groups_.Record([&] {
     uint64_t uncompressed_bytes = 0;
     row_groups_.List(1, ThriftWriter::kStruct, leaf_count_);
-    for (uint32_t index = 0; index < columns_.size(); ++index) {
-      const FlatColumn column = column_at(index);
-      const NestedType* nested = columns_[index].nested.get();
-      for (const Leaf& leaf : leaves_[index]) {
-        const Levels levels =
-            nested != nullptr ? shredder_.Shred(*nested, leaf, column, rows) : Levels(column.valid, rows);
-        WrittenChunk chunk = WriteChunk(leaf, nested != nullptr ? shredder_.values() : column.values, levels);
-        uncompressed_bytes += chunk.layout.uncompressed_bytes;
-        if (nested == nullptr) stats.columns.push_back(std::move(chunk.stats));
+    auto chunk = group.chunks.begin();
+    for (const std::vector<Leaf>& leaves : groups_.leaves()) {
+      for (const Leaf& leaf : leaves) {
+        const auto& [written, count, checksum] = *chunk++;
+        for (int shift = 28; shift >= 0; shift -= 4) chunk_checksums_ += "0123456789abcdef"[checksum >> shift & 15];
+        WriteChunkMetadata(row_groups_, leaf, written, count, summary_.size_bytes);
+        summary_.size_bytes += written.layout.stored_bytes;
+        uncompressed_bytes += written.layout.uncompressed_bytes;
       }
-      if (nested != nullptr) stats.columns.push_back(NestedStats(column, rows));
     }
     row_groups_.I64(2, uncompressed_bytes);
-    row_groups_.I64(3, rows);
+    row_groups_.I64(3, group.stats.row_count);
     row_groups_.I64(5, start);
     row_groups_.I64(6, summary_.size_bytes - start);
   });
+  rows_ += group.stats.row_count;
+  ++row_group_count_;
+  return std::move(group.stats);
 }
 
 FileSummary FileWriter::Finish() {
-  uint64_t rows = 0;
-  for (const RowGroupStats& group : summary_.row_groups) rows += group.row_count;
   ThriftWriter footer;
   footer.Record([&] {
     footer.I32(1, 1);
-    WriteSchema(footer, columns_);
-    footer.I64(3, rows);
-    footer.List(4, ThriftWriter::kStruct, summary_.row_groups.size());
+    WriteSchema(footer, groups_.columns());
+    footer.I64(3, rows_);
+    footer.List(4, ThriftWriter::kStruct, row_group_count_);
     footer.Append(row_groups_);
     footer.List(5, ThriftWriter::kStruct, 1);
     footer.Record([&] {
@@ -107,16 +120,14 @@ FileSummary FileWriter::Finish() {
     footer.List(7, ThriftWriter::kStruct, leaf_count_);
     for (size_t index = 0; index < leaf_count_; ++index) footer.Record([&] { footer.EmptyStruct(1); });
   });
-  checksum_ = 0;
   Write(footer.bytes());
-  summary_.footer_checksum = checksum_;
+  summary_.footer_checksum = crc32_(0, footer.bytes());
   Write(std::bit_cast<std::array<uint8_t, 4>>(static_cast<uint32_t>(footer.bytes().size())));
   Write(kMagic);
   return std::move(summary_);
 }
 
 void FileWriter::Write(std::span<const uint8_t> bytes) {
-  checksum_ = crc32_(checksum_, bytes);
   summary_.size_bytes += bytes.size();
   write_(bytes);
 }

@@ -21,7 +21,44 @@ struct FileSummary {
   std::vector<RowGroupStats> row_groups;
 };
 
-// Writes one Parquet file from start to end, holding only a page of it. One thread at a time.
+// What a footer needs of a row group, wherever in a file its bytes are put.
+struct WrittenRowGroup {
+  struct Chunk {
+    WrittenChunk written;
+    // Of values and NULLs.
+    uint64_t count = 0;
+    uint32_t checksum = 0;
+  };
+  std::vector<Chunk> chunks;
+  RowGroupStats stats;
+};
+
+using ColumnAt = std::function<FlatColumn(uint32_t column)>;
+
+// Writes the pages of one row group after another, holding only a page. One thread at a time.
+class RowGroupWriter {
+ public:
+  RowGroupWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context);
+  RowGroupWriter(const RowGroupWriter&) = delete;
+  RowGroupWriter& operator=(const RowGroupWriter&) = delete;
+
+  // Asks for each column in turn, and has done with it by the next call. It needs at least one row.
+  WrittenRowGroup Write(uint32_t rows, const ColumnAt& column_at);
+
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  // Of each column.
+  [[nodiscard]] const std::vector<std::vector<Leaf>>& leaves() const { return leaves_; }
+
+ private:
+  const std::vector<Column> columns_;
+  std::vector<std::vector<Leaf>> leaves_;
+  ChunkWriter chunks_;
+  Shredder shredder_;
+  // Of the chunk that is being written.
+  uint32_t checksum_ = 0;
+};
+
+// Writes one Parquet file from start to end. One thread at a time.
 // The footer lists each column chunk's checksum, as docs/tables.md describes.
 class FileWriter {
  public:
@@ -29,28 +66,28 @@ class FileWriter {
   static size_t WorkingBytes(size_t rows, size_t string_bytes, size_t longest_string_bytes);
 
   FileWriter(std::vector<Column> columns, WriteBytes write, Crc32 crc32, WorkContext& context);
-  FileWriter(const FileWriter&) = delete;
-  FileWriter& operator=(const FileWriter&) = delete;
 
-  // Asks for each column in turn, and has done with it by the next call. It needs at least one row.
-  void WriteRowGroup(uint32_t rows, const std::function<FlatColumn(uint32_t column)>& column_at);
+  void WriteRowGroup(uint32_t rows, const ColumnAt& column_at) {
+    summary_.row_groups.push_back(AddRowGroup(groups_.Write(rows, column_at)));
+  }
+  // For one that another RowGroupWriter made, and whose bytes the caller has just added to the file.
+  // Its statistics are given back, and are no part of the summary.
+  RowGroupStats AddRowGroup(WrittenRowGroup group);
   FileSummary Finish();
+
+  // What is held of the footer so far.
+  [[nodiscard]] size_t footer_bytes() const { return row_groups_.bytes().size() + chunk_checksums_.size(); }
 
  private:
   void Write(std::span<const uint8_t> bytes);
-  WrittenChunk WriteChunk(const Leaf& leaf, const void* values, const Levels& levels);
 
-  const std::vector<Column> columns_;
-  // Of each column.
-  std::vector<std::vector<Leaf>> leaves_;
-  size_t leaf_count_ = 0;
   const WriteBytes write_;
   const Crc32 crc32_;
-  ChunkWriter chunks_;
-  Shredder shredder_;
+  RowGroupWriter groups_;
+  size_t leaf_count_ = 0;
   FileSummary summary_;
-  // Of what has been written since it was last zeroed.
-  uint32_t checksum_ = 0;
+  uint64_t rows_ = 0;
+  size_t row_group_count_ = 0;
   std::string chunk_checksums_;
   ThriftWriter row_groups_;
 };

@@ -148,6 +148,15 @@ export const MAX_LOAD_PARTITIONS = 4096;
 
 /** Files that one S3() or DATA INFILE reads. Their names travel in one gRPC message. */
 export const MAX_EXTERNAL_FILES = 50_000;
+/** Files that one export writes. Their drafts travel in one gRPC message, and a job keeps them in its row. */
+export const MAX_EXPORTED_FILES = 10_000;
+/** The least `max_file_size`. */
+export const MIN_EXPORTED_FILE_BYTES = 64 * 1024;
+/** EXPORT TABLE jobs that have not ended. As many ended ones are remembered. */
+export const MAX_EXPORTS = 1000;
+export const MAX_EXPORTS_PER_USER = 250;
+/** One that keeps being interrupted may be what is ending the servers. */
+export const MAX_EXPORT_TRIES = 3;
 
 /** Characters of a path with wildcards; S3's own limit for a key. */
 export const MAX_KEY_PATTERN_LENGTH = 1024;

@@ -12,6 +12,8 @@ import { Catalog, type CatalogTransaction } from './catalog/catalog.ts';
 import { connect, createSqliteFile } from './catalog/connect.ts';
 import { lockFolder } from './catalog/folder-lock.ts';
 import { keepLastSeen, readLastSeen } from './catalog/last-seen.ts';
+import { ExportJob } from './jobs/export/job.ts';
+import { EXPORT } from './jobs/export/spec.ts';
 import { WRITE_HISTORY } from './jobs/query-history/writer.ts';
 import { RoutineLoadJob } from './jobs/routine-load/job.ts';
 import { exportRoutineLoads } from './jobs/routine-load/metrics.ts';
@@ -34,6 +36,7 @@ import { ANNOUNCE_EVERY_MS, announceFrontend, withdrawFrontend } from './state/c
 import { acceptRegistration, startHeartbeats } from './state/cluster/heartbeats.ts';
 import { endOutdatedWork } from './state/session/sessions.ts';
 import { expireIdleTransactions } from './state/session/transaction-expiry.ts';
+import { exportReader } from './statements/export/export-table.ts';
 import type { Services } from './statements/services.ts';
 import { taskWork } from './statements/tasks/work.ts';
 
@@ -140,6 +143,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   await jobs.follow(ROUTINE_LOAD, (stored) => new RoutineLoadJob(services, stored));
   const [work, running] = [taskWork(services), new Map<TaskJob, number>()];
   await jobs.follow(TASK, (stored) => new TaskJob(services, work, running, stored));
+  await jobs.follow(EXPORT, (stored) => new ExportJob(services, exportReader(services), stored));
   exportRoutineLoads(services);
   const mysql = new MysqlServer(
     services,

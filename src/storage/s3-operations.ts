@@ -112,7 +112,9 @@ export const OPERATIONS: { [Op in Operation]: (call: Call, args: ArgsOf<Op>) => 
   },
   async listUploads({ client, object: { Bucket, Key }, options }) {
     const { Uploads = [] } = await client.send(new s3.ListMultipartUploadsCommand({ Bucket, Prefix: Key }), options);
-    return Uploads.flatMap((upload) => (upload.Key === Key && upload.UploadId ? [upload.UploadId] : []));
+    return Uploads.flatMap((upload) =>
+      upload.Key && upload.UploadId ? { key: upload.Key, uploadId: upload.UploadId } : [],
+    );
   },
   async delete({ client, object, options }) {
     await client.send(new s3.DeleteObjectCommand(object), options);

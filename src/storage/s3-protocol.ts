@@ -14,7 +14,7 @@ export interface S3Operations {
   putPart: (args: { uploadId: string; partNumber: number; source: FileSource; range: ByteRange }) => string;
   finishUpload: (args: { uploadId: string; partTags: string[] }) => undefined;
   abortUpload: (args: { uploadId: string }) => undefined;
-  listUploads: (args: object) => string[];
+  listUploads: (args: object) => { key: string; uploadId: string }[];
   list: (args: { pageToken: string | undefined }) => { objects: ObjectInfo[]; nextPageToken: string | undefined };
   delete: (args: object) => undefined;
 }

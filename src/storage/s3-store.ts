@@ -1,4 +1,5 @@
 import { forEachConcurrently } from '../common/concurrency.ts';
+import type { Draft, DraftStore } from './drafts.ts';
 import { Hedger } from './hedging.ts';
 import { sizeOf } from './local-file.ts';
 import {
@@ -47,7 +48,13 @@ function unlessStatus<T>(statuses: readonly number[], request: Promise<T>): Prom
   });
 }
 
-export class S3Store implements ObjectStore {
+/** A multipart upload that has all its parts. As JSON, it is a draft's ticket. */
+type Upload = ArgsOf<'finishUpload'>;
+
+/** Where the keys or the store do not allow clearing up uploads, that is left to the bucket's lifecycle rules. */
+const REFUSALS = [403, 404, 405, 501];
+
+export class S3Store implements ObjectStore, DraftStore {
   readonly url: string;
   readonly #transfers: TransferPool;
   readonly #location: S3Location;
@@ -99,41 +106,75 @@ export class S3Store implements ObjectStore {
   }
 
   async delete(key: string, options: DeleteOptions = {}): Promise<void> {
-    if (options.unfinished) await this.#abortUploads(key, options);
+    for (const draft of options.unfinished ? await this.findDrafts(key, '', options) : []) {
+      if (draft.key === key) await this.discardDraft(draft, options);
+    }
     // S3 reports success for a missing key, but Google's store does not.
     await unlessStatus([404], this.#request('delete', key, {}, options));
   }
 
-  /** Where the keys or the store do not allow this, it is left to the bucket's lifecycle rules. */
-  async #abortUploads(key: string, options: TransferOptions): Promise<void> {
-    const refusals = [403, 404, 405, 501];
-    for (const uploadId of (await unlessStatus(refusals, this.#request('listUploads', key, {}, options))) ?? []) {
-      await unlessStatus(refusals, this.#request('abortUpload', key, { uploadId }, options));
-    }
+  async putDraft(key: string, source: FileSource, options: TransferOptions): Promise<Draft> {
+    const whole = { offset: 0, length: await sizeOf(source) };
+    return { key, ticket: JSON.stringify(await this.#uploadParts(key, source, whole, options)) };
+  }
+
+  publishDraft({ key, ticket }: Draft, options: TransferOptions): Promise<void> {
+    return this.#finishUpload(key, JSON.parse(ticket), () => true, options);
+  }
+
+  async discardDraft({ key, ticket }: Draft, options: TransferOptions): Promise<void> {
+    const { uploadId }: Upload = JSON.parse(ticket);
+    await unlessStatus(REFUSALS, this.#request('abortUpload', key, { uploadId }, options));
+  }
+
+  async findDrafts(prefix: string, mark: string, options: TransferOptions): Promise<Draft[]> {
+    const uploads = (await unlessStatus(REFUSALS, this.#request('listUploads', prefix, {}, options))) ?? [];
+    return uploads
+      .filter(({ key }) => key.includes(mark))
+      .map(({ key, uploadId }) => ({ key: key.slice(this.#keyPrefix.length), ticket: JSON.stringify({ uploadId }) }));
   }
 
   async #putInParts(key: string, source: FileSource, whole: ByteRange, options: TransferOptions): Promise<void> {
-    const parts = splitRange(whole, Math.max(PIECE_BYTES, Math.ceil(whole.length / MAX_PARTS)));
     // To keys without s3:ListBucket, a missing object is forbidden.
     const before = await unlessStatus([403], this.stat(key, options));
+    const upload = await this.#uploadParts(key, source, whole, options);
+    const isOurs = (found: ObjectInfo): boolean =>
+      found.sizeBytes === whole.length && found.version !== before?.version;
+    await this.#finishUpload(key, upload, isOurs, options).catch((error: unknown) =>
+      this.#giveUp(key, upload.uploadId, error, options),
+    );
+  }
+
+  async #uploadParts(key: string, source: FileSource, whole: ByteRange, options: TransferOptions): Promise<Upload> {
+    const partBytes = Math.max(PIECE_BYTES, Math.ceil(whole.length / MAX_PARTS));
+    const parts = whole.length > 0 ? splitRange(whole, partBytes) : [whole];
     const uploadId = await this.#request('startUpload', key, {}, options);
-    try {
-      const partTags: string[] = [];
-      await forEachConcurrently(parts, CONCURRENT_PARTS, async (range, index) => {
-        const part = { uploadId, partNumber: index + 1, source, range };
-        const send = (): Promise<string> => this.#request('putPart', key, part, options);
-        partTags[index] = await paced(options, 'write', range.length, send);
-      });
-      await this.#request('finishUpload', key, { uploadId, partTags }, options).catch(async (error: unknown) => {
-        // When the reply to a successful attempt was lost, the next attempt finds the upload gone.
-        const after = failureOf(error)?.httpStatus === 404 ? await this.stat(key, options) : undefined;
-        if (after?.sizeBytes !== whole.length || after.version === before?.version) throw error;
-      });
-    } catch (error) {
-      // Parts are billed until aborted. One attempt, because the first failure is the one to report, and soon.
-      await this.#attempt('abortUpload', key, { uploadId }, { meter: options.meter }, 'first').catch(() => {});
-      throw error;
-    }
+    const partTags: string[] = [];
+    await forEachConcurrently(parts, CONCURRENT_PARTS, async (range, index) => {
+      const part = { uploadId, partNumber: index + 1, source, range };
+      const send = (): Promise<string> => this.#request('putPart', key, part, options);
+      partTags[index] = await paced(options, 'write', range.length, send);
+    }).catch((error: unknown) => this.#giveUp(key, uploadId, error, options));
+    return { uploadId, partTags };
+  }
+
+  async #finishUpload(
+    key: string,
+    upload: Upload,
+    isOurs: (found: ObjectInfo) => boolean,
+    options: TransferOptions,
+  ): Promise<void> {
+    await this.#request('finishUpload', key, upload, options).catch(async (error: unknown) => {
+      // When the reply to a successful attempt was lost, the next attempt finds the upload gone.
+      const found = failureOf(error)?.httpStatus === 404 ? await this.stat(key, options) : undefined;
+      if (!found || !isOurs(found)) throw error;
+    });
+  }
+
+  /** Parts are billed until aborted. One attempt, because the first failure is the one to report, and soon. */
+  async #giveUp(key: string, uploadId: string, error: unknown, { meter }: TransferOptions): Promise<never> {
+    await this.#attempt('abortUpload', key, { uploadId }, { meter }, 'first').catch(() => {});
+    throw error;
   }
 
   #request<Op extends Operation>(

@@ -139,7 +139,9 @@ export class FragmentRun {
   }
 
   async #feed(index: number, { senders }: Exchange, runSender: RunSender, signal: AbortSignal): Promise<void> {
-    const take = async (sender: Exchange_Sender, { rows, spent, stats = spent }: FragmentReply): Promise<void> => {
+    const take = async (sender: Exchange_Sender, reply: FragmentReply): Promise<void> => {
+      const { rows, written, spent, stats = spent } = reply;
+      if (written && !signal.aborted) void this.#replies.send({ written });
       if (stats) this.#senderStats?.set(sender, stats);
       if (rows && !signal.aborted) await this.#push(index, rows);
     };

@@ -6,13 +6,17 @@ import type { Fragment } from '../../generated/fragment.ts';
 import type { KafkaTopic, OffsetRange } from '../../generated/kafka.ts';
 import { LoadCoordinatorService, type TableSink, WriteProgress } from '../../generated/load.ts';
 import type { DataObject, TableInput } from '../../generated/table.ts';
+import { draftsOf } from '../../storage/drafts.ts';
 import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import { keyPrefix, keySuffix } from '../cache/chunk-key.ts';
 import { countRows } from '../engine/native-fragment.ts';
+import { DraftUploads } from './export/draft-uploads.ts';
+import { exportStore } from './export/steps.ts';
 import type { Topics } from './kafka/topics.ts';
 import {
+  type ExportedFile,
   type IdsRequest,
   type LoadHandle,
   type LoadRequest,
@@ -71,6 +75,7 @@ export class FragmentLoad {
   /** The bytes that the engine is reading, by the id of their reader or request. No two of those are alike. */
   readonly #lent = new Map<number, Buffer[]>();
   readonly #uploads = new Set<Promise<void>>();
+  readonly #drafts: DraftUploads | undefined;
   #unreportedBytes = 0;
 
   /** `folder` holds large files until they are uploaded. */
@@ -86,11 +91,13 @@ export class FragmentLoad {
       if (!external?.text) return [];
       return [{ index, format: external.text, columns, names, maxRows: countRows(table), contents: contentsOf(table) }];
     });
-    const { sink, workloadGroup: group } = fragment;
+    const { sink, fileSink, workloadGroup: group } = fragment;
+    this.#drafts = fileSink && new DraftUploads(fileSink, draftsOf(exportStore(fileSink.target, environment.stores)));
     const keySuffixes = sink?.disableFileCache ? undefined : sink?.columns.map(keySuffix);
     this.handle = loadFunctions().openLoad({
       tables,
       sink,
+      fileSink,
       folder,
       caching: keySuffixes && { pool: environment.cache.pool, group, keySuffixes },
       listener: (request) => void this.#serve(request).catch(this.#fail),
@@ -98,10 +105,12 @@ export class FragmentLoad {
   }
 
   /** Call once the engine has left the fragment. */
-  async close(): Promise<void> {
+  async close(hasSucceeded: boolean): Promise<void> {
     this.#stop.abort(ENDED);
     const hasFolder = loadFunctions().closeLoad(this.handle);
     await Promise.allSettled(this.#uploads);
+    if (!hasSucceeded)
+      void this.#drafts?.discard(this.#environment.stores.transferOptions(this.#fragment.workloadGroup));
     if (hasFolder) await rm(this.#folder, { recursive: true, force: true });
   }
 
@@ -116,7 +125,8 @@ export class FragmentLoad {
       const most = typeof request.source === 'string' ? MAX_UPLOADS : MAX_SMALL_UPLOADS;
       while (this.#uploads.size >= most) await Promise.race(this.#uploads);
       // One that fails stays in the set, and so fails whatever waits for it.
-      const upload = this.#upload(request).then(() => void this.#uploads.delete(upload));
+      const uploading = 'folderValues' in request ? this.#uploadDraft(request) : this.#upload(request);
+      const upload = uploading.then(() => void this.#uploads.delete(upload));
       this.#uploads.add(upload);
       upload.catch(this.#fail);
     } else if ('above' in request) {
@@ -200,6 +210,10 @@ export class FragmentLoad {
     loadFunctions().cacheFile(this.handle, id, keyPrefix(scope, { key, version: '', sizeBytes }));
     void this.#report({ file: { key, sizeBytes, rowGroups, partitionKey, contents } });
     if (typeof source === 'string') await rm(source);
+  }
+
+  async #uploadDraft(file: ExportedFile): Promise<void> {
+    void this.#report({ draft: await this.#drafts?.upload(file, this.#transfer) });
   }
 
   /** Gives its key. */

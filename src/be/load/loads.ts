@@ -6,6 +6,7 @@ import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream, RpcServer } from '../../common/rpc/server.ts';
 import { Stop } from '../../common/stop.ts';
 import type { ClusterView } from '../../generated/backend.ts';
+import { ExportsService } from '../../generated/export.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { TopicsService } from '../../generated/kafka.ts';
 import { ExternalFilesService, LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
@@ -13,6 +14,7 @@ import type { BackendStores } from '../cache/backend-stores.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
 import type { HttpPort, LoadHead } from '../http/http-port.ts';
 import type { RunErrand } from '../workload/errand.ts';
+import { ExportSteps } from './export/steps.ts';
 import { FragmentLoad, type LoadEnvironment } from './fragment-load.ts';
 import { inspectFiles } from './inspect.ts';
 import type { Topics } from './kafka/topics.ts';
@@ -34,7 +36,7 @@ export interface LoadsOptions {
 /** For a client to follow an FE's redirect. */
 const REDIRECT_MS = 500;
 
-/** How data enters through this BE: Stream Load, external files, and the fragments that write tables. */
+/** How data enters through this BE: Stream Load, external files, and the fragments that write tables or exports. */
 export class Loads {
   readonly #environment: LoadEnvironment;
   readonly #folder: string;
@@ -56,7 +58,8 @@ export class Loads {
     replies: ReplyStream<FragmentReply>,
     run: (replies: ReplyStream<FragmentReply>, load?: LoadHandle) => Promise<void>,
   ): Promise<void> {
-    if (!fragment.sink && !fragment.tables.some(({ external }) => external?.text)) return run(replies);
+    if (!fragment.sink && !fragment.fileSink && !fragment.tables.some(({ external }) => external?.text))
+      return run(replies);
     await this.#environment.giveWay(fragment.workloadGroup);
     const failure = new Stop();
     replies.signal.throwIfAborted();
@@ -65,10 +68,12 @@ export class Loads {
       send: (written) => replies.send({ written }),
       fail: (error) => failure.abort(error),
     });
+    let hasSucceeded = false;
     try {
       await run({ send: replies.send, signal: failure.signal }, load.handle);
+      hasSucceeded = true;
     } finally {
-      await load.close();
+      await load.close(hasSucceeded);
     }
   }
 
@@ -90,6 +95,12 @@ export class Loads {
     server.unary(ExternalFilesService.inspect, (request, signal) =>
       this.#runErrand(request, (errand) => inspectFiles(request, this.#environment, errand, signal)),
     );
+    for (const step of ['check', 'publish', 'abandon'] as const) {
+      const { stores, giveWay } = this.#environment;
+      server.unary(ExportsService[step], (request) =>
+        new ExportSteps(request, stores, giveWay)[step]().then(() => ({})),
+      );
+    }
     server.unary(ExternalFilesService.readSmallBody, async ({ uploadId, maxBytes }) => {
       const body = await this.#environment.uploads.named(uploadId).readIfSmall(maxBytes);
       // Otherwise there may be no other BE to write it.

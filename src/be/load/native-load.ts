@@ -1,6 +1,8 @@
 import { addon, type Handle } from '../../common/addon.ts';
 import type { Type } from '../../common/types.ts';
+import type { DraftFile, FileSink } from '../../generated/export.ts';
 import type { ReserveIdsRequest, TableSink, WriteProgress, WrittenFile } from '../../generated/load.ts';
+import type { Literal } from '../../generated/plan.ts';
 import type { TableColumn, TextFormat } from '../../generated/table.ts';
 import type { FileSource } from '../../storage/object-store.ts';
 import type { BlockPool } from '../engine/cache-addon.ts';
@@ -24,6 +26,12 @@ export interface LocalFile extends Pick<WrittenFile, 'rowGroups' | 'partitionKey
   rowMap?: Buffer;
 }
 
+/** The same for a file of an export. */
+export interface ExportedFile extends Pick<DraftFile, 'sizeBytes' | 'rowCount'> {
+  source: FileSource;
+  folderValues: Literal[];
+}
+
 /** The answer is the first id and the end, each as a little-endian int64. */
 export type IdsRequest = Pick<ReserveIdsRequest, 'count' | 'above'>;
 
@@ -31,6 +39,7 @@ export type IdsRequest = Pick<ReserveIdsRequest, 'count' | 'above'>;
 export type LoadRequest = { request: number } & (
   | ReadRequest
   | LocalFile
+  | ExportedFile
   | IdsRequest
   | { counts: Partial<WriteProgress> }
   | { deleted: WriteProgress['deleted'] }
@@ -48,6 +57,7 @@ export interface LoadSetup {
     contents: Buffer[];
   }[];
   sink: TableSink | undefined;
+  fileSink: FileSink | undefined;
   /** For large files until they are uploaded. The engine makes it if it needs it. */
   folder: string;
   /** With a suffix for each of the sink's columns. Undefined to cache nothing that is written. */

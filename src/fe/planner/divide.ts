@@ -24,6 +24,8 @@ export interface DividedQuery {
   root: Relation;
   /** What the other BEs send, for each exchange. */
   senders: Relation[];
+  /** Whether the one sender gives a part of the result itself. */
+  isSpread?: boolean;
 }
 
 /** A smaller table than these seldom holds enough of the work to be worth dividing. */
@@ -49,7 +51,7 @@ function selectsRows(relation: Relation): boolean {
   return nodesOf(relation).some((node) => node.kind === 'filter' || node.kind === 'join');
 }
 
-function divideBy(source: TableSource, root: Relation, ids: ColumnIds): DividedQuery | undefined {
+function divideBy(source: TableSource, root: Relation, ids: ColumnIds, spreads: boolean): DividedQuery | undefined {
   const senders: Relation[] = [];
   const rows = splitsOf(source).rowCount;
   const gains = (relation: Relation): boolean =>
@@ -81,20 +83,21 @@ function divideBy(source: TableSource, root: Relation, ids: ColumnIds): DividedQ
     return limited ?? (gains(relation) && selectsRows(relation) ? gather(relation) : mapInputs(relation, visit));
   };
 
+  if (spreads && gains(root)) return { divided: source, root: gather(root), senders, isSpread: true };
   // A step runs many times, and an exchange can be read only once.
   const merged = mapParts(root, (part, isStep) => (isStep ? part : visit(part)));
   return senders.length > 0 ? { divided: source, root: merged, senders } : undefined;
 }
 
 /** Divides by the largest table reference that allows it and has at least `minRows` to read. */
-export function divide(root: Relation, ids: ColumnIds, minRows: number): DividedQuery | undefined {
+export function divide(root: Relation, ids: ColumnIds, minRows: number, spreads = false): DividedQuery | undefined {
   const candidates = [...new Set(scansOf(root).map((scan) => scan.source))]
     .filter((source) => splitsOf(source).rowCount >= minRows && splitsOf(source).splits.length > 1)
     // Messages about a text file's rows name it by its position in one list.
     .filter((source) => !source.external?.text)
     .sort((left, right) => splitsOf(right).rowCount - splitsOf(left).rowCount);
   for (const source of candidates.slice(0, MAX_CANDIDATES)) {
-    const query = divideBy(source, root, ids);
+    const query = divideBy(source, root, ids, spreads);
     if (query) return query;
   }
   return undefined;

@@ -1,5 +1,7 @@
 /** Writes a placed query as the fragments that its root BE is sent. */
+
 import type { Type } from '../../common/types.ts';
+import type { FileSink } from '../../generated/export.ts';
 import { Fragment } from '../../generated/fragment.ts';
 import type { TableColumn, TableInput } from '../../generated/table.ts';
 import type { Relation } from '../sql/relation.ts';
@@ -91,13 +93,19 @@ function compile(root: Relation, header: FragmentHeader, divided?: TableSource):
   };
 }
 
-/** The root's fragment, which holds the others. The caller chooses its output. */
-export function rootFragment({ root, own, others, senders, divided }: PlacedQuery, header: FragmentHeader): Fragment {
+/** The root's fragment, which holds the others. The caller chooses its output, which may be `fileSink`. */
+export function rootFragment(placed: PlacedQuery, header: FragmentHeader, fileSink?: FileSink): Fragment {
+  const { root, own, others, senders, divided, isSpread } = placed;
   const exchanges = senders.map((sender) => {
     const fragmentFor = compile(sender, header, divided);
     return {
       types: resultTypes(sender),
-      senders: others.map((share) => ({ address: share.backend.address, fragment: fragmentFor(share) })),
+      senders: others.map((share, index) => {
+        const fragment = fragmentFor(share);
+        // It then sends no rows, and the root only waits for its end.
+        if (isSpread && fileSink) fragment.fileSink = { ...fileSink, share: index + 1 };
+        return { address: share.backend.address, fragment };
+      }),
     };
   });
   return { ...compile(root, header, divided)(own), exchanges };

@@ -11,6 +11,8 @@ import { learnZones } from './zones.ts';
 export interface PlanOptions {
   /** A table with fewer rows to read is not divided between BEs. */
   minDividedRows: number;
+  /** Each BE can deliver its own part of the result, so that is worth dividing however many rows it has. */
+  spreadsResult?: boolean;
 }
 
 /** A rewritten query, not yet tied to any BE. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { MethodDefinition } from '@grpc/grpc-js';
 import type { LiveBackend } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
@@ -20,8 +21,10 @@ import type { Shared } from '../state/shared.ts';
 import { Failover, type FailoverUses } from './failover.ts';
 import { sessionMemoryLimit, spillMode } from './memory-options.ts';
 
-/** What the root fragment does with its rows: encodes them for a client, or writes them to a table. */
-export type Delivery = Partial<Pick<Fragment, 'output' | 'firstSequenceId' | 'sink' | 'workloadGroup' | 'profile'>>;
+/** What the root fragment does with its rows: encodes them for a client, or writes them to a table or to files. */
+export type Delivery = Partial<
+  Pick<Fragment, 'output' | 'firstSequenceId' | 'sink' | 'fileSink' | 'workloadGroup' | 'profile'>
+>;
 
 const AWAIT_STOP_MS = 200;
 /** Of auto_profile_threshold_ms. */
@@ -32,6 +35,7 @@ function assign(
   plan: QueryPlan,
   live: readonly LiveBackend[],
   header: FragmentHeader,
+  { fileSink }: Delivery,
   onPlaced?: (placed: PlacedQuery) => void,
 ): { fragment: Fragment; backends: [LiveBackend, ...LiveBackend[]]; placed?: PlacedQuery } {
   if (plan instanceof ReusedPlan && !onPlaced) {
@@ -41,7 +45,7 @@ function assign(
   const placed = place(plan, live);
   onPlaced?.(placed);
   const others = placed.others.map((share) => share.backend);
-  return { fragment: rootFragment(placed, header), backends: [placed.own.backend, ...others], placed };
+  return { fragment: rootFragment(placed, header, fileSink), backends: [placed.own.backend, ...others], placed };
 }
 
 /** Nobody knows that a query is slow until it is. Only one that was far from it the last time goes unmeasured. */
@@ -97,8 +101,8 @@ export class Dispatcher {
 
   /**
    * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
-   * replies at the reader's pace. It is placed again if a BE is lost before any reply has been given.
-   * `onPlaced` sees each placement.
+   * replies at the reader's pace. It is placed again if a BE is lost before any reply has been given, or at any time
+   * in an export, whose drafts can be thrown away. `onPlaced` sees each placement.
    */
   async *runPlan(
     plan: QueryPlan,
@@ -117,7 +121,13 @@ export class Dispatcher {
       profileFor(plan, execution, delivery),
     );
     for (;;) {
-      const { fragment, backends, placed } = assign(plan, failover.backends(pinnedAddress(plan)), header, onPlaced);
+      const { fragment, backends, placed } = assign(
+        plan,
+        failover.backends(pinnedAddress(plan)),
+        header,
+        delivery,
+        onPlaced,
+      );
       Object.assign(fragment, delivery);
       if (header.profile !== 'UNMEASURED') {
         activity.profiled ??= [];
@@ -172,24 +182,34 @@ export class Dispatcher {
         if (stopped) await Promise.race([stopped, sleep(AWAIT_STOP_MS)]);
       }
       if (!loss) return;
-      await failover.recover(loss, backends, hasReplied);
+      await failover.recover(loss, backends, hasReplied && !delivery.fileSink);
     }
   }
 
   /** The FE itself never contacts a user's endpoint. */
   async inspect({ store, patterns, holder }: ExternalFiles, execution: Execution): Promise<InspectReply> {
-    const { rpc, admission } = this.#uses;
+    const { admission } = this.#uses;
     const { workloadGroup } = await admission.takeSlotEarly(execution);
     const request = { store, patterns, workloadGroup, memoryLimitBytes: sessionMemoryLimit(execution) };
+    const reply = await this.callBackend(ExternalFilesService.inspect, request, execution, { holder });
+    await admission.giveWay(execution);
+    return reply;
+  }
+
+  /** Calls `holder`, or else any BE of the session's compute group, and another if that is lost. */
+  async callBackend<Request, Reply>(
+    method: MethodDefinition<Request, Reply>,
+    request: Request,
+    execution: Execution,
+    { holder, signal = execution.signal }: { holder?: LiveBackend; signal?: AbortSignal },
+  ): Promise<Reply> {
     const failover = new Failover(this.#failing, execution);
     for (;;) {
       const backends = failover.backends(holder?.address);
       const backend = holder ?? (backends[Math.floor(Math.random() * backends.length)] as LiveBackend);
-      const call = callSignal(backend, execution.signal);
+      const call = callSignal(backend, signal);
       try {
-        const reply = await rpc.call(backend.address, ExternalFilesService.inspect, request, call);
-        await admission.giveWay(execution);
-        return reply;
+        return await this.#uses.rpc.call(backend.address, method, request, call);
       } catch (error) {
         if (holder || !(error instanceof PeerUnavailableError)) throw error;
         await failover.recover(error, [backend], false);

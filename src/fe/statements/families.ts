@@ -1,4 +1,5 @@
 /** A family of statements is a folder, with its grammar, handlers and system tables, and its lines here. */
+
 import { BulkheadError } from '../../common/errors.ts';
 import type { Statement } from '../query/shapes.ts';
 import { accountStatements } from './access/accounts.ts';
@@ -7,6 +8,7 @@ import { PRIVILEGE_TABLES, showGrantsStatements } from './access/show-grants.ts'
 import { propertyStatements } from './access/user-properties.ts';
 import { clusterStatements } from './cluster/statements.ts';
 import type { StatementFamily, StatementHandler } from './context.ts';
+import { exportStatements } from './export/statements.ts';
 import { HISTORY_TABLES } from './history/history.ts';
 import { historyStatements } from './history/statements.ts';
 import { writeStatements } from './load/statements.ts';
@@ -45,6 +47,7 @@ const FAMILIES: StatementFamily<never>[] = [
   tableChangeStatements,
   partitionStatements,
   writeStatements,
+  exportStatements,
   routineLoadStatements,
   transactionStatements,
   historyStatements,

@@ -16,6 +16,8 @@ export interface PlacedQuery {
   senders: Relation[];
   /** The table reference whose splits the shares hold. Absent when the query runs whole. */
   divided?: TableSource;
+  /** As in DividedQuery. */
+  isSpread?: boolean;
   own: Share;
   others: Share[];
 }
@@ -55,10 +57,10 @@ export function soleBackend(
 
 /** Decides where a query runs. `backends` is not empty, and is best the same array while its members are the same. */
 export function place(plan: QueryPlan, backends: readonly LiveBackend[]): PlacedQuery {
-  const { minDividedRows } = plan.options;
+  const { minDividedRows, spreadsResult } = plan.options;
   const ids = new ColumnIds(plan.nextColumnId);
   const pinnedTo = pinnedAddress(plan);
-  const query = backends.length > 1 && !pinnedTo ? divide(plan.root, ids, minDividedRows) : undefined;
+  const query = backends.length > 1 && !pinnedTo ? divide(plan.root, ids, minDividedRows, spreadsResult) : undefined;
   const [own, ...others] = query ? shareOut(splitsOf(query.divided).splits, backends) : [];
   if (query && own && others.length > 0) return { ...query, own, others };
   const backend = pinnedTo ? pinnedBackend(pinnedTo, backends) : bestBackend(plan.sources, backends);

@@ -1,6 +1,7 @@
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import {
   type TextFormat_Compression as Compression,
+  type TextFormat_Csv as Csv,
   type TextFormat_Step as Step,
   TextFormat,
 } from '../../../generated/table.ts';
@@ -13,7 +14,7 @@ export interface FileFormat {
   jsonPaths?: Step[][];
 }
 
-const CSV_HEADER_LINES: Record<string, number> = { csv: 0, csv_with_names: 1, csv_with_names_and_types: 2 };
+export const CSV_HEADER_LINES: Record<string, number> = { csv: 0, csv_with_names: 1, csv_with_names_and_types: 2 };
 /** Doris's names, and StarRocks's. */
 const COMPRESSIONS: Record<string, Compression> = {
   plain: 'ANY',
@@ -56,17 +57,27 @@ function singleByte(options: Options, name: string): Buffer {
   return bytes;
 }
 
-function csvFormat(options: Options, headerLines: number, compression: Compression): FileFormat {
-  const columnSeparator = separator('column_separator', options.text('column_separator') ?? '\t');
-  // Spreadsheets and people quote and pad fields. Doris's connectors, which send tabs and no header, never do.
-  const isOrdinaryCsv = headerLines > 0 || /^[,;]$/.test(`${columnSeparator}`);
-  const csv = {
-    columnSeparator,
-    refuseQuotes: isOrdinaryCsv && !options.has('enclose') && !options.has('trim_double_quotes'),
-    trimSpace: isOrdinaryCsv && !options.has('trim_space') ? undefined : options.flag('trim_space'),
+export function readCsvMarks(options: Options): Pick<Csv, 'columnSeparator' | 'lineDelimiter' | 'enclose' | 'escape'> {
+  return {
+    columnSeparator: separator('column_separator', options.text('column_separator') ?? '\t'),
     lineDelimiter: lineDelimiter(options),
     enclose: singleByte(options, 'enclose'),
     escape: singleByte(options, 'escape'),
+  };
+}
+
+/** Spreadsheets and people quote and pad fields. Doris's connectors, which send tabs and no header, never do. */
+export const isOrdinaryCsv = (columnSeparator: Buffer, headerLines: number): boolean =>
+  headerLines > 0 || /^[,;]$/.test(`${columnSeparator}`);
+
+function csvFormat(options: Options, headerLines: number, compression: Compression): FileFormat {
+  const explainsQuotes = options.has('enclose') || options.has('trim_double_quotes');
+  const given = readCsvMarks(options);
+  const isOrdinary = isOrdinaryCsv(given.columnSeparator, headerLines);
+  const csv = {
+    ...given,
+    refuseQuotes: isOrdinary && !explainsQuotes,
+    trimSpace: isOrdinary && !options.has('trim_space') ? undefined : options.flag('trim_space'),
     trimDoubleQuotes: options.flag('trim_double_quotes'),
     skipLines: options.count('skip_lines', 'skip_header'),
     headerLines,

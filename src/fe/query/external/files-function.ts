@@ -9,7 +9,7 @@ import { zonePeriods } from '../../sql/typing/zone-periods.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Dispatcher } from '../run-plan.ts';
 import { formatOfPath, placeInRow, readFileFormat } from './file-format.ts';
-import { locate, readStoreAccess, type StoreKind } from './location.ts';
+import { locate, readStoreAccess, type StoreKind, storeKindOf } from './location.ts';
 import { Options } from './options.ts';
 import { parquetSource } from './parquet-source.ts';
 import { textFiles, textSource } from './text-source.ts';
@@ -39,17 +39,23 @@ function distinctNames(names: string[]): string[] {
   });
 }
 
-/** The files that `S3(...)` or `HDFS(...)` names, as they are now. */
+/** StarRocks's FILES() puts `csv.` before the options of that format. */
+export const withPlainNames = (properties: [string, string][]): [string, string][] =>
+  properties.map(([name, value]) => [name.replace(/^csv\./i, ''), value]);
+
+/** The files that `S3(...)`, `HDFS(...)` or `FILES(...)` names, as they are now. */
 export async function resolveFiles(
   dispatcher: Dispatcher,
-  kind: StoreKind,
+  kind: StoreKind | 'files',
   properties: [string, string][],
   execution: Execution,
 ): Promise<TableSource> {
-  const options = new Options(properties);
-  const uri = options.text('uri');
-  if (!uri) throw invalid(`${kind.toUpperCase()}() needs the property 'uri'`);
-  const { store, root, key: pattern } = locate(uri, readStoreAccess(options, kind), execution);
+  const options = new Options(kind === 'files' ? withPlainNames(properties) : properties);
+  const uriName = kind === 'files' ? 'path' : 'uri';
+  const uri = options.text(uriName);
+  if (!uri) throw invalid(`${kind.toUpperCase()}() needs the property '${uriName}'`);
+  const access = readStoreAccess(options, kind === 'files' ? storeKindOf(uri) : kind);
+  const { store, root, key: pattern } = locate(uri, access, execution);
   const { text: format, jsonPaths = [] } = readFileFormat(options, formatOfPath(uri));
   const schema = parseSchema((format && options.text('csv_schema')) ?? '');
   options.refuseUnread(`${kind.toUpperCase()}() with this format`);

@@ -1,12 +1,15 @@
 QueryStatement
-  = query:Query locks:ForUpdate? UnsupportedClause? { return { kind: locks ? 'select for update' : 'select', query }; }
+  = query:Query outfile:Outfile? locks:(!{ return outfile; } @ForUpdate)? UnsupportedClause? {
+    if (outfile) return { kind: 'select into outfile', query, ...outfile };
+    return { kind: locks ? 'select for update' : 'select', query };
+  }
   / ("EXPLAIN"i / "DESCRIBE"i / "DESC"i) __ mode:(@("ANALYZE"i / "VERBOSE"i) __)? query:Query {
     return { kind: 'explain', mode: mode?.toLowerCase() ?? 'plan', query };
   }
 
 ForUpdate = &[Ff] "FOR"i __ "UPDATE"i __ (option:$("OF"i / "NOWAIT"i / "SKIP"i __ "LOCKED"i) __ { refuse(`FOR UPDATE ${option.toUpperCase()}`); })?
 
-UnsupportedClause = &[IiFfLl] clause:$("INTO"i (__ "OUTFILE"i)? / "FOR"i __ "SHARE"i / "LOCK"i __ "IN"i __ "SHARE"i __ "MODE"i) __ {
+UnsupportedClause = &[IiFfLl] clause:$("INTO"i !(__ "OUTFILE"i) / "FOR"i __ "SHARE"i / "LOCK"i __ "IN"i __ "SHARE"i __ "MODE"i) __ {
   refuse(`SELECT ... ${clause.toUpperCase()}`);
 }
 

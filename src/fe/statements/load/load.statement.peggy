@@ -10,6 +10,7 @@ LoadStatement
     return { kind: 'show load', stream: stream !== null, database, filters: filters ?? [], orderBy: orderBy ?? [], limit, offset: offset ?? 0 };
   }
   / ("DESCRIBE"i / "DESC"i) __ "FUNCTION"i __ store:StoreKind properties:Properties { return { kind: 'describe files', store, properties }; }
+  / ("DESCRIBE"i / "DESC"i) __ ("FUNCTION"i __)? "FILES"i __ properties:Properties { return { kind: 'describe files', store: 'files', properties }; }
   / "SHOW"i __ "TRANSACTION"i __ database:("FROM"i __ @Name)? filter:("WHERE"i __ @TransactionFilter)? {
     return { kind: 'show transaction', database, filter: filter ?? {} };
   }

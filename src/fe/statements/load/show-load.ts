@@ -1,22 +1,19 @@
-import { BulkheadError, invalid } from '../../../common/errors.ts';
+import { invalid } from '../../../common/errors.ts';
 import { matchesLike } from '../../../common/like.ts';
 import { MAX_LISTED_LOADS } from '../../../common/limits.ts';
 import { cancelJobs, type Job, listJobs } from '../../catalog/load-jobs.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../result.ts';
-import { showTime } from '../show-filter.ts';
+import { type Paging, pageOf, showTime } from '../show-filter.ts';
 
 interface JobSelection {
   database: string | null;
   filters: { field: 'label' | 'state'; like: boolean; value: string }[];
 }
 
-export interface ShowLoadStatement extends JobSelection {
+export interface ShowLoadStatement extends JobSelection, Paging {
   kind: 'show load';
   stream: boolean;
-  orderBy: { column: string; descending: boolean }[];
-  limit: number | null;
-  offset: number;
 }
 
 export interface CancelLoadStatement extends JobSelection {
@@ -73,22 +70,12 @@ async function selectJobs(
 }
 
 export async function showLoad(statement: ShowLoadStatement, context: StatementContext): Promise<StatementResult> {
-  const { stream, orderBy, limit, offset } = statement;
-  const jobs = await selectJobs(statement, stream ? ['STREAM'] : ['BROKER', 'INSERT'], context);
+  const jobs = await selectJobs(statement, statement.stream ? ['STREAM'] : ['BROKER', 'INSERT'], context);
   const clock: Clock = (ms) => showTime(context, ms);
   const names = Object.keys(COLUMNS);
   const rows = jobs.map((job) => Object.values(COLUMNS).map((cell) => cell(job, clock)));
-  // Times are shown to the second, so ties go the way of the first key.
-  if (orderBy[0]?.descending) rows.reverse();
-  for (const { column, descending } of orderBy.toReversed()) {
-    const at = names.findIndex((name) => name.toLowerCase() === column.toLowerCase());
-    if (at < 0) throw new BulkheadError('UNKNOWN_COLUMN', `Unknown column '${column}' in SHOW LOAD`);
-    const order = (left: Cell = '', right: Cell = ''): number =>
-      Number((left ?? '') > (right ?? '')) - Number((left ?? '') < (right ?? ''));
-    rows.sort((left, right) => order(left[at], right[at]) * (descending ? -1 : 1));
-  }
   const columns = names.map((name) => (name.endsWith('Id') ? integerColumn(name) : name));
-  return listing(columns, rows.slice(offset, limit === null ? undefined : offset + limit));
+  return listing(columns, pageOf(names, rows, statement, 'SHOW LOAD'));
 }
 
 /** From now on the jobs cannot commit. Their FEs stop them at their next report. */

@@ -23,7 +23,7 @@ type WriteStatement =
   | LoadDataStatement
   | { kind: 'truncate'; table: TableName; partitions: PartitionNames | null }
   | BrokerLoadStatement
-  | { kind: 'describe files'; store: StoreKind; properties: [string, string][] }
+  | { kind: 'describe files'; store: StoreKind | 'files'; properties: [string, string][] }
   | ShowLoadStatement
   | ShowTransactionStatement
   | CancelLoadStatement;

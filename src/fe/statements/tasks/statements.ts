@@ -40,8 +40,8 @@ type TaskStatement =
   | { kind: 'drop task'; name: string; ifExists: boolean }
   | { kind: 'cancel task'; name: string; runId: number | null };
 
-/** Each commits once, and a run's end with it. */
-const WRITES = ['insert', 'update', 'delete', 'merge', 'truncate', 'create table as'];
+/** Each commits once, and a run's end with it. An export publishes its files just before its run's end is recorded. */
+const WRITES = ['insert', 'update', 'delete', 'merge', 'truncate', 'create table as', 'insert into files'];
 
 /** Each user has names of their own. An admin may also give a job's id, for when several users have the name. */
 async function findJob(tx: CatalogTransaction, name: string, context: StatementContext): Promise<Task | undefined> {

@@ -1,0 +1,123 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BulkheadError, toBulkheadError } from '../../../common/errors.ts';
+import { MAX_EXPORTED_FILES } from '../../../common/limits.ts';
+import { type DraftFile, ExportsService, type ExportTarget } from '../../../generated/export.ts';
+import { splitsOf } from '../../planner/splits.ts';
+import { planBoundQuery } from '../../query/plan-bound-query.ts';
+import type { Dispatcher } from '../../query/run-plan.ts';
+import type { BoundQuery } from '../../sql/relation.ts';
+import type { Admission } from '../../state/admission/admission.ts';
+import type { Execution } from '../../state/session/execution.ts';
+import type { Destination } from './destination.ts';
+import { fileRows } from './file-columns.ts';
+
+export interface ExportUses {
+  admission: Admission;
+  dispatcher: Dispatcher;
+}
+
+export interface ExportTotals {
+  files: number;
+  rows: number;
+  bytes: number;
+  /** A pattern that matches all its files, and no others. */
+  url: string;
+}
+
+/** A statement that has failed waits no longer for its drafts to go. */
+const AWAIT_ABANDON_MS = 3000;
+const NEVER = new AbortController().signal;
+
+/** One try at an export: `check`, `write`, and then `publish`. No reader sees a file before that. */
+export class Export {
+  readonly #uses: ExportUses;
+  readonly #destination: Destination;
+  readonly #execution: Execution;
+  readonly #target: ExportTarget;
+  #workloadGroup: string | undefined;
+  /** Set if there may be drafts that are not to be published. It has those that are known. */
+  #leftOver: DraftFile[] | undefined;
+
+  /** `id` is that of the statement which writes the drafts. */
+  constructor(uses: ExportUses, destination: Destination, execution: Execution, id = execution.queryId) {
+    this.#uses = uses;
+    this.#destination = destination;
+    this.#execution = execution;
+    this.#target = { ...destination.target, id };
+  }
+
+  /** Call once the query has been bound, since its tables may choose the workload group. */
+  check(): Promise<void> {
+    return this.#step('check', [], this.#execution.signal);
+  }
+
+  /** Gives the drafts of all the rows, or fails and leaves none. `onFile` is told what share of them is done. */
+  async write(bound: BoundQuery, onFile?: (share: number) => void): Promise<DraftFile[]> {
+    const { layout, isSingle } = this.#destination;
+    const { query, sink } = fileRows(bound, this.#destination);
+    const planned = await planBoundQuery(query, this.#execution);
+    const plan = { ...planned, options: { ...planned.options, spreadsResult: !isSingle } };
+    const mostRows = plan.sources.reduce((most, source) => Math.max(most, splitsOf(source).rowCount), 1);
+    const fileSink = { ...layout, ...sink, target: this.#target, share: 0 };
+    let drafts: DraftFile[] = [];
+    let [tries, rows] = [0, 0];
+    const unwanted: DraftFile[] = [];
+    const startAfresh = (): void => {
+      unwanted.push(...drafts);
+      [drafts, tries, rows] = [[], tries + 1, 0];
+    };
+    try {
+      for await (const { written } of this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, startAfresh)) {
+        if (!written?.draft) continue;
+        if (drafts.push(written.draft) > MAX_EXPORTED_FILES) {
+          const remedy = 'make them larger, or have fewer folders';
+          throw new BulkheadError('LIMIT_EXCEEDED', `An export writes at most ${MAX_EXPORTED_FILES} files; ${remedy}`);
+        }
+        rows += written.draft.rowCount;
+        onFile?.(Math.min(1, rows / mostRows));
+      }
+      this.#execution.signal.throwIfAborted();
+    } catch (error) {
+      // After a failure of the store, there is little use in asking it for drafts that nobody has heard of.
+      const mayHaveDrafts = drafts.length + unwanted.length > 0 || toBulkheadError(error).code !== 'STORAGE';
+      if (tries > 0 && mayHaveDrafts) await this.abandon([...unwanted, ...drafts]);
+      throw error;
+    }
+    // Each BE with no rows has written an empty file, and one is wanted only if all have.
+    const isWanted = (draft: DraftFile, index: number): boolean => (rows > 0 ? draft.rowCount > 0 : index === 0);
+    const wanted = drafts.filter(isWanted);
+    if (tries > 1 || wanted.length < drafts.length) {
+      this.#leftOver = [...unwanted, ...drafts.filter((draft, index) => !isWanted(draft, index))];
+    }
+    return wanted;
+  }
+
+  /** Nothing cancels it, so that the files are never left half published. It may be repeated. */
+  async publish(drafts: DraftFile[]): Promise<ExportTotals> {
+    const { root, partitionBy, layout } = this.#destination;
+    const { prefix, id } = this.#target;
+    const url = `${root}/${prefix}${'*/'.repeat(partitionBy.length)}${id}_*${layout.extension}`;
+    try {
+      await this.#step('publish', drafts, NEVER);
+    } catch (error) {
+      const { code, message } = toBulkheadError(error);
+      throw code === 'STORAGE' ? error : new BulkheadError(code, `${message}. Files at ${url} may lack some rows`);
+    }
+    if (this.#leftOver) await this.abandon([]);
+    const total = (field: 'rowCount' | 'sizeBytes'): number => drafts.reduce((sum, draft) => sum + draft[field], 0);
+    return { files: drafts.length, rows: total('rowCount'), bytes: total('sizeBytes'), url };
+  }
+
+  /** Discards these drafts, and all others of its id that a BE can find. It never fails. */
+  async abandon(drafts: DraftFile[]): Promise<void> {
+    const abandoning = this.#step('abandon', [...drafts, ...(this.#leftOver ?? [])], NEVER).catch(() => {});
+    await Promise.race([abandoning, sleep(AWAIT_ABANDON_MS, undefined, { ref: false })]);
+  }
+
+  async #step(name: keyof typeof ExportsService, drafts: DraftFile[], signal: AbortSignal): Promise<void> {
+    const { admission, dispatcher } = this.#uses;
+    this.#workloadGroup ??= (await admission.takeSlot(this.#execution)).workloadGroup;
+    const request = { target: this.#target, workloadGroup: this.#workloadGroup, drafts };
+    await dispatcher.callBackend(ExportsService[name], request, this.#execution, { signal });
+  }
+}
