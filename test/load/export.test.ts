@@ -441,6 +441,9 @@ describe('EXPORT TABLE', () => {
     expect(job).toMatchObject({ State: 'FINISHED', Progress: '100%', ErrorMsg: null });
     expect(`${bytesAt(place)}`.trimEnd().split('\n').sort()).toEqual(['20\t2', '3\t3']);
     expect(await sql(`SHOW EXPORT WHERE ID = ${job.JobId}`)).toHaveLength(1);
+    expect(await rows("SELECT STATE, `ROWS`, URL FROM information_schema.export_jobs WHERE LABEL = 'sales'")).toEqual([
+      ['FINISHED', 2, job.url],
+    ]);
     await expect(sql(text)).rejects.toThrow('has already been used');
   });
 

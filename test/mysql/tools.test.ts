@@ -190,7 +190,7 @@ test.each([
   ['EXPLAIN INSERT INTO orders SELECT * FROM orders', 'EXPLAIN INSERT'],
   ['SELECT 1; LOCK TABLES orders WRITE', 'LOCK TABLES'],
   ['SWITCH hive', 'catalog other than internal'],
-  ["SELECT * FROM orders INTO OUTFILE 's3://b/k'", 'INTO OUTFILE'],
+  ['SELECT * FROM orders INTO @row', 'SELECT ... INTO'],
   ['SELECT * FROM orders o, LATERAL (SELECT o.region) t', 'LATERAL subquery'],
   ["SELECT * FROM orders WHERE region MATCH_ANY 'east'", 'MATCH_ANY'],
   ["SELECT NOW() + INTERVAL '1:1' HOUR_MINUTE", 'HOUR_MINUTE'],

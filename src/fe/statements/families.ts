@@ -8,6 +8,7 @@ import { PRIVILEGE_TABLES, showGrantsStatements } from './access/show-grants.ts'
 import { propertyStatements } from './access/user-properties.ts';
 import { clusterStatements } from './cluster/statements.ts';
 import type { StatementFamily, StatementHandler } from './context.ts';
+import { EXPORT_TABLES } from './export/show.ts';
 import { exportStatements } from './export/statements.ts';
 import { HISTORY_TABLES } from './history/history.ts';
 import { historyStatements } from './history/statements.ts';
@@ -76,6 +77,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable | SystemView> = {
   ...CACHE_TABLES,
   ...CATALOG_TABLES,
   ...COMPATIBILITY_TABLES,
+  ...EXPORT_TABLES,
   ...HISTORY_TABLES,
   ...HISTORY_VIEWS,
   ...PARTITION_TABLES,

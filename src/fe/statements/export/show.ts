@@ -6,6 +6,7 @@ import { databaseOf, type StatementContext } from '../context.ts';
 import { rowsWhere } from '../evaluate.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../result.ts';
 import { type Paging, pageOf, showTime } from '../show-filter.ts';
+import { type SystemTable, systemColumns } from '../system-table.ts';
 
 interface Selection {
   database: string | null;
@@ -20,7 +21,7 @@ export interface CancelExportStatement extends Selection {
   kind: 'cancel export';
 }
 
-const COLUMNS: Record<string, (job: ExportRecord, context: StatementContext) => Cell> = {
+const COLUMNS = {
   JobId: ({ stored }) => stored.id,
   Label: ({ spec }) => spec.label,
   State: ({ stored }) => (stored.status === 'RUNNING' ? 'EXPORTING' : stored.status),
@@ -39,19 +40,42 @@ const COLUMNS: Record<string, (job: ExportRecord, context: StatementContext) => 
         ])
       : null,
   QueryId: ({ progress }) => progress.queryId ?? null,
-};
+} satisfies Record<string, (job: ExportRecord, context: StatementContext) => Cell>;
 
 const NAMES = Object.keys(COLUMNS);
 
 /** Users see their own, and admins everyone's. */
-async function selectRows({ database: named, where }: Selection, context: StatementContext): Promise<Cell[][]> {
-  const { access, services } = context;
-  const database = databaseOf(context, named ?? undefined);
-  access.requireVisible(database);
+async function visibleExports({ access, services }: StatementContext): Promise<ExportRecord[]> {
   const owners = access.ownersIn(services.directory.current);
-  const rows = (await services.catalog.read((tx) => storedJobs(tx, EXPORT, 'all')))
-    .filter(({ owner_id }) => owners?.includes(owner_id ?? -1) ?? true)
-    .map(exportOf)
+  const all = await services.catalog.read((tx) => storedJobs(tx, EXPORT, 'all'));
+  return all.filter(({ owner_id }) => owners?.includes(owner_id ?? -1) ?? true).map(exportOf);
+}
+
+export const EXPORT_TABLES: Record<string, SystemTable> = {
+  export_jobs: {
+    columns: systemColumns(`JOB_ID:BIGINT LABEL DB_NAME TABLE_NAME STATE PROGRESS:BIGINT PATH CREATE_TIME:DATETIME
+      FINISH_TIME:DATETIME ROWS:BIGINT BYTES:BIGINT ERROR_MSG URL`),
+    rows: async (context) =>
+      (await visibleExports(context)).map((job) => {
+        const {
+          stored,
+          spec,
+          progress: { percent, totals },
+        } = job;
+        const { State, CreateTime, FinishTime, ErrorMsg } = COLUMNS;
+        return [
+          ...[stored.id, spec.label, spec.database, spec.table, State(job), percent, spec.path],
+          ...[CreateTime(job, context), FinishTime(job, context), totals?.rows ?? null, totals?.bytes ?? null],
+          ...[ErrorMsg(job), totals?.url ?? null],
+        ];
+      }),
+  },
+};
+
+async function selectRows({ database: named, where }: Selection, context: StatementContext): Promise<Cell[][]> {
+  const database = databaseOf(context, named ?? undefined);
+  context.access.requireVisible(database);
+  const rows = (await visibleExports(context))
     .filter(({ spec }) => spec.database === database)
     .map((job) => Object.values(COLUMNS).map((cell) => cell(job, context)));
   if (!where) return rows;
