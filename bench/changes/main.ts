@@ -2,11 +2,13 @@ import { Option, program } from 'commander';
 import { startCluster, type TestCluster } from '../../test/support/cluster.ts';
 import { hardware } from '../support/report.ts';
 import { manyPartitions } from './partitions.ts';
+import { publishing } from './publish.ts';
 import { upserts } from './upserts.ts';
 
 const PARTS: Record<string, (cluster: TestCluster, scale: number, runs: number) => Promise<string>> = {
   upserts,
   partitions: manyPartitions,
+  publish: publishing,
 };
 
 const options = program

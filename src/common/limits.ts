@@ -187,6 +187,18 @@ export const MAX_WORKLOAD_GROUPS = 512;
 /** Classifiers in one compute group. Each query is held against them all. */
 export const MAX_CLASSIFIERS = 4096;
 
+/** Snapshots in a published table's metadata, which every load of it carries. */
+export const MAX_ICEBERG_SNAPSHOTS = 100;
+
+/** Columns with bounds in a published table's manifests, besides those that order its files. It is Iceberg's own default. */
+export const MAX_ICEBERG_BOUNDED_COLUMNS = 100;
+
+/** How long a load of a published table waits for files to be rewritten. Clients give up after a minute or more. */
+export const ICEBERG_REWRITE_WAIT_MS = 30_000;
+
+/** The life of a token of the Iceberg catalog. Clients get a new one by themselves. */
+export const ICEBERG_TOKEN_MS = 3_600_000;
+
 /** What the console shows of a script's results. It all passes through the FE's event loop, and more is not read by eye. */
 export const CONSOLE_RESULT = { rows: 1000, valueCharacters: 65_536, characters: 1_000_000 } as const;
 

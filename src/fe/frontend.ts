@@ -27,6 +27,7 @@ import { WARM_UP, WarmUpJob } from './jobs/warm-up/job.ts';
 import { openServices } from './open-services.ts';
 import { serveConnectors } from './ports/http/connector-api.ts';
 import { serveConsole } from './ports/http/console.ts';
+import { serveIceberg } from './ports/http/iceberg/catalog.ts';
 import { serveLoads } from './ports/loads.ts';
 import { MysqlServer } from './ports/mysql/server.ts';
 import type { FrontendSettings } from './settings.ts';
@@ -132,6 +133,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   await startUpkeep(services, settings);
   serveLoads(services, rpcServer, http);
   serveConsole(services, http, settings);
+  serveIceberg(services, http, settings);
   serveConnectors(services, http, settings, () => queryPort);
 
   // So that the first query after a restart finds its BEs alive.

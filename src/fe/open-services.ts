@@ -6,6 +6,7 @@ import { TableFiles } from './catalog/table-files.ts';
 import { Timeline } from './catalog/timeline.ts';
 import { ACCOUNTS_TOPIC } from './catalog/topics.ts';
 import { BrokerLoads } from './jobs/broker-load.ts';
+import { Publisher } from './jobs/publish/publisher.ts';
 import { HistoryWriter } from './jobs/query-history/writer.ts';
 import { JobRunner } from './jobs/runner.ts';
 import { CacheSweeper } from './jobs/upkeep/cache-sweeper.ts';
@@ -84,7 +85,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
 
   const query = { ...state, dispatcher: new Dispatcher(state), writes: new Writes(catalog, shared.tableFiles) };
   const writer = new RowWriter(query);
-  const rowMaps = new RowMaps(() => ground.stores.open(storageUrl));
+  const openStore = () => ground.stores.open(storageUrl);
+  const rowMaps = new RowMaps(openStore);
   const write = { ...query, writer, committer: new Committer({ ...query, writer, rowMaps }) };
 
   const jobs = new JobRunner(state);
@@ -93,11 +95,13 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const sweeper = new CacheSweeper(catalog, cluster, rpc);
   const background = { ...write, jobs, rebalancer, sweeper };
   const compaction = new Compaction(background);
+  const timeline = new Timeline(catalog, shared.tableFiles);
   const heldTexts = new HeldTexts(frontendAddress, admission);
   return {
     ...background,
     groupCommit: new GroupCommit(write),
-    timeline: new Timeline(catalog, shared.tableFiles),
+    timeline,
+    publisher: new Publisher({ ...background, compaction, timeline, storageUrl, openStore }),
     secrets: new Secrets(settings.secretKey ?? settings.clusterToken),
     processes: new Processes(state),
     shapes: new Shapes(),
@@ -108,7 +112,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     brokerLoads: new BrokerLoads(background),
     compaction,
     retention: new Retention({ ...background, compaction }),
-    cleanUp: new CleanUp({ ...background, openStore: () => ground.stores.open(storageUrl) }),
+    cleanUp: new CleanUp({ ...background, openStore }),
     rounds: new RoundPlanner({ ...shared, survey }),
     systemTables: SYSTEM_TABLES,
     systemFunction: statusFunction,

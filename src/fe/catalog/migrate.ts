@@ -19,6 +19,7 @@ import * as keys from './migrations/130-keys.ts';
 import * as smallCommits from './migrations/150-small-commits.ts';
 import * as waitingLoads from './migrations/160-waiting-loads.ts';
 import * as tasks from './migrations/200-tasks.ts';
+import * as published from './migrations/210-published.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -43,6 +44,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '150-small-commits': smallCommits,
   '160-waiting-loads': waitingLoads,
   '200-tasks': tasks,
+  '210-published': published,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

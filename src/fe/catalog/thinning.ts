@@ -9,6 +9,7 @@ import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { type Change, decodeDeletes, encodeDeletes } from './change.ts';
 import { isUnheld } from './holds.ts';
 import { perStatement } from './per-statement.ts';
+import { isInNoPublishedSnapshot } from './published.ts';
 import type { CatalogSchema } from './schema.ts';
 import { sendAhead } from './send-ahead.ts';
 
@@ -129,6 +130,7 @@ export async function thinVersions(
       .where(sql<boolean>`not exists (select 1 from versions v
         where v.table_id = files.table_id and v.version >= files.added_version and v.version < files.version)`)
       .where(isUnheld(sql.ref('files.replaced_revision')))
+      .where(isInNoPublishedSnapshot)
       .execute();
   }
   return gaps;

@@ -1,5 +1,6 @@
 import type { Timeline } from '../catalog/timeline.ts';
 import type { BrokerLoads } from '../jobs/broker-load.ts';
+import type { Publisher } from '../jobs/publish/publisher.ts';
 import type { HistoryWriter } from '../jobs/query-history/writer.ts';
 import type { JobRunner } from '../jobs/runner.ts';
 import type { CacheSweeper } from '../jobs/upkeep/cache-sweeper.ts';
@@ -52,6 +53,7 @@ export interface Services extends Shared {
   readonly jobs: JobRunner;
   readonly brokerLoads: BrokerLoads;
   readonly compaction: Compaction;
+  readonly publisher: Publisher;
   readonly retention: Retention;
   readonly cleanUp: CleanUp;
   readonly sweeper: CacheSweeper;

@@ -38,6 +38,8 @@ declare module '../schema.ts' {
       moved_from: number | null;
       /** Of a row map, which is never live: the key of the file whose rows it describes. */
       moved_to: string | null;
+      /** Of a file that was made for Iceberg readers, and is never live: a hash of what it was made from. */
+      content_id: string | null;
       size_bytes: number | null;
       row_groups: string | null;
       /** Of the table's definition, as its writer saw it. */

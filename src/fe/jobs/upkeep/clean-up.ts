@@ -9,6 +9,7 @@ import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { trimHistory } from '../../catalog/history.ts';
 import { isUnheld } from '../../catalog/holds.ts';
 import { partitionsTopic } from '../../catalog/partitions/store.ts';
+import { forgetSnapshots, isInNoPublishedSnapshot, isOfNoPublishedTable } from '../../catalog/published.ts';
 import { topicOf } from '../../catalog/table-files.ts';
 import { foldDeletes, forgetLoads, THINNED_PERIOD_MS, thinVersions } from '../../catalog/thinning.ts';
 import type { Sessions } from '../../state/session/sessions.ts';
@@ -31,8 +32,9 @@ async function forgetVersions(tx: CatalogTransaction, beforeMs: number): Promise
     limit ${sql.lit(VERSIONS_PER_STEP)})`.execute(tx);
 }
 
-/** A claimed file can no longer be committed, and its table no longer recovered. */
-async function claim(tx: CatalogTransaction, beforeMs: number): Promise<void> {
+/** A claimed file can no longer be committed, and its table no longer recovered. `unusedMs` is `beforeMs` with no grace period. */
+async function claim(tx: CatalogTransaction, beforeMs: number, unusedMs: number): Promise<void> {
+  await forgetSnapshots(tx, unusedMs);
   await forgetVersions(tx, beforeMs);
   await tx.deleteFrom('partitions').where('removed_at_ms', '<', beforeMs).execute();
   const expired = tx.selectFrom('tables').select('id').where('dropped_at_ms', '<', beforeMs);
@@ -42,8 +44,16 @@ async function claim(tx: CatalogTransaction, beforeMs: number): Promise<void> {
   const droppedAt = sql<number>`(select revision from tables where id = files.table_id)`;
   for (const unneeded of [
     old.where('state', '=', 'registered'),
-    old.where('state', '=', 'replaced').where(isUnheld(sql.ref('files.replaced_revision'))),
-    some.where('state', '=', 'live').where('table_id', 'in', expired).where(isUnheld(droppedAt)),
+    some.where('changed_at_ms', '<', unusedMs).where('state', '=', 'registered').where('content_id', 'is not', null),
+    old
+      .where('state', '=', 'replaced')
+      .where(isUnheld(sql.ref('files.replaced_revision')))
+      .where(isInNoPublishedSnapshot),
+    some
+      .where('state', '=', 'live')
+      .where('table_id', 'in', expired)
+      .where(isUnheld(droppedAt))
+      .where(isOfNoPublishedTable),
   ]) {
     await tx.updateTable('files').set({ state: 'claimed' }).where('key', 'in', unneeded).execute();
   }
@@ -117,7 +127,8 @@ export class CleanUp {
         await trimHistory(tx);
         if (globalVariables.current.get('disable_clean_up')) return [];
         const graceMs = 1000 * globalVariables.current.get('catalog_trash_expire_second');
-        await claim(tx, Math.min(startMs - graceMs, await leasedSinceMs(tx)));
+        const unusedMs = Math.min(startMs, await leasedSinceMs(tx));
+        await claim(tx, Math.min(startMs - graceMs, unusedMs), unusedMs);
         return claimedFiles(tx, startMs);
       });
       if (files.length === 0) break;

@@ -8,6 +8,7 @@ import { inTurns } from '../../../common/take-turns.ts';
 import { type Change, ConflictError, rangesOf, removalOf } from '../../catalog/change.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import type { Shelf } from '../../catalog/partitions/shelves.ts';
+import { misreadColumn } from '../../catalog/plain-files.ts';
 import { unlessOvertaken } from '../../catalog/rivals.ts';
 import { filesNamed } from '../../catalog/snapshots.ts';
 import { SYSTEM_DATABASE, type Table } from '../../catalog/table.ts';
@@ -98,6 +99,7 @@ export class Compaction {
   readonly #tidy = { busy: new WeakSet<Shelf>(), quiet: new WeakSet<Shelf>() };
   readonly #announced = new WeakSet<Execution>();
   readonly #lastLooks = new WeakMap<Table, { atMs: number; version: number }>();
+  readonly #rewrites = new WeakMap<Table, Promise<void>>();
   readonly #merged: Counter;
 
   constructor(uses: Uses) {
@@ -139,7 +141,10 @@ export class Compaction {
     // However large it is. This comes last, since the merges above leave none of these.
     await rewrite(
       (file) =>
-        holdsDeletedRows(file) || holdsDroppedColumn(file, table) || (isInlineKey(file.key) && keys.has(file.key)),
+        holdsDeletedRows(file) ||
+        holdsDroppedColumn(file, table) ||
+        misreadColumn(file, table) !== undefined ||
+        (isInlineKey(file.key) && keys.has(file.key)),
     );
   }
 
@@ -156,6 +161,32 @@ export class Compaction {
     if (execution && !execution.session.transaction) await this.#place(table, files, execution);
     else await this.#inBackground(table, undefined, (own) => this.#place(table, files, own));
     throw new ConflictError(table, 'its files were being sorted into partitions');
+  }
+
+  /** Rewrites the files that an Iceberg reader would misread, in the background. Callers share one run. */
+  rewriteMisread(table: Table): Promise<void> {
+    const running =
+      this.#rewrites.get(table) ?? this.#rewriteMisread(table).finally(() => this.#rewrites.delete(table));
+    this.#rewrites.set(table, running);
+    return running;
+  }
+
+  async #rewriteMisread(table: Table): Promise<void> {
+    const { tableFiles, writes, jobs } = this.#uses;
+    const work = async (execution: Execution): Promise<void> => {
+      for await (const { files } of inTurns((await tableFiles.snapshot(table)).shelves.regular)) {
+        for (let rest = files.filter((file) => misreadColumn(file, table)); rest.length > 0; ) {
+          const some = leading(rest);
+          rest = rest.slice(some.length);
+          await this.#merge(table, { files: some, aim: 'purge' }, execution);
+        }
+      }
+    };
+    const hasRun = await this.#inBackground(table, writes.recent.get(table.id)?.group, work).catch((err: unknown) => {
+      if (!(err instanceof ConflictError)) jobs.report('compact', { err, table: table.name });
+      throw err;
+    });
+    if (!hasRun) throw new BulkheadError('UNAVAILABLE', `No backend is up to rewrite files of '${table.name}'`);
   }
 
   /** One step of the background job, over the tables that this FE has written. */
@@ -194,19 +225,20 @@ export class Compaction {
     return true;
   }
 
-  /** In the compute group that wrote the table, so that readers' groups do not pay. */
+  /** In the compute group that wrote the table, so that readers' groups do not pay. False if no BE is up. */
   async #inBackground(
     table: Table,
     writer: ComputeGroup | undefined,
     work: (execution: Execution) => Promise<void>,
-  ): Promise<void> {
+  ): Promise<boolean> {
     const { cluster, directory, jobs } = this.#uses;
     const group = [...(writer ? [writer] : []), ...cluster.groups].find((one) => cluster.liveBackends(one).length > 0);
-    if (!group) return;
+    if (!group) return false;
     const sql = `ADMIN COMPACT TABLE ${quoteName(table.database)}.${quoteName(table.name)}`;
     const payer = { account: rootAccount(directory.current), clientHost: '', sql, settings: { computeGroup: group } };
     // A record of merging the query history would be one more row to merge, for ever.
     await jobs.charge({ ...payer, isRepeat: table.database === SYSTEM_DATABASE }, work);
+    return true;
   }
 
   /** `among` holds the keys of the files that may take part. */

@@ -36,6 +36,20 @@ export function ownNames({
     isIP(name.replace(/^\[(.*)\]$/, '$1')) !== 0 || names.includes(name) || certificate?.checkHost(name) !== undefined;
 }
 
+export const NOT_FOR_PAGES =
+  'This is not open to web pages. With no password, use an address or a name in --console-hosts';
+
+/** For routes that only programs call. A site that points its name at this address could log in as a user who has no password. */
+export function pageDetector(settings: ConsoleSettings): (request: FastifyRequest) => boolean {
+  const isOwnName = ownNames(settings);
+  return ({ headers: { origin, authorization }, hostname }) => {
+    if (origin) return true;
+    if (!authorization || /^Bearer /i.test(authorization)) return false;
+    const hasPassword = /:./s.test(Buffer.from(authorization.slice('Basic '.length), 'base64').toString());
+    return !hasPassword && !isOwnName(hostname.toLowerCase());
+  };
+}
+
 /** The page may have come by HTTPS through a proxy, though this connection is plain. */
 function isFromOwnPage({ headers: { origin }, host, protocol }: FastifyRequest): boolean {
   return origin === `https://${host}` || origin === `${protocol}://${host}`;

@@ -12,7 +12,7 @@ import { TRANSACTION_STATUS } from '../../statements/load/show-transaction.ts';
 import { findLoad } from '../../statements/load/two-phase.ts';
 import type { StatementResult } from '../../statements/result.ts';
 import type { Services } from '../../statements/services.ts';
-import { type ConsoleSettings, ownNames } from './browser-guard.ts';
+import { type ConsoleSettings, NOT_FOR_PAGES, pageDetector } from './browser-guard.ts';
 import { readTable } from './result-table.ts';
 
 type Request = FastifyRequest<{ Params: { database: string; table: string }; Querystring: { label?: string } }>;
@@ -69,7 +69,7 @@ export function serveConnectors(
   settings: ConsoleSettings,
   queryPort: () => number,
 ): void {
-  const isOwnName = ownNames(settings);
+  const mayBePage = pageDetector(settings);
   http.register(async (scope) => {
     // Connectors name no type, or a wrong one.
     scope.removeAllContentTypeParsers();
@@ -84,16 +84,8 @@ export function serveConnectors(
         method,
         url,
         async handler(request: Request, reply) {
-          const { headers, hostname, ip } = request;
-          // A site that points its name at this address could log in as a user who has no password.
-          const hasPassword = /:./s.test(
-            Buffer.from(headers.authorization?.slice('Basic '.length) ?? '', 'base64').toString(),
-          );
-          if (headers.origin || (headers.authorization && !hasPassword && !isOwnName(hostname.toLowerCase()))) {
-            return reply
-              .code(403)
-              .send('This is not open to web pages. With no password, use an address or a name in --console-hosts\n');
-          }
+          const { headers, ip } = request;
+          if (mayBePage(request)) return reply.code(403).send(`${NOT_FOR_PAGES}\n`);
           try {
             const account = await services.logins.authenticateBasic(headers.authorization, ip);
             const fields = await services.sessions.within(account, ip, (session) =>

@@ -111,6 +111,7 @@ export const VARIABLES = {
   enable_auto_create_when_overwrite: fixedFlag(true),
   label_keep_max_num: globalOnly(integer(100_000, 1, 2 ** 31)),
   thin_history_after_second: globalOnly(integer(300, 1, 2 ** 31)),
+  iceberg_snapshot_keep_second: globalOnly(integer(21_600, 1, 2 ** 31)),
   group_commit_inline_bytes: globalOnly(integer(32_768, 0, 1024 * 1024)),
   enable_insert_strict: fixedFlag(true),
   sql_quote_show_create: fixedFlag(true),
