@@ -72,7 +72,7 @@ describe('tables', () => {
     ['CREATE UNIQUE INDEX i ON parts (n)', 'index'],
     ['CREATE DATABASE kept PROPERTIES ("file_cache_ttl_seconds" = "60")', 'file_cache_ttl_seconds'],
     ['ANALYZE TABLE parts', 'ANALYZE'],
-    ['SELECT * FROM HDFS("uri" = "hdfs://x")', 'HDFS'],
+    ['SELECT * FROM LOCAL("file_path" = "x")', 'LOCAL'],
     [`ALTER SYSTEM MODIFY BACKEND 'a:1' SET ("tag.location" = "a")`, 'integrated mode'],
     ["CREATE USER k IDENTIFIED WITH authentication_kerberos AS 'k'", 'kerberos'],
   ])('%s is refused by name', async (sql, mention) => {

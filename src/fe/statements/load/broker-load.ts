@@ -11,6 +11,7 @@ import {
   readStoreAccess,
   type StoreAccess,
   type StoreKind,
+  storeKindOf,
 } from '../../query/external/location.ts';
 import { Options } from '../../query/external/options.ts';
 import type { TableName } from '../../sql/ast.ts';
@@ -41,7 +42,8 @@ export interface BrokerLoadStatement {
   kind: 'broker load';
   label: TableName;
   inputs: DataClause[];
-  store: StoreKind;
+  /** WITH BROKER leaves it to the paths. */
+  store?: StoreKind;
   access: [string, string][];
   properties: [string, string][];
   comment: string;
@@ -74,7 +76,7 @@ export async function submitBrokerLoad(
   const { services } = context;
   const database = databaseOf(context, statement.label.database);
   const options = new Options([...statement.access, ...statement.properties]);
-  const access = readStoreAccess(options, statement.store);
+  const access = readStoreAccess(options, statement.store ?? storeKindOf(statement.inputs[0]?.uris[0] ?? ''));
   const settings = readLoadSettings(options);
   const merge = readUpdateOptions(options);
   options.refuseUnread('Broker Load');

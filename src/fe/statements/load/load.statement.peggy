@@ -1,8 +1,8 @@
 LoadStatement
   = "LOAD"i __ "LABEL"i __ label:TableName Open inputs:LoadInput|1.., Comma| Close
-    "WITH"i __ store:(StoreKind / what:Name { refuse(`Loading WITH ${what.toUpperCase()}`); }) access:Properties
+    "WITH"i __ source:LoadSource
     properties:TableProperties? comment:CommentClause? {
-    return { kind: 'broker load', label, inputs, store, access, properties: properties ?? [], comment: comment ?? '' };
+    return { kind: 'broker load', label, inputs, ...source, properties: properties ?? [], comment: comment ?? '' };
   }
   / "SHOW"i __ "LOAD"i __ word:$("WARNINGS"i / "PROFILE"i) __ { refuse(`SHOW LOAD ${word.toUpperCase()} (SHOW LOAD gives the error)`); }
   / "SHOW"i __ stream:("STREAM"i __)? "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters?
@@ -16,7 +16,13 @@ LoadStatement
   }
   / "CANCEL"i __ "LOAD"i __ database:("FROM"i __ @Name)? filters:LoadFilters { return { kind: 'cancel load', database, filters }; }
 
-StoreKind = word:$"S3"i __ { return word.toLowerCase(); }
+StoreKind = word:$("S3"i / "HDFS"i) __ { return word.toLowerCase(); }
+
+LoadSource
+  = store:StoreKind access:Properties { return { store, access }; }
+  // No broker process takes part, so its name means nothing.
+  / "BROKER"i __ (!(("PROPERTIES"i / "COMMENT"i) __) NameOrString)? access:Properties? { return { access: access ?? [] }; }
+  / what:Name { refuse(`Loading WITH ${what.toUpperCase()}`); }
 
 TransactionFilter
   = "ID"i __ "=" _ id:Integer { return { id }; }

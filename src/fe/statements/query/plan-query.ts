@@ -22,7 +22,7 @@ export function bindContext(context: StatementContext): BindContext {
     packList: context.services.parsers.packList,
     holdTerms: context.services.admission.terms.holdLargest(context.session.account.id, context.signal),
     async tableFunction(name, properties) {
-      if (name === 'files' || name === 's3')
+      if (name === 'files' || name === 's3' || name === 'hdfs')
         return { kind: 'stored', source: await resolveFiles(context.services.dispatcher, name, properties, context) };
       const status = context.services.systemFunction(name, properties);
       if (status) return { kind: 'listing', ...listingOf(`${name}()`, status, context) };
