@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { QuickHistogram } from './histogram.ts';
 import { VERSION } from './version.ts';
 
 type Labels = Partial<Record<string, string | number>>;
@@ -60,7 +61,7 @@ export class MetricsRegistry extends Registry {
 
   async #prune(): Promise<void> {
     for (const metric of this.getMetricsAsArray()) {
-      if (!(metric instanceof Counter || metric instanceof Histogram)) continue;
+      if (!(metric instanceof Counter || metric instanceof Histogram || metric instanceof QuickHistogram)) continue;
       for (const { labels } of (await metric.get()).values) {
         if (labels.workload_group && labels.le === undefined && !this.groupExists(labels)) metric.remove(labels);
       }

@@ -1,9 +1,10 @@
-import { Counter, exponentialBuckets, Histogram, type Registry } from 'prom-client';
+import { Counter, exponentialBuckets, type Registry } from 'prom-client';
+import { type HistogramSeries, QuickHistogram } from '../../common/histogram.ts';
 import { exportNumber } from '../../common/metrics.ts';
 
 export interface FragmentMetrics {
   fragments: Counter<'workload_group' | 'outcome'>;
-  seconds: Histogram;
+  seconds: HistogramSeries;
   scannedRows: Counter<'workload_group'>;
   spilledBytes: Counter<'workload_group'>;
   limitHits: Counter<'workload_group' | 'limit'>;
@@ -20,12 +21,12 @@ export function createFragmentMetrics(registry: Registry, countRunning: () => nu
       labelNames: ['workload_group', 'outcome'],
       registers,
     }),
-    seconds: new Histogram({
-      name: 'bulkhead_be_fragment_seconds',
-      help: 'Time from the arrival of a fragment to its end',
-      buckets: exponentialBuckets(0.001, 4, 10),
-      registers,
-    }),
+    seconds: new QuickHistogram(
+      registry,
+      'bulkhead_be_fragment_seconds',
+      'Time from the arrival of a fragment to its end',
+      exponentialBuckets(0.001, 4, 10),
+    ).seriesOf({}),
     spilledBytes: new Counter({
       name: 'bulkhead_be_workload_spilled_bytes_total',
       help: 'The most that each fragment had on disk at once, summed',

@@ -5,7 +5,7 @@ import type { Counter, Registry } from 'prom-client';
 import { createStream } from 'rotating-file-stream';
 import type { Logger } from '../../../common/log.ts';
 import { counter } from '../../../common/metrics.ts';
-import type { HeldRecords } from './held-records.ts';
+import type { Chunk, HeldRecords } from './held-records.ts';
 
 /** The log is this many files, the one being written among them. */
 const FILES = 10;
@@ -100,17 +100,20 @@ export class AuditLog {
     };
     this.#held.add(chunk, this.#isForHistory);
     [this.#timer, this.#pendingBytes, this.#owners, this.#hasProfile] = [undefined, 0, [], false];
-    this.#write(bytes, owners.length);
+    this.#write(chunk);
   }
 
-  #write(bytes: Buffer, lines: number): void {
+  #write(chunk: Chunk): void {
+    const [bytes, lines] = [chunk.bytes, chunk.owners.length];
     if (!this.#file?.writable) this.#file = this.#open();
     if (this.#file.writableLength > MAX_BACKLOG_BYTES) {
       this.#lost.inc(lines);
       return;
     }
+    chunk.isLent = true;
     // A write that failed may have stopped in the middle of a line.
     this.#file.write(this.#isFailing ? `\n${bytes}` : bytes, (error) => {
+      chunk.isLent = false;
       if (error) this.#lost.inc(lines);
       else this.#isFailing = false;
     });

@@ -1,6 +1,7 @@
 import type { Counter, Registry } from 'prom-client';
 import { MAX_UNWRITTEN_HISTORY_BYTES } from '../../../common/limits.ts';
 import { counter, exportNumber } from '../../../common/metrics.ts';
+import { release } from '../../../common/release.ts';
 
 /** Lines of the audit log, as bytes, which the garbage collector need not copy. */
 export interface Chunk {
@@ -11,6 +12,8 @@ export interface Chunk {
   owners: number[];
   hasProfile: boolean;
   sealedAtMs: number;
+  /** Whether the audit log's file has yet to take its bytes. */
+  isLent?: boolean;
 }
 
 /** Reading these by SQL passes every value through the event loop. */
@@ -75,6 +78,8 @@ export class HeldRecords {
 
   /** The first `count` unwritten chunks are in the table, but for `badRows` of their lines. */
   noteWritten(count: number, badRows: number): void {
+    const firstLatest = this.#latest[0]?.serial ?? 0;
+    release(this.#lastWritten.flatMap(({ serial, isLent, bytes }) => (serial < firstLatest && !isLent ? [bytes] : [])));
     this.#lastWritten = this.#unwritten.splice(0, count);
     for (const { bytes } of this.#lastWritten) this.#unwrittenBytes -= bytes.length;
     this.#lost.inc(badRows);

@@ -1,5 +1,6 @@
-import { Counter, Histogram, type Registry } from 'prom-client';
+import { Counter, type Registry } from 'prom-client';
 import type { BulkheadError } from '../../../common/errors.ts';
+import { type HistogramSeries, QuickHistogram } from '../../../common/histogram.ts';
 import type { Activity } from '../admission/activity.ts';
 import { GROUP_LABELS, labelsOf } from '../admission/admission.ts';
 import type { Placement, WorkloadGroup } from '../workload/groups.ts';
@@ -8,13 +9,14 @@ import type { Placement, WorkloadGroup } from '../workload/groups.ts';
 interface Tally {
   labels: Record<(typeof GROUP_LABELS)[number] | 'type', string>;
   count: number;
+  durations: HistogramSeries;
 }
 
 export class StatementMetrics {
   readonly #tallies = new Map<WorkloadGroup, Tally[]>();
   readonly #ended: Counter<'outcome'>;
   readonly #endedInGroup: Counter;
-  readonly #duration: Histogram;
+  readonly #duration: QuickHistogram;
 
   constructor(registry: Registry) {
     const counter = (name: string, help: string, labelNames: string[]): Counter =>
@@ -28,20 +30,19 @@ export class StatementMetrics {
       'Ended statements that needed a BE. The type is select, or insert for all that change rows',
       [...GROUP_LABELS, 'type', 'outcome'],
     );
-    this.#duration = new Histogram({
-      name: 'bulkhead_fe_workload_statement_duration_seconds',
-      help: 'Time from the start of a statement until its last row is queued for the client',
-      labelNames: [...GROUP_LABELS, 'type'],
-      buckets: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300],
-      registers: [registry],
-    });
+    this.#duration = new QuickHistogram(
+      registry,
+      'bulkhead_fe_workload_statement_duration_seconds',
+      'Time from the start of a statement until its last row is queued for the client',
+      [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300],
+    );
   }
 
   noteEnd({ placement, queryType: type }: Activity, durationMs: number, failure: BulkheadError | undefined): void {
     if (failure || !placement) this.#ended.inc({ outcome: failure?.code ?? 'OK' });
     if (!placement) return;
     const tally = this.#tallyOf(placement, type);
-    this.#duration.observe(tally.labels, durationMs / 1000);
+    tally.durations.observe(durationMs / 1000);
     if (failure) this.#endedInGroup.inc({ ...tally.labels, outcome: failure.code });
     else tally.count++;
   }
@@ -51,7 +52,8 @@ export class StatementMetrics {
     const { name } = placement.computeGroup;
     const known = tallies.find(({ labels }) => labels.compute_group === name && labels.type === type);
     if (known) return known;
-    const tally = { labels: { ...labelsOf(placement), type }, count: 0 };
+    const labels = { ...labelsOf(placement), type };
+    const tally = { labels, count: 0, durations: this.#duration.seriesOf(labels) };
     this.#tallies.set(placement.group, [...tallies, tally]);
     return tally;
   }
