@@ -28,7 +28,6 @@ type Properties = Record<string, string | number | boolean>;
 interface HdfsOptions {
   /** With two, they share a folder of edits, and the first starts as the active one. */
   nameNodes?: 1 | 2;
-  /** Each has a loopback address of its own. */
   dataNodes?: number;
   /** Turns on Kerberos and TLS. */
   kdc?: Kdc;
@@ -104,17 +103,12 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
     rpc: `localhost:${ports.pop()}`,
     web: `localhost:${ports.pop()}`,
   }));
-  const datas = Array.from({ length: dataNodes }, (_, index) => {
-    const ip = `127.0.0.${index + 1}`;
-    const host = index === 0 ? 'localhost' : ip;
-    return {
-      id: `dn${index + 1}`,
-      host,
-      data: `${ip}:${ports.pop()}`,
-      ipc: `${ip}:${ports.pop()}`,
-      web: `${host}:${ports.pop()}`,
-    };
-  });
+  const datas = Array.from({ length: dataNodes }, (_, index) => ({
+    id: `dn${index + 1}`,
+    data: `localhost:${ports.pop()}`,
+    ipc: `localhost:${ports.pop()}`,
+    web: `localhost:${ports.pop()}`,
+  }));
   const scheme = kdc ? 'https' : 'http';
   const isPair = nameNodes > 1;
   /** What a client of this cluster would be given. */
@@ -144,7 +138,7 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
     'dfs.heartbeat.interval': 1,
     'dfs.namenode.safemode.extension': 0,
     'dfs.client.failover.sleep.max.millis': 500,
-    'dfs.datanode.hostname': `\${host}`,
+    'dfs.datanode.hostname': 'localhost',
     'dfs.datanode.address': `\${data}`,
     'dfs.datanode.ipc.address': `\${ipc}`,
     'dfs.datanode.http.address': `\${web}`,
