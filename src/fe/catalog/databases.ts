@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { BulkheadError } from '../../common/errors.ts';
 import type { Catalog, CatalogTransaction, Mirror } from './catalog.ts';
 import { ConflictError } from './change.ts';
 import {
   forgetDatabase,
   forgetTable,
+  moveColumnGrants,
   moveGrants,
   type ShelvedGrant,
   shelveDatabaseGrants,
@@ -13,12 +15,12 @@ import {
 } from './dependents.ts';
 import type { NewPartition } from './partitions/layout.ts';
 import { storeEdit } from './partitions/store.ts';
+import { carryPolicies, checkPolicies, passPolicies } from './policies.ts';
 import { nextId } from './revisions.ts';
 import { SYSTEM_DATABASE, type Table, type TableDefinition } from './table.ts';
 import { loadDirectory, REVISED, type TableDirectory } from './table-directory.ts';
 import type { CommitOptions } from './table-files.ts';
-
-const TOPIC = 'databases';
+import { DATABASES_TOPIC as TOPIC } from './topics.ts';
 
 /** Who had rights to a dropped table. */
 export interface Dropped {
@@ -91,15 +93,20 @@ function dropping(tx: CatalogTransaction, recoverable_in: string | null) {
   return tx.updateTable('tables').set({ database_id: null, dropped_at_ms: Date.now(), recoverable_in, ...REVISED });
 }
 
-/** The grants on its name are the caller's to remove. False when there is no such table. */
-async function dropTable(tx: CatalogTransaction, database: string, name: string, force = false): Promise<boolean> {
+/** The grants on its name are the caller's to remove. Gives its id, unless there is no such table. */
+async function dropTable(
+  tx: CatalogTransaction,
+  database: string,
+  name: string,
+  force = false,
+): Promise<number | undefined> {
   const id = await idOf(tx, { database, name }, 'BASE TABLE');
-  if (id === undefined) return false;
+  if (id === undefined) return undefined;
   await dropping(tx, force ? null : database)
     .where('id', '=', id)
     .execute();
   await shelveTableGrants(tx, database, id);
-  return true;
+  return id;
 }
 
 /** Gives a table, dropped or not, this name. */
@@ -127,7 +134,10 @@ type Alteration = (current: Table) => { name: string; definition: TableDefinitio
 async function alterTable(tx: CatalogTransaction, { id, database, name }: Table, change: Alteration): Promise<void> {
   const row = await tx.selectFrom('tables').selectAll().where('id', '=', id).executeTakeFirst();
   if (!row?.database_id || row.name !== name) throw unknownTable(database, name);
-  const changed = change({ ...JSON.parse(row.definition), id, database, name, createdAtMs: row.created_at_ms });
+  const current: Table = { ...JSON.parse(row.definition), id, database, name, createdAtMs: row.created_at_ms };
+  const changed = change(current);
+  await checkPolicies(tx, id, changed.definition.columns);
+  await moveColumnGrants(tx, current, current.columns, changed.definition.columns);
   await tx
     .updateTable('tables')
     .set({ definition: JSON.stringify(changed.definition) })
@@ -240,7 +250,7 @@ export class Databases {
     });
   }
 
-  /** False when `ifNotExists` left an existing table alone. A table that it replaces is dropped, and leaves it its grants. */
+  /** False when `ifNotExists` left an existing table alone. A table that it replaces is dropped, and leaves it its grants and policies. */
   createTable(
     database: string,
     name: string,
@@ -251,10 +261,11 @@ export class Databases {
   ): Promise<boolean> {
     return this.#catalog.write([TOPIC], async (tx) => {
       const database_id = await requireDatabaseId(tx, database);
-      if (replaces) await dropTable(tx, database, name);
+      const replacedId = replaces && (await dropTable(tx, database, name));
       const created = await insertTable(tx, database_id, name, definition);
       if (!created && !ifNotExists) throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
       if (created) await storeFirstPartitions(tx, created.id, partitions);
+      if (created && replacedId) await passPolicies(tx, replacedId, created.id);
       return created !== undefined;
     });
   }
@@ -294,8 +305,9 @@ export class Databases {
 
   revealing({ id, database, name }: Table, replaces: boolean): CommitOptions {
     const alongside = async (tx: CatalogTransaction): Promise<void> => {
-      if (replaces) await dropTable(tx, database, name);
+      const replacedId = replaces && (await dropTable(tx, database, name));
       await placeTable(tx, id, database, name);
+      if (replacedId) await passPolicies(tx, replacedId, id);
     };
     return { topics: [TOPIC], alongside };
   }
@@ -310,11 +322,22 @@ export class Databases {
     return { topics: [TOPIC], alongside: (tx) => alterTable(tx, table, change) };
   }
 
-  /** `other` takes the table's name, and gives it its own if they swap. Grants stay with the names. */
+  /** `change` runs unless the table has been dropped, or its columns have changed. */
+  changePolicies<T>(table: Table, change: (tx: CatalogTransaction) => Promise<T>): Promise<T> {
+    return this.#catalog.write([TOPIC], async (tx) => {
+      const row = await tx.selectFrom('tables').selectAll().where('id', '=', table.id).executeTakeFirst();
+      const isSame = row?.database_id && row.name === table.name;
+      if (isSame && isDeepStrictEqual(JSON.parse(row.definition).columns, table.columns)) return change(tx);
+      throw new ConflictError(table, 'it was altered');
+    });
+  }
+
+  /** `other` takes the table's name, and gives it its own if they swap. Grants and policies stay with the names. */
   replaceTable(table: Table, other: Table, outcome: 'swap' | 'drop' | 'drop for good'): Promise<void> {
     const { database, name } = table;
     return this.#catalog.write([TOPIC], async (tx) => {
       for (const one of [table, other]) await requireNamed(tx, one);
+      await passPolicies(tx, table.id, other.id, outcome === 'swap');
       if (outcome === 'swap') await dropping(tx, null).where('id', '=', table.id).execute();
       else await dropTable(tx, database, name, outcome === 'drop for good');
       await placeTable(tx, other.id, database, name);
@@ -355,6 +378,7 @@ export class Databases {
     return this.#catalog.write([TOPIC], async (tx) => {
       const id = await idOf(tx, view, 'VIEW');
       if (id === undefined) throw unknownTable(view.database, view.name);
+      await carryPolicies(tx, id, definition.columns);
       await tx
         .updateTable('tables')
         .set({ definition: JSON.stringify(definition), ...REVISED })

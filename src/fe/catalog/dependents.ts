@@ -5,11 +5,22 @@
 import type { CatalogTransaction } from './catalog.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
+import type { TableColumn } from './table.ts';
 import { REVISED } from './table-directory.ts';
 import { ACCOUNTS_TOPIC, WORKLOAD_TOPIC } from './topics.ts';
 
 const ALL = '*';
 const SHELVED = ['table_id', 'principal_id', 'object', 'member', 'privilege'] as const;
+
+/** A grant of one column is stored as a privilege of its own on the table. */
+export type ColumnPrivilege = `SELECT(${string})`;
+
+export const columnPrivilege = (column: string): ColumnPrivilege => `SELECT(${column.toLowerCase()})`;
+
+/** In lower case. Undefined for any other privilege. */
+export function grantedColumn(privilege: string): string | undefined {
+  return privilege.startsWith('SELECT(') ? privilege.slice('SELECT('.length, -1) : undefined;
+}
 
 /** A grant that a dropped table had, its own or its dropped database's. */
 export type ShelvedGrant = CatalogSchema['shelved_grants'];
@@ -95,6 +106,43 @@ export async function moveGrants(tx: CatalogTransaction, object: string, from: s
       .execute();
   }
   await forgetTable(tx, object, from);
+}
+
+/** For a table whose columns change. */
+export async function moveColumnGrants(
+  tx: CatalogTransaction,
+  { database: object, name: member }: { database: string; name: string },
+  before: readonly TableColumn[],
+  after: readonly TableColumn[],
+): Promise<void> {
+  const grants = await tx
+    .selectFrom('grants')
+    .selectAll()
+    .where((where) => where.and({ scope: 'data', object, member }))
+    .where('privilege', 'like', 'SELECT(%')
+    .execute();
+  const successor = (privilege: string): string | undefined => {
+    const old = before.find(({ name }) => columnPrivilege(name) === privilege);
+    const column = after.find(({ fieldId }) => fieldId === old?.fieldId);
+    return column && columnPrivilege(column.name);
+  };
+  const changed = grants.filter(({ privilege }) => successor(privilege) !== privilege);
+  // All leave before any arrives, since two columns may have exchanged names.
+  for (const grant of changed) {
+    await tx
+      .deleteFrom('grants')
+      .where((where) => where.and(grant))
+      .execute();
+  }
+  for (const grant of changed) {
+    const privilege = successor(grant.privilege);
+    if (privilege)
+      await tx
+        .insertInto('grants')
+        .values({ ...grant, privilege })
+        .execute();
+  }
+  await announce(tx, BigInt(changed.length));
 }
 
 export async function forgetDatabase(tx: CatalogTransaction, object: string): Promise<void> {

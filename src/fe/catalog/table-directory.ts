@@ -1,8 +1,11 @@
 /** The copy of every table's definition that an FE holds in memory. */
 import { isDeepStrictEqual } from 'node:util';
 import { sql } from 'kysely';
+import { groupBy } from '../../common/lists.ts';
 import type { CatalogTransaction } from './catalog.ts';
-import type { Table, TableDefinition } from './table.ts';
+import { perStatement } from './per-statement.ts';
+import type { CatalogSchema } from './schema.ts';
+import type { Policy, Table, TableDefinition } from './table.ts';
 
 export interface TableDirectory {
   /** The highest of the rows that have been read. */
@@ -13,8 +16,36 @@ export interface TableDirectory {
 
 const EMPTY: TableDirectory = { revision: -1, byId: new Map(), byDatabase: new Map() };
 
-/** Whatever changes a table's name, database or definition sets this too. Each write raises the counter first. */
+/** Whatever changes a table's name, database, definition or policies sets this too. Each write raises the counter first. */
 export const REVISED = { revision: sql<number>`(select counter from cluster)` };
+
+export async function reviseTables(tx: CatalogTransaction, ids: readonly number[]): Promise<void> {
+  for (const some of perStatement(ids)) await tx.updateTable('tables').set(REVISED).where('id', 'in', some).execute();
+}
+
+function policyOf({ id, name, principal_id, definition }: CatalogSchema['policies']): Policy {
+  return { ...JSON.parse(definition), id, name, principalId: principal_id };
+}
+
+/** Oldest first. */
+export async function policiesOf(tx: CatalogTransaction, tableId: number): Promise<Policy[]> {
+  const rows = await tx.selectFrom('policies').selectAll().where('table_id', '=', tableId).orderBy('id').execute();
+  return rows.map(policyOf);
+}
+
+/** Gives the policies and seals of each table that has changed since `revision`. */
+async function readProtections(tx: CatalogTransaction, revision: number) {
+  const changed = tx.selectFrom('tables').select('id').where('revision', '>', revision);
+  const policies = await tx.selectFrom('policies').selectAll().where('table_id', 'in', changed).orderBy('id').execute();
+  const seals = await tx.selectFrom('seals').selectAll().where('view_id', 'in', changed).orderBy('policy_id').execute();
+  const [byTable, byView] = [groupBy(policies, (row) => row.table_id), groupBy(seals, (row) => row.view_id)];
+  return (id: number): Pick<Table, 'policies' | 'seals'> => ({
+    ...(byTable.has(id) && { policies: byTable.get(id)?.map(policyOf) }),
+    ...(byView.has(id) && {
+      seals: byView.get(id)?.map(({ principal_id, kind }) => ({ principalId: principal_id, kind })),
+    }),
+  });
+}
 
 /** A table that has not changed keeps its object from `known`, and with it whatever is cached under it. */
 async function withChanges(tx: CatalogTransaction, base: TableDirectory, known = base): Promise<TableDirectory> {
@@ -25,6 +56,7 @@ async function withChanges(tx: CatalogTransaction, base: TableDirectory, known =
     .select(['tables.id', 'tables.name', 'definition', 'created_at_ms', 'revision', 'databases.name as database'])
     .where('revision', '>', base.revision)
     .execute();
+  const protectionsOf = await readProtections(tx, base.revision);
   const byId = new Map(base.byId);
   const byDatabase = new Map(names.map(({ name }) => [name, base.byDatabase.get(name) ?? new Map<string, Table>()]));
   const changeable = (database: string): Map<string, Table> | undefined => {
@@ -40,7 +72,8 @@ async function withChanges(tx: CatalogTransaction, base: TableDirectory, known =
   }
   for (const { id, name, database, definition, created_at_ms } of rows) {
     if (database === null) continue;
-    const read = { ...(JSON.parse(definition) as TableDefinition), id, name, database, createdAtMs: created_at_ms };
+    const identity = { id, name, database, createdAtMs: created_at_ms };
+    const read = { ...(JSON.parse(definition) as TableDefinition), ...identity, ...protectionsOf(id) };
     const before = known.byId.get(id);
     const table = before && isDeepStrictEqual(before, read) ? before : read;
     byId.set(id, table);

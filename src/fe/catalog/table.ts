@@ -1,4 +1,6 @@
 import type { Type } from '../../common/types.ts';
+import type { Formula } from '../sql/guard.ts';
+import type { MaskName } from '../sql/masks.ts';
 
 export interface TableColumn {
   name: string;
@@ -75,11 +77,22 @@ export interface ViewDefinition {
   tableColumns?: Record<string, string[]>;
 }
 
+export type PolicyRule =
+  | { kind: 'row'; isPermissive: boolean; formula: Formula }
+  | { kind: 'mask'; fieldId: number; level: number; mask: MaskName | Formula };
+
+/** One that `isCopy` came with the rows in a swap, to a name that had none of its own. */
+export type Policy = PolicyRule & { id: number; name: string; principalId: number; isCopy?: true };
+
 export interface Table extends TableDefinition {
   id: number;
   database: string;
   name: string;
   createdAtMs: number;
+  /** Absent if it has none. */
+  policies?: Policy[];
+  /** Of a materialized view: whom a policy binds on a table that it is made from. */
+  seals?: Pick<Policy, 'principalId' | 'kind'>[];
 }
 
 /** VARIANT is another name for JSON. */

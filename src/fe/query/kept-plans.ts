@@ -68,6 +68,8 @@ function watch(context: BindContext, open: OpenValues, readings: Readings): Bind
 /** The plans of queries whose shape recurs. Each gives just the rows that a fresh one would. */
 export class KeptPlans {
   readonly #plans = new WeakMap<Query, KeptPlan[]>();
+  /** Those of users with policies, by account, so that many tenants do not push each other's out. */
+  readonly #ownPlans = new WeakMap<Query, Map<string, KeptPlan[]>>();
   readonly #dropQueries: () => void;
   /** With those of queries that have gone since it last forgot. */
   #bytes = 0;
@@ -94,7 +96,7 @@ export class KeptPlans {
     options: readonly unknown[],
     makePlan: (context: BindContext) => Promise<QueryPlan>,
   ): Promise<QueryPlan> {
-    const plans = this.#plans.get(query);
+    const plans = this.#ownPlans.get(query)?.get(context.currentUser) ?? this.#plans.get(query);
     if (!plans || !context.parameters.every(isShort)) return makePlan(context);
     candidates: for (const kept of plans) {
       if (!kept.options.every((option, at) => option === options[at])) continue;
@@ -128,13 +130,18 @@ export class KeptPlans {
       readings.tables.findIndex(({ found }) => found.kind === 'stored' && found.source === snapshot),
     );
     const bytes = readings.areRepeatable && !snapshotPlaces.includes(-1) ? plan.measure() : Number.POSITIVE_INFINITY;
-    const others = this.#plans.get(query) ?? [];
+    const byAccount = this.#ownPlans.get(query);
+    const own = byAccount?.get(context.currentUser);
+    const isOwn = own !== undefined || readings.tables.some(({ found }) => 'guard' in found);
+    const others = (isOwn ? own : this.#plans.get(query)) ?? [];
     if (bytes <= MAX_PLAN_BYTES) {
       const kept = { ...readings, options, open, plan, bytes, snapshotPlaces };
-      this.#plans.set(query, [kept, ...others].slice(0, PLANS_PER_QUERY));
+      const plans = [kept, ...others].slice(0, PLANS_PER_QUERY);
+      if (isOwn) this.#ownPlans.set(query, (byAccount ?? new Map()).set(context.currentUser, plans));
+      else this.#plans.set(query, plans);
       this.#bytes += bytes - (others[PLANS_PER_QUERY - 1]?.bytes ?? 0);
       if (this.#bytes > MAX_TOTAL_BYTES) this.forget();
-    } else if (others.length === 0) {
+    } else if (others.length === 0 && !isOwn) {
       this.#plans.delete(query);
     }
     return plan.first(open.samples);

@@ -1,5 +1,6 @@
 import type { Type, Value } from '../../common/types.ts';
 import type { AsOf, VariableScope } from './ast.ts';
+import type { Guard } from './guard.ts';
 import type { ListRequest } from './long-list.ts';
 import type { PartitionNames } from './partition-names.ts';
 import type { Column, Relation, Scalar } from './relation.ts';
@@ -42,7 +43,7 @@ export interface Listing {
 /** What a name in FROM stands for. */
 export type ResolvedTable =
   /** With `only`, its rows are those of the source that pass that test. */
-  | { kind: 'stored'; source: TableSource; only?(columnAt: (position: number) => Scalar): Scalar }
+  | { kind: 'stored'; source: TableSource; guard?: Guard; only?(columnAt: (position: number) => Scalar): Scalar }
   /** Unqualified tables in `sql` belong to `database`, and all are read as the account `definerId`. */
   | {
       kind: 'view';
@@ -52,6 +53,7 @@ export type ResolvedTable =
       columns: ViewColumn[];
       edition: number;
       tableColumns?: TableColumnNames;
+      guard?: Guard;
     }
   | ({ kind: 'listing' } & Listing);
 
@@ -75,8 +77,16 @@ export interface ExpressionContext {
 }
 
 export interface BindContext extends ExpressionContext {
-  /** Throws when the table is missing, or when the user (within a view, its definer) may not read it. */
-  table(database: string, name: string, definerId?: number): Promise<ResolvedTable>;
+  /**
+   * Throws when the table is missing, or when the user (within a view, its definer) may not read it. `outerDefinerIds`
+   * are those of the views around that one, whose policies apply too.
+   */
+  table(
+    database: string,
+    name: string,
+    definerId?: number,
+    outerDefinerIds?: readonly number[],
+  ): Promise<ResolvedTable>;
   /** Absent within the definition of a view. */
   pastTable?(database: string, name: string, asOf: AsOf): Promise<ResolvedTable>;
   /** Of a source that `table` or `pastTable` gave. */

@@ -62,10 +62,23 @@ export function databaseOf({ session }: StatementContext, named?: string): strin
   return database;
 }
 
-/** The privilege is checked first, so that an error does not reveal which tables exist. Classifiers see the database. */
+/**
+ * The privilege is checked first, so that an error does not reveal which tables exist. Classifiers see the database.
+ * Only loads mind the user's policies, so for any other purpose a user whom one binds is refused.
+ */
 export function findTable(context: StatementContext, table: TableName, privilege: Privilege): Table {
   const database = databaseOf(context, table.database);
   context.access.require(privilege, database, table.name);
+  context.activity.databases.add(database);
+  const found = context.services.databases.table(database, table.name);
+  if (privilege !== 'LOAD') context.access.requireUnbound(found, 'this statement');
+  return found;
+}
+
+/** For a caller that keeps to the user's policies and column grants. */
+export function readableTable(context: StatementContext, table: TableName): Table {
+  const database = databaseOf(context, table.database);
+  context.access.requireReading(database, table.name);
   context.activity.databases.add(database);
   return context.services.databases.table(database, table.name);
 }

@@ -1,19 +1,21 @@
-/** What a table adds to the rows that it is given: addresses in their usual form, ON UPDATE, and generated columns. */
+/** What a table adds to the rows that it is given: addresses in their usual form, ON UPDATE, generated columns, and checks. */
 import { invalid } from '../../common/errors.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import { keyColumnsOf } from '../catalog/table-key.ts';
 import { ColumnIds } from '../planner/relations.ts';
 import type { ExpressionContext } from '../sql/bind-context.ts';
+import { bindRowTests } from '../sql/binder/formula.ts';
+import type { Restriction } from '../sql/guard.ts';
 import type { BoundQuery, Relation, Scalar } from '../sql/relation.ts';
 import { columnRef, outputColumns, passThrough, replaceScalar } from '../sql/tree.ts';
 import { addressType, asAddress } from '../sql/typing/addresses.ts';
 import { and, isNull, kernelCall, not, operator } from '../sql/typing/build.ts';
 import { castTo } from '../sql/typing/cast.ts';
 import { boundType } from '../sql/typing/column-type.ts';
-import { caseWhen } from '../sql/typing/conditional.ts';
+import { caseWhen, coalesce } from '../sql/typing/conditional.ts';
 import { isJson, jsonText, jsonValue } from '../sql/typing/json-value.ts';
 import { BOOLEAN, STRING } from '../sql/typing/kinds.ts';
-import { integerLiteral, isNullLiteral, literal, stringLiteral, TRUE } from '../sql/typing/literals.ts';
+import { FALSE, integerLiteral, isNullLiteral, literal, stringLiteral, TRUE } from '../sql/typing/literals.ts';
 import { assignable, defaultOf, findDefault } from './assignment.ts';
 import { generationOf } from './generated-columns.ts';
 import { MARKER } from './keys/hidden-columns.ts';
@@ -29,9 +31,12 @@ interface Rows extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   merging?: Merging;
   isMerged?: boolean;
   regenerates?: boolean;
+  /** A row that its writer would not see is bad. */
+  restriction?: Restriction;
 }
 
 const MAX_SHOWN_CHARACTERS = 80;
+const OUTSIDE_POLICY = 'a row policy would hide this row from you, so you cannot write it';
 
 export function completesRows({ columns }: Table): boolean {
   return columns.some((column) => column.generated || column.stampsUpdates || addressType(column.declaredType));
@@ -73,6 +78,7 @@ class Completion {
       deletes ? and(not(deletes), test) : test,
       message,
     ]);
+    for (const test of this.#rowTests()) defects.push([not(coalesce(test, FALSE)), stringLiteral(OUTSIDE_POLICY)]);
     return {
       root: this.#root,
       nextColumnId: this.#ids.next,
@@ -81,6 +87,15 @@ class Completion {
       defect: firstOf([defect, defects.length > 0 ? caseWhen(defects) : literal(STRING, null)]),
       merging: merging && { ...merging, present: this.#present },
     };
+  }
+
+  #rowTests(): Scalar[] {
+    const { restriction } = this.#rows;
+    const stored = (id: number): Scalar | undefined => {
+      const column = this.#table.columns.find(({ fieldId }) => fieldId === id);
+      return column && this.#stored(column);
+    };
+    return restriction ? bindRowTests(restriction, stored, this.#context) : [];
   }
 
   #stamp(column: TableColumn): void {

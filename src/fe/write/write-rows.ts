@@ -30,6 +30,7 @@ import { completedRows, completesRows } from './complete-rows.ts';
 import { type Merging, mergingOf, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
+import { requireSafeMerge } from './row-policy.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -55,6 +56,8 @@ export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
   isMerged?: boolean;
   /** The values of generated columns are those of the rows before they were changed. */
   regenerates?: boolean;
+  /** They come from rows that have passed their writer's row policies. */
+  wereChecked?: boolean;
   /** They are about to be read. */
   cached?: readonly TableColumn[];
   /** Rows of other partitions are bad. */
@@ -134,9 +137,12 @@ function rowsOfValues({ sources }: QueryPlan): number {
 }
 
 function completed(table: Table, rows: RowsToWrite, execution: Execution): RowsToWrite {
-  if (rows.onlyDeletes || rows.inBackground || !completesRows(table)) return rows;
+  if (rows.onlyDeletes || rows.inBackground) return rows;
+  const restriction = rows.wereChecked || table.materialized ? undefined : execution.access.restrictionOn(table);
+  if (!restriction && !completesRows(table)) return rows;
   const merging = table.key && !rows.isMerged ? mergingOf(table, rows, execution.variables) : undefined;
-  return { ...rows, ...completedRows(table, { ...rows, merging }, expressionContext(execution)) };
+  if (restriction && merging) requireSafeMerge(table, restriction, merging);
+  return { ...rows, ...completedRows(table, { ...rows, merging, restriction }, expressionContext(execution)) };
 }
 
 interface Uses extends Pick<Shared, 'cluster' | 'tableFiles' | 'frontendAddress'> {

@@ -1,7 +1,7 @@
 /** Which expressions raise no error, whatever the row. Whatever is not known to be one of them may fail. */
 import { MAX_DECIMAL_PRECISION } from '../../../common/types.ts';
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
-import { outputColumns } from '../../sql/tree.ts';
+import { argsOf, columnsRead, outputColumns } from '../../sql/tree.ts';
 import { exactRange, fits, isExact, rescale } from '../../sql/typing/kinds.ts';
 import { exactValue } from '../../sql/typing/literals.ts';
 import { nodesOf } from '../relations.ts';
@@ -74,6 +74,24 @@ function isInfallibleNode(scalar: Scalar): boolean {
   const compute = ARITHMETIC[op];
   if (!compute || !isExact(type)) return OPERATORS.has(op);
   return extremesOf(first).every((left) => extremesOf(second).every((right) => fits(compute(left, right), type)));
+}
+
+/** These can fail, but no message of theirs holds a value. Nor does an operator's. */
+const DISCREET = new Set(
+  [
+    'concat concat_ws lpad rpad repeat space replace insert sub_replace sub_replace_as_many hex to_base64',
+    'mask mask_first_n mask_last_n round truncate floor ceil pow exp to_float',
+  ].flatMap((names) => names.split(' ')),
+);
+
+/** The name of a function that is given a column, and is not known to keep it out of its errors. */
+export function quotingCallIn(scalar: Scalar): string | undefined {
+  const within = argsOf(scalar).map(quotingCallIn).find(Boolean);
+  if (within || scalar.kind !== 'function' || columnsRead(scalar).size === 0) return within;
+  const { name, args, body } = scalar;
+  if (body) return quotingCallIn(body);
+  const hasFixedPattern = name.startsWith('regexp_replace') && args.slice(1).every(({ kind }) => kind === 'literal');
+  return hasFixedPattern || DISCREET.has(name) || isInfallibleCall(scalar) ? undefined : name;
 }
 
 /** Gives a test of whether an expression over `input` cannot fail, even with the definitions of its columns put in. */

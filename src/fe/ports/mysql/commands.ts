@@ -6,7 +6,7 @@ import type { Parsed } from '../../query/shapes.ts';
 import type { RunningStatement, Session } from '../../state/session/session.ts';
 import { resetSession } from '../../state/session/sessions.ts';
 import { Client, type Screen } from '../../statements/client.ts';
-import { resolveTable } from '../../statements/context.ts';
+import { readableTable } from '../../statements/context.ts';
 import { executeMany } from '../../statements/load/bulk.ts';
 import type { ResultColumn, RowFormat } from '../../statements/result.ts';
 import type { Services } from '../../statements/services.ts';
@@ -220,7 +220,7 @@ export class Commands {
   #listFields(name: string): Promise<void> {
     return this.#client.runAsStatement({ sql: `SHOW COLUMNS FROM ${name}` }, async (context) => {
       const noDefault = Buffer.of(NULL_CELL);
-      const { database, columns } = resolveTable(context, { name }, 'SELECT');
+      const { database, columns } = readableTable(context, { name });
       for (const column of columns) {
         const origin = { database, table: name, alias: name, column: column.name };
         this.#channel.write(

@@ -14,6 +14,7 @@ import { type BoundCommonTable, bindCommonTable } from './common-table.ts';
 import { type BoundRelation, findCommonTable, type Statement, type Surroundings } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { type BoundGenerator, bindGenerator, joinLaterally, ONE_ROW } from './generator.ts';
+import { guarded } from './guard.ts';
 import { ListingUse } from './listing.ts';
 import { bindQueryNode } from './query.ts';
 import type { FoundTable, NamedTable } from './resolve-tables.ts';
@@ -94,7 +95,17 @@ function bindNamed(node: NamedTable, around: Surroundings, qualifier: string[]):
     const view = statement.expandView(found.edition, () =>
       bindQueryNode(found.query, { statement, commonTables: undefined, outer: undefined }),
     );
-    return { relation: withBarriers(view.relation), fields: viewFields(name, found.columns, view.columns, qualifier) };
+    const fields = viewFields(name, found.columns, view.columns, qualifier);
+    const whole = { relation: withBarriers(view.relation), fields };
+    // A view's columns are numbered from 1.
+    return found.guard
+      ? guarded(
+          whole,
+          fields.map((_, at) => at + 1),
+          found.guard,
+          statement,
+        )
+      : whole;
   }
   const common = findCommonTable(around.commonTables, name);
   if (!common) throw new BulkheadError('INTERNAL', `Table '${name}' was not looked up`);
@@ -162,7 +173,15 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
   });
   const scan: Relation = { kind: 'scan', source, columns, positions };
   const predicate = table.only?.((position) => (fields[position] as Field).use());
-  return { relation: predicate ? { kind: 'filter', input: scan, predicate } : scan, fields };
+  const whole: BoundFrom = { relation: predicate ? { kind: 'filter', input: scan, predicate } : scan, fields };
+  return table.guard
+    ? guarded(
+        whole,
+        source.columns.map(({ fieldId }) => fieldId),
+        table.guard,
+        statement,
+      )
+    : whole;
 }
 
 function bindJoin(node: Join, around: Surroundings, taken: Set<string>): BoundFrom {

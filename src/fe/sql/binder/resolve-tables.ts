@@ -10,6 +10,7 @@ import {
   type ViewColumn,
 } from '../bind-context.ts';
 import { isOutside, qualified } from '../catalog-names.ts';
+import type { Guard } from '../guard.ts';
 import { parseQuery } from '../parse.ts';
 
 export type NamedTable = Extract<TableReference, { kind: 'table' | 'function' }>;
@@ -17,7 +18,7 @@ export type NamedTable = Extract<TableReference, { kind: 'table' | 'function' }>
 /** Within a view, `visible` names the columns that it may see. */
 export type FoundTable = { database?: string; visible?: string[] } & (
   | Exclude<ResolvedTable, { kind: 'view' }>
-  | { kind: 'view'; query: Query; columns: ViewColumn[]; edition: number }
+  | { kind: 'view'; query: Query; columns: ViewColumn[]; edition: number; guard?: Guard }
 );
 
 /** Mentions of WITH tables are absent. */
@@ -78,32 +79,45 @@ function checkCount(tables: number): void {
   }
 }
 
+interface PendingQuery {
+  query: Query;
+  database?: string;
+  definerId?: number;
+  outerDefinerIds?: readonly number[];
+  tableColumns?: TableColumnNames;
+}
+
 export async function resolveTables(root: Query, context: BindContext): Promise<TableMap> {
   const tables = new Map<NamedTable, FoundTable>();
   const byName = new Map<string, FoundTable>();
-  const queries: { query: Query; database?: string; definerId?: number; tableColumns?: TableColumnNames }[] = [
-    { query: root, database: context.database },
-  ];
-  for (const { query, database: defaultDatabase, definerId, tableColumns } of queries) {
+  const queries: PendingQuery[] = [{ query: root, database: context.database }];
+  for (const { query, database: defaultDatabase, definerId, outerDefinerIds, tableColumns } of queries) {
+    const around = definerId === undefined ? undefined : [...new Set([...(outerDefinerIds ?? []), definerId])].sort();
     for (const node of namedTables(query)) {
       const database = node.kind === 'table' ? qualified(node.table, defaultDatabase) : undefined;
       const key = JSON.stringify(
-        node.kind === 'table' ? [database, node.table.name, definerId] : [node.name, node.properties],
+        node.kind === 'table' ? [database, node.table.name, definerId, around] : [node.name, node.properties],
       );
       const isPast = node.kind === 'table' && node.asOf !== undefined;
       let found = isPast ? undefined : byName.get(key);
       if (!found) {
-        const table = await lookUp(node, database, definerId, context);
+        const table = await lookUp(node, database, [definerId, outerDefinerIds], context);
         found = table.kind === 'view' ? { ...table, database, query: parseQuery(table.sql) } : { ...table, database };
-        if (found.kind === 'view' && table.kind === 'view') queries.push({ ...table, query: found.query });
+        if (found.kind === 'view' && table.kind === 'view')
+          queries.push({ ...table, query: found.query, outerDefinerIds: around });
         if (!isPast) byName.set(key, found);
       }
       if (node.kind === 'table' && node.partitions) {
+        const guard = found.kind === 'stored' ? found.guard : undefined;
+        if (guard?.hidesPartitions) {
+          const problem = `The partitions of '${node.table.name}' would tell of data that is hidden from you`;
+          throw new BulkheadError('TABLE_DENIED', `${problem}; use WHERE in place of PARTITION`);
+        }
         if (isOutside(database))
           throw invalid('The partitions of an Iceberg table have no names; choose them with WHERE');
         const part = found.kind === 'stored' ? context.readPartitions?.(found.source, node.partitions) : undefined;
         if (part?.kind !== 'stored') throw invalid(`PARTITION takes a stored table, and '${node.table.name}' is none`);
-        found = { ...part, database };
+        found = { ...part, database, guard };
       }
       const visible = node.kind === 'table' ? tableColumns?.[tableKey(database ?? '', node.table.name)] : undefined;
       checkCount(tables.set(node, visible ? { ...found, visible } : found).size);
@@ -115,12 +129,12 @@ export async function resolveTables(root: Query, context: BindContext): Promise<
 function lookUp(
   node: NamedTable,
   database: string | undefined,
-  definerId: number | undefined,
+  definers: [definerId?: number, outerDefinerIds?: readonly number[]],
   context: BindContext,
 ): Promise<ResolvedTable> {
   if (node.kind === 'function') return context.tableFunction(node.name, node.properties);
   if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
-  if (!node.asOf) return context.table(database, node.table.name, definerId);
+  if (!node.asOf) return context.table(database, node.table.name, ...definers);
   if (!context.pastTable) throw invalid('A view cannot read an older version of a table');
   return context.pastTable(database, node.table.name, node.asOf);
 }

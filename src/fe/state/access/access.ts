@@ -1,6 +1,10 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import type { Dropped } from '../../catalog/databases.ts';
+import { grantedColumn } from '../../catalog/dependents.ts';
+import type { Policy, Table } from '../../catalog/table.ts';
+import { memoize } from '../../planner/memoize.ts';
 import { catalogOf, inCatalog, shownDatabase } from '../../sql/catalog-names.ts';
+import type { Restriction } from '../../sql/guard.ts';
 import {
   type Account,
   ALL,
@@ -9,8 +13,10 @@ import {
   type Grant,
   grantsOf,
   type Privilege,
+  privilegeSql,
   quoteAccount,
 } from './directory.ts';
+import { restrictionOf } from './restriction.ts';
 
 export type GroupScope = Exclude<Grant['scope'], 'data'>;
 
@@ -28,6 +34,7 @@ export class Access {
   /** Admins may do everything except change the cluster's membership, which needs NODE. */
   readonly isAdmin: boolean;
   readonly #grants: readonly Grant[];
+  readonly #restrictions = memoize((table: Table) => restrictionOf(quoteAccount(this.account), this.policiesOn(table)));
 
   constructor(account: Account, grants: readonly Grant[] = grantsOf(account)) {
     this.account = account;
@@ -41,7 +48,7 @@ export class Access {
     return this.#grants.some(
       (grant) =>
         grant.scope === 'data' &&
-        grant.privilege === privilege &&
+        (grant.privilege === privilege || (grant.privilege === 'SELECT' && grantedColumn(privilege) !== undefined)) &&
         coversDatabase(grant.object, database) &&
         covers(grant.member, table),
     );
@@ -50,22 +57,60 @@ export class Access {
   require(privilege: Privilege, database = ALL, table = ALL): void {
     if (this.has(privilege, database, table)) return;
     throw this.#denial(
-      `${privilege}_PRIV ON ${shownDatabase(database)}.${table}`,
+      `${privilegeSql(privilege)} ON ${shownDatabase(database)}.${table}`,
       table === ALL ? 'PRIVILEGE_DENIED' : 'TABLE_DENIED',
     );
   }
 
-  /** Whether a row policy, a mask or a grant of only some columns keeps any of a table's data from the account. */
-  isRestricted({ database, name }: { database: string; name: string }): boolean {
-    return !this.has('SELECT', database, name);
+  /** Whether it has been granted columns of the table, and not the table. */
+  hasOnlyColumns(database: string, table: string): boolean {
+    const isColumn = ({ object, member, privilege }: Grant): boolean =>
+      object === database && member === table && grantedColumn(privilege) !== undefined;
+    return this.#grants.some(isColumn) && !this.has('SELECT', database, table);
   }
 
-  /** For whatever gives out a table's files or figures, past the binder. `what` is that, as the subject of a sentence. */
-  requireWhole(table: { database: string; name: string }, what: string): void {
-    this.require('SELECT', table.database, table.name);
-    if (!this.isRestricted(table)) return;
+  /** Whether it may name the table in a query. The binder checks each column. */
+  canRead(database: string, table: string): boolean {
+    return this.has('SELECT', database, table) || this.hasOnlyColumns(database, table);
+  }
+
+  requireReading(database: string, table: string): void {
+    if (!this.canRead(database, table)) this.require('SELECT', database, table);
+  }
+
+  /** Its own and its roles'. None binds an admin. */
+  policiesOn({ policies = [] }: Table): Policy[] {
+    return policies.filter((policy) => this.#isSubjectTo(policy));
+  }
+
+  /** Undefined unless its policies hide some of the table. */
+  restrictionOn(table: Table): Restriction | undefined {
+    return table.policies && this.#restrictions(table);
+  }
+
+  /** Whether a materialized view of another's holds what a policy hides from it, and has no such policy for it. */
+  isSealed(view: Table): boolean {
+    if (!view.seals || view.materialized?.definerId === this.account.id) return false;
+    const kinds = new Set(this.policiesOn(view).map(({ kind }) => kind));
+    return view.seals.some((seal) => !kinds.has(seal.kind) && this.#isSubjectTo(seal));
+  }
+
+  /** Whether a row policy, a mask or a grant of only some columns keeps part of a table from the account. */
+  isRestricted(table: Table): boolean {
+    return this.#isBound(table) || this.hasOnlyColumns(table.database, table.name);
+  }
+
+  /** For whatever acts on all of a table's rows, or could lift its policies. `what` is that, as the subject of a sentence. */
+  requireUnbound(table: Table, what: string): void {
+    if (!this.#isBound(table)) return;
     const problem = `${what} needs all of '${table.database}.${table.name}', and a policy hides some of it`;
     throw new BulkheadError('TABLE_DENIED', `Access denied for user ${quoteAccount(this.account)}: ${problem}`);
+  }
+
+  /** For whatever gives out a table's files or figures, past the binder. */
+  requireWhole(table: Table, what: string): void {
+    this.require('SELECT', table.database, table.name);
+    this.requireUnbound(table, what);
   }
 
   /** Whether a database or table is listed for this account: any privilege on it, or on a table in it, is enough. */
@@ -124,6 +169,15 @@ export class Access {
       if (scope === 'data') this.require(privilege, object, member);
       else this.requireUsage(scope, object);
     }
+  }
+
+  #isSubjectTo({ principalId }: Pick<Policy, 'principalId'>): boolean {
+    const { id, roles } = this.account;
+    return !this.isAdmin && (principalId === id || roles.some((role) => role.id === principalId));
+  }
+
+  #isBound(table: Table): boolean {
+    return this.restrictionOn(table) !== undefined || this.isSealed(table);
   }
 
   #denial(needed: string, code: BulkheadError['code'], note = ''): BulkheadError {

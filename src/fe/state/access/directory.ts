@@ -1,13 +1,21 @@
 /** Users, roles and what they have been granted, as read from the catalog. */
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
+import { type ColumnPrivilege, grantedColumn } from '../../catalog/dependents.ts';
 import type { CatalogSchema } from '../../catalog/schema.ts';
+import { quoteName } from '../../sql/names.ts';
 
 /** In a grant, stands for every database, table or group. */
 export const ALL = '*';
 export const ROLE_HOST = '';
 
 export const DATA_PRIVILEGES = ['SELECT', 'LOAD', 'ALTER', 'CREATE', 'DROP', 'SHOW_VIEW'] as const;
-export type Privilege = (typeof DATA_PRIVILEGES)[number] | 'NODE' | 'ADMIN' | 'GRANT' | 'USAGE';
+export type Privilege = (typeof DATA_PRIVILEGES)[number] | 'NODE' | 'ADMIN' | 'GRANT' | 'USAGE' | ColumnPrivilege;
+
+/** As GRANT spells it. */
+export function privilegeSql(privilege: Privilege): string {
+  const column = grantedColumn(privilege);
+  return column === undefined ? `${privilege}_PRIV` : `SELECT_PRIV(${quoteName(column)})`;
+}
 
 export interface Grant {
   scope: CatalogSchema['grants']['scope'];

@@ -24,11 +24,12 @@ function scopeOf(access: Access): SessionScope {
 }
 
 /** Undefined for a statement that has not needed a BE. */
-function describeWork(activity: Activity, startedAtMs: number): SessionInfo_Work | undefined {
+function describeWork(activity: Activity, startedAtMs: number, scope: SessionScope): SessionInfo_Work | undefined {
   const { placement, isWaiting, queuedAtMs, dequeuedAtMs } = activity;
   if (!placement) return undefined;
   const { id: workloadGroupId, name: workloadGroup } = placement.group;
-  return { workloadGroupId, workloadGroup, startedAtMs, isWaiting, queuedAtMs, dequeuedAtMs, usage: activity.usage };
+  const usage = activity.isRestricted && scope.user !== undefined ? undefined : activity.usage;
+  return { workloadGroupId, workloadGroup, startedAtMs, isWaiting, queuedAtMs, dequeuedAtMs, usage };
 }
 
 type Uses = Pick<Shared, 'directory' | 'cluster' | 'catalog' | 'rpc' | 'frontendAddress'> & { sessions: Sessions };
@@ -76,7 +77,7 @@ export class Processes {
         queryId: running?.queryId ?? '',
         sql: running ? shownSql(running) : '',
         frontend: this.#uses.frontendAddress,
-        work: running && describeWork(running.activity, running.startedAtMs),
+        work: running && describeWork(running.activity, running.startedAtMs, scope),
       }));
     });
   }

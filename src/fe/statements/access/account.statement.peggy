@@ -55,10 +55,12 @@ RoleNames = NameOrString|1.., Comma|
 Grantee = "ROLE"i __ name:NameOrString { return { name, host: '' }; } / ("USER"i __ &NameOrString)? @User
 
 Granted
-  = privileges:(@Name ("PRIVILEGES"i __)?)|1.., Comma| "ON"i __ target:GrantTarget {
+  = privileges:GrantedPrivilege|1.., Comma| "ON"i __ target:GrantTarget {
     return { kind: 'grant privileges', privileges, ...target };
   }
   / ("ROLE"i __ !(("TO"i / "FROM"i) __))? roles:RoleNames { return { kind: 'grant roles', roles }; }
+
+GrantedPrivilege = word:Name ("PRIVILEGES"i __)? columns:Identifiers? { return { word, columns }; }
 
 GrantTarget
   = ComputeGroupWords name:GrantName { return { scope: 'compute group', path: [name] }; }

@@ -17,6 +17,7 @@ import {
 } from '../../state/access/principals.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { OK, type StatementResult } from '../result.ts';
+import { requireAccountManager } from './authority.ts';
 
 type AccountStatement =
   | {
@@ -63,7 +64,7 @@ export function refuseBuiltIn(principal: PrincipalName): void {
 
 /** Managing an account is as good as having it, so the manager must already hold all that it holds. */
 function requireAuthorityOver(context: StatementContext, grants: readonly Grant[]): void {
-  context.access.require('GRANT');
+  requireAccountManager(context);
   context.access.requireHolding(grants);
 }
 

@@ -1,7 +1,9 @@
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { canonicalGroupName } from '../../../common/workload/model.ts';
+import { columnPrivilege } from '../../catalog/dependents.ts';
 import { bareDatabase, databaseIn, isOutside, OWN_CATALOG } from '../../sql/catalog-names.ts';
 import { checkName } from '../../sql/names.ts';
+import { refuse } from '../../sql/refuse.ts';
 import { ROOT_ROLE } from '../../state/access/bootstrap.ts';
 import { ALL, DATA_PRIVILEGES, type Grant, type Privilege, ROLE_HOST } from '../../state/access/directory.ts';
 import {
@@ -14,12 +16,14 @@ import {
   requirePrincipal,
 } from '../../state/access/principals.ts';
 import { requireGroup } from '../../state/cluster/membership.ts';
+import { requireColumn } from '../../write/assignment.ts';
 import { anyDatabaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { changeAccounts, grantsOfRoles, refuseBuiltIn } from './accounts.ts';
+import { requireAccountManager, requireUnboundIn } from './authority.ts';
 
 interface GrantPrivileges {
   kind: 'grant privileges';
-  privileges: string[];
+  privileges: { word: string; columns: string[] | null }[];
   scope: Grant['scope'];
   /** A group's name, or up to three parts of `catalog.database.table`. */
   path: string[];
@@ -43,6 +47,15 @@ function privilegesNamed(word: string): readonly Privilege[] {
   if (privileges) return privileges;
   const known = SINGLE_PRIVILEGES.map((privilege) => `${privilege}_PRIV`).join(', ');
   throw invalid(`Unknown privilege '${word}'; expected ALL or one of ${known}`);
+}
+
+function privilegesOf({ word, columns }: GrantPrivileges['privileges'][number], object: string, member: string) {
+  const privileges = privilegesNamed(word);
+  if (!columns) return privileges;
+  if (privileges.join() !== 'SELECT') throw invalid('Only SELECT_PRIV can be granted on columns');
+  if (member === ALL) throw invalid('A grant on columns must name their table');
+  if (isOutside(object)) refuse('A grant on the columns of a table of an outside catalog');
+  return columns.map(columnPrivilege);
 }
 
 function objectOf(context: StatementContext, { scope, path }: GrantPrivileges): Pick<Grant, 'object' | 'member'> {
@@ -77,7 +90,7 @@ function nothingToRevoke(grantee: PrincipalName, what: string): BulkheadError {
 }
 
 export function grantRoles({ roles, grantee, revoke }: Grantee & { roles: string[] }, context: StatementContext) {
-  context.access.require('GRANT');
+  requireAccountManager(context);
   context.access.requireHolding(grantsOfRoles(context, roles));
   if (grantee.host === ROLE_HOST) throw new BulkheadError('NOT_SUPPORTED', 'A role cannot be granted to a role');
   if (revoke && roles.includes(ROOT_ROLE)) refuseBuiltIn(grantee);
@@ -95,12 +108,17 @@ export const grantStatements: StatementFamily<GrantStatement> = {
     const { scope, grantee, revoke } = statement;
     const { object, member } = objectOf(context, statement);
     const grants = statement.privileges
-      .flatMap(privilegesNamed)
+      .flatMap((written): readonly Privilege[] => privilegesOf(written, object, member))
       .map((privilege) => ({ scope, object, member, privilege }));
     for (const grant of grants) checkApplies(grant);
     if (scope === 'data') context.access.require('GRANT', object, member);
     else context.access.require('GRANT');
     context.access.requireHolding(grants);
+    // Whoever got the privilege would not be bound by the grantor's policies.
+    if (scope === 'data' && !revoke) requireUnboundIn(context, 'this GRANT', object, member);
+    for (const column of revoke ? [] : statement.privileges.flatMap(({ columns }) => columns ?? [])) {
+      requireColumn(context.services.databases.tableOrView(object, member), column);
+    }
     if (grantee.host === ROLE_HOST) refuseBuiltIn(grantee);
     return changeAccounts(context, async (tx) => {
       const id = await requirePrincipal(tx, grantee);

@@ -30,10 +30,12 @@ export async function* historyOf(table: Table, context: StatementContext): Async
   const graceStartMs = startedAtMs - variables.get('catalog_trash_expire_second') * 1000;
   // A table may be shared with other tenants, whose users' names are not a reader's to know.
   const seesUsers = access.has('ALTER', table.database, table.name);
+  const seesCounts = !access.isRestricted(table);
   const rowOf = ({ version, committed_at_ms, operation, user_name, ...counts }: Version): Cell[] => {
     const time = formatDateTime(wallClock(zone, BigInt(committed_at_ms) * 1000n), 3);
     const user = seesUsers || user_name === access.account.name ? user_name : '';
-    return [version, time, operation, user || null, counts.added_rows, counts.deleted_rows, counts.row_count];
+    const rows = [counts.added_rows, counts.deleted_rows, counts.row_count];
+    return [version, time, operation, user || null, ...rows.map((count) => (seesCounts ? count : null))];
   };
   for (let before = Number.MAX_SAFE_INTEGER; ; ) {
     const versions = await services.timeline.before(table, before, VERSIONS_PER_READ);
@@ -48,8 +50,7 @@ async function* rows(context: StatementContext, { admits }: Demand): AsyncGenera
   for (const database of visibleDatabases(context)) {
     if (isInformationSchema(database) || !admits('TABLE_SCHEMA', database)) continue;
     for (const table of visibleTables(context, database)) {
-      if (table.view || !admits('TABLE_NAME', table.name) || !context.access.has('SELECT', database, table.name))
-        continue;
+      if (table.view || !admits('TABLE_NAME', table.name) || !context.access.canRead(database, table.name)) continue;
       for await (const some of historyOf(table, context)) yield* some.map((row) => [database, table.name, ...row]);
     }
   }

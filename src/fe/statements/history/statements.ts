@@ -1,6 +1,6 @@
 import { MAX_LISTED_VERSIONS } from '../../../common/limits.ts';
 import type { AsOf, Expression, TableName } from '../../sql/ast.ts';
-import { resolveTable, type StatementFamily, writesAlone } from '../context.ts';
+import { readableTable, resolveTable, type StatementFamily, writesAlone } from '../context.ts';
 import { rowsWhere } from '../evaluate.ts';
 import { pastSnapshot } from '../query/read-past.ts';
 import { type Cell, listing } from '../result.ts';
@@ -16,7 +16,7 @@ export const historyStatements: StatementFamily<HistoryStatement> = {
     const names = HISTORY_COLUMNS.map(({ name }) => name);
     const most = Math.min(limit ?? MAX_LISTED_VERSIONS, MAX_LISTED_VERSIONS);
     const rows: Cell[][] = [];
-    for await (const some of historyOf(resolveTable(context, table, 'SELECT'), context)) {
+    for await (const some of historyOf(readableTable(context, table), context)) {
       context.signal.throwIfAborted();
       if (rows.push(...(where ? await rowsWhere(context, names, some, where) : some)) >= most) break;
     }

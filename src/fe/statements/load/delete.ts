@@ -56,7 +56,7 @@ async function deleteRows(reference: StoredReference, choice: RowChoice, context
   const isJoined = choice.from !== reference;
   const target = await Target.open(reference, context, isJoined);
   const { table, snapshot, rowIds } = target;
-  const isPlain = !isJoined && !choice.limit && choice.orderBy.length === 0;
+  const isPlain = !isJoined && !target.guard && !choice.limit && choice.orderBy.length === 0;
   const { whole, mixed } = isPlain ? await sortFiles(target, choice, context) : { whole: [], mixed: undefined };
   let written = nothingWritten();
   if (mixed?.length !== 0) {

@@ -14,6 +14,7 @@ import { type ValuesCheck, valuesCheck } from '../../write/check-values.ts';
 import { changeOf } from '../../write/commit.ts';
 import { writeSettingsOf } from '../../write/group/group-commit.ts';
 import { wantsGroupCommit } from '../../write/group/settings.ts';
+import { checkKeyOf } from '../../write/row-policy.ts';
 import { rowsOfText, type ValuesColumns, type ValuesText, valuesShape, valuesWrite } from '../../write/values-text.ts';
 import type { StatementContext } from '../context.ts';
 
@@ -55,7 +56,8 @@ export async function holdRows(
   const placement = services.placer.place(context);
   activity.placement = placement;
   const { key: shape } = valuesShape(columns, services.heldTexts);
-  const key = `${placement.computeGroup.id} ${placement.group.id} ${writeSettingsOf(variables)} ${shape}`;
+  const settings = `${writeSettingsOf(variables)} ${checkKeyOf(table, context.access)}`;
+  const key = `${placement.computeGroup.id} ${placement.group.id} ${settings} ${shape}`;
   const fresh = { table, key, columns, variables, placement, parts: [], rowCount: 0, bytes: 0 };
   const part = detached(text.parts.join(''));
   if (!(await passes(fresh, part, context))) return false;

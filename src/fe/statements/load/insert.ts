@@ -86,6 +86,7 @@ async function write(
   const table = resolveTable(context, statement.table, 'LOAD');
   const constants = table === known.table ? known : await constantsOf(statement, table, context);
   const { overwrite, partitions: named } = statement;
+  if (overwrite) context.access.requireUnbound(table, 'INSERT OVERWRITE');
   const partitions = named === '*' ? null : named;
   const isDynamic = named === '*' || (!named && context.variables.get('dynamic_overwrite'));
   const cleared =

@@ -73,6 +73,7 @@ async function mergeRows(statement: MergeStatement, context: StatementContext) {
   const { writer, committer } = context.services;
   const { target: reference, source, on, clauses } = statement;
   const target = await Target.open(reference, context, true);
+  target.requireAssignable(clauses.flatMap((clause) => (clause.action === 'update' ? clause.assignments : [])));
   const { table, snapshot, rowIds } = target;
   const expressions = expressionContext(context);
   const list = new ValueList(expressions);

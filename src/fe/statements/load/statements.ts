@@ -38,6 +38,7 @@ export const writeStatements: StatementFamily<WriteStatement> = {
     const find = () => resolveTable(context, statement.table, 'LOAD');
     await context.services.writes.retrying(find(), context, async () => {
       const table = find();
+      context.access.requireUnbound(table, 'TRUNCATE');
       const clears = await namedPartitions(table, statement.partitions, context);
       await context.services.committer.commit([{ table, operation: 'TRUNCATE', clears }], context);
     });

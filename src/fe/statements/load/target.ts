@@ -2,18 +2,20 @@
 import { randomUUID } from 'node:crypto';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
-import type { Table } from '../../catalog/table.ts';
+import { findColumn, type Table } from '../../catalog/table.ts';
 import type { Expression, Query, Select, TableReference } from '../../sql/ast.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { selectOf } from '../../sql/compose.ts';
+import type { Guard } from '../../sql/guard.ts';
 import type { BoundQuery, Scalar } from '../../sql/relation.ts';
 import { ROW_ID, RowIds, withRowIds } from '../../sql/row-ids.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { columnRef, outputColumns } from '../../sql/tree.ts';
 import { resolveTable, type StatementContext } from '../context.ts';
+import { guardOf, lockedFields } from '../query/guard.ts';
 import { bindContext } from '../query/plan-query.ts';
-import { snapshotReader, tableReader } from '../query/read-table.ts';
+import { snapshotReader, tableReader, withGuard } from '../query/read-table.ts';
 
 export type StoredReference = Extract<TableReference, { kind: 'table' }>;
 
@@ -62,10 +64,22 @@ export class Target {
   readonly table: Table;
   readonly snapshot: Snapshot;
   readonly rowIds = new RowIds();
+  /** Present if the user sees only part of the table. */
+  readonly guard: Guard | undefined;
   readonly #reference: StoredReference;
+  readonly #context: StatementContext;
   readonly #names: BindContext;
 
-  private constructor(table: Table, snapshot: Snapshot, reference: StoredReference, names: BindContext) {
+  private constructor(
+    table: Table,
+    snapshot: Snapshot,
+    reference: StoredReference,
+    names: BindContext,
+    context: StatementContext,
+  ) {
+    const guard = guardOf(table, context.access);
+    this.guard = guard && { ...guard, storedPrefix: randomUUID() };
+    this.#context = context;
     this.table = table;
     this.snapshot = snapshot;
     this.#reference = reference;
@@ -77,13 +91,24 @@ export class Target {
     if (reference.asOf) throw invalid('An older version of a table cannot be changed');
     if (reference.alias?.columns) throw invalid('The columns of a table that is being changed cannot be renamed');
     const table = resolveTable(context, reference.table, 'LOAD');
-    if (reveals) context.access.require('SELECT', table.database, table.name);
+    if (reveals) context.access.requireReading(table.database, table.name);
     const snapshotOf = snapshotReader(context);
     const names = { ...bindContext(context), table: tableReader(context, { snapshotOf }) };
-    return new Target(table, await snapshotOf(table), reference, names);
+    return new Target(table, await snapshotOf(table), reference, names, context);
   }
 
-  column(name: string): Expression {
+  requireAssignable(assignments: readonly { name: string }[]): void {
+    const { table, guard } = this;
+    const locked = guard && lockedFields(table, guard);
+    const refused = assignments.find(({ name }) => locked?.has(findColumn(table.columns, name)?.fieldId ?? 0));
+    if (!refused) return;
+    const problem = `Column '${refused.name}' is hidden from you, or decides one that is`;
+    throw new BulkheadError('COLUMN_DENIED', `${problem}, so you cannot change it`);
+  }
+
+  /** Its stored value, whatever masks it has. */
+  column(stored: string): Expression {
+    const name = (this.guard?.storedPrefix ?? '') + stored;
     const { alias } = this.#reference;
     return { kind: 'name', qualifier: alias ? [alias.name] : [this.table.database, this.table.name], name };
   }
@@ -95,23 +120,28 @@ export class Target {
 
   /** With `files`, it chooses among only those. Any other mention of the table reads the same snapshot, whole. */
   async choose(choice: RowChoice, values: Expression[], files?: readonly DataFile[]): Promise<ChosenRows> {
-    const { table, snapshot } = this;
+    const { table, snapshot, guard } = this;
+    if (guard && choice.orderBy.some(({ value }) => value.kind === 'number')) {
+      throw invalid('ORDER BY takes columns here, and not their positions');
+    }
     const alias = this.#reference.alias ?? { database: table.database, name: table.name, columns: null };
     const own = { ...this.#reference, table: { database: OWN, name: table.name }, alias };
-    // ORDER BY could otherwise take an item for the column of that name.
+    // ORDER BY could otherwise take an item for the column of that name, or reach a stored value.
     const items = [this.column(ROW_ID.name), ...values].map((value, at) => ({
       kind: 'expression' as const,
       value,
-      alias: `#${at}`,
+      alias: `#${guard?.storedPrefix ?? ''}${at}`,
       text: '',
     }));
     const body = selectOf(items, { from: replaced(choice.from, this.#reference, own), where: choice.where });
     const lookUp: BindContext['table'] = async (database, name, ...rest) => {
       if (database === OWN) {
-        return { kind: 'stored', source: withRowIds(files ? { ...snapshot, files } : snapshot, this.rowIds) };
+        const source = withRowIds(files ? { ...snapshot, files } : snapshot, this.rowIds);
+        return withGuard({ kind: 'stored', source }, guard, this.#context);
       }
       const found = await this.#names.table(database, name, ...rest);
-      return database === table.database && name === table.name ? { kind: 'stored', source: snapshot } : found;
+      const isTarget = found.kind === 'stored' && database === table.database && name === table.name;
+      return isTarget ? { ...found, source: snapshot } : found;
     };
     const query = { kind: 'query' as const, with: choice.with, body, orderBy: choice.orderBy, limit: choice.limit };
     const bound = await bindQuery(query, { ...this.#names, table: lookUp }).catch((error: unknown) => {

@@ -34,7 +34,7 @@ function targetOf({ tables, assignments, with: common }: UpdateStatement, contex
     table.database !== undefined || !common.some(({ alias }) => alias.name.toLowerCase() === table.name.toLowerCase());
   const hasColumn = ({ table }: StoredReference): boolean => {
     const database = databaseOf(context, table.database);
-    context.access.require('SELECT', database, table.name);
+    context.access.requireReading(database, table.name);
     return findColumn(context.services.databases.tableOrView(database, table.name).columns, name) !== undefined;
   };
   const [target, another] = storedReferences(tables).filter(
@@ -67,6 +67,7 @@ function withoutRepeats(input: Relation, old: Scalar[], nextColumnId: number): R
 async function updateRows(statement: UpdateStatement, reference: StoredReference, context: StatementContext) {
   const { writer, committer } = context.services;
   const target = await Target.open(reference, context, true);
+  target.requireAssignable(statement.assignments);
   const { table, snapshot, rowIds } = target;
   const expressions = expressionContext(context);
   const list = new ValueList(expressions);

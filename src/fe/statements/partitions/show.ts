@@ -49,8 +49,12 @@ interface Contents {
   files: readonly DataFile[];
 }
 
-async function contentsOf(table: Table, isTemporary: boolean, { services }: StatementContext): Promise<Contents[]> {
-  if (tableType(table) !== 'BASE TABLE') return [];
+async function contentsOf(
+  table: Table,
+  isTemporary: boolean,
+  { services, access }: StatementContext,
+): Promise<Contents[]> {
+  if (tableType(table) !== 'BASE TABLE' || access.isRestricted(table)) return [];
   const { shelves } = await services.tableFiles.snapshot(table);
   if (!table.partitioning) return isTemporary ? [] : [{ files: shelves.loose }];
   const { partitions } = shelves.layout[isTemporary ? 'temporary' : 'regular'];
@@ -87,6 +91,7 @@ function partitionRow(table: Table, { partition, files }: Contents, context: Sta
 export async function showPartitions(statement: ShowPartitions, context: StatementContext): Promise<StatementResult> {
   const { where, orderBy, limit } = statement;
   const table = visibleTable(context, statement.table);
+  if (context.access.isRestricted(table)) context.access.requireWhole(table, 'SHOW PARTITIONS');
   const rows = (await contentsOf(table, statement.isTemporary, context)).map((one) =>
     partitionRow(table, one, context),
   );

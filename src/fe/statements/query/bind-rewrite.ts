@@ -15,8 +15,8 @@ export async function bindRewrite(
   let own: Snapshot | undefined;
   const query = await bindQuery(written, {
     ...names,
-    async table(database, name, definerId) {
-      const resolved = await names.table(database, name, definerId);
+    async table(database, name, ...definers) {
+      const resolved = await names.table(database, name, ...definers);
       if (resolved.kind === 'stored' && database === target.database && name === target.name)
         own = resolved.source as Snapshot;
       return resolved;

@@ -7,7 +7,7 @@ import type { StatementContext } from '../context.ts';
 
 export type ExplainMode = 'plan' | 'verbose' | 'analyze';
 
-function describeOutcome(rowCount: number, startedAt: number): string[] {
+export function describeOutcome(rowCount: number, startedAt: number): string[] {
   return ['Execution', `  Result rows: ${rowCount}`, `  Time: ${(performance.now() - startedAt).toFixed(1)} ms`];
 }
 

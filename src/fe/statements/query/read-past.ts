@@ -14,7 +14,9 @@ import { quoteName } from '../../sql/names.ts';
 import { castLiteral } from '../../sql/typing/cast-literal.ts';
 import { hasDate } from '../../sql/typing/kinds.ts';
 import { timeZoneNamed, wallClock } from '../../sql/typing/time-zone.ts';
-import { resolveTable, type StatementContext } from '../context.ts';
+import { readableTable, type StatementContext } from '../context.ts';
+import { guardOf } from './guard.ts';
+import { withGuard } from './read-table.ts';
 
 const DATETIME: Type = { ...simpleType('DATETIME'), scale: 6 };
 
@@ -70,5 +72,7 @@ export async function pastSnapshot(table: Table, asOf: AsOf, context: StatementC
 }
 
 export async function readPastTable(name: TableName, asOf: AsOf, context: StatementContext): Promise<ResolvedTable> {
-  return { kind: 'stored', source: await pastSnapshot(resolveTable(context, name, 'SELECT'), asOf, context) };
+  const table = readableTable(context, name);
+  const guard = guardOf(table, context.access);
+  return withGuard({ kind: 'stored', source: await pastSnapshot(table, asOf, context) }, guard, context);
 }

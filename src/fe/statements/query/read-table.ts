@@ -2,21 +2,47 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table, ViewDefinition } from '../../catalog/table.ts';
+import { memoize } from '../../planner/memoize.ts';
 import type { BindContext, ResolvedTable } from '../../sql/bind-context.ts';
+import type { Guard } from '../../sql/guard.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
+import type { Account } from '../../state/access/directory.ts';
 import type { StatementContext } from '../context.ts';
 import { maySeeDefinition, requireDefinition } from '../views/show-create-view.ts';
+import { guardOf } from './guard.ts';
 import { isBuiltIn, readBuiltIn } from './read-built-in.ts';
 
-function requireForDefiner({ services }: StatementContext, definerId: number, database: string, name: string): void {
-  const definer = services.directory.current.accounts.get(definerId);
-  if (definer && new Access(definer).has('SELECT', database, name)) return;
-  const problem = definer ? 'may no longer read its tables' : 'has been dropped';
-  throw new BulkheadError(
+const accesses = memoize((account: Account) => new Access(account));
+
+function definerDenied(problem: string): BulkheadError {
+  return new BulkheadError(
     'TABLE_DENIED',
     `The user who created a view in this query ${problem}; create the view again`,
   );
+}
+
+function accessOfDefiner({ services, access }: StatementContext, definerId: number): Access {
+  if (definerId === access.account.id) return access;
+  const definer = services.directory.current.accounts.get(definerId);
+  if (!definer) throw definerDenied('has been dropped');
+  return accesses(definer);
+}
+
+function requireForDefiner(context: StatementContext, definerId: number, database: string, name: string): void {
+  if (!accessOfDefiner(context, definerId).canRead(database, name))
+    throw definerDenied('may no longer read its tables');
+}
+
+/** A table that hides nothing is left as it is, so that kept plans compare it quickly. */
+export function withGuard<Found extends ResolvedTable>(
+  found: Found,
+  guard: Guard | undefined,
+  { activity, access }: StatementContext,
+): Found {
+  if (!guard) return found;
+  activity.isRestricted ||= guard.restrictions.length > 0 && !access.isAdmin;
+  return Object.assign(found, { guard });
 }
 
 export function resolvedView(table: Table, view: ViewDefinition): ResolvedTable {
@@ -33,26 +59,32 @@ export function snapshotReader({ session, services }: StatementContext): (table:
     : new OneMoment(services.catalog, services.timeline).snapshotOf;
 }
 
-/** Finds what a query's table names stand for. A statement sees all tables at one moment, through any number of views. */
+/**
+ * Finds what a query's table names stand for. A statement sees all tables at one moment, through any number of views.
+ * Without `hasReader`, only the policies of the views' definers apply.
+ */
 export function tableReader(
   context: StatementContext,
-  { revealsViews = false, snapshotOf = snapshotReader(context) } = {},
+  { revealsViews = false, hasReader = true, snapshotOf = snapshotReader(context) } = {},
 ): BindContext['table'] {
   const snapshots = new Map<number, TableSource>();
-  return async (database, name, definerId) => {
+  return async (database, name, definerId, outerDefinerIds) => {
     if (isBuiltIn(database, name, definerId, context)) return readBuiltIn(database, name, context);
-    if (definerId === undefined) context.access.require('SELECT', database, name);
+    if (definerId === undefined) context.access.requireReading(database, name);
     else requireForDefiner(context, definerId, database, name);
     const table = context.services.databases.tableOrView(database, name);
+    const definerIds = definerId === undefined ? undefined : [...(outerDefinerIds ?? []), definerId];
+    const definers = definerIds?.map((id) => accessOfDefiner(context, id));
+    const guard = guardOf(table, hasReader ? context.access : undefined, definers);
     const { view } = table;
     if (view) {
       if (revealsViews) requireDefinition(context, table);
       context.activity.hidesPlan ||= !maySeeDefinition(context, table);
-      return resolvedView(table, view);
+      return withGuard(resolvedView(table, view), guard, context);
     }
     context.activity.databases.add(table.database);
     const source = snapshots.get(table.id) ?? (await snapshotOf(table));
     snapshots.set(table.id, source);
-    return { kind: 'stored', source };
+    return withGuard({ kind: 'stored', source }, guard, context);
   };
 }

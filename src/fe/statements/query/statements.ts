@@ -10,6 +10,7 @@ import { bindQuery } from '../../sql/binder/bind.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { type Cell, listing, type StatementResult } from '../result.ts';
+import { explainBlind } from './explain-blind.ts';
 import { explainQuery } from './explain-query.ts';
 import { bindContext, planSelect } from './plan-query.ts';
 import { tableReader } from './read-table.ts';
@@ -59,7 +60,10 @@ export const queryStatements: StatementFamily<QueryStatement> = {
   },
   async explain({ query, mode }, context) {
     const names = { ...bindContext(context), table: tableReader(context, { revealsViews: true }) };
-    const lines = await explainQuery(await planBoundQuery(await bindQuery(query, names), context), mode, context);
+    const plan = await planBoundQuery(await bindQuery(query, names), context);
+    const lines = context.activity.isRestricted
+      ? await explainBlind({ query, mode }, plan, names, context)
+      : await explainQuery(plan, mode, context);
     return listing(
       EXPLAIN_COLUMNS,
       lines.map((line) => [line]),

@@ -1,4 +1,5 @@
 import { showSize } from '../../../common/show-size.ts';
+import { Layout } from '../../catalog/partitions/layout.ts';
 import { isInformationSchema } from '../../catalog/table.ts';
 import { visibleColumns } from '../../catalog/table-key.ts';
 import type { TableName } from '../../sql/ast.ts';
@@ -103,10 +104,8 @@ export const showStatements: StatementFamily<ShowStatement> = {
   async 'show create table'({ table }, context) {
     const found = visibleTable(context, table);
     if (found.view) return showCreateView(context, found);
-    return listing(
-      ['Table', 'Create Table'],
-      [[table.name, createTableSql(found, await context.services.tableFiles.layout(found))]],
-    );
+    const layout = context.access.isRestricted(found) ? Layout.EMPTY : await context.services.tableFiles.layout(found);
+    return listing(['Table', 'Create Table'], [[table.name, createTableSql(found, layout)]]);
   },
 
   'show create database'({ name, ifNotExists }, { access, services }) {

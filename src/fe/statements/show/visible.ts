@@ -58,10 +58,10 @@ export function tableType({ database, view }: Table): 'BASE TABLE' | 'VIEW' | 'S
 }
 
 export async function tableSize(
-  { services }: StatementContext,
+  { services, access }: StatementContext,
   table: Table,
 ): Promise<{ rowCount: number | null; bytes: number | null }> {
-  if (tableType(table) !== 'BASE TABLE') return { rowCount: null, bytes: null };
+  if (tableType(table) !== 'BASE TABLE' || access.isRestricted(table)) return { rowCount: null, bytes: null };
   const { files } = await services.tableFiles.snapshot(table);
   return {
     rowCount: visibleRowsOf(files),

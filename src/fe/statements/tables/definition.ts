@@ -2,6 +2,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { DORIS_INTERNAL_SCHEMA, isInformationSchema, type TableColumn } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
+import { requireUnboundIn } from '../access/authority.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { firstPartitions } from '../partitions/definition.ts';
 import { OK } from '../result.ts';
@@ -35,7 +36,10 @@ export function requireCreation(
 ): string {
   const database = databaseOf(context, named);
   context.access.require('CREATE', database, name);
-  if (replace) context.access.require('DROP', database, name);
+  if (replace) {
+    context.access.require('DROP', database, name);
+    requireUnboundIn(context, 'CREATE OR REPLACE', database, name);
+  }
   checkName('table', name);
   return database;
 }
@@ -51,8 +55,10 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
     return OK;
   }),
 
-  'drop database': changesSchema(async ({ name, ifExists, force }, { access, services, session }) => {
+  'drop database': changesSchema(async ({ name, ifExists, force }, context) => {
+    const { access, services, session } = context;
     access.require('DROP', name);
+    requireUnboundIn(context, 'DROP DATABASE', name);
     await services.databases.dropDatabase(name, ifExists, force);
     if (session.database === name) session.database = undefined;
     return OK;
@@ -74,7 +80,10 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
 
   'drop table': changesSchema(async ({ tables, ifExists, force }, context) => {
     const qualified = tables.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
-    for (const { database, name } of qualified) context.access.require('DROP', database, name);
+    for (const { database, name } of qualified) {
+      context.access.require('DROP', database, name);
+      requireUnboundIn(context, 'DROP TABLE', database, name);
+    }
     await context.services.databases.dropTables(qualified, ifExists, force);
     return OK;
   }),

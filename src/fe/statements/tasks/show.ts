@@ -130,8 +130,11 @@ function createSql(view: Table, task: Task, context: StatementContext): string {
   return lines.filter(Boolean).join('\n');
 }
 
-const outcomeOf = ({ run }: Entry): RunOutcome => JSON.parse(run?.outcome ?? '{}');
-const requestOf = ({ run }: Entry): Partial<RunRequest> => JSON.parse(run?.request ?? '{}');
+/** A run counts rows and names partitions. */
+const openRun = ({ run, view, context }: Entry): Run | undefined =>
+  view && context.access.isRestricted(view) ? undefined : run;
+const outcomeOf = (entry: Entry): RunOutcome => JSON.parse(openRun(entry)?.outcome ?? '{}');
+const requestOf = (entry: Entry): Partial<RunRequest> => JSON.parse(openRun(entry)?.request ?? '{}');
 const tookMs = ({ run }: Entry): number | null =>
   run?.finished_at_ms && run.started_at_ms ? run.finished_at_ms - run.started_at_ms : null;
 

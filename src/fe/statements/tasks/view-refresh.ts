@@ -10,6 +10,7 @@ import { changeOfLayout, refOf } from '../../catalog/partitions/placement.ts';
 import { before, encodeRanges, type KeyRange, overlap } from '../../catalog/partitions/ranges.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import { recordViewParts } from '../../catalog/row-changes.ts';
+import { recordSources } from '../../catalog/seals.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import type { RunOutcome, RunRequest } from '../../jobs/tasks/runs.ts';
 import type { Spec } from '../../jobs/tasks/spec.ts';
@@ -20,7 +21,7 @@ import { changeOf } from '../../write/commit.ts';
 import { nothingWritten, rowsOfQuery } from '../../write/write-rows.ts';
 import type { StatementContext } from '../context.ts';
 import { batchSizeOf } from './view-properties.ts';
-import { type Part, type Survey, surveyView } from './view-survey.ts';
+import { type Part, type Survey, sourcesOf, surveyView } from './view-survey.ts';
 
 const NAMES_IN_HISTORY = 100;
 
@@ -97,7 +98,10 @@ async function refreshParts(
   }
   const written = parts.length > 0 ? await writer.writeRows(view, rows, context) : nothingWritten();
   const seen = { refreshed: parts.map(({ key }) => key), forgotten: survey.obsolete, revision: survey.revision };
-  const alongside = (tx: CatalogTransaction): Promise<void> => recordViewParts(tx, view.id, seen);
+  const alongside = async (tx: CatalogTransaction): Promise<void> => {
+    await recordViewParts(tx, view.id, seen);
+    await recordSources(tx, view.id, sourcesOf(survey));
+  };
   await committer.commit([{ ...changeOf(view, 'REFRESH', written), ...replacing }], context, { alongside });
   return written.loadedRows;
 }

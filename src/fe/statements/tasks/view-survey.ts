@@ -17,6 +17,7 @@ import { expressionContext } from '../../query/expression-context.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { queryOf, selectOf } from '../../sql/compose.ts';
+import type { Restriction } from '../../sql/guard.ts';
 import type { BoundQuery } from '../../sql/relation.ts';
 import { STRING } from '../../sql/typing/kinds.ts';
 import type { StatementContext } from '../context.ts';
@@ -30,6 +31,8 @@ export interface Reading {
   inventory: Inventory;
   /** The tables and views that it names. */
   tables: Table[];
+  /** The policies that bind its owner, and the definers of its views. */
+  restrictions: Restriction[];
   /** Whether it may give other rows with no commit to any of them. */
   isUntracked: boolean;
   /** The catalog's, at that moment. */
@@ -73,7 +76,8 @@ const readsAll = (scan: Scan): boolean => snapshotOf(scan)?.shelves.files === sc
 export async function readView(view: Table, context: StatementContext): Promise<Reading> {
   const { catalog, databases, timeline } = context.services;
   const moment = new OneMoment(catalog, timeline);
-  const readTable = tableReader(context, { snapshotOf: moment.snapshotOf });
+  const readTable = tableReader(context, { snapshotOf: moment.snapshotOf, hasReader: false });
+  const restrictions: Restriction[] = [];
   const tables = new Set<Table>();
   let readsTime = false;
   const names: BindContext = {
@@ -82,10 +86,11 @@ export async function readView(view: Table, context: StatementContext): Promise<
       readsTime = true;
       return context.startedAtMs;
     },
-    async table(database, name, definerId) {
+    async table(database, name, definerId, ...rest) {
       if (definerId === undefined) return resolvedView(view, view.materialized as ViewDefinition);
       if (isInformationSchema(database)) throw invalid('A materialized view cannot read information_schema');
-      const found = await readTable(database, name, definerId);
+      const found = await readTable(database, name, definerId, ...rest);
+      if (found.kind !== 'listing') restrictions.push(...(found.guard?.restrictions ?? []));
       const table = databases.tableOrView(database, name);
       if (table.id === view.id) throw invalid('A materialized view cannot read itself');
       tables.add(table);
@@ -101,7 +106,18 @@ export async function readView(view: Table, context: StatementContext): Promise<
   if (changed) throw invalid(`The query now gives '${changed.name}' another type; create the materialized view again`);
   const inventory = inventoryOf(query.root);
   const isUntracked = readsTime || inventory.isVolatile || !inventory.scans.every(readsAll);
-  return { query, inventory, tables: [...tables], isUntracked, revision: moment.revision };
+  return { query, inventory, tables: [...tables], restrictions, isUntracked, revision: moment.revision };
+}
+
+/** By table, the field ids that it reads. A view's columns all count, as do those that a generated one may come from. */
+export function sourcesOf({ tables, inventory }: Reading): Map<number, Set<number>> {
+  const fieldsOf = ({ id, view, columns }: Table): Set<number> => {
+    const scans = inventory.scans.filter((scan) => snapshotOf(scan)?.table.id === id);
+    const ids = new Set(scans.flatMap(({ source, positions }) => positions.map((at) => source.columns[at]?.fieldId)));
+    const read = columns.filter(({ fieldId }) => ids.has(fieldId));
+    return new Set((view || read.some(({ generated }) => generated) ? columns : read).map(({ fieldId }) => fieldId));
+  };
+  return new Map(tables.map((table) => [table.id, fieldsOf(table)]));
 }
 
 /** Empty unless each row of the view takes its partition column from a partition column. */
@@ -134,7 +150,7 @@ function shapeOf(view: Table, followers: readonly Follower[]): Pick<Part, 'range
 }
 
 /** If any of this changes, the whole view is out of date. */
-function basisOf({ inventory, tables }: Reading, followers: readonly Follower[], spec: Spec): string {
+function basisOf({ inventory, tables, restrictions }: Reading, followers: readonly Follower[], spec: Spec): string {
   const scans = inventory.scans.map((scan) => {
     const table = snapshotOf(scan)?.table;
     const read = scan.positions.filter((_, at) => inventory.columnsRead.has(scan.columns[at]?.id ?? -1));
@@ -146,7 +162,12 @@ function basisOf({ inventory, tables }: Reading, followers: readonly Follower[],
   });
   const settings = hintsOf(spec).filter(([name]) => /^(time_zone|group_concat_max_len)$/.test(name));
   const views = tables.flatMap(({ view, columns }) => (view ? [view.sql, columns.map(({ name }) => name)] : []));
-  const text = JSON.stringify([scans, views, settings]);
+  const text = JSON.stringify([
+    scans,
+    views,
+    settings,
+    ...restrictions.map((one) => ({ ...one, masks: [...one.masks] })),
+  ]);
   return createHash('sha256').update(text).digest('base64');
 }
 

@@ -4,6 +4,7 @@ import { bindQuery } from '../../sql/binder/bind.ts';
 import { refuse } from '../../sql/refuse.ts';
 import { resolveTable, type StatementContext, type StatementHandler } from '../context.ts';
 import { type UpdateStatement, update } from '../load/update.ts';
+import { guardOf, lockedFields } from '../query/guard.ts';
 import { bindContext, planSelect } from '../query/plan-query.ts';
 import { selectResult } from '../query/statements.ts';
 
@@ -13,7 +14,11 @@ function rewriteOf({ body, with: common }: Query, context: StatementContext): Up
     refuse('FOR UPDATE of anything but one table');
   const { from: tables, where } = body;
   const table = resolveTable(context, tables.table, 'LOAD');
-  const name = table.columns.findLast(({ hidden }) => !hidden)?.name as string;
+  const guard = guardOf(table, context.access);
+  const locked = guard && lockedFields(table, guard);
+  const { name } =
+    table.columns.findLast(({ hidden, fieldId }) => !hidden && !locked?.has(fieldId)) ??
+    refuse('FOR UPDATE of a table whose columns are all masked');
   const assignments = [{ qualifier: [], name, value: { kind: 'name' as const, qualifier: [], name } }];
   return { kind: 'update', with: [], tables, assignments, others: null, where, orderBy: [], limit: null };
 }

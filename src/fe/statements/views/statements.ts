@@ -8,6 +8,7 @@ import { bindQuery } from '../../sql/binder/bind.ts';
 import { checkName } from '../../sql/names.ts';
 import { parseQuery } from '../../sql/parse.ts';
 import { quoteAccount } from '../../state/access/directory.ts';
+import { requireUnboundIn } from '../access/authority.ts';
 import { changesSchema, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { readPartitions } from '../partitions/read.ts';
 import { tableReader } from '../query/read-table.ts';
@@ -67,9 +68,9 @@ export async function defineView(
   const names: BindContext = {
     ...expressions,
     variable: (scope, name) => (scope === 'user' ? refuse('read a user variable') : expressions.variable(scope, name)),
-    async table(within, name, nestedDefinerId) {
+    async table(within, name, nestedDefinerId, ...rest) {
       if (within === database && name === view.name) refuse('read itself');
-      const table = await readTable(within, name, nestedDefinerId);
+      const table = await readTable(within, name, nestedDefinerId, ...rest);
       if (nestedDefinerId === undefined && table.kind !== 'listing') {
         const { columns } = table.kind === 'stored' ? table.source : table;
         tableColumns[tableKey(within, name)] = columns.map((column) => column.name);
@@ -108,6 +109,7 @@ export const viewStatements: StatementFamily<ViewStatement> = {
     const created = await databases.createTable(database, name, definition, statement.replace || statement.ifNotExists);
     if (!created && statement.replace) {
       context.access.require('ALTER', database, name);
+      requireUnboundIn(context, 'CREATE OR REPLACE', database, name);
       await databases.replaceView({ database, name }, definition);
     }
     return OK;
@@ -117,13 +119,17 @@ export const viewStatements: StatementFamily<ViewStatement> = {
     const { name } = statement.view;
     const database = databaseOf(context, statement.view.database);
     context.access.require('ALTER', database, name);
+    requireUnboundIn(context, 'ALTER VIEW', database, name);
     await context.services.databases.replaceView({ database, name }, await defineView(statement, database, context));
     return OK;
   }),
 
   'drop view': changesSchema(async ({ views, ifExists }, context) => {
     const qualified = views.map(({ database, name }) => ({ database: databaseOf(context, database), name }));
-    for (const { database, name } of qualified) context.access.require('DROP', database, name);
+    for (const { database, name } of qualified) {
+      context.access.require('DROP', database, name);
+      requireUnboundIn(context, 'DROP VIEW', database, name);
+    }
     await context.services.databases.dropViews(qualified, ifExists);
     return OK;
   }),

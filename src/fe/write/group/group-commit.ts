@@ -10,6 +10,7 @@ import type { Execution } from '../../state/session/execution.ts';
 import type { VariableName } from '../../state/session/variable-table.ts';
 import type { Variables } from '../../state/session/variables.ts';
 import type { Shared } from '../../state/shared.ts';
+import { checkKeyOf } from '../row-policy.ts';
 import { Attempt, type AttemptUses } from './attempt.ts';
 import { InlinePolicy } from './inline-policy.ts';
 import { Lane } from './lane.ts';
@@ -112,9 +113,10 @@ export class GroupCommit {
     });
   }
 
-  #laneFor({ table, shape }: SmallWrite, { activity: { placement }, variables }: Execution): Lane<Writer> {
+  #laneFor({ table, shape }: SmallWrite, { activity: { placement }, variables, access }: Execution): Lane<Writer> {
     const lanes = this.#lanesOf(table);
-    const key = `${placement?.computeGroup.id} ${placement?.group.id} ${writeSettingsOf(variables)} ${shape.key}`;
+    const settings = `${writeSettingsOf(variables)} ${checkKeyOf(table, access)}`;
+    const key = `${placement?.computeGroup.id} ${placement?.group.id} ${settings} ${shape.key}`;
     const known = lanes.get(key);
     if (known) return known;
     const run = (group: Writer[]): Promise<void> => {

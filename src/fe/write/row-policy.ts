@@ -1,0 +1,30 @@
+/** What a user whom policies bind may write. */
+import { BulkheadError } from '../../common/errors.ts';
+import type { Table } from '../catalog/table.ts';
+import { keyColumnsOf, replacesRows, sequenceOf } from '../catalog/table-key.ts';
+import type { Restriction } from '../sql/guard.ts';
+import type { Access } from '../state/access/access.ts';
+import type { Merging } from './keys/staging.ts';
+
+/** Writes may share a plan only if this is the same for them. */
+export function checkKeyOf(table: Table, access: Access): string {
+  if (!access.restrictionOn(table)) return '';
+  return `${access.account.id}:${access.policiesOn(table).map(({ id }) => id)}`;
+}
+
+/** A row that is merged by its key meets the stored one, whether or not its writer may see that. */
+export function requireSafeMerge(table: Table, restriction: Restriction, { isPartial, condition }: Merging): void {
+  const refuse = (problem: string): never => {
+    const what = `Access denied for user ${restriction.account}: a row loaded into '${table.database}.${table.name}'`;
+    throw new BulkheadError('TABLE_DENIED', `${what} ${problem}. UPDATE and DELETE can still change its rows`);
+  };
+  const keys = new Set(keyColumnsOf(table).map(({ fieldId }) => fieldId));
+  const inputs = [...restriction.restrictive, ...restriction.permissive].flatMap((formula) => formula.inputs);
+  if (inputs.some(({ fieldId }) => !keys.has(fieldId))) {
+    refuse('could replace a hidden one, as a row policy reads a column outside the key');
+  }
+  const readsStored = isPartial || condition || sequenceOf(table) || !replacesRows(table);
+  if (readsStored && [...restriction.masks.values()].some(({ length }) => length > 0)) {
+    refuse('would be combined with masked values');
+  }
+}
