@@ -34,13 +34,13 @@ export const LAYOUTS: Record<string, (shape: Shape) => { ours: string; select: s
   }),
 };
 
-function readerOf(format: Format, path: string, { columns }: Shape): string {
+export function readerOf(format: Format, path: string, { columns }: Shape): string {
   const types = `columns = {${Object.entries(columns).map(([name, type]) => `'${name}': '${type}'`)}}`;
   if (format === 'csv') return `read_csv(${quoted(path)}, auto_detect = false, header = false, ${types})`;
   return format === 'json' ? `read_json(${quoted(path)}, format = 'newline_delimited', ${types})` : quoted(path);
 }
 
-function checkOf({ columns }: Shape, quote: string): string {
+export function checkOf({ columns }: Shape, quote: string): string {
   const measures = Object.entries(columns).map(([name, type]) => {
     const column = quote + name + quote;
     if (type.startsWith('VARCHAR')) return `SUM(LENGTH(${column}))`;

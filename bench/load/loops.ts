@@ -12,7 +12,7 @@ function loopMicros(pid: number): number {
   return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'latin1'), 10) / 1000;
 }
 
-function processMicros(pid: number): number {
+export function processMicros(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'latin1').split(') ')[1]?.split(' ') ?? [];
   return (Number(fields[11]) + Number(fields[12])) * 10_000;
 }

@@ -4,6 +4,7 @@ import { CrashRounds } from '../../test/support/crash-rounds.ts';
 import { hardware, markdownTable } from '../support/report.ts';
 import { type BulkOptions, bulkLoad, LAYOUTS } from './bulk.ts';
 import { compaction } from './compaction.ts';
+import { exportSpeed } from './export.ts';
 import { kafkaLoad } from './kafka.ts';
 import { largeResult } from './large-result.ts';
 import { loopCosts } from './loops.ts';
@@ -33,6 +34,7 @@ const PARTS: Record<string, (cluster: TestCluster, options: Options) => Promise<
   csv: (cluster, options) => bulkLoad(cluster, 'csv', options),
   json: (cluster, options) => bulkLoad(cluster, 'json', options),
   parquet: (cluster, options) => bulkLoad(cluster, 'parquet', options),
+  export: exportSpeed,
   small: (cluster, { scale }) => smallWrites(cluster, scale),
   inserts: (cluster, options) => rates(cluster, INSERTS, options),
   'stream-loads': (cluster, options) => rates(cluster, LOADS, options),
@@ -49,7 +51,7 @@ const someOf = (flags: string, description: string, choices: string[]): Option =
 
 const options = program
   .description(
-    'Times loads, a large result and a compacted table, and kills servers during writes. Needs curl, MariaDB, sysbench and radosgw.',
+    'Times loads, exports, a large result and a compacted table, and kills servers during writes. Needs curl, MariaDB, sysbench and radosgw.',
   )
   .addOption(someOf('--only <parts...>', 'what to run', Object.keys(PARTS)))
   .addOption(
