@@ -17,7 +17,7 @@ export interface Setting<T = unknown> {
 const STORAGE = kinds.text(
   'URL',
   's3://bucket/prefix, webhdfs://host:port/dir or file:///dir',
-  /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|s?webhdfs:\/\/[\w.:,[\]-]+\/[^?#]+|file:\/\/\/[^?#]+)$/,
+  /^(?:s3:\/\/[\w.-]+(?:\/[^?#]*)?|s?webhdfs:\/\/[\w.:,[\]-]+\/[^#]+|file:\/\/\/[^?#]+)$/,
 );
 
 const POSTGRES = kinds.text('URL', 'a postgres:// URL', /^postgres(?:ql)?:\/\//);

@@ -50,7 +50,8 @@ export async function retrying<T>(
     } catch (error) {
       signal?.throwIfAborted();
       if (!(error instanceof RequestFailed)) throw error;
-      if (!error.failure.transient || attempts === maxAttempts || performance.now() > deadline) {
+      const { transient, maxAttempts: worth = maxAttempts } = error.failure;
+      if (!transient || attempts >= Math.min(maxAttempts, worth) || performance.now() > deadline) {
         const tries = attempts > 1 ? ` (after ${attempts} attempts)` : '';
         throw new BulkheadError('STORAGE', `Cannot ${action}: ${error.message}${tries}`, { cause: error });
       }

@@ -4,6 +4,8 @@ export interface Failure {
   cause: string;
   /** Whether trying again may succeed. */
   transient: boolean;
+  /** It is worth no more attempts than this, whatever the policy allows. */
+  maxAttempts?: number;
   httpStatus?: number;
   /** The store's name for it, such as NoSuchKey. */
   name?: string;

@@ -32,7 +32,7 @@ function storeAt(nameNodes: { origin: string }[], more: Partial<HdfsLocation> = 
     identity: { user: 'u' },
     advice: { kerberos: '' },
   };
-  const retries = { maxAttempts: 5, firstPauseMs: 1, maxPauseMs: 1, silenceMs, giveUpAfterMs: 60_000 };
+  const retries = { maxAttempts: 12, firstPauseMs: 1, maxPauseMs: 1, silenceMs, giveUpAfterMs: 60_000 };
   return new HdfsStore(transfers, { url: 'webhdfs://h', access, folder: '', ...more }, retries);
 }
 
@@ -67,6 +67,13 @@ test('a NameNode that hangs is passed over, and not asked again', async () => {
   const asked = hung.ops.length;
   await storeAt([hung, active]).stat('a');
   expect(hung.ops).toHaveLength(asked);
+});
+
+test('a standby is waited for longer than NameNodes that are all down', async () => {
+  const down = await serve((_, response) => response.destroy());
+  const standby = await serve((_, response) => raise(response, 'StandbyException'));
+  await expect(storeAt([down, down]).stat('a')).rejects.toThrow('after 9 attempts');
+  await expect(storeAt([down, standby]).stat('a')).rejects.toThrow(/is a standby.*after 12 attempts/);
 });
 
 test('a body that breaks off is read again, without that DataNode', async () => {

@@ -5,7 +5,7 @@ import { Options } from '../../src/fe/query/external/options.ts';
 import { endpointOrDomainList } from '../../src/fe/state/session/endpoint-list.ts';
 import { redactSql } from '../../src/fe/state/session/redact.ts';
 import { isListed } from '../../src/storage/endpoints.ts';
-import { clusterHdfs } from '../../src/storage/hdfs/open-hdfs.ts';
+import { clusterHdfs, hadoopUrlOf } from '../../src/storage/hdfs/open-hdfs.ts';
 
 const admin = { access: { isAdmin: true } } as Requester;
 const KEYTAB = Buffer.from([5, 2, 0]).toString('base64');
@@ -98,7 +98,15 @@ test.each([
   'webhdfs://u@a/d',
   'webhdfs://a/d/../e',
   'webhdfs://a//d',
+  'webhdfs://a/d?user.name=u',
 ])('%s cannot be the storage', (url) => expect(() => clusterHdfs(url, {})).toThrow('must be webhdfs://host:port'));
+
+test.each([
+  ['swebhdfs://a:1,b:2/d/e/', 'swebhdfs://a:1/d/e'],
+  ['webhdfs://a:1,b:2/d/e/?fs.defaultFS=hdfs://lake/', 'hdfs://lake/d/e'],
+])('the storage %s is published as %s', (url, published) => {
+  expect([clusterHdfs(url, {})?.folder, hadoopUrlOf(url)]).toEqual(['/d/e', published]);
+});
 
 test.each([
   ['d/*.csv', [], ['d/a/']],

@@ -44,34 +44,12 @@ function writeConfiguration(path: string, properties: Properties): void {
 }
 
 async function secure(folder: string, kdc: Kdc): Promise<Properties> {
-  const [key, certificate, keystore] = ['key.pem', 'ca.pem', 'keystore.p12'].map((name) => join(folder, name));
-  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost'];
-  await run('openssl', [
-    'req',
-    '-x509',
-    '-newkey',
-    'rsa:2048',
-    '-nodes',
-    '-keyout',
-    key,
-    '-out',
-    certificate,
-    ...subject,
-  ]);
-  await run('openssl', [
-    'pkcs12',
-    '-export',
-    '-inkey',
-    key,
-    '-in',
-    certificate,
-    '-out',
-    keystore,
-    '-passout',
-    'pass:secret',
-  ]);
+  const openssl = (command: string) => run('openssl', command.split(' '), { cwd: folder });
+  const subject = '-subj /CN=localhost -addext subjectAltName=DNS:localhost';
+  await openssl(`req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem ${subject}`);
+  await openssl('pkcs12 -export -inkey key.pem -in ca.pem -out keystore.p12 -passout pass:secret');
   writeConfiguration(join(folder, 'ssl-server.xml'), {
-    'ssl.server.keystore.location': keystore,
+    'ssl.server.keystore.location': join(folder, 'keystore.p12'),
     'ssl.server.keystore.type': 'pkcs12',
     'ssl.server.keystore.password': 'secret',
     'ssl.server.keystore.keypassword': 'secret',
@@ -119,7 +97,7 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
       [`dfs.client.failover.proxy.provider.${NAME_SERVICE}`]:
         'org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider',
     }),
-    'fs.defaultFS': `hdfs://${isPair ? NAME_SERVICE : names[0].rpc}`,
+    'fs.defaultFS': `hdfs://${isPair ? NAME_SERVICE : names[0]?.rpc}`,
   };
   for (const { id, rpc, web } of names) {
     const member = isPair ? `.${NAME_SERVICE}.${id}` : '';
@@ -196,9 +174,9 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
     if (isPair) await transition('Active', 'nn1');
     const user = kdc ? kdc.kinit('hdfs/localhost') : {};
     const login = kdc ? ['--negotiate', '-u', ':', '--cacert', join(folder, 'ca.pem')] : [];
-    /** One request to the given NameNode, as the superuser. */
-    const curl = async (method: string, pathAndQuery: string, nameNode = 0) => {
-      const url = `${scheme}://${names[nameNode].web}/webhdfs/v1${pathAndQuery}${kdc ? '' : '&user.name=hdfs'}`;
+    /** One request to the first NameNode, as the superuser. */
+    const curl = async (method: string, pathAndQuery: string) => {
+      const url = `${scheme}://${names[0]?.web}/webhdfs/v1${pathAndQuery}${kdc ? '' : '&user.name=hdfs'}`;
       const args = ['-sS', '--fail-with-body', '--noproxy', '*', '-L', '-X', method, ...login, url];
       return (await run('curl', args, { env: { ...process.env, ...user } })).stdout;
     };
@@ -213,7 +191,6 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
       caFile: join(folder, 'ca.pem'),
       curl,
       transition,
-      logOf,
       kill: (node: string) => endChild(servers.get(node) as ChildProcess, 'SIGKILL'),
       stop,
     };

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { RequestFailed } from '../retries.ts';
+import { DEFAULT_RETRIES, RequestFailed } from '../retries.ts';
 import { Silence } from '../transfer-protocol.ts';
 import { isFailure, NO_ANSWER, STANDBY } from './failures.ts';
 import type { HdfsAccess } from './protocol.ts';
@@ -42,5 +42,7 @@ export async function askActive<T>(
   throw new RequestFailed({
     cause: failures.map(({ message }) => message).join('; ') + (remedy ? `. ${remedy}` : ''),
     transient: failures.some(({ failure }) => failure.transient),
+    // With no standby to take over, there is no failover to wait for.
+    maxAttempts: isSilent ? DEFAULT_RETRIES.maxAttempts : undefined,
   });
 }

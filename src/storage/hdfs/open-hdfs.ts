@@ -20,17 +20,29 @@ function clusterIdentity({ HADOOP_USER_NAME, KRB5PRINCIPAL, KRB5_CLIENT_KTNAME }
   return { principal: KRB5PRINCIPAL, keytab: KRB5_CLIENT_KTNAME.replace(/^FILE:/, '') };
 }
 
+const STORAGE_URL = /^(s?)webhdfs:\/\/([^/?]*)([^?]*?)\/*(?:\?(.*))?$/;
+/** What other engines call the file system. */
+const DEFAULT_FS = /^fs\.defaultFS=((?:s?web)?hdfs:\/\/[\w.:[\]-]+)\/?$/i;
+
+/** The cluster's folder as Hadoop's own clients can name it, which a list of NameNodes is not. */
+export function hadoopUrlOf(storageUrl: string): string | undefined {
+  const [, secure, hosts, folder, query = ''] = STORAGE_URL.exec(storageUrl) ?? [];
+  return hosts && `${DEFAULT_FS.exec(query)?.[1] ?? `${secure}webhdfs://${hosts.split(',')[0]}`}${folder}`;
+}
+
 /** Undefined if the URL is of another kind of store. */
 export function clusterHdfs(url: string, env: NodeJS.ProcessEnv): HdfsLocation | undefined {
-  const [, secure, hosts, folder = ''] = /^(s?)webhdfs:\/\/([^/]*)(.*?)\/*$/.exec(url) ?? [];
+  const [, secure, hosts, folder = '', query] = STORAGE_URL.exec(url) ?? [];
   if (hosts === undefined) return undefined;
   const nameNodes = hosts.split(',').map((address) => nameNodeOrigin(secure ? 'https' : 'http', address) ?? '');
-  if (nameNodes.includes('') || !folder || /\/\.{0,2}(\/|$)/.test(folder)) {
-    throw invalid(`The storage location must be webhdfs://host:port[,host:port]/dir, not ${url}`);
+  if (nameNodes.includes('') || !folder || /\/\.{0,2}(\/|$)/.test(folder) || (query && !DEFAULT_FS.test(query))) {
+    throw invalid(
+      `The storage location must be webhdfs://host:port[,host:port]/dir[?fs.defaultFS=hdfs://name], not ${url}`,
+    );
   }
   const advice = { kerberos: 'For Kerberos, start each FE and BE with KRB5PRINCIPAL and --kerberos-keytab' };
   const access = { nameNodes, identity: clusterIdentity(env), advice };
-  return { url: url.replace(/\/+$/, ''), access, folder, permission: CLUSTER_FILE_PERMISSION };
+  return { url: `${secure}webhdfs://${hosts}${folder}`, access, folder, permission: CLUSTER_FILE_PERMISSION };
 }
 
 /** `own` is the cluster's storage, if that is in HDFS. */

@@ -4,6 +4,7 @@ import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { writeManifestList } from '../../../common/iceberg/manifests.ts';
 import type { IcebergSnapshot, TableMetadata } from '../../../common/iceberg/metadata.ts';
 import { ICEBERG_REWRITE_WAIT_MS, MAX_ICEBERG_SNAPSHOTS } from '../../../common/limits.ts';
+import { hadoopUrlOf } from '../../../storage/hdfs/open-hdfs.ts';
 import type { ObjectStore } from '../../../storage/object-store.ts';
 import { ConflictError } from '../../catalog/change.ts';
 import { misreadColumn } from '../../catalog/plain-files.ts';
@@ -47,7 +48,8 @@ class MisreadError extends Error {
 
 /** Iceberg's readers take a path as it is written, with no escapes. */
 function rootOf(storageUrl: string): string {
-  return (storageUrl.startsWith('file:') ? `file://${fileURLToPath(storageUrl)}` : storageUrl).replace(/\/+$/, '');
+  const url = storageUrl.startsWith('file:') ? `file://${fileURLToPath(storageUrl)}` : storageUrl;
+  return hadoopUrlOf(url) ?? url.replace(/\/+$/, '');
 }
 
 /** Shows tables as Iceberg tables over the same data files. It checks no privileges. */
