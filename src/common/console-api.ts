@@ -11,7 +11,6 @@ export const VIEWS = {
   backends: 'SHOW BACKENDS',
   workloadGroups: 'SHOW WORKLOAD GROUPS',
   tenants: 'SHOW TENANTS',
-  roles: 'SHOW ROLES',
   users: 'SHOW ALL GRANTS',
   databases: 'SHOW DATABASES',
   warmUpJobs: 'SHOW WARM UP JOB',
@@ -19,6 +18,7 @@ export const VIEWS = {
   cores: 'SELECT * FROM information_schema.backend_cores',
   queries: 'SELECT * FROM information_schema.active_queries',
   routineLoads: 'SELECT * FROM information_schema.routine_load_jobs',
+  rolePrivileges: 'SELECT * FROM information_schema.role_privileges',
   cache: 'SELECT * FROM information_schema.file_cache_statistics',
 } as const;
 
@@ -29,10 +29,14 @@ export interface Failure {
   message: string;
 }
 
+/** As the MySQL text protocol has them, with bytes in hex. */
+export type Cells = (string | null)[];
+
 export interface Table {
   columns: { name: string; kind: TypeKind }[];
-  /** As the MySQL text protocol has them, with bytes in hex. */
-  rows: (string | null)[][];
+  rows: Cells[];
+  /** With those that were sent ahead of it, or are no longer held. */
+  rowCount: number;
   /** Rows were left out. */
   isCut: boolean;
 }
@@ -55,8 +59,6 @@ export interface Figures {
 }
 
 export interface StatementReply {
-  /** Its start, without secrets. */
-  sql: string;
   table?: Table;
   affectedRows?: number;
   info?: string;
@@ -71,20 +73,59 @@ export interface Identity {
 
 export type ViewReply = Table | { failure: Failure };
 
-export interface ScriptRequest {
-  sql: string;
-  /** What a `form` sets is not kept. */
-  mode: 'box' | 'profile' | 'form';
-  /** From an earlier reply, to go on with what has been set by USE and SET. */
-  boxId?: number;
+export interface ScriptEnd {
+  failure?: Failure;
+  /** The statement that it is about, from 0. */
+  failedAt?: number;
+  /** That statement may have taken effect; or, if none is named, any of them. */
+  isUnknown?: boolean;
+  /** Statements that had ended, and whose transaction then did not commit. */
+  undone?: number[];
 }
 
-export interface ScriptReply {
-  /** Of the statements before the one that failed. */
+/** Runs in a session of its own, whose USE and SET are not kept. A `listing` may have more rows. */
+export interface ScriptRequest {
+  sql: string;
+  mode: 'form' | 'listing';
+}
+
+export interface ScriptReply extends ScriptEnd {
   results: StatementReply[];
-  failure?: Failure;
-  /** Absent when nothing is kept. */
-  box?: { id: number; database?: string };
+}
+
+/** Starts a run of the SQL page, or asks how it is getting on. */
+export interface RunRequest {
+  /** Chosen by the page, so that it can ask after a run whose every reply it has lost. */
+  id: string;
+  /** The run whose USE and SET it goes on with. */
+  after?: string;
+  /** Only in the first request. */
+  script?: { sql: string; isProfile?: boolean; isLong?: boolean };
+  /** How many parts the page has. */
+  seen: number;
+  cancel?: boolean;
+}
+
+/** The result of the next statement, or some of its first rows. */
+export type RunPart = StatementReply | Cells[];
+
+/** What a session has chosen with USE. */
+export interface Place {
+  database?: string;
+  computeGroup?: string;
+}
+
+export interface RunReply {
+  parts: RunPart[];
+  /** Absent while it runs. */
+  end?: ScriptEnd;
+  place: Place;
+}
+
+export interface FunctionEntry {
+  name: string;
+  parameters: string;
+  summary: string;
 }
 
 /** A reply whose status is not 200 is a Failure. */
@@ -93,6 +134,8 @@ export interface Calls {
   logout(request: object): object;
   views(request: { names: ViewName[] }): { identity: Identity; views: Partial<Record<ViewName, ViewReply>> };
   sql(request: ScriptRequest): ScriptReply;
+  run(request: RunRequest): RunReply;
+  functions(request: object): FunctionEntry[];
 }
 
 export type RequestOf<Name extends keyof Calls> = Parameters<Calls[Name]>[0];

@@ -199,8 +199,14 @@ export const ICEBERG_REWRITE_WAIT_MS = 30_000;
 /** The life of a token of the Iceberg catalog. Clients get a new one by themselves. */
 export const ICEBERG_TOKEN_MS = 3_600_000;
 
-/** What the console shows of a script's results. It all passes through the FE's event loop, and more is not read by eye. */
+/** What the console takes of a result. It all passes through the FE's event loop, and more is not read by eye. */
 export const CONSOLE_RESULT = { rows: 1000, valueCharacters: 65_536, characters: 1_000_000 } as const;
+
+/** The same, when the user asks for more to put in a spreadsheet. The browser holds it whole. */
+export const CONSOLE_LONG_RESULT = { ...CONSOLE_RESULT, rows: 100_000, characters: 50_000_000 } as const;
+
+/** How long a script runs on with no page asking after it: enough for a reload, or a short loss of the network. */
+export const CONSOLE_RUN_ALONE_MS = 30_000;
 
 /** What the console shows of a listing that it polls: every workload group of twenty full compute groups. */
 export const CONSOLE_VIEW = { rows: 10_240, valueCharacters: 2048, characters: 4_000_000 } as const;

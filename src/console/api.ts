@@ -1,11 +1,18 @@
 import { type Calls, type Failure, KEY_HEADER, type ReplyOf, type RequestOf } from '../common/console-api.ts';
-import { BulkheadError } from '../common/errors.ts';
+import { BulkheadError, ERROR_CODES } from '../common/errors.ts';
 
 const KEY_ITEM = `key ${location.pathname}`;
 
 export const hasKey = (): boolean => localStorage.getItem(KEY_ITEM) !== null;
 
 export const forgetKey = (): void => localStorage.removeItem(KEY_ITEM);
+
+/** The request may or may not have been carried out. */
+export class NoAnswer extends BulkheadError {
+  constructor() {
+    super('UNAVAILABLE', 'The FE does not answer');
+  }
+}
 
 /** Rejects only with a BulkheadError. */
 export async function call<Name extends keyof Calls>(
@@ -21,10 +28,11 @@ export async function call<Name extends keyof Calls>(
     signal,
   })
     .then(async (response) => ({ ok: response.ok, body: (await response.json()) as unknown }))
-    .catch(() => Promise.reject(new BulkheadError('UNAVAILABLE', 'The FE does not answer')));
+    .catch(() => Promise.reject(new NoAnswer()));
   if (ok) return body as ReplyOf<Name>;
   const { code, message } = body as Failure;
-  throw new BulkheadError(code, message);
+  // A proxy's own errors can be JSON too.
+  throw code in ERROR_CODES ? new BulkheadError(code, message) : new NoAnswer();
 }
 
 export async function logIn(user: string, password: string): Promise<void> {

@@ -3,9 +3,12 @@ import './styles/base.css';
 import './styles/parts.css';
 import './styles/table.css';
 import './styles/pages.css';
+import './styles/sql.css';
+import './styles/activity.css';
 import { type JSX, render } from 'preact';
 import { useState } from 'preact/hooks';
 import { hasKey } from './api.ts';
+import { closeKept } from './kept.ts';
 import { LoginForm } from './login-form.tsx';
 import { Shell } from './shell.tsx';
 
@@ -16,6 +19,13 @@ function App(): JSX.Element {
   return <LoginForm reason={reason} onLogin={() => setReason(undefined)} />;
 }
 
-render(<App />, document.getElementById('console') as HTMLElement);
+const root = document.getElementById('console') as HTMLElement;
+
+if (!hasKey()) closeKept();
+render(<App />, root);
 // Another tab has logged in or out, and what this one shows may be another user's.
-addEventListener('storage', () => location.reload());
+addEventListener('storage', () => {
+  closeKept();
+  render(null, root);
+  render(<App />, root);
+});

@@ -1,17 +1,18 @@
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { ViewName } from '../common/console-api.ts';
 import { forgetKey, logOut } from './api.ts';
 import { ConsoleContext } from './context.ts';
+import { closeKept, forgetKept, openKept } from './kept.ts';
 import { useLive } from './live.ts';
 import { CachePage } from './pages/cache.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { LoadsPage } from './pages/loads.tsx';
 import { QueriesPage } from './pages/queries.tsx';
-import { SqlPage } from './pages/sql.tsx';
 import { TenantsPage } from './pages/tenants.tsx';
 import { WorkloadPage } from './pages/workload.tsx';
 import { Problem } from './parts/notes.tsx';
+import { SqlPage } from './sql/page.tsx';
 
 interface Page {
   title: string;
@@ -19,7 +20,11 @@ interface Page {
   Content?: () => JSX.Element;
 }
 
-const HOME: Page = { title: 'Workload', views: ['computeGroups', 'workloadGroups', 'cores'], Content: WorkloadPage };
+const HOME: Page = {
+  title: 'Workload',
+  views: ['computeGroups', 'workloadGroups', 'cores', 'backends'],
+  Content: WorkloadPage,
+};
 /** It stays in the document, so that its text, results and running statement outlast a look at another page. */
 const SQL: Page = { title: 'SQL', views: [] };
 const PAGES: Page[] = [
@@ -27,8 +32,12 @@ const PAGES: Page[] = [
   { title: 'Queries', views: ['queries'], Content: QueriesPage },
   { title: 'Loads', views: ['routineLoads'], Content: LoadsPage },
   { title: 'Cluster', views: ['computeGroups', 'backends'], Content: ClusterPage },
-  { title: 'Cache', views: ['cache', 'warmUpJobs'], Content: CachePage },
-  { title: 'Tenants', views: ['tenants', 'users', 'roles', 'computeGroups', 'databases'], Content: TenantsPage },
+  { title: 'Cache', views: ['cache', 'warmUpJobs', 'computeGroups'], Content: CachePage },
+  {
+    title: 'Tenants',
+    views: ['tenants', 'users', 'rolePrivileges', 'computeGroups', 'databases'],
+    Content: TenantsPage,
+  },
   SQL,
 ];
 
@@ -59,16 +68,18 @@ function Header({ page, account, onLogout }: { page: Page; account?: string; onL
 
 export function Shell({ onLogout }: { onLogout: (reason: string) => void }): JSX.Element {
   const [page, setPage] = useState(pageInAddress);
-  const [dialog, open] = useState<JSX.Element>();
+  const [dialog, setDialog] = useState<JSX.Element>();
   const [notice, setNotice] = useState('');
   const [live, refresh] = useLive(page.views);
-  const { failure } = live;
+  const { failure, identity } = live;
+  // Before the pages read what was kept.
+  useMemo(() => identity && openKept(identity.account), [identity?.account]);
 
   useEffect(() => {
     const follow = (): void => {
       setPage(pageInAddress());
       setNotice('');
-      open(undefined);
+      setDialog(undefined);
     };
     addEventListener('hashchange', follow);
     return () => removeEventListener('hashchange', follow);
@@ -79,16 +90,26 @@ export function Shell({ onLogout }: { onLogout: (reason: string) => void }): JSX
   useEffect(() => {
     if (failure?.code !== 'ACCESS_DENIED') return;
     forgetKey();
+    closeKept();
     onLogout(failure.message);
   }, [failure, onLogout]);
 
+  const open = (next?: JSX.Element): void => {
+    // What the last form did must not pass for the outcome of this one.
+    if (next) setNotice('');
+    setDialog(next);
+  };
+  const leave = (): void => {
+    forgetKept();
+    void logOut().then(() => onLogout(''));
+  };
   const announce = (message: string): void => {
     setNotice(message);
     refresh();
   };
   return (
     <ConsoleContext.Provider value={{ ...live, open, announce }}>
-      <Header page={page} account={live.identity?.account} onLogout={() => logOut().then(() => onLogout(''))} />
+      <Header page={page} account={identity?.account} onLogout={leave} />
       <main class={failure ? 'page stale' : 'page'}>
         <h1 class="unseen">{page.title}</h1>
         {failure && <Problem message={`${failure.message}. What is shown may be out of date; trying again.`} />}
@@ -97,7 +118,7 @@ export function Shell({ onLogout }: { onLogout: (reason: string) => void }): JSX
         </p>
         {page.Content && <page.Content />}
         <div class="stack" hidden={page !== SQL}>
-          {live.identity && <SqlPage account={live.identity.account} isShown={page === SQL} />}
+          {identity && <SqlPage key={identity.account} isShown={page === SQL} />}
         </div>
       </main>
       {dialog}

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { KEY_HEADER, VIEWS } from '../../src/common/console-api.ts';
 import {
+  CONSOLE_LONG_RESULT,
   CONSOLE_RESULT,
   MAX_CONSOLE_BOXES,
   MAX_CONSOLE_SQL_BYTES,
@@ -133,7 +134,7 @@ describe('logins', () => {
     await cluster.query("CREATE USER single; SET PROPERTY FOR single 'max_user_connections' = '1'");
     const single = await loggedIn('single');
     await cluster.connect({ user: 'single' });
-    expect(await single.sql('SELECT 1')).toMatchObject({ code: 'TOO_MANY_USER_CONNECTIONS' });
+    expect(await single.sql('SELECT 1')).toMatchObject({ failure: { code: 'TOO_MANY_USER_CONNECTIONS' } });
   });
 });
 
@@ -186,7 +187,7 @@ describe('views', () => {
     const stalled = await stallQuery(await cluster.connect({ user: 'full_up' }));
     const queued = full.sql(SUM);
     await waitFor('the queue', async () => (await full.view('queries')).length === 2);
-    expect((await full.sql(SUM)).failure.code).toBe('QUEUE_FULL');
+    expect((await full.sql(SUM, 'form')).failure.code).toBe('QUEUE_FULL');
     const queries = await full.view('queries');
     expect(queries).toMatchObject([{ QUERY_STATUS: 'RUNNING' }, { QUERY_STATUS: 'WAIT_IN_QUEUE' }]);
     const activity = (await full.view('activity')).find((row) => row.WORKLOAD_GROUP === 'full_up');
@@ -203,7 +204,7 @@ describe('views', () => {
   });
 });
 
-describe('the SQL box', () => {
+describe('the SQL page', () => {
   test('keeps USE and SET, stops at a failure, and is audited without secrets', async () => {
     const boxer = await tenantUser('boxer');
     const { results, failure } = await boxer.sql(
@@ -233,18 +234,62 @@ describe('the SQL box', () => {
   test('of each tab has its own settings, and runs nothing once they have been forgotten', async () => {
     const first = await loggedIn('root', ROOT_PASSWORD);
     await first.sql('USE my_db');
-    const inNewTab = async () => (await first.call('sql', { sql: 'SELECT DATABASE()', mode: 'box' })).body;
+    const inNewTab = async () => {
+      const { lastRun } = first;
+      first.lastRun = undefined;
+      const reply = await first.sql('SELECT DATABASE()');
+      first.lastRun = lastRun;
+      return reply;
+    };
     expect((await inNewTab()).results[0].table.rows).toEqual([[null]]);
-    expect((await first.sql('SELECT 1')).box.database).toBe('my_db');
+    expect((await first.sql('SELECT 1')).place.database).toBe('my_db');
     for (let count = 0; count < MAX_CONSOLE_BOXES; count++) await inNewTab();
     expect(await first.sql('SELECT 1')).toMatchObject({ results: [], failure: { code: 'INVALID' } });
-    expect((await first.sql('SELECT 1')).results).toHaveLength(1);
+    expect((await first.sql('SELECT DATABASE()')).results[0].table.rows).toEqual([[null]]);
+
+    // A tab that was duplicated must not run in the database that its twin has moved to.
+    const shared = first.lastRun;
+    await first.sql('USE my_db');
+    first.lastRun = shared;
+    expect(await first.sql('SELECT 1')).toMatchObject({ results: [], failure: { code: 'INVALID' } });
   });
 
   test('rolls back a transaction that a run leaves open, and says so', async () => {
     await root.sql('CREATE TABLE my_db.boxed (n INT); BEGIN; INSERT INTO my_db.boxed VALUES (1); COMMIT');
-    expect((await root.sql('BEGIN; DELETE FROM my_db.boxed')).failure.message).toContain('was rolled back');
+    const open = await root.sql('BEGIN; DELETE FROM my_db.boxed');
+    expect(open).toMatchObject({ failure: { message: expect.stringContaining('was rolled back') }, undone: [1] });
+    const failed = await root.sql('BEGIN; DELETE FROM my_db.boxed; SELECT 1; SELECT missing; COMMIT');
+    expect(failed).toMatchObject({ failedAt: 3, undone: [1], isUnknown: false });
     expect((await root.sql('COMMIT; SELECT n FROM my_db.boxed')).results[1].table.rows).toEqual([['1']]);
+  });
+
+  test('does not call undone what a failing DROP has committed', async () => {
+    await root.sql('CREATE TABLE my_db.passing (n INT)');
+    for (const insert of ['VALUES (1)', 'SELECT 1']) {
+      const reply = await root.sql(`BEGIN; INSERT INTO my_db.passing ${insert}; DROP TABLE my_db.missing`);
+      expect(reply).toMatchObject({ failedAt: 2, undone: [] });
+    }
+    expect(await cluster.query('SELECT n FROM my_db.passing')).toHaveLength(2);
+  });
+
+  test('runs nothing if a statement is mistyped or refused, and says which', async () => {
+    for (const wrong of ['SELEKT 1', "SHOW PROC '/'", "SELECT 'open; SELECT 1", '/* open']) {
+      expect(await root.sql(`-- a; b\nSELECT ';';; SELECT 2; ${wrong}`)).toMatchObject({ results: [], failedAt: 2 });
+    }
+  });
+
+  test('starts a run once, however often its request comes, and never after the page has asked about it', async () => {
+    await root.sql('CREATE TABLE my_db.once (n INT)');
+    const script = { sql: 'INSERT INTO my_db.once VALUES (1)' };
+    const run = { id: 'twice', after: root.lastRun, script };
+    for (const reply of [...(await Promise.all([root.follow(run), root.follow(run)])), await root.follow(run)]) {
+      expect(reply.results).toMatchObject([{ affectedRows: 1 }]);
+    }
+    const late = { id: 'late', after: 'twice' };
+    expect((await root.follow(late)).failure.message).toContain('did not reach the FE');
+    expect((await root.follow({ ...late, script })).results).toEqual([]);
+    expect(await root.follow({ id: 'of an earlier login', after: 'gone' })).toMatchObject({ isUnknown: true });
+    expect(await cluster.query('SELECT n FROM my_db.once')).toHaveLength(1);
   });
 
   test('profiles one SELECT, and runs nothing else', async () => {
@@ -268,19 +313,39 @@ describe('the SQL box', () => {
     const long = await tableOf("SELECT CONCAT(REPEAT('x', 60000 + n), REPEAT('y', 60000)) FROM my_db.numbers");
     expect(long.rows).toHaveLength(Math.floor(CONSOLE_RESULT.characters / CONSOLE_RESULT.valueCharacters));
     expect([long.isCut, long.rows[0][0].slice(CONSOLE_RESULT.valueCharacters - 1)]).toEqual([true, 'y…']);
+    const many = (await root.sql(`SELECT a.n, b.n, c.n, d.n ${huge}`, 'long')).results[0].table;
+    expect([new Set(many.rows.map(String)).size, many.isCut]).toEqual([CONSOLE_LONG_RESULT.rows, true]);
     await waitFor('the BE to be idle', async () => (await runningFragments(cluster)) === 0);
   });
 
-  test('ends a script when the browser leaves', async () => {
+  test('gives each result its own allowance', async () => {
+    const large = "SELECT REPEAT('x', 60000) FROM my_db.numbers";
+    const { results } = await root.sql(`${large}; ${large}; SELECT 'small'`);
+    expect(results.map(({ table }) => table.rows.length)).toEqual([16, 16, 1]);
+  });
+
+  test('keeps what a cancelled script had set, and says how far it got', async () => {
     const leaver = await tenantUser('leaver');
     const stalled = await stallQuery(await cluster.connect({ user: 'leaver' }));
+    const reply = leaver.follow({ id: 'slow', script: { sql: `USE my_db; ${SUM}; SELECT 'never'` } });
+    await waitFor('the queue', async () => (await leaver.view('queries')).length === 2);
+    await leaver.call('run', { id: 'slow', seen: 0, cancel: true });
+    const end = { failedAt: 1, failure: { code: 'CANCELLED' }, place: { database: 'my_db' } };
+    expect(await reply).toMatchObject({ results: [{}], ...end });
+    expect((await auditOf('leaver')).filter(({ SQL }) => SQL.includes('never'))).toEqual([]);
+    await stalled.finish();
+  });
+
+  test("ends a form's script when the browser leaves", async () => {
+    const leaver = await tenantUser('former');
+    const stalled = await stallQuery(await cluster.connect({ user: 'former' }));
     const leaving = new AbortController();
-    const reply = leaver.sql(`${SUM}; SELECT 'never'`, 'box', { signal: leaving.signal });
+    const reply = leaver.sql(`${SUM}; SELECT 'never'`, 'form', { signal: leaving.signal });
     await waitFor('the queue', async () => (await leaver.view('queries')).length === 2);
     leaving.abort();
     await expect(reply).rejects.toThrow();
     await waitFor('the queue to empty', async () => (await leaver.view('queries')).length === 1);
-    expect((await auditOf('leaver')).at(-1)).toMatchObject({ SQL: SUM, OUTCOME: 'CANCELLED' });
+    expect((await auditOf('former')).at(-1)).toMatchObject({ SQL: SUM, OUTCOME: 'CANCELLED' });
     await stalled.finish();
   });
 

@@ -1,10 +1,22 @@
-import type { Browser, Locator, Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { launchBrowser, logIn } from '../support/browser.ts';
+import {
+  editorOf,
+  follow,
+  launchBrowser,
+  logIn,
+  press,
+  runSql,
+  sees,
+  submit,
+  typeSql,
+  visitConsole,
+} from '../support/browser.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
 import { fromKafka } from '../support/kafka/jobs.ts';
 import { startBrokers } from '../support/kafka/mock.ts';
-import { createNumbers, NUMBERS_SUM, stallQuery } from '../support/stalled-query.ts';
+import { createNumbers, stallQuery } from '../support/stalled-query.ts';
+import { waitFor } from '../support/wait.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 let cluster: TestCluster;
@@ -16,34 +28,8 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([browser?.close(), cluster?.stop()]));
 
-/** Fails its test on a script error, a breach of the page's policy, an alert or a request to anywhere else. */
-async function visit(hash: string, user = 'root', password = ROOT_PASSWORD): Promise<Page> {
-  const page = await browser.newPage();
-  page.setDefaultTimeout(60_000);
-  const { httpUrl } = cluster.frontend;
-  const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('dialog', (dialog) => faults.push(dialog.message()));
-  page.on('console', (line) => line.text().startsWith('Failed to load resource') || faults.push(line.text()));
-  page.on('request', (request) => request.url().startsWith(`${httpUrl}/`) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.context().close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(`${httpUrl}/#${hash}`);
-  await logIn(page, user, password);
-  return page;
-}
-
-const sees = (within: Page | Locator, text: string | RegExp) => within.getByText(text).first().waitFor();
-const press = (within: Page | Locator, name: string) =>
-  within.getByRole('button', { name, exact: true }).press('Enter');
-const follow = (page: Page, name: string) => page.getByRole('link', { name }).press('Enter');
-
-async function submit(page: Page, verb: string): Promise<void> {
-  await press(page.getByRole('dialog'), verb);
-  await page.getByRole('dialog').waitFor({ state: 'detached' });
-}
+const visit = (hash: string, user = 'root', password = ROOT_PASSWORD) =>
+  visitConsole(browser, `${cluster.frontend.httpUrl}/#${hash}`, { user, password });
 
 test('a wrong password is explained, and a login outlasts a reload but not a logout', async () => {
   const page = await visit('cluster', 'root', 'wrong');
@@ -71,6 +57,15 @@ test('a tenant is made, changed, given a user who can then query, and dropped', 
   await dialog.getByLabel('CPU weight').fill('25');
   await dialog.getByLabel('Queries at once').fill('3');
   await submit(page, 'Create');
+  await sees(page.getByRole('row', { name: 'acme' }), '3 at once, 1024 may queue');
+
+  await press(page, 'Edit acme');
+  await dialog.getByLabel('Memory, %').fill('200');
+  await press(dialog, 'Save');
+  await sees(dialog.locator('.field', { hasText: 'Memory, %' }).getByRole('alert'), "cannot be '200'");
+  expect(await page.locator(':focus').getAttribute('name')).toBe('memory_limit');
+  expect(await page.getByText('was created').count()).toBe(0);
+  await press(dialog, 'Close');
 
   await press(page, 'Edit acme');
   await dialog.getByLabel('Queries at once').fill('');
@@ -80,10 +75,10 @@ test('a tenant is made, changed, given a user who can then query, and dropped', 
   const limits = { cpu_quota: '25', soft_memory_limit: 'false', max_concurrency: 2 ** 31 - 1 };
   expect(await cluster.query('SHOW TENANTS')).toMatchObject([limits]);
 
-  await press(page, 'Grant to acme');
-  await dialog.getByLabel('Compute group').selectOption('bi');
-  await dialog.getByLabel('Database').selectOption('my_db');
-  await submit(page, 'Grant');
+  await press(page, 'Access of acme');
+  await dialog.getByLabel('bi').check();
+  await dialog.getByLabel('Add a database').selectOption('my_db');
+  await submit(page, 'Save');
   const [user, password] = [`o'\\${MARKUP}`, "hush'; --\\"];
   await press(page, 'Bind user to acme');
   await dialog.getByLabel('Name').fill(user);
@@ -110,23 +105,33 @@ test('a tenant is made, changed, given a user who can then query, and dropped', 
   await sees(page, 'There are no tenants yet');
 });
 
-test('the SQL box shows text as text, a profile, a cut-off and an error', async () => {
-  const page = await visit('sql');
-  const run = async (sql: string, keys = 'Control+Enter') => {
-    await page.getByRole('textbox', { name: 'SQL' }).fill(sql);
-    await page.keyboard.press(keys);
-  };
-  await run(`USE my_db; SELECT SUM(n), '${MARKUP}' AS \`${MARKUP}\` FROM numbers`);
-  await page.getByRole('cell', { name: NUMBERS_SUM }).waitFor();
-  expect(await page.getByText(MARKUP, { exact: true }).count()).toBe(2);
-  expect(await page.locator('.profile').innerText()).toMatch(/Workload group\s+normal.*Rows read\s+250/s);
-  await run('SELECT SUM(n) FROM numbers', 'Control+Shift+Enter');
-  await sees(page.getByRole('listitem'), /Scan my_db.numbers/);
-  await run('SELECT * FROM numbers a, numbers b');
-  await sees(page, 'The rest was cut off');
-  expect(await page.locator('tbody tr').count()).toBe(1000);
-  await run('SELECT * FROM missing');
-  await sees(page.getByRole('alert'), "doesn't exist");
+test("a tenant's access is what was last chosen, and can be taken away", async () => {
+  await cluster.query('CREATE TENANT team; GRANT USAGE_PRIV ON COMPUTE GROUP bi TO ROLE team');
+  const page = await visit('tenants');
+  const dialog = page.getByRole('dialog');
+  const row = page.getByRole('row', { name: 'team' });
+  const granted = async () => (await cluster.query('SHOW ROLES')).find(({ Name }) => Name === 'team');
+  await press(page, 'Access of team');
+  await dialog.getByLabel('Add a database').selectOption('my_db');
+  await dialog.getByLabel('Access to my_db').selectOption('Read, load, create, alter and drop');
+  await submit(page, 'Save');
+  expect((await granted()).DatabasePrivs).toContain('Drop_priv');
+  await cluster.query('GRANT DROP_PRIV ON my_db.numbers TO ROLE team');
+  await sees(row, 'my_db.numbers: drop');
+
+  await press(page, 'Access of team');
+  await dialog.getByLabel('Access to my_db', { exact: true }).selectOption({ label: 'Read' });
+  await sees(dialog, 'It still has more through its grant on my_db.numbers');
+  await dialog.getByLabel('Access to my_db.numbers').selectOption('No access');
+  await submit(page, 'Save');
+  expect(await granted()).toMatchObject({ DatabasePrivs: 'internal.my_db: Select_priv', TablePrivs: null });
+  await sees(row, /my_db: read$/);
+
+  await press(page, 'Access of team');
+  await dialog.getByLabel('Access to my_db').selectOption('No access');
+  await dialog.getByLabel('bi').uncheck();
+  await submit(page, 'Save');
+  expect(await granted()).toMatchObject({ DatabasePrivs: null, ComputeGroupPrivs: null });
 });
 
 test('queries are charted, listed while they run or wait, and can be killed or cancelled', async () => {
@@ -134,8 +139,7 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   const hint = "/*+ SET_VAR(workload_group='narrow') */";
   const stalled = await stallQuery(await cluster.connect(), `${hint} /* ${MARKUP} */`);
   const page = await visit('sql');
-  await page.getByRole('textbox', { name: 'SQL' }).fill(`SELECT ${hint} SUM(n) FROM my_db.numbers`);
-  await press(page, 'Run');
+  await runSql(page, `SELECT ${hint} SUM(n) FROM my_db.numbers`);
 
   await follow(page, 'Workload');
   await page.getByRole('row', { name: /narrow .* 1 at once .*B 1 1 / }).waitFor();
@@ -149,7 +153,7 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   await queued.waitFor();
   await follow(page, 'SQL');
   await press(page, 'Cancel');
-  await sees(page.getByRole('alert'), 'Cancelled');
+  await sees(page.getByRole('alert'), 'cancelled');
   await follow(page, 'Queries');
   await page.getByRole('row', { name: MARKUP }).waitFor();
   await queued.waitFor({ state: 'detached' });
@@ -159,11 +163,21 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   await sees(page, 'No query is running or queued');
 });
 
-test('a warm-up shows its progress, and can be cancelled', async () => {
+test('a warm-up is started from a form, shows its progress, and can be cancelled', async () => {
   const page = await visit('cache');
   await sees(page, 'There are no warm-up jobs');
-  const periodic = "PROPERTIES ('sync_mode' = 'periodic')";
-  const [{ JobId }] = await cluster.query(`WARM UP COMPUTE GROUP bi WITH TABLE my_db.numbers ${periodic}`);
+  const dialog = page.getByRole('dialog');
+  await press(page, 'Warm up');
+  await dialog.getByLabel('Database').selectOption('my_db');
+  await dialog.getByLabel('numbers').check();
+  await dialog.getByLabel('When').selectOption('At intervals');
+  await dialog.getByLabel('Interval, s').fill('soon');
+  await press(dialog, 'Start');
+  await sees(dialog.locator('.field').getByRole('alert'), "cannot be 'soon'");
+  await dialog.getByLabel('Interval, s').fill('900');
+  await submit(page, 'Start');
+  const [{ JobId, SyncMode }] = await cluster.query('SHOW WARM UP JOB');
+  expect(SyncMode).toBe('PERIODIC(900)');
   await sees(page, '1 of 1 chunks');
   await press(page, `Cancel job ${JobId}`);
   await submit(page, 'Cancel the job');
@@ -204,14 +218,82 @@ test('a user with no privileges is told what is missing, and is logged out when 
   await sees(page.getByRole('alert'), 'Your login has ended');
 });
 
+/** The text of each button, link or figure that lies beyond the window's sides, or that its table has to scroll for. */
+const outOfSight = (page: Page) =>
+  page.locator('td, button, a, h2, output').evaluateAll((elements) =>
+    elements
+      .filter((element) => {
+        const { left, right, width } = element.getBoundingClientRect();
+        return (
+          width > 0 &&
+          (left < 0 || right > (element.closest('.scroll') ?? document.body).getBoundingClientRect().right + 1)
+        );
+      })
+      .map(({ textContent }) => textContent),
+  );
+
+test('long names fit a phone and a laptop, and tables sort', async () => {
+  const long = 'a_very_long_name_'.repeat(3);
+  await cluster.query(`CREATE TENANT ${long} PROPERTIES ('max_concurrency' = '10'); CREATE TENANT zoo;
+    CREATE USER ${long.slice(0, 32)}; GRANT TENANT ${long} TO ${long.slice(0, 32)}; GRANT ALL ON ${long}.* TO ROLE ${long}`);
+  const page = await visit('workload');
+  const pages = { Workload: long, Cluster: 'serving', Cache: 'Evictions', SQL: 'Profile', Tenants: 'Unbind' };
+  for (const width of [1280, 390]) {
+    await page.setViewportSize({ width, height: 600 });
+    for (const [name, text] of Object.entries(pages)) {
+      await follow(page, name);
+      await sees(page, text);
+      expect(await outOfSight(page), `${name} at ${width}`).toEqual([]);
+    }
+  }
+  const first = () => page.locator('tbody tr b').first().innerText();
+  await press(page, 'Tenant');
+  await expect.poll(first).toBe(long);
+  await press(page, 'Tenant');
+  await expect.poll(first).toBe('zoo');
+  await press(page, `Edit ${long}`);
+  const save = await page.getByRole('button', { name: 'Save' }).boundingBox();
+  expect([save.x + save.width <= 390, save.y + save.height <= 600]).toEqual([true, true]);
+});
+
+test('the busy compute group is shown first, a dropped tenant until its queries end, and a dead BE as dead', async () => {
+  const backend = await cluster.addBackend('etl');
+  await cluster.query(`CREATE TENANT going; GRANT USAGE_PRIV ON COMPUTE GROUP etl TO ROLE going; CREATE USER goer;
+    GRANT SELECT_PRIV ON my_db.* TO ROLE going; GRANT TENANT going TO goer`);
+  const stalled = await stallQuery(await cluster.connect({ user: 'goer' }));
+  const busy = "SELECT * FROM information_schema.workload_group_activity WHERE COMPUTE_GROUP = 'bi' AND USED_CORES > 0";
+  await waitFor('the other group to be idle', async () => (await cluster.query(busy)).length === 0);
+  const page = await visit('workload');
+  const choice = (name: RegExp, pressed: boolean) => page.getByRole('button', { name, pressed });
+  await choice(/^etl .* 1 running/, true).waitFor();
+  await cluster.query('DROP TENANT going');
+  const row = page.getByRole('row', { name: 'going' });
+  await sees(row, 'dropped');
+  await stalled.finish();
+  await row.waitFor({ state: 'detached' });
+
+  await choice(/^bi/, false).click();
+  await backend.kill();
+  await page.reload();
+  await choice(/^etl 1 dead BE/, false).waitFor();
+  await follow(page, 'Cluster');
+  const dead = page.getByRole('row', { name: backend.address });
+  await sees(dead, 'last heard');
+  expect(await dead.locator('.meter').count()).toBe(0);
+  await follow(page, 'Workload');
+  await choice(/^bi/, true).waitFor();
+});
+
 test('an FE that is away is reported, and what was typed outlasts the new login that it then needs', async () => {
   const page = await visit('sql');
-  const box = page.getByRole('textbox', { name: 'SQL' });
-  await box.fill('SELECT unfinished');
+  await runSql(page, 'USE my_db');
+  await sees(page, 'Database my_db');
+  await typeSql(page, 'SELECT unfinished');
   await cluster.frontend.stop();
   await sees(page.getByRole('alert'), 'The FE does not answer');
   await cluster.frontend.start();
   await sees(page.getByRole('alert'), 'Your login has ended');
   await logIn(page, 'root', ROOT_PASSWORD);
-  expect(await box.inputValue()).toBe('SELECT unfinished');
+  expect(await editorOf(page).innerText()).toBe('SELECT unfinished');
+  await sees(page, 'No database');
 });

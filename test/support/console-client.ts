@@ -1,14 +1,15 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request as httpRequest, type RequestOptions } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { KEY_HEADER } from '../../src/common/console-api.ts';
+import { KEY_HEADER, type RunRequest } from '../../src/common/console-api.ts';
 
 /** Calls the console as its page does. Unlike fetch, it can choose the Host header and the address it comes from. */
 export class ConsoleClient {
   cookie = '';
   key = '';
-  boxId: number | undefined;
+  lastRun: string | undefined;
   readonly url: string;
   readonly options: RequestOptions & { ca?: Buffer };
 
@@ -39,10 +40,30 @@ export class ConsoleClient {
     return reply;
   }
 
-  async sql(sql: string, mode = 'box', options?: RequestOptions) {
-    const { body } = await this.call('sql', { sql, mode, boxId: this.boxId }, options);
-    if (mode !== 'form') this.boxId = body.box?.id;
-    return body;
+  /** Runs a script as the SQL page does, or with the mode `form` as a dialog does. */
+  async sql(sql: string, mode: 'box' | 'long' | 'profile' | 'form' = 'box', options?: RequestOptions) {
+    if (mode === 'form') return (await this.call('sql', { sql, mode }, options)).body;
+    const script = { sql, isProfile: mode === 'profile', isLong: mode === 'long' };
+    return this.follow({ id: randomUUID(), after: this.lastRun, script }, options);
+  }
+
+  /** Asks until the run has ended. */
+  async follow({ script, ...run }: Omit<RunRequest, 'seen'>, options?: RequestOptions) {
+    const parts = [];
+    for (let first = { script }; ; first = undefined) {
+      const { status, body } = await this.call('run', { ...run, ...first, seen: parts.length }, options);
+      if (status !== 200) return body;
+      parts.push(...body.parts);
+      if (!body.end) continue;
+      this.lastRun = run.id;
+      const pages = [];
+      const results = parts.flatMap((part) => {
+        if (Array.isArray(part)) pages.push(part);
+        else if (part.table) part.table.rows = [...pages.splice(0), part.table.rows].flat();
+        return Array.isArray(part) ? [] : [part];
+      });
+      return { results, ...body.end, place: body.place };
+    }
   }
 
   /** The rows as objects, or the failure. */

@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
 import { showBytes, showCount, showPercent } from '../format.ts';
 import type { Row } from '../live.ts';
-import { type Column, DataTable } from '../parts/data-table.tsx';
+import { type Column, DataTable, figure } from '../parts/data-table.tsx';
 import { Badge, Meter, SizeMeter } from '../parts/notes.tsx';
 import { Section } from '../parts/section.tsx';
 import { DialogButton, StatementDialog } from '../parts/statement-dialog.tsx';
 import { groupRows, sumColumn } from '../rows.ts';
+import { WarmUpDialog } from './warm-up.tsx';
 
 /** The rows of one BE. */
 type Statistics = [Row, ...Row[]];
@@ -16,26 +17,29 @@ function metric(rows: Statistics, name: string): number {
   return sumColumn(named, 'METRIC_VALUE');
 }
 
-/** A BE gives 0 when it has read nothing, which is not a ratio of 0. */
-function hitRatio(rows: Statistics, name: string): string {
-  return showPercent(metric(rows, name) || undefined);
+function sizeColumn(heading: string, prefix: string): Column<Statistics> {
+  const used = (rows: Statistics): number => metric(rows, `${prefix}curr_size`);
+  return [
+    heading,
+    (rows) => <SizeMeter used={used(rows)} limit={metric(rows, `${prefix}max_size`)} />,
+    undefined,
+    used,
+  ];
 }
 
 const CACHE_COLUMNS: Column<Statistics>[] = [
   ['BE', ([row]) => row.BE_ID],
   ['Host', ([row]) => row.BE_IP],
   ['Compute group', ([row]) => row.COMPUTE_GROUP],
-  ['On disk', (rows) => <SizeMeter used={metric(rows, 'curr_size')} limit={metric(rows, 'max_size')} />],
-  [
-    'In memory',
-    (rows) => <SizeMeter used={metric(rows, 'memory_curr_size')} limit={metric(rows, 'memory_max_size')} />,
-  ],
-  ['Hits, 5 min', (rows) => hitRatio(rows, 'hits_ratio_5m'), 'number'],
-  ['Hits, 1 h', (rows) => hitRatio(rows, 'hits_ratio_1h'), 'number'],
-  ['From cache', (rows) => showBytes(metric(rows, 'bytes_read_from_cache')), 'number'],
-  ['From peers', (rows) => showBytes(metric(rows, 'bytes_read_from_peer')), 'number'],
-  ['From store', (rows) => showBytes(metric(rows, 'bytes_read_from_store')), 'number'],
-  ['Evictions', (rows) => showCount(metric(rows, 'total_removed_counts')), 'number'],
+  sizeColumn('On disk', ''),
+  sizeColumn('In memory', 'memory_'),
+  // A BE gives 0 when it has read nothing, which is not a ratio of 0.
+  figure('Hits, 5 min', (rows) => metric(rows, 'hits_ratio_5m') || undefined, showPercent),
+  figure('Hits, 1 h', (rows) => metric(rows, 'hits_ratio_1h') || undefined, showPercent),
+  figure('From cache', (rows) => metric(rows, 'bytes_read_from_cache'), showBytes),
+  figure('From peers', (rows) => metric(rows, 'bytes_read_from_peer'), showBytes),
+  figure('From store', (rows) => metric(rows, 'bytes_read_from_store'), showBytes),
+  figure('Evictions', (rows) => metric(rows, 'total_removed_counts'), showCount),
 ];
 
 function statusOf({ Status = '' }: Row): JSX.Element {
@@ -65,7 +69,7 @@ function cancelButton({ JobId, Status }: Row): JSX.Element | undefined {
 
 const JOB_COLUMNS: Column<Row>[] = [
   ['Job', (row) => row.JobId],
-  ['Status', statusOf],
+  ['Status', statusOf, undefined, (row) => row.Status],
   ['Into', (row) => row.DstComputeGroup],
   [
     'What',
@@ -81,23 +85,19 @@ const JOB_COLUMNS: Column<Row>[] = [
   ['User', (row) => row.User],
   ['Created', (row) => row.CreateTime],
   ['Progress', progressOf],
-  ['From peers', (row) => showBytes(row.BytesFromPeers), 'number'],
-  ['From store', (row) => showBytes(row.BytesFromStore), 'number'],
+  figure('From peers', (row) => row.BytesFromPeers, showBytes),
+  figure('From store', (row) => row.BytesFromStore, showBytes),
   ['Actions', cancelButton, 'actions'],
 ];
 
 export function CachePage(): JSX.Element {
-  const noJobs = (
-    <>
-      There are no warm-up jobs. Start one with <code>WARM UP COMPUTE GROUP name WITH TABLE db.table</code>
-    </>
-  );
+  const warmUp = <DialogButton text="Warm up" dialog={<WarmUpDialog />} isPrimary />;
   return (
     <>
       <Section title="Block cache" view="cache" empty="No BE is alive, or you have neither ADMIN_PRIV nor NODE_PRIV.">
         {(rows) => <DataTable columns={CACHE_COLUMNS} items={groupRows(rows, 'BE_ID').map(([, ofOne]) => ofOne)} />}
       </Section>
-      <Section title="Warm-up jobs" view="warmUpJobs" empty={noJobs}>
+      <Section title="Warm-up jobs" view="warmUpJobs" empty="There are no warm-up jobs." action={warmUp}>
         {(rows) => <DataTable columns={JOB_COLUMNS} items={rows.toReversed()} keyOf={(row) => row.JobId} />}
       </Section>
     </>

@@ -1,26 +1,39 @@
 import type { JSX } from 'preact';
 import { useConsole } from '../context.ts';
-import { bytesOf, showBytes } from '../format.ts';
+import { bytesOf, showBytes, showCount } from '../format.ts';
 import type { Row } from '../live.ts';
-import { type Column, DataTable } from '../parts/data-table.tsx';
+import { type Column, DataTable, figure } from '../parts/data-table.tsx';
 import { Badge, SizeMeter } from '../parts/notes.tsx';
 import { Section } from '../parts/section.tsx';
 import { sumColumn } from '../rows.ts';
 
-function stateOf({ State }: Row): JSX.Element {
-  if (State === 'serving') return <Badge tone="good">{State}</Badge>;
-  return <Badge tone={State === 'dead' ? 'bad' : 'wait'}>{State}</Badge>;
+function stateOf({ State, LastHeartbeat }: Row): JSX.Element {
+  if (State !== 'dead') return <Badge tone={State === 'serving' ? 'good' : 'wait'}>{State}</Badge>;
+  return (
+    <>
+      <Badge tone="bad">{State}</Badge>
+      {LastHeartbeat && <small>last heard {LastHeartbeat}</small>}
+    </>
+  );
+}
+
+/** A dead BE has no figure for what it uses. */
+function sizeColumn(heading: string, used: string, limit: string): Column<Row> {
+  const usedBy = (row: Row): number | undefined => (row[used] ? bytesOf(row[used]) : undefined);
+  const cell = (row: Row) =>
+    row[used] ? <SizeMeter used={bytesOf(row[used])} limit={bytesOf(row[limit])} /> : showBytes(undefined);
+  return [heading, cell, undefined, usedBy];
 }
 
 const BACKEND_COLUMNS: Column<Row>[] = [
   ['BE', (row) => row.BackendId],
   ['Address', (row) => `${row.Host}:${row.HeartbeatPort}`],
   ['Compute group', (row) => row.ComputeGroup],
-  ['State', stateOf],
+  ['State', stateOf, undefined, (row) => row.State],
   ['Cores', (row) => row.CpuCores, 'number'],
-  ['Memory', (row) => <SizeMeter used={bytesOf(row.MemoryUsed)} limit={bytesOf(row.MemoryLimit)} />],
-  ['Cache', (row) => <SizeMeter used={bytesOf(row.CacheUsed)} limit={bytesOf(row.CacheCapacity)} />],
-  ['Tasks', (row) => row.RunningTasks, 'number'],
+  sizeColumn('Memory', 'MemoryUsed', 'MemoryLimit'),
+  sizeColumn('Cache', 'CacheUsed', 'CacheCapacity'),
+  figure('Tasks', (row) => row.RunningTasks, showCount),
   ['Version', (row) => row.Version],
   [
     'Isolation',
@@ -41,7 +54,7 @@ function totalColumns(backends: Row[]): Column<Row>[] {
   return [
     ['Alive', (group) => aliveIn(group).length, 'number'],
     ['Cores', (group) => sumColumn(aliveIn(group), 'CpuCores'), 'number'],
-    ['Memory', (group) => showBytes(memoryOf(group)), 'number'],
+    figure('Memory', memoryOf, showBytes),
   ];
 }
 

@@ -1,109 +1,106 @@
-/** The dialogs that give a tenant its users and its grants. */
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { quoteName, quoteText } from '../../fe/sql/names.ts';
 import { useConsole } from '../context.ts';
 import type { View } from '../live.ts';
-import { Field } from '../parts/field.tsx';
+import { Check, Field, optionsOf } from '../parts/field.tsx';
 import { StatementDialog } from '../parts/statement-dialog.tsx';
+import { namesIn } from '../rows.ts';
+import {
+  accessStatements,
+  beyond,
+  describeLevel,
+  heldTargets,
+  LEVELS,
+  nameOf,
+  overlap,
+  type Target,
+  targetOf,
+} from './access-levels.ts';
 
-const quoteUser = (name: string, host: string): string => `${quoteText(name)}@${quoteText(host)}`;
-
-/** SHOW statements print an account without escaping its name. Its host has no quotes. */
-function quoteIdentity(identity: string): string {
-  const [, name = '', host = ''] = /^'(.*)'@'([^']*)'$/s.exec(identity) ?? [];
-  return quoteUser(name, host);
+function targetsOf(tenant: string, view: View | undefined): Target[] {
+  return heldTargets((view?.rows ?? []).filter(({ ROLE_NAME }) => ROLE_NAME === tenant));
 }
 
-function optionsOf(first: string, values: readonly string[]): [string, string][] {
-  return [['', first], ...values.map((value): [string, string] => [value, value])];
-}
-
-const namesIn = (view: View | undefined, column: string): string[] => view?.rows.map((row) => row[column] ?? '') ?? [];
-
-export function BindDialog({ tenant }: { tenant: string }): JSX.Element {
-  const { views } = useConsole();
-  const [existing, setExisting] = useState('');
-  const [name, setName] = useState('');
-  const [host, setHost] = useState('%');
-  const [password, setPassword] = useState('');
-  const user = existing ? quoteIdentity(existing) : quoteUser(name, host);
-  const creation = existing ? [] : [`CREATE USER ${user} IDENTIFIED BY ${quoteText(password)}`];
-  const statements = existing || name ? [...creation, `GRANT TENANT ${quoteName(tenant)} TO ${user}`] : [];
+export function AccessSummary({ tenant = '' }: { tenant?: string }): JSX.Element {
+  const targets = targetsOf(tenant, useConsole().views.rolePrivileges);
+  const groups = targets.filter(({ scope }) => scope === 'COMPUTE GROUP').map(nameOf);
+  const data = targets.filter(({ scope }) => scope === 'DATA');
   return (
-    <StatementDialog
-      title={`Bind a user to ${tenant}`}
-      verb="Bind"
-      statements={statements}
-      done={`${user} now belongs to ${tenant}.`}
-    >
+    <>
+      {groups.length > 0 ? `runs in ${groups.join(', ')}` : <span class="muted">no compute group</span>}
+      {data.length === 0 && <small>no data</small>}
+      {data.map((target) => (
+        <small key={target.sql}>
+          {nameOf(target)}: {describeLevel(target.held).toLowerCase()}
+        </small>
+      ))}
+    </>
+  );
+}
+
+export function AccessDialog({ tenant }: { tenant: string }): JSX.Element {
+  const { views } = useConsole();
+  const [chosen, setChosen] = useState<Record<string, string>>({});
+  const [added, setAdded] = useState<Target[]>([]);
+  const offered = namesIn(views.computeGroups, 'Name').map((name) => targetOf('COMPUTE GROUP', name));
+  const all = [...offered, ...added, ...targetsOf(tenant, views.rolePrivileges)];
+  const targets = [...new Map(all.map((target) => [target.sql, target])).values()];
+  const levelOf = ({ sql, held }: Target): string => chosen[sql] ?? held;
+  const choose = ({ sql }: Target, level: string): void => setChosen((before) => ({ ...before, [sql]: level }));
+  const add = (database: string): void => {
+    const target = targetOf('DATA', database);
+    setAdded([...added, target]);
+    choose(target, 'SELECT');
+  };
+
+  const warningOf = (target: Target): string | undefined => {
+    const wider = targets.filter(
+      (other) => overlap(target, other) && beyond(levelOf(other), levelOf(target)).length > 0,
+    );
+    if (wider.length === 0 || !(target.sql in chosen)) return undefined;
+    return `It still has more through its grant on ${wider.map(nameOf).join(', ')}`;
+  };
+  const groupField = (target: Target): JSX.Element => (
+    <Check
+      key={target.sql}
+      label={nameOf(target)}
+      hint={warningOf(target)}
+      isChecked={levelOf(target) !== ''}
+      onChange={(isChecked) => choose(target, isChecked ? 'USAGE' : '')}
+    />
+  );
+  const dataField = (target: Target): JSX.Element => {
+    const { held } = target;
+    const own = LEVELS.some(([level]) => level === held) ? [] : [[held, `As it is: ${describeLevel(held)}`] as const];
+    return (
       <Field
-        label="User"
-        value={existing}
-        onChange={setExisting}
-        options={optionsOf('A new user', namesIn(views.users, 'UserIdentity'))}
+        key={target.sql}
+        label={`Access to ${nameOf(target)}`}
+        hint={warningOf(target)}
+        value={levelOf(target)}
+        onChange={(level) => choose(target, level)}
+        options={[...LEVELS, ...own]}
       />
-      {!existing && (
-        <div class="fields">
-          <Field label="Name" value={name} onChange={setName} required />
-          <Field label="Host" hint="An IP address or a pattern; % for any" value={host} onChange={setHost} required />
-          <Field label="Password" value={password} onChange={setPassword} autocomplete="new-password" secret required />
-        </div>
-      )}
-    </StatementDialog>
+    );
+  };
+  const others = namesIn(views.databases, 'Database').filter(
+    (name) => name !== 'information_schema' && !targets.some(({ sql }) => sql === targetOf('DATA', name).sql),
   );
-}
-
-export function UnbindDialog({ tenant, user }: { tenant: string; user: string }): JSX.Element {
-  const statement = `REVOKE TENANT ${quoteName(tenant)} FROM ${quoteIdentity(user)}`;
+  const isKnown = views.rolePrivileges && !views.rolePrivileges.failure && !views.rolePrivileges.isCut;
   return (
     <StatementDialog
-      title={`Unbind ${user}?`}
-      verb="Unbind"
-      statements={[statement]}
-      done={`${user} no longer belongs to ${tenant}.`}
-      isDestructive
+      title={`Access of ${tenant}`}
+      verb="Save"
+      statements={isKnown ? accessStatements(tenant, targets, levelOf) : []}
+      done={`The access of ${tenant} was changed.`}
     >
-      <p>The user remains, without the grants and the limits of {tenant}.</p>
-    </StatementDialog>
-  );
-}
-
-const PRIVILEGES = [
-  ['SELECT_PRIV', 'Read'],
-  ['SELECT_PRIV, LOAD_PRIV', 'Read and load'],
-  ['ALL', 'Read, load, create, alter and drop'],
-] as const;
-
-export function GrantDialog({ tenant }: { tenant: string }): JSX.Element {
-  const { views } = useConsole();
-  const [computeGroup, setComputeGroup] = useState('');
-  const [database, setDatabase] = useState('');
-  const [privileges, setPrivileges] = useState<string>(PRIVILEGES[0][0]);
-  const databases = namesIn(views.databases, 'Database').filter((name) => name !== 'information_schema');
-  const grants = [
-    ...(computeGroup ? [`USAGE_PRIV ON COMPUTE GROUP ${quoteName(computeGroup)}`] : []),
-    ...(database ? [`${privileges} ON ${quoteName(database)}.*`] : []),
-  ];
-  const statements = grants.map((grant) => `GRANT ${grant} TO ROLE ${quoteName(tenant)}`);
-  return (
-    <StatementDialog
-      title={`Grant access to ${tenant}`}
-      verb="Grant"
-      statements={statements}
-      done={`Tenant ${tenant} was granted access.`}
-    >
-      <p>Its users need a compute group to run queries in, and data to read.</p>
-      <div class="fields">
-        <Field
-          label="Compute group"
-          value={computeGroup}
-          onChange={setComputeGroup}
-          options={optionsOf('None', namesIn(views.computeGroups, 'Name'))}
-        />
-        <Field label="Database" value={database} onChange={setDatabase} options={optionsOf('None', databases)} />
-        <Field label="Privileges" value={privileges} onChange={setPrivileges} options={PRIVILEGES} />
-      </div>
+      <p>Its users need a compute group to run queries in, and data to read. Their own grants add to these.</p>
+      <fieldset class="checks">
+        <legend>Compute groups</legend>
+        {targets.filter(({ scope }) => scope === 'COMPUTE GROUP').map(groupField)}
+      </fieldset>
+      {targets.filter(({ scope }) => scope === 'DATA').map(dataField)}
+      {others.length > 0 && <Field label="Add a database" value="" onChange={add} options={optionsOf('', others)} />}
     </StatementDialog>
   );
 }

@@ -2,6 +2,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { DEFAULT_LIMITS, MAX_INT32 } from '../../common/workload/model.ts';
+import { USUAL_QUEUE_SIZE } from '../../common/workload/properties.ts';
 import { quoteName, quoteText } from '../../fe/sql/names.ts';
 import type { Row } from '../live.ts';
 import { Field } from '../parts/field.tsx';
@@ -50,12 +51,17 @@ const LIMITS: Limit[] = [
     hint: 'A soft one may use what is spare',
     initial: DEFAULT_LIMITS.softMemoryLimit,
   },
-  { property: 'max_concurrency', label: 'Queries at once', hint: 'On each FE', initial: DEFAULT_LIMITS.maxConcurrency },
+  {
+    property: 'max_concurrency',
+    label: 'Queries at once',
+    hint: 'On each FE. Others queue',
+    initial: DEFAULT_LIMITS.maxConcurrency,
+  },
   {
     property: 'max_queue_size',
     label: 'Queue length',
-    hint: 'Further queries are refused',
-    initial: DEFAULT_LIMITS.maxQueueSize,
+    hint: 'Queries beyond it are refused',
+    initial: USUAL_QUEUE_SIZE,
   },
   { property: 'queue_timeout', label: 'Queue timeout, ms', hint: '0 for none', initial: DEFAULT_LIMITS.queueTimeoutMs },
 ];
@@ -65,7 +71,11 @@ const SOFTNESS = [
   ['false', 'hard'],
 ] as const;
 
+const isUnlimited = (tenant: Row | undefined): boolean => Number(tenant?.max_concurrency ?? MAX_INT32) === MAX_INT32;
+
 function presentValue(tenant: Row | undefined, { property, column = property, initial }: Limit): string {
+  // With no limit on concurrency, a queue of 0 was never chosen.
+  if (property === 'max_queue_size' && isUnlimited(tenant) && tenant?.[column] === '0') return String(initial);
   return tenant?.[column]?.replace('%', '') ?? String(initial);
 }
 
@@ -73,10 +83,12 @@ function presentValue(tenant: Row | undefined, { property, column = property, in
 export function LimitsDialog({ tenant }: { tenant?: Row }): JSX.Element {
   const [name, setName] = useState(tenant?.Name ?? '');
   const [typed, setTyped] = useState<Row>({});
+  const gainsQueue = isUnlimited(tenant) && Boolean(typed.max_concurrency?.trim());
   const changes = LIMITS.flatMap((limit) => {
     const present = presentValue(tenant, limit);
     const wanted = (typed[limit.property] ?? present).trim() || String(limit.initial);
-    return wanted === present ? [] : `${quoteText(limit.property)} = ${quoteText(wanted)}`;
+    const isChanged = wanted !== present || (gainsQueue && limit.property === 'max_queue_size');
+    return isChanged ? `${quoteText(limit.property)} = ${quoteText(wanted)}` : [];
   });
   const properties = changes.length > 0 ? ` PROPERTIES (\n  ${changes.join(',\n  ')}\n)` : '';
   const statement = `${tenant ? 'ALTER' : 'CREATE'} TENANT ${quoteName(name)}${properties}`;
@@ -86,7 +98,7 @@ export function LimitsDialog({ tenant }: { tenant?: Row }): JSX.Element {
     : {
         title: 'New tenant',
         verb: 'Create',
-        done: `Tenant ${name} was created. Next, grant it access and bind its users.`,
+        done: `Tenant ${name} was created. Next, give it access and bind its users.`,
       };
 
   const fieldOf = (limit: Limit): JSX.Element => {
@@ -95,6 +107,7 @@ export function LimitsDialog({ tenant }: { tenant?: Row }): JSX.Element {
     return (
       <Field
         key={property}
+        name={property}
         label={label}
         hint={hint}
         value={typed[property] ?? (present === String(MAX_INT32) ? '' : present)}

@@ -6,8 +6,9 @@ import type { Row } from '../live.ts';
 import { type Column, DataTable } from '../parts/data-table.tsx';
 import { Section } from '../parts/section.tsx';
 import { DialogButton } from '../parts/statement-dialog.tsx';
-import { BindDialog, GrantDialog, UnbindDialog } from './tenant-access.tsx';
+import { AccessDialog, AccessSummary } from './tenant-access.tsx';
 import { DropDialog, LimitsDialog } from './tenant-limits.tsx';
+import { BindDialog, UnbindDialog } from './tenant-users.tsx';
 
 function describeCpu({ exclusive_cpu_cores, cpu_quota, max_cpu_percent }: Row): string {
   const share =
@@ -16,27 +17,16 @@ function describeCpu({ exclusive_cpu_cores, cpu_quota, max_cpu_percent }: Row): 
 }
 
 function describeQueue({ max_concurrency, max_queue_size }: Row): string {
-  return Number(max_concurrency) === MAX_INT32 ? 'no limit' : `${max_concurrency} at once, ${max_queue_size} queued`;
+  if (Number(max_concurrency) === MAX_INT32) return 'no limit';
+  return `${max_concurrency} at once, ${max_queue_size === '0' ? 'more are refused' : `${max_queue_size} may queue`}`;
 }
 
 const LIMIT_COLUMNS: Column<Row>[] = [
-  ['Tenant', (row) => <b>{row.Name}</b>],
+  ['Tenant', (row) => <b>{row.Name}</b>, undefined, (row) => row.Name],
   ['CPU', describeCpu],
   ['Memory', (row) => `${row.memory_quota} ${row.soft_memory_limit === 'true' ? 'soft' : 'hard'}`],
   ['Queries', describeQueue],
 ];
-
-/** From a row of SHOW ROLES. */
-function describeAccess(role: Row | undefined): JSX.Element {
-  const groups = role?.ComputeGroupPrivs?.replaceAll(': Usage_priv', '');
-  const data = [role?.GlobalPrivs, role?.DatabasePrivs, role?.TablePrivs].filter(Boolean).join('; ');
-  return (
-    <>
-      {groups ? `runs in ${groups}` : <span class="muted">no compute group</span>}
-      <small>{data.replaceAll('internal.', '') || 'no data'}</small>
-    </>
-  );
-}
 
 function Actions({ tenant }: { tenant: Row }): JSX.Element {
   const name = tenant.Name ?? '';
@@ -44,7 +34,7 @@ function Actions({ tenant }: { tenant: Row }): JSX.Element {
   return (
     <>
       <DialogButton text="Bind user" subject={`to ${name}`} dialog={<BindDialog tenant={name} />} />
-      <DialogButton text="Grant" subject={`to ${name}`} dialog={<GrantDialog tenant={name} />} />
+      <DialogButton text="Access" subject={`of ${name}`} dialog={<AccessDialog tenant={name} />} />
       {isAdmin && <DialogButton text="Edit" subject={name} dialog={<LimitsDialog tenant={tenant} />} />}
       {isAdmin && <DialogButton text="Drop" subject={name} dialog={<DropDialog tenant={name} />} />}
     </>
@@ -66,10 +56,10 @@ function Members({ tenant = '' }: { tenant?: string }): JSX.Element {
 }
 
 export function TenantsPage(): JSX.Element {
-  const { identity, views } = useConsole();
+  const { identity } = useConsole();
   const managing: Column<Row>[] = [
-    ['Access', (row) => describeAccess(views.roles?.rows.find(({ Name }) => Name === row.Name)), 'wide'],
-    ['Users', (row) => <Members tenant={row.Name} />],
+    ['Access', (row) => <AccessSummary tenant={row.Name} />, 'wide'],
+    ['Users', (row) => <Members tenant={row.Name} />, 'wide', (row) => row.Users],
     ['Actions', (row) => <Actions tenant={row} />, 'actions'],
   ];
   const columns: Column<Row>[] = identity?.mayGrant

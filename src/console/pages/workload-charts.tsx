@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type uPlot from 'uplot';
 import { useConsole } from '../context.ts';
 import { showBytes, showCores, showCount, showDuration } from '../format.ts';
-import { POLL_MS, type Row, type Sample } from '../live.ts';
+import { POLL_MS, type Sample } from '../live.ts';
 import { Chart, type Measure, type Series } from '../parts/chart.tsx';
 
 /** More lines than these cannot be told apart. */
@@ -20,12 +20,11 @@ const MEASURES: [column: string, measure: Measure][] = [
   ['LATENCY_P99_MS', { title: 'Latency, p99', show: showDuration, leastTop: 100, isLogarithmic: true }],
 ];
 
-/** The groups of one compute group that have been busiest, in their own order, so that colours seldom change. */
-export function chooseSeries(groups: readonly Row[], history: readonly Sample[]): Series[] {
-  const load = new Map(groups.map(({ WORKLOAD_GROUP = '' }) => [WORKLOAD_GROUP, 0]));
-  for (const row of history.flatMap(({ rows }) => rows)) {
-    const before = row.COMPUTE_GROUP === groups[0]?.COMPUTE_GROUP ? load.get(row.WORKLOAD_GROUP ?? '') : undefined;
-    if (before !== undefined) load.set(row.WORKLOAD_GROUP ?? '', before + Number(row.USED_CORES));
+/** A compute group's busiest groups, dropped ones too, in their own order, so that colours seldom change. */
+export function chooseSeries(computeGroup: string, history: readonly Sample[]): Series[] {
+  const load = new Map<string, number>();
+  for (const { COMPUTE_GROUP, WORKLOAD_GROUP: name = '', USED_CORES } of history.flatMap(({ rows }) => rows)) {
+    if (COMPUTE_GROUP === computeGroup) load.set(name, (load.get(name) ?? 0) + Number(USED_CORES));
   }
   const busiest = [...load].sort(([, left], [, right]) => right - left).slice(0, COLORS.length);
   return [...load.keys()]

@@ -3,22 +3,25 @@ import { useState } from 'preact/hooks';
 import { MAX_INT32, SHARES_PER_WEIGHT } from '../../common/workload/model.ts';
 import { useConsole } from '../context.ts';
 import { plural, showBytes, showCores, showCount, showDuration } from '../format.ts';
+import { keep, recall } from '../kept.ts';
 import type { Row } from '../live.ts';
 import { Swatch } from '../parts/chart.tsx';
-import { type Column, DataTable } from '../parts/data-table.tsx';
+import { type Column, DataTable, figure } from '../parts/data-table.tsx';
+import { Badge } from '../parts/notes.tsx';
 import { Section } from '../parts/section.tsx';
+import { busiestOf, ComputeGroupChoice } from './compute-group-choice.tsx';
 import { CoreMap } from './core-map.tsx';
 import { chooseSeries, colorIn, WorkloadCharts } from './workload-charts.tsx';
 
 const FIGURES: Column<Row>[] = [
-  ['Cores', (row) => showCores(row.USED_CORES), 'number'],
-  ['Memory', (row) => showBytes(row.MEMORY_BYTES), 'number'],
+  figure('Cores', (row) => row.USED_CORES, showCores),
+  figure('Memory', (row) => row.MEMORY_BYTES, showBytes),
   ['Running', (row) => row.RUNNING_QUERIES, 'number'],
   ['Queued', (row) => row.WAITING_QUERIES, 'number'],
-  ['Queries/s', (row) => showCount(row.QUERIES_PER_SECOND), 'number'],
-  ['Failed/s', (row) => showCount(row.FAILURES_PER_SECOND), 'number'],
-  ['p50', (row) => showDuration(row.LATENCY_P50_MS), 'number'],
-  ['p99', (row) => showDuration(row.LATENCY_P99_MS), 'number'],
+  figure('Queries/s', (row) => row.QUERIES_PER_SECOND, showCount),
+  figure('Failed/s', (row) => row.FAILURES_PER_SECOND, showCount),
+  figure('p50', (row) => row.LATENCY_P50_MS, showDuration),
+  figure('p99', (row) => row.LATENCY_P99_MS, showDuration),
 ];
 
 /** From a row of SHOW WORKLOAD GROUPS. */
@@ -37,14 +40,17 @@ function describeLimits(group: Row | undefined): string {
 
 export function WorkloadPage(): JSX.Element {
   const { views, history } = useConsole();
-  const [chosen, choose] = useState<string>();
+  const [picked, pick] = useState<string>();
+  const chosen = picked ?? recall<string>('compute group');
+  const choose = (name: string): void => {
+    keep('compute group', name);
+    pick(name);
+  };
   const [singled, single] = useState<string>();
   const computeGroups = views.computeGroups?.rows ?? [];
-  const shown =
-    computeGroups.find(({ Name }) => Name === chosen) ?? computeGroups.find(({ IsCurrent }) => IsCurrent === 'true');
-  const computeGroup = (shown ?? computeGroups[0])?.Name ?? '';
+  const computeGroup = computeGroups.find(({ Name }) => Name === chosen)?.Name ?? busiestOf(computeGroups, history);
   const groups = (views.activity?.rows ?? []).filter((row) => row.COMPUTE_GROUP === computeGroup);
-  const series = chooseSeries(groups, history);
+  const series = chooseSeries(computeGroup, history);
   const only = groups.some((row) => row.WORKLOAD_GROUP === singled) ? singled : undefined;
   const definitions = (views.workloadGroups?.rows ?? []).filter((row) => row.compute_group === computeGroup);
 
@@ -59,23 +65,24 @@ export function WorkloadPage(): JSX.Element {
       <Swatch color={colorIn(series, name)} /> {name}
     </button>
   );
+  const limitsOf = ({ STATE, WORKLOAD_GROUP }: Row): JSX.Element | string =>
+    STATE === 'DROPPED' ? (
+      <>
+        <Badge tone="bad">dropped</Badge> Its last queries are still running
+      </>
+    ) : (
+      describeLimits(definitions.find(({ Name }) => Name === WORKLOAD_GROUP))
+    );
   const columns: Column<Row>[] = [
-    ['Group', nameOf],
-    ['Limits', (row) => describeLimits(definitions.find(({ Name }) => Name === row.WORKLOAD_GROUP)), 'wide'],
+    ['Group', nameOf, undefined, (row) => row.WORKLOAD_GROUP],
+    ['Limits', limitsOf, 'wide'],
     ...FIGURES,
   ];
   return (
     <>
       {groups.length > 0 && (
         <>
-          <fieldset class="choices">
-            <legend>Compute group</legend>
-            {computeGroups.map(({ Name: name }) => (
-              <button key={name} type="button" aria-pressed={name === computeGroup} onClick={() => choose(name)}>
-                {name}
-              </button>
-            ))}
-          </fieldset>
+          <ComputeGroupChoice shown={computeGroup} onChoose={choose} />
           <WorkloadCharts
             computeGroup={computeGroup}
             series={only ? [{ name: only, color: colorIn(series, only) }] : series}

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { showCount } from '../format.ts';
 import { nextOrder, type Order, type SortKey, sortItems } from './sorting.ts';
 
 export type Column<Item> = [
@@ -26,6 +27,10 @@ interface DataTableProps<Item> {
   keyOf?: (item: Item) => string | undefined;
   /** It scrolls sideways like a spreadsheet. Any other table wraps, and on a narrow screen makes each row a card. */
   isGrid?: boolean;
+  /** Draws this many rows at first, and as many more each time it is asked. All of them are sorted. */
+  step?: number;
+  /** Goes above the table, and gets the items in the order shown. */
+  toolbar?: (items: readonly Item[]) => ComponentChildren;
 }
 
 function sortKeyOf<Item>([, cell, style, sortKey]: Column<Item>, items: readonly Item[]): Column<Item>[3] {
@@ -34,7 +39,9 @@ function sortKeyOf<Item>([, cell, style, sortKey]: Column<Item>, items: readonly
   return isPlain ? (item) => cell(item) as SortKey : undefined;
 }
 
-export function DataTable<Item>({ columns, items, keyOf, isGrid }: DataTableProps<Item>): JSX.Element {
+export function DataTable<Item>(props: DataTableProps<Item>): JSX.Element {
+  const { columns, items, keyOf, isGrid, step = Number.POSITIVE_INFINITY, toolbar } = props;
+  const [drawn, setDrawn] = useState(step);
   const [order, setOrder] = useState<Order>();
   const sortKeys = columns.map((column) => sortKeyOf(column, items));
   const sortKey = order && sortKeys[order.column];
@@ -51,14 +58,14 @@ export function DataTable<Item>({ columns, items, keyOf, isGrid }: DataTableProp
       )}
     </th>
   );
-  return (
+  const table = (
     <div class={isGrid ? 'scroll grid' : 'scroll fitted'}>
       <table>
         <thead>
           <tr>{columns.map(headingOf)}</tr>
         </thead>
         <tbody>
-          {sorted.map((item, index) => (
+          {sorted.slice(0, drawn).map((item, index) => (
             <tr key={keyOf?.(item) ?? index}>
               {columns.map(([heading, cell, style], at) => (
                 <td key={at} class={style} data-heading={isGrid ? undefined : heading}>
@@ -69,6 +76,17 @@ export function DataTable<Item>({ columns, items, keyOf, isGrid }: DataTableProp
           ))}
         </tbody>
       </table>
+      {drawn < items.length && (
+        <button type="button" class="small more" onClick={() => setDrawn(drawn + step)}>
+          Show more: {showCount(drawn)} of {showCount(items.length)} are shown
+        </button>
+      )}
     </div>
+  );
+  return (
+    <>
+      {toolbar?.(sorted)}
+      {table}
+    </>
   );
 }

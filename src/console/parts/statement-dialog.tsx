@@ -1,10 +1,12 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { ScriptReply } from '../../common/console-api.ts';
 import type { BulkheadError } from '../../common/errors.ts';
 import { redactSql } from '../../fe/state/session/redact.ts';
-import { call } from '../api.ts';
+import { call, NoAnswer } from '../api.ts';
 import { useConsole } from '../context.ts';
+import { Dialog } from './dialog.tsx';
+import { FieldProblem, fieldBlamedBy } from './field.tsx';
 import { Problem } from './notes.tsx';
 
 interface StatementDialogProps {
@@ -18,60 +20,51 @@ interface StatementDialogProps {
   children?: ComponentChildren;
 }
 
+function describeFailure({ results, failure, isUnknown }: ScriptReply): string {
+  const partly = results.length > 0 ? `Statement ${results.length + 1} failed, after those before it had run. ` : '';
+  return `${partly}${failure?.message}${isUnknown ? '. Whether the change was made is unknown' : ''}`;
+}
+
 /** Every change that the console makes is SQL, which this shows before it runs. */
 export function StatementDialog(props: StatementDialogProps): JSX.Element {
-  const { open, announce } = useConsole();
-  const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
-  const [problem, setProblem] = useState('');
+  const { announce } = useConsole();
+  const [failed, setFailed] = useState<{ sql: string; message: string; fieldId?: string }>();
   const [isRunning, setRunning] = useState(false);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  // Unlike state, this is set before the next click.
+  const isSent = useRef(false);
   const sql = props.statements.map((statement) => `${statement};`).join('\n');
+  // Once the form has been edited, what was wrong with a field may be wrong no longer.
+  const problem = failed?.fieldId && failed.sql !== sql ? undefined : failed;
 
-  // The element's own close event comes a frame later, and would undo an opening in between.
-  const close = (): void => {
-    if (!dialog.current) return;
-    dialog.current.close();
-    open();
-  };
-  const submit = async (event: Event): Promise<void> => {
-    event.preventDefault();
-    if (isRunning) return;
+  const submit = async (form: HTMLFormElement, close: () => void): Promise<void> => {
+    if (isSent.current) return;
+    isSent.current = true;
     setRunning(true);
-    const { results, failure } = await call('sql', { sql, mode: 'form' }).catch(
-      (failure: BulkheadError): ScriptReply => ({ results: [], failure }),
+    setFailed(undefined);
+    const reply = await call('sql', { sql, mode: 'form' }).catch(
+      (failure: BulkheadError): ScriptReply => ({ results: [], failure, isUnknown: failure instanceof NoAnswer }),
     );
-    setRunning(false);
-    if (failure) {
-      const partly =
-        results.length > 0 ? `Statement ${results.length + 1} failed, after those before it had run. ` : '';
-      return setProblem(partly + failure.message);
+    if (!reply.failure) {
+      close();
+      return announce([props.done, ...reply.results.flatMap(({ info }) => info || [])].join(' '));
     }
-    close();
-    announce([props.done, ...results.flatMap(({ info }) => info || [])].join(' '));
+    isSent.current = false;
+    setRunning(false);
+    const field = reply.results.length === 0 ? fieldBlamedBy(reply.failure.message, form) : undefined;
+    field?.focus();
+    setFailed({ sql, message: describeFailure(reply), fieldId: field?.id });
   };
+  const button = (
+    <button type="submit" class={props.isDestructive ? 'danger' : 'primary'} disabled={!sql} aria-busy={isRunning}>
+      {props.verb}
+    </button>
+  );
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onCancel={close}>
-      <form onSubmit={submit}>
-        <h2 id={titleId}>{props.title}</h2>
-        {props.children}
-        {sql && <pre class="statement">{redactSql(sql)}</pre>}
-        {problem && <Problem message={problem} />}
-        <footer>
-          <button type="button" onClick={close}>
-            Close
-          </button>
-          <button
-            type="submit"
-            class={props.isDestructive ? 'danger' : 'primary'}
-            disabled={!sql}
-            aria-busy={isRunning}
-          >
-            {props.verb}
-          </button>
-        </footer>
-      </form>
-    </dialog>
+    <Dialog title={props.title} buttons={button} onSubmit={submit}>
+      <FieldProblem.Provider value={problem}>{props.children}</FieldProblem.Provider>
+      {sql && <pre class="statement">{redactSql(sql)}</pre>}
+      {problem && !problem.fieldId && <Problem message={problem.message} />}
+    </Dialog>
   );
 }
 

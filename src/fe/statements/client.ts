@@ -39,7 +39,7 @@ export class Client {
       const hasMore = index < script.length - 1 || parseRest !== undefined;
       await run(parsed, hasMore);
       // Statements that never wait would otherwise keep every other client out until the script ends.
-      if (hasMore) await this.#services.admission.turnOf(this.session);
+      if (hasMore) await this.takeTurn();
       if (!parseRest) continue;
       const parse = (): Parsed[] => {
         script.push(...parseRest(this.session.variables.get('sql_mode')));
@@ -48,6 +48,10 @@ export class Client {
       script = await this.#parseAudited(() => `${parsed.text}; ...`, parse);
     }
     return script.length > 0;
+  }
+
+  takeTurn(): Promise<void> | undefined {
+    return this.#services.admission.turnOf(this.session);
   }
 
   /** The result may be shared, so it must not be changed. */

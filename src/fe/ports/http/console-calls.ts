@@ -2,20 +2,29 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { KEY_HEADER, type ReplyOf, type ScriptReply, VIEWS, type ViewName } from '../../../common/console-api.ts';
+import { KEY_HEADER, type ReplyOf, VIEWS, type ViewName } from '../../../common/console-api.ts';
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_CONSOLE_SQL_BYTES, MAX_LOGIN_PACKET_BYTES } from '../../../common/limits.ts';
+import { FUNCTION_GROUPS } from '../../sql/functions/registry.ts';
 import { Access } from '../../state/access/access.ts';
 import { type Account, quoteAccount } from '../../state/access/directory.ts';
 import { Client } from '../../statements/client.ts';
 import type { Services } from '../../statements/services.ts';
 import { type ConsoleLogin, ConsoleLogins, type Secrets } from './console-logins.ts';
-import { runBox } from './console-script.ts';
+import { runAtOnce, starterOf, type WithClient } from './console-sql.ts';
 import { readView } from './console-views.ts';
 
 const LOGIN = z.object({ user: z.string(), password: z.string() });
 const VIEW_NAMES = z.object({ names: z.array(z.enum(Object.keys(VIEWS) as ViewName[])) });
-const SCRIPT = z.object({ sql: z.string(), mode: z.enum(['box', 'profile', 'form']), boxId: z.int().optional() });
+const SCRIPT = z.object({ sql: z.string(), mode: z.enum(['form', 'listing']) });
+const RUN_ID = z.string().max(64);
+const RUN = z.object({
+  id: RUN_ID,
+  after: RUN_ID.optional(),
+  script: z.object({ sql: z.string(), isProfile: z.boolean().optional(), isLong: z.boolean().optional() }).optional(),
+  seen: z.int().min(0),
+  cancel: z.boolean().optional(),
+});
 
 /** A host's ports share their cookies, and may be those of different FEs. */
 const cookieName = ({ port }: FastifyRequest): string => `bulkhead_${port ?? ''}`;
@@ -35,6 +44,10 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
     await services.catalog.catchUp();
     return logins.find(secretsOf(request), services.directory.current, request.ip, Date.now());
   };
+  const clientsOf =
+    (account: Account, { ip }: FastifyRequest): WithClient =>
+    (work) =>
+      services.sessions.within(account, ip, (session) => work(new Client(services, session)));
   const small = { bodyLimit: MAX_LOGIN_PACKET_BYTES };
   // A stranger's long body is never read.
   const long = { bodyLimit: MAX_CONSOLE_SQL_BYTES, onRequest: loginOf };
@@ -75,11 +88,23 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
   scope.post('/console/api/sql', long, async (request, reply): Promise<ReplyOf<'sql'>> => {
     const gone = new AbortController();
     reply.raw.once('close', () => gone.abort(new BulkheadError('CANCELLED', 'The console closed the connection')));
-    const [login, account] = await loginOf(request);
+    const [, account] = await loginOf(request);
     const script = SCRIPT.parse(request.body);
-    return services.sessions.within(account, request.ip, (session) => {
-      const run = (): Promise<ScriptReply> => runBox(new Client(services, session), script, gone.signal);
-      return script.mode === 'form' ? run() : login.boxes.runIn(script.boxId, session, run);
-    });
+    return clientsOf(account, request)((client) => runAtOnce(client, script, gone.signal));
+  });
+
+  scope.post('/console/api/run', long, async (request): Promise<ReplyOf<'run'>> => {
+    const [login, account] = await loginOf(request);
+    const run = RUN.parse(request.body);
+    return login.boxes.follow(run, run.script && starterOf(run.script, clientsOf(account, request)));
+  });
+
+  scope.post('/console/api/functions', small, async (request): Promise<ReplyOf<'functions'>> => {
+    await loginOf(request);
+    return Object.values(FUNCTION_GROUPS)
+      .flat()
+      .flatMap(({ names, parameterText, summary }) =>
+        names.map((name) => ({ name, parameters: parameterText, summary })),
+      );
   });
 }

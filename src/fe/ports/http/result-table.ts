@@ -1,4 +1,4 @@
-import type { Table } from '../../../common/console-api.ts';
+import type { Cells, Table } from '../../../common/console-api.ts';
 import { type CollectedRow, readRows } from '../../statements/collect.ts';
 import type { StatementResult } from '../../statements/result.ts';
 
@@ -20,22 +20,38 @@ function textOf(value: CollectedRow[number], limit: number): string | null {
   return `${Buffer.from(text.slice(0, limit))}…`;
 }
 
-/** Reads as much of a result as is allowed, and ends the work on the rest. */
+/** Takes the rows of a long table as they come, a few milliseconds' worth at a time. */
+export type TakePage = (rows: Cells[]) => Promise<void>;
+
+const PAGE_CHARACTERS = 100_000;
+
+export function sizeOf(texts: Cells): number {
+  return texts.reduce((size, text) => size + OVERHEAD_CHARACTERS + (text?.length ?? 0), 0);
+}
+
+/** Reads as much of a result as is allowed, and ends the work on the rest. It gives the rows that no page took. */
 export async function readTable(
   result: Exclude<StatementResult, { kind: 'ok' }>,
   allowance: Allowance,
+  takePage?: TakePage,
 ): Promise<Table> {
-  const spend = (texts: (string | null)[]): boolean => {
-    for (const text of texts) allowance.characters -= OVERHEAD_CHARACTERS + (text?.length ?? 0);
+  const spend = (texts: Cells): boolean => {
+    allowance.characters -= sizeOf(texts);
     return allowance.characters >= 0;
   };
   const fits = spend(result.columns.map(({ name }) => name));
   const columns = fits ? result.columns.map(({ name, type }) => ({ name, kind: type.kind })) : [];
-  const rows: Table['rows'] = [];
+  const rows: Cells[] = [];
+  let rowCount = 0;
+  let leftAtPageStart = allowance.characters;
   for await (const values of readRows(result)) {
     const row = values.map((value) => textOf(value, allowance.valueCharacters));
-    if (rows.length === allowance.rows || !spend(row)) return { columns, rows, isCut: true };
+    if (rowCount === allowance.rows || !spend(row)) return { columns, rows, rowCount, isCut: true };
     rows.push(row);
+    rowCount++;
+    if (!takePage || leftAtPageStart - allowance.characters < PAGE_CHARACTERS) continue;
+    leftAtPageStart = allowance.characters;
+    await takePage(rows.splice(0));
   }
-  return { columns, rows, isCut: false };
+  return { columns, rows, rowCount, isCut: false };
 }

@@ -14,8 +14,8 @@ const TOKEN = /\/\*.*?(?:\*\/|$)|(?:#|--\s)[^\n]*|`[^`]*`?|(['"])(?:\\.|\1\1|(?!
 export const mayHoldSecret = (sql: string): boolean => sql.length > MAX_SHOWN_LENGTH || MAY_HOLD_SECRET.test(sql);
 
 /** SQL as it may be shown to others or logged. It need not parse: a mistyped password is still a password. */
-export function redactSql(sql: string): string {
-  const shown = openVersionComments(sql.slice(0, MAX_SHOWN_LENGTH)).sql;
+export function redactSql(sql: string, maxLength = MAX_SHOWN_LENGTH): string {
+  const shown = openVersionComments(sql.slice(0, maxLength)).sql;
   if (!MAY_HOLD_SECRET.test(shown)) return shown;
   let previous = '';
   let beforePrevious = '';

@@ -6,6 +6,7 @@ import { type Cell, listing, type StatementResult } from '../result.ts';
 import { visibleAccounts } from '../show/visible.ts';
 import type { SystemTable } from '../system-table.ts';
 import { accountsNamed } from './accounts.ts';
+import { ROLE_PRIVILEGES } from './role-privileges.ts';
 
 type ShowGrantsStatement =
   { kind: 'show grants'; user: PrincipalName | null } | { kind: 'show all grants' | 'show roles' };
@@ -100,4 +101,5 @@ export const PRIVILEGE_TABLES: Record<string, SystemTable> = {
   user_privileges: privileges(0),
   schema_privileges: privileges(1),
   table_privileges: privileges(2),
+  role_privileges: ROLE_PRIVILEGES,
 };

@@ -1,0 +1,43 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useId, useLayoutEffect, useRef } from 'preact/hooks';
+import { useConsole } from '../context.ts';
+
+interface DialogProps {
+  title: string;
+  /** Besides Close. */
+  buttons: ComponentChildren;
+  onSubmit?(form: HTMLFormElement, close: () => void): void;
+  children: ComponentChildren;
+}
+
+export function Dialog({ title, buttons, onSubmit, children }: DialogProps): JSX.Element {
+  const { open } = useConsole();
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  // The element's own close event comes a frame later, and would undo an opening in between.
+  const close = (): void => {
+    if (!dialog.current) return;
+    dialog.current.close();
+    open();
+  };
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    onSubmit?.(event.currentTarget as HTMLFormElement, close);
+  };
+  return (
+    <dialog ref={dialog} aria-labelledby={titleId} onCancel={close}>
+      <form onSubmit={submit}>
+        <h2 id={titleId}>{title}</h2>
+        {children}
+        <footer>
+          <button type="button" onClick={close}>
+            Close
+          </button>
+          {buttons}
+        </footer>
+      </form>
+    </dialog>
+  );
+}
