@@ -149,9 +149,11 @@ export const MAX_LOAD_PARTITIONS = 4096;
 /** Files that one S3() or DATA INFILE reads. Their names travel in one gRPC message. */
 export const MAX_EXTERNAL_FILES = 50_000;
 /** Files that one export writes. Their drafts travel in one gRPC message, and a job keeps them in its row. */
-export const MAX_EXPORTED_FILES = 10_000;
+export const MAX_EXPORTED_FILES = 20_000;
 /** The least `max_file_size`. */
 export const MIN_EXPORTED_FILE_BYTES = 64 * 1024;
+/** A BE holds a few such files on its disk while it uploads them. */
+export const MAX_EXPORTED_FILE_BYTES = 4 * 1024 ** 3;
 /** EXPORT TABLE jobs that have not ended. As many ended ones are remembered. */
 export const MAX_EXPORTS = 1000;
 export const MAX_EXPORTS_PER_USER = 250;
