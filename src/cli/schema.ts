@@ -60,6 +60,68 @@ const network = {
   },
 } as const;
 
+const DN = kinds.text('DN', 'a DN such as ou=people,dc=example,dc=com', /^ *[\w.-]+ *=./);
+const FILTER = kinds.text('FILTER', 'an LDAP filter');
+
+/** Those of LDAP have Doris's names, where it has them. */
+const identity = {
+  kerberosPrincipal: {
+    kind: kinds.text(
+      'NAME',
+      'a principal such as bulkhead/fe1.example.com@EXAMPLE.COM',
+      /^[^/@\s]+\/[^/@\s]+@[^@\s]+$/,
+    ),
+    optional: true,
+    help: 'The service that MySQL clients get tickets for. It turns on logins with Kerberos.',
+  },
+  ldapHost: {
+    kind: kinds.hostNames,
+    optional: true,
+    help: "The servers of an LDAP directory, which turn on its users' logins.",
+  },
+  ldapPort: {
+    kind: { ...kinds.integer(1, 65_535), placeholder: 'PORT' },
+    optional: true,
+    help: 'Their port. By default 636, or 389 for StartTLS.',
+  },
+  ldapUseSsl: { kind: kinds.toggle, default: 'true', help: 'Speak LDAPS. With false, StartTLS is required instead.' },
+  ldapCa: {
+    kind: kinds.path('FILE'),
+    optional: true,
+    help: 'Who signed their certificates, in PEM, if not a public authority.',
+  },
+  ldapAdminName: {
+    kind: kinds.text('DN', 'a name to bind as'),
+    optional: true,
+    help: 'An entry that may search for users and groups.',
+  },
+  ldapAdminPassword: {
+    kind: kinds.text('TEXT', 'a password'),
+    optional: true,
+    secret: true,
+    noFlag: true,
+    help: 'The password of --ldap-admin-name.',
+  },
+  ldapUserBasedn: { kind: DN, optional: true, help: 'Where users are searched for. Needed with --ldap-host.' },
+  ldapUserFilter: {
+    kind: FILTER,
+    default: '(uid={login})',
+    help: "Finds a user's entry, and should leave out disabled ones.",
+  },
+  ldapGroupBasedn: { kind: DN, optional: true, help: 'Where groups are searched for.' },
+  ldapGroupFilter: { kind: FILTER, default: '(member={dn})', help: "Finds a user's groups, by {dn} or {login}." },
+  ldapUserCacheTimeoutS: {
+    kind: kinds.integer(1, 86_400),
+    default: '60',
+    help: 'Seconds within which a change of a password, a group or an entry takes effect.',
+  },
+  ldapOutageTimeoutS: {
+    kind: kinds.integer(1, 31_536_000),
+    default: '3600',
+    help: "Seconds for which its users' sessions, views and jobs go on while the directory cannot be reached.",
+  },
+} as const;
+
 const frontendPorts = {
   queryPort: { kind: kinds.port, default: '9030', help: 'The port for MySQL clients.' },
   httpPort: { kind: kinds.port, default: '8030', help: 'The port for the console, Stream Load, metrics and health.' },
@@ -136,6 +198,7 @@ export const SETTINGS = {
     },
     ...network,
     kerberosKeytab,
+    ...identity,
     ...frontendPorts,
     consoleHosts: {
       kind: kinds.hostNames,

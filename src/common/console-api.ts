@@ -131,6 +131,9 @@ export interface FunctionEntry {
 /** A reply whose status is not 200 is a Failure. */
 export interface Calls {
   login(request: { user: string; password: string }): { key: string };
+  loginMethods(request: object): { kerberos: boolean };
+  /** Its first reply asks the browser for a ticket, and the browser repeats it by itself. */
+  kerberosLogin(request: object): { key: string };
   logout(request: object): object;
   views(request: { names: ViewName[] }): { identity: Identity; views: Partial<Record<ViewName, ViewReply>> };
   sql(request: ScriptRequest): ScriptReply;

@@ -63,6 +63,12 @@ export const MAX_LOGIN_PACKET_BYTES = 64 * 1024;
 /** Time for a new connection to log in, show the cluster token or send its HTTP request; MySQL's own connect_timeout. */
 export const HANDSHAKE_TIMEOUT_MS = 10_000;
 
+/** Time for an LDAP server to answer one request. Two servers can hang before a MySQL client's time to log in is up. */
+export const LDAP_TIMEOUT_MS = 4000;
+
+/** Time for a client that logged in with Kerberos to follow a Stream Load's redirect. It allows for FEs' clocks to differ. */
+export const REDIRECT_PASS_MS = 60_000;
+
 /** Prepared statements that one connection keeps. mysql2 caches up to 16,000, the most of any driver. */
 export const MAX_PREPARED_STATEMENTS = 16_382;
 

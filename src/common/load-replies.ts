@@ -3,7 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { LRUCache } from 'lru-cache';
 import type { StreamLoadReply } from '../generated/load.ts';
 import { authorizationChecker } from './rpc/token.ts';
-import type { StreamLoadHttpReply, StreamLoadHttpRequest } from './stream-load-route.ts';
+import { isSingleUse, type StreamLoadHttpReply, type StreamLoadHttpRequest } from './stream-load-route.ts';
 
 /** The bad rows of this many loads are kept for their ErrorURL. */
 const KEPT_ERROR_LOGS = 1000;
@@ -41,7 +41,8 @@ export class LoadReplies {
     const reply = Object.assign(JSON.parse(json), measures);
     if (badRowMessages.length === 0) return { json: reply };
     const id = randomUUID();
-    const admits = authorizationChecker(headers.authorization ?? '');
+    // Where the login cannot be given again, the log's random id is its only key.
+    const admits = isSingleUse(headers.authorization) ? () => true : authorizationChecker(headers.authorization ?? '');
     this.#errorLogs.set(id, { text: `${badRowMessages.join('\n')}\n`, admits });
     const ErrorURL = `${scheme}://${headers.host}/api/_load_error_log?file=${id}`;
     return { json: { ...reply, FirstErrorMsg: badRowMessages[0], ErrorURL } };

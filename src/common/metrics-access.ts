@@ -35,7 +35,7 @@ export function guardMetrics({ token, mayHaveProxy, requireAdmin }: MetricsAcces
       if (status === 401) reply.header('www-authenticate', 'Basic realm="Bulkhead"');
       return reply.code(status).send(`${why}\n`);
     };
-    if (!/^Basic /i.test(authorization)) return refuse(401, HOW);
+    if (!/^(?:Basic|Negotiate) /i.test(authorization)) return refuse(401, HOW);
     try {
       await requireAdmin({ authorization, clientHost: request.ip });
       return undefined;

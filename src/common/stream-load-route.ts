@@ -43,6 +43,12 @@ const ROUTES: Record<string, Action> = {
   '/api/transaction/rollback': 'ROLLBACK',
 };
 
+/** In a redirect, stands in for the login of a client that used Kerberos. */
+export const PASS_PARAMETER = 'pass';
+
+/** Such a login cannot be sent a second time. */
+export const isSingleUse = (authorization = ''): boolean => /^(?:Negotiate|Pass) /i.test(authorization);
+
 export const hasRows = (action: Action): boolean => action === 'LOAD' || action === 'ADD';
 
 export function routeStreamLoad(
@@ -84,6 +90,8 @@ function addRoute(
         NOT_ASCII.test(`${value}`) ? Buffer.from(`${value}`, 'latin1').toString() : `${value}`,
       ]);
       const headers: Record<string, string> = Object.fromEntries(decoded);
+      const pass = url.includes('?') && new URLSearchParams(url.slice(url.indexOf('?'))).get(PASS_PARAMETER);
+      if (pass) headers.authorization = `Pass ${pass}`;
       const request = {
         action,
         database: params.database ?? headers.db ?? '',
@@ -99,7 +107,7 @@ function addRoute(
       raw.resume();
       if ('location' in answer) return reply.redirect(answer.location, 307);
       // Doris's Kafka connector drops the rows of any reply but a 200. Some clients name no user until they get a 401.
-      if (!raw.headers.authorization) reply.code(401).header('www-authenticate', 'Basic realm="Bulkhead"');
+      if (!headers.authorization) reply.code(401).header('www-authenticate', 'Basic realm="Bulkhead"');
       return reply.type('application/json').send(`${JSON.stringify(answer.json, null, 4)}\n`);
     },
   });

@@ -39,6 +39,10 @@ export async function logIn(user: string, password: string): Promise<void> {
   localStorage.setItem(KEY_ITEM, (await call('login', { user, password })).key);
 }
 
+export async function logInWithKerberos(): Promise<void> {
+  localStorage.setItem(KEY_ITEM, (await call('kerberosLogin', {})).key);
+}
+
 /** The cookie is useless without the key, so this holds even if the FE is not told. */
 export async function logOut(): Promise<void> {
   const telling = call('logout', {});

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../common/errors.ts';
-import { logIn } from './api.ts';
+import { call, logIn, logInWithKerberos } from './api.ts';
 import { Field } from './parts/field.tsx';
 import { Problem } from './parts/notes.tsx';
 
@@ -9,16 +9,24 @@ export function LoginForm({ reason, onLogin }: { reason: string; onLogin: () => 
   const [user, setUser] = useState('');
   const [password, setPassword] = useState('');
   const [problem, setProblem] = useState(reason);
+  const [hasKerberos, setHasKerberos] = useState(false);
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => {
     document.title = 'Log in · Bulkhead';
     form.current?.querySelector('input')?.focus();
+    call('loginMethods', {}).then(
+      ({ kerberos }) => setHasKerberos(kerberos),
+      () => {},
+    );
   }, []);
 
+  const attempt = (login: Promise<void>): void => {
+    setProblem('');
+    login.then(onLogin, (error: unknown) => setProblem(messageOf(error)));
+  };
   const submit = (event: Event): void => {
     event.preventDefault();
-    setProblem('');
-    logIn(user, password).then(onLogin, (error: unknown) => setProblem(messageOf(error)));
+    attempt(logIn(user, password));
   };
   return (
     <main class="login">
@@ -33,6 +41,11 @@ export function LoginForm({ reason, onLogin }: { reason: string; onLogin: () => 
         <button type="submit" class="primary">
           Log in
         </button>
+        {hasKerberos && (
+          <button type="button" onClick={() => attempt(logInWithKerberos())}>
+            Log in with Kerberos
+          </button>
+        )}
       </form>
     </main>
   );

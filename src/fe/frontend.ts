@@ -28,6 +28,7 @@ import { openServices } from './open-services.ts';
 import { serveConnectors } from './ports/http/connector-api.ts';
 import { serveConsole } from './ports/http/console.ts';
 import { serveIceberg } from './ports/http/iceberg/catalog.ts';
+import { offerNegotiate } from './ports/http/negotiate.ts';
 import { serveLoads } from './ports/loads.ts';
 import { MysqlServer } from './ports/mysql/server.ts';
 import type { FrontendSettings } from './settings.ts';
@@ -35,7 +36,7 @@ import { Access } from './state/access/access.ts';
 import { createRoot } from './state/access/bootstrap.ts';
 import { ANNOUNCE_EVERY_MS, announceFrontend, withdrawFrontend } from './state/cluster/frontends.ts';
 import { acceptRegistration, startHeartbeats } from './state/cluster/heartbeats.ts';
-import { endOutdatedWork } from './state/session/sessions.ts';
+import { endOutdatedWork, endSuspendedWork } from './state/session/sessions.ts';
 import { expireIdleTransactions } from './state/session/transaction-expiry.ts';
 import { exportReader } from './statements/export/export-table.ts';
 import type { Services } from './statements/services.ts';
@@ -87,6 +88,7 @@ async function startUpkeep(services: Services, settings: FrontendSettings): Prom
     expireIdleTransactions(sessions.all(), services.globalVariables.current),
   );
   jobs.every(KEEP_PARTITIONS, RETAIN_EVERY_MS, (signal) => services.retention.keepAll(signal));
+  jobs.every('check accounts', services.logins.ldap.periodMs, () => services.logins.ldap.refreshDue());
   jobs.every('compact', COMPACT_EVERY_MS, (signal) => services.compaction.compactRecent(signal));
   jobs.every('clean up', CLEAN_UP_EVERY_MS, (signal) => services.cleanUp.run(signal));
   jobs.every('clean up', SWEEP_EVERY_MS, (signal) => services.sweeper.sweep('due', signal));
@@ -110,6 +112,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   const services = await openServices(settings, { catalog, log, frontendAddress, stores });
   const { cluster, processes, jobs, registry } = services;
   catalog.onGoingBack(() => endOutdatedWork(services.sessions.all(), services.directory.current));
+  services.directory.onChange(() => endSuspendedWork(services.sessions.all(), services.directory.current));
   const stopNoting = settings.catalog ? keepLastSeen(settings.dataDir, () => catalog.lastSeen) : undefined;
   let stopping = false;
   const whyNotReady = (): string | undefined => (stopping ? 'stopping' : catalog.whyUnusable);
@@ -121,6 +124,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   };
   const http = createStatusServer(registry, whyNotReady, metricsAccess, tls);
 
+  offerNegotiate(http, services.logins);
   rpcServer.unary(MembershipService.register, (request) => acceptRegistration(catalog, cluster, request));
   rpcServer.unary(FrontendService.listSessions, (scope) => ({ sessions: processes.listLocal(scope) }));
   rpcServer.unary(FrontendService.requireAdmin, (login) => metricsAccess.requireAdmin(login).then(() => ({})));

@@ -81,7 +81,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const audit = new AuditLog(settings, new HeldRecords(registry), keepsHistory, log, registry);
   const sessions = new Sessions(shared, settings.maxConnections);
   const executions = new Executions({ ...shared, admission, audit, metrics: new StatementMetrics(registry) });
-  const state = { ...shared, placer, admission, audit, sessions, executions, logins: new Logins(shared) };
+  const state = { ...shared, placer, admission, audit, sessions, executions, logins: new Logins(shared, settings) };
 
   const query = { ...state, dispatcher: new Dispatcher(state), writes: new Writes(catalog, shared.tableFiles) };
   const writer = new RowWriter(query);

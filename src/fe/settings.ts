@@ -1,6 +1,7 @@
 import type { Tls } from '../common/tls.ts';
+import type { LoginSettings } from './state/access/logins.ts';
 
-export interface FrontendSettings {
+export interface FrontendSettings extends LoginSettings {
   dataDir: string;
   /** s3://bucket/prefix or file:///dir. */
   storage: string;
@@ -27,7 +28,6 @@ export interface FrontendSettings {
   tls?: Tls;
   /** Lets MySQL clients decline TLS. */
   allowPlaintext?: boolean;
-  clusterToken: string;
   secretKey?: string;
   metricsToken?: string;
   /** Needed only by the start that creates the catalog. */

@@ -4,9 +4,24 @@ import { expect, onTestFinished } from 'vitest';
 import { ROOT_PASSWORD } from './cluster.ts';
 
 /** The system's Chromium, headless. Playwright turns its background networking off. */
-export function launchBrowser(): Promise<Browser> {
+function systemChromium() {
   const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  return { executablePath, args: ['--disable-gpu', '--disable-quic'] };
+}
+
+export function launchBrowser(): Promise<Browser> {
+  return chromium.launch(systemChromium());
+}
+
+/** With a profile, since a private window sends no tickets. `env` says where they are. It takes any certificate. */
+export function launchBrowserWithTickets(profile: string, env: Record<string, string>) {
+  const { executablePath, args } = systemChromium();
+  return chromium.launchPersistentContext(profile, {
+    executablePath,
+    args: [...args, '--auth-server-allowlist=localhost', '--disable-auth-negotiate-cname-lookup'],
+    env: { ...process.env, ...env },
+    ignoreHTTPSErrors: true,
+  });
 }
 
 /** By keyboard, from where the form puts the focus. */

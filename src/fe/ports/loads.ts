@@ -8,17 +8,20 @@ import type { RpcServer } from '../../common/rpc/server.ts';
 import { formatAddress } from '../../common/rpc/wire.ts';
 import {
   hasRows,
+  isSingleUse,
+  PASS_PARAMETER,
   routeStreamLoad,
   type StreamLoadHttpReply,
   type StreamLoadHttpRequest,
 } from '../../common/stream-load-route.ts';
 import { LoadCoordinatorService, type StreamLoadReply } from '../../generated/load.ts';
 import { deletesNamed } from '../planner/named-deletes.ts';
+import type { Account } from '../state/access/directory.ts';
 import { chooseComputeGroup, namedComputeGroup } from '../state/session/compute-group.ts';
 import { Client } from '../statements/client.ts';
 import { resolveTable } from '../statements/context.ts';
 import { answerLoadCall } from '../statements/load/load-calls.ts';
-import { streamLoad } from '../statements/load/stream-load.ts';
+import { loadTarget, streamLoad } from '../statements/load/stream-load.ts';
 import type { Services } from '../statements/services.ts';
 
 /** A client cannot be sent elsewhere later, so the BE is asked first whether it has died or begun to drain. */
@@ -32,9 +35,13 @@ async function confirmedBackend({ cluster }: Services, group: ComputeGroup, turn
 }
 
 /** The BE checks all of this again, since a client may go to one directly. */
-async function backendFor(services: Services, request: StreamLoadHttpRequest, turn: number): Promise<LiveBackend> {
+function backendFor(
+  services: Services,
+  request: StreamLoadHttpRequest,
+  account: Account,
+  turn: number,
+): Promise<LiveBackend> {
   const { database, table, headers, clientHost } = request;
-  const account = await services.logins.authenticateBasic(headers.authorization, clientHost);
   return services.sessions.within(account, clientHost, (session) =>
     new Client(services, session).runAsStatement({ sql: 'STREAM LOAD' }, async (context) => {
       resolveTable(context, { database, name: table }, 'LOAD');
@@ -69,6 +76,7 @@ async function takeIfSmall(
   services: Services,
   replies: LoadReplies,
   request: StreamLoadHttpRequest,
+  logIn: () => Promise<Account>,
 ): Promise<StreamLoadHttpReply | undefined> {
   const length = Number(request.headers['content-length']);
   const waits = request.action === 'ADD' || request.headers.two_phase_commit?.toLowerCase() === 'true';
@@ -80,7 +88,7 @@ async function takeIfSmall(
     Object.assign(reception, { bytes: length, readMs: performance.now() - startMs });
     return body;
   };
-  const reply = await streamLoad(services, { ...request, readBody }, request.signal);
+  const reply = await streamLoad(services, { ...request, logIn, readBody }, request.signal);
   return reply && replies.complete(request, reply, reception);
 }
 
@@ -104,9 +112,17 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
   let turn = 0;
   routeStreamLoad(http, async (request) => {
     if (!hasRows(request.action)) return { json: await answerLoadCall(services, request) };
-    const reply = await takeIfSmall(services, replies, request);
+    const { headers, clientHost } = request;
+    let login: Promise<Account> | undefined;
+    // Once only, since a second look at a Kerberos token would be a replay.
+    const logIn = () => (login ??= services.logins.authenticateBasic(headers.authorization, clientHost));
+    const reply = await takeIfSmall(services, replies, request, logIn);
     if (reply) return reply;
-    const { host, report } = await backendFor(services, request, turn++);
-    return { location: `${request.scheme}://${formatAddress(host, report.httpPort)}${request.path}` };
+    const account = await logIn();
+    const { host, report } = await backendFor(services, request, account, turn++);
+    const location = `${request.scheme}://${formatAddress(host, report.httpPort)}${request.path}`;
+    if (!isSingleUse(headers.authorization)) return { location };
+    const pass = services.logins.passes.issue(account, loadTarget(request));
+    return { location: `${location}${location.includes('?') ? '&' : '?'}${PASS_PARAMETER}=${pass}` };
   });
 }

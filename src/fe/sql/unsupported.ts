@@ -31,6 +31,7 @@ const STATEMENTS: [start: string, advice?: string][] = [
   ['(CANCEL )?(BACKUP|RESTORE)'],
   ['LOCK TABLES?|XA', 'use BEGIN and COMMIT'],
   ['PREPARE|EXECUTE|DEALLOCATE', "use the driver's prepared statements"],
+  ['(CREATE|ALTER|DROP|SHOW( CREATE)?) (SECURITY INTEGRATIONS?|GROUP PROVIDERS?)', 'start the FEs with --ldap-host'],
   ['SET (DEFAULT )?ROLE', "all of a user's roles are always active"],
   ['UNSET (GLOBAL |SESSION )?VARIABLE', 'use SET name = DEFAULT'],
   ['HELP|DO|FLUSH (TABLES|LOGS|STATUS)'],

@@ -4,7 +4,7 @@ import { Stop } from '../../common/stop.ts';
 import { memoize } from '../planner/memoize.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { Access } from './access/access.ts';
-import { type Account, type Directory, quoteAccount } from './access/directory.ts';
+import { type Account, type Directory, quoteAccount, suspensionError } from './access/directory.ts';
 import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
 import type { AuditLog } from './audit/audit-log.ts';
@@ -63,6 +63,7 @@ const accesses = memoize((account: Account) => new Access(account));
 
 function accessOf(directory: Directory, session: Session): Access {
   const account = directory.accounts.get(session.account.id);
+  if (account?.suspension) throw suspensionError(account);
   if (account) return accesses(account);
   throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} has been dropped`);
 }

@@ -4,6 +4,7 @@ import { BulkheadError } from '../../common/errors.ts';
 import type { Statement } from '../query/shapes.ts';
 import { accountStatements } from './access/accounts.ts';
 import { grantStatements } from './access/grants.ts';
+import { identityStatements } from './access/identity.ts';
 import { policyStatements } from './access/policies.ts';
 import { PRIVILEGE_TABLES, showGrantsStatements } from './access/show-grants.ts';
 import { propertyStatements } from './access/user-properties.ts';
@@ -58,6 +59,7 @@ const FAMILIES: StatementFamily<never>[] = [
   queryHistoryStatements,
   accountStatements,
   grantStatements,
+  identityStatements,
   policyStatements,
   propertyStatements,
   showGrantsStatements,

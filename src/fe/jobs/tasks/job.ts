@@ -1,4 +1,4 @@
-import { BulkheadError, messageOf } from '../../../common/errors.ts';
+import { BulkheadError, messageOf, toBulkheadError } from '../../../common/errors.ts';
 import { MAX_RUNNING_TASKS_PER_USER } from '../../../common/limits.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { jobsTopic, type StoredJob, updateJob } from '../../catalog/jobs.ts';
@@ -207,8 +207,8 @@ export class TaskJob {
     try {
       outcome = await jobs.charge(this.#payer(task), work, signal);
     } catch (error) {
-      // Either way the run stays as it is, for the next step or the next FE.
-      if (!hasBegun || signal.aborted) throw error;
+      // The run stays as it is, for the next step or the next FE. It does not wait for an owner who is suspended.
+      if (!(hasBegun || toBulkheadError(error).code === 'ACCESS_DENIED') || signal.aborted) throw error;
       this.#pauseCommits(true);
       await this.#change((tx) => endRun(tx, run, 'FAILED', messageOf(error)));
       return;

@@ -44,7 +44,7 @@ export function pageDetector(settings: ConsoleSettings): (request: FastifyReques
   const isOwnName = ownNames(settings);
   return ({ headers: { origin, authorization }, hostname }) => {
     if (origin) return true;
-    if (!authorization || /^Bearer /i.test(authorization)) return false;
+    if (!authorization || /^(?:Bearer|Negotiate) /i.test(authorization)) return false;
     const hasPassword = /:./s.test(Buffer.from(authorization.slice('Basic '.length), 'base64').toString());
     return !hasPassword && !isOwnName(hostname.toLowerCase());
   };

@@ -1,6 +1,6 @@
 /** The calls of src/common/console-api.ts. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { KEY_HEADER, type ReplyOf, VIEWS, type ViewName } from '../../../common/console-api.ts';
 import { BulkheadError } from '../../../common/errors.ts';
@@ -52,15 +52,31 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
   // A stranger's long body is never read.
   const long = { bodyLimit: MAX_CONSOLE_SQL_BYTES, onRequest: loginOf };
 
-  scope.post('/console/api/login', small, async (request, reply): Promise<ReplyOf<'login'>> => {
-    const { user, password } = LOGIN.parse(request.body);
-    const account = await services.logins.authenticate(user, request.ip, password);
+  const admit = async (account: Account, request: FastifyRequest, reply: FastifyReply): Promise<ReplyOf<'login'>> => {
     await services.sessions.within(account, request.ip, (session) =>
       new Client(services, session).runAsStatement({ sql: 'CONSOLE LOGIN' }, async () => {}),
     );
     const { cookie, key } = logins.add(account, Date.now());
     reply.setCookie(cookieName(request), cookie, cookieOptions(request));
     return { key };
+  };
+
+  scope.post('/console/api/login', small, async (request, reply): Promise<ReplyOf<'login'>> => {
+    const { user, password } = LOGIN.parse(request.body);
+    return admit(await services.logins.authenticate(user, request.ip, password), request, reply);
+  });
+
+  const kerberos = services.logins.kerberosPrincipal !== undefined;
+  scope.post('/console/api/loginMethods', small, async (): Promise<ReplyOf<'loginMethods'>> => ({ kerberos }));
+
+  scope.post('/console/api/kerberosLogin', small, async (request, reply): Promise<ReplyOf<'kerberosLogin'>> => {
+    const { authorization = '' } = request.headers;
+    if (/^Negotiate /i.test(authorization)) {
+      return admit(await services.logins.authenticateBasic(authorization, request.ip), request, reply);
+    }
+    if (kerberos) reply.header('www-authenticate', 'Negotiate');
+    const remedy = "Run kinit, and see that this host is among the browser's trusted ones (AuthServerAllowlist)";
+    throw new BulkheadError('ACCESS_DENIED', `The browser sent no Kerberos ticket. ${remedy}`);
   });
 
   scope.post('/console/api/logout', small, async (request, reply): Promise<ReplyOf<'logout'>> => {

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import type { ViewName } from '../../../common/console-api.ts';
 import { BulkheadError } from '../../../common/errors.ts';
 import { CONSOLE_LOGIN_MS, MAX_CONSOLE_LOGINS } from '../../../common/limits.ts';
-import type { Account, Directory } from '../../state/access/directory.ts';
+import { type Account, type Directory, suspensionError } from '../../state/access/directory.ts';
 import { matchAccount, plainAddress } from '../../state/access/logins.ts';
 import { SqlBoxes } from './sql-boxes.ts';
 
@@ -59,6 +59,7 @@ export class ConsoleLogins {
     if (login && login.endsAtMs > nowMs) {
       const account = matchAccount(directory, login.account.name, plainAddress(clientHost));
       if (account?.id === login.account.id && account.passwordHash === login.account.passwordHash) {
+        if (account.suspension) throw suspensionError(account);
         return [login, account];
       }
     }

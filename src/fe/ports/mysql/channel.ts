@@ -39,6 +39,10 @@ export class PacketChannel {
     return this.#closed.signal;
   }
 
+  get isEncrypted(): boolean {
+    return this.#socket instanceof TLSSocket;
+  }
+
   get shouldFlush(): boolean {
     return this.#outputBytes >= FLUSH_BYTES;
   }

@@ -7,7 +7,14 @@ import { statementsOf } from '../../state/session/sessions.ts';
 import type { Services } from '../../statements/services.ts';
 import type { PacketChannel } from './channel.ts';
 import { Commands } from './commands.ts';
-import { confirmProof, type LoginRequest, readChangeUser, readLogin, type TlsPolicy } from './handshake.ts';
+import {
+  confirmLogin,
+  type Doorkeeper,
+  type LoginRequest,
+  readChangeUser,
+  readLogin,
+  type TlsPolicy,
+} from './handshake.ts';
 import { errorPacket, okPacket } from './replies.ts';
 import { statusOf } from './send-result.ts';
 
@@ -37,7 +44,7 @@ export class Connection {
   async serve(tls: TlsPolicy | undefined, onLogin: () => void): Promise<void> {
     const channel = this.#channel;
     try {
-      let login: LoginRequest | undefined = await readLogin(channel, this.#id, tls);
+      let login: LoginRequest | undefined = await readLogin(channel, this.#id, this.#door(), tls);
       while (login) login = await this.#serveLogin(login, onLogin);
     } catch (error) {
       channel.write(errorPacket(toBulkheadError(error)));
@@ -57,19 +64,27 @@ export class Connection {
     this.#channel.destroy(why);
   }
 
+  #door(): Doorkeeper {
+    const { logins } = this.#services;
+    return {
+      kerberosPrincipal: logins.kerberosPrincipal,
+      wantedOf: (user, hasPassword) => logins.wantedOf(user, this.#clientHost, hasPassword),
+    };
+  }
+
   /** Runs commands until the client leaves or asks to log in as someone else. */
   async #serveLogin(login: LoginRequest, onLogin: () => void): Promise<LoginRequest | undefined> {
     const channel = this.#channel;
     const { logins, sessions } = this.#services;
     this.#endSession();
-    const account = await logins.authenticate(login.user, this.#clientHost, login.proof);
+    const account = await logins.authenticate(login.user, this.#clientHost, login.credential);
     const disconnect = (): void => this.disconnect('The connection was killed');
     const session = sessions.open(account, { id: this.#id, clientHost: this.#clientHost, disconnect });
     this.#session = session;
     const commands = new Commands(this.#services, channel, session, login);
     if (login.database !== '') await commands.use(login.database);
     onLogin();
-    confirmProof(channel, login.proof);
+    confirmLogin(channel, login.credential);
     channel.write(okPacket(statusOf(session)));
     for (;;) {
       await channel.flush(session.variables.get('net_write_timeout') * 1000);
@@ -95,7 +110,7 @@ export class Connection {
     const command = reader.uint(1);
     if (command === Command.QUIT) return 'quit';
     if (command === Command.CHANGE_USER)
-      return this.#within(HANDSHAKE_TIMEOUT_MS, readChangeUser(channel, reader, login.proof.method));
+      return this.#within(HANDSHAKE_TIMEOUT_MS, readChangeUser(channel, reader, this.#door(), login));
     this.#busy = true;
     try {
       const turn = this.#services.admission.turnOf(session);

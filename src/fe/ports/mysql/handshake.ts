@@ -5,6 +5,8 @@ import { MAX_LOGIN_PACKET_BYTES } from '../../../common/limits.ts';
 import { PayloadReader, PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Capability, Collation, MariadbCapability, Status } from '../../../common/mysql/protocol.ts';
 import { SERVER_VERSION } from '../../sql/version-comments.ts';
+import { readTicket } from '../../state/access/kerberos/tickets.ts';
+import type { Credential } from '../../state/access/logins.ts';
 import { isPasswordMethod, type PasswordMethod, type PasswordProof } from '../../state/access/password.ts';
 import type { PacketChannel } from './channel.ts';
 
@@ -20,10 +22,19 @@ export interface LoginRequest {
   user: string;
   /** `db`, `db@group`, `@group` or empty. */
   database: string;
-  proof: PasswordProof;
+  credential: Credential;
+  /** How the client proves a password, should it change its user. */
+  passwordMethod: PasswordMethod;
+}
+
+/** Says what a user logs in with, for one client. */
+export interface Doorkeeper {
+  kerberosPrincipal: string | undefined;
+  wantedOf(user: string, hasPassword: boolean): Promise<'proof' | 'password' | 'ticket'>;
 }
 
 const OFFERED_METHOD: PasswordMethod = 'mysql_native_password';
+const KERBEROS_METHOD = 'auth_gssapi_client';
 const ALL_CAPABILITIES = Object.values<number>(Capability).reduce((all, flag) => all | flag);
 
 function newChallenge(): Buffer {
@@ -56,11 +67,33 @@ async function exchange(channel: PacketChannel, payload: Buffer): Promise<Payloa
   return new PayloadReader(await channel.read(MAX_LOGIN_PACKET_BYTES));
 }
 
+async function switchTo(channel: PacketChannel, method: string, ...texts: (string | Buffer)[]): Promise<Buffer> {
+  const request = new PayloadWriter().uint(1, 0xfe).terminated(method);
+  for (const text of texts) request.terminated(text);
+  return (await exchange(channel, request.finish())).rest();
+}
+
+/** Asks for a ticket, or for a password that the LDAP directory is to check. Undefined if a proof is all that may be asked for. */
+async function readExternal(
+  channel: PacketChannel,
+  door: Doorkeeper,
+  capabilities: number,
+  user: string,
+  hasPassword: boolean,
+): Promise<Credential | undefined> {
+  const wanted = capabilities & Capability.PLUGIN_AUTH ? await door.wantedOf(user, hasPassword) : 'proof';
+  if (wanted === 'ticket') {
+    const principal = door.kerberosPrincipal as string;
+    return readTicket(await switchTo(channel, KERBEROS_METHOD, principal, 'Kerberos'), principal);
+  }
+  if (wanted === 'proof' || !channel.isEncrypted) return undefined;
+  return (await switchTo(channel, 'mysql_clear_password')).toString().replace(/\0$/, '');
+}
+
 /** Asks the client to prove its password again. */
 async function switchMethod(channel: PacketChannel, method: PasswordMethod): Promise<PasswordProof> {
   const challenge = newChallenge();
-  const request = new PayloadWriter().uint(1, 0xfe).terminated(method).terminated(challenge).finish();
-  const response = (await exchange(channel, request)).rest();
+  const response = await switchTo(channel, method, challenge);
   // How MySQL's own client says, under caching_sha2_password, that it has no password.
   return { method, challenge, response: response.length === 1 && response[0] === 0 ? Buffer.alloc(0) : response };
 }
@@ -80,7 +113,12 @@ function readClientName(reader: PayloadReader): string {
   return '';
 }
 
-export async function readLogin(channel: PacketChannel, connectionId: number, tls?: TlsPolicy): Promise<LoginRequest> {
+export async function readLogin(
+  channel: PacketChannel,
+  connectionId: number,
+  door: Doorkeeper,
+  tls?: TlsPolicy,
+): Promise<LoginRequest> {
   const challenge = newChallenge();
   const offered = tls ? ALL_CAPABILITIES : ALL_CAPABILITIES & ~Capability.SSL;
   let reader = await exchange(channel, greeting(connectionId, challenge, offered));
@@ -105,22 +143,33 @@ export async function readLogin(channel: PacketChannel, connectionId: number, tl
   const clientName = capabilities & Capability.CONNECT_ATTRS && reader.remaining > 0 ? readClientName(reader) : '';
   // A client that prefers a method other than the one offered may send no response and wait to be asked.
   const answered = isPasswordMethod(method) && (method === OFFERED_METHOD || response.length > 1);
-  const proof = answered ? { method, challenge, response } : await switchMethod(channel, methodFor(method));
-  return { capabilities, clientName, user, database, proof };
+  const passwordMethod = methodFor(method);
+  const hasPassword = answered ? response.length > 0 : method !== KERBEROS_METHOD;
+  const credential =
+    (await readExternal(channel, door, capabilities, user, hasPassword)) ??
+    (answered ? { method, challenge, response } : await switchMethod(channel, passwordMethod));
+  return { capabilities, clientName, user, database, credential, passwordMethod };
 }
 
 /** Reads COM_CHANGE_USER. Its own response is to an old challenge, so it is asked for another. */
 export async function readChangeUser(
   channel: PacketChannel,
   reader: PayloadReader,
-  method: PasswordMethod,
-): Promise<Omit<LoginRequest, 'capabilities' | 'clientName'>> {
+  door: Doorkeeper,
+  { capabilities, passwordMethod }: LoginRequest,
+): Promise<Pick<LoginRequest, 'user' | 'database' | 'credential'>> {
   const user = reader.terminatedBytes().toString();
-  reader.bytes(reader.uint(1));
-  return { user, database: reader.terminatedBytes().toString(), proof: await switchMethod(channel, method) };
+  const hasPassword = reader.bytes(reader.uint(1)).length > 0;
+  const database = reader.terminatedBytes().toString();
+  const external = await readExternal(channel, door, capabilities, user, hasPassword);
+  return { user, database, credential: external ?? (await switchMethod(channel, passwordMethod)) };
 }
 
-export function confirmProof(channel: PacketChannel, { method, response }: PasswordProof): void {
-  // "Fast authentication succeeded", which must come before the OK unless there is no password.
-  if (method === 'caching_sha2_password' && response.length > 0) channel.write(Buffer.of(1, 3));
+/** Writes what must come before the OK. */
+export function confirmLogin(channel: PacketChannel, credential: Credential): void {
+  if (typeof credential === 'string') return;
+  if ('reply' in credential && credential.reply.length > 0) channel.write(credential.reply);
+  const isCached = 'response' in credential && credential.method === 'caching_sha2_password';
+  // "Fast authentication succeeded", unless there is no password.
+  if (isCached && credential.response.length > 0) channel.write(Buffer.of(1, 3));
 }

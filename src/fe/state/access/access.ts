@@ -15,6 +15,7 @@ import {
   type Privilege,
   privilegeSql,
   quoteAccount,
+  suspensionError,
 } from './directory.ts';
 import { restrictionOf } from './restriction.ts';
 
@@ -38,7 +39,7 @@ export class Access {
 
   constructor(account: Account, grants: readonly Grant[] = grantsOf(account)) {
     this.account = account;
-    this.#grants = grants;
+    this.#grants = account.suspension ? [] : grants;
     this.isAdmin = this.#grants.some((grant) => grant.privilege === 'ADMIN');
   }
 
@@ -183,6 +184,7 @@ export class Access {
   #denial(needed: string, code: BulkheadError['code'], note = ''): BulkheadError {
     const who = quoteAccount(this.account);
     const remedy = `An administrator can run: GRANT ${needed} TO ${who}`;
-    return new BulkheadError(code, `Access denied for user ${who}: this needs ${needed}${note}. ${remedy}`);
+    const message = `Access denied for user ${who}: this needs ${needed}${note}. ${remedy}`;
+    return suspensionError(this.account) ?? new BulkheadError(code, message);
   }
 }

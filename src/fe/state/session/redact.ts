@@ -30,7 +30,8 @@ export function redactSql(sql: string, maxLength = MAX_SHOWN_LENGTH): string {
     if (token === ')' && depth > 0) depth--;
     const mayBeKey = depth > 0 && /^['"\d]/.test(token);
     const hidden = mayBeKey || isPropertyValue || (inPassword && !/^(?:by|for|password|[=()@])$/i.test(token));
-    inPassword ||= /^identified$/i.test(token) || (/^set$/i.test(previous) && /^password$/i.test(token));
+    inPassword ||=
+      /^identified$/i.test(token) || (/^set$/i.test(previous) && /^(?:ldap_admin_)?password$/i.test(token));
     [beforePrevious, previous] = [previous, token];
     // The credentials and signature that a URL can carry.
     return hidden ? MASK : token.replace(/(:\/\/)[^/@\s]*@/, '$1***@').replace(/(Signature=)[^&'"]*/i, '$1***');

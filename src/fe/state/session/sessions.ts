@@ -3,7 +3,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { exportNumber } from '../../../common/metrics.ts';
 import { GoneBackError } from '../../catalog/history.ts';
 import { Access } from '../access/access.ts';
-import type { Account, Directory } from '../access/directory.ts';
+import { type Account, type Directory, suspensionError } from '../access/directory.ts';
 import { plainAddress } from '../access/logins.ts';
 import { DEFAULT_USER_CONNECTIONS, propertyOf } from '../access/properties.ts';
 import type { Cluster } from '../cluster/cluster.ts';
@@ -37,6 +37,15 @@ export function endOutdatedWork(sessions: readonly Session[], { accounts }: Dire
     if (running && (isLost || running.activity.databases.size > 0)) running.cancel(new GoneBackError());
     if (session.transaction?.sinceMs !== undefined) session.transaction.fail(new GoneBackError());
     if (isLost) session.disconnect();
+  }
+}
+
+/** The sessions stay, and can go on if their accounts are restored. */
+export function endSuspendedWork(sessions: readonly Session[], { accounts }: Directory): void {
+  for (const session of sessions) {
+    const account = accounts.get(session.account.id);
+    const error = account && suspensionError(account);
+    if (error) for (const statement of statementsOf(session)) statement.cancel(error);
   }
 }
 

@@ -1,19 +1,20 @@
 AccountStatement
-  = "CREATE"i __ @(
-      "USER"i __ ifNotExists:IfNotExists user:User password:IdentifiedBy? roles:("DEFAULT"i __ "ROLE"i __ @RoleNames)?
+  = IdentityStatement
+  / "CREATE"i __ @(
+      "USER"i __ ifNotExists:IfNotExists user:User identified:Identified? roles:("DEFAULT"i __ "ROLE"i __ @RoleNames)?
       comment:CommentClause? {
-        return { kind: 'create user', user, ifNotExists, password: password ?? '', roles: roles ?? [], comment: comment ?? '' };
+        return { kind: 'create user', user, ifNotExists, identified: identified ?? '', roles: roles ?? [], comment: comment ?? '' };
       }
     / "ROLE"i __ ifNotExists:IfNotExists name:NameOrString comment:CommentClause? {
         return { kind: 'create role', name, ifNotExists, comment: comment ?? '' };
       }
   )
-  / "ALTER"i __ "USER"i __ ifExists:IfExists user:UserOrSelf password:IdentifiedBy {
-    return { kind: 'set password', user, ifExists, password };
+  / "ALTER"i __ "USER"i __ ifExists:IfExists user:UserOrSelf identified:Identified {
+    return { kind: 'identify user', user, ifExists, identified, isPasswordOnly: false };
   }
   / "SET"i __ @(
       "PASSWORD"i __ user:("FOR"i __ @UserOrSelf)? "=" _ password:("PASSWORD"i __ Open @String Close / String) {
-        return { kind: 'set password', user, ifExists: false, password };
+        return { kind: 'identify user', user, ifExists: false, identified: password, isPasswordOnly: true };
       }
     / "PROPERTY"i __ user:PropertyOwner? properties:(@String "=" _ @(String / Number))|1.., Comma| {
         return { kind: 'set property', user, properties };
@@ -42,11 +43,8 @@ UserOrSelf = ("CURRENT_USER"i __ (Open Close)? / "USER"i __ Open Close) { return
 
 PropertyOwner = "FOR"i __ @NameOrString
 
-IdentifiedBy = "IDENTIFIED"i __ ("WITH"i __ PasswordMethod)? "BY"i __ @String
-
 // Every account can log in by either method.
 PasswordMethod = method:Name {
-  if (/kerberos|gssapi|ldap/i.test(method)) refuse('Logging in with Kerberos or LDAP');
   if (!/^(mysql_native|caching_sha2)_password$/i.test(method)) refuse('That authentication method');
 }
 

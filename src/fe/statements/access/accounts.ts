@@ -4,7 +4,7 @@ import { ACCOUNTS_TOPIC } from '../../catalog/topics.ts';
 import { checkName } from '../../sql/names.ts';
 import { BUILT_IN_ROLES, ROOT } from '../../state/access/bootstrap.ts';
 import { type Account, type Grant, grantsOf, ROLE_HOST } from '../../state/access/directory.ts';
-import { hashPassword } from '../../state/access/password.ts';
+import { identify } from '../../state/access/external.ts';
 import {
   addToRole,
   createPrincipal,
@@ -18,19 +18,26 @@ import {
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { OK, type StatementResult } from '../result.ts';
 import { requireAccountManager } from './authority.ts';
+import { type Identified, refuseSharedPrincipal, resolveIdentified } from './identified.ts';
 
 type AccountStatement =
   | {
       kind: 'create user';
       user: PrincipalName;
       ifNotExists: boolean;
-      password: string;
+      identified: Identified;
       roles: string[];
       comment: string;
     }
   | { kind: 'create role'; name: string; ifNotExists: boolean; comment: string }
   /** A null user is the session's own. */
-  | { kind: 'set password'; user: PrincipalName | null; ifExists: boolean; password: string }
+  | {
+      kind: 'identify user';
+      user: PrincipalName | null;
+      ifExists: boolean;
+      identified: Identified;
+      isPasswordOnly: boolean;
+    }
   | { kind: 'drop user'; user: PrincipalName; ifExists: boolean }
   | { kind: 'drop role'; name: string; ifExists: boolean }
   | { kind: 'flush privileges' };
@@ -69,7 +76,7 @@ function requireAuthorityOver(context: StatementContext, grants: readonly Grant[
 }
 
 export const accountStatements: StatementFamily<AccountStatement> = {
-  'create user'({ user, ifNotExists, password, roles, comment }, context) {
+  'create user'({ user, ifNotExists, identified, roles, comment }, context) {
     // A new account can take the place of another of the same name, for the addresses that it matches better.
     const namesakes = accountsNamed(context, user.name).flatMap(grantsOf);
     requireAuthorityOver(context, [...namesakes, ...grantsOfRoles(context, roles)]);
@@ -78,9 +85,13 @@ export const accountStatements: StatementFamily<AccountStatement> = {
       const expected = "expected an IP address, a pattern such as '10.0.%', or 'localhost'";
       throw new BulkheadError('BAD_ACCOUNT', `Incorrect host '${user.host}': ${expected}`);
     }
+    const by = resolveIdentified(user.name, identified, context.services.logins);
     return changeAccounts(context, async (tx) => {
-      const id = await createPrincipal(tx, user, { passwordHash: hashPassword(password), comment, ifNotExists });
-      if (id !== undefined) for (const role of roles) await addToRole(tx, id, role);
+      const id = await createPrincipal(tx, user, { comment, ifNotExists });
+      if (id === undefined) return;
+      await refuseSharedPrincipal(tx, user.name, by);
+      await identify(tx, id, by);
+      for (const role of roles) await addToRole(tx, id, role);
     });
   },
 
@@ -90,17 +101,29 @@ export const accountStatements: StatementFamily<AccountStatement> = {
     return changeAccounts(context, (tx) => createPrincipal(tx, roleNamed(name), { comment, ifNotExists }));
   },
 
-  'set password'({ user: named, ifExists, password }, context) {
+  'identify user'({ user: named, ifExists, identified, isPasswordOnly }, context) {
     const own = context.access.account;
     const user = named ?? own;
-    if (user.name !== own.name || user.host !== own.host) {
-      requireAuthorityOver(context, accountsNamed(context, user.name, user.host).flatMap(grantsOf));
+    const isOwn = user.name === own.name && user.host === own.host;
+    const [account] = accountsNamed(context, user.name, user.host);
+    const isExternal = typeof identified !== 'string';
+    if (!isOwn || isExternal) requireAuthorityOver(context, account ? grantsOf(account) : []);
+    // With a password of their own, users would outlast their leaving the directory.
+    if (account?.external && !isExternal && (isOwn || isPasswordOnly)) {
+      const remedy = 'Another administrator can give the account a local one with ALTER USER ... IDENTIFIED BY';
+      throw new BulkheadError(
+        'BAD_ACCOUNT',
+        `${describePrincipal(user)} has its password in Kerberos or LDAP. ${remedy}`,
+      );
     }
+    // So that somebody can get in while the directory is down.
+    if (isExternal) refuseBuiltIn(user);
+    const by = resolveIdentified(user.name, identified, context.services.logins);
     return changeAccounts(context, async (tx) => {
       const id = await (ifExists ? findPrincipal : requirePrincipal)(tx, user);
       if (id === undefined) return;
-      const password_hash = hashPassword(password);
-      await tx.updateTable('principals').set({ password_hash }).where('id', '=', id).execute();
+      await refuseSharedPrincipal(tx, user.name, by);
+      await identify(tx, id, by);
     });
   },
 

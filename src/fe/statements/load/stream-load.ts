@@ -19,6 +19,7 @@ import { quoteName } from '../../sql/names.ts';
 import { parseExpressions, parseLoadColumns } from '../../sql/parse.ts';
 import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { TableSource } from '../../sql/table-source.ts';
+import type { Account } from '../../state/access/directory.ts';
 import { namedComputeGroup } from '../../state/session/compute-group.ts';
 import { changeOf } from '../../write/commit.ts';
 import { badRowPolicy, type LoadSettings, readLoadSettings, textFormatFor } from '../../write/file-load.ts';
@@ -81,7 +82,14 @@ function receivingBackend(backendId: number, options: Options, context: Statemen
 /** The body is at a BE, or else is small and has come to this FE. */
 export type LoadRequest =
   | StreamLoadRequest
-  | (Omit<StreamLoadRequest, 'uploadId' | 'backendId'> & { readBody(signal: AbortSignal): Promise<Buffer> });
+  | (Omit<StreamLoadRequest, 'uploadId' | 'backendId'> & {
+      logIn(): Promise<Account>;
+      readBody(signal: AbortSignal): Promise<Buffer>;
+    });
+
+/** What a redirect's pass is good for. */
+export const loadTarget = ({ database, table }: Pick<LoadRequest, 'database' | 'table'>): string =>
+  `${quoteName(database)}.${quoteName(table)}`;
 
 function chooseNamedGroup(options: Options, { services, access, session }: StatementContext): undefined {
   const name = options.text('compute_group', 'cloud_cluster', 'warehouse');
@@ -115,7 +123,9 @@ class StreamLoad {
 
   async run(services: Services, signal: AbortSignal): Promise<void> {
     const { database, table, clientHost, headers } = this.#request;
-    const account = await services.logins.authenticateBasic(headers.authorization, clientHost);
+    const account = await ('logIn' in this.#request
+      ? this.#request.logIn()
+      : services.logins.authenticateBasic(headers.authorization, clientHost, loadTarget(this.#request)));
     await services.sessions.within(account, clientHost, (session) => {
       const settings = readLoadSettings(this.#options);
       const sql = `STREAM LOAD INTO ${quoteName(database)}.${quoteName(table)}`;

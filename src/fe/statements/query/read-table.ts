@@ -26,6 +26,11 @@ function accessOfDefiner({ services, access }: StatementContext, definerId: numb
   if (definerId === access.account.id) return access;
   const definer = services.directory.current.accounts.get(definerId);
   if (!definer) throw definerDenied('has been dropped');
+  if (definer.suspension) {
+    const { code, reason } = definer.suspension;
+    const message = `The user who created a view in this query is suspended: ${reason}`;
+    throw new BulkheadError(code === 'ACCESS_DENIED' ? 'TABLE_DENIED' : code, message);
+  }
   return accesses(definer);
 }
 
