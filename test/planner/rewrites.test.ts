@@ -49,6 +49,11 @@ describe('pruning', () => {
     ["DATE_FORMAT(ts, '%Y%m%d') >= '20241230'", 2],
     ["DATE_FORMAT(ts, '%d/%m/%Y') = '01/02/2023'", 731],
     ['MONTH(ts) = 2', 731],
+    ["DATE(CONVERT_TZ(ts, '+00:00', '+08:00')) = '2024-02-29'", 2],
+    ["CONVERT_TZ(ts, 'UTC', 'America/New_York') >= '2024-12-30 20:00:00'", 1],
+    ["CONVERT_TZ(ts, 'UTC', 'America/New_York') >= '2024-12-30 19:30:00'", 2],
+    ["CONVERT_TZ(ts, 'America/New_York', 'UTC') < '2023-01-02 04:30:00'", 2],
+    ["CONVERT_TZ(ts, '+00:00', '+08:00') IS NULL", 731],
   ])('%s reads %i days', async (condition, count) => {
     const { sources } = await planOver(`SELECT ts FROM log WHERE ${condition}`, {}, [LOG]);
     expect(splitsOf(sources[0]).splits).toHaveLength(count);

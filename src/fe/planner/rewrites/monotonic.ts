@@ -2,18 +2,23 @@
 import type { Type } from '../../../common/types.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { argsOf } from '../../sql/tree.ts';
-import { dayOf, formatDateTime, MICROS_PER_DAY } from '../../sql/typing/calendar.ts';
+import { dayOf, FIRST_MICROS, formatDateTime, LAST_MICROS, MICROS_PER_DAY } from '../../sql/typing/calendar.ts';
 import { DOUBLE_DIGITS, isExact, powerOfTen, rescale } from '../../sql/typing/kinds.ts';
 import { textValue } from '../../sql/typing/literals.ts';
+import { zonePeriods } from '../../sql/typing/zone-periods.ts';
 import { type RelationOf, storedColumn } from '../relations.ts';
 import type { PresentValue } from '../values.ts';
 
 export interface Monotonic {
   fieldId: number;
-  apply(stored: PresentValue): PresentValue;
+  /** Gives a bound at the same end. */
+  apply(stored: PresentValue, end: End): PresentValue;
+  /** Whether a value that is not NULL can give NULL. */
+  losesValues?: boolean;
 }
 
-type Step = (value: bigint) => PresentValue;
+type End = 'least' | 'greatest';
+type Step = (value: bigint, end: End) => PresentValue;
 
 const MS_PER_DAY = 86_400_000;
 const MICROS_IN: Record<string, bigint> = {
@@ -63,17 +68,33 @@ function casting(from: Type, to: Type): Step | undefined {
   return isRescaling ? (value) => rescale(value, from.scale, to.scale) : undefined;
 }
 
+/** Clocks go back, so the bounds allow for any offset that either zone has had. */
+function converting(from: string, to: string): Step {
+  const offsets = (zone: string): number[] => zonePeriods(zone).map(({ offsetSeconds }) => offsetSeconds);
+  const [before, after] = [offsets(from), offsets(to)];
+  const seconds = {
+    least: Math.min(...after) - Math.max(...before),
+    greatest: Math.max(...after) - Math.min(...before),
+  };
+  return (micros, end) => {
+    const moved = micros + 1_000_000n * BigInt(seconds[end]);
+    return moved < FIRST_MICROS ? FIRST_MICROS : moved > LAST_MICROS ? LAST_MICROS : moved;
+  };
+}
+
 /** The call as a function of its first argument. */
-function stepOf(call: Scalar, [operand, second]: Scalar[]): Step | undefined {
+function stepOf(call: Scalar, [operand, second, third]: Scalar[]): Step | undefined {
   const name = call.kind === 'operator' ? call.op : call.kind === 'function' && call.name;
   if (!operand) return undefined;
   if (name === 'CAST') return casting(operand.type, call.type);
   const isDate = operand.type.kind === 'DATE';
   const ofMoment = (step: Step | undefined): Step | undefined =>
-    step && isDate ? (days) => step(days * MICROS_PER_DAY) : step;
+    step && isDate ? (days, end) => step(days * MICROS_PER_DAY, end) : step;
   if (name === 'YEAR') return ofMoment((micros) => BigInt(dateOf(micros).getUTCFullYear()));
   const text = second && textValue(second);
   if (text === undefined) return undefined;
+  const zone = name === 'convert_tz' && operand.type.kind === 'DATETIME' && third ? textValue(third) : undefined;
+  if (zone !== undefined) return converting(text, zone);
   if (name === 'DATE_TRUNC') return ofMoment((micros) => startOf(text, micros) / (isDate ? MICROS_PER_DAY : 1n));
   return name === 'date_format' && operand.type.kind.startsWith('DATE') ? ofMoment(formatting(text)) : undefined;
 }
@@ -86,5 +107,8 @@ export function monotonic(scalar: Scalar, scan: RelationOf<'scan'>): Monotonic |
   const args = argsOf(scalar);
   const step = stepOf(scalar, args);
   const inner = step && monotonic(args[0] as Scalar, scan);
-  return inner && { fieldId: inner.fieldId, apply: (value) => step(inner.apply(value) as bigint) };
+  if (!inner) return undefined;
+  // At either end of the calendar.
+  const losesValues = inner.losesValues || (scalar.kind === 'function' && scalar.name === 'convert_tz');
+  return { fieldId: inner.fieldId, apply: (value, end) => step(inner.apply(value, end) as bigint, end), losesValues };
 }

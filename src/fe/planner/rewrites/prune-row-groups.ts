@@ -37,7 +37,8 @@ function boundsTest(
   const column = monotonic(operand, scan);
   if (!column) return ALWAYS;
   const { fieldId, apply } = column;
-  const holds: typeof test = operand.kind === 'column' ? test : (min, max) => test(apply(min), apply(max));
+  const holds: typeof test =
+    operand.kind === 'column' ? test : (min, max) => test(apply(min, 'least'), apply(max, 'greatest'));
   const named = operand.kind === 'column' ? only : undefined;
   return ({ stats, rowCount }) => {
     const known = stats[fieldId];
@@ -98,7 +99,7 @@ function sortedListTest(
 
 function nullTest(operand: Scalar, scan: Scan, wantsNull: boolean): MayPass {
   const column = monotonic(operand, scan);
-  if (!column) return ALWAYS;
+  if (!column || (wantsNull && column.losesValues)) return ALWAYS;
   return ({ stats, rowCount }) => stats[column.fieldId]?.nullCount !== (wantsNull ? 0 : rowCount);
 }
 
