@@ -57,7 +57,8 @@ export async function openArena(suite: Suite, keep: boolean): Promise<Arena> {
   const folder = join(DATA_FOLDER, `cluster-${suite.name}-${fingerprint(JSON.stringify(suite.tables))}`);
   const manifest = join(folder, 'stored-files.json');
   if (!keep || !existsSync(manifest)) await rm(folder, { recursive: true, force: true });
-  const cluster = await startCluster({ folder });
+  // The others read every file that appears in the storage while a table is loaded.
+  const cluster = await startCluster({ folder, frontendFlags: ['--query-history-interval', '0'] });
   const closers: (() => void)[] = [];
   const close = async (): Promise<void> => {
     for (const closer of closers) closer();

@@ -87,6 +87,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} cannot write its audit log."
+      - alert: BulkheadQueryHistoryLost
+        expr: increase(bulkhead_fe_history_lost_total[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is leaving statements out of the query history."
 
   - name: bulkhead-storage
     rules:

@@ -32,6 +32,7 @@ tests:
       - { series: 'bulkhead_fe_connections{instance="fe"}', values: 80x30 }
       - { series: 'bulkhead_fe_failed_logins_total{instance="fe"}', values: 0+1x30 }
       - { series: 'bulkhead_fe_audit_lost_total{instance="fe"}', values: 5x30 }
+      - { series: 'bulkhead_fe_history_lost_total{instance="fe"}', values: 5x30 }
       - { series: 'bulkhead_store_requests_total{instance="be", kind="first"}', values: 0+100x30 }
       - { series: 'bulkhead_store_requests_total{instance="be", kind="retry"}', values: 0+2x30 }
       - { series: 'bulkhead_cache_unwritable_folders{instance="be"}', values: 0x30 }
@@ -72,6 +73,7 @@ tests:
       - { series: 'bulkhead_fe_connections{instance="fe"}', values: 95x30 }
       - { series: 'bulkhead_fe_failed_logins_total{instance="fe"}', values: 0+60x30 }
       - { series: 'bulkhead_fe_audit_lost_total{instance="fe"}', values: 0x28 1 1 }
+      - { series: 'bulkhead_fe_history_lost_total{instance="fe"}', values: 0x28 1 1 }
       - { series: 'bulkhead_store_requests_total{instance="be", kind="first"}', values: 0+100x30 }
       - { series: 'bulkhead_store_requests_total{instance="be", kind="retry"}', values: 0+30x30 }
       - { series: 'bulkhead_cache_unwritable_folders{instance="be"}', values: 1x30 }
@@ -97,6 +99,7 @@ tests:
           - { labels: '{alertname="BulkheadConnectionsNearLimit"}', value: 1 }
           - { labels: '{alertname="BulkheadLoginsFailing"}', value: 1 }
           - { labels: '{alertname="BulkheadAuditRecordsLost"}', value: 1 }
+          - { labels: '{alertname="BulkheadQueryHistoryLost"}', value: 1 }
           - { labels: '{alertname="BulkheadStoreRetrying"}', value: 1 }
           - { labels: '{alertname="BulkheadCacheUnwritable"}', value: 1 }
           - { labels: '{alertname="BulkheadCacheCorrupt"}', value: 1 }
