@@ -4,9 +4,12 @@ import type { Type } from '../../common/types.ts';
 import type { DataFile } from '../sql/table-source.ts';
 import type { TableColumn, TableDefinition } from './table.ts';
 
+/** Trino takes the bounds of a shorter DECIMAL's files for damaged ones. */
+const isLong = ({ precision }: Type): boolean => precision > 18;
+
 /** Iceberg also promotes a float, but to its exact value, where a BE gives the DOUBLE that has its digits. */
 function isPromotion(from: Type, to: Type): boolean {
-  if (from.kind === 'DECIMAL' && to.kind === 'DECIMAL') return from.scale === to.scale;
+  if (from.kind === 'DECIMAL' && to.kind === 'DECIMAL') return from.scale === to.scale && isLong(from) === isLong(to);
   const [before, after] = [toIcebergType(from, 0), toIcebergType(to, 0)];
   return before === after || (before === 'int' && after === 'long');
 }
