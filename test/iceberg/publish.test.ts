@@ -45,7 +45,8 @@ async function sumOf(snapshot: IcebergSnapshot): Promise<number> {
   const paths = (content: number) =>
     files.filter((file) => file.content === content).map((file) => `'${local(file.file_path)}'`);
   const deletes = `ANTI JOIN read_parquet([${paths(1)}]) ON file_path = 'file://' || d.filename AND pos = d.file_row_number`;
-  const [[sum]] = await duckdb(`SELECT sum(n) FROM read_parquet([${paths(0)}], filename = true, file_row_number = true) d
+  const [[sum]] =
+    await duckdb(`SELECT sum(n) FROM read_parquet([${paths(0)}], filename = true, file_row_number = true) d
     ${paths(1).length > 0 ? deletes : ''}`);
   return Number(sum);
 }
@@ -122,6 +123,21 @@ test('it shows what the user may select, refuses the rest by name, and changes n
       "SELECT workload_group FROM information_schema.audit_log WHERE `sql` = 'ICEBERG LOAD TABLE `shop`.`open`'",
     ),
   ).toContainEqual(['normal']);
+});
+
+test('a table that a policy or a grant of columns restricts is refused, and not listed', async () => {
+  const names = ['filtered', 'masked', 'partial'];
+  await sql(`CREATE DATABASE guarded; ${names.map((name) => `CREATE TABLE guarded.${name} AS SELECT 1 AS n, 'a' AS s;`).join('')}
+    CREATE USER cat IDENTIFIED BY 'c'; GRANT USAGE_PRIV ON COMPUTE GROUP default_compute_group TO cat;
+    GRANT SELECT_PRIV ON guarded.filtered TO cat; GRANT SELECT_PRIV ON guarded.masked TO cat; GRANT SELECT_PRIV(n) ON guarded.partial TO cat;
+    CREATE ROW POLICY few ON guarded.filtered AS PERMISSIVE TO cat USING (n > 1);
+    CREATE DATA MASK POLICY hide ON guarded.masked.s TO cat USING MASK_REDACT`);
+  expect((await call('namespaces/guarded/tables', as(basic('cat:c')))).body).toEqual({ identifiers: [] });
+  for (const name of names) {
+    const { error } = (await call(`namespaces/guarded/tables/${name}`, as(basic('cat:c')))).body;
+    expect(error).toMatchObject({ code: 403, message: expect.stringContaining(`guarded.${name}`) });
+  }
+  expect((await call('namespaces/%40system/tables/query_history')).status).toBe(404);
 });
 
 test('a commit makes only what it changed, and a restart makes nothing', async () => {

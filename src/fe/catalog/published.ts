@@ -73,11 +73,12 @@ export async function keepMadeFiles(
   untilMs: number,
 ): Promise<void> {
   for (const some of perStatement(files)) {
-    const values = some.map(({ key, contentId, sizeBytes }) => sql`(${key}, ${contentId}, ${sql.lit(sizeBytes)})`);
-    const until = sql.lit(untilMs);
+    const values = some.map(
+      ({ key, contentId, sizeBytes }) => sql`(${key}, ${contentId}, cast(${sizeBytes} as bigint))`,
+    );
     const { rows } = await sql`with made (file_key, id, bytes) as (values ${sql.join(values)})
       update files set content_id = made.id, size_bytes = made.bytes,
-        changed_at_ms = case when changed_at_ms > ${until} then changed_at_ms else ${until} end
+        changed_at_ms = case when changed_at_ms > ${untilMs} then changed_at_ms else ${untilMs} end
       from made where files.key = made.file_key and state || '' = 'registered' returning files.key`.execute(tx);
     if (rows.length < some.length) {
       throw new BulkheadError('UNAVAILABLE', "Clean-up has removed some of the table's Iceberg files; try again");
