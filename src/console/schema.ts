@@ -2,6 +2,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { FunctionEntry } from '../common/console-api.ts';
 import { BulkheadError, messageOf } from '../common/errors.ts';
+import { OWN_CATALOG } from '../fe/sql/catalog-names.ts';
 import { quoteName } from '../fe/sql/names.ts';
 import { RESERVED_WORDS } from '../fe/sql/syntax.ts';
 import { call } from './api.ts';
@@ -27,9 +28,9 @@ export function spellName(name: string): string {
   return /^[a-z_]\w*$/i.test(name) && !RESERVED_WORDS.has(name.toLowerCase()) ? name : quoteName(name);
 }
 
-async function read(path: Path): Promise<Listing> {
-  const from = path.map(quoteName).join('.');
-  const sql = ['SHOW DATABASES', `SHOW FULL TABLES FROM ${from}`, `SHOW FULL COLUMNS FROM ${from}`][path.length] ?? '';
+async function read(catalog: string, path: Path): Promise<Listing> {
+  const from = (path[0] === 'information_schema' ? path : [catalog, ...path]).map(quoteName).join('.');
+  const sql = `SHOW ${['DATABASES', 'FULL TABLES', 'FULL COLUMNS'][path.length]} FROM ${from}`;
   const { results, failure } = await call('sql', { sql, mode: 'listing' });
   if (failure) throw new BulkheadError(failure.code, failure.message);
   const { columns = [], rows = [], isCut } = results[0]?.table ?? {};
@@ -42,15 +43,21 @@ async function read(path: Path): Promise<Listing> {
   return { entries, isCut };
 }
 
-/** It never changes what it has read: a new one is made to read again. Nothing rejects. */
+/** Of one catalog. It never changes what it has read: a new one is made to read again. Nothing rejects. */
 export class Schema {
   readonly #listings = new Map<string, Promise<Listing>>();
   #functions: Promise<FunctionEntry[]> | undefined;
+  readonly #catalog: string;
+
+  constructor(catalog = OWN_CATALOG) {
+    this.#catalog = catalog;
+  }
 
   list(path: Path): Promise<Listing> {
     const key = JSON.stringify(path);
     const listing =
-      this.#listings.get(key) ?? read(path).catch((error: unknown) => ({ entries: [], problem: messageOf(error) }));
+      this.#listings.get(key) ??
+      read(this.#catalog, path).catch((error: unknown) => ({ entries: [], problem: messageOf(error) }));
     this.#listings.set(key, listing);
     return listing;
   }

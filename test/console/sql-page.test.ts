@@ -76,10 +76,14 @@ test('numbers sort by value, however long, and NULL comes last', () => {
 });
 
 test('a level of access takes away all that is beyond it, before it adds', () => {
-  const row = { SCOPE: 'DATA', OBJECT_NAME: 'a.b; `c', TABLE_NAME: '*' };
-  const targets = heldTargets(['GRANT', 'DROP'].map((PRIVILEGE_TYPE) => ({ ...row, PRIVILEGE_TYPE })));
-  expect(accessStatements('team', targets, () => 'SELECT')).toEqual([
+  const row = { SCOPE: 'DATA', CATALOG_NAME: 'internal', OBJECT_NAME: 'a.b; `c', TABLE_NAME: '*' };
+  const targets = heldTargets([
+    ...['GRANT', 'DROP'].map((PRIVILEGE_TYPE) => ({ ...row, PRIVILEGE_TYPE })),
+    { ...row, CATALOG_NAME: 'lake', OBJECT_NAME: '*', PRIVILEGE_TYPE: 'SELECT' },
+  ]);
+  expect(accessStatements('team', targets, ({ path }) => (path[0] === 'lake' ? [] : ['SELECT_PRIV']))).toEqual([
     'REVOKE DROP_PRIV, GRANT_PRIV ON `a.b; ``c`.* FROM ROLE `team`',
+    'REVOKE SELECT_PRIV ON `lake`.*.* FROM ROLE `team`',
     'GRANT SELECT_PRIV ON `a.b; ``c`.* TO ROLE `team`',
   ]);
 });

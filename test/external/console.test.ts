@@ -77,7 +77,8 @@ test('a tenant is made, changed, given a user who can then query, and dropped', 
 
   await press(page, 'Access of acme');
   await dialog.getByLabel('bi').check();
-  await dialog.getByLabel('Add a database').selectOption('my_db');
+  await dialog.getByLabel('Another database').selectOption('my_db');
+  await press(dialog, 'Add');
   await submit(page, 'Save');
   const [user, password] = [`o'\\${MARKUP}`, "hush'; --\\"];
   await press(page, 'Bind user to acme');
@@ -112,12 +113,13 @@ test("a tenant's access is what was last chosen, and can be taken away", async (
   const row = page.getByRole('row', { name: 'team' });
   const granted = async () => (await cluster.query('SHOW ROLES')).find(({ Name }) => Name === 'team');
   await press(page, 'Access of team');
-  await dialog.getByLabel('Add a database').selectOption('my_db');
+  await dialog.getByLabel('Another database').selectOption('my_db');
+  await press(dialog, 'Add');
   await dialog.getByLabel('Access to my_db').selectOption('Read, load, create, alter and drop');
   await submit(page, 'Save');
   expect((await granted()).DatabasePrivs).toContain('Drop_priv');
-  await cluster.query('GRANT DROP_PRIV ON my_db.numbers TO ROLE team');
-  await sees(row, 'my_db.numbers: drop');
+  await cluster.query('GRANT DROP_PRIV, SELECT_PRIV(n) ON my_db.numbers TO ROLE team');
+  await sees(row, 'my_db.numbers: drop, select(`n`)');
 
   await press(page, 'Access of team');
   await dialog.getByLabel('Access to my_db', { exact: true }).selectOption({ label: 'Read' });

@@ -64,7 +64,7 @@ function optionsOf({ measure, series }: ChartProps, onPoint: (index: number | un
   return {
     width: 0,
     height: HEIGHT,
-    padding: [8, 12, 0, 0],
+    padding: [8, 26, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
     scales: { x: { range: timeRange }, y: valueScale(measure) },

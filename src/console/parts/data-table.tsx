@@ -33,6 +33,9 @@ interface DataTableProps<Item> {
   toolbar?: (items: readonly Item[]) => ComponentChildren;
 }
 
+/** An address or a time stays on one line. */
+const UNBROKEN_CHARACTERS = 21;
+
 function sortKeyOf<Item>([, cell, style, sortKey]: Column<Item>, items: readonly Item[]): Column<Item>[3] {
   if (sortKey || style === 'actions') return sortKey;
   const isPlain = items.every((item) => typeof (cell(item) ?? '') !== 'object');
@@ -58,6 +61,15 @@ export function DataTable<Item>(props: DataTableProps<Item>): JSX.Element {
       )}
     </th>
   );
+  const cellOf = (item: Item, [heading, cell, style]: Column<Item>, at: number): JSX.Element => {
+    const content = cell(item);
+    const isShort = !isGrid && typeof content === 'string' && content.length <= UNBROKEN_CHARACTERS;
+    return (
+      <td key={at} class={style ?? (isShort ? 'short' : undefined)} data-heading={isGrid ? undefined : heading}>
+        {content}
+      </td>
+    );
+  };
   const table = (
     <div class={isGrid ? 'scroll grid' : 'scroll fitted'}>
       <table>
@@ -66,13 +78,7 @@ export function DataTable<Item>(props: DataTableProps<Item>): JSX.Element {
         </thead>
         <tbody>
           {sorted.slice(0, drawn).map((item, index) => (
-            <tr key={keyOf?.(item) ?? index}>
-              {columns.map(([heading, cell, style], at) => (
-                <td key={at} class={style} data-heading={isGrid ? undefined : heading}>
-                  {cell(item)}
-                </td>
-              ))}
-            </tr>
+            <tr key={keyOf?.(item) ?? index}>{columns.map((column, at) => cellOf(item, column, at))}</tr>
           ))}
         </tbody>
       </table>

@@ -1,16 +1,19 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useConsole } from '../context.ts';
+import { Problem } from './notes.tsx';
 
 interface DialogProps {
   title: string;
   /** Besides Close. */
   buttons: ComponentChildren;
+  /** It stays in view with the buttons. */
+  problem?: string;
   onSubmit?(form: HTMLFormElement, close: () => void): void;
   children: ComponentChildren;
 }
 
-export function Dialog({ title, buttons, onSubmit, children }: DialogProps): JSX.Element {
+export function Dialog({ title, buttons, problem, onSubmit, children }: DialogProps): JSX.Element {
   const { open } = useConsole();
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
@@ -32,6 +35,7 @@ export function Dialog({ title, buttons, onSubmit, children }: DialogProps): JSX
         <h2 id={titleId}>{title}</h2>
         {children}
         <footer>
+          {problem && <Problem message={problem} />}
           <button type="button" onClick={close}>
             Close
           </button>

@@ -7,7 +7,6 @@ import { call, NoAnswer } from '../api.ts';
 import { useConsole } from '../context.ts';
 import { Dialog } from './dialog.tsx';
 import { FieldProblem, fieldBlamedBy } from './field.tsx';
-import { Problem } from './notes.tsx';
 
 interface StatementDialogProps {
   title: string;
@@ -60,10 +59,14 @@ export function StatementDialog(props: StatementDialogProps): JSX.Element {
     </button>
   );
   return (
-    <Dialog title={props.title} buttons={button} onSubmit={submit}>
+    <Dialog
+      title={props.title}
+      buttons={button}
+      problem={problem?.fieldId ? undefined : problem?.message}
+      onSubmit={submit}
+    >
       <FieldProblem.Provider value={problem}>{props.children}</FieldProblem.Provider>
       {sql && <pre class="statement">{redactSql(sql)}</pre>}
-      {problem && !problem.fieldId && <Problem message={problem.message} />}
     </Dialog>
   );
 }

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { bareDatabase, catalogOf } from '../../fe/sql/catalog-names.ts';
 import { quoteName } from '../../fe/sql/names.ts';
 import { keep, recall } from '../kept.ts';
 import { Empty } from '../parts/notes.tsx';
@@ -25,23 +26,26 @@ const mayChangeNames = ({ statements }: Run): boolean =>
 export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<Editor>(null);
-  const [schema, setSchema] = useState(() => new Schema());
+  const [refreshes, setRefreshes] = useState(0);
   const [hasSelection, setHasSelection] = useState(false);
   const [isLong, setLong] = useState(false);
   const runs = useRuns();
   const { run, place } = runs;
+  const [catalog, database] = [catalogOf(place?.database), bareDatabase(place?.database)];
+  const schema = useMemo(() => new Schema(catalog), [catalog, refreshes]);
+  const refresh = (): void => setRefreshes((count) => count + 1);
 
   const act = (action: Action): void => {
     const source = editor.current?.excerpt(action === 'run' ? 'all' : 'statement');
     if (source) runs.start({ sql: source.text, isProfile: action === 'profile', isLong }, source);
   };
   // The editor is made once, and outlives these values.
-  const latest = useRef({ act, schema, place });
-  latest.current = { act, schema, place };
+  const latest = useRef({ act, schema, database });
+  latest.current = { act, schema, database };
   useLayoutEffect(() => {
     const made = new Editor(host.current as HTMLElement, {
       text: recall('draft') ?? '',
-      names: () => ({ schema: latest.current.schema, database: latest.current.place?.database }),
+      names: () => latest.current,
       onAction: (action) => latest.current.act(action),
       onEdit: (text) => keep('draft', storableDraft(text)),
       onSelect: setHasSelection,
@@ -55,7 +59,7 @@ export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
     const failed = run?.statements[failedAt]?.excerpt;
     if (failure && failed) editor.current?.mark(failed, failurePlace(failure, failed.text));
     else editor.current?.unmark();
-    if (run?.end && mayChangeNames(run)) setSchema(new Schema());
+    if (run?.end && mayChangeNames(run)) refresh();
   }, [run?.id, run?.end]);
   const report = useMemo(() => (run ? <RunReport run={run} /> : KEYS), [run]);
 
@@ -63,10 +67,10 @@ export function SqlPage({ isShown }: { isShown: boolean }): JSX.Element {
     <div class="workbench">
       <SchemaBrowser
         schema={schema}
-        database={place?.database}
+        database={database}
         onInsert={(text) => editor.current?.insert(text)}
-        onUse={(database) => runs.start({ sql: `USE ${quoteName(database)}` })}
-        onRefresh={() => setSchema(new Schema())}
+        onUse={(name) => runs.start({ sql: `USE ${quoteName(name)}` })}
+        onRefresh={refresh}
       />
       <div class="stack">
         <section class="card editor">

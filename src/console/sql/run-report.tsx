@@ -1,6 +1,6 @@
 /** Each statement of the latest run, with what became of it. */
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { StatementReply } from '../../common/console-api.ts';
 import { plural, showDuration } from '../format.ts';
 import { Badge, Empty, Problem } from '../parts/notes.tsx';
@@ -38,6 +38,17 @@ function problemOf({ statements, end, isOutOfTouch }: Run): string | undefined {
   return (failedAt >= 0 && statements.length > 1 ? which : '') + message + doubt;
 }
 
+/** Since it was first shown. */
+function Elapsed(): JSX.Element {
+  const [seconds, setSeconds] = useState(0);
+  useEffect(() => {
+    const startedAtMs = Date.now();
+    const timer = setInterval(() => setSeconds(Math.round((Date.now() - startedAtMs) / 1000)), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return <span class="muted">{seconds > 0 && showDuration(1000 * seconds)}</span>;
+}
+
 function StatementReport({ run, index, isOpenAtFirst }: { run: Run; index: number; isOpenAtFirst: boolean }) {
   const [choice, setChoice] = useState<boolean>();
   const outcome = outcomeOf(index, run);
@@ -50,6 +61,7 @@ function StatementReport({ run, index, isOpenAtFirst }: { run: Run; index: numbe
         <Badge tone={TONES[outcome]}>{outcome}</Badge>
         <code title={result && `Query ${result.figures.query_id}`}>{run.statements[index]?.label}</code>
         {result && <span class="muted">{summaryOf(result)}</span>}
+        {outcome === 'running' && run.statements[index]?.excerpt && <Elapsed />}
         {hasDetail && (
           <button type="button" class="small" aria-expanded={isOpen} onClick={() => setChoice(!isOpen)}>
             {isOpen ? 'Hide' : 'Show'}

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { Place } from '../../common/console-api.ts';
 import { CONSOLE_LONG_RESULT, CONSOLE_RESULT } from '../../common/limits.ts';
+import { bareDatabase, catalogOf } from '../../fe/sql/catalog-names.ts';
 import { showCount } from '../format.ts';
 import type { Action } from './editor/editor.ts';
 import type { Runs } from './use-runs.ts';
@@ -15,8 +16,9 @@ interface ToolbarProps {
 
 function describePlace(place: Place | undefined): string {
   if (!place) return 'Database unknown';
-  const database = place.database === undefined ? 'No database' : `Database ${place.database}`;
-  return place.computeGroup ? `${database}, on ${place.computeGroup}` : database;
+  const [catalog, database] = [catalogOf(place.database), bareDatabase(place.database)];
+  const name = database === undefined ? 'No database' : `Database ${database}`;
+  return `${name}${catalog ? ` in ${catalog}` : ''}${place.computeGroup ? `, on ${place.computeGroup}` : ''}`;
 }
 
 export function Toolbar({ runs, hasSelection, isLong, onLong, onAction }: ToolbarProps): JSX.Element {

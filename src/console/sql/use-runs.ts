@@ -96,5 +96,5 @@ export function useRuns(): Runs {
     show(true);
     call('run', { id, after, seen: 0, cancel: true }).catch(() => show(false));
   };
-  return { run, place, isBusy, start, cancel };
+  return { run, place, isBusy: isBusy || !place, start, cancel };
 }

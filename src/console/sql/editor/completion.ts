@@ -2,6 +2,7 @@ import type { Completion, CompletionContext, CompletionResult } from '@codemirro
 import { syntaxTree } from '@codemirror/language';
 import { quoteName } from '../../../fe/sql/names.ts';
 import { splitScript } from '../../../fe/sql/split-script.ts';
+import { RESERVED_WORDS } from '../../../fe/sql/syntax.ts';
 import { type Path, type Schema, spellName } from '../../schema.ts';
 import { BEFORE_TABLE, NAME, type Reference, referencesIn, unquote } from './references.ts';
 
@@ -16,26 +17,27 @@ const MOST_TABLES = 12;
 const LEAD = `(?:(\\w+)\\s+)?(?:(${NAME.source})\\.)?`;
 const TYPING = new RegExp(`${LEAD}([\\w$\\u0080-\\uffff]*)$`);
 const QUOTED_TYPING = new RegExp(`${LEAD}(\`[^\`]*)$`);
-const TYPES = ['namespace', 'class', 'property'];
 
 async function namesAt(schema: Schema, path: Path, isQuoted: boolean): Promise<Completion[]> {
   return (await schema.list(path)).entries.map(({ name, detail, comment }) => ({
     label: isQuoted ? quoteName(name) : name,
     apply: isQuoted ? undefined : spellName(name),
-    type: TYPES[path.length],
     detail: detail || ['database', 'table'][path.length],
     info: comment || undefined,
     boost: 10 * (path.length + 1),
   }));
 }
 
-async function functionsOf(schema: Schema): Promise<Completion[]> {
-  return (await schema.functions()).map(({ name, parameters, summary }) => ({
+async function wordsOf(schema: Schema, keywords: readonly string[]): Promise<Completion[]> {
+  const functions = (await schema.functions()).map(({ name, parameters, summary }) => ({
     label: name.toUpperCase(),
-    type: 'function',
     detail: `(${parameters})`,
     info: summary,
   }));
+  const called = new Set(functions.map(({ label }) => label));
+  const isCommon = (word: string): boolean => RESERVED_WORDS.has(word.toLowerCase());
+  const words = keywords.filter((word) => isCommon(word) || !called.has(word));
+  return [...functions, ...words.map((label) => ({ label, boost: isCommon(label) ? 5 : 0 }))];
 }
 
 /** Only those that exist, so that a name is not asked about at each letter of it. */
@@ -62,7 +64,7 @@ async function pathsUnder(qualifier: string, references: Reference[], names: Nam
 export async function complete(
   { state, pos, explicit }: CompletionContext,
   names: Names,
-  keywords: readonly Completion[],
+  keywords: readonly string[],
 ): Promise<CompletionResult | null> {
   const node = syntaxTree(state).resolveInner(pos, -1);
   if (/String|Comment|Number/.test(node.name)) return null;
@@ -86,6 +88,6 @@ export async function complete(
       ];
   const lists = paths.map((path) => namesAt(schema, path, isQuoted));
   const wantsWords = !qualifier && !isQuoted && !wantsTable && !wantsDatabase;
-  const options = (await Promise.all(wantsWords ? [...lists, functionsOf(schema), keywords] : lists)).flat();
+  const options = (await Promise.all(wantsWords ? [...lists, wordsOf(schema, keywords)] : lists)).flat();
   return { from: pos - typed.length, options, validFor: isQuoted ? /^`[^`]*$/ : /^[\w$]*$/ };
 }

@@ -1,6 +1,7 @@
 import {
   acceptCompletion,
   autocompletion,
+  closeCompletion,
   moveCompletionSelection,
   selectedCompletionIndex,
 } from '@codemirror/autocomplete';
@@ -49,7 +50,6 @@ const DIALECT = SQLDialect.define({
   builtin: '',
   backslashEscapes: true,
 });
-const KEYWORDS = SQL_KEYWORDS.map((label) => ({ label, type: 'keyword', boost: 5 }));
 
 const setMarks = StateEffect.define<DecorationSet>();
 const MARKS = StateField.define<DecorationSet>({
@@ -74,9 +74,10 @@ export class Editor {
   readonly #view: EditorView;
 
   constructor(host: HTMLElement, options: EditorOptions) {
-    const onKey = (event: KeyboardEvent): boolean => {
+    const onKey = (event: KeyboardEvent, view: EditorView): boolean => {
       const isCommand = event.ctrlKey || event.metaKey;
       if (event.key !== 'Enter' || !(isCommand || event.altKey)) return false;
+      closeCompletion(view);
       // A key that is held down would run an INSERT again and again.
       if (!event.repeat) options.onAction(isCommand ? (event.shiftKey ? 'profile' : 'run') : 'run one');
       return true;
@@ -92,7 +93,7 @@ export class Editor {
         Prec.highest(EditorView.domEventHandlers({ keydown: onKey, beforeinput: typeOverSelection })),
         keymap.of([{ key: 'Tab', run: acceptFirst }, ...defaultKeymap, ...historyKeymap]),
         autocompletion({
-          override: [(context) => complete(context, options.names(), KEYWORDS)],
+          override: [(context) => complete(context, options.names(), SQL_KEYWORDS)],
           selectOnOpen: false,
           interactionDelay: 0,
           icons: false,

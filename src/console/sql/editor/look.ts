@@ -19,6 +19,7 @@ const THEME = EditorView.theme({
     backgroundColor: tint('--accent', 22),
   },
   '.cm-tooltip': { border: '1px solid var(--line)', borderRadius: '6px', backgroundColor: 'var(--card)' },
+  '.cm-tooltip-below': { marginTop: '3px' },
   '.cm-tooltip.cm-tooltip-autocomplete > ul': { fontFamily: 'var(--mono)', maxHeight: '14em' },
   '.cm-tooltip.cm-tooltip-autocomplete > ul > li': { padding: '2px 8px' },
   '.cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]': {
