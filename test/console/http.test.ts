@@ -3,6 +3,7 @@ import { KEY_HEADER, VIEWS } from '../../src/common/console-api.ts';
 import {
   CONSOLE_LONG_RESULT,
   CONSOLE_RESULT,
+  CONSOLE_RUN_ALONE_MS,
   MAX_CONSOLE_BOXES,
   MAX_CONSOLE_SQL_BYTES,
   MAX_CONSOLE_STATEMENTS,
@@ -334,6 +335,16 @@ describe('the SQL page', () => {
     expect(await reply).toMatchObject({ results: [{}], ...end });
     expect((await auditOf('leaver')).filter(({ SQL }) => SQL.includes('never'))).toEqual([]);
     await stalled.finish();
+  });
+
+  test('ends a script at logout', async () => {
+    const leaver = await loggedIn('root', ROOT_PASSWORD);
+    const request = { id: 'left', seen: 0, script: { sql: 'SELECT 1; SELECT SLEEP(600)' } };
+    const isSleeping = async () => JSON.stringify(await cluster.query('SHOW PROCESSLIST')).includes('SLEEP(600)');
+    await leaver.call('run', request);
+    await waitFor('the sleep', isSleeping);
+    await leaver.call('logout', {});
+    await waitFor('its end', async () => !(await isSleeping()), CONSOLE_RUN_ALONE_MS / 2);
   });
 
   test("ends a form's script when the browser leaves", async () => {

@@ -38,10 +38,10 @@ export class ConsoleLogins {
   add({ id, name, passwordHash }: Account, nowMs: number): Secrets {
     const own: string[] = [];
     for (const [loginId, { account, endsAtMs }] of this.#logins) {
-      if (endsAtMs <= nowMs) this.#logins.delete(loginId);
+      if (endsAtMs <= nowMs) this.#end(loginId);
       else if (account.id === id) own.push(loginId);
     }
-    if (own.length >= MAX_CONSOLE_LOGINS) this.#logins.delete(own[0] as string);
+    if (own.length >= MAX_CONSOLE_LOGINS) this.#end(own[0] as string);
     const secrets = { cookie: newSecret(), key: newSecret() };
     const login = {
       account: { id, name, passwordHash },
@@ -68,6 +68,11 @@ export class ConsoleLogins {
   }
 
   remove(secrets: Secrets): void {
-    this.#logins.delete(idOf(secrets));
+    this.#end(idOf(secrets));
+  }
+
+  #end(id: string): void {
+    this.#logins.get(id)?.boxes.close();
+    this.#logins.delete(id);
   }
 }

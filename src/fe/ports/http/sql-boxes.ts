@@ -44,6 +44,11 @@ export class SqlBoxes {
     return { parts: run.partsAfter(seen), end: run.end, place: { database, computeGroup: computeGroup?.name } };
   }
 
+  /** Ends the scripts that still run. */
+  close(): void {
+    this.#boxes.clear();
+  }
+
   /** With no script, it only takes the id, so that a request that is still on its way runs nothing. */
   #open(id: string, after: string | undefined, start: Start | undefined): Box {
     const earlier = after === undefined ? undefined : this.#boxes.get(after);
