@@ -77,8 +77,8 @@ async function compare(rig: Rig, shape: Shape, { format, properties, options, hi
   return [
     ...[oursMs / 1000, theirsMs / 1000].map(figure),
     `${figure(theirsMs / oursMs)}x`,
-    ...[oursMicros / runs, theirsMicros / runs, peak?.bytes, oursBytes, (await stat(copy)).size].map(
-      (count) => figure(count / 1e6),
+    ...[oursMicros / runs, theirsMicros / runs, peak?.bytes, oursBytes, (await stat(copy)).size].map((count) =>
+      figure(count / 1e6),
     ),
   ];
 }

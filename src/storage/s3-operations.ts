@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
+import { release } from '../common/release.ts';
 import { readSource } from './local-file.ts';
 import { type ByteRange, type FileSource, splitRange } from './object-store.ts';
 import type { ArgsOf, Operation, ResultOf } from './s3-protocol.ts';
@@ -49,10 +50,11 @@ async function get(call: Call, { range, version }: ArgsOf<'get'>): Promise<Uint8
   }
 }
 
-async function bodyOf(
+async function withBody<T>(
   call: Call,
   { source, range }: { source: FileSource; range: ByteRange },
-): Promise<{ Body: Readable; ContentLength: number; ContentMD5: string }> {
+  send: (body: { Body: Readable; ContentLength: number; ContentMD5: string }) => Promise<T>,
+): Promise<T> {
   const data = await readSource(source, range).catch((error: Error) => {
     throw new PermanentFailure(`the local file is unreadable: ${error.message}`);
   });
@@ -63,7 +65,11 @@ async function bodyOf(
     }
   }
   const ContentMD5 = createHash('md5').update(data).digest('base64');
-  return { Body: Readable.from(slices(), { objectMode: false }), ContentLength: data.length, ContentMD5 };
+  const Body = Readable.from(slices(), { objectMode: false });
+  const reply = await send({ Body, ContentLength: data.length, ContentMD5 });
+  // A store that has checked the digest has had every byte, and one that has not may answer early.
+  if (Body.readableEnded && typeof source === 'string') release([data]);
+  return reply;
 }
 
 async function list({ client, object, options }: Call, { pageToken }: ArgsOf<'list'>): Promise<ResultOf<'list'>> {
@@ -92,15 +98,19 @@ export const OPERATIONS: { [Op in Operation]: (call: Call, args: ArgsOf<Op>) => 
     return { sizeBytes: ContentLength, version: unquoted(ETag) };
   },
   async put(call, args) {
-    await call.client.send(new s3.PutObjectCommand({ ...call.object, ...(await bodyOf(call, args)) }), call.options);
+    await withBody(call, args, (body) =>
+      call.client.send(new s3.PutObjectCommand({ ...call.object, ...body }), call.options),
+    );
   },
   async startUpload({ client, object, options }) {
     return (await client.send(new s3.CreateMultipartUploadCommand(object), options)).UploadId ?? '';
   },
   async putPart(call, args) {
     const part = { ...call.object, UploadId: args.uploadId, PartNumber: args.partNumber };
-    const command = new s3.UploadPartCommand({ ...part, ...(await bodyOf(call, args)) });
-    return (await call.client.send(command, call.options)).ETag ?? '';
+    const reply = await withBody(call, args, (body) =>
+      call.client.send(new s3.UploadPartCommand({ ...part, ...body }), call.options),
+    );
+    return reply.ETag ?? '';
   },
   async finishUpload({ client, object, options }, { uploadId, partTags }) {
     const Parts = partTags.map((ETag, index) => ({ ETag, PartNumber: index + 1 }));

@@ -148,7 +148,10 @@ export class S3Store implements ObjectStore, DraftStore {
   async #uploadParts(key: string, source: FileSource, whole: ByteRange, options: TransferOptions): Promise<Upload> {
     const partBytes = Math.max(PIECE_BYTES, Math.ceil(whole.length / MAX_PARTS));
     const parts = whole.length > 0 ? splitRange(whole, partBytes) : [whole];
-    const uploadId = await this.#request('startUpload', key, {}, options);
+    // An attempt is not cut short, since nobody could abort an upload whose id was never heard.
+    const uploadId = await this.#retrying('startUpload', key, options, (kind) =>
+      this.#attempt('startUpload', key, {}, { meter: options.meter }, kind),
+    );
     const partTags: string[] = [];
     await forEachConcurrently(parts, CONCURRENT_PARTS, async (range, index) => {
       const part = { uploadId, partNumber: index + 1, source, range };

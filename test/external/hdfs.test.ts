@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { HdfsStore } from '../../src/storage/hdfs/hdfs-store.ts';
 import { PIECE_BYTES, type TransferOptions } from '../../src/storage/object-store.ts';
 import { StoreOpener } from '../../src/storage/open-store.ts';
-import { duckdb } from '../load/support.ts';
+import { duckdb, numbers } from '../load/support.ts';
 import { behavesAsObjectStore, keysOf, put } from '../storage/contract.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
 import { type HdfsCluster, NAME_SERVICE, propertyList, startHdfs } from '../support/hdfs.ts';
@@ -145,6 +145,36 @@ test.each(['HDFS', 'BROKER', 'BROKER "name"'])('Broker Load reads WITH %s', asyn
   );
   expect(job).toMatchObject({ State: 'FINISHED' });
   expect(await rows(`SELECT COUNT(*), SUM(day) FROM ${label}`)).toEqual([[200_000, '300000']]);
+});
+
+test('an export appears whole, or leaves nothing', async () => {
+  const place = `hdfs://${NAME_SERVICE}/ann/out/`;
+  const query = `SELECT n, n % 2 AS odd, MD5(n) AS s FROM ${numbers(4)}`;
+  const failing = `SELECT IF(n = 9999, '\\t', s) FROM (${query}) AS q ORDER BY n INTO OUTFILE "${place}"`;
+  await expect(cluster.query(`${failing} PROPERTIES (${access()}, "max_file_size" = "100KB")`)).rejects.toThrow(
+    'enclose',
+  );
+  await waitFor('the drafts to go', async () => (await keysOf(store, 'out/')).length === 0);
+
+  await cluster.query(`CREATE TABLE sent AS ${query}`);
+  await cluster.query(
+    `INSERT INTO FILES("path" = "${place}", "format" = "parquet", "partition_by" = "odd", ${access()}) ${query}`,
+  );
+  const read = (pattern: string) =>
+    rows(`SELECT COUNT(*), SUM(n) FROM FILES("path" = "${place}${pattern}", ${access()})`);
+  expect(await read('odd=1/*.parquet')).toEqual([[5000, '25000000']]);
+
+  await cluster.query(`EXPORT TABLE sent TO "${place}" PROPERTIES ("format" = "json", "delete_existing_files" = "true",
+    "success_file_name" = "_SUCCESS") WITH HDFS (${access()})`);
+  const job = await waitFor('the export', async () =>
+    (await cluster.query('SHOW EXPORT')).find((one) => one.FinishTime),
+  );
+  expect(job).toMatchObject({ State: 'FINISHED' });
+  expect((await keysOf(store, 'out/')).sort()).toEqual([`out/${job.QueryId}_0_00000.json`, 'out/_SUCCESS'].sort());
+  expect(await read('*.json')).toEqual([[10_000, '49995000']]);
+
+  const replacing = `INTO OUTFILE "hdfs://${NAME_SERVICE}/data/" PROPERTIES (${access('bulkhead')}, "delete_existing_files" = "true")`;
+  await expect(cluster.query(`SELECT 1 ${replacing}`)).rejects.toThrow("the cluster's tables");
 });
 
 test("a user reaches only listed hosts, and never the cluster's files or name", async () => {

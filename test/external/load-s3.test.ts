@@ -3,9 +3,9 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { ListObjectsV2Command, PutObjectCommand } from '@aws-sdk/client-s3';
+import { ListMultipartUploadsCommand, ListObjectsV2Command, PutObjectCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { duckdb } from '../load/support.ts';
+import { duckdb, numbers } from '../load/support.ts';
 import { ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
 import { BUCKET, OWNER, type S3Server, STRANGER, s3Environment, startS3 } from '../support/s3-server.ts';
 import { waitFor } from '../support/wait.ts';
@@ -219,4 +219,28 @@ test('a Broker Load shows its progress, and CANCEL LOAD leaves nothing of it', a
   );
   expect(await ended('slow')).toMatchObject({ State: 'CANCELLED', ErrorMsg: 'Cancelled by root' });
   expect(await rows('SELECT * FROM slow')).toEqual([]);
+});
+
+test("an export uses only the user's keys, and leaves nothing unfinished", async () => {
+  const to = (prefix: string, more: string, keys?: typeof OWNER | null) =>
+    `INTO OUTFILE "s3://${BUCKET}/${prefix}" PROPERTIES (${access(keys)}, ${more})`;
+  const query = `SELECT n, REPEAT(MD5(n), 30) AS s FROM ${numbers(4)}`;
+  // In several parts.
+  await cluster.query(`${query} ${to('exports/é +/', '"format" = "json", "success_file_name" = "_SUCCESS"')}`);
+  const total = (pattern: string) => rows(`SELECT COUNT(*), SUM(n) FROM ${files(pattern)}`);
+  expect(await total('exports/é +/*.json')).toEqual([[10_000, '49995000']]);
+
+  const failing = `SELECT IF(n = 9999, '\\t', s) FROM (${query}) AS q ORDER BY n`;
+  await expect(cluster.query(`${failing} ${to('exports/', '"max_file_size" = "2MB"')}`)).rejects.toThrow('enclose');
+  const unfinished = () => s3.client.send(new ListMultipartUploadsCommand({ Bucket: BUCKET, Prefix: 'exports/' }));
+  await waitFor('the drafts to go', async () => !(await unfinished()).Uploads?.length);
+  for (const keys of [STRANGER, null]) {
+    await expect(cluster.query(`SELECT 1 ${to('exports/', '"format" = "csv"', keys)}`)).rejects.toThrow('HTTP 403');
+  }
+
+  const replacing = '"delete_existing_files" = "true"';
+  await expect(cluster.query(`SELECT 1 ${to('cluster/', replacing)}`)).rejects.toThrow("the cluster's tables");
+  await cluster.query(`${query} WHERE n < 0 ${to('exports/', replacing)}`);
+  const { Contents } = await s3.client.send(new ListObjectsV2Command({ Bucket: BUCKET, Prefix: 'exports/' }));
+  expect(Contents).toMatchObject([{ Size: 0 }]);
 });

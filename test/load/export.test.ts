@@ -118,11 +118,11 @@ describe('what is written', () => {
 
   test('an independent reader finds the types and values of Parquet', async () => {
     const query =
-      "SELECT *, CAST('-100:02:03' AS TIME) AS t, NULL AS nothing, UNHEX('ff00') AS raw FROM kinds ORDER BY id";
+      "SELECT *, CAST('-100:02:03' AS TIME) AS t, NULL AS nothing, UNHEX('ff00') AS raw, [CAST('1:02:03' AS TIME)] AS ts FROM kinds ORDER BY id";
     const files = `read_parquet('${await downloaded((await exported(query, { format: 'parquet' })).place)}')`;
     expect((await duckdb(`DESCRIBE FROM ${files}`)).map(([, type]) => type).join('; ')).toBe(
       'INTEGER; BOOLEAN; TINYINT; BIGINT; VARCHAR; DECIMAL(4,2); DECIMAL(38,10); FLOAT; DOUBLE; DATE; TIMESTAMP; VARCHAR; ' +
-        'VARCHAR; VARCHAR[]; MAP(VARCHAR, DOUBLE); STRUCT(n INTEGER, d DATE[]); VARCHAR; INTEGER; BLOB',
+        'VARCHAR; VARCHAR[]; MAP(VARCHAR, DOUBLE); STRUCT(n INTEGER, d DATE[]); VARCHAR; INTEGER; BLOB; VARCHAR[]',
     );
     expect(await duckdb(`SELECT wide, x, "at", a, m['k"'], r.d, t, hex(raw) FROM ${files} LIMIT 1`)).toEqual([
       [
@@ -266,6 +266,18 @@ describe('what is written', () => {
     await noDrafts();
   });
 
+  test.each<Properties>([{ enclose: '"' }, { format: 'json' }, { format: 'parquet' }])(
+    'a value that is larger than a file stays whole, with %j',
+    async (options) => {
+      const long = `CONCAT(n, ${Array(20).fill(String.raw`REPEAT('"\n', 30000)`)})`;
+      const query = `SELECT ${long} AS c1 FROM many WHERE n < 3`;
+      const { url, result } = await exported(query, { ...options, max_file_size: '64KB' });
+      const digests = (from: string) => rows(`SELECT MD5(c1) FROM ${from} ORDER BY 1`);
+      expect(await digests(`S3${properties({ uri: url, ...options })}`)).toEqual(await digests(`(${query}) AS q`));
+      expect(result?.TotalRows).toBe(3);
+    },
+  );
+
   test('bitmaps keep their bytes in Parquet, and have no text', async () => {
     const query = 'SELECT BITMAP_FROM_ARRAY([1, 5]) AS b';
     const { url } = await exported(query, { format: 'parquet' });
@@ -376,7 +388,8 @@ test('bad statements are refused by name', async () => {
     ['s3://bucket/x', { format: 'parquet', compression: 'lz4' }, 'zstd'],
     ['s3://bucket/x', { format: 'json', column_separator: ',' }, "does not support 'column_separator'"],
     ['s3://bucket/x', { column_separator: '|', line_delimiter: '|\n' }, 'no character in common'],
-    ['s3://bucket/x', { max_file_size: '1' }, 'at least 64 KB'],
+    ['s3://bucket/x', { column_separator: 'x01' }, 'lost its backslash'],
+    ['s3://bucket/x', { max_file_size: '1' }, 'from 64 KB to 4 GB'],
     ['s3://bucket/x', { success_file_name: '../x' }, "'success_file_name' must be"],
     ['s3://bucket/x', { partition_by: 'nope' }, "Unknown column 'nope'"],
   ];
@@ -421,6 +434,25 @@ test('a user exports only what they may read, and only to listed endpoints', asy
   await sql(submit('roots', newPlace(), 'kinds'));
   await ended('roots');
   expect((await ann.query('SHOW EXPORT'))[0]).toMatchObject([{ Label: 'anns' }]);
+});
+
+test('row policies, masks and column grants hold in all three statements', async () => {
+  await sql(`CREATE TABLE people (id INT, name STRING, pay INT); INSERT INTO people VALUES (1, 'a', 10), (2, 'b', 20);
+    CREATE USER bob; GRANT SELECT_PRIV(id, name) ON d.people TO bob; GRANT USAGE_PRIV ON COMPUTE GROUP '%' TO bob;
+    CREATE ROW POLICY own ON people AS RESTRICTIVE TO bob USING (id = 1);
+    CREATE DATA MASK POLICY hidden ON people.name TO bob USING (CONCAT('*', LENGTH(name)));
+    SET GLOBAL s3_allowed_endpoints = '${store.endpoint}'`);
+  const bob = await own.cluster.connect({ user: 'bob', database: 'd' });
+  const statements = (columns: string, place: string): string[] => [
+    outfile(`SELECT ${columns} FROM people`, place),
+    `INSERT INTO FILES${properties({ path: place, format: 'csv' })} SELECT ${columns} FROM people`,
+    submit('bobs', place, `people (${columns})`, { format: 'csv' }),
+  ];
+  const place = newPlace();
+  for (const text of statements('id, pay', place)) await expect(bob.query(text)).rejects.toThrow(/denied/);
+  for (const text of statements('id, name', place)) await bob.query(text);
+  await ended('bobs');
+  expect(`${bytesAt(place)}`).toBe('1\t*1\n'.repeat(3));
 });
 
 describe('EXPORT TABLE', () => {

@@ -35,6 +35,7 @@ export class ExportJob {
   readonly #id: number;
   /** The try whose record this FE may change. */
   #queryId: string | undefined;
+  #isPublishing = false;
 
   constructor(uses: Uses, read: ReadExport, { id, owner_id }: StoredJob) {
     this.lane = `exports of ${owner_id}`;
@@ -50,12 +51,16 @@ export class ExportJob {
     if (!stored || !isActive(stored)) return;
     const job = exportOf(stored);
     this.#queryId = job.progress.queryId;
+    this.#isPublishing = job.progress.drafts !== undefined;
     const outcome = await (async () => jobs.charge(this.#payer(job), (own) => this.#run(job, own), signal))().then(
       (totals) => ({ totals }),
       (cause: unknown) => {
         const error = toBulkheadError(cause);
         const mayWait = Date.now() < stored.created_at_ms + job.spec.timeoutSeconds * 1000;
-        const mayPass = error.code === 'UNAVAILABLE' || error === SUPERSEDED;
+        // Some files may be out already, unless the store refused one and they were all taken back.
+        const mayPass = this.#isPublishing
+          ? error.code !== 'STORAGE'
+          : error.code === 'UNAVAILABLE' || error === SUPERSEDED;
         if (signal.aborted || error === STOPPING || (mayPass && mayWait)) throw error;
         return { message: error.message };
       },
@@ -103,6 +108,7 @@ export class ExportJob {
       if (error === SUPERSEDED) await own.abandon(drafts);
       throw error;
     });
+    this.#isPublishing = true;
     return own.publish(drafts);
   }
 

@@ -109,6 +109,7 @@ export async function submitExport(
 ): Promise<StatementResult> {
   const { services, session } = context;
   const { sql, table } = statement;
+  const database = databaseOf(context, table.database);
   if (sql.length > MAX_VIEW_LENGTH) throw invalid(`EXPORT TABLE has at most ${MAX_VIEW_LENGTH} characters`);
   if (readsSession(statement.where))
     throw invalid('EXPORT TABLE outlives its session, so it takes no variables or parameters');
@@ -117,7 +118,6 @@ export async function submitExport(
   fileRows(await bind(), destination);
   const variables = context.variables.withHints(hints);
   services.placer.place(context);
-  const database = databaseOf(context, table.database);
   const path = `${destination.root}/${destination.target.prefix}`;
   const spec: Spec = {
     label,

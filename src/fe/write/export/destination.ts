@@ -1,7 +1,7 @@
 /** Where and how an export writes, from the properties of any of its statements. */
 import { isUtf8 } from 'node:buffer';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
-import { MIN_EXPORTED_FILE_BYTES } from '../../../common/limits.ts';
+import { MAX_EXPORTED_FILE_BYTES, MIN_EXPORTED_FILE_BYTES } from '../../../common/limits.ts';
 import type { ExportTarget, FileSink } from '../../../generated/export.ts';
 import { CSV_HEADER_LINES, isOrdinaryCsv, readCsvMarks } from '../../query/external/file-format.ts';
 import { locate, type Requester, readStoreAccess, storeKindOf } from '../../query/external/location.ts';
@@ -27,8 +27,8 @@ export interface Destination {
   isSingle: boolean;
 }
 
-/** A BE holds a few such files on its disk while it uploads them. */
-const DEFAULT_FILE_BYTES = 256 * 1024 * 1024;
+/** A file is uploaded once it is whole, while the next is being written. */
+const DEFAULT_FILE_BYTES = 128 * 1024 * 1024;
 const NO_BYTES = Buffer.alloc(0);
 const NO_CSV = {
   columnSeparator: NO_BYTES,
@@ -43,6 +43,8 @@ const EXTENSIONS = { NONE: '', GZIP: '.gz', ZSTD: '.zst' };
 function readCsv(options: Options, headerLines: number): Omit<Layout, 'format' | 'compression'> {
   const statesQuote = options.has('enclose');
   const marks = readCsvMarks(options);
+  const mistyped = [marks.columnSeparator, marks.lineDelimiter].find((mark) => /^(x[0-9a-f]{2})+$/i.test(`${mark}`));
+  if (mistyped) throw invalid(`The separator '${mistyped}' has lost its backslash; write it twice, as in '\\\\x01'`);
   // A load refuses the quotes of such a file until it is told what they mean, so they cannot be taken for text.
   if (isOrdinaryCsv(marks.columnSeparator, headerLines) && marks.enclose.length === 0) {
     if (statesQuote) throw invalid("'enclose' cannot be empty in a file with a header, commas or semicolons");
@@ -87,11 +89,13 @@ function readNamePart(options: Options, name: string): string | undefined {
 
 function readMaxFileBytes(options: Options, isSingle: boolean): number {
   const names = ['max_file_size', 'target_max_file_size'] as const;
-  if (isSingle && names.some((name) => options.has(name))) throw invalid("A 'single' file has no greatest size");
-  if (isSingle) return Number.MAX_SAFE_INTEGER;
+  if (isSingle && names.some((name) => options.has(name)))
+    throw invalid("Give either 'single' or a greatest size for the files");
+  if (isSingle) return MAX_EXPORTED_FILE_BYTES;
   const bytes = options.value(names[0], size(DEFAULT_FILE_BYTES), names[1]);
-  if (bytes >= MIN_EXPORTED_FILE_BYTES) return bytes;
-  throw invalid(`The greatest size of a file must be at least ${MIN_EXPORTED_FILE_BYTES / 1024} KB, such as '100MB'`);
+  if (bytes >= MIN_EXPORTED_FILE_BYTES && bytes <= MAX_EXPORTED_FILE_BYTES) return bytes;
+  const range = `${MIN_EXPORTED_FILE_BYTES / 2 ** 10} KB to ${MAX_EXPORTED_FILE_BYTES / 2 ** 30} GB`;
+  throw invalid(`The greatest size of a file must be from ${range}, such as '100MB'`);
 }
 
 /** Also checks that the requester may reach it. Properties that are not about the files are left unread. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError, toBulkheadError } from '../../../common/errors.ts';
-import { MAX_EXPORTED_FILES } from '../../../common/limits.ts';
+import { MAX_EXPORTED_FILE_BYTES, MAX_EXPORTED_FILES } from '../../../common/limits.ts';
 import { type DraftFile, ExportsService, type ExportTarget } from '../../../generated/export.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
@@ -27,6 +27,17 @@ export interface ExportTotals {
 /** A statement that has failed waits no longer for its drafts to go. */
 const AWAIT_ABANDON_MS = 3000;
 const NEVER = new AbortController().signal;
+
+/** Call for each new draft. If each folder must have a single file, `folders` gathers them. */
+function requireWithinLimits({ key }: DraftFile, count: number, folders: Set<string> | undefined): void {
+  if (count > MAX_EXPORTED_FILES) {
+    const remedy = 'make them larger, or have fewer folders';
+    throw new BulkheadError('LIMIT_EXCEEDED', `An export writes at most ${MAX_EXPORTED_FILES} files; ${remedy}`);
+  }
+  if (folders && folders.add(key.slice(0, key.lastIndexOf('/') + 1)).size < count) {
+    throw new BulkheadError('LIMIT_EXCEEDED', `A 'single' file has at most ${MAX_EXPORTED_FILE_BYTES / 2 ** 30} GB`);
+  }
+}
 
 /** One try at an export: `check`, `write`, and then `publish`. No reader sees a file before that. */
 export class Export {
@@ -62,19 +73,19 @@ export class Export {
     let drafts: DraftFile[] = [];
     let [tries, rows] = [0, 0];
     const unwanted: DraftFile[] = [];
+    const folders = isSingle ? new Set<string>() : undefined;
     const startAfresh = (): void => {
+      folders?.clear();
       unwanted.push(...drafts);
       [drafts, tries, rows] = [[], tries + 1, 0];
     };
     try {
       for await (const { written } of this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, startAfresh)) {
         if (!written?.draft) continue;
-        if (drafts.push(written.draft) > MAX_EXPORTED_FILES) {
-          const remedy = 'make them larger, or have fewer folders';
-          throw new BulkheadError('LIMIT_EXCEEDED', `An export writes at most ${MAX_EXPORTED_FILES} files; ${remedy}`);
-        }
+        requireWithinLimits(written.draft, drafts.push(written.draft), folders);
         rows += written.draft.rowCount;
-        onFile?.(Math.min(1, rows / mostRows));
+        // The share would tell how many rows a policy hides.
+        if (!this.#execution.activity.isRestricted) onFile?.(Math.min(1, rows / mostRows));
       }
       this.#execution.signal.throwIfAborted();
     } catch (error) {

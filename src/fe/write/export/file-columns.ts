@@ -1,6 +1,16 @@
 /** Turns a query's result into what a FileSink takes. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
-import { isNested, isPacked, isSketch, storedAs, typeName } from '../../../common/types.ts';
+import {
+  fieldNames,
+  isNested,
+  isPacked,
+  isSketch,
+  memberTypes,
+  nestedType,
+  storedAs,
+  type Type,
+  typeName,
+} from '../../../common/types.ts';
 import type { FileSink } from '../../../generated/export.ts';
 import type { BoundQuery, Output, Relation, Scalar } from '../../sql/relation.ts';
 import { columnRef, outputColumns } from '../../sql/tree.ts';
@@ -17,10 +27,15 @@ export interface FileRows {
   sink: Pick<FileSink, 'columns' | 'header' | 'folderNames'>;
 }
 
+/** Parquet's times are of the day, and ours are durations. */
+function withTimesAsText(type: Type): Type {
+  if (isNested(type)) return nestedType(type.kind, memberTypes(type).map(withTimesAsText), fieldNames(type));
+  return type.kind === 'TIME' ? STRING : type;
+}
+
 function writtenAs(format: Format, value: Scalar, name: string): Scalar {
   const { type } = value;
-  // Parquet's times are of the day, and ours are durations.
-  if (format === 'PARQUET') return type.kind === 'TIME' ? castTo(value, STRING) : value;
+  if (format === 'PARQUET') return castTo(value, withTimesAsText(type));
   if (isSketch(type)) {
     const remedy = `use Parquet, or select its ${type.kind}_TO_BASE64()`;
     throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' is a ${type.kind}, which has no text; ${remedy}`);
