@@ -4,7 +4,7 @@ const WIRING = '[^/]+$';
 const LAYERS = {
   src: ['cli/', 'console/', '(?:fe|be)/', 'storage/', 'common/'],
   'src/fe': [WIRING, 'ports/', 'statements/', 'jobs/', 'write/', 'query/', 'state/', 'catalog/', 'planner/', 'sql/'],
-  'src/be': [WIRING, 'rpc/', 'fragments/', 'load/', 'cache/', 'http/', 'workload/', 'host/', 'engine/'],
+  'src/be': [WIRING, 'rpc/', 'fragments/', 'load/', 'lake/', 'cache/', 'http/', 'workload/', 'host/', 'engine/'],
 };
 
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });

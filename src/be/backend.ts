@@ -7,6 +7,7 @@ import { FrontendService, type HttpLogin } from '../generated/frontend.ts';
 import { serveCache } from './cache/cache-service.ts';
 import { cacheControl } from './cache/control.ts';
 import { HttpPort } from './http/http-port.ts';
+import { serveLake } from './lake/lake-service.ts';
 import { registerBackendMetrics } from './metrics.ts';
 import { createReporter } from './report.ts';
 import { serveBackend } from './rpc/backend-service.ts';
@@ -77,6 +78,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   onStop(() => server.close());
   serveBackend(server, { fragments, membership, report });
   serveCache(server, services.cache);
+  serveLake(server, services.cache.environment, services.workload.runErrand);
   loads.serveRpc(server);
   const port = await server.listen(host, settings.port, settings.tls);
   fragments.address = formatAddress(advertiseHost, port);

@@ -166,6 +166,30 @@ export const MAX_EXPORTS_PER_USER = 250;
 /** One that keeps being interrupted may be what is ending the servers. */
 export const MAX_EXPORT_TRIES = 3;
 
+/** Outside catalogs. Every FE reads them all again when one changes. */
+export const MAX_OUTSIDE_CATALOGS = 1000;
+
+/** Characters of a catalog's comment, and of its properties, which may hold a keytab. */
+export const MAX_CATALOG_DEFINITION_LENGTH = 128 * 1024;
+
+/** Bytes of one reply of an outside catalog, such as a table's metadata. A BE's event loop parses it in one step. */
+export const MAX_CATALOG_REPLY_BYTES = 8 * 1024 * 1024;
+
+/** Databases or tables that an outside catalog lists at once. */
+export const MAX_CATALOG_NAMES = 100_000;
+
+/** Bytes of one Iceberg manifest or manifest list, which is read whole. Writers aim at 8 MiB. */
+export const MAX_MANIFEST_BYTES = 64 * 1024 * 1024;
+
+/** Data and delete files in a snapshot of an outside table: some 50 TB. An FE holds about 2 KB for each. */
+export const MAX_LAKE_FILES = 100_000;
+
+/** Bytes of those files' names, partitions and bounds. */
+export const MAX_LAKE_LISTING_BYTES = 128 * 1024 * 1024;
+
+/** Bytes of the delete vectors of such a snapshot: a bit for each of a billion rows. */
+export const MAX_LAKE_DELETE_BYTES = 128 * 1024 * 1024;
+
 /** Characters of a path with wildcards; S3's own limit for a key. */
 export const MAX_KEY_PATTERN_LENGTH = 1024;
 

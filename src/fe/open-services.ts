@@ -2,6 +2,7 @@ import { MetricsRegistry } from '../common/metrics.ts';
 import { RpcClient } from '../common/rpc/client.ts';
 import type { StoreOpener } from '../storage/open-store.ts';
 import { Databases } from './catalog/databases.ts';
+import { OutsideCatalogs } from './catalog/outside-catalogs.ts';
 import { TableFiles } from './catalog/table-files.ts';
 import { Timeline } from './catalog/timeline.ts';
 import { ACCOUNTS_TOPIC } from './catalog/topics.ts';
@@ -17,6 +18,7 @@ import { CacheRebalancer } from './jobs/warm-up/rebalancer.ts';
 import { RoundPlanner } from './jobs/warm-up/round.ts';
 import { CacheSurvey } from './jobs/warm-up/wishes.ts';
 import { HeldTexts } from './query/external/held-texts.ts';
+import { Lake } from './query/lake/lake.ts';
 import { ParserThreads } from './query/parser-threads.ts';
 import { Dispatcher } from './query/run-plan.ts';
 import { Shapes } from './query/shapes.ts';
@@ -94,6 +96,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const rebalancer = new CacheRebalancer({ ...shared, survey, stopped: jobs.stopped }, settings.warmUpTimeout * 1000);
   const sweeper = new CacheSweeper(catalog, cluster, rpc);
   const background = { ...write, jobs, rebalancer, sweeper };
+  const secrets = new Secrets(settings.secretKey ?? settings.clusterToken);
   const compaction = new Compaction(background);
   const timeline = new Timeline(catalog, shared.tableFiles);
   const heldTexts = new HeldTexts(frontendAddress, admission);
@@ -102,7 +105,8 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
     groupCommit: new GroupCommit(write),
     timeline,
     publisher: new Publisher({ ...background, compaction, timeline, storageUrl, openStore }),
-    secrets: new Secrets(settings.secretKey ?? settings.clusterToken),
+    secrets,
+    lake: new Lake(await OutsideCatalogs.open(catalog), query.dispatcher, secrets),
     processes: new Processes(state),
     shapes: new Shapes(),
     parsers: new ParserThreads(settings.parserThreads),

@@ -189,7 +189,7 @@ test.each([
   ['CREATE MATERIALIZED VIEW m AS SELECT 1', 'CREATE MATERIALIZED VIEW'],
   ['EXPLAIN INSERT INTO orders SELECT * FROM orders', 'EXPLAIN INSERT'],
   ['SELECT 1; LOCK TABLES orders WRITE', 'LOCK TABLES'],
-  ['SWITCH hive', 'catalog other than internal'],
+  ['CREATE CATALOG h PROPERTIES ("type" = "hive")', "'hive' is not supported"],
   ['SELECT * FROM orders INTO @row', 'SELECT ... INTO'],
   ['SELECT * FROM orders o, LATERAL (SELECT o.region) t', 'LATERAL subquery'],
   ["SELECT * FROM orders WHERE region MATCH_ANY 'east'", 'MATCH_ANY'],

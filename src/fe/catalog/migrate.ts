@@ -20,6 +20,7 @@ import * as smallCommits from './migrations/150-small-commits.ts';
 import * as waitingLoads from './migrations/160-waiting-loads.ts';
 import * as tasks from './migrations/200-tasks.ts';
 import * as published from './migrations/210-published.ts';
+import * as outsideCatalogs from './migrations/220-outside-catalogs.ts';
 import * as identity from './migrations/250-identity.ts';
 import * as policies from './migrations/260-policies.ts';
 import { markChanged } from './revisions.ts';
@@ -47,6 +48,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '160-waiting-loads': waitingLoads,
   '200-tasks': tasks,
   '210-published': published,
+  '220-outside-catalogs': outsideCatalogs,
   '250-identity': identity,
   '260-policies': policies,
 };

@@ -14,7 +14,7 @@ import type { PlanOptions, QueryPlan } from './plan.ts';
 import { allNodesOf, bottomUp } from './relations.ts';
 import { withValues } from './scalars.ts';
 import { mapParts } from './shared-tables.ts';
-import { type SplitSet, splitsOf, type TableReference } from './splits.ts';
+import { type SplitSet, splitsOf, type TableReference, unopenedIn } from './splits.ts';
 import { tableColumn } from './table-input.ts';
 
 /** Bounds speed up work on many rows. On this few they cost more to merge, send and read than they save. */
@@ -98,6 +98,7 @@ export class ReusablePlan {
       const snapshot = snapshots[sources.length] as TableSource;
       const all = splitsOf(snapshot);
       const splits = reference.choose(all, values);
+      if (snapshot.opener && unopenedIn(splits).length > 0) return;
       if (this.#restsOnStatistics) {
         const planned = reference.splits;
         if (!areNear(splits.rowCount, planned.rowCount) || !areNear(all.rowCount, planned.whole.rowCount)) return;

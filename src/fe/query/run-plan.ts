@@ -83,6 +83,8 @@ export interface ExternalFiles {
   holder?: LiveBackend;
 }
 
+type Charged = { workloadGroup: string; memoryLimitBytes: number };
+
 type Uses = Pick<Shared, 'rpc' | 'cluster' | 'log' | 'registry' | 'frontendAddress'> & {
   admission: Admission;
 };
@@ -186,13 +188,32 @@ export class Dispatcher {
     }
   }
 
-  /** The FE itself never contacts a user's endpoint. */
-  async inspect({ store, patterns, holder }: ExternalFiles, execution: Execution): Promise<InspectReply> {
-    const { admission } = this.#uses;
-    const { workloadGroup } = await admission.takeSlotEarly(execution);
-    const request = { store, patterns, workloadGroup, memoryLimitBytes: sessionMemoryLimit(execution) };
-    const reply = await this.callBackend(ExternalFilesService.inspect, request, execution, { holder });
-    await admission.giveWay(execution);
+  inspect({ store, patterns, holder }: ExternalFiles, execution: Execution): Promise<InspectReply> {
+    return this.ask(ExternalFilesService.inspect, { store, patterns }, execution, holder);
+  }
+
+  /** Gives the workload group of work that planning needs, once the statement has a slot in it. */
+  async admitEarly(execution: Execution): Promise<string> {
+    return (await this.#uses.admission.takeSlotEarly(execution)).workloadGroup;
+  }
+
+  /** Between two steps of such work on the FE. */
+  async giveWay(execution: Execution): Promise<void> {
+    await this.#uses.admission.giveWay(execution);
+    execution.signal.throwIfAborted();
+  }
+
+  /** Has a BE find something out for planning, since the FE itself never contacts a user's endpoint. */
+  async ask<Request extends Charged, Reply>(
+    method: MethodDefinition<Request, Reply>,
+    question: NoInfer<Omit<Request, keyof Charged>>,
+    execution: Execution,
+    holder?: LiveBackend,
+  ): Promise<Reply> {
+    const workloadGroup = await this.admitEarly(execution);
+    const request = { ...question, workloadGroup, memoryLimitBytes: sessionMemoryLimit(execution) } as Request;
+    const reply = await this.callBackend(method, request, execution, { holder });
+    await this.giveWay(execution);
     return reply;
   }
 

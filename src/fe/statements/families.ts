@@ -14,6 +14,7 @@ import { EXPORT_TABLES } from './export/show.ts';
 import { exportStatements } from './export/statements.ts';
 import { HISTORY_TABLES } from './history/history.ts';
 import { historyStatements } from './history/statements.ts';
+import { lakeStatements } from './lake/statements.ts';
 import { writeStatements } from './load/statements.ts';
 import { PARTITION_TABLES } from './partitions/show.ts';
 import { partitionStatements } from './partitions/statements.ts';
@@ -54,6 +55,7 @@ const FAMILIES: StatementFamily<never>[] = [
   routineLoadStatements,
   transactionStatements,
   historyStatements,
+  lakeStatements,
   upkeepStatements,
   processStatements,
   queryHistoryStatements,

@@ -10,6 +10,7 @@ import type { Retention } from '../jobs/upkeep/retention.ts';
 import type { CacheRebalancer } from '../jobs/warm-up/rebalancer.ts';
 import type { RoundPlanner } from '../jobs/warm-up/round.ts';
 import type { HeldTexts } from '../query/external/held-texts.ts';
+import type { Lake } from '../query/lake/lake.ts';
 import type { ParserThreads } from '../query/parser-threads.ts';
 import type { Dispatcher } from '../query/run-plan.ts';
 import type { Shapes } from '../query/shapes.ts';
@@ -47,6 +48,7 @@ export interface Services extends Shared {
   readonly executions: Executions;
   readonly placer: Placer;
   readonly dispatcher: Dispatcher;
+  readonly lake: Lake;
   readonly writer: RowWriter;
   readonly committer: Committer;
   readonly groupCommit: GroupCommit;

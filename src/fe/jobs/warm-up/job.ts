@@ -2,9 +2,11 @@ import { setMaxListeners } from 'node:events';
 import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import type { WarmUpProgress } from '../../../generated/cache.ts';
 import { type StoredJob, updateJob } from '../../catalog/jobs.ts';
+import type { Lake } from '../../query/lake/lake.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
 import type { Admission } from '../../state/admission/admission.ts';
+import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
 import type { Placer } from '../../state/workload/choose.ts';
 import { JobObsoleteError, type JobRunner } from '../runner.ts';
@@ -29,6 +31,7 @@ type Uses = Pick<Shared, 'catalog' | 'directory' | 'cluster' | 'databases' | 'rp
   jobs: JobRunner;
   placer: Placer;
   admission: Admission;
+  lake: Lake;
 };
 
 /** An unfinished job, on the FE that runs the jobs. Each compute group is warmed by one job at a time. */
@@ -91,7 +94,10 @@ export class WarmUpJob {
     if (!owner) throw new JobObsoleteError('The user who started the job was dropped');
     const access = new Access(owner);
     const groups = cluster.groups.filter(({ id }) => id === this.#spec.target.id || id === this.#spec.source?.id);
-    const tables = this.#spec.tables.flatMap(({ id }) => databases.withId(id) ?? []);
+    const tables = [
+      ...this.#spec.tables.flatMap(({ id }) => databases.withId(id) ?? []),
+      ...(this.#spec.outside?.tables ?? []),
+    ];
     const mayUse = groups.every(({ name }) => access.canUse('compute group', name));
     if (mayUse && tables.every(({ database, name }) => access.has('SELECT', database, name))) return;
     throw new JobObsoleteError('The user who started the job may no longer use its compute groups or read its tables');
@@ -106,11 +112,33 @@ export class WarmUpJob {
     });
   }
 
+  /** As the tables are now. Their deletes are read too, which a first query would otherwise wait for. */
+  async #outsideFiles(signal: AbortSignal): Promise<FileSelection[]> {
+    const { outside } = this.#spec;
+    if (!outside) return [];
+    return this.#asOwner(signal, async (_group, _ended, owner) => {
+      if (!owner) throw new JobObsoleteError('The user who started the job was dropped');
+      const execution = { ...owner, variables: owner.variables.with('time_zone', outside.timeZone) };
+      const selections: FileSelection[] = [];
+      for (const { database, name } of outside.tables) {
+        const source = await this.#uses.lake.source(database, name, {}, execution);
+        await source.opener?.open(source.files);
+        selections.push({ source, files: (source.opener ?? source).files });
+      }
+      return selections;
+    });
+  }
+
   /** Gives what the round fell short of, which only FORCE allows. */
   async #runRound(startedAtMs: number, files: FileSelection[] | undefined, signal: AbortSignal): Promise<string> {
     this.#progress.doneChunks = 0;
     await this.#save(signal, { status: 'RUNNING', started_at_ms: startedAtMs, finished_at_ms: null });
-    const { errands, shortfall } = await this.#uses.rounds.planRound(this.#spec, signal, files);
+    const { errands, shortfall } = await this.#uses.rounds.planRound(
+      this.#spec,
+      signal,
+      files,
+      await this.#outsideFiles(signal),
+    );
     refuseShortfall(this.#spec, shortfall);
     this.#progress.totalChunks = errands.reduce((sum, { chunks }) => sum + chunks.length, 0);
     await this.#save(signal);
@@ -129,7 +157,10 @@ export class WarmUpJob {
   }
 
   /** Runs `work` in the owner's workload group, or at the lowest priority if they have none in the target. */
-  #asOwner<T>(signal: AbortSignal, work: (workloadGroup: string, ended: AbortSignal) => Promise<T>): Promise<T> {
+  #asOwner<T>(
+    signal: AbortSignal,
+    work: (workloadGroup: string, ended: AbortSignal, owner?: Execution) => Promise<T>,
+  ): Promise<T> {
     const { directory, cluster, globalVariables, jobs, placer, admission } = this.#uses;
     const { target, caller } = this.#spec;
     const account = directory.current.accounts.get(this.#job.owner_id ?? -1);
@@ -143,7 +174,7 @@ export class WarmUpJob {
       signal.addEventListener('abort', cancel);
       try {
         const slot = placer.guess(execution.session) && (await admission.takeSlot(execution));
-        return await work(slot?.workloadGroup ?? BACKGROUND_GROUP, execution.signal);
+        return await work(slot?.workloadGroup ?? BACKGROUND_GROUP, execution.signal, execution);
       } finally {
         signal.removeEventListener('abort', cancel);
       }

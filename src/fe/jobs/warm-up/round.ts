@@ -15,6 +15,8 @@ export interface JobSpec {
   source?: { id: number; name: string };
   /** Empty when there is a source. */
   tables: { id: number; database: string; name: string }[];
+  /** Of outside catalogs. Their instants are cached as `timeZone` shows them. */
+  outside?: { tables: { database: string; name: string }[]; timeZone: string };
   sync: { mode: 'once' } | { mode: 'periodic'; intervalSeconds: number } | { mode: 'event_driven' };
   /** Loads what fits, instead of failing. */
   force: boolean;
@@ -48,8 +50,13 @@ export class RoundPlanner {
     this.#uses = uses;
   }
 
-  /** `files` narrows a job that follows loads to the new ones. */
-  async planRound(spec: JobSpec, signal: AbortSignal, files?: FileSelection[]): Promise<Round> {
+  /** `files` narrows a job that follows loads to the new ones. `outside` are those of its outside tables. */
+  async planRound(
+    spec: JobSpec,
+    signal: AbortSignal,
+    files?: FileSelection[],
+    outside: FileSelection[] = [],
+  ): Promise<Round> {
     const { cluster } = this.#uses;
     const target = this.#groupOf(spec.target);
     const source = spec.source && this.#groupOf(spec.source);
@@ -62,7 +69,10 @@ export class RoundPlanner {
     } else {
       const others = source ? [source] : cluster.groups.filter((group) => group !== target);
       const peerGroups = others.map((group) => cluster.liveBackends(group));
-      wishes = this.#uses.survey.chunksOfFiles(files ?? (await this.filesOf(spec, () => true)), peerGroups);
+      wishes = this.#uses.survey.chunksOfFiles(
+        [...(files ?? (await this.filesOf(spec, () => true))), ...outside],
+        peerGroups,
+      );
     }
     const errands = assign(wishes, members, members);
     const overfull = errands.find(({ backend, wantedBytes }) => wantedBytes > backend.report.cacheCapacityBytes);
@@ -92,7 +102,7 @@ export class RoundPlanner {
     const tables = this.#uses.databases.allTables();
     if (spec.source) return tables;
     const named = tables.filter((table) => spec.tables.some(({ id }) => id === table.id));
-    if (named.length === 0) throw new JobObsoleteError("The job's tables were dropped");
+    if (named.length === 0 && !spec.outside) throw new JobObsoleteError("The job's tables were dropped");
     return named;
   }
 }

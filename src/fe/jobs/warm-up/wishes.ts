@@ -110,17 +110,22 @@ export class CacheSurvey {
     const wishes: Wish[] = [];
     for (const { source, files, fieldIds, parts = [] } of selections) {
       const everywhere = this.#isReadWhole(source);
-      const stored = source.columns.map((_, position) => ({ ...tableColumn(source, position), bounds: undefined }));
+      const { external } = source;
+      const stored = source.columns.flatMap(({ unreadable }, position) =>
+        unreadable ? [] : tableColumn(source, position, false),
+      );
       const columns = [
         ...stored.filter(({ fieldId }) => fieldIds?.has(fieldId) ?? true),
         ...parts.filter((part) => stored.some(({ fieldId }) => fieldId === part.fieldId)),
       ];
-      for (const { key: objectKey, sizeBytes: objectBytes, rowGroups, cacheUntilMs = 0 } of files) {
+      for (const { key: objectKey, sizeBytes: objectBytes, rowGroups, cacheUntilMs = 0, constants } of files) {
         const bytes = Math.ceil(objectBytes / rowGroups.length / source.columns.length);
         for (const [rowGroup, { rowCount: rows }] of rowGroups.entries()) {
-          const peers = placements.map((ownerOf) => ownerOf(objectKey, rowGroup).address);
+          // A BE lends only chunks of the cluster's own store.
+          const peers = external ? [] : placements.map((ownerOf) => ownerOf(objectKey, rowGroup).address);
           const split = { objectKey, objectBytes, rowGroup, rows, bytes, cacheUntilMs, peers, uses: REQUESTED_USES };
-          for (const column of rows > 0 ? columns : []) wishes.push({ chunk: { ...split, column }, everywhere });
+          for (const column of rows > 0 ? columns : [])
+            wishes.push({ chunk: { ...split, column, external, constants }, everywhere });
           if (wishes.length > MAX_WARM_UP_CHUNKS) {
             const limit = `${MAX_WARM_UP_CHUNKS} column chunks`;
             throw new BulkheadError('LIMIT_EXCEEDED', `One warm-up can name at most ${limit}; name fewer tables`);

@@ -95,6 +95,7 @@ export const VARIABLES = {
   cte_max_recursion_depth: integer(1000, 0, 2 ** 32 - 1),
 
   kafka_allowed_brokers: globalOnly(brokerList),
+  catalog_allowed_endpoints: globalOnly(endpointList),
   s3_allowed_endpoints: globalOnly(endpointList),
   hdfs_allowed_endpoints: globalOnly(endpointOrDomainList),
   stalled_client_slot_ms: globalOnly(integer(1000, 1, 2 ** 31 - 1)),

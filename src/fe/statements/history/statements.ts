@@ -1,7 +1,9 @@
 import { MAX_LISTED_VERSIONS } from '../../../common/limits.ts';
 import type { AsOf, Expression, TableName } from '../../sql/ast.ts';
-import { readableTable, resolveTable, type StatementFamily, writesAlone } from '../context.ts';
+import { isOutside } from '../../sql/catalog-names.ts';
+import { anyDatabaseOf, readableTable, resolveTable, type StatementFamily, writesAlone } from '../context.ts';
 import { rowsWhere } from '../evaluate.ts';
+import { outsideHistory } from '../lake/show.ts';
 import { pastSnapshot } from '../query/read-past.ts';
 import { type Cell, listing } from '../result.ts';
 import { HISTORY_COLUMNS, historyOf } from './history.ts';
@@ -16,7 +18,11 @@ export const historyStatements: StatementFamily<HistoryStatement> = {
     const names = HISTORY_COLUMNS.map(({ name }) => name);
     const most = Math.min(limit ?? MAX_LISTED_VERSIONS, MAX_LISTED_VERSIONS);
     const rows: Cell[][] = [];
-    for await (const some of historyOf(readableTable(context, table), context)) {
+    const database = anyDatabaseOf(context, table);
+    const history = isOutside(database)
+      ? [await outsideHistory(context, database, table.name)]
+      : historyOf(readableTable(context, table), context);
+    for await (const some of history) {
       context.signal.throwIfAborted();
       if (rows.push(...(where ? await rowsWhere(context, names, some, where) : some)) >= most) break;
     }

@@ -1,18 +1,21 @@
 /** Reads a table as it was. */
 import { invalid } from '../../../common/errors.ts';
-import { simpleType, type Type } from '../../../common/types.ts';
+import { isPacked, simpleType, type Type } from '../../../common/types.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table } from '../../catalog/table.ts';
 import { MAX_GAP_MS } from '../../catalog/thinning.ts';
 import { renewLease } from '../../jobs/upkeep/leases.ts';
 import { evaluateConstants } from '../../query/constants.ts';
 import { expressionContext } from '../../query/expression-context.ts';
+import type { Moment } from '../../query/lake/lake.ts';
 import type { AsOf, TableName } from '../../sql/ast.ts';
 import type { ResolvedTable } from '../../sql/bind-context.ts';
 import { bindScalar } from '../../sql/binder/bind.ts';
+import { isOutside, shownDatabase } from '../../sql/catalog-names.ts';
 import { quoteName } from '../../sql/names.ts';
 import { castLiteral } from '../../sql/typing/cast-literal.ts';
 import { hasDate } from '../../sql/typing/kinds.ts';
+import { formatValue } from '../../sql/typing/literals.ts';
 import { timeZoneNamed, wallClock } from '../../sql/typing/time-zone.ts';
 import { readableTable, type StatementContext } from '../context.ts';
 import { guardOf } from './guard.ts';
@@ -71,7 +74,23 @@ export async function pastSnapshot(table: Table, asOf: AsOf, context: StatementC
   throw invalid(`${wanted} is no longer kept (catalog_trash_expire_second); ${advice}`);
 }
 
+/** Of an outside table. */
+async function momentOf(asOf: AsOf, context: StatementContext): Promise<Moment> {
+  if (asOf.by === 'time') return { timeMs: await limitOf(asOf, context) };
+  const scalar = bindScalar(asOf.value, expressionContext(context));
+  const [value = null] = await evaluateConstants([scalar], context.signal);
+  if (value !== null && !isPacked(scalar.type)) return { version: formatValue(value, scalar.type) };
+  throw invalid("VERSION AS OF takes a snapshot's id, as SHOW HISTORY lists them, or the name of a branch or a tag");
+}
+
 export async function readPastTable(name: TableName, asOf: AsOf, context: StatementContext): Promise<ResolvedTable> {
+  const { database = '' } = name;
+  if (isOutside(database)) {
+    context.access.require('SELECT', database, name.name);
+    context.activity.databases.add(shownDatabase(database));
+    const moment = await momentOf(asOf, context);
+    return { kind: 'stored', source: await context.services.lake.source(database, name.name, moment, context) };
+  }
   const table = readableTable(context, name);
   const guard = guardOf(table, context.access);
   return withGuard({ kind: 'stored', source: await pastSnapshot(table, asOf, context) }, guard, context);

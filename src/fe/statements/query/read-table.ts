@@ -3,7 +3,8 @@ import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table, ViewDefinition } from '../../catalog/table.ts';
 import { memoize } from '../../planner/memoize.ts';
-import type { BindContext, ResolvedTable } from '../../sql/bind-context.ts';
+import { type BindContext, type ResolvedTable, tableKey } from '../../sql/bind-context.ts';
+import { isOutside, shownDatabase } from '../../sql/catalog-names.ts';
 import type { Guard } from '../../sql/guard.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
@@ -72,11 +73,18 @@ export function tableReader(
   context: StatementContext,
   { revealsViews = false, hasReader = true, snapshotOf = snapshotReader(context) } = {},
 ): BindContext['table'] {
-  const snapshots = new Map<number, TableSource>();
+  const snapshots = new Map<number | string, TableSource>();
   return async (database, name, definerId, outerDefinerIds) => {
     if (isBuiltIn(database, name, definerId, context)) return readBuiltIn(database, name, context);
     if (definerId === undefined) context.access.requireReading(database, name);
     else requireForDefiner(context, definerId, database, name);
+    if (isOutside(database)) {
+      const key = tableKey(database, name);
+      context.activity.databases.add(shownDatabase(database));
+      const source = snapshots.get(key) ?? (await context.services.lake.source(database, name, {}, context));
+      snapshots.set(key, source);
+      return { kind: 'stored', source };
+    }
     const table = context.services.databases.tableOrView(database, name);
     const definerIds = definerId === undefined ? undefined : [...(outerDefinerIds ?? []), definerId];
     const definers = definerIds?.map((id) => accessOfDefiner(context, id));

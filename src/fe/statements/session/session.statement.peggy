@@ -1,9 +1,6 @@
 SessionStatement
-  = "USE"i __ database:DatabaseName? group:("@" _ @Name)? &{ return database ?? group; } {
+  = "USE"i __ database:AnyDatabaseName? group:("@" _ @Name)? &{ return database ?? group; } {
     return { kind: 'use', database, group };
-  }
-  / ("SWITCH"i / "SET"i __ "CATALOG"i) __ (Catalog / ("'" OwnCatalog "'" / '"' OwnCatalog '"') _ / NameOrString { refuse('A catalog other than internal'); }) {
-    return { kind: 'sync' };
   }
   / "SYNC"i __ { return { kind: 'sync' }; }
   // What a dump puts around a table's rows, to load them faster.

@@ -1,6 +1,6 @@
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_SESSION_BYTES } from '../../../common/limits.ts';
-import type { Expression, VariableScope } from '../../sql/ast.ts';
+import type { Expression, TableName, VariableScope } from '../../sql/ast.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import { detached } from '../../sql/detached.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
@@ -8,7 +8,7 @@ import { storeGlobalVariables } from '../../state/session/global-variables.ts';
 import type { Session } from '../../state/session/session.ts';
 import { type Characteristics, endTransaction, type Transaction } from '../../state/session/transaction.ts';
 import { refuseGlobalOnly, Variables, variableNamed } from '../../state/session/variables.ts';
-import type { StatementContext, StatementFamily } from '../context.ts';
+import { anyDatabaseOf, type StatementContext, type StatementFamily } from '../context.ts';
 import { evaluate } from '../evaluate.ts';
 import { OK, type StatementResult } from '../result.ts';
 import { type SystemTable, systemColumns } from '../system-table.ts';
@@ -23,7 +23,7 @@ interface Assignment {
 }
 
 type SessionStatement =
-  | { kind: 'use'; database: string | null; group: string | null }
+  | { kind: 'use'; database: Omit<TableName, 'name'> | null; group: string | null }
   | { kind: 'set'; assignments: Assignment[] }
   | { kind: 'sync' };
 
@@ -109,8 +109,8 @@ async function set(assignments: readonly Assignment[], context: StatementContext
 }
 
 export const sessionStatements: StatementFamily<SessionStatement> = {
-  use({ database, group }, context) {
-    use(context, database, group);
+  async use({ database, group }, context) {
+    await use(context, database && anyDatabaseOf(context, database), group);
     return OK;
   },
 

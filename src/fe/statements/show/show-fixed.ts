@@ -28,8 +28,4 @@ export const FIXED_LISTINGS = {
     rows: () => [['OLAP', 'DEFAULT', 'Parquet files in the object store', 'YES', 'NO', 'YES']],
   },
   status: { columns: ['Variable_name', 'Value'], rows: () => [['Uptime', String(Math.floor(process.uptime()))]] },
-  catalogs: {
-    columns: [integerColumn('CatalogId'), 'CatalogName', 'Type', 'IsCurrent'],
-    rows: () => [[0, 'internal', 'internal', 'Yes']],
-  },
 } satisfies Record<string, Listing>;

@@ -3,8 +3,10 @@ import { Layout } from '../../catalog/partitions/layout.ts';
 import { isInformationSchema } from '../../catalog/table.ts';
 import { visibleColumns } from '../../catalog/table-key.ts';
 import type { TableName } from '../../sql/ast.ts';
+import { bareDatabase, catalogOf, isOutside, isOwnCatalog } from '../../sql/catalog-names.ts';
 import { quoteName } from '../../sql/names.ts';
-import { databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
+import { anyDatabaseOf, databaseOf, type StatementContext, type StatementFamily } from '../context.ts';
+import { outsideColumns, outsideDatabases, outsideTableSql, outsideTables } from '../lake/show.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../result.ts';
 import { filteredListing, type ShowFilter, showTime } from '../show-filter.ts';
 import { showCreateView } from '../views/show-create-view.ts';
@@ -14,8 +16,8 @@ import { FIXED_LISTINGS } from './show-fixed.ts';
 import { tableSize, tableType, visibleDatabases, visibleTable, visibleTables } from './visible.ts';
 
 type ShowStatement =
-  | { kind: 'show databases'; filter: ShowFilter }
-  | { kind: 'show tables'; full: boolean; database: string | null; filter: ShowFilter }
+  | { kind: 'show databases'; catalog: string | null; filter: ShowFilter }
+  | { kind: 'show tables'; full: boolean; database: Omit<TableName, 'name'> | null; filter: ShowFilter }
   | { kind: 'show data'; table: TableName | null }
   | { kind: 'show table status' | 'show views'; database: string | null; filter: ShowFilter }
   | { kind: 'show columns'; full: boolean; table: TableName; filter: ShowFilter }
@@ -54,17 +56,23 @@ async function showData(name: TableName | null, context: StatementContext): Prom
 }
 
 export const showStatements: StatementFamily<ShowStatement> = {
-  'show databases'({ filter }, context) {
-    const rows = visibleDatabases(context).map((name) => [name]);
+  async 'show databases'({ catalog: named, filter }, context) {
+    const catalog = named ?? catalogOf(context.session.database);
+    const names =
+      catalog === undefined || isOwnCatalog(catalog)
+        ? visibleDatabases(context)
+        : await outsideDatabases(context, catalog);
+    const rows = names.map((name) => [name]);
     return filteredListing(context, filter, ['Database'], rows);
   },
 
-  'show tables'({ full, database: named, filter }, context) {
-    const database = databaseOf(context, named ?? undefined);
-    const rows = visibleTables(context, database).map((table) =>
-      full ? [table.name, tableType(table)] : [table.name],
-    );
-    return filteredListing(context, filter, [`Tables_in_${database}`, ...(full ? ['Table_type'] : [])], rows);
+  async 'show tables'({ full, database: named, filter }, context) {
+    const database = anyDatabaseOf(context, named);
+    const tables = isOutside(database)
+      ? (await outsideTables(context, database)).map((name) => [name, 'BASE TABLE'])
+      : visibleTables(context, database).map((table) => [table.name, tableType(table)]);
+    const headings = [`Tables_in_${bareDatabase(database)}`, ...(full ? ['Table_type'] : [])];
+    return filteredListing(context, filter, headings, full ? tables : tables.map((row) => row.slice(0, 1)));
   },
 
   'show views'({ database: named, filter }, context) {
@@ -86,10 +94,16 @@ export const showStatements: StatementFamily<ShowStatement> = {
     return filteredListing(context, filter, ['Name', 'Engine', ...sizes, 'Create_time', 'Collation', 'Comment'], rows);
   },
 
-  'show columns'({ full, table: name, filter }, context) {
-    const table = visibleTable(context, name);
-    const rows = visibleColumns(table).map((column) => {
-      const options = [column.nullable ? 'YES' : 'NO', keyMark(table, column), defaultText(column), extraText(column)];
+  async 'show columns'({ full, table: { name, ...named }, filter }, context) {
+    const database = anyDatabaseOf(context, named);
+    const table = isOutside(database) ? undefined : visibleTable(context, { database, name });
+    const rows = (table ? visibleColumns(table) : await outsideColumns(context, database, name)).map((column) => {
+      const options = [
+        column.nullable ? 'YES' : 'NO',
+        table ? keyMark(table, column) : '',
+        defaultText(column),
+        extraText(column),
+      ];
       const row = [column.name, column.declaredType, ...options];
       const collation = column.type.kind === 'STRING' ? 'utf8mb4_bin' : null;
       return full ? [...row.toSpliced(2, 0, collation), '', column.comment] : row;
@@ -102,6 +116,11 @@ export const showStatements: StatementFamily<ShowStatement> = {
   },
 
   async 'show create table'({ table }, context) {
+    const database = anyDatabaseOf(context, table);
+    if (isOutside(database)) {
+      const sql = outsideTableSql(table.name, await outsideColumns(context, database, table.name));
+      return listing(['Table', 'Create Table'], [[table.name, sql]]);
+    }
     const found = visibleTable(context, table);
     if (found.view) return showCreateView(context, found);
     const layout = context.access.isRestricted(found) ? Layout.EMPTY : await context.services.tableFiles.layout(found);

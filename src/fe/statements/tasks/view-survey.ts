@@ -1,4 +1,5 @@
 /** Compares a materialized view with its base tables, and says which of its parts are out of date. */
+
 import { createHash } from 'node:crypto';
 import { invalid } from '../../../common/errors.ts';
 import { inTurns } from '../../../common/take-turns.ts';
@@ -16,6 +17,7 @@ import { type Inventory, inventoryOf, type Lineage, lineageOf, type Scan } from 
 import { expressionContext } from '../../query/expression-context.ts';
 import type { BindContext } from '../../sql/bind-context.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
+import { isOutside } from '../../sql/catalog-names.ts';
 import { queryOf, selectOf } from '../../sql/compose.ts';
 import type { Restriction } from '../../sql/guard.ts';
 import type { BoundQuery } from '../../sql/relation.ts';
@@ -91,6 +93,7 @@ export async function readView(view: Table, context: StatementContext): Promise<
       if (isInformationSchema(database)) throw invalid('A materialized view cannot read information_schema');
       const found = await readTable(database, name, definerId, ...rest);
       if (found.kind !== 'listing') restrictions.push(...(found.guard?.restrictions ?? []));
+      if (isOutside(database)) return found;
       const table = databases.tableOrView(database, name);
       if (table.id === view.id) throw invalid('A materialized view cannot read itself');
       tables.add(table);

@@ -6,10 +6,11 @@ import { createJob, type StoredJob, storedJobs, updateJob } from '../../catalog/
 import { NO_PROGRESS, WARM_UP } from '../../jobs/warm-up/job.ts';
 import { type JobSpec, refuseShortfall } from '../../jobs/warm-up/round.ts';
 import type { TableName } from '../../sql/ast.ts';
+import { isOutside, shownDatabase } from '../../sql/catalog-names.ts';
 import { propertyMap } from '../../sql/names.ts';
 import type { Backend } from '../../state/cluster/backend.ts';
 import { namedComputeGroup } from '../../state/session/compute-group.ts';
-import { resolveTable, type StatementContext, type StatementFamily } from '../context.ts';
+import { anyDatabaseOf, resolveTable, type StatementContext, type StatementFamily } from '../context.ts';
 import { type Cell, integerColumn, listing, OK, type ResultColumn } from '../result.ts';
 import { filteredListing, type ShowFilter, showTime } from '../show-filter.ts';
 import { type SystemTable, systemColumns } from '../system-table.ts';
@@ -62,12 +63,22 @@ function specFor(statement: WarmUp, context: StatementContext): JobSpec {
     name,
   });
   if (statement.source === statement.target) throw invalid('A compute group cannot be warmed up from itself');
-  const tables = statement.tables.map((table) => resolveTable(context, table, 'SELECT'));
+  const named = statement.tables.map((table) => ({ database: anyDatabaseOf(context, table), name: table.name }));
+  const outside = named.filter(({ database }) => isOutside(database));
+  const tables = named
+    .filter(({ database }) => !isOutside(database))
+    .map((table) => resolveTable(context, table, 'SELECT'));
+  for (const { database, name } of outside) context.access.require('SELECT', database, name);
+  const sync = syncOf(statement.properties);
+  if (outside.length > 0 && sync.mode === 'event_driven') {
+    throw invalid("An outside catalog does not tell of its loads; use the sync_mode 'periodic'");
+  }
   return {
     target: group(statement.target),
     source: statement.source === null ? undefined : group(statement.source),
     tables: tables.map(({ id, database, name }) => ({ id, database, name })),
-    sync: syncOf(statement.properties),
+    outside: outside.length > 0 ? { tables: outside, timeZone: context.variables.get('time_zone') } : undefined,
+    sync,
     force: statement.force,
   };
 }
@@ -108,7 +119,13 @@ const COLUMNS: [string | ResultColumn, (job: StoredJob, spec: JobSpec, context: 
   [integerColumn('AllBatch'), (job) => progressOf(job).totalChunks],
   ['FinishTime', (job, _, context) => showTime(context, job.finished_at_ms)],
   ['ErrMsg', (job) => job.message],
-  ['Tables', (_, spec) => spec.tables.map(({ database, name }) => `${database}.${name}`).join(', ')],
+  [
+    'Tables',
+    (_, spec) =>
+      [...spec.tables, ...(spec.outside?.tables ?? [])]
+        .map(({ database, name }) => `${shownDatabase(database)}.${name}`)
+        .join(', '),
+  ],
   [integerColumn('BytesFromPeers'), (job) => progressOf(job).peerBytes],
   [integerColumn('BytesFromStore'), (job) => progressOf(job).storeBytes],
   ['User', (job, _, { services }) => services.directory.current.accounts.get(job.owner_id ?? 0)?.name ?? null],
@@ -118,6 +135,7 @@ export const warmUpStatements: StatementFamily<WarmUpStatement> = {
   async 'warm up'(statement, context) {
     const { services, signal } = context;
     const spec = specFor(statement, context);
+    for (const { database, name } of spec.outside?.tables ?? []) await services.lake.fields(database, name, context);
     spec.caller = { clientHost: context.session.clientHost, workloadGroup: context.variables.get('workload_group') };
     if (spec.sync.mode === 'once') refuseShortfall(spec, (await services.rounds.planRound(spec, signal)).shortfall);
     const texts = { spec: JSON.stringify(spec), progress: JSON.stringify(NO_PROGRESS) };

@@ -17,4 +17,4 @@ WarmUpSource
   = ComputeGroupWords source:NameOrString { return { source, tables: [] }; }
   / tables:WarmUpTable|1.., "AND"i __| { return { source: null, tables }; }
 
-WarmUpTable = "TABLE"i __ @TableName ("PARTITION"i __ Name { refuse('Warming up a named partition'); })?
+WarmUpTable = "TABLE"i __ @AnyTableName ("PARTITION"i __ Name { refuse('Warming up a named partition'); })?
