@@ -87,6 +87,24 @@ test('a body that breaks off is read again, without that DataNode', async () => 
   expect(String(await storeAt([nameNode]).read('a', RANGE))).toBe('abcd');
 });
 
+test.each([
+  ['shows its range', 1],
+  ['hides its range', 3],
+])('a redirect that %s is asked for %i times in three reads', async (form, times) => {
+  const dataNode = await serve((_, response, { searchParams }) => {
+    const query = searchParams.has('sealed') ? new URLSearchParams(atob(searchParams.get('sealed'))) : searchParams;
+    const offset = Number(query.get('offset'));
+    response.end('abcdefgh'.slice(offset, offset + Number(query.get('length'))));
+  });
+  const nameNode = await serve((_, response, { search }) => {
+    const query = form.startsWith('shows') ? search : `?sealed=${encodeURIComponent(btoa(search))}`;
+    response.writeHead(307, { location: dataNode.origin + query }).end();
+  });
+  const reads = [1, 2, 3].map((offset) => storeAt([nameNode]).read('a', { offset, length: offset }));
+  expect((await Promise.all(reads)).map(String)).toEqual(['b', 'cd', 'def']);
+  expect(nameNode.ops).toHaveLength(times);
+});
+
 test("a gateway's own bytes are taken, but never more than were asked for", async () => {
   const store = storeAt([await serve((_, response) => response.end('abcd'))]);
   expect(String(await store.read('a', RANGE))).toBe('abcd');

@@ -71,14 +71,12 @@ export class HdfsStore implements ObjectStore {
 
   async read(key: string, range: ByteRange, options: ReadOptions = {}): Promise<Buffer> {
     if (range.length === 0) return Buffer.alloc(0);
-    const args = { range: { offset: range.offset, length: range.length } };
+    const { offset, length } = range;
+    const attempt = (kind: RequestUsage['kind'], signal: AbortSignal): Promise<Uint8Array> =>
+      this.#attempt('read', key, { range: { offset, length }, afresh: kind !== 'first' }, { ...options, signal }, kind);
     const data = await paced(options, 'read', range.length, async () => {
       const bytes = await this.#retrying('read', key, options, (kind) =>
-        this.#hedger.run(
-          range.length,
-          (signal, isHedge) => this.#attempt('read', key, args, { ...options, signal }, isHedge ? 'hedge' : kind),
-          options.signal,
-        ),
+        this.#hedger.run(range.length, (signal, isHedge) => attempt(isHedge ? 'hedge' : kind, signal), options.signal),
       );
       // WebHDFS has no conditional read.
       if (!options.version || (await this.stat(key, options))?.version === options.version) return bytes;

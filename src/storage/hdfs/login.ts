@@ -11,7 +11,7 @@ import { fileURLToPath } from 'node:url';
 import { LRUCache } from 'lru-cache';
 import type { FileSource } from '../object-store.ts';
 import { RequestFailed } from '../retries.ts';
-import { exchange, jsonOf } from './exchange.ts';
+import { exchange, jsonOf, unlessAborted } from './exchange.ts';
 import { hopeless } from './failures.ts';
 import { askActive, urlOf } from './name-nodes.ts';
 import type { HdfsAccess } from './protocol.ts';
@@ -83,9 +83,5 @@ export async function tokenOf(
     tokens.set(id, fetching);
     fetching.catch(forget);
   }
-  const token = await new Promise<string>((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(signal.reason));
-    fetching.then(resolve, reject);
-  });
-  return { token, forget };
+  return { token: await unlessAborted(fetching, signal), forget };
 }

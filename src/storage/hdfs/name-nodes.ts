@@ -1,13 +1,24 @@
 import { LRUCache } from 'lru-cache';
 import { DEFAULT_RETRIES, RequestFailed } from '../retries.ts';
-import { Silence } from '../transfer-protocol.ts';
+import { type Attempt, Silence } from '../transfer-protocol.ts';
+import { type Answer, exchange, type Method } from './exchange.ts';
 import { isFailure, NO_ANSWER, STANDBY } from './failures.ts';
 import type { HdfsAccess } from './protocol.ts';
+
+export type Query = Record<string, string | number | undefined>;
+
+/** One attempt at one path. */
+export interface Call {
+  access: HdfsAccess;
+  path: string;
+  attempt: Attempt;
+  credentials: Query;
+}
 
 /** For each list of NameNodes, the place in it of the one to ask first. */
 const preferred = new LRUCache<string, number>({ max: 256 });
 
-export function urlOf(origin: string, path: string, parameters: Record<string, string | number | undefined>): URL {
+export function urlOf(origin: string, path: string, parameters: Query): URL {
   const query = Object.entries(parameters).flatMap(([name, value]) =>
     value === undefined || value === '' ? [] : `${name}=${encodeURIComponent(value)}`,
   );
@@ -45,4 +56,10 @@ export async function askActive<T>(
     // With no standby to take over, there is no failover to wait for.
     maxAttempts: isSilent ? DEFAULT_RETRIES.maxAttempts : undefined,
   });
+}
+
+export function ask({ access, path, attempt, credentials }: Call, method: Method, parameters: Query): Promise<Answer> {
+  return askActive(access, attempt.signal, (origin) =>
+    exchange(method, urlOf(origin, path, { ...parameters, ...credentials }), attempt.signal),
+  );
 }

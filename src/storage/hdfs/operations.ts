@@ -1,84 +1,20 @@
 /** WebHDFS's requests, made on a transfer thread. */
-import { lookup } from 'node:dns/promises';
-import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../common/errors.ts';
-import { isListed } from '../endpoints.ts';
 import { readSource } from '../local-file.ts';
 import { type ByteRange, splitRange } from '../object-store.ts';
 import { RequestFailed } from '../retries.ts';
-import { type Attempt, Silence } from '../transfer-protocol.ts';
-import { type Answer, begin, exchange, jsonOf, type Method, textOf } from './exchange.ts';
-import { BAD_TOKEN, hopeless, isFailure, NO_ANSWER, NOT_FOUND, networkFailure } from './failures.ts';
+import type { Attempt } from '../transfer-protocol.ts';
+import { askForDataNode, atDataNode, destinationOf, findRange } from './data-nodes.ts';
+import { type Answer, begin, exchange, jsonOf, textOf } from './exchange.ts';
+import { BAD_TOKEN, hopeless, isFailure, NOT_FOUND, networkFailure } from './failures.ts';
 import { tokenOf } from './login.ts';
-import { askActive, urlOf } from './name-nodes.ts';
-import type { ArgsOf, Entry, HdfsAccess, HdfsRequest, Operation, ResultOf } from './protocol.ts';
-
-type Query = Record<string, string | number | undefined>;
-
-interface Call {
-  access: HdfsAccess;
-  path: string;
-  attempt: Attempt;
-  credentials: Query;
-}
+import { ask, type Call, type Query } from './name-nodes.ts';
+import type { ArgsOf, Entry, HdfsRequest, Operation, ResultOf } from './protocol.ts';
 
 /** Bodies are sent in slices, so that a slow upload can be told from a stalled one. */
 const SLICE_BYTES = 1024 * 1024;
 /** Every replica writes the last block to its disk before the upload is answered. */
 const CLOSE_SILENCE_MS = 60_000;
-/** A NameNode goes on naming a dead DataNode for ten minutes. */
-const SHUN_MS = 60_000;
-
-/** For each list of NameNodes, the addresses of DataNodes that did not answer, and until when to pass them over. */
-const shunned = new LRUCache<string, Map<string, number>>({ max: 256 });
-
-function ask({ access, path, attempt, credentials }: Call, method: Method, parameters: Query): Promise<Answer> {
-  return askActive(access, attempt.signal, (origin) =>
-    exchange(method, urlOf(origin, path, { ...parameters, ...credentials }), attempt.signal),
-  );
-}
-
-async function destinationOf(answer: Answer, { allowedEndpoints }: HdfsAccess): Promise<URL> {
-  await textOf(answer);
-  const { origin, protocol } = answer.url;
-  const { location = '' } = answer.response.headers;
-  if (!/^https?:/.test(location) || !URL.canParse(location)) throw hopeless(`${origin} named no DataNode`);
-  const url = new URL(location);
-  if (protocol === 'https:' && url.protocol !== protocol)
-    throw hopeless(`${origin} redirects to ${url.origin}, without TLS`);
-  if (!allowedEndpoints || isListed(url.origin, allowedEndpoints)) return url;
-  const remedy = 'An administrator can add it, or *.domain:port for all DataNodes, to hdfs_allowed_endpoints';
-  throw hopeless(`Access denied to ${url.origin}, where the NameNode redirects. ${remedy}`);
-}
-
-/** Has a NameNode choose a DataNode, other than those that have just failed if there is another. */
-async function askForDataNode(call: Call, method: Method, parameters: Query): Promise<Answer> {
-  const id = call.access.nameNodes.join();
-  const failed = [...(shunned.get(id) ?? [])].filter(([, untilMs]) => untilMs > performance.now());
-  if (failed.length > 0) {
-    try {
-      return await ask(call, method, { ...parameters, excludedatanodes: failed.map(([address]) => address).join() });
-    } catch (error) {
-      if (!isFailure(error, 'IOException', 'NullPointerException')) throw error;
-    }
-  }
-  shunned.delete(id);
-  return ask(call, method, parameters);
-}
-
-async function atDataNode<T>({ access, attempt }: Call, url: URL, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (attempt.signal.reason instanceof Silence || (!attempt.signal.aborted && isFailure(error, NO_ANSWER))) {
-      // A NameNode knows its DataNodes by address, though it redirects by name.
-      const found = await lookup(url.hostname, 4).catch(() => undefined);
-      const id = access.nameNodes.join();
-      if (found) shunned.set(id, (shunned.get(id) ?? new Map()).set(found.address, performance.now() + SHUN_MS));
-    }
-    throw error;
-  }
-}
 
 async function bytesOf(
   { url, response }: Answer,
@@ -104,13 +40,11 @@ async function bytesOf(
   }
 }
 
-async function read(call: Call, { range }: ArgsOf<'read'>): Promise<Uint8Array> {
-  const { access, attempt } = call;
-  const answer = await askForDataNode(call, 'GET', { op: 'OPEN', ...range });
-  // A gateway such as HttpFS sends the bytes itself.
-  if (answer.response.statusCode === 200) return bytesOf(answer, range, attempt);
-  const url = await destinationOf(answer, access);
-  return atDataNode(call, url, async () => bytesOf(await exchange('GET', url, attempt.signal), range, attempt));
+async function read(call: Call, { range, afresh }: ArgsOf<'read'>): Promise<Uint8Array> {
+  const { attempt } = call;
+  const found = await findRange(call, range, afresh);
+  if (!(found instanceof URL)) return bytesOf(found, range, attempt);
+  return atDataNode(call, found, async () => bytesOf(await exchange('GET', found, attempt.signal), range, attempt));
 }
 
 async function upload(url: URL, { source, pieces }: ArgsOf<'create'>, attempt: Attempt): Promise<undefined> {

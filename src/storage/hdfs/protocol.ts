@@ -28,7 +28,8 @@ export interface Entry {
 
 /** What a transfer thread does, in one attempt each. */
 export interface HdfsOperations {
-  read: (args: { range: ByteRange }) => Uint8Array;
+  /** `afresh` asks a NameNode where to read, even if that is known. */
+  read: (args: { range: ByteRange; afresh: boolean }) => Uint8Array;
   /** Undefined when there is no such path. */
   stat: (args: object) => Entry | undefined;
   /** One page of a folder. Its entries are those that start with `prefix`, and `last` is there if more follow. */
