@@ -31,7 +31,7 @@ async function* matchesOf(
 ): AsyncGenerator<ObjectInfo> {
   const glob = new Glob(pattern);
   if (glob.isPlain) {
-    const object = await store.stat(glob.prefix, options);
+    const object = glob.prefix.endsWith('/') ? undefined : await store.stat(glob.prefix, options);
     if (object) yield object;
     return;
   }
@@ -57,7 +57,9 @@ async function findObjects(
         throw new BulkheadError('LIMIT_EXCEEDED', `More than ${MAX_EXTERNAL_FILES} files match; read them in parts`);
       }
     }
-    if (!found) throw new BulkheadError('INVALID', `No file matches ${store.url.replace(/\/$/, '')}/${pattern}`);
+    if (found) continue;
+    const advice = new Glob(pattern).isPlain ? ". For a folder's files, end the path in /*" : '';
+    throw new BulkheadError('INVALID', `No file matches ${store.url.replace(/\/$/, '')}/${pattern}${advice}`);
   }
   return [...objects.values()];
 }
