@@ -51,7 +51,9 @@ class RenamedDrafts implements DraftStore {
 
   async findDrafts(folder: string, mark: string, options: TransferOptions): Promise<Draft[]> {
     const drafts: Draft[] = [];
-    for await (const { key: ticket } of this.#store.list(folder, options)) {
+    // Drafts lie in no other folders than those of partitions.
+    const enters = (path: string): boolean => /=[^/]*\/$/.test(path);
+    for await (const { key: ticket } of this.#store.list(folder, { ...options, enters })) {
       if (ticket.includes(mark) && DRAFT_NAME.test(ticket))
         drafts.push({ key: ticket.replace(DRAFT_NAME, '$1'), ticket });
     }

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { BulkheadError } from '../../src/common/errors.ts';
 import { parseScript } from '../../src/fe/sql/parse.ts';
@@ -29,7 +30,7 @@ function makeStatement(random: Random): string {
 /** Gives a session of a new admin, with whatever earlier statements destroyed made again. */
 async function freshSession(cluster: TestCluster, user: string) {
   await cluster.query(`CREATE USER ${user} DEFAULT ROLE admin; DROP DATABASE IF EXISTS d FORCE`);
-  const connection = await cluster.connect({ user });
+  const connection = await cluster.connect({ user, infileStreamFactory: () => Readable.from([Buffer.from('1\n')]) });
   for (const sql of [...SCHEMA, 'USE d']) await connection.query(sql).catch(() => {});
   return connection;
 }

@@ -269,8 +269,9 @@ describe('what is written', () => {
   test.each<Properties>([{ enclose: '"' }, { format: 'json' }, { format: 'parquet' }])(
     'a value that is larger than a file stays whole, with %j',
     async (options) => {
-      const long = `CONCAT(n, ${Array(20).fill(String.raw`REPEAT('"\n', 30000)`)})`;
-      const query = `SELECT ${long} AS c1 FROM many WHERE n < 3`;
+      await sql('CREATE TABLE IF NOT EXISTS long_values (c1 STRING); TRUNCATE TABLE long_values');
+      await own.cluster.query('INSERT INTO long_values VALUES ?', [[1, 2, 3].map((n) => [`${n}"\n`.repeat(30_000)])]);
+      const query = 'SELECT * FROM long_values';
       const { url, result } = await exported(query, { ...options, max_file_size: '64KB' });
       const digests = (from: string) => rows(`SELECT MD5(c1) FROM ${from} ORDER BY 1`);
       expect(await digests(`S3${properties({ uri: url, ...options })}`)).toEqual(await digests(`(${query}) AS q`));

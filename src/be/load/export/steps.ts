@@ -102,11 +102,12 @@ export class ExportSteps {
   /** A prefix that ends within a name stands for files, and not for folders that start alike. */
   async #deleteReplaced(): Promise<void> {
     const { prefix, id } = this.#target;
+    const isFolder = prefix.endsWith('/');
     const keys: string[] = [];
     const deleteKeys = () => this.#forEach(keys.splice(0), (key) => this.#store.delete(key, this.#options));
-    for await (const { key } of this.#store.list(prefix, this.#options)) {
+    for await (const { key } of this.#store.list(prefix, { ...this.#options, enters: () => isFolder })) {
       await this.#giveWay();
-      const isOld = !key.includes(id, prefix.length) && (prefix.endsWith('/') || !key.includes('/', prefix.length));
+      const isOld = !key.includes(id, prefix.length) && (isFolder || !key.includes('/', prefix.length));
       if (isOld && keys.push(key) === 16 * CONCURRENT_REQUESTS) await deleteKeys();
     }
     await deleteKeys();
