@@ -40,7 +40,10 @@ export async function logIn(user: string, password: string): Promise<void> {
 }
 
 export async function logInWithKerberos(): Promise<void> {
-  localStorage.setItem(KEY_ITEM, (await call('kerberosLogin', {})).key);
+  const ask = (): Promise<ReplyOf<'kerberosLogin'>> => call('kerberosLogin', {});
+  // Chromium on Linux fails the first challenge that it meets, and loads Kerberos for the next.
+  const { key } = await ask().catch(() => new Promise((resolve) => setTimeout(resolve, 1000)).then(ask));
+  localStorage.setItem(KEY_ITEM, key);
 }
 
 /** The cookie is useless without the key, so this holds even if the FE is not told. */

@@ -18,7 +18,7 @@ import {
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { OK, type StatementResult } from '../result.ts';
 import { requireAccountManager } from './authority.ts';
-import { type Identified, refuseSharedPrincipal, resolveIdentified } from './identified.ts';
+import { type Identified, refuseLocalPassword, refuseSharedPrincipal, resolveIdentified } from './identified.ts';
 
 type AccountStatement =
   | {
@@ -108,20 +108,13 @@ export const accountStatements: StatementFamily<AccountStatement> = {
     const [account] = accountsNamed(context, user.name, user.host);
     const isExternal = typeof identified !== 'string';
     if (!isOwn || isExternal) requireAuthorityOver(context, account ? grantsOf(account) : []);
-    // With a password of their own, users would outlast their leaving the directory.
-    if (account?.external && !isExternal && (isOwn || isPasswordOnly)) {
-      const remedy = 'Another administrator can give the account a local one with ALTER USER ... IDENTIFIED BY';
-      throw new BulkheadError(
-        'BAD_ACCOUNT',
-        `${describePrincipal(user)} has its password in Kerberos or LDAP. ${remedy}`,
-      );
-    }
     // So that somebody can get in while the directory is down.
     if (isExternal) refuseBuiltIn(user);
     const by = resolveIdentified(user.name, identified, context.services.logins);
     return changeAccounts(context, async (tx) => {
       const id = await (ifExists ? findPrincipal : requirePrincipal)(tx, user);
       if (id === undefined) return;
+      if (!isExternal && (isOwn || isPasswordOnly)) await refuseLocalPassword(tx, user, id);
       await refuseSharedPrincipal(tx, user.name, by);
       await identify(tx, id, by);
     });

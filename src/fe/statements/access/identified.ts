@@ -4,6 +4,7 @@ import type { ExternalName } from '../../state/access/external.ts';
 import { canonicalDn, faultOfName } from '../../state/access/ldap/names.ts';
 import type { Logins } from '../../state/access/logins.ts';
 import { hashPassword } from '../../state/access/password.ts';
+import { describePrincipal, type PrincipalName } from '../../state/access/principals.ts';
 
 /** An IDENTIFIED clause: a password, or a method with what followed its AS. */
 export type Identified = string | { method: 'kerberos' | 'ldap'; name: string | null };
@@ -58,4 +59,12 @@ export async function refuseSharedPrincipal(
     .executeTakeFirst();
   if (other)
     throw new BulkheadError('BAD_ACCOUNT', `The principal ${by.name} already identifies the user '${other.name}'`);
+}
+
+/** With a password of their own, users would outlast their leaving the directory. */
+export async function refuseLocalPassword(tx: CatalogTransaction, user: PrincipalName, id: number): Promise<void> {
+  if (!(await tx.selectFrom('external_accounts').select('user_id').where('user_id', '=', id).executeTakeFirst()))
+    return;
+  const remedy = 'Another administrator can give the account a local one with ALTER USER ... IDENTIFIED BY';
+  throw new BulkheadError('BAD_ACCOUNT', `${describePrincipal(user)} has its password in Kerberos or LDAP. ${remedy}`);
 }
