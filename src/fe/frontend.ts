@@ -120,7 +120,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     token: settings.metricsToken,
     mayHaveProxy: settings.consoleHosts !== undefined,
     requireAdmin: async ({ authorization, clientHost }: HttpLogin) =>
-      new Access(await services.logins.authenticateBasic(authorization, clientHost)).require('ADMIN'),
+      new Access(await services.logins.authenticateHttp(authorization, clientHost)).require('ADMIN'),
   };
   const http = createStatusServer(registry, whyNotReady, metricsAccess, tls);
 

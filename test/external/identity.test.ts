@@ -232,7 +232,10 @@ describe('Kerberos', () => {
       // On a busy machine, Chromium may take longer to load Kerberos than the page gives it.
       await waitFor('the login', async () => {
         // The button is gone if the last click has just succeeded.
-        await page.getByRole('button', { name: 'Log in with Kerberos' }).click({ timeout: 5000 }).catch(() => {});
+        await page
+          .getByRole('button', { name: 'Log in with Kerberos' })
+          .click({ timeout: 5000 })
+          .catch(() => {});
         await account.or(refusal).first().waitFor();
         return account.isVisible();
       });

@@ -115,7 +115,7 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
     const { headers, clientHost } = request;
     let login: Promise<Account> | undefined;
     // Once only, since a second look at a Kerberos token would be a replay.
-    const logIn = () => (login ??= services.logins.authenticateBasic(headers.authorization, clientHost));
+    const logIn = () => (login ??= services.logins.authenticateHttp(headers.authorization, clientHost));
     const reply = await takeIfSmall(services, replies, request, logIn);
     if (reply) return reply;
     const account = await logIn();

@@ -5,6 +5,7 @@ import { type StoredJob, updateJob } from '../../catalog/jobs.ts';
 import type { Lake } from '../../query/lake/lake.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { Access } from '../../state/access/access.ts';
+import { suspensionError } from '../../state/access/directory.ts';
 import type { Admission } from '../../state/admission/admission.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
@@ -92,6 +93,7 @@ export class WarmUpJob {
     if (this.#job.owner_id === null) return;
     const owner = directory.current.accounts.get(this.#job.owner_id);
     if (!owner) throw new JobObsoleteError('The user who started the job was dropped');
+    if (owner.suspension?.code === 'UNAVAILABLE') throw suspensionError(owner);
     const access = new Access(owner);
     const groups = cluster.groups.filter(({ id }) => id === this.#spec.target.id || id === this.#spec.source?.id);
     const tables = [

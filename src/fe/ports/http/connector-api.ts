@@ -87,7 +87,7 @@ export function serveConnectors(
           const { headers, ip } = request;
           if (mayBePage(request)) return reply.code(403).send(`${NOT_FOR_PAGES}\n`);
           try {
-            const account = await services.logins.authenticateBasic(headers.authorization, ip);
+            const account = await services.logins.authenticateHttp(headers.authorization, ip);
             const fields = await services.sessions.within(account, ip, (session) =>
               answer(new Client(services, session), request),
             );

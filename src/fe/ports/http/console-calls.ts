@@ -72,7 +72,7 @@ export function routeCalls(scope: FastifyInstance, services: Services): void {
   scope.post('/console/api/kerberosLogin', small, async (request, reply): Promise<ReplyOf<'kerberosLogin'>> => {
     const { authorization = '' } = request.headers;
     if (/^Negotiate /i.test(authorization)) {
-      return admit(await services.logins.authenticateBasic(authorization, request.ip), request, reply);
+      return admit(await services.logins.authenticateHttp(authorization, request.ip), request, reply);
     }
     if (kerberos) reply.header('www-authenticate', 'Negotiate');
     const remedy = "Run kinit, and see that this host is among the browser's trusted ones (AuthServerAllowlist)";

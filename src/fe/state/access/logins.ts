@@ -96,7 +96,7 @@ export class Logins {
   }
 
   /** By an HTTP `authorization` header. `target` is that of a load, which a redirect may have brought. */
-  async authenticateBasic(authorization: string | undefined, clientHost: string, target?: string): Promise<Account> {
+  async authenticateHttp(authorization: string | undefined, clientHost: string, target?: string): Promise<Account> {
     const [, scheme, encoded = ''] = /^(\w+) +(\S+)$/.exec(authorization ?? '') ?? [];
     switch (scheme?.toLowerCase()) {
       case 'basic': {

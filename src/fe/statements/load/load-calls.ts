@@ -109,7 +109,7 @@ export async function answerLoadCall(services: Services, call: Call): Promise<ob
   const answer = action === 'END' ? endAsDoris : action === 'BEGIN' ? begin : endAsStarRocks;
   const own = action === 'END' ? {} : { Label: headers.label ?? '' };
   try {
-    const account = await services.logins.authenticateBasic(headers.authorization, clientHost);
+    const account = await services.logins.authenticateHttp(headers.authorization, clientHost);
     const verb = action === 'END' ? headers.txn_operation?.toUpperCase() : action;
     const sql = `STREAM LOAD ${verb} ${quoteName(database)}.${quoteName(headers.txn_id ?? headers.label ?? '')}`;
     const reply = await services.sessions.within(account, clientHost, (session) =>

@@ -125,7 +125,7 @@ class StreamLoad {
     const { database, table, clientHost, headers } = this.#request;
     const account = await ('logIn' in this.#request
       ? this.#request.logIn()
-      : services.logins.authenticateBasic(headers.authorization, clientHost, loadTarget(this.#request)));
+      : services.logins.authenticateHttp(headers.authorization, clientHost, loadTarget(this.#request)));
     await services.sessions.within(account, clientHost, (session) => {
       const settings = readLoadSettings(this.#options);
       const sql = `STREAM LOAD INTO ${quoteName(database)}.${quoteName(table)}`;

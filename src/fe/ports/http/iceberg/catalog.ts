@@ -144,7 +144,7 @@ export function serveIceberg(services: Services, http: FastifyInstance, settings
       reply.header('cache-control', 'no-store');
       try {
         const basic = await credentialsOf(secrets, new URLSearchParams(`${body}`), headers.authorization);
-        await logins.authenticateBasic(basic, ip);
+        await logins.authenticateHttp(basic, ip);
         return await issueToken(secrets, basic);
       } catch (error) {
         const { code, message } = failureOf(error, reply);
@@ -155,7 +155,7 @@ export function serveIceberg(services: Services, http: FastifyInstance, settings
 
     scope.all(`${PREFIX}/*`, async (request, reply) => {
       const { headers, ip, method } = request;
-      const account = await logins.authenticateBasic(await withoutToken(secrets, headers.authorization), ip);
+      const account = await logins.authenticateHttp(await withoutToken(secrets, headers.authorization), ip);
       const { route, database, name } = routeOf(request);
       const probe = method === 'HEAD' ? route.probe : undefined;
       const sql = `ICEBERG ${route.verb} ${[database, name].filter(Boolean).map(quoteName).join('.')}`.trim();
