@@ -18,6 +18,12 @@ export const MAX_EXPANDED_EXPRESSIONS = 100_000;
 /** Characters in a view's query, which every statement that reads the view parses again. */
 export const MAX_VIEW_LENGTH = 256 * 1024;
 
+/** Characters in the expression of a row policy or a mask, which is parsed again for each plan. */
+export const MAX_POLICY_LENGTH = 16 * 1024;
+
+/** Row policies and masks of one table. Every FE reads them all again when the table changes. */
+export const MAX_POLICIES_PER_TABLE = 5000;
+
 /** Columns of one SELECT; MySQL has the same limit for a table. */
 export const MAX_SELECT_COLUMNS = 4096;
 

@@ -1,13 +1,15 @@
 /** Row policies, column grants and masks, as the users whom they bind meet them. */
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
+import { startFakeS3 } from '../support/fake-s3.ts';
+import { basic, callCatalog } from '../support/iceberg-client.ts';
 import { streamLoad } from '../support/stream-load.ts';
 
 let cluster: TestCluster;
 let made = 0;
 
 beforeAll(async () => {
-  cluster = await startCluster({ backends: ['m', 'm'] });
+  cluster = await startCluster({ backends: ['m', 'm'], frontendFlags: ['--query-history-interval', '3600'] });
   await cluster.query('CREATE DATABASE d; USE d');
 });
 afterAll(() => cluster.stop());
@@ -187,6 +189,9 @@ describe('a row policy', () => {
     await user.fails(`CREATE TABLE twin LIKE ${t}`);
     const audited = `SELECT DISTINCT SCAN_ROWS FROM information_schema.audit_log WHERE \`SQL\` LIKE 'EXPLAIN ANALYZE%'`;
     expect(await user.rows(audited)).toEqual(['null']);
+    await root('CALL flush_audit_log()');
+    const recorded = 'SELECT COUNT(*) > 0, MAX(SCAN_ROWS), MAX(PROFILE) FROM information_schema.query_history';
+    expect(await user.rows(`${recorded} WHERE \`SQL\` LIKE 'EXPLAIN ANALYZE%'`)).toEqual(['1 null null']);
   });
 
   test('holds in a partition that is named, if that tells nothing', async () => {
@@ -348,8 +353,24 @@ describe('a column grant', () => {
     await user.fails(`UPDATE ${t} SET email = ''`, 'you cannot change it');
     await user.run(`UPDATE ${t} SET amount = amount + 1 WHERE id = 1`);
     expect(await rootRows(`SELECT * FROM ${t} WHERE id = 1`)).toEqual(['1 a 11 ann@a.org']);
+    expect((await user.run('SHOW GRANTS'))[0]?.TablePrivs).toBe(
+      `internal.d.${t}: Load_priv,Select_priv(\`amount\`),Select_priv(\`id\`)`,
+    );
+    expect(await user.rows('SELECT COLUMN_NAME FROM information_schema.column_privileges ORDER BY 1')).toEqual([
+      'amount',
+      'id',
+    ]);
     await root(`REVOKE SELECT_PRIV(amount) ON d.${t} FROM ${user.name}`);
     await user.fails(`SELECT amount FROM ${t}`);
+  });
+
+  test("is needed on a key table's sequence to load it", async () => {
+    const t = await table(`UNIQUE KEY (id) PROPERTIES ('function_column.sequence_col' = 'amount')`);
+    const user = await userWith(`SELECT_PRIV(id, tenant), LOAD_PRIV ON d.${t}`);
+    await user.fails(`INSERT INTO ${t} VALUES (1, 'z', 15, '')`, 'SELECT_PRIV(`amount`)');
+    await root(`GRANT SELECT_PRIV(amount) ON d.${t} TO ${user.name}`);
+    await user.run(`INSERT INTO ${t} VALUES (1, 'z', 15, '')`);
+    expect(await user.rows(`SELECT tenant FROM ${t} WHERE id = 1`)).toEqual(['z']);
   });
 
   test('follows its column, and goes with it', async () => {
@@ -469,6 +490,41 @@ describe('writes', () => {
     }
     await user.fails('DROP ROW POLICY own', /Several tables|does not exist/);
     await user.run(`GRANT SELECT_PRIV ON d.${other} TO ROLE writers`);
+  });
+});
+
+describe('what leaves the cluster', () => {
+  test('by an export is filtered and masked', async () => {
+    const { t, user } = await tenantOf();
+    await mask(`${t}.email`, user.name, 'MASK_REDACT');
+    const store = await startFakeS3();
+    onTestFinished(() => store.close());
+    await root(`SET GLOBAL s3_allowed_endpoints = '${store.endpoint}'`);
+    const to = `'s3.endpoint' = '${store.endpoint}', 'use_path_style' = 'true', 's3.access_key' = 'k', 's3.secret_key' = 's', 'format' = 'csv'`;
+    await user.run(`SELECT * FROM ${t} INTO OUTFILE 's3://bucket/a/' PROPERTIES (${to})`);
+    await user.run(`INSERT INTO FILES('path' = 's3://bucket/b/', ${to}) SELECT * FROM ${t}`);
+    await user.run(`EXPORT TABLE ${t} TO 's3://bucket/c/' PROPERTIES (${to})`);
+    await expect.poll(() => user.run('SHOW EXPORT'), { timeout: 60_000 }).toMatchObject([{ State: 'FINISHED' }]);
+    for (const folder of ['a', 'b', 'c']) {
+      const files = [...store.objects].filter(([path]) => path.startsWith(`bucket/${folder}/`));
+      expect(files.map(([, bytes]) => bytes).join('')).toBe('1\ta\t10\txxx@x.xxx\n2\ta\t20\tXx-0@x.xxx\n');
+    }
+  });
+
+  test('by the Iceberg catalog is only a table that its user sees whole', async () => {
+    const { t, user } = await tenantOf();
+    const [open, masked, narrow] = [await table(), await table(), await table()];
+    const columnist = await userWith(`SELECT_PRIV(id) ON d.${narrow}`);
+    await mask(`${masked}.email`, user.name, 'MASK_NULL');
+    await root(`CREATE MATERIALIZED VIEW published BUILD DEFERRED AS SELECT id FROM ${t};
+      REFRESH MATERIALIZED VIEW published WITH SYNC MODE`);
+    const call = (name: string, path: string) =>
+      callCatalog(cluster.frontend, `namespaces/d/tables${path}`, { headers: { authorization: basic(`${name}:`) } });
+    const listed = (await call(user.name, '')).body.identifiers.map(({ name }: { name: string }) => name);
+    expect([open, t, masked, 'published'].filter((name) => listed.includes(name))).toEqual([open]);
+    expect((await call(user.name, `/${open}`)).status).toBe(200);
+    for (const name of [t, masked, 'published']) expect((await call(user.name, `/${name}`)).status, name).toBe(403);
+    expect((await call(columnist.name, `/${narrow}`)).status).toBe(403);
   });
 });
 

@@ -63,6 +63,8 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
       ALTER TABLE d.marked SET ("disable_auto_compaction" = "true");
       CREATE TABLE d.dropped AS SELECT 1 AS n; DROP TABLE d.dropped; CREATE VIEW d.v AS SELECT '🐢 "x"\\n' AS s;
       CREATE USER ann IDENTIFIED BY 'hush'; CREATE TENANT acme; GRANT TENANT acme TO ann; GRANT SELECT_PRIV ON d.* TO ann;
+      CREATE ROW POLICY odd ON d.marked AS RESTRICTIVE TO ann USING (n % 2 = 1);
+      CREATE DATA MASK POLICY blank ON d.v.s TO ROLE acme USING (CONCAT(s, '!'));
       CREATE RESOURCE GROUP etl TO (db = 'd') WITH ('cpu_weight' = '7'); SET GLOBAL disable_auto_compaction = true`);
     const db = open(original);
     const { id } = await db.selectFrom('principals').select('id').where('name', '=', 'ann').executeTakeFirstOrThrow();
@@ -135,7 +137,8 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
 
     expect(await cluster.query('SELECT n FROM d.marked')).toEqual([{ n: 2 }]);
     const ann = await cluster.connect({ user: 'ann', password: 'hush' });
-    expect((await ann.query('SELECT s FROM d.v'))[0]).toEqual([{ s: '🐢 "x"\n' }]);
+    expect((await ann.query('SELECT s FROM d.v'))[0]).toEqual([{ s: '🐢 "x"\n!' }]);
+    expect(await cluster.query('SHOW ROW POLICY FOR ann')).toMatchObject([{ WherePredicate: 'n % 2 = 1' }]);
     expect(JSON.stringify(await cluster.query('SHOW GRANTS FOR ann')).match(/table_\d+/g)).toHaveLength(GRANTS);
     expect(JSON.stringify(await cluster.query('SHOW RESOURCE GROUPS ALL'))).toMatch(/acme.*etl|etl.*acme/);
   });

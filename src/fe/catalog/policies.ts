@@ -2,9 +2,12 @@
  * Row policies and masks. They name their table and columns by id, and are read with its definition, so no statement
  * sees one without the other. Each function runs in a write that changes the topic of the databases.
  */
+import { sql } from 'kysely';
 import { BulkheadError, invalid } from '../../common/errors.ts';
 
-import { type Formula, familyOf } from '../sql/guard.ts';
+import { MAX_POLICIES_PER_TABLE } from '../../common/limits.ts';
+import { familyOf } from '../sql/binder/formula.ts';
+import type { Formula } from '../sql/guard.ts';
 import { boundType } from '../sql/typing/column-type.ts';
 import type { CatalogTransaction } from './catalog.ts';
 import { perStatement } from './per-statement.ts';
@@ -13,7 +16,6 @@ import { sealViews, unsealViews } from './seals.ts';
 import { findColumn, type Policy, type PolicyRule, type TableColumn, type TableDefinition } from './table.ts';
 import { policiesOf, reviseTables } from './table-directory.ts';
 
-const MAX_POLICIES_PER_TABLE = 5000;
 export const POLICY_NOUNS = { row: 'Row policy', mask: 'Data mask policy' } as const;
 
 interface Holder {
@@ -71,25 +73,33 @@ const byName = (from: Holder, to: readonly TableColumn[]) => (fieldId: number) =
 const byId = (columns: readonly TableColumn[]) => (fieldId: number) =>
   columns.find((column) => column.fieldId === fieldId);
 
-/** False if the principal has one of that kind and name on the table already. */
+/** False if the principal has one of that kind and name on the table already. The table's copies become its own. */
 export async function addPolicy(
   tx: CatalogTransaction,
   tableId: number,
   draft: PolicyRule & Pick<Policy, 'name' | 'principalId'>,
 ): Promise<boolean> {
-  const table = await holderOf(tx, tableId);
-  const isNamesake = ({ kind, name, principalId }: Policy): boolean =>
-    kind === draft.kind && name === draft.name && principalId === draft.principalId;
-  if (table.policies.some(isNamesake)) return false;
-  if (table.policies.length >= MAX_POLICIES_PER_TABLE) {
+  const { name, kind, principalId: principal_id } = draft;
+  const own = tx.selectFrom('policies').where('table_id', '=', tableId);
+  const namesakes = await own
+    .select('definition')
+    .where((where) => where.and({ name, principal_id }))
+    .execute();
+  if (namesakes.some(({ definition }) => JSON.parse(definition).kind === kind)) return false;
+  const { count } = await own.select(sql<number>`count(*)`.as('count')).executeTakeFirstOrThrow();
+  if (count >= MAX_POLICIES_PER_TABLE) {
     throw new BulkheadError('LIMIT_EXCEEDED', `A table has at most ${MAX_POLICIES_PER_TABLE} policies`);
   }
-  const policy = { ...draft, id: await nextId(tx) };
-  if (table.policies.some(({ isCopy }) => isCopy)) {
-    await replaceAll(tx, tableId, [...table.policies.map((one) => ({ ...one, isCopy: undefined })), policy]);
-    return true;
+  // Either all of a table's are copies or none is.
+  const sample = await own.select('definition').limit(1).executeTakeFirst();
+  if (sample && JSON.parse(sample.definition).isCopy) {
+    await replaceAll(
+      tx,
+      tableId,
+      (await policiesOf(tx, tableId)).map((copy) => ({ ...copy, isCopy: undefined })),
+    );
   }
-  await insert(tx, tableId, [policy]);
+  await insert(tx, tableId, [{ ...draft, id: await nextId(tx) }]);
   await reviseTables(tx, [tableId]);
   await sealViews(tx, tableId);
   return true;

@@ -1,6 +1,5 @@
 import type { Type } from '../../common/types.ts';
-import type { Formula } from '../sql/guard.ts';
-import type { MaskName } from '../sql/masks.ts';
+import type { Formula, MaskName } from '../sql/guard.ts';
 
 export interface TableColumn {
   name: string;

@@ -1,9 +1,4 @@
 /** What policies and column grants leave of a table for one reader. It is plain data, so kept plans can compare it. */
-import { type Type, typeName } from '../../common/types.ts';
-import type { MaskName } from './masks.ts';
-import { addressVersion } from './typing/addresses.ts';
-import { isJson } from './typing/json-value.ts';
-import { isInteger } from './typing/kinds.ts';
 
 /** An expression over one row of a table. Nothing that its reader can set has a say in it. */
 export interface Formula {
@@ -13,13 +8,8 @@ export interface Formula {
   inputs: { name: string; fieldId: number; family: string }[];
 }
 
-/** A formula keeps its meaning while each column stays within its family. */
-export function familyOf(bound: Type): string {
-  if (isInteger(bound)) return 'an integer';
-  if (bound.kind === 'DECIMAL') return 'DECIMAL';
-  const version = addressVersion(bound);
-  return version ? `IPV${version}` : isJson(bound) ? 'JSON' : typeName(bound);
-}
+export type MaskName =
+  `MASK_${'REDACT' | 'SHOW_LAST_4' | 'SHOW_FIRST_4' | 'HASH' | 'DATE_SHOW_YEAR' | 'DEFAULT' | 'NULL' | 'NONE'}`;
 
 export type Mask = Exclude<MaskName, 'MASK_NONE'> | Formula;
 

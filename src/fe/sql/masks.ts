@@ -1,5 +1,6 @@
 /** Doris's kinds of mask. */
 import { isPacked, type Type } from '../../common/types.ts';
+import type { MaskName } from './guard.ts';
 import { isAddress } from './typing/addresses.ts';
 import { isJson } from './typing/json-value.ts';
 import { hasDate, isNumeric, isText } from './typing/kinds.ts';
@@ -22,7 +23,7 @@ function defaultFor(type: Type): string {
   return isText(type) && !isJson(type) && !isAddress(type) ? "''" : 'NULL';
 }
 
-const KINDS = {
+export const MASKS: Record<MaskName, MaskKind> = {
   MASK_REDACT: ofText("REGEXP_REPLACE(MASK($, 'X', 'x', '0'), '[^[:ascii:]]', 'x')"),
   MASK_SHOW_LAST_4: ofText("LPAD(RIGHT($, 4), CHAR_LENGTH($), 'X')"),
   MASK_SHOW_FIRST_4: ofText("RPAD(LEFT($, 4), CHAR_LENGTH($), 'X')"),
@@ -31,8 +32,4 @@ const KINDS = {
   MASK_DEFAULT: { sqlFor: defaultFor },
   MASK_NULL: { sqlFor: () => 'NULL' },
   MASK_NONE: { sqlFor: () => 'c' },
-} satisfies Record<string, MaskKind>;
-
-export type MaskName = keyof typeof KINDS;
-
-export const MASKS: Record<MaskName, MaskKind> = KINDS;
+};

@@ -1,5 +1,6 @@
 /** What a user whom policies bind may write. */
 import { BulkheadError } from '../../common/errors.ts';
+import { columnPrivilege } from '../catalog/dependents.ts';
 import type { Table } from '../catalog/table.ts';
 import { keyColumnsOf, replacesRows, sequenceOf } from '../catalog/table-key.ts';
 import type { Restriction } from '../sql/guard.ts';
@@ -8,8 +9,15 @@ import type { Merging } from './keys/staging.ts';
 
 /** Writes may share a plan only if this is the same for them. */
 export function checkKeyOf(table: Table, access: Access): string {
-  if (!access.restrictionOn(table)) return '';
+  if (!access.isRestricted(table)) return '';
   return `${access.account.id}:${access.policiesOn(table).map(({ id }) => id)}`;
+}
+
+/** Whether a row takes the stored one's place tells how their sequences, or their `merge_condition`s, compare. */
+export function requireReadableOrder(table: Table, access: Access, { condition }: Merging): void {
+  for (const column of [condition, sequenceOf(table)]) {
+    if (column) access.require(columnPrivilege(column.name), table.database, table.name);
+  }
 }
 
 /** A row that is merged by its key meets the stored one, whether or not its writer may see that. */

@@ -30,7 +30,7 @@ import { completedRows, completesRows } from './complete-rows.ts';
 import { type Merging, mergingOf, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
-import { requireSafeMerge } from './row-policy.ts';
+import { requireReadableOrder, requireSafeMerge } from './row-policy.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -138,10 +138,13 @@ function rowsOfValues({ sources }: QueryPlan): number {
 
 function completed(table: Table, rows: RowsToWrite, execution: Execution): RowsToWrite {
   if (rows.onlyDeletes || rows.inBackground) return rows;
-  const restriction = rows.wereChecked || table.materialized ? undefined : execution.access.restrictionOn(table);
-  if (!restriction && !completesRows(table)) return rows;
+  const { access } = execution;
+  const isChecked = !rows.wereChecked && !table.materialized && access.isRestricted(table);
+  if (!isChecked && !completesRows(table)) return rows;
+  const restriction = isChecked ? access.restrictionOn(table) : undefined;
   const merging = table.key && !rows.isMerged ? mergingOf(table, rows, execution.variables) : undefined;
   if (restriction && merging) requireSafeMerge(table, restriction, merging);
+  if (merging && access.hasOnlyColumns(table.database, table.name)) requireReadableOrder(table, access, merging);
   return { ...rows, ...completedRows(table, { ...rows, merging, restriction }, expressionContext(execution)) };
 }
 

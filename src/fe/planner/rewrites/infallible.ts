@@ -81,8 +81,12 @@ const DISCREET = new Set(
   [
     'concat concat_ws lpad rpad repeat space replace insert sub_replace sub_replace_as_many hex to_base64',
     'mask mask_first_n mask_last_n round truncate floor ceil pow exp to_float',
+    'split_by_string url_encode encrypt struct_field element_bytes make_list make_map nested_text nested_json',
   ].flatMap((names) => names.split(' ')),
 );
+
+/** Of these families, only the check of a JSON path that is no constant quotes its argument. */
+const DISCREET_FAMILIES = /^(array|bitmap|hll|map|st|json(?!_path))_/;
 
 /** The name of a function that is given a column, and is not known to keep it out of its errors. */
 export function quotingCallIn(scalar: Scalar): string | undefined {
@@ -91,7 +95,9 @@ export function quotingCallIn(scalar: Scalar): string | undefined {
   const { name, args, body } = scalar;
   if (body) return quotingCallIn(body);
   const hasFixedPattern = name.startsWith('regexp_replace') && args.slice(1).every(({ kind }) => kind === 'literal');
-  return hasFixedPattern || DISCREET.has(name) || isInfallibleCall(scalar) ? undefined : name;
+  return hasFixedPattern || DISCREET.has(name) || DISCREET_FAMILIES.test(name) || isInfallibleCall(scalar)
+    ? undefined
+    : name;
 }
 
 /** Gives a test of whether an expression over `input` cannot fail, even with the definitions of its columns put in. */

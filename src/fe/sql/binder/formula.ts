@@ -1,15 +1,19 @@
 /** Binds the expressions of policies, apart from the statement that they apply to. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
+import { type Type, typeName } from '../../../common/types.ts';
 import type { Expression } from '../ast.ts';
 import type { ExpressionContext } from '../bind-context.ts';
-import { type Formula, familyOf, type Mask, type Restriction } from '../guard.ts';
+import type { Formula, Mask, Restriction } from '../guard.ts';
 import { MASKS } from '../masks.ts';
 import { parseExpressions } from '../parse.ts';
 import type { Scalar } from '../relation.ts';
 import { replaceScalar } from '../tree.ts';
+import { addressVersion } from '../typing/addresses.ts';
 import { and, or } from '../typing/build.ts';
 import { castTo } from '../typing/cast.ts';
 import { asBoolean } from '../typing/conditional.ts';
+import { isJson } from '../typing/json-value.ts';
+import { isInteger } from '../typing/kinds.ts';
 import { isNullLiteral, literal } from '../typing/literals.ts';
 import { Statement } from './environment.ts';
 import { bindExpression } from './expression.ts';
@@ -26,6 +30,14 @@ export type StoredValues = (fieldId: number) => Scalar | undefined;
 
 /** Above the ids that a lambda's parameters take. */
 const FIRST_INPUT_ID = 2 ** 30;
+
+/** A formula keeps its meaning while each column stays within its family. */
+export function familyOf(bound: Type): string {
+  if (isInteger(bound)) return 'an integer';
+  if (bound.kind === 'DECIMAL') return 'DECIMAL';
+  const version = addressVersion(bound);
+  return version ? `IPV${version}` : isJson(bound) ? 'JSON' : typeName(bound);
+}
 
 function contextOf({ account, clock }: Subject, timeZone: string): ExpressionContext {
   const refuse = (): never => {

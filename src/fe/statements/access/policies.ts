@@ -1,14 +1,15 @@
 /** CREATE and DROP of row policies and masks. */
 import { BulkheadError, invalid } from '../../../common/errors.ts';
+import { MAX_POLICY_LENGTH } from '../../../common/limits.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { addPolicy, dropPolicies, POLICY_NOUNS } from '../../catalog/policies.ts';
 import type { Policy, PolicyRule, Table } from '../../catalog/table.ts';
 import { quotingCallIn } from '../../planner/rewrites/infallible.ts';
 import { everyPart, isVolatile } from '../../planner/scalars.ts';
 import type { TableName } from '../../sql/ast.ts';
-import { bindText } from '../../sql/binder/formula.ts';
-import { type Formula, familyOf } from '../../sql/guard.ts';
-import { MASKS, type MaskName } from '../../sql/masks.ts';
+import { bindText, familyOf } from '../../sql/binder/formula.ts';
+import type { Formula, MaskName } from '../../sql/guard.ts';
+import { MASKS } from '../../sql/masks.ts';
 import { checkName } from '../../sql/names.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { boundType } from '../../sql/typing/column-type.ts';
@@ -49,7 +50,6 @@ type PolicyStatement =
   | Drop
   | ShowPolicies;
 
-const MAX_POLICY_LENGTH = 16 * 1024;
 const MAX_LEVEL = 2 ** 31 - 1;
 
 function managedTable({ database: named, name }: TableName, context: StatementContext): Table {

@@ -1,5 +1,6 @@
+import { grantedColumn } from '../../catalog/dependents.ts';
 import { bareDatabase, catalogOf, OWN_CATALOG } from '../../sql/catalog-names.ts';
-import { type Account, ALL, type Grant, grantsOf, quoteAccount } from '../../state/access/directory.ts';
+import { type Account, ALL, type Grant, grantsOf, privilegeSql, quoteAccount } from '../../state/access/directory.ts';
 import { type PrincipalName, unknownPrincipal } from '../../state/access/principals.ts';
 import type { StatementContext, StatementFamily } from '../context.ts';
 import { type Cell, listing, type StatementResult } from '../result.ts';
@@ -32,7 +33,7 @@ function privilegeCells(grants: readonly Grant[]): Cell[] {
     const byLabel = new Map<string, Set<string>>();
     for (const grant of grants) {
       const [place, label] = placeOf(grant);
-      const spelled = `${grant.privilege[0]}${grant.privilege.slice(1).toLowerCase()}_priv`;
+      const spelled = privilegeSql(grant.privilege).replace(/(?<=^.)\w+/, (rest) => rest.toLowerCase());
       if (place === heading) byLabel.set(label, (byLabel.get(label) ?? new Set<string>()).add(spelled));
     }
     const entries = [...byLabel].map(([label, privileges]) => label + [...privileges].sort().join());
@@ -77,10 +78,10 @@ export const showGrantsStatements: StatementFamily<ShowGrantsStatement> = {
   },
 };
 
-/** The grants that name `levels` of a database and a table. */
+/** The grants that name `levels` of a database, a table and a column. */
 function privileges(levels: number): SystemTable {
-  const namesOf = ({ object, member }: Grant): string[] =>
-    [bareDatabase(object) ?? '', member].filter((name) => name !== ALL);
+  const namesOf = ({ object, member, privilege }: Grant): string[] =>
+    [bareDatabase(object) ?? '', member].filter((name) => name !== ALL).concat(grantedColumn(privilege) ?? []);
   const rows = (context: StatementContext): string[][] =>
     visibleAccounts(context).flatMap((account) =>
       grantsOf(account)
@@ -89,11 +90,11 @@ function privileges(levels: number): SystemTable {
           quoteAccount(account),
           catalogOf(grant.object) ?? 'def',
           ...namesOf(grant),
-          grant.privilege,
+          grantedColumn(grant.privilege) === undefined ? grant.privilege : 'SELECT',
           'NO',
         ]),
     );
-  const names = ['TABLE_SCHEMA', 'TABLE_NAME'].slice(0, levels);
+  const names = ['TABLE_SCHEMA', 'TABLE_NAME', 'COLUMN_NAME'].slice(0, levels);
   return { columns: ['GRANTEE', 'TABLE_CATALOG', ...names, 'PRIVILEGE_TYPE', 'IS_GRANTABLE'], rows };
 }
 
@@ -101,5 +102,6 @@ export const PRIVILEGE_TABLES: Record<string, SystemTable> = {
   user_privileges: privileges(0),
   schema_privileges: privileges(1),
   table_privileges: privileges(2),
+  column_privileges: privileges(3),
   role_privileges: ROLE_PRIVILEGES,
 };

@@ -8,7 +8,7 @@ import { bindQuery } from '../../sql/binder/bind.ts';
 import type { StatementContext } from '../context.ts';
 import { describeOutcome, type ExplainMode } from './explain-query.ts';
 
-const HEADING = 'A policy applies, so this is the plan for empty tables';
+const HEADING = 'Some data is hidden from you, so this is the plan for empty tables';
 
 function emptied(table: ResolvedTable): ResolvedTable {
   if (table.kind === 'listing') return table;
