@@ -14,6 +14,8 @@ export interface Traffic {
   isPrepared: boolean;
   /** It ends after this many queries, if that comes first. */
   count?: number;
+  /** Root by default. Any other has the same password. */
+  user?: string;
 }
 
 export interface Sample {
@@ -35,7 +37,7 @@ export async function sysbench(server: Server, traffic: Traffic, seconds: number
   const flags = {
     'mysql-host': '127.0.0.1',
     'mysql-port': server.port,
-    'mysql-user': 'root',
+    'mysql-user': traffic.user ?? 'root',
     'mysql-password': server.password,
     'mysql-db': 'serving',
     'mysql-ignore-errors': 0,

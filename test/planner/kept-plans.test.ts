@@ -80,6 +80,32 @@ test('a join is planned again for another range, or once a table has doubled', a
   expect(await planned([[tagged('a')], [tagged('b')], [tagged('b'), withFiles(30)]])).toEqual([true, false, true]);
 });
 
+test('each of many users with a row policy keeps a plan, beside those who have none', async () => {
+  const shapes = new Shapes();
+  const granted = new Set(FACT.columns.map(({ fieldId }) => fieldId));
+  const inputs = [
+    { name: 'id', fieldId: FACT.columns.find(({ name }) => name === 'id').fieldId, family: 'an integer' },
+  ];
+  const isPlanned = async (tenant: number, id: number): Promise<boolean> => {
+    const [{ statement, literals = [] }] = shapes.parse(`SELECT tag FROM fact WHERE id = ${id}`, '');
+    const [account, restrictive] = [`${tenant}`, [{ sql: `id % 50 = ${tenant}`, timeZone: 'UTC', inputs }]];
+    const guard = { granted, restrictions: [{ account, restrictive, permissive: [], masks: new Map() }] };
+    const tables = new Map([[FACT.name, { kind: 'stored', source: FACT, ...(tenant > 0 && { guard }) }]]);
+    const context = { ...contextOver(tables), currentUser: account, parameters: literals };
+    let isNew = false;
+    const kept = await shapes.plans.plan(statement.query, context, [], async (names) => {
+      isNew = true;
+      return plan(await bindQuery(statement.query, names), { minDividedRows: 1 }, async () => []);
+    });
+    expect(/% 50\) = (\d+)/.exec(shown(kept))?.[1] ?? '0').toBe(account);
+    expect(shown(kept)).toContain('splits: 1 of');
+    return isNew;
+  };
+  await isPlanned(0, 1);
+  for (let tenant = 0; tenant < 20; tenant++) expect(await isPlanned(tenant, 2)).toBe(true);
+  for (let tenant = 0; tenant < 20; tenant++) expect(await isPlanned(tenant, 5_555_555)).toBe(false);
+});
+
 test('a large plan is not kept, and all are forgotten once they add up', async () => {
   const shapes = new Shapes();
   const isPlanned = async (shape: number, length: number): Promise<boolean> => {

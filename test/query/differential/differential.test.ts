@@ -7,23 +7,13 @@ import { Oracle } from '../oracle.ts';
 import { connectAs, queryLines, VARIANTS } from '../variants.ts';
 import { makeQuery } from './queries.ts';
 import { Random } from './random.ts';
-import { type GeneratedTable, makeTables } from './tables.ts';
+import { createTable, makeTables } from './tables.ts';
 
 const QUERIES_PER_SEED = 100;
 const PLAIN = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 21 });
 const OVERFLOW = ['overflow'];
 
 const cluster = useSharedCluster();
-
-function createTable(oracle: Oracle, { name, columns, files }: GeneratedTable) {
-  let end = 0;
-  const parts = files.map((rows) => {
-    end += rows;
-    return `rowid >= ${end - rows} AND rowid < ${end}`;
-  });
-  const rows = `SELECT ${columns.map((column) => column.value)} FROM range(${end}) rows(i)`;
-  return oracle.createTable(name, Object.fromEntries(columns.map((column) => [column.name, column.type])), rows, parts);
-}
 
 /** A result and a cast to text switch to exponents at different sizes, and a group of zeros may have either sign. */
 function plainNumbers(line: string): string {

@@ -1,5 +1,6 @@
 /** Random tables, as DuckDB expressions of the row number `i`. */
 import { formatExact } from '../../../src/fe/sql/typing/literals.ts';
+import type { Oracle } from '../oracle.ts';
 import type { Random } from './random.ts';
 
 export type Family = 'boolean' | 'exact' | 'real' | 'string' | 'date' | 'datetime';
@@ -147,4 +148,14 @@ export function makeTables(random: Random): Record<'wide' | 'tall' | 'dim', Gene
     tall: makeTable('tall', [140_000, 9000, 70], some(5), random),
     dim: makeTable('dim', [25, 15], some(8), random),
   };
+}
+
+export function createTable(oracle: Oracle, { name, columns, files }: GeneratedTable) {
+  let end = 0;
+  const parts = files.map((rows) => {
+    end += rows;
+    return `rowid >= ${end - rows} AND rowid < ${end}`;
+  });
+  const rows = `SELECT ${columns.map((column) => column.value)} FROM range(${end}) rows(i)`;
+  return oracle.createTable(name, Object.fromEntries(columns.map((column) => [column.name, column.type])), rows, parts);
 }
