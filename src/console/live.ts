@@ -33,7 +33,7 @@ export interface Live {
   failure?: Failure;
 }
 
-function viewOf(reply: ViewReply): View {
+export function viewOf(reply: ViewReply): View {
   if ('failure' in reply) return { rows: [], failure: reply.failure };
   const rowOf = (values: (string | null)[]): Row =>
     Object.fromEntries(reply.columns.map(({ name }, index) => [name, values[index] ?? '']));

@@ -9,6 +9,7 @@ import { CachePage } from './pages/cache.tsx';
 import { ClusterPage } from './pages/cluster.tsx';
 import { LoadsPage } from './pages/loads.tsx';
 import { QueriesPage } from './pages/queries.tsx';
+import { TablesPage } from './pages/tables.tsx';
 import { TenantsPage } from './pages/tenants.tsx';
 import { WorkloadPage } from './pages/workload.tsx';
 import { Problem } from './parts/notes.tsx';
@@ -29,8 +30,9 @@ const HOME: Page = {
 const SQL: Page = { title: 'SQL', views: [] };
 const PAGES: Page[] = [
   HOME,
-  { title: 'Queries', views: ['queries'], Content: QueriesPage },
-  { title: 'Loads', views: ['routineLoads'], Content: LoadsPage },
+  { title: 'Queries', views: ['queries', 'recentQueries'], Content: QueriesPage },
+  { title: 'Tables', views: ['databases'], Content: TablesPage },
+  { title: 'Loads and jobs', views: ['routineLoads', 'scheduledJobs', 'brokerLoads', 'exports'], Content: LoadsPage },
   { title: 'Cluster', views: ['computeGroups', 'backends'], Content: ClusterPage },
   { title: 'Cache', views: ['cache', 'warmUpJobs', 'computeGroups'], Content: CachePage },
   {
@@ -41,7 +43,7 @@ const PAGES: Page[] = [
   SQL,
 ];
 
-const hashOf = ({ title }: Page): string => `#${title.toLowerCase()}`;
+const hashOf = ({ title }: Page): string => `#${title.toLowerCase().split(' ')[0]}`;
 
 const pageInAddress = (): Page => PAGES.find((page) => hashOf(page) === location.hash) ?? HOME;
 

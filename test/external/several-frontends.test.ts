@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type FrontendProcess, startCluster, type TestCluster } from '../support/cluster.ts';
+import { type FrontendProcess, ROOT_PASSWORD, startCluster, type TestCluster } from '../support/cluster.ts';
+import { ConsoleClient } from '../support/console-client.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { createNumbers, runningFragments, stallQuery } from '../support/stalled-query.ts';
 import { waitFor } from '../support/wait.ts';
@@ -12,7 +13,7 @@ beforeAll(async () => {
   postgres = await startPostgres();
   cluster = await startCluster({
     backends: ['g'],
-    frontendFlags: ['--catalog', await postgres.createDatabase('shared')],
+    frontendFlags: ['--catalog', await postgres.createDatabase('shared'), '--query-history-interval', '3600'],
   });
   second = await cluster.addFrontend();
   await createNumbers(cluster);
@@ -72,6 +73,41 @@ test('a query on one FE is listed and killed from the other', async () => {
   await expect((await cluster.connect({ user: 'ann' })).query(`KILL ${client.threadId}`)).rejects.toThrow('Unknown');
   await cluster.query(`KILL QUERY '${listed?.QueryId}'`);
   await expect(running.finish()).rejects.toMatchObject({ errno: 1317 });
+});
+
+test("one FE's console lists, profiles and kills a query that runs on the other, and then finds it in the history", async () => {
+  const client = await onSecond('ann');
+  await cluster.query('GRANT SELECT_PRIV ON my_db.* TO ann; CREATE USER bea');
+  const running = await stallQuery(client, '/*+ SET_VAR(auto_profile_threshold_ms = 0) */');
+  const [root, bea] = [new ConsoleClient(cluster.frontend.httpUrl), new ConsoleClient(cluster.frontend.httpUrl)];
+  await Promise.all([root.logIn('root', ROOT_PASSWORD), bea.logIn('bea')]);
+  const [{ QUERY_ID, ...listed }] = await root.view('queries');
+  expect(listed).toMatchObject({ USER: 'ann', FRONTEND_INSTANCE: second.address });
+  const [profile, kill] = [`SHOW QUERY PROFILE '${QUERY_ID}'`, `KILL QUERY '${QUERY_ID}'`];
+  const operators = async () => JSON.stringify((await root.sql(profile, 'form')).results[0].table.rows);
+  expect(await operators()).toMatch(/Join.*RUNNING/);
+
+  expect(await bea.view('queries')).toEqual([]);
+  for (const sql of [profile, kill]) expect((await bea.sql(sql, 'form')).failure).toBeDefined();
+  expect((await root.sql(kill, 'form')).failure).toBeUndefined();
+  await expect(running.finish()).rejects.toMatchObject({ errno: 1317 });
+
+  const ended = async (viewer: ConsoleClient) =>
+    (await viewer.view('recentQueries')).find((row: { QUERY_ID: string }) => row.QUERY_ID === QUERY_ID);
+  expect(await waitFor('its record', () => ended(root))).toMatchObject({ OUTCOME: 'CANCELLED', HAS_PROFILE: '1' });
+  expect(await ended(bea)).toBeUndefined();
+  expect(await operators()).toMatch(/Join.*ENDED/);
+  expect(await root.view('brokerLoads')).toEqual([]);
+
+  await cluster.query('CALL flush_audit_log()');
+  const stored = `SELECT user, frontend FROM information_schema.query_history
+    WHERE query_id = '${QUERY_ID}' OR \`sql\` = "${kill}" ORDER BY user`;
+  expect((await client.query(stored))[0]).toEqual([['ann', second.address]]);
+  expect((await cluster.query(stored)).map(Object.values)).toEqual([
+    ['ann', second.address],
+    ['bea', cluster.frontend.address],
+    ['root', cluster.frontend.address],
+  ]);
 });
 
 test('two FEs make and expire the same partitions, and do each once', async () => {

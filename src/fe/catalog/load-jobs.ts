@@ -170,6 +170,10 @@ export interface JobFilter {
   limit: number;
 }
 
+function jobOf(row: JobRow): Job {
+  return { ...row, description: JSON.parse(row.description), progress: JSON.parse(row.progress) };
+}
+
 /** The latest `limit` of them, oldest first. */
 export async function listJobs(
   tx: CatalogTransaction,
@@ -189,7 +193,24 @@ export async function listJobs(
     .orderBy('id', 'desc')
     .limit(limit)
     .execute();
-  return rows
-    .reverse()
-    .map((row) => ({ ...row, description: JSON.parse(row.description), progress: JSON.parse(row.progress) }));
+  return rows.reverse().map(jobOf);
+}
+
+/** Of every database: the latest `limit`, newest first. */
+export async function latestBrokerLoads(
+  tx: CatalogTransaction,
+  { owners, limit }: Pick<JobFilter, 'owners' | 'limit'>,
+): Promise<(Job & { database: string })[]> {
+  const rows = await tx
+    .selectFrom('load_jobs')
+    .innerJoin('databases', 'databases.id', 'load_jobs.database_id')
+    .selectAll('load_jobs')
+    .select('databases.name as database')
+    // Not a parameter, or the index of these loads would go unused.
+    .where('type', '=', sql.lit('BROKER'))
+    .$if(owners !== undefined, (query) => query.where('owner_id', 'in', owners as number[]))
+    .orderBy('load_jobs.id', 'desc')
+    .limit(limit)
+    .execute();
+  return rows.map((row) => ({ ...jobOf(row), database: row.database }));
 }

@@ -23,6 +23,7 @@ import * as published from './migrations/210-published.ts';
 import * as outsideCatalogs from './migrations/220-outside-catalogs.ts';
 import * as identity from './migrations/250-identity.ts';
 import * as policies from './migrations/260-policies.ts';
+import * as brokerLoads from './migrations/270-broker-loads.ts';
 import { markChanged } from './revisions.ts';
 import type { CatalogSchema } from './schema.ts';
 
@@ -51,6 +52,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '220-outside-catalogs': outsideCatalogs,
   '250-identity': identity,
   '260-policies': policies,
+  '270-broker-loads': brokerLoads,
 };
 
 /** Changed by every migration, so that FEs which are already running notice. */

@@ -15,6 +15,7 @@ import { exportStatements } from './export/statements.ts';
 import { HISTORY_TABLES } from './history/history.ts';
 import { historyStatements } from './history/statements.ts';
 import { lakeStatements } from './lake/statements.ts';
+import { LOAD_TABLES } from './load/show-load.ts';
 import { writeStatements } from './load/statements.ts';
 import { PARTITION_TABLES } from './partitions/show.ts';
 import { partitionStatements } from './partitions/statements.ts';
@@ -86,6 +87,7 @@ export const SYSTEM_TABLES: Record<string, SystemTable | SystemView> = {
   ...EXPORT_TABLES,
   ...HISTORY_TABLES,
   ...HISTORY_VIEWS,
+  ...LOAD_TABLES,
   ...PARTITION_TABLES,
   ...PRIVILEGE_TABLES,
   ...PROCESS_TABLES,

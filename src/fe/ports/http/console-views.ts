@@ -1,6 +1,7 @@
 /** Runs the statements that the console repeats. */
 import { VIEWS, type ViewName, type ViewReply } from '../../../common/console-api.ts';
 import { CONSOLE_VIEW } from '../../../common/limits.ts';
+import { inTurns } from '../../../common/take-turns.ts';
 import type { Parsed, Statement } from '../../query/shapes.ts';
 import { parseScript } from '../../sql/parse.ts';
 import type { Client } from '../../statements/client.ts';
@@ -20,7 +21,8 @@ async function list(sql: string, context: StatementContext): Promise<Listing> {
   if (tableName) {
     const table = systemTable(context, tableName) as SystemTable;
     const rows: Cell[][] = [];
-    for await (const row of await table.rows(context, { reads: () => true, admits: () => true })) rows.push(row);
+    for await (const row of inTurns(await table.rows(context, { reads: () => true, admits: () => true })))
+      rows.push(row);
     return { kind: 'rows', columns: columnsOf(table), rows };
   }
   const { statement } = parseScript<Statement>(sql)[0] as Parsed;

@@ -1,10 +1,14 @@
 import { invalid } from '../../../common/errors.ts';
 import { matchesLike } from '../../../common/like.ts';
 import { MAX_LISTED_LOADS } from '../../../common/limits.ts';
-import { cancelJobs, type Job, listJobs } from '../../catalog/load-jobs.ts';
+import { cancelJobs, type Job, latestBrokerLoads, listJobs } from '../../catalog/load-jobs.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
 import { type Cell, integerColumn, listing, type StatementResult } from '../result.ts';
 import { type Paging, pageOf, showTime } from '../show-filter.ts';
+import { type SystemTable, systemColumns } from '../system-table.ts';
+
+/** The console reads them every few seconds. SHOW LOAD has more. */
+const LATEST_BROKER_LOADS = 200;
 
 interface JobSelection {
   database: string | null;
@@ -92,3 +96,22 @@ export async function cancelLoad(statement: CancelLoadStatement, context: Statem
   if (cancelled.length === 0) throw invalid('No running load that you may cancel matches; see SHOW LOAD');
   return { kind: 'ok', affectedRows: cancelled.length };
 }
+
+export const LOAD_TABLES: Record<string, SystemTable> = {
+  broker_loads: {
+    columns: systemColumns(`JOB_ID:BIGINT LABEL DB_NAME TABLE_NAMES USER STATE PROGRESS:BIGINT CREATE_TIME:DATETIME
+      FINISH_TIME:DATETIME LOADED_ROWS:BIGINT BAD_ROWS:BIGINT ERROR_MSG`),
+    async rows(context) {
+      const { access, services } = context;
+      const filter = { owners: access.ownersIn(services.directory.current), limit: LATEST_BROKER_LOADS };
+      const jobs = await services.catalog.read((tx) => latestBrokerLoads(tx, filter));
+      return jobs
+        .filter(({ database }) => access.canSee(database))
+        .map(({ description, progress, ...job }) => [
+          ...[job.id, job.label, job.database, description.tables.join(', '), description.user, job.state],
+          ...[progress.percent, showTime(context, job.created_at_ms), showTime(context, job.ended_at_ms)],
+          ...[progress.loadedRows, progress.badRows, job.error],
+        ]);
+    },
+  },
+};

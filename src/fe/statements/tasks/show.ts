@@ -157,6 +157,7 @@ const runTime =
   (column: 'created_at_ms' | 'started_at_ms' | 'finished_at_ms'): Field =>
   ({ run, context }) =>
     showTime(context, run?.[column]);
+const nextRun: Field = ({ progress, context }) => showTime(context, progress.isPaused ? null : progress.dueAtMs);
 const refreshed: Field = (entry) => JSON.stringify(outcomeOf(entry).partitions ?? []);
 const progress: Field = ({ run }) => (run?.status === 'SUCCESS' ? '100%' : '0%');
 
@@ -285,8 +286,25 @@ export const TASK_TABLES: Record<string, SystemTable> = {
       PROPERTIES: properties,
       CREATOR: owner,
       STATE: ({ stored, progress }) => (isActive(stored) ? (progress.isPaused ? 'PAUSE' : 'ACTIVE') : 'FINISHED'),
-      'NEXT_RUN_TIME:DATETIME': ({ progress, context }) =>
-        showTime(context, progress.isPaused ? null : progress.dueAtMs),
+      'NEXT_RUN_TIME:DATETIME': nextRun,
+    },
+    { kind: 'all' },
+  ),
+  // Unlike `materialized_views`, it binds no view's query, so the console can poll it.
+  scheduled_jobs: tableOf(
+    {
+      'JOB_ID:BIGINT': id,
+      KIND: ({ view }) => (view ? 'MATERIALIZED VIEW' : 'JOB'),
+      DATABASE: databaseName,
+      NAME: ({ view, spec }) => view?.name ?? spec.name,
+      CREATOR: owner,
+      SCHEDULE: strategy,
+      STATE: ({ stored, progress }) => (isActive(stored) ? (progress.isPaused ? 'PAUSED' : 'ACTIVE') : 'FINISHED'),
+      'NEXT_RUN_TIME:DATETIME': nextRun,
+      'LAST_RUN_TIME:DATETIME': runTime('started_at_ms'),
+      LAST_RUN_STATE: runStatus,
+      LAST_RUN_ERROR: runError,
+      'FAILED_RUNS:BIGINT': ({ progress }) => progress.counts.FAILED,
     },
     { kind: 'all' },
   ),
