@@ -11,7 +11,7 @@ export type Identified = string | { method: 'kerberos' | 'ldap'; name: string | 
 
 const MAX_EXTERNAL_NAME_LENGTH = 1024;
 const PRINCIPAL = /^[^@\\\s\p{C}]+@[^@/\\\s\p{C}]+$/u;
-/** As MySQL and StarRocks take it. Without capitals it is more likely a user's name. */
+/** As MySQL takes it. Without capitals it is more likely a user's name. */
 const REALM = /^[A-Z\d][A-Z\d._-]*$/;
 
 export function notSetUp(what: string, flag: string): BulkheadError {
