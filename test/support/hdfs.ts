@@ -125,7 +125,7 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
   });
   cpSync(join(folder, 'core-site.xml'), join(folder, 'hdfs-site.xml'));
 
-  const options = { env: { ...process.env, HADOOP_USER_NAME: kdc ? undefined : 'hdfs' } };
+  const options = { env: { ...process.env, ...(kdc?.kinit('hdfs/localhost') ?? { HADOOP_USER_NAME: 'hdfs' }) } };
   const java = (variables: Properties, main: string, ...args: string[]) => [
     ...JAVA_OPTIONS,
     ...(optimize ? [] : ['-XX:TieredStopAtLevel=1']),
@@ -172,13 +172,12 @@ export async function startHdfs({ nameNodes = 1, dataNodes = 1, kdc, optimize, p
     for (const { id, ...variables } of datas) launch(id, 'server.datanode.DataNode', variables);
     for (const { id } of names) await logs(id, 'processReport', 2 * dataNodes);
     if (isPair) await transition('Active', 'nn1');
-    const user = kdc ? kdc.kinit('hdfs/localhost') : {};
     const login = kdc ? ['--negotiate', '-u', ':', '--cacert', join(folder, 'ca.pem')] : [];
     /** One request to the first NameNode, as the superuser. */
     const curl = async (method: string, pathAndQuery: string) => {
       const url = `${scheme}://${names[0]?.web}/webhdfs/v1${pathAndQuery}${kdc ? '' : '&user.name=hdfs'}`;
       const args = ['-sS', '--fail-with-body', '--noproxy', '*', '-L', '-X', method, ...login, url];
-      return (await run('curl', args, { env: { ...process.env, ...user } })).stdout;
+      return (await run('curl', args, options)).stdout;
     };
     await curl('PUT', '/?op=SETPERMISSION&permission=777');
     return {

@@ -7,6 +7,7 @@ import { hash } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { LRUCache } from 'lru-cache';
 import type { FileSource } from '../object-store.ts';
@@ -19,8 +20,13 @@ import type { HdfsAccess } from './protocol.ts';
 type KeytabLogin = { principal: string; keytab: FileSource };
 
 const TICKET_PROCESS = fileURLToPath(new URL('./ticket-process.js', import.meta.url));
-/** For the KDC, and then for each NameNode. */
-const PATIENCE_MS = 10_000;
+/** The process inherits its thread's low priority, and so starts slowly on a busy host. */
+const TICKET_MS = 30_000;
+const TOKEN_MS = 15_000;
+/** How long a request waits for a login, which goes on without it. */
+export const LOGIN_MS = TICKET_MS + TOKEN_MS;
+/** Forking stalls a large process, so users cannot make it do so all the time. */
+const REST_MS = 500;
 
 const tokens = new LRUCache<string, Promise<string>>({ max: 256 });
 /** Users' logins take turns, which bounds their processes. The cluster's own waits for none of them. */
@@ -32,7 +38,7 @@ async function authorization({ principal, keytab }: KeytabLogin, host: string): 
     const path = typeof keytab === 'string' ? keytab : join(folder, 'keytab');
     if (typeof keytab !== 'string') await writeFile(path, keytab, { mode: 0o600 });
     const { KRB5_CONFIG, NODE_PATH } = process.env;
-    const options = { env: { KRB5_CONFIG, NODE_PATH }, timeout: PATIENCE_MS, killSignal: 'SIGKILL' as const };
+    const options = { env: { KRB5_CONFIG, NODE_PATH }, timeout: TICKET_MS, killSignal: 'SIGKILL' as const };
     return await new Promise((resolve, reject) => {
       execFile(process.execPath, [TICKET_PROCESS, path, folder, host, principal], options, (error, printed) => {
         if (!error) return resolve(printed);
@@ -48,8 +54,9 @@ async function authorization({ principal, keytab }: KeytabLogin, host: string): 
 function inTurn(login: KeytabLogin, host: string): Promise<string> {
   const ask = (): Promise<string> => authorization(login, host);
   if (typeof login.keytab === 'string') return ask();
-  const asked = lastUserLogin.then(ask, ask);
-  lastUserLogin = asked;
+  const rest = (): Promise<void> => sleep(REST_MS);
+  const asked = lastUserLogin.then(ask);
+  lastUserLogin = asked.then(rest, rest);
   return asked;
 }
 
@@ -58,7 +65,7 @@ function fetchToken(access: HdfsAccess, login: KeytabLogin): Promise<string> {
   return askActive(access, new AbortController().signal, async (origin) => {
     const url = urlOf(origin, '/', { op: 'GETDELEGATIONTOKEN' });
     const headers = { authorization: await inTurn(login, url.hostname) };
-    const answer = await exchange('GET', url, AbortSignal.timeout(PATIENCE_MS), headers).catch((error: unknown) => {
+    const answer = await exchange('GET', url, AbortSignal.timeout(TOKEN_MS), headers).catch((error: unknown) => {
       const { httpStatus, name } = (error as RequestFailed).failure;
       if (name || (httpStatus !== 401 && httpStatus !== 403)) throw error;
       throw hopeless(`${origin} refused the Kerberos ticket of ${login.principal} (HTTP ${httpStatus})`);

@@ -13,9 +13,17 @@ const CLUSTER_FILE_PERMISSION = '640';
 /** Rides out a minute with no active NameNode, which is what electing and fencing may take. */
 const FAILOVER_RETRIES: RetryPolicy = { ...DEFAULT_RETRIES, maxAttempts: 60, giveUpAfterMs: 60_000 };
 
+function systemUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    throw invalid("This process's user has no name, as is common in a container, so HDFS needs HADOOP_USER_NAME");
+  }
+}
+
 /** The variables are Hadoop's and Kerberos's own. --kerberos-keytab sets the last. */
 function clusterIdentity({ HADOOP_USER_NAME, KRB5PRINCIPAL, KRB5_CLIENT_KTNAME }: NodeJS.ProcessEnv): Identity {
-  if (!KRB5PRINCIPAL) return { user: HADOOP_USER_NAME || userInfo().username };
+  if (!KRB5PRINCIPAL) return { user: HADOOP_USER_NAME || systemUser() };
   if (!KRB5_CLIENT_KTNAME) throw invalid('KRB5PRINCIPAL is set, so HDFS needs --kerberos-keytab');
   return { principal: KRB5PRINCIPAL, keytab: KRB5_CLIENT_KTNAME.replace(/^FILE:/, '') };
 }

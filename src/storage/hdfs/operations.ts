@@ -7,7 +7,7 @@ import type { Attempt } from '../transfer-protocol.ts';
 import { askForDataNode, atDataNode, destinationOf, findRange } from './data-nodes.ts';
 import { type Answer, begin, exchange, jsonOf, textOf } from './exchange.ts';
 import { BAD_TOKEN, hopeless, isFailure, NOT_FOUND, networkFailure } from './failures.ts';
-import { tokenOf } from './login.ts';
+import { LOGIN_MS, tokenOf } from './login.ts';
 import { ask, type Call, type Query } from './name-nodes.ts';
 import type { ArgsOf, Entry, HdfsRequest, Operation, ResultOf } from './protocol.ts';
 
@@ -131,7 +131,7 @@ const OPERATIONS: { [Op in Operation]: (call: Call, args: ArgsOf<Op>) => Promise
 };
 
 export async function performHdfs<Op extends Operation>(
-  { hdfs: access, path, operation, args }: HdfsRequest<Op>,
+  { hdfs: access, path, operation, args, silenceMs }: HdfsRequest<Op>,
   attempt: Attempt,
 ): Promise<ResultOf<Op>> {
   const { identity } = access;
@@ -144,7 +144,9 @@ export async function performHdfs<Op extends Operation>(
       throw wantsLogin ? hopeless(`${error.message}. ${access.advice.kerberos}`) : error;
     });
   }
+  attempt.allowSilence(LOGIN_MS);
   const { token, forget } = await tokenOf(access, identity, attempt.signal);
+  attempt.allowSilence(silenceMs);
   return run({ delegation: token }).catch((error: unknown) => {
     if (!isFailure(error, BAD_TOKEN)) throw error;
     forget();
