@@ -210,6 +210,7 @@ describe('scans', () => {
     await table('pruned', [await range(0, 10), await range(10, 20), lost]);
     for (const id of [1, 2, 3, 15, 4])
       expect(await rows(`SELECT name FROM ice.sales.pruned WHERE id = ${id}`)).toEqual([[`n${id}`]]);
+    expect(await rows('SELECT id FROM ice.sales.pruned LIMIT 3, 12')).toHaveLength(12);
     const requests = s3.headers.length;
     expect(await rows('SELECT name FROM ice.sales.pruned WHERE id = 16')).toEqual([['n16']]);
     expect(s3.headers.length).toBe(requests);
@@ -247,6 +248,22 @@ describe('scans', () => {
     expect(await rows('SELECT id FROM ice.sales.big ORDER BY id LIMIT 3')).toEqual([[1], [2], [4]]);
     expect(await rows('SELECT id FROM ice.sales.big WHERE id BETWEEN 524285 AND 524290')).toEqual([[524287], [524288]]);
     expect(await explained('SELECT name FROM ice.sales.big WHERE id = 650000')).toMatch(/1 of 3/);
+  });
+
+  test('statements that want the same new snapshot share the reading of it', async () => {
+    await table('wanted', [await range(0, 5)]);
+    const clients = await Promise.all([1, 2, 3, 4, 5, 6].map(() => cluster.connect()));
+    const requests = s3.headers.length;
+    await Promise.all(clients.map((client) => client.query('EXPLAIN SELECT id FROM ice.sales.wanted')));
+    // Four, and perhaps a hedge of each: the manifest list's size and bytes, the manifest, and the footer.
+    expect(s3.headers.length - requests).toBeLessThanOrEqual(8);
+  });
+
+  test('LIMIT goes on to further files when deletes leave too few rows', async () => {
+    const thinned = await table('thinned', [await range(0, 10), await range(10, 20), await range(20, 30)]);
+    const gone = await parquet('SELECT range AS id FROM range(1, 19)', 'FIELD_IDS {id: 1}');
+    await thinned.commit([{ ...gone, content: 2, equality_ids: [1] }]);
+    expect(await rows('SELECT id FROM ice.sales.thinned LIMIT 5')).toHaveLength(5);
   });
 
   test('WARM UP brings a table into the cache', async () => {

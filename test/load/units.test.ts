@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Glob } from '../../src/be/load/glob.ts';
 import { mergeColumns } from '../../src/be/load/merge-columns.ts';
+import { KeyedTurns } from '../../src/common/keyed-turns.ts';
 import { nearNames } from '../../src/common/near-names.ts';
 import { decimalType, simpleType, type Type } from '../../src/common/types.ts';
 import { Catalog } from '../../src/fe/catalog/catalog.ts';
@@ -25,7 +26,6 @@ import { TRUE } from '../../src/fe/sql/typing/literals.ts';
 import type { Execution } from '../../src/fe/state/session/execution.ts';
 import { AutoIncrements } from '../../src/fe/write/auto-increment.ts';
 import { lostValueDefect } from '../../src/fe/write/lost-values.ts';
-import { TableTurns } from '../../src/fe/write/table-turns.ts';
 import { rowCountOf } from '../../src/fe/write/write-rows.ts';
 
 test.each([
@@ -111,7 +111,7 @@ test('the check for lost values does not double with each condition within a con
 });
 
 test('a statement that is killed does not wait for its turn', async () => {
-  const [turns, tables, killer] = [new TableTurns(), [{ id: 1 } as Table], new AbortController()];
+  const [turns, tables, killer] = [new KeyedTurns(), [{ id: 1 } as Table], new AbortController()];
   void turns.take(tables, undefined, () => new Promise(() => {}));
   const waiting = turns.take(tables, killer.signal, vi.fn());
   killer.abort(new Error('killed'));

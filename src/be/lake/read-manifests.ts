@@ -1,6 +1,7 @@
 /** Turns Avro manifests into the small pages that an FE keeps. */
 import { forEachConcurrently } from '../../common/concurrency.ts';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
+import type { HoldBlock } from '../../common/iceberg/avro.ts';
 import {
   type ByColumn,
   CONTENT,
@@ -15,13 +16,12 @@ import { DELETED_PATH_ID } from '../../common/iceberg/metadata.ts';
 import { type ColumnMetrics, packMetrics } from '../../common/iceberg/metrics.ts';
 import type { WrittenPartition } from '../../common/iceberg/table-version.ts';
 import { MAX_LAKE_LISTING_BYTES, MAX_MANIFEST_BYTES } from '../../common/limits.ts';
-import { slices } from '../../common/lists.ts';
 import { type LakeFile, LakeFiles, type Manifest, Manifests, type Pages } from '../../generated/lake.ts';
 import type { ObjectStore, TransferOptions } from '../../storage/object-store.ts';
 import type { Errand } from '../workload/errand.ts';
 
 const CONCURRENT_MANIFESTS = 16;
-const ITEMS_PER_PAGE = 256;
+const ITEMS_PER_PAGE = 128;
 
 function metricsOf(file: ContentFile): Buffer {
   const columns = new Map<number, ColumnMetrics>();
@@ -123,7 +123,7 @@ export class ManifestReader {
   async #paged<T>(
     key: string,
     length: number,
-    read: (bytes: Buffer, name: string) => AsyncIterable<T[]>,
+    read: (bytes: Buffer, name: string, hold: HoldBlock) => AsyncIterable<T[]>,
     encode: (items: T[]) => Uint8Array,
   ): Promise<Pages> {
     const url = this.#urlOf(key);
@@ -133,25 +133,33 @@ export class ManifestReader {
     this.#errand.reserve(length);
     const bytes = await this.#store.read(key, { offset: 0, length }, this.#options);
     const pages: Buffer[] = [];
+    const items: T[] = [];
+    let blockBytes = 0;
+    const hold = (next: number): void => {
+      this.#errand.reserve(Math.max(0, next - blockBytes));
+      blockBytes = Math.max(blockBytes, next);
+    };
+    const endPage = (): void => {
+      const page = Buffer.from(encode(items.splice(0)));
+      this.#pagedBytes += page.length;
+      if (this.#pagedBytes > MAX_LAKE_LISTING_BYTES) throw tooLarge('lists', MAX_LAKE_LISTING_BYTES);
+      // Once here, and once in the reply.
+      this.#errand.reserve(2 * page.length);
+      pages.push(page);
+    };
     await this.#errand.giveWay();
     try {
-      for await (const block of read(bytes, url)) {
-        for (const items of slices(block, ITEMS_PER_PAGE)) {
-          const page = Buffer.from(encode(items));
-          this.#pagedBytes += page.length;
-          if (this.#pagedBytes > MAX_LAKE_LISTING_BYTES) throw tooLarge('lists', MAX_LAKE_LISTING_BYTES);
-          // Once here, and once in the reply.
-          this.#errand.reserve(2 * page.length);
-          pages.push(page);
-          await this.#errand.giveWay();
-          this.#options.signal?.throwIfAborted();
-        }
+      for await (const some of read(bytes, url, hold)) {
+        if (items.push(...some) >= ITEMS_PER_PAGE) endPage();
+        await this.#errand.giveWay();
+        this.#options.signal?.throwIfAborted();
       }
+      endPage();
     } catch (error) {
       if (error instanceof BulkheadError || this.#options.signal?.aborted) throw error;
       throw new BulkheadError('BAD_DATA', `Cannot read ${url} as Iceberg's metadata: ${messageOf(error)}`);
     }
-    this.#errand.release(length);
+    this.#errand.release(length + blockBytes);
     return { pages };
   }
 }

@@ -1,4 +1,4 @@
-/** Avro's container files, a block at a time, so that callers can take turns. avsc's streams cannot be paced so. */
+/** Avro's container files, a few records at a time, so that callers can take turns. avsc's streams cannot be paced so. */
 import { randomBytes } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
@@ -9,6 +9,12 @@ import { BulkheadError, messageOf } from '../errors.ts';
 const MAGIC = Buffer.from('Obj\x01', 'latin1');
 /** Writers end a block at about 64 KB. */
 const MAX_BLOCK_BYTES = 64 * 1024 * 1024;
+
+/** Some writers put a whole file in one block. */
+const RECORDS_PER_STEP = 64;
+
+/** Told the size of each block once it has been decompressed, when the one before is done with. */
+export type HoldBlock = (bytes: number) => void;
 
 const record = (fields: Record<string, unknown>): avro.Type =>
   avro.Type.forSchema({
@@ -84,7 +90,12 @@ async function decompress(codec: string, data: Buffer): Promise<Buffer> {
 }
 
 /** `revise` may rename the fields of the file's schema. `name` is for messages. */
-export function readAvro(bytes: Buffer, name: string, revise = (schema: unknown) => schema): AvroFile {
+export function readAvro(
+  bytes: Buffer,
+  name: string,
+  revise = (schema: unknown) => schema,
+  hold?: HoldBlock,
+): AvroFile {
   const unreadable = (cause: unknown): BulkheadError =>
     new BulkheadError('BAD_DATA', `Cannot read the Avro file ${name}: ${messageOf(cause)}`, { cause });
   const input = new Input(bytes);
@@ -94,10 +105,13 @@ export function readAvro(bytes: Buffer, name: string, revise = (schema: unknown)
         const block = input.read<{ count: number; data: Buffer; sync: Buffer }>(BLOCK);
         const data = new Input(await decompress(codec, block.data));
         if (!block.sync.equals(sync) || block.count > data.buf.length) throw new Error('a block is damaged');
-        yield Array.from({ length: block.count }, () => data.read(type));
+        hold?.(data.buf.length);
+        for (let left = block.count; left > 0; left -= RECORDS_PER_STEP) {
+          yield Array.from({ length: Math.min(left, RECORDS_PER_STEP) }, () => data.read(type));
+        }
       }
     } catch (error) {
-      throw unreadable(error);
+      throw error instanceof BulkheadError ? error : unreadable(error);
     }
   }
   try {

@@ -1,5 +1,5 @@
 /** Manifest lists and manifests. Formats 1 to 3 are read, and format 2 is written, for tables with no partitions. */
-import { AvroWriter, readAvro } from './avro.ts';
+import { AvroWriter, type HoldBlock, readAvro } from './avro.ts';
 import type { Schema } from './metadata.ts';
 
 export const CONTENT = { data: 0, positionDeletes: 1, equalityDeletes: 2 } as const;
@@ -147,14 +147,14 @@ function withOwnNames(schema: unknown): unknown {
   });
 }
 
-/** A block at a time. `name` is for messages. */
-export function readManifestList(bytes: Buffer, name: string): AsyncIterable<ManifestFile[]> {
-  return readAvro(bytes, name, withOwnNames).blocks as AsyncIterable<ManifestFile[]>;
+/** A few at a time. `name` is for messages. */
+export function readManifestList(bytes: Buffer, name: string, hold?: HoldBlock): AsyncIterable<ManifestFile[]> {
+  return readAvro(bytes, name, withOwnNames, hold).blocks as AsyncIterable<ManifestFile[]>;
 }
 
 /** Likewise. Entries whose status is `deleted` are among them. */
-export function readManifest(bytes: Buffer, name: string): AsyncIterable<ManifestEntry[]> {
-  return readAvro(bytes, name, withOwnNames).blocks as AsyncIterable<ManifestEntry[]>;
+export function readManifest(bytes: Buffer, name: string, hold?: HoldBlock): AsyncIterable<ManifestEntry[]> {
+  return readAvro(bytes, name, withOwnNames, hold).blocks as AsyncIterable<ManifestEntry[]>;
 }
 
 export const encodeEntry = (entry: ManifestEntry<number>): Buffer => ENTRIES.encode(entry);

@@ -1,12 +1,12 @@
 /** Ids for AUTO_INCREMENT columns. Each FE takes them from the catalog a block at a time, and loses the rest when it stops. */
 import { BulkheadError } from '../../common/errors.ts';
+import { KeyedTurns } from '../../common/keyed-turns.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
 import type { TableFiles } from '../catalog/table-files.ts';
 import { splitsOf } from '../planner/splits.ts';
 import type { DataFile, RowGroup } from '../sql/table-source.ts';
 import { exactRange, larger } from '../sql/typing/kinds.ts';
-import { TableTurns } from './table-turns.ts';
 
 const BLOCK_IDS = 1000n;
 /** A write that does not know its size asks for twice as many each time, up to this. */
@@ -38,7 +38,7 @@ function greatestOf(groups: readonly RowGroup[], { fieldId }: TableColumn): bigi
 export class AutoIncrements {
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
-  readonly #turns = new TableTurns();
+  readonly #turns = new KeyedTurns();
   /** What is left of this FE's block, by table id. `first` may have passed `end`. */
   readonly #blocks = new Map<number, IdRange>();
 

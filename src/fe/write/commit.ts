@@ -1,3 +1,4 @@
+import { KeyedTurns } from '../../common/keyed-turns.ts';
 import { groupBy } from '../../common/lists.ts';
 import { OutdatedError } from '../catalog/apply-change.ts';
 import { type Change, settled } from '../catalog/change.ts';
@@ -12,7 +13,6 @@ import type { Runners } from './keys/upsert-run.ts';
 import { rebase } from './rebase.ts';
 import type { RowMaps } from './row-maps.ts';
 import { TableClaim } from './table-claims.ts';
-import { TableTurns } from './table-turns.ts';
 import { rowCountOf, type Written } from './write-rows.ts';
 import type { Writes } from './writes.ts';
 
@@ -52,7 +52,7 @@ interface Uses extends Pick<Shared, 'catalog' | 'databases' | 'tableFiles'>, Run
 /** Every statement, load and job changes a table's rows through this. */
 export class Committer {
   readonly #uses: Uses;
-  readonly #turns = new TableTurns();
+  readonly #turns = new KeyedTurns();
 
   constructor(uses: Uses) {
     this.#uses = uses;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ComputeGroup } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
+import { KeyedTurns } from '../../common/keyed-turns.ts';
 import type {
   RegisterFileReply,
   RegisterFileRequest,
@@ -15,7 +16,6 @@ import type { TableFiles } from '../catalog/table-files.ts';
 import type { Execution } from '../state/session/execution.ts';
 import { AutoIncrements, type IdSupply } from './auto-increment.ts';
 import { TableClaim } from './table-claims.ts';
-import { TableTurns } from './table-turns.ts';
 
 /** A try is lost only to a writer that has committed, so even this many mean that the table is moving on. */
 const MAX_ATTEMPTS = 100;
@@ -38,7 +38,7 @@ export class Writes {
   readonly #running = new Map<string, Write>();
   /** Those of the statements that are running again. */
   readonly claims = new WeakMap<Execution['activity'], TableClaim>();
-  readonly #losers = new TableTurns();
+  readonly #losers = new KeyedTurns();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
     this.autoIncrements = new AutoIncrements(catalog, tableFiles);

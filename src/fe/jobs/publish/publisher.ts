@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { writeManifestList } from '../../../common/iceberg/manifests.ts';
 import type { IcebergSnapshot, TableMetadata } from '../../../common/iceberg/metadata.ts';
+import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { ICEBERG_REWRITE_WAIT_MS, MAX_ICEBERG_SNAPSHOTS } from '../../../common/limits.ts';
 import { hadoopUrlOf } from '../../../storage/hdfs/open-hdfs.ts';
 import type { ObjectStore } from '../../../storage/object-store.ts';
@@ -17,7 +18,6 @@ import type { DataFile } from '../../sql/table-source.ts';
 import type { Admission } from '../../state/admission/admission.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import type { Shared } from '../../state/shared.ts';
-import { TableTurns } from '../../write/table-turns.ts';
 import type { Compaction } from '../upkeep/compaction.ts';
 import { describeTable } from './describe.ts';
 import { FileBatch } from './file-batch.ts';
@@ -55,7 +55,7 @@ function rootOf(storageUrl: string): string {
 /** Shows tables as Iceberg tables over the same data files. It checks no privileges. */
 export class Publisher {
   readonly #uses: Uses;
-  readonly #turns = new TableTurns();
+  readonly #turns = new KeyedTurns();
   /** Those of each table's last load, by their first file. */
   #parts = new WeakMap<Table, Map<DataFile, Part>>();
   #store: Pick<ObjectStore, 'putFile'> | undefined;

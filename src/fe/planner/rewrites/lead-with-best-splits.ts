@@ -53,6 +53,22 @@ function arrange(relation: Relation, key: SortKey | undefined, rows: number): Re
   }
 }
 
+/** So that a look at an outside table's first rows does not open all of its files. */
+function onlyLeading(relation: Relation, rows: number): Relation {
+  if (relation.kind === 'project' || relation.kind === 'barrier')
+    return { ...relation, input: onlyLeading(relation.input, rows) };
+  if (relation.kind !== 'scan' || !relation.source.external?.cacheScope) return relation;
+  const enough = (set: SplitSet): SplitSet => {
+    let lacking = rows;
+    const last = set.splits.findIndex((split) => {
+      lacking -= liveRows(split);
+      return lacking <= 0;
+    });
+    return last < 0 ? set : new SplitSet(set.splits.slice(0, last + 1), set.whole);
+  };
+  return { ...relation, source: tableReference(relation.source, enough) };
+}
+
 /**
  * A top-N reads a table from the end that has its best rows, so that its threshold soon rules out whole blocks. Without
  * a filter, it also leaves out the splits that some other split surely beats.
@@ -62,7 +78,8 @@ export function leadWithBestSplits(root: Relation): Relation {
     if (node.kind === 'window' && node.top) {
       return { ...node, input: arrange(node.input, node.calls[0]?.orderBy[0], Number.POSITIVE_INFINITY) };
     }
-    if (node.kind !== 'limit' || node.input.kind !== 'sort') return node;
+    if (node.kind !== 'limit') return node;
+    if (node.input.kind !== 'sort') return { ...node, input: onlyLeading(node.input, node.offset + node.count) };
     const sort = node.input;
     return { ...node, input: { ...sort, input: arrange(sort.input, sort.keys[0], node.offset + node.count) } };
   });

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { BulkheadError } from '../../../common/errors.ts';
 import { CONTENT } from '../../../common/iceberg/manifests.ts';
+import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { MAX_LAKE_DELETE_BYTES } from '../../../common/limits.ts';
 import { groupBy, slices } from '../../../common/lists.ts';
 import { type Footers_Footer as Footer, LakeService } from '../../../generated/lake.ts';
@@ -59,6 +60,7 @@ function inUtc(query: DeleteQuery): DeleteQuery {
 /** Files never change, so what it has learnt serves the snapshots that follow. */
 export class FileOpener {
   readonly #dispatcher: Dispatcher;
+  readonly #turns = new KeyedTurns();
   readonly #footers = new LRUCache<string, Footer>({
     maxSize: FOOTER_CACHE_BYTES,
     sizeCalculation: ({ rowGroups }) =>
@@ -73,8 +75,13 @@ export class FileOpener {
     this.#dispatcher = dispatcher;
   }
 
+  /** A group's statements take turns at one table, so that what they all need is read once. */
   async open(files: readonly DataFile[], opening: Opening): Promise<void> {
-    for (const some of slices(files, FILES_PER_QUERY)) await this.#openSome(some, opening);
+    const { external, execution } = opening;
+    const table = { id: `${await this.#dispatcher.admitEarly(execution)} ${external.cacheScope}` };
+    for (const some of slices(files, FILES_PER_QUERY)) {
+      await this.#turns.take([table], execution.signal, () => this.#openSome(some, opening));
+    }
   }
 
   async #openSome(files: readonly DataFile[], opening: Opening): Promise<void> {

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Field } from '../../../common/iceberg/metadata.ts';
 import type { TableVersion } from '../../../common/iceberg/table-version.ts';
+import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { MAX_LAKE_DELETE_BYTES, MAX_LAKE_LISTING_BYTES } from '../../../common/limits.ts';
 import { slices } from '../../../common/lists.ts';
 import {
@@ -65,6 +66,7 @@ export class Lake {
   readonly #secrets: Secrets;
   readonly #manifests: ManifestCache;
   readonly #opener: FileOpener;
+  readonly #builds = new KeyedTurns();
   readonly #connections = new WeakMap<OutsideCatalog, Connection>();
   readonly #descriptions = new LRUCache<string, Description>({
     maxSize: DESCRIPTION_CACHE_BYTES,
@@ -125,13 +127,14 @@ export class Lake {
     const store = new TableStore(connection, [database, table, version.uuid], loaded.storage, execution.globals);
     const zone = description.hasInstants ? sessionZone(execution.variables) : {};
     const key = `${store.scope} ${description.digest} ${zone.zoneName ?? zone.zoneOffsetSeconds}`;
-    let kept = this.#snapshots.get(key);
-    if (!kept) {
-      const built = await this.#build(`${shownDatabase(database)}.${table}`, description, store, execution);
-      kept = this.#snapshots.get(key) ?? built;
+    const build = async (): Promise<Kept> => {
+      const kept =
+        this.#snapshots.get(key) ??
+        (await this.#build(`${shownDatabase(database)}.${table}`, description, store, execution));
       this.#snapshots.set(key, kept);
-    }
-    const { snapshot, bytes } = kept;
+      return kept;
+    };
+    const { snapshot, bytes } = this.#snapshots.get(key) ?? (await this.#inTurn(key, execution, build));
     const { name, columns, files, somePath } = snapshot;
     const external = somePath === undefined ? undefined : Object.assign(store.of(somePath), zone);
     if (!external || snapshot.isOpen) return { name, columns, files, external };
@@ -145,6 +148,17 @@ export class Lake {
       },
     };
     return { name, columns, files, external, opener };
+  }
+
+  /**
+   * A listing is large, so a user makes one at a time, and a group's statements wait for the one that they all want. None
+   * waits for another group. It takes its slot first, or those that wait could hold the one that it needs.
+   */
+  async #inTurn<T>(key: string, execution: Execution, work: () => Promise<T>): Promise<T> {
+    const group = await this.#dispatcher.admitEarly(execution);
+    const { access, signal } = execution;
+    const [user, snapshot] = [{ id: `${group} ${access.account.id}` }, { id: `${group} ${key}` }];
+    return this.#builds.take([user], signal, () => this.#builds.take([snapshot], signal, work));
   }
 
   async #reach(database: string): Promise<{ catalog: OutsideCatalog; connection: Connection; namespace: string[] }> {

@@ -1,4 +1,5 @@
 import type { BulkheadError } from '../../../common/errors.ts';
+import { shownDatabase } from '../../sql/catalog-names.ts';
 import type { Activity } from '../admission/activity.ts';
 import { redactSql } from '../session/redact.ts';
 import type { RunningStatement, Session } from '../session/session.ts';
@@ -62,7 +63,8 @@ function originText(session: Session, tenant: string | undefined): string {
   const known = origins.get(session);
   if (known && known.database === database && known.tenant === tenant) return known.text;
   const whose = { user: account.name, account_id: account.id, tenant: tenant ?? null };
-  const text = wellFormedJson({ ...whose, client: clientHost, connection_id: id, database: database ?? null });
+  const shown = database === undefined ? null : shownDatabase(database);
+  const text = wellFormedJson({ ...whose, client: clientHost, connection_id: id, database: shown });
   return origins.set(session, { database, tenant, text: text.slice(1, -1) }).get(session)?.text as string;
 }
 
