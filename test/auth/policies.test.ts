@@ -187,10 +187,10 @@ describe('a row policy', () => {
     await user.fails(`SHOW PARTITIONS FROM ${t}`);
     await user.fails(`SELECT id FROM ${t} PARTITION (pb)`, 'use WHERE');
     await user.fails(`CREATE TABLE twin LIKE ${t}`);
-    const audited = `SELECT DISTINCT SCAN_ROWS FROM information_schema.audit_log WHERE \`SQL\` LIKE 'EXPLAIN ANALYZE%'`;
-    expect(await user.rows(audited)).toEqual(['null']);
+    const audited = `SELECT DISTINCT SCAN_ROWS, BACKENDS FROM information_schema.audit_log WHERE \`SQL\` LIKE 'EXPLAIN ANALYZE%'`;
+    expect(await user.rows(audited)).toEqual(['null null']);
     await root('CALL flush_audit_log()');
-    const recorded = 'SELECT COUNT(*) > 0, MAX(SCAN_ROWS), MAX(PROFILE) FROM information_schema.query_history';
+    const recorded = 'SELECT COUNT(*) > 0, MAX(SCAN_ROWS), MAX(BACKENDS) FROM information_schema.query_history';
     expect(await user.rows(`${recorded} WHERE \`SQL\` LIKE 'EXPLAIN ANALYZE%'`)).toEqual(['1 null null']);
   });
 
@@ -199,6 +199,7 @@ describe('a row policy', () => {
       'PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (2), PARTITION high VALUES LESS THAN (9))',
     );
     expect(await ids(`${t} PARTITION (high)`)).toEqual(['2']);
+    expect((await user.rows(`EXPLAIN SELECT id FROM ${t} PARTITION (high)`)).join()).toContain('splits: 0 of 0');
     expect((await user.rows(`SHOW CREATE TABLE ${t}`)).join()).not.toContain('high');
   });
 });
@@ -329,6 +330,7 @@ describe('a mask', () => {
     await user.fails("UPDATE cards SET note = 'x'", 'you cannot change it');
     await mask('cards.bin', user.name, 'MASK_NONE');
     expect(await user.rows('SELECT bin FROM cards')).toEqual(['411111']);
+    await user.fails("UPDATE cards SET note = 'x'", 'you cannot change it');
   });
 });
 
@@ -459,6 +461,15 @@ describe('writes', () => {
     await user.fails(`INSERT INTO ${t} (id, tenant, amount) VALUES (1, 'a', 8)`, 'masked values');
     const rows = await rootRows(`SELECT * FROM ${t} WHERE id IN (1, 3) ORDER BY id, tenant`);
     expect(rows).toEqual(['1 a 7 new', '3 a 0 new', '3 b 70000 bo@b.org']);
+  });
+
+  test('quote no masked value of a partition', async () => {
+    const [t, user] = [await table(), await userWith('ALL ON d.*')];
+    await root(`CREATE TABLE parted PARTITION BY LIST (email, id) (PARTITION one VALUES IN (('ann@a.org', 1)))
+      AS SELECT * FROM ${t} WHERE id = 1`);
+    await mask('parted.email', user.name, 'MASK_NULL');
+    await user.fails('UPDATE parted SET id = 2', 'you cannot change it');
+    expect(await user.run('UPDATE parted SET amount = 2')).toMatchObject({ affectedRows: 1 });
   });
 
   test('of a job are bound as its owner is', async () => {

@@ -38,6 +38,21 @@ test('tables, commits and grants made on one FE hold for the very next statement
   await expect(ann.query('SELECT COUNT(*) FROM my_db.log')).rejects.toMatchObject({ errno: 1142 });
 });
 
+test('a policy made on one FE binds the very next lookup on the other', async () => {
+  await cluster.query(`CREATE TABLE my_db.pay AS SELECT 1 AS id, 'secret' AS note; CREATE USER bound;
+    GRANT SELECT_PRIV ON my_db.pay TO bound; GRANT USAGE_PRIV ON COMPUTE GROUP g TO bound`);
+  const client = await onSecond('bound');
+  const lookUp = async () => (await client.execute('SELECT note FROM my_db.pay WHERE id = ?', [1]))[0];
+  for (let round = 0; round < 3; round++) {
+    expect(await lookUp()).toEqual([['secret']]);
+    await cluster.query('CREATE DATA MASK POLICY blank ON my_db.pay.note TO bound USING MASK_REDACT');
+    expect(await lookUp()).toEqual([['xxxxxx']]);
+    await cluster.query('CREATE ROW POLICY none ON my_db.pay AS RESTRICTIVE TO bound USING (id > 1)');
+    expect(await lookUp()).toEqual([]);
+    await cluster.query('DROP DATA MASK POLICY blank; DROP ROW POLICY none ON my_db.pay');
+  }
+});
+
 test('a materialized view follows the commits of both FEs, and either can have it refreshed', async () => {
   await cluster.query(`CREATE TABLE my_db.sales (shop INT, cents INT) PARTITION BY (shop);
     CREATE MATERIALIZED VIEW my_db.takings REFRESH ON COMMIT PARTITION BY (shop)

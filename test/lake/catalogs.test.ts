@@ -372,6 +372,25 @@ describe('access', () => {
     await expect(sql(`GRANT SELECT_PRIV ON *.* TO ${user.user}`)).rejects.toThrow('needs the name of a catalog');
   });
 
+  test('policies and column grants are refused in a catalog, and hold on a view of its table', async () => {
+    await sql('CREATE VIEW internal.sales.lent AS SELECT * FROM ice.sales.people');
+    const user = await userWith('SELECT_PRIV ON internal.sales.lent');
+    const policies = (table: string) => [
+      `CREATE ROW POLICY late ON ${table} AS RESTRICTIVE TO ${user.user} USING (id > 3)`,
+      `CREATE DATA MASK POLICY blank ON ${table}.name TO ${user.user} USING MASK_REDACT`,
+      `GRANT SELECT_PRIV(id) ON ${table} TO ${user.user}`,
+    ];
+    for (const text of policies('ice.sales.people')) await expect(sql(text)).rejects.toThrow('outside catalog');
+    await sql('SWITCH ice');
+    for (const text of policies('sales.lent')) await expect(sql(text)).rejects.toThrow('catalog');
+    await sql(
+      `${policies('internal.sales.lent').join(';')}; GRANT SHOW_VIEW_PRIV ON internal.sales.lent TO ${user.user}`,
+    );
+    expect(await user('SELECT * FROM sales.lent')).toEqual([[4, 'x0']]);
+    const plan = (await user('EXPLAIN ANALYZE SELECT * FROM sales.lent')).join('\n');
+    expect(plan).toMatch(/splits: 0 of 0, rows: 0.*Result rows: 1/s);
+  });
+
   test("grants follow a catalog's name, and end with it", async () => {
     await sql(`CREATE CATALOG first PROPERTIES (${base()}, ${store()})`);
     const user = await userWith('SELECT_PRIV ON first.*.*');

@@ -5,6 +5,7 @@ import type { Table } from '../catalog/table.ts';
 import { keyColumnsOf, replacesRows, sequenceOf } from '../catalog/table-key.ts';
 import type { Restriction } from '../sql/guard.ts';
 import type { Access } from '../state/access/access.ts';
+import { generationOf } from './generated-columns.ts';
 import type { Merging } from './keys/staging.ts';
 
 /** Writes may share a plan only if this is the same for them. */
@@ -13,9 +14,13 @@ export function checkKeyOf(table: Table, access: Access): string {
   return `${access.account.id}:${access.policiesOn(table).map(({ id }) => id)}`;
 }
 
-/** Whether a row takes the stored one's place tells how their sequences, or their `merge_condition`s, compare. */
-export function requireReadableOrder(table: Table, access: Access, { condition }: Merging): void {
-  for (const column of [condition, sequenceOf(table)]) {
+/**
+ * For a user with column grants. Whether a row takes the stored one's place tells how their sequences or `merge_condition`s
+ * compare, and a partial update generates columns from stored values.
+ */
+export function requireMergedColumns(table: Table, access: Access, { condition, isPartial }: Merging): void {
+  const inputs = table.columns.flatMap((one) => (isPartial && one.generated ? generationOf(table, one).inputs : []));
+  for (const column of [condition, sequenceOf(table), ...inputs]) {
     if (column) access.require(columnPrivilege(column.name), table.database, table.name);
   }
 }

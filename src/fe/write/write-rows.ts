@@ -30,7 +30,7 @@ import { completedRows, completesRows } from './complete-rows.ts';
 import { type Merging, mergingOf, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
-import { requireReadableOrder, requireSafeMerge } from './row-policy.ts';
+import { requireMergedColumns, requireSafeMerge } from './row-policy.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -144,7 +144,7 @@ function completed(table: Table, rows: RowsToWrite, execution: Execution): RowsT
   const restriction = isChecked ? access.restrictionOn(table) : undefined;
   const merging = table.key && !rows.isMerged ? mergingOf(table, rows, execution.variables) : undefined;
   if (restriction && merging) requireSafeMerge(table, restriction, merging);
-  if (merging && access.hasOnlyColumns(table.database, table.name)) requireReadableOrder(table, access, merging);
+  if (merging && access.hasOnlyColumns(table.database, table.name)) requireMergedColumns(table, access, merging);
   return { ...rows, ...completedRows(table, { ...rows, merging, restriction }, expressionContext(execution)) };
 }
 

@@ -6,7 +6,10 @@ import type { Shared } from '../shared.ts';
 import type { AuditLog } from './audit-log.ts';
 import { linesOf } from './held-records.ts';
 import { type ProfiledOperator, profileOf } from './profile.ts';
-import { type AuditRecord, auditLine } from './record.ts';
+import { type AuditRecord, auditLine, SCAN_FIGURES } from './record.ts';
+
+/** With `figures`. Which BEs worked follows from the row groups that were left after pruning. */
+export const WITHHELD_FIELDS: readonly string[] = [...SCAN_FIGURES, 'backends'];
 
 /** The console reads them every few seconds. */
 const LISTED_RECORDS = 100;

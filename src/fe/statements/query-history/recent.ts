@@ -1,7 +1,7 @@
 /** The statements that are still in the FEs' memory. Reading them needs no BE. */
 
-import { visibleProfile } from '../../state/audit/recent-records.ts';
-import { type AuditRecord, SCAN_FIGURES } from '../../state/audit/record.ts';
+import { visibleProfile, WITHHELD_FIELDS } from '../../state/audit/recent-records.ts';
+import type { AuditRecord } from '../../state/audit/record.ts';
 import type { StatementContext } from '../context.ts';
 import type { Cell } from '../result.ts';
 import { showTime } from '../show-filter.ts';
@@ -13,14 +13,14 @@ const COLUMNS = systemColumns(`TIME:DATETIME QUERY_ID USER CLIENT CONNECTION_ID:
   OUTCOME ERROR`);
 
 const FIELDS = COLUMNS.map(({ name }) => name.toLowerCase());
-const NO_FIGURES = Object.fromEntries(SCAN_FIGURES.map((figure) => [figure, null]));
+const NO_FIGURES = Object.fromEntries(WITHHELD_FIELDS.map((figure) => [figure, null]));
 
 function cellsOf(record: AuditRecord, context: StatementContext): Cell[] {
   const cells: Record<string, unknown> = {
     ...record,
-    ...(record.withheld === 'figures' && !context.access.isAdmin && NO_FIGURES),
     time: showTime(context, Date.parse(record.time)),
     backends: record.backends.join(),
+    ...(record.withheld === 'figures' && !context.access.isAdmin && NO_FIGURES),
   };
   return FIELDS.map((field) => cells[field] as Cell);
 }

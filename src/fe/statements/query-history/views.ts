@@ -6,7 +6,7 @@ import { quoteName, quoteText } from '../../sql/names.ts';
 import type { TableSource } from '../../sql/table-source.ts';
 import { BIGINT, DATE, DOUBLE, STRING } from '../../sql/typing/kinds.ts';
 import { timeZoneNamed } from '../../sql/typing/time-zone.ts';
-import { SCAN_FIGURES } from '../../state/audit/record.ts';
+import { WITHHELD_FIELDS } from '../../state/audit/recent-records.ts';
 import type { StatementContext } from '../context.ts';
 import type { SystemView } from '../system-table.ts';
 
@@ -34,7 +34,7 @@ function shownValue({ name }: TableColumn, { variables }: StatementContext): str
  */
 function guarded(value: string, { name }: TableColumn, isOwn: string): string {
   if (UNGUARDED.includes(name)) return value;
-  const isFigure = SCAN_FIGURES.some((figure) => figure === name);
+  const isFigure = WITHHELD_FIELDS.includes(name);
   const isShown = name === 'profile' ? 'withheld IS NULL' : isFigure ? "NOT withheld <=> 'figures'" : 'TRUE';
   return `CASE WHEN ${isOwn} AND ${isShown} THEN ${value} END`;
 }

@@ -13,7 +13,9 @@ const HEADING = 'Some data is hidden from you, so this is the plan for empty tab
 function emptied(table: ResolvedTable): ResolvedTable {
   if (table.kind === 'listing') return table;
   const guard = table.guard && { ...table.guard, isOpaque: true };
-  return table.kind === 'view' ? { ...table, guard } : { ...table, guard, source: { ...table.source, files: [] } };
+  if (table.kind === 'view') return { ...table, guard };
+  const { name, columns } = table.source;
+  return { kind: 'stored', source: { name, columns, files: [] }, guard };
 }
 
 async function run(plan: QueryPlan, context: StatementContext): Promise<string[]> {
@@ -36,6 +38,7 @@ export async function explainBlind(
   const blind: BindContext = {
     ...names,
     table: async (...request) => emptied(await table(...request)),
+    readPartitions: (source) => ({ kind: 'stored', source }),
     pastTable: pastTable && (async (...request) => emptied(await pastTable(...request))),
   };
   const { root } = await planBoundQuery(await bindQuery(query, blind), context);

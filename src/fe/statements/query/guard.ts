@@ -1,7 +1,7 @@
 /** Works out what a reader gets of a table. */
 import { BulkheadError } from '../../../common/errors.ts';
 import { columnPrivilege } from '../../catalog/dependents.ts';
-import type { Table } from '../../catalog/table.ts';
+import type { Table, TableColumn } from '../../catalog/table.ts';
 import { memoize } from '../../planner/memoize.ts';
 import type { Guard, Restriction } from '../../sql/guard.ts';
 import type { Access } from '../../state/access/access.ts';
@@ -17,6 +17,10 @@ function withGenerated(table: Table, restriction: Restriction): Restriction {
     if (inputs.some(({ fieldId }) => masks.get(fieldId)?.length)) masks.set(column.fieldId, ['MASK_NULL']);
   }
   return { ...restriction, masks };
+}
+
+function partitionColumnsOf({ columns, partitioning }: Table): TableColumn[] {
+  return columns.filter(({ name }) => partitioning?.columns.some((term) => term.name === name));
 }
 
 function refuseSealed(table: Table, { account }: Access, isReader: boolean): never {
@@ -47,13 +51,12 @@ function buildGuard(table: Table, reader: Access | undefined, definers: readonly
         masks.get(fieldId)?.length ||
         [...restrictive, ...permissive].some(({ inputs }) => inputs.some((input) => input.fieldId === fieldId)),
     );
-  const partitionedBy = columns.filter((one) => table.partitioning?.columns.some((term) => term.name === one.name));
   return {
     table: `${database}.${name}`,
     restrictions,
     granted,
     grantee: definers.length === 0 ? quoteAccount(grantee.account) : undefined,
-    hidesPartitions: partitionedBy.some(({ fieldId }) => isTouched(fieldId)),
+    hidesPartitions: partitionColumnsOf(table).some(({ fieldId }) => isTouched(fieldId)),
   };
 }
 
@@ -74,9 +77,14 @@ export function lockedFields(table: Table, { granted, restrictions }: Guard): Se
     const inputs = masks.flatMap((mask) => (typeof mask === 'string' ? [] : mask.inputs));
     if (masks.length > 0) for (const one of [{ fieldId }, ...inputs]) locked.add(one.fieldId);
   }
-  for (const column of table.columns.toReversed()) {
-    if (!column.generated || !locked.has(column.fieldId)) continue;
-    for (const { fieldId } of generationOf(table, column).inputs) locked.add(fieldId);
+  // What is computed from several columns, or an error that quotes them together, would tell of one by way of another.
+  const generated = table.columns.filter((column) => column.generated);
+  const groups = [partitionColumnsOf(table), ...generated.map((one) => [one, ...generationOf(table, one).inputs])];
+  for (let known = 0; known < locked.size; ) {
+    known = locked.size;
+    for (const group of groups.filter((columns) => columns.some(({ fieldId }) => locked.has(fieldId)))) {
+      for (const { fieldId } of group) locked.add(fieldId);
+    }
   }
   return locked;
 }
