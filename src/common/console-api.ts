@@ -54,12 +54,13 @@ export interface Figures {
   queue_ms: number;
   cpu_ms: number;
   peak_memory_bytes: number;
-  scan_rows: number;
-  scan_bytes: number;
-  store_bytes: number;
-  cache_hits: number;
-  cache_misses: number;
   spill_bytes: number;
+  /** This and the rest are absent if a policy hides some of what was read. */
+  scan_rows?: number;
+  scan_bytes?: number;
+  store_bytes?: number;
+  cache_hits?: number;
+  cache_misses?: number;
 }
 
 export interface StatementReply {

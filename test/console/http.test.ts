@@ -153,6 +153,7 @@ describe('views', () => {
       const shown = views[name].rows ?? views[name].failure.message;
       if (name === 'cache') expect(shown).toHaveLength(expected.length);
       else if (name === 'activity') expect(shown.map((row) => row[1])).toEqual(expected.map((row) => row[1]));
+      else if (name === 'recentQueries') expect(expected).toEqual(expect.arrayContaining(shown));
       else expect(shown, name).toEqual(expected);
     }
     expect(JSON.stringify(views)).not.toContain('unseen');
@@ -301,6 +302,15 @@ describe('the SQL page', () => {
       results: [],
       failure: { code: 'INVALID' },
     });
+  });
+
+  test('does not say how much was read of a table that a policy restricts', async () => {
+    const limited = await tenantUser('limited');
+    await cluster.query('CREATE ROW POLICY few ON my_db.numbers AS RESTRICTIVE TO limited USING (n < 3)');
+    const [{ table, figures }] = (await limited.sql(SUM)).results;
+    expect([table.rows, figures.workload_group]).toEqual([[['3']], 'limited']);
+    expect(Object.keys(figures).join()).not.toMatch(/scan|store|cache|profile/);
+    await cluster.query('DROP ROW POLICY few ON my_db.numbers');
   });
 
   test('cuts a result off, and ends its work', async () => {

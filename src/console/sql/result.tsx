@@ -13,7 +13,7 @@ const NOT_HELD = 'Its rows are no longer held. Run it again to see them.';
 export const isPlan = ({ columns }: Table): boolean => columns.length === 1 && columns[0]?.name === 'Explain String';
 
 function Usage(figures: Figures): JSX.Element {
-  const lookups = figures.cache_hits + figures.cache_misses;
+  const { cache_hits: hits = 0, cache_misses: misses = 0 } = figures;
   const items = [
     ['Compute group', figures.compute_group],
     ['Workload group', figures.workload_group],
@@ -23,7 +23,7 @@ function Usage(figures: Figures): JSX.Element {
     ['Rows read', showCount(figures.scan_rows)],
     ['Bytes read', showBytes(figures.scan_bytes)],
     ['From store', showBytes(figures.store_bytes)],
-    ['Cache hits', showPercent(lookups > 0 ? figures.cache_hits / lookups : undefined)],
+    ['Cache hits', showPercent(hits + misses > 0 ? hits / (hits + misses) : undefined)],
     ['Spilled', showBytes(figures.spill_bytes)],
   ];
   return (

@@ -12,6 +12,7 @@ import type { Client } from '../../statements/client.ts';
 import type { StatementContext } from '../../statements/context.ts';
 import { handlerOf } from '../../statements/families.ts';
 import type { StatementResult } from '../../statements/result.ts';
+import { figuresOf } from './console-figures.ts';
 import { failureOf } from './failure.ts';
 import { type Allowance, readTable } from './result-table.ts';
 
@@ -70,8 +71,8 @@ function runStatement(client: Client, parsed: Parsed, audience: Audience): Promi
       result.kind === 'ok'
         ? { affectedRows: result.affectedRows, info: result.info }
         : { table: await readTable(result, allowance, audience.addRows && takePage) };
-    const { sql: _, ...figures } = auditRecord(session, session.running as RunningStatement, undefined);
-    return { ...outcome, figures };
+    const record = auditRecord(session, session.running as RunningStatement);
+    return { ...outcome, figures: figuresOf(record, context.access) };
   };
   return client.execute(withRowLimit(parsed, session, allowance), [], describe);
 }
