@@ -103,13 +103,18 @@ Napi::Value Refuse(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-Napi::Value CloseScans(const Napi::CallbackInfo& info) {
+Napi::Value ScanHits(const Napi::CallbackInfo& info) {
   const auto scans = Unwrap<TableScans>(info[0]);
-  Close<TableScans>(info[0]);
   auto result = Napi::Object::New(info.Env());
   result["hits"] = static_cast<double>(scans->memory_hits());
   result["bytes"] = static_cast<double>(scans->memory_hit_bytes());
   return result;
+}
+
+Napi::Value CloseScans(const Napi::CallbackInfo& info) {
+  const Napi::Value hits = ScanHits(info);
+  Close<TableScans>(info[0]);
+  return hits;
 }
 
 Napi::Value DrainScan(const Napi::CallbackInfo& info) {
@@ -134,6 +139,7 @@ const Exports kExports{{"createScanServices", CreateScanServices},
                        {"openScans", OpenScans},
                        {"deliver", Deliver},
                        {"refuse", Refuse},
+                       {"scanHits", ScanHits},
                        {"closeScans", CloseScans},
                        {"drainScan", DrainScan}};
 

@@ -8,11 +8,15 @@ import { type View, viewOf } from './live.ts';
 /** The statements that this page has run for itself, which are of no interest in the history. */
 export const ownQueryIds = new Set<string>();
 
+export function noteOwn(results: ScriptReply['results']): void {
+  for (const { figures } of results) ownQueryIds.add(figures.query_id);
+}
+
 async function ask(sql: string, signal: AbortSignal): Promise<View> {
   const { results, failure } = await call('sql', { sql, mode: 'form' }, signal).catch(
     (failure: BulkheadError): ScriptReply => ({ results: [], failure }),
   );
-  for (const { figures } of results) ownQueryIds.add(figures.query_id);
+  noteOwn(results);
   const table = results[0]?.table;
   return table ? viewOf(table) : { rows: [], failure };
 }

@@ -5,6 +5,7 @@ import { BulkheadError, messageOf } from '../common/errors.ts';
 import { OWN_CATALOG } from '../fe/sql/catalog-names.ts';
 import { quoteName } from '../fe/sql/names.ts';
 import { RESERVED_WORDS } from '../fe/sql/syntax.ts';
+import { noteOwn } from './answer.ts';
 import { call } from './api.ts';
 
 /** Empty for the databases; a database for its tables; and a table too for its columns. */
@@ -32,6 +33,7 @@ async function read(catalog: string, path: Path): Promise<Listing> {
   const from = (path[0] === 'information_schema' ? path : [catalog, ...path]).map(quoteName).join('.');
   const sql = `SHOW ${['DATABASES', 'FULL TABLES', 'FULL COLUMNS'][path.length]} FROM ${from}`;
   const { results, failure } = await call('sql', { sql, mode: 'listing' });
+  noteOwn(results);
   if (failure) throw new BulkheadError(failure.code, failure.message);
   const { columns = [], rows = [], isCut } = results[0]?.table ?? {};
   const comment = columns.findIndex(({ name }) => name === 'Comment');

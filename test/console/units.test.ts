@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { CONSOLE_LOGIN_MS, MAX_CONSOLE_LOGINS } from '../../src/common/limits.ts';
+import { operatorsOfPlan } from '../../src/console/parts/profile.ts';
 import { ConsoleLogins } from '../../src/fe/ports/http/console-logins.ts';
 import { RecentStatements } from '../../src/fe/state/admission/recent-statements.ts';
 
@@ -24,4 +25,24 @@ test("a login ends with time, or when its own account has too many, and never by
   expect(() => userOf(first, 1)).toThrow('Log in again');
   expect([userOf(second, 1), userOf(ofBob, CONSOLE_LOGIN_MS - 1)]).toEqual(['ann', 'bob']);
   expect(() => userOf(ofBob, CONSOLE_LOGIN_MS)).toThrow('Log in again');
+});
+
+test("a profile's further fragments go beneath the operators that receive them", () => {
+  const used = (rows: number) => `(rows: ${rows}, estimated: 9, CPU: 1.5 ms, memory: 64 bytes, spilled: 0 bytes)`;
+  const operators = operatorsOfPlan([
+    'Fragment 0 on a:1',
+    `  Aggregate COUNT(*) ${used(1)}`,
+    '    Receive from fragment 1 (rows: 2, CPU: 0.0 ms, memory: 0 bytes, spilled: 0 bytes)',
+    'Fragment 1 on b:1',
+    `  Filter s = '${used(7)}' ${used(2)}`,
+    `    Scan d.t, splits: 1 of 1, rows: 3, columns: s ${used(3)}`,
+    'Execution',
+    '  Result rows: 1',
+  ]);
+  expect(operators.map(({ depth, name, rows }) => `${depth} ${name} ${rows}`)).toEqual([
+    '0 Aggregate 1',
+    '1 Receive 2',
+    '2 Filter 2',
+    '3 Scan 3',
+  ]);
 });

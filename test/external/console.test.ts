@@ -159,7 +159,7 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   await follow(page, 'Queries');
   await page.getByRole('row', { name: MARKUP }).waitFor();
   await queued.waitFor({ state: 'detached' });
-  await page.getByRole('row', { name: MARKUP }).getByRole('button').press('Enter');
+  await page.getByRole('row', { name: MARKUP }).getByRole('button', { name: 'Kill' }).press('Enter');
   await submit(page, 'Kill');
   await expect(stalled.finish()).rejects.toThrow();
   await sees(page, 'No query is running or queued');

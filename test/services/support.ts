@@ -60,6 +60,8 @@ export async function openState(db = connect(':memory:')) {
   return {
     catalog,
     cluster,
+    directory,
+    globalVariables,
     workloadGroups,
     admission,
     sessions,

@@ -13,6 +13,9 @@ const { sql, rows } = own;
 const HISTORY = 'information_schema.query_history';
 const JOIN = 'SELECT a.k, MAX(a.n + b.n) FROM d.t a JOIN d.t b ON a.k = b.k GROUP BY a.k ORDER BY 1 LIMIT 3';
 
+/** A name with an `@` is taken for one in an outside catalog. */
+const NO_SUCH_PLACE = /Unknown database|doesn't exist|catalog/i;
+
 const flush = () => sql('CALL flush_audit_log()');
 const metric = (name: string) => own.cluster.frontend.metric(`bulkhead_fe_history_${name}`);
 const read = async (client: Connection, text: string) => (await client.query<RowDataPacket[]>(text))[0];
@@ -22,7 +25,9 @@ const lastId = async (client: Connection) =>
   (await read(client, 'SELECT QUERY_ID FROM information_schema.audit_log')).at(-1)?.QUERY_ID;
 
 async function newUser(user: string, tenant?: string): Promise<Connection> {
-  await sql(`CREATE USER ${user}; GRANT SELECT_PRIV ON d.t TO ${user}; GRANT USAGE_PRIV ON COMPUTE GROUP '%' TO ${user}`);
+  await sql(
+    `CREATE USER ${user}; GRANT SELECT_PRIV ON d.t TO ${user}; GRANT USAGE_PRIV ON COMPUTE GROUP '%' TO ${user}`,
+  );
   if (tenant) await sql(`CREATE TENANT IF NOT EXISTS ${tenant}; GRANT TENANT ${tenant} TO ${user}`);
   return own.cluster.connect({ user });
 }
@@ -126,12 +131,11 @@ test('not even root can name the stored table, or change it', async () => {
       `CREATE OR REPLACE TABLE ${table} (n INT)`,
       `RESTORE TABLE ${table} TO VERSION AS OF 1`,
     ])
-      await expect(sql(statement), statement).rejects.toThrow(/Unknown database|doesn't exist/);
+      await expect(sql(statement), statement).rejects.toThrow(NO_SUCH_PLACE);
   }
   for (const statement of ['SELECT * FROM `@system`.query_history', 'DROP DATABASE `@system`', 'USE `@system`'])
-    await expect(sql(statement), statement).rejects.toThrow(/Unknown database/);
+    await expect(sql(statement), statement).rejects.toThrow(NO_SUCH_PLACE);
   await expect(sql('CREATE DATABASE __internal_schema')).rejects.toThrow(/built in/);
-  await sql('DROP DATABASE IF EXISTS `@system`; DROP TABLE IF EXISTS `@system`.query_history');
   expect(await rows('SHOW DATABASES')).toEqual([['d'], ['information_schema']]);
   expect(await rows(`SELECT COUNT(*) FROM ${HISTORY}`)).toEqual(before);
 });
@@ -197,6 +201,8 @@ describe('a profile', () => {
     await endless;
     expect(await joined()).toMatchObject({ State: 'ENDED' });
     expect((await joined())?.Rows).toBeGreaterThan(0);
+    const [line] = await sql(`SELECT * FROM information_schema.recent_queries WHERE QUERY_ID = '${id}'`);
+    expect(line?.SCAN_BYTES).toBeGreaterThan(0);
   });
 
   test('shows no key, and nothing of a view that its user may only read', async () => {

@@ -88,6 +88,12 @@ export class FragmentScans {
     this.handle = cacheAddon().openScans(environment.services, tables, request.workloadGroup, reader);
   }
 
+  /** Call only before `close`. */
+  statsSoFar(): ScanStats {
+    const { hits, bytes } = cacheAddon().scanHits(this.handle);
+    return { ...this.#stats, cacheHits: this.#stats.cacheHits + hits, cacheBytes: this.#stats.cacheBytes + bytes };
+  }
+
   /** Call once, when the fragment has ended. */
   close(): ScanStats {
     this.#onClose();

@@ -120,7 +120,8 @@ interface CacheFunctions {
   openScans(services: ScanServices, tables: (StoredTable | KeptTable)[], group: string, reader: number): TableScans;
   deliver(services: ScanServices, scans: TableScans, wantId: number, supply: Supply): void;
   refuse(scans: TableScans, wantId: number, error: BulkheadError): void;
-  /** Gives what the pool served without asking. */
+  /** Both give what the pool has served without asking. */
+  scanHits(scans: TableScans): { hits: number; bytes: number };
   closeScans(scans: TableScans): { hits: number; bytes: number };
   /** Loads every chunk of the first table on the group's threads, and discards the rows. */
   drainScan(scheduler: Scheduler, group: string, scans: TableScans, columnCount: number): Promise<void>;

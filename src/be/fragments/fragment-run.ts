@@ -10,6 +10,7 @@ import {
   FragmentStats,
   type Rows,
 } from '../../generated/fragment.ts';
+import type { FragmentScans } from '../cache/fragment-scans.ts';
 import {
   type FragmentEnd,
   type FragmentEvent,
@@ -92,10 +93,12 @@ export class FragmentRun {
   }
 
   /** Tells the caller what has been used so far, unless it has yet to read the last such news. */
-  reportUsage(): void {
+  reportUsage(scans: Pick<FragmentScans, 'statsSoFar'>): void {
     if (this.#state !== 'running' || this.#isReporting) return;
     this.#isReporting = true;
-    const spent = this.withSenders(FragmentStats.create(this.#native.fragmentUsage(this.#handle)));
+    const spent = this.withSenders(
+      FragmentStats.create({ ...scans.statsSoFar(), ...this.#native.fragmentUsage(this.#handle) }),
+    );
     void this.#replies.send({ spent }).then(() => {
       this.#isReporting = false;
     });

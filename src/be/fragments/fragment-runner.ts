@@ -7,6 +7,7 @@ import type { RpcClient } from '../../common/rpc/client.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import type { Exchange_Sender, Fragment, FragmentReply, FragmentStats } from '../../generated/fragment.ts';
 import type { BlockCache } from '../cache/block-cache.ts';
+import type { FragmentScans } from '../cache/fragment-scans.ts';
 import type { ScanStats } from '../cache/scan-counters.ts';
 import { type FragmentEnd, fragmentFunctions } from '../engine/native-fragment.ts';
 import type { Loads } from '../load/loads.ts';
@@ -27,6 +28,7 @@ export interface RunnerServices {
 
 interface Running {
   run: FragmentRun;
+  scans: FragmentScans;
   queryId: string;
   /** Fails its call at once, or that of the fragment here that it sends to. */
   fail(error: BulkheadError): void;
@@ -69,7 +71,7 @@ export class FragmentRunner {
     this.#services = services;
     this.#metrics = createFragmentMetrics(services.metrics, () => this.#running.size);
     setInterval(() => {
-      for (const { run } of this.#running.values()) run.reportUsage();
+      for (const { run, scans } of this.#running.values()) run.reportUsage(scans);
     }, REPORT_USAGE_MS).unref();
     process.on('SIGUSR2', () => this.#reportCrash());
     fragmentFunctions().reportCrashes();
@@ -173,7 +175,7 @@ export class FragmentRunner {
     const cancel = (): void => run.cancel(toBulkheadError(replies.signal.reason));
     replies.signal.addEventListener('abort', cancel);
     const id = ++this.#lastId;
-    this.#running.add(id, { run, queryId: fragment.queryId, fail });
+    this.#running.add(id, { run, scans, queryId: fragment.queryId, fail });
     try {
       const end = await run.ended;
       const stats = run.withSenders(statsOf(scans.close(), end));

@@ -15,7 +15,7 @@ import { QueryDialog } from './query-dialog.tsx';
 export const STATEMENT_COLUMN: Column<Row> = [
   'Statement',
   ({ SQL }) => (
-    <code class="clipped" title={SQL}>
+    <code class="clipped sql-text" title={SQL}>
       {SQL}
     </code>
   ),
