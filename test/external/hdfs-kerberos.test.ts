@@ -94,10 +94,9 @@ test('a token is kept, and replaced when a stand-in refuses it', async () => {
     return response.writeHead(403).end(JSON.stringify({ RemoteException: { exception } }));
   }).listen(0, '127.0.0.1');
   await once(nameNode, 'listening');
-  const ask = () =>
-    expect(
-      count({ ...login('ann'), uri: `webhdfs://localhost:${(nameNode.address() as AddressInfo).port}/a` }),
-    ).rejects.toThrow('No file matches');
+  // One keytab, since each holds the time at which it was written.
+  const properties = { ...login('ann'), uri: `webhdfs://localhost:${(nameNode.address() as AddressInfo).port}/a` };
+  const ask = () => expect(count(properties)).rejects.toThrow('No file matches');
   await Promise.all([ask(), ask()]);
   expect(issued).toBe(1);
   valid++;
