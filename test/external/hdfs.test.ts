@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { HdfsStore } from '../../src/storage/hdfs/hdfs-store.ts';
 import { PIECE_BYTES, type TransferOptions } from '../../src/storage/object-store.ts';
 import { StoreOpener } from '../../src/storage/open-store.ts';
@@ -13,6 +13,7 @@ import { behavesAsObjectStore, keysOf, put } from '../storage/contract.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
 import { type HdfsCluster, NAME_SERVICE, propertyList, startHdfs } from '../support/hdfs.ts';
 import { MAIN } from '../support/process.ts';
+import { StandInTable, startStandInCatalog } from '../support/stand-in-catalog.ts';
 import { waitFor } from '../support/wait.ts';
 
 const env = { HADOOP_USER_NAME: 'bulkhead' };
@@ -199,6 +200,25 @@ test("a user reaches only listed hosts, and never the cluster's files or name", 
   await expect(count(files('ann/in/c.csv.gz', 'bulkhead'))).rejects.toThrow("the cluster's own user");
   await expect(count(files(own, 'hdfs'))).rejects.toThrow("the cluster's own files");
   await expect(count(files('data/**/*.parquet', 'hdfs'))).rejects.toThrow('No file matches');
+});
+
+test("an Iceberg catalog's table is read from listed hosts, even for an admin", async () => {
+  const rest = await startStandInCatalog();
+  onTestFinished(rest.close);
+  const [root, path] = [`hdfs://${NAME_SERVICE}/ann/`, join(cluster.folder, 'lake.parquet')];
+  await duckdb(`COPY (SELECT range AS id FROM range(10)) TO '${path}' (FIELD_IDS {id: 1})`);
+  const bytes = await readFile(path);
+  const upload = (url: string, contents: Buffer) => store.putFile(url.slice(root.length), contents);
+  const table = new StandInTable(`${root}lake`, [{ id: 1, name: 'id', required: true, type: 'long' }], upload);
+  await upload(`${root}lake/data`, bytes);
+  await table.commit([{ file_path: `${root}lake/data`, record_count: 10, file_size_in_bytes: bytes.length }]);
+  rest.tables.d = { t: table };
+  const kind = '"type" = "iceberg", "iceberg.catalog.type" = "rest"';
+  await cluster.query(`CREATE CATALOG ice PROPERTIES (${kind}, "uri" = "${rest.uri}", ${access()})`);
+  await cluster.query("SET GLOBAL hdfs_allowed_endpoints = ''");
+  await expect(rows('SELECT * FROM ice.d.t')).rejects.toThrow('hdfs_allowed_endpoints');
+  await cluster.query(`SET GLOBAL hdfs_allowed_endpoints = '${[...hdfs.nameNodes, ...hdfs.dataNodes]}'`);
+  expect(await rows('SELECT COUNT(*), MAX(id) FROM ice.d.t')).toEqual([[10, 9]]);
 });
 
 test('a backup is restored and checked against HDFS', async () => {

@@ -322,7 +322,11 @@ describe('scans', () => {
     [200, '<html>', 'Cannot read the metadata'],
     [200, '{"metadata": {"format-version": 2, "location": 5}}', 'metadata.location'],
     [200, ' '.repeat(MAX_CATALOG_REPLY_BYTES + 1), 'sent more than'],
-    [500, '{"error": {"message": "On fire"}}', "Catalog 'ice' answered with HTTP 500: On fire"],
+    [
+      500,
+      '{"error": {"message": "On fire"}}',
+      "Catalog 'ice' answered /v1/namespaces/sales/tables/people with HTTP 500: On fire",
+    ],
     [302, '', 'redirects are not followed'],
   ])('meet a bad answer (%#) with an error', async (status, body, message) => {
     rest.intercept = (path) => (path.includes('/tables/') ? [status, body, { location: s3.endpoint }] : undefined);

@@ -34,6 +34,8 @@ interface Login {
 }
 
 interface Reply {
+  /** Of the request. */
+  path: string;
   status: number;
   /** Empty unless it is a JSON object. */
   body: Record<string, unknown>;
@@ -114,11 +116,13 @@ export class RestClient {
   }
 
   /** A server may repeat the `secret` that it was sent, and whoever reads the error must not learn it. */
-  #bodyOf({ status, body }: Reply, secret: string): Reply['body'] {
+  #bodyOf({ path, status, body }: Reply, secret: string): Reply['body'] {
     if (status === 200) return body;
     const said = Object(body.error).message ?? body.error_description ?? body.error;
     const text = typeof said === 'string' ? `: ${(secret ? said.replaceAll(secret, '***') : said).slice(0, 500)}` : '';
-    throw this.failure(`answered with HTTP ${status}${status < 400 ? ', and redirects are not followed' : text}`);
+    throw this.failure(
+      `answered ${path} with HTTP ${status}${status < 400 ? ', and redirects are not followed' : text}`,
+    );
   }
 
   async #send(address: string, token: string, form?: string): Promise<Reply> {
@@ -161,7 +165,7 @@ export class RestClient {
       const { response } = await requestHandler.handle(request as unknown as SdkRequest, {
         abortSignal: ending.signal,
       });
-      return { status: response.statusCode, body: await this.#read(response.body) };
+      return { path: pathname, status: response.statusCode, body: await this.#read(response.body) };
     } catch (error) {
       throw ending.signal.aborted ? this.failure(`gave no answer within ${REQUEST_TIMEOUT_MS / 1000} s`) : error;
     } finally {

@@ -37,5 +37,6 @@ export function boundValue(bytes: Buffer, type: string): Value {
   const width = LITTLE_ENDIAN_BYTES.get(type);
   if (!width) return bytes;
   const fits = bytes.length === width || (type === 'long' && bytes.length === 4);
-  return fits ? signed(Buffer.from(bytes).reverse()) : null;
+  if (!fits) return null;
+  return bytes.length === 8 ? bytes.readBigInt64LE() : BigInt(bytes.readIntLE(0, bytes.length));
 }

@@ -147,6 +147,8 @@ export class Connection {
     const vended = own.endpoint && !this.#rest.wantsKeys ? own : vendedAccess(storage);
     const { accessKey, secretKey, sessionToken } = this.#rest.wantsKeys ? vended : own;
     const s3 = { ...(own.endpoint ? own : vended), accessKey, secretKey, sessionToken };
+    if (!s3.endpoint)
+      throw invalid(`Catalog '${this.#rest.name}' needs the property 's3.endpoint', as its server names none`);
     const access = { isAdmin: this.#isTrusted && own.endpoint !== '' };
     return locate(path.replace(/^s3n/i, 's3'), { s3 }, { access, globals });
   }

@@ -14,7 +14,7 @@ import {
 import type { OutsideCatalog, OutsideCatalogs } from '../../catalog/outside-catalogs.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { bareDatabase, catalogOf, shownDatabase } from '../../sql/catalog-names.ts';
-import type { DataFile, TableSource } from '../../sql/table-source.ts';
+import type { DataFile, SourceColumn, TableSource } from '../../sql/table-source.ts';
 import { type TimeZone, timeZoneNamed } from '../../sql/typing/time-zone.ts';
 import type { Secrets } from '../../state/secrets.ts';
 import type { Execution } from '../../state/session/execution.ts';
@@ -33,7 +33,9 @@ const SNAPSHOT_CACHE_BYTES = 2 * (MAX_LAKE_LISTING_BYTES + MAX_LAKE_DELETE_BYTES
 /** A table that keeps changing leaves snapshots behind that nobody reads again. */
 const UNUSED_SNAPSHOT_MS = 600_000;
 /** What a snapshot takes for each file besides its entry, once a few of its columns have been asked about. */
-const BYTES_PER_FILE = 1500;
+const BYTES_PER_FILE = 2000;
+/** And for each column of each file, as groups of files keep their merged bounds. */
+const BYTES_PER_BOUND = 16;
 /** A parsed schema, and the columns made from it, take this many times its text. */
 const SCHEMA_GROWTH = 10;
 /** Keys that a catalog hands out expire, usually after an hour. */
@@ -67,6 +69,7 @@ export class Lake {
   readonly #manifests: ManifestCache;
   readonly #opener: FileOpener;
   readonly #builds = new KeyedTurns();
+  readonly #summarized = new WeakMap<readonly DataFile[], Set<SourceColumn>>();
   readonly #connections = new WeakMap<OutsideCatalog, Connection>();
   readonly #descriptions = new LRUCache<string, Description>({
     maxSize: DESCRIPTION_CACHE_BYTES,
@@ -137,17 +140,22 @@ export class Lake {
     const { snapshot, bytes } = this.#snapshots.get(key) ?? (await this.#inTurn(key, execution, build));
     const { name, columns, files, somePath } = snapshot;
     const external = somePath === undefined ? undefined : Object.assign(store.of(somePath), zone);
-    if (!external || snapshot.isOpen) return { name, columns, files, external };
+    const used = new Set<SourceColumn>();
+    const prepare = (positions: readonly number[]): Promise<void> => {
+      for (const position of positions) used.add(columns[position] as SourceColumn);
+      return this.#summarize(files, used, execution);
+    };
+    if (!external || snapshot.isOpen) return { name, columns, files, external, prepare };
     const opener = {
       files,
       open: async (wanted: readonly DataFile[]): Promise<void> => {
         await this.#opener.open(wanted, { snapshot, external, execution });
         this.#snapshots.set(key, { snapshot, bytes });
         opener.files = snapshot.files;
-        await this.#summarize(opener.files, execution);
+        await this.#summarize(opener.files, used, execution);
       },
     };
-    return { name, columns, files, external, opener };
+    return { name, columns, files, external, prepare, opener };
   }
 
   /**
@@ -212,16 +220,36 @@ export class Lake {
       for (const entry of page) snapshot.add(entry);
       await this.#dispatcher.giveWay(execution);
     }
-    await this.#summarize(snapshot.files, execution);
-    return { snapshot, bytes: schemaBytes + memoryOf(listing) + BYTES_PER_FILE * listing.count };
+    return {
+      snapshot,
+      bytes:
+        schemaBytes + memoryOf(listing) + (BYTES_PER_FILE + BYTES_PER_BOUND * version.fields.length) * listing.count,
+    };
   }
 
-  /** Does in turns what planning would otherwise do for all new files at once. */
-  async #summarize(files: readonly DataFile[], execution: Execution): Promise<void> {
+  /** Makes the splits of new files and merges their bounds, which the planner then finds memoised. */
+  async #summarize(
+    files: readonly DataFile[],
+    columns: ReadonlySet<SourceColumn>,
+    execution: Execution,
+  ): Promise<void> {
+    const done = this.#summarized.get(files);
+    const lacking = [...columns].filter((column) => !done?.has(column));
+    if (done && lacking.length === 0) return;
     for (const some of slices(files, FILES_PER_STEP)) {
-      splitsOf({ name: '', columns: [], files: some });
+      const splits = splitsOf({ name: '', columns: [], files: some });
+      for (const column of lacking) {
+        splits.stats(column);
+        await this.#dispatcher.giveWay(execution);
+      }
       await this.#dispatcher.giveWay(execution);
     }
+    const whole = splitsOf({ name: '', columns: [], files });
+    for (const column of lacking) {
+      whole.stats(column);
+      await this.#dispatcher.giveWay(execution);
+    }
+    this.#summarized.set(files, new Set([...(done ?? []), ...lacking]));
   }
 }
 

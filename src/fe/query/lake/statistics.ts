@@ -19,22 +19,27 @@ const ORDERED = /^(boolean|int|long|float|double|decimal.*|date|time|timestamp|t
 /** For an FE and a BE whose zone data differ. */
 const ZONE_SLACK_MICROS = 3600n * MICROS_PER_SECOND;
 
+/** Enough for the columns that queries prune by. A wide table's would take far more memory than its manifests. */
+const KEPT_COLUMNS = 4;
+
 interface Lazy {
   compute(fieldId: number): ColumnStats | undefined;
-  known?: Record<string, ColumnStats | undefined>;
+  /** The latest first. */
+  kept: [fieldId: string, stats: ColumnStats | undefined][];
 }
 
 const LAZY: ProxyHandler<Lazy> = {
   get(lazy, fieldId) {
     if (typeof fieldId === 'symbol') return undefined;
-    lazy.known ??= {};
-    if (!(fieldId in lazy.known)) lazy.known[fieldId] = lazy.compute(Number(fieldId));
-    return lazy.known[fieldId];
+    for (const [id, stats] of lazy.kept) if (id === fieldId) return stats;
+    const stats = lazy.compute(Number(fieldId));
+    lazy.kept = [[fieldId, stats], ...lazy.kept.slice(0, KEPT_COLUMNS - 1)];
+    return stats;
   },
 };
 
 /** Most columns of most files are never asked about. */
-const lazily = (compute: Lazy['compute']): Stats => new Proxy({ compute }, LAZY) as unknown as Stats;
+const lazily = (compute: Lazy['compute']): Stats => new Proxy({ compute, kept: [] }, LAZY) as unknown as Stats;
 
 function boundsIn({ lower, upper, mayHoldNan }: ColumnMetrics, type: string): Bounds | undefined {
   if (!lower || !upper || (mayHoldNan && (type === 'float' || type === 'double'))) return undefined;

@@ -27,6 +27,7 @@ export async function bindQuery(query: Query, context: BindContext): Promise<Bou
     [statement, result] = await inTurn(bind);
   }
   for (const listing of statement.listings) await listing.read();
+  for (const { source, positions } of statement.scansToPrepare) await source.prepare?.(positions);
   const outputs = describeOutputs(query.body, statement.tables, result);
   return { root: result.relation, outputs, nextColumnId: statement.nextColumnId };
 }

@@ -20,6 +20,8 @@ export class Statement {
   /** Undefined where subqueries are not allowed. */
   readonly tables: TableMap | undefined;
   readonly listings: ListingUse[] = [];
+  /** Of the sources that `prepare`. Their positions grow as the query uses them. */
+  readonly scansToPrepare: Extract<Relation, { kind: 'scan' }>[] = [];
   readonly lists: LongLists;
   nextColumnId = 0;
   /** That of the view whose text is being bound, if any. */

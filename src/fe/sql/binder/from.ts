@@ -172,6 +172,7 @@ function bindTable(table: Exclude<FoundTable, { kind: 'view' }>, statement: Stat
       throw new BulkheadError('NOT_SUPPORTED', `Column '${name}' of ${source.name} cannot be read: ${unreadable}`);
   });
   const scan: Relation = { kind: 'scan', source, columns, positions };
+  if (source.prepare) statement.scansToPrepare.push(scan);
   const predicate = table.only?.((position) => (fields[position] as Field).use());
   const whole: BoundFrom = { relation: predicate ? { kind: 'filter', input: scan, predicate } : scan, fields };
   return table.guard
