@@ -15,7 +15,7 @@ import { type Finding, type Rig, type Scenario, withRig } from './rig.ts';
 const DOWNLOAD_WAYS = 16;
 
 /** The same work done plainly: ranged downloads with the SDK, and DuckDB over local copies of the table's files. */
-class Baseline {
+export class Baseline {
   readonly #client: S3Client;
   readonly #duckdb: DuckDBConnection;
   readonly #keysByPath = new Map<string, string>();
@@ -26,8 +26,9 @@ class Baseline {
     this.#duckdb = duckdb;
   }
 
-  async copyFiles(folder: string): Promise<void> {
-    for (const { Key = '' } of (await this.#client.send(new ListObjectsV2Command({ Bucket: BUCKET }))).Contents ?? []) {
+  async copyFiles(folder: string, Prefix = ''): Promise<void> {
+    const { Contents = [] } = await this.#client.send(new ListObjectsV2Command({ Bucket: BUCKET, Prefix }));
+    for (const { Key = '' } of Contents) {
       const path = join(folder, `copy-${this.#keysByPath.size}.parquet`);
       await writeFile(path, await this.#get(Key));
       this.#keysByPath.set(path, Key);

@@ -4,6 +4,7 @@ import { hardware, markdownTable, progress } from '../support/report.ts';
 import { cold } from './cold.ts';
 import { cacheFaults, storeFaults } from './faults.ts';
 import { hotSet } from './hot-set.ts';
+import { lake } from './lake.ts';
 import { restart } from './restart.ts';
 import { type Finding, type Scenario, STORE_DELAY_MS } from './rig.ts';
 import { service } from './service.ts';
@@ -17,6 +18,7 @@ const SCENARIOS: Record<string, Scenario> = {
   'store-faults': storeFaults,
   'cache-faults': cacheFaults,
   restart,
+  lake,
 };
 const ALL = Object.keys(SCENARIOS);
 
