@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { expect, onTestFinished, test } from 'vitest';
+import { BulkheadError } from '../../src/common/errors.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
 import { QUERY_HISTORY } from '../../src/fe/catalog/query-history.ts';
 import type { Table } from '../../src/fe/catalog/table.ts';
@@ -16,7 +17,11 @@ import { nothingWritten } from '../../src/fe/write/write-rows.ts';
 import { openState } from './support.ts';
 
 /** The catalog is real. The BE is a stand-in, whose file has one row. */
-test.each(['before', 'after'])('a batch is stored once when the catalog is lost %s its commit', async (moment) => {
+test.each([
+  ['before', 'UNAVAILABLE', [undefined, undefined]],
+  ['after', 'UNAVAILABLE', [undefined]],
+  ['before', 'TIMEOUT', [undefined, 'normal']],
+] as const)('a batch that fails %s its commit with %s is stored once', async (moment, code, wantedGroups) => {
   const state = await openState();
   const settings = { dataDir: await mkdtemp(join(tmpdir(), 'history-')), auditLogSize: 1e6, queryHistoryInterval: 1 };
   const [log, registry] = [pino({ enabled: false }), new Registry()];
@@ -24,13 +29,15 @@ test.each(['before', 'after'])('a batch is stored once when the catalog is lost 
   onTestFinished(() => audit.close().then(() => rm(settings.dataDir, { recursive: true })));
   const [databases, tableFiles] = [await Databases.open(state.catalog), new TableFiles(state.catalog)];
   let hasFailed = false;
+  const groups: (string | undefined)[] = [];
   const history = new HistoryWriter(
     {
       ...{ ...state, databases, tableFiles, audit, log, registry, frontendAddress: 'fe:1' },
       cluster: { groups: state.cluster.groups, liveBackends: () => [{}] } as never,
       heldTexts: new HeldTexts('fe:1', state.admission),
       writer: {
-        async writeRows(table) {
+        async writeRows(table, _, { activity }) {
+          groups.push(activity.placement?.group.name);
           const [key = ''] = await tableFiles.register(table, [0]);
           const file = { key, sizeBytes: 1, version: '', rowGroups: [{ rowCount: 1, stats: {} }] };
           return { ...nothingWritten(), files: [file], loadedRows: 1 };
@@ -41,7 +48,7 @@ test.each(['before', 'after'])('a batch is stored once when the catalog is lost 
           const versions = hasFailed || moment === 'after' ? await tableFiles.commit(changes) : [];
           if (hasFailed) return versions;
           hasFailed = true;
-          throw new Error('lost the connection');
+          throw new BulkheadError(code, 'no answer');
         },
       },
     },
@@ -49,8 +56,10 @@ test.each(['before', 'after'])('a batch is stored once when the catalog is lost 
   );
   const { signal } = new AbortController();
   audit.add('{}\n', state.root.id, false);
-  await expect(history.flush(signal)).rejects.toThrow('lost the connection');
+  // One that was too slow is tried again at once, at a higher priority.
+  if (code !== 'TIMEOUT') await expect(history.flush(signal)).rejects.toThrow('no answer');
   await history.flush(signal);
+  expect(groups).toEqual(wantedGroups);
   expect((await tableFiles.snapshot(databases.systemTable(QUERY_HISTORY) as Table)).files).toHaveLength(1);
   expect(audit.held().unwritten).toEqual([]);
 });

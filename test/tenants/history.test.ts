@@ -205,6 +205,25 @@ describe('a profile', () => {
     expect(line?.SCAN_BYTES).toBeGreaterThan(0);
   });
 
+  test('is made of writes, of recurring queries, and of plans with shared parts', async () => {
+    const root = await own.cluster.connect({ database: 'd' });
+    await root.query('SET auto_profile_threshold_ms = 0');
+    for (const text of [
+      'CREATE TABLE written AS SELECT * FROM t',
+      'INSERT INTO written SELECT * FROM t WHERE n < 9',
+      'UPDATE written SET k = k + 1 WHERE n % 7 = 0',
+      'DELETE FROM written WHERE n % 11 = 0',
+      'MERGE INTO written w USING t ON w.n = t.n WHEN MATCHED THEN UPDATE SET k = 0',
+      ...[1, 2, 3].map((n) => `SELECT k FROM t WHERE n = ${n}`),
+      'WITH s AS (SELECT k, SUM(n) AS n FROM t GROUP BY k) SELECT RANK() OVER (ORDER BY a.n) FROM s a, s b WHERE a.k = b.n',
+    ]) {
+      await root.query(text);
+      expect(operator(await profile(root, await lastId(root)), 'Scan')?.Rows, text).toBeGreaterThan(0);
+    }
+    // Or its compaction would be among the statements that the last test counts.
+    await root.query('DROP TABLE written');
+  });
+
   test('shows no key, and nothing of a view that its user may only read', async () => {
     const ivy = await newUser('ivy');
     await sql('CREATE VIEW d.some AS SELECT * FROM d.t WHERE n <> 4711; GRANT SELECT_PRIV ON d.some TO ivy');

@@ -9,7 +9,7 @@ import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
 import type { AuditLog } from './audit/audit-log.ts';
 import type { StatementMetrics } from './audit/metrics.ts';
-import { profileOf } from './audit/profile.ts';
+import { type ProfiledOperator, profileOf } from './audit/profile.ts';
 import { auditLine } from './audit/record.ts';
 import type { Execution } from './session/execution.ts';
 import type { RunningStatement, Session } from './session/session.ts';
@@ -146,7 +146,13 @@ export class Executions {
   }
 
   #record(session: Session, running: RunningStatement, failure: BulkheadError | undefined, isSlow: boolean): void {
-    const profile = isSlow ? profileOf(running) : undefined;
+    let profile: ProfiledOperator[] | undefined;
+    try {
+      if (isSlow) profile = profileOf(running);
+    } catch (err) {
+      // The statement may have committed, and must not seem to have failed.
+      this.#uses.log.error({ queryId: running.queryId, err }, 'cannot describe a profile');
+    }
     this.#uses.audit.add(auditLine(session, running, failure, profile), session.account.id, profile !== undefined);
   }
 }

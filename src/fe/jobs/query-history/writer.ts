@@ -1,6 +1,7 @@
 import type { Counter } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError } from '../../../common/errors.ts';
+import { MAX_UNWRITTEN_HISTORY_BYTES } from '../../../common/limits.ts';
 import { counter } from '../../../common/metrics.ts';
 import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import { TextFormat } from '../../../generated/table.ts';
@@ -14,6 +15,7 @@ import { type HeldTexts, lengthOf } from '../../query/external/held-texts.ts';
 import { textFiles, textSource } from '../../query/external/text-source.ts';
 import { stringLiteral } from '../../sql/typing/literals.ts';
 import { rootAccount } from '../../state/access/bootstrap.ts';
+import type { Admission } from '../../state/admission/admission.ts';
 import { type AuditLog, auditFolder } from '../../state/audit/audit-log.ts';
 import type { Chunk } from '../../state/audit/held-records.ts';
 import type { Executions } from '../../state/executions.ts';
@@ -35,12 +37,17 @@ const LAST_WRITE_MS = 3000;
 const DAY_MS = 86_400_000;
 
 /** Nothing that SET GLOBAL has changed bears on how records are stored. */
-const VARIABLES = new Variables({
-  time_zone: '+00:00',
-  disable_file_cache: true,
-  insert_timeout: 120,
-  workload_group: BACKGROUND_GROUP,
-});
+const USUAL = { time_zone: '+00:00', disable_file_cache: true };
+
+const VARIABLES = {
+  background: new Variables({ ...USUAL, insert_timeout: 10, workload_group: BACKGROUND_GROUP }),
+  // The background all but stops while a BE is busy, which is when the records matter most.
+  overdue: new Variables({ ...USUAL, insert_timeout: 120 }),
+};
+
+type Priority = keyof typeof VARIABLES;
+
+const isTimeout = (error: unknown): boolean => error instanceof BulkheadError && error.code === 'TIMEOUT';
 
 const AS_NAMED = { fields: [], derived: [], precedingFilter: null, where: null };
 
@@ -51,6 +58,7 @@ interface Settings {
 
 type Uses = Pick<Shared, 'catalog' | 'databases' | 'tableFiles' | 'cluster' | 'directory' | 'globalVariables'> &
   Pick<Shared, 'frontendAddress' | 'registry' | 'log'> & {
+    admission: Pick<Admission, 'takeSlot'>;
     audit: Pick<AuditLog, 'held'>;
     executions: Executions;
     heldTexts: HeldTexts;
@@ -99,7 +107,16 @@ export class HistoryWriter {
     const held = this.#uses.audit.held();
     const last = held.unwritten.at(-1);
     const write = async (): Promise<void> => {
-      while (last && held.unwritten.includes(last)) await this.#writeBatch(signal);
+      let priority: Priority = 'background';
+      while (last && held.unwritten.includes(last)) {
+        if (held.unwrittenBytes > MAX_UNWRITTEN_HISTORY_BYTES / 2) priority = 'overdue';
+        try {
+          await this.#writeBatch(priority, signal);
+        } catch (error) {
+          if (priority === 'overdue' || !isTimeout(error)) throw error;
+          priority = 'overdue';
+        }
+      }
       this.#failedAtMs = Number.NEGATIVE_INFINITY;
     };
     const writing = this.#lastWrite.then(write);
@@ -133,8 +150,8 @@ export class HistoryWriter {
     return cluster.groups.find((group) => (!named || group.name === named) && cluster.liveBackends(group).length > 0);
   }
 
-  async #writeBatch(signal: AbortSignal): Promise<void> {
-    const { audit, databases, writer, committer } = this.#uses;
+  async #writeBatch(priority: Priority, signal: AbortSignal): Promise<void> {
+    const { admission, audit, databases, writer, committer } = this.#uses;
     signal.throwIfAborted();
     if (!(await this.#wasCommitted())) {
       this.#doubtful = undefined;
@@ -144,7 +161,8 @@ export class HistoryWriter {
         // A little more rides along, or a busy FE would follow each full batch with a tiny one.
         return bytes <= 2 * BATCH_BYTES;
       });
-      await this.#inBackground(signal, async (execution) => {
+      await this.#execute(VARIABLES[priority], signal, async (execution) => {
+        if (priority === 'overdue') await admission.takeSlot(execution);
         const table = await databases.requireSystemTable(QUERY_HISTORY, QUERY_HISTORY_DEFINITION);
         const written = await writer.writeRows(table, this.#rowsOf(table, chunks, execution), execution);
         this.#doubtful = { chunkCount: chunks.length, written };
@@ -181,7 +199,11 @@ export class HistoryWriter {
   }
 
   /** Its session is none of the FE's, so it takes no connection, outlasts the drain, and is neither listed nor recorded. */
-  async #inBackground(signal: AbortSignal, work: (execution: Execution) => Promise<void>): Promise<void> {
+  async #execute(
+    variables: Variables,
+    signal: AbortSignal,
+    work: (execution: Execution) => Promise<void>,
+  ): Promise<void> {
     const { directory, executions } = this.#uses;
     const computeGroup = this.#liveGroup();
     if (!computeGroup) throw new BulkheadError('UNAVAILABLE', 'No live backend can write the query history');
@@ -194,8 +216,8 @@ export class HistoryWriter {
       idleSinceMs: Date.now(),
       disconnect: cancel,
       computeGroup,
-      initialVariables: VARIABLES,
-      variables: VARIABLES,
+      initialVariables: variables,
+      variables,
       userVariables: new Map(),
       cursors: new Set(),
     };

@@ -48,7 +48,7 @@ function describeRun(roots: Relation[], all: readonly OperatorStats[], isSecret:
     operators.push({
       depth,
       operator,
-      detail: (isSecret ? bareDetail(relation) : detail).slice(0, MAX_DETAIL_LENGTH),
+      detail: (isSecret || mayHoldSecret(detail) ? bareDetail(relation) : detail).slice(0, MAX_DETAIL_LENGTH),
       rows: stats[last]?.rows ?? 0,
       cpu_ms: total('cpuMicros') / 1000,
       memory_bytes: total('peakMemoryBytes'),
