@@ -190,6 +190,26 @@ describe('Trino', () => {
     }
   });
 
+  test('identity partitions of awkward values', async () => {
+    const columns = ['at', 'price', 'name', 'flag', 'ratio'];
+    await create(
+      'split',
+      `@ AS SELECT * FROM (VALUES (1, TIMESTAMP '9999-12-31 23:59:59.999999', DECIMAL '-1.50', 'a/b=%41 é', true, 0.5e0),
+      (2, TIMESTAMP '1900-01-01 00:00:00.000001', DECIMAL '7.00', '', false, -1e0), (3, NULL, NULL, NULL, NULL, NULL)) AS t (id, ${columns})`,
+      `partitioning = ARRAY[${columns.map((name) => `'${name}'`)}]`,
+    );
+    await expectAlike('SELECT id, CAST(at AS VARCHAR), price, name FROM #split ORDER BY id');
+    for (const condition of [
+      "at > TIMESTAMP '2000-01-01 00:00:00'",
+      'price < 0',
+      "name = ''",
+      'flag IS NULL',
+      'ratio = -1',
+    ]) {
+      await expectAlike(`SELECT id FROM #split WHERE ${condition}`);
+    }
+  });
+
   test('ORC is refused', async () => {
     await create('orc', '@ AS SELECT 1 AS id', "format = 'ORC'");
     await expect(sql('SELECT * FROM orc')).rejects.toThrow('only Parquet files are supported');

@@ -194,13 +194,21 @@ describe('statements', () => {
 
   test('a materialized view reads an outside table at each refresh', async () => {
     const source = await table('source', [await range(0, 2)]);
-    await sql('CREATE MATERIALIZED VIEW total REFRESH DEFERRED MANUAL AS SELECT SUM(id) AS n FROM ice.sales.source');
+    await sql(`USE ice.sales; CREATE MATERIALIZED VIEW internal.sales.total REFRESH DEFERRED MANUAL
+      AS SELECT SUM(id) AS n FROM source; USE internal.sales`);
     for (const total of [1, 3]) {
       await sql('REFRESH MATERIALIZED VIEW total WITH SYNC MODE');
       expect(Number((await rows('SELECT n FROM total'))[0][0])).toBe(total);
       await source.commit([await range(2, 3)]);
     }
   });
+});
+
+test('a job keeps the catalog that it was made in', async () => {
+  await sql(`CREATE TABLE fetched (id BIGINT); USE ice.sales;
+    CREATE JOB fetching ON SCHEDULE AT CURRENT_TIMESTAMP DO INSERT INTO internal.sales.fetched SELECT id FROM people`);
+  const fetched = async () => (await rows('SELECT COUNT(*) FROM internal.sales.fetched'))[0][0];
+  expect(await waitFor('the job', fetched)).toBe(5);
 });
 
 describe('scans', () => {

@@ -157,6 +157,7 @@ export class RestClient {
     const { protocol, hostname, port, pathname, search } = url;
     const target = { protocol, hostname, port: Number(port) || undefined, path: pathname + search, query: {} };
     const request = { ...target, method: form ? 'POST' : 'GET', headers, body: form };
+    this.#signal.throwIfAborted();
     const ending = new AbortController();
     const end = (): void => ending.abort();
     const timer = setTimeout(end, REQUEST_TIMEOUT_MS);

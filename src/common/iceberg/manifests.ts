@@ -141,6 +141,8 @@ const FIRST_PARTITION_FIELD_ID = 1000;
 
 function withOwnNames(schema: unknown): unknown {
   return JSON.parse(JSON.stringify(schema), (_key, part) => {
+    // With a logical type, avsc would read it as a number, which cannot hold every timestamp.
+    if (part?.type === 'long' && part.logicalType) return 'long';
     const id = part?.['field-id'];
     if (!Number.isInteger(id)) return part;
     return { ...part, name: id >= FIRST_PARTITION_FIELD_ID ? `p${id}` : (NAMES.get(id) ?? part.name) };

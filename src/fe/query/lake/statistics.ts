@@ -73,7 +73,7 @@ export class Statistics {
       if (outer?.nullCount === fileRows) return { ...outer, nullCount: rowCount };
       const bounds = own && type && boundsIn(own, type);
       // Where the NULLs cannot be counted: no fewer than there are, yet not every row.
-      const most = outer && Math.min(outer.nullCount, rowCount - 0.5);
+      const most = outer && Math.min(outer.nullCount, Math.max(rowCount - 0.5, 0));
       const nullCount = most === 0 ? 0 : (own?.nullCount ?? most);
       if (nullCount === undefined || !type) return undefined;
       const [min, max] = bounds ? this.#asRead(bounds, type) : [outer?.min ?? null, outer?.max ?? null];

@@ -19,7 +19,7 @@ export const keepsValues = (transform: string): boolean =>
 export const keepsNulls = (transform: string): boolean =>
   keepsValues(transform) || /^(year|month|day|hour|bucket\[\d+\])$/.test(transform);
 
-/** `type` is the column's, which may have been promoted since. */
+/** `type` is the column's, which may have been promoted since. It is empty for a field of a STRUCT. */
 export function partitionValue(written: WrittenPartition[string], transform: string, type: string): Value {
   if (written === null) return null;
   if (typeof written !== 'string') {
@@ -29,7 +29,7 @@ export function partitionValue(written: WrittenPartition[string], transform: str
   if (!keepsValues(transform)) return /^-?\d+$/.test(written) ? BigInt(written) : written;
   if (type === 'float' || type === 'double') return Number(written);
   if (type === 'boolean') return BigInt(written === 'true');
-  return type === 'string' || !/^-?\d+$/.test(written) ? written : BigInt(written);
+  return type === 'string' || type === '' || !/^-?\d+$/.test(written) ? written : BigInt(written);
 }
 
 function startOf(unit: string, ordinal: bigint): bigint | undefined {

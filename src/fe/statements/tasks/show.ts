@@ -1,4 +1,5 @@
 /** The state of views, jobs and their runs: StarRocks's tables of information_schema, and Doris's table functions. */
+
 import { BulkheadError, invalid, messageOf } from '../../../common/errors.ts';
 import { isActive, storedJobs } from '../../catalog/jobs.ts';
 import type { Table } from '../../catalog/table.ts';
@@ -6,6 +7,7 @@ import { type Run, type RunOutcome, type RunRequest, runsOf } from '../../jobs/t
 import { readTask, type Schedule, TASK, type Task, taskOf } from '../../jobs/tasks/spec.ts';
 import { Options } from '../../query/external/options.ts';
 import type { TableName } from '../../sql/ast.ts';
+import { shownDatabase } from '../../sql/catalog-names.ts';
 import { quoteName, quoteText } from '../../sql/names.ts';
 import { spelledFor } from '../../sql/sql-mode.ts';
 import { databaseOf, type StatementContext } from '../context.ts';
@@ -140,7 +142,7 @@ const tookMs = ({ run }: Entry): number | null =>
 
 const id: Field = ({ stored }) => stored.id;
 const viewName: Field = ({ view }) => view?.name;
-const databaseName: Field = ({ view, spec }) => view?.database ?? spec.database;
+const databaseName: Field = ({ view, spec }) => view?.database ?? (spec.database && shownDatabase(spec.database));
 const jobName: Field = ({ view, spec }) => (view ? `inner_mtmv_${view.id}` : spec.name);
 const taskName: Field = ({ view, spec }) => (view ? `mv-${view.id}` : spec.name);
 const owner: Field = ({ stored, context }) =>
