@@ -1,7 +1,7 @@
 /** Row policies, column grants and masks, as the users whom they bind meet them. */
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
-import { startFakeS3 } from '../support/fake-s3.ts';
+import { type FakeS3, startFakeS3 } from '../support/fake-s3.ts';
 import { basic, callCatalog } from '../support/iceberg-client.ts';
 import { streamLoad } from '../support/stream-load.ts';
 
@@ -46,6 +46,9 @@ const rowPolicy = (on: string, to: string, test: string, how = 'RESTRICTIVE', na
 
 const mask = (column: string, to: string, kind: string, name = `m${++made}`) =>
   root(`CREATE DATA MASK POLICY ${name} ON ${column} TO ${to} USING ${kind}`);
+
+const accessTo = ({ endpoint }: FakeS3): string =>
+  `'s3.endpoint' = '${endpoint}', 'use_path_style' = 'true', 's3.access_key' = 'k', 's3.secret_key' = 's'`;
 
 /** A table, and a user with every privilege on its database, who sees rows 1 and 2. */
 async function tenantOf(clauses = '') {
@@ -472,6 +475,18 @@ describe('writes', () => {
     expect(await user.run('UPDATE parted SET amount = 2')).toMatchObject({ affectedRows: 1 });
   });
 
+  test('of a Broker Load are checked as its owner is', async () => {
+    const { t, user } = await tenantOf();
+    const store = await startFakeS3();
+    onTestFinished(() => store.close());
+    store.objects.set('bucket/rows.csv', Buffer.from('5\ta\t1\tx\n6\tb\t1\tx\n'));
+    await root(`SET GLOBAL s3_allowed_endpoints = '${store.endpoint}'`);
+    await user.run(`LOAD LABEL mixed (DATA INFILE ('s3://bucket/rows.csv') INTO TABLE ${t})
+      WITH S3 (${accessTo(store)}) PROPERTIES ('max_filter_ratio' = '0.5')`);
+    await expect.poll(() => user.run('SHOW LOAD'), { timeout: 60_000 }).toMatchObject([{ State: 'FINISHED' }]);
+    expect(await rootRows(`SELECT id FROM ${t} WHERE id > 4`)).toEqual(['5']);
+  });
+
   test('of a job are bound as its owner is', async () => {
     const { t, user } = await tenantOf();
     await root('CREATE TABLE collected (id INT)');
@@ -511,7 +526,7 @@ describe('what leaves the cluster', () => {
     const store = await startFakeS3();
     onTestFinished(() => store.close());
     await root(`SET GLOBAL s3_allowed_endpoints = '${store.endpoint}'`);
-    const to = `'s3.endpoint' = '${store.endpoint}', 'use_path_style' = 'true', 's3.access_key' = 'k', 's3.secret_key' = 's', 'format' = 'csv'`;
+    const to = `${accessTo(store)}, 'format' = 'csv'`;
     await user.run(`SELECT * FROM ${t} INTO OUTFILE 's3://bucket/a/' PROPERTIES (${to})`);
     await user.run(`INSERT INTO FILES('path' = 's3://bucket/b/', ${to}) SELECT * FROM ${t}`);
     await user.run(`EXPORT TABLE ${t} TO 's3://bucket/c/' PROPERTIES (${to})`);
