@@ -214,7 +214,7 @@ test('every type, at its extremes and in every encoding, with bounds that lose n
 
 test('deletes of every density, in several row groups, and then compaction', async () => {
   await sql(`CREATE TABLE wide_apart (n INT) ORDER BY (n) PROPERTIES ("disable_auto_compaction" = "true");
-    INSERT INTO wide_apart SELECT number FROM NUMBERS(140000);
+    INSERT INTO wide_apart SELECT number FROM NUMBERS(140000); ADMIN COMPACT TABLE wide_apart;
     DELETE FROM wide_apart WHERE n IN (0, 300, 70000) OR (n BETWEEN 71000 AND 72000 AND n % 3 = 0) OR n BETWEEN 73000 AND 139000 OR n = 139999`);
   expect(await summaryOf('wide_apart')).toMatchObject({ 'total-position-deletes': '66339' });
   await expectSame('wide_apart');

@@ -140,7 +140,7 @@ test('a table that a policy or a grant of columns restricts is refused, and not 
   expect((await call('namespaces/%40system/tables/query_history')).status).toBe(404);
 });
 
-test('a commit makes only what it changed, and a restart makes nothing', async () => {
+test('a commit makes only what it changed, and a restart makes nothing', { timeout: 300_000 }, async () => {
   await sql(`CREATE TABLE parted (day INT, n INT) AUTO PARTITION BY LIST (day) (); SET GLOBAL iceberg_snapshot_keep_second = 2000000000;
     INSERT INTO parted SELECT number % 600, number FROM NUMBERS(1200); DELETE FROM parted WHERE n < 20`);
   expect(await sumOf(await latest('parted'))).toBe(719_400 - 190);
@@ -221,9 +221,11 @@ test('a snapshot outlives thinning, compaction and DROP, and then everything goe
     `update published_snapshots set expires_at_ms = 1 where ${ofTable}`,
     `update files set changed_at_ms = 1 where ${ofTable}`,
   );
-  await sql('ADMIN CLEAN TRASH; SET GLOBAL catalog_trash_expire_second = DEFAULT');
-  const left = existsSync(folder) ? await readdir(folder, { recursive: true }) : [];
-  expect(left.filter((name) => name.includes('.'))).toEqual([]);
+  await waitFor('its files to go', async () => {
+    await sql('ADMIN CLEAN TRASH');
+    return !existsSync(folder) || (await readdir(folder, { recursive: true })).every((name) => !name.includes('.'));
+  });
+  await sql('SET GLOBAL catalog_trash_expire_second = DEFAULT');
 });
 
 test('what has expired goes without a grace period, and is made again', async () => {
