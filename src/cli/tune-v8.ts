@@ -26,6 +26,8 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=300');
   // On a busy host the event loop would wait longer for its helpers than a small collection takes.
   setFlagsFromString('--no-parallel-scavenge');
+  // One burst of waiting queries would have all later ones made in the old heap, which only a full collection empties.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   shortenCollectionsWhileShared();
   // Unlike readdir, this keeps the kernel's order, which is that of their start.
   const threads = opendirSync('/proc/self/task');

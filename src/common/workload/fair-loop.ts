@@ -43,8 +43,8 @@ export class FairLoop {
   /** While a round of turns is being given. */
   #roundEndMs: number | undefined;
   #isRoundDue = false;
-  /** The queries that are under way elsewhere, oldest first. */
-  readonly #passages = new Set<Passage>();
+  /** The queries that have lately begun elsewhere, oldest first. One that has ended is no longer young. */
+  readonly #passages: Passage[] = [];
   readonly #lastQueryMs = new Map<Party, number>();
   /** While all who wait are giving way to one of those. */
   #pause: { passage: Passage; startMs: number; timer: NodeJS.Timeout } | undefined;
@@ -88,9 +88,10 @@ export class FairLoop {
     const passage = { party, youngUntilMs: nowMs + YOUNG_MS };
     if (!this.#lastQueryMs.has(party)) this.#forgetIdle(nowMs);
     this.#lastQueryMs.set(party, nowMs);
-    this.#passages.add(passage);
+    this.#dropOldPassages(nowMs);
+    this.#passages.push(passage);
     return () => {
-      this.#passages.delete(passage);
+      passage.youngUntilMs = nowMs;
       if (this.#pause?.passage === passage) this.#planRound();
     };
   }
@@ -177,11 +178,14 @@ export class FairLoop {
   }
 
   #passageAhead({ standing }: Party, nowMs: number): Passage | undefined {
-    for (const passage of this.#passages) {
-      if (passage.youngUntilMs <= nowMs) this.#passages.delete(passage);
-      else if (outclasses(passage.party.standing, standing)) return passage;
-    }
-    return undefined;
+    this.#dropOldPassages(nowMs);
+    return this.#passages.find(
+      ({ party, youngUntilMs }) => youngUntilMs > nowMs && outclasses(party.standing, standing),
+    );
+  }
+
+  #dropOldPassages(nowMs: number): void {
+    while (this.#passages[0] && this.#passages[0].youngUntilMs <= nowMs) this.#passages.shift();
   }
 }
 

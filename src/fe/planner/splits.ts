@@ -92,8 +92,9 @@ export class SplitSet {
   readonly whole: SplitSet;
   readonly #summary: Summary;
   #splits: readonly Split[] | undefined;
-  readonly #distinct = new Map<number, number | undefined>();
-  readonly #stats = new Map<number, ColumnStats | undefined>();
+  /** A lookup needs neither. */
+  #distinct: Map<number, number | undefined> | undefined;
+  #stats: Map<number, ColumnStats | undefined> | undefined;
 
   constructor(...[given, whole]: [all: Summary] | [some: readonly Split[], whole: SplitSet]) {
     this.whole = whole ?? this;
@@ -122,6 +123,7 @@ export class SplitSet {
   /** Statistics that hold for all of these splits, if each has some. */
   stats({ fieldId, derivation }: SourceColumn): ColumnStats | undefined {
     if (derivation) return undefined;
+    this.#stats ??= new Map();
     if (!this.#stats.has(fieldId)) {
       const isOwn = this !== this.whole && this.count <= MAX_SPLITS_FOR_OWN_BOUNDS;
       this.#stats.set(fieldId, isOwn ? mergeStats(this.splits, fieldId) : this.#summary.stats[fieldId]);
@@ -133,6 +135,7 @@ export class SplitSet {
   distinct({ fieldId, derivation }: SourceColumn): number | undefined {
     if (derivation) return undefined;
     const { whole } = this;
+    whole.#distinct ??= new Map();
     if (!whole.#distinct.has(fieldId)) {
       const { sketch, splitCount } = this.#summary.sketched(fieldId);
       whole.#distinct.set(fieldId, splitCount * 2 > whole.count ? countDistinct([sketch]) : undefined);
