@@ -27,8 +27,9 @@ export default defineConfig({
     // The query history's files and commits would come at no fixed point of a test. Those that want it set its flag.
     env: { AWS_EC2_METADATA_DISABLED: 'true', BULKHEAD_QUERY_HISTORY_INTERVAL: '0' },
     // Tests start real processes; these bounds only catch hangs.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    testTimeout: 300_000,
+    hookTimeout: 600_000,
+    expect: { poll: { timeout: 60_000 } },
     // The default is one fewer, though a worker mostly waits for its servers.
     maxWorkers: availableParallelism(),
     // Without it, each run would translate the generated parser and the rest of src/ again.

@@ -5,7 +5,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
 import { freePorts } from '../support/free-ports.ts';
 import { runPyIceberg } from '../support/pyiceberg.ts';
@@ -13,8 +13,6 @@ import { BUCKET, OWNER, type S3Server, STRANGER, s3Environment, startS3 } from '
 import { TRINO_HOME } from '../support/trino.ts';
 import { startTrino } from '../support/trino-server.ts';
 import { waitFor } from '../support/wait.ts';
-
-vi.setConfig({ testTimeout: 300_000, hookTimeout: 600_000 });
 
 const LAKE = `s3://${BUCKET}/lake`;
 const CLASS_PATH = ['plugin/iceberg', 'plugin/iceberg/hdfs', 'lib']

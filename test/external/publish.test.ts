@@ -4,7 +4,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { Field, IcebergType } from '../../src/common/iceberg/metadata.ts';
 import { quoteName } from '../../src/fe/sql/names.ts';
 import { startCluster, type TestCluster } from '../support/cluster.ts';
@@ -17,7 +17,6 @@ import { waitFor } from '../support/wait.ts';
 
 const RELEASE = 'test/release/b91a1bc';
 const CREDENTIAL = 'reader:pass:word+é';
-vi.setConfig({ testTimeout: 300_000, hookTimeout: 600_000 });
 
 const stops: (() => Promise<unknown>)[] = [];
 let cluster: TestCluster;
@@ -73,11 +72,6 @@ beforeAll(async () => {
     },
   });
   stops.push(trino.stop);
-  await waitFor(
-    'Trino to find its node',
-    () => trino.query('SELECT * FROM iceberg.shop.digits').catch(() => false),
-    240_000,
-  );
 });
 afterAll(async () => {
   for (const stop of stops.reverse()) await stop();

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { freePorts } from './free-ports.ts';
 import { TRINO_HOME } from './trino.ts';
 import { waitFor } from './wait.ts';
@@ -53,6 +54,8 @@ export async function startTrino(folder: string, connectors: Record<string, Prop
     let reply = await fetch(`${address}/v1/statement`, { method: 'POST', body: sql, headers });
     for (;;) {
       const { nextUri, data = [], error } = (await reply.json()) as Page;
+      // It takes queries a few seconds before it has found its own node.
+      if (error?.message.startsWith('No nodes available')) return sleep(500).then(() => query(sql));
       if (error) throw new Error(error.message);
       rows.push(...data);
       if (!nextUri) return rows;
