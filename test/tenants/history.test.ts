@@ -14,7 +14,7 @@ const HISTORY = 'information_schema.query_history';
 const JOIN = 'SELECT a.k, MAX(a.n + b.n) FROM d.t a JOIN d.t b ON a.k = b.k GROUP BY a.k ORDER BY 1 LIMIT 3';
 
 /** A name with an `@` is taken for one in an outside catalog. */
-const NO_SUCH_PLACE = /Unknown database|doesn't exist|catalog/i;
+const NO_SUCH_PLACE = /Unknown database|doesn't exist|catalog|is built in/i;
 
 const flush = () => sql('CALL flush_audit_log()');
 const metric = (name: string) => own.cluster.frontend.metric(`bulkhead_fe_history_${name}`);
@@ -135,6 +135,7 @@ test('not even root can name the stored table, or change it', async () => {
   }
   for (const statement of ['SELECT * FROM `@system`.query_history', 'DROP DATABASE `@system`', 'USE `@system`'])
     await expect(sql(statement), statement).rejects.toThrow(NO_SUCH_PLACE);
+  await expect(sql(`DELETE FROM ${HISTORY}`)).rejects.toThrow('its tables can only be queried');
   await expect(sql('CREATE DATABASE __internal_schema')).rejects.toThrow(/built in/);
   expect(await rows('SHOW DATABASES')).toEqual([['d'], ['information_schema']]);
   expect(await rows(`SELECT COUNT(*) FROM ${HISTORY}`)).toEqual(before);
@@ -251,6 +252,15 @@ test('enable_query_history leaves out what runs while it is off', async () => {
   await flush();
   const marks = `SELECT \`sql\` FROM ${HISTORY} WHERE \`sql\` REGEXP '^SELECT .(before|during|after).$' ORDER BY 1`;
   expect(await rows(marks)).toEqual([["SELECT 'after'"], ["SELECT 'before'"]]);
+});
+
+test('the compute group that writes it must exist, and its renaming does not stop it', async () => {
+  await expect(sql("SET GLOBAL query_history_compute_group = 'missing'")).rejects.toThrow("'missing' does not exist");
+  const name = (await rows('SHOW COMPUTE GROUPS'))[0]?.[0];
+  await sql(`SET GLOBAL query_history_compute_group = '${name}'; ALTER SYSTEM RENAME COMPUTE GROUP ${name} other`);
+  await flush();
+  await sql(`ALTER SYSTEM RENAME COMPUTE GROUP other ${name}; SET GLOBAL query_history_compute_group = DEFAULT`);
+  expect(await countLike('ALTER SYSTEM RENAME % other')).toBe(1);
 });
 
 test('with the store down records wait, up to a bound, and are then written once', async () => {

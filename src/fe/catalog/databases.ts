@@ -17,7 +17,7 @@ import type { NewPartition } from './partitions/layout.ts';
 import { storeEdit } from './partitions/store.ts';
 import { carryPolicies, checkPolicies, passPolicies } from './policies.ts';
 import { nextId } from './revisions.ts';
-import { SYSTEM_DATABASE, type Table, type TableDefinition } from './table.ts';
+import { isBuiltInDatabase, SYSTEM_DATABASE, type Table, type TableDefinition } from './table.ts';
 import { loadDirectory, REVISED, type TableDirectory } from './table-directory.ts';
 import type { CommitOptions } from './table-files.ts';
 import { DATABASES_TOPIC as TOPIC } from './topics.ts';
@@ -30,7 +30,8 @@ export interface Dropped {
 }
 
 function unknownDatabase(name: string): BulkheadError {
-  return new BulkheadError('UNKNOWN_DATABASE', `Unknown database '${name}'`);
+  const builtIn = `The database '${name}' is built in, and its tables can only be queried`;
+  return new BulkheadError('UNKNOWN_DATABASE', isBuiltInDatabase(name) ? builtIn : `Unknown database '${name}'`);
 }
 
 function unknownTable(database: string, name: string): BulkheadError {

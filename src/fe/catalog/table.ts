@@ -116,3 +116,7 @@ export const INFORMATION_SCHEMA = 'information_schema';
 export function isInformationSchema(database: string): boolean {
   return database.toLowerCase() === INFORMATION_SCHEMA;
 }
+
+export function isBuiltInDatabase(database: string): boolean {
+  return isInformationSchema(database) || database === DORIS_INTERNAL_SCHEMA;
+}

@@ -146,8 +146,9 @@ export class HistoryWriter {
 
   #liveGroup(): ComputeGroup | undefined {
     const { cluster, globalVariables } = this.#uses;
-    const named = globalVariables.current.get('query_history_compute_group');
-    return cluster.groups.find((group) => (!named || group.name === named) && cluster.liveBackends(group).length > 0);
+    // A group that has since been renamed or dropped must not stop the history.
+    const named = cluster.groupNamed(globalVariables.current.get('query_history_compute_group'));
+    return (named ? [named] : cluster.groups).find((group) => cluster.liveBackends(group).length > 0);
   }
 
   async #writeBatch(priority: Priority, signal: AbortSignal): Promise<void> {

@@ -40,7 +40,7 @@ export const queryHistoryStatements: StatementFamily<QueryHistoryStatement> = {
       (await storedProfile(queryId, context));
     if (!found) {
       const whose = context.access.isAdmin ? '' : ', is your own, and reads nothing that is partly hidden from you';
-      const rule = `A statement has one if it runs on a BE, is still running or took auto_profile_threshold_ms${whose}`;
+      const rule = `A statement has one if it needs a BE and either is still running or took auto_profile_threshold_ms${whose}`;
       throw invalid(`Query ${queryId} has no profile. ${rule}`);
     }
     const rows = found.operators.map(({ depth, operator, detail, rows, cpu_ms, memory_bytes, spill_bytes }) => [

@@ -4,6 +4,7 @@ import type { Expression, TableName, VariableScope } from '../../sql/ast.ts';
 import type { Constant } from '../../sql/bind-context.ts';
 import { detached } from '../../sql/detached.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
+import { unknownComputeGroup } from '../../state/cluster/cluster.ts';
 import { storeGlobalVariables } from '../../state/session/global-variables.ts';
 import type { Session } from '../../state/session/session.ts';
 import { type Characteristics, endTransaction, type Transaction } from '../../state/session/transaction.ts';
@@ -87,6 +88,8 @@ async function set(assignments: readonly Assignment[], context: StatementContext
     else refuseGlobalOnly(name);
     const text = await textOf(soFar(), assignment, scope === 'global' ? new Variables() : session.initialVariables);
     const changed = variables.with(name, detached(text));
+    if (variableNamed(name) === 'query_history_compute_group' && text !== '' && !services.cluster.groupNamed(text))
+      throw unknownComputeGroup(text);
     const isAccessMode = variableNamed(name) === 'transaction_read_only';
     if (scope === 'next transaction') {
       if (isAccessMode) next.readOnly = changed.get('transaction_read_only');

@@ -1,5 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
-import { DORIS_INTERNAL_SCHEMA, isInformationSchema, type TableColumn } from '../../catalog/table.ts';
+import { isBuiltInDatabase, type TableColumn } from '../../catalog/table.ts';
 import type { TableName } from '../../sql/ast.ts';
 import { checkName } from '../../sql/names.ts';
 import { requireUnboundIn } from '../access/authority.ts';
@@ -48,8 +48,7 @@ export const definitionStatements: StatementFamily<DefinitionStatement> = {
   'create database': changesSchema(async ({ name, ifNotExists, properties }, { access, services }) => {
     access.require('CREATE', name);
     checkName('database', name);
-    if (isInformationSchema(name) || name === DORIS_INTERNAL_SCHEMA)
-      throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
+    if (isBuiltInDatabase(name)) throw new BulkheadError('DATABASE_EXISTS', `The database '${name}' is built in`);
     checkDatabaseProperties(properties);
     await services.databases.createDatabase(name, ifNotExists);
     return OK;
