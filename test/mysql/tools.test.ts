@@ -193,6 +193,7 @@ test.each([
   ['SELECT * FROM orders INTO @row', 'SELECT ... INTO'],
   ['SELECT * FROM orders o, LATERAL (SELECT o.region) t', 'LATERAL subquery'],
   ["SELECT * FROM orders WHERE region MATCH_ANY 'east'", 'MATCH_ANY'],
+  ["SELECT * FROM orders WHERE region MATCH 'east'", 'MATCH'],
   ["SELECT NOW() + INTERVAL '1:1' HOUR_MINUTE", 'HOUR_MINUTE'],
   ['SELECT @n := 1', 'Assigning a variable'],
   ['DELETE FROM orders, others USING orders JOIN others', 'several tables'],

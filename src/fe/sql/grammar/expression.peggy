@@ -53,7 +53,7 @@ NegatableTest
     return (operand) => syntax.call('like', operand, pattern, ...(escape === null ? [] : [syntax.text(escape)]));
   }
   / ("REGEXP"i / "RLIKE"i) __ pattern:Arithmetic { return (operand) => syntax.call('regexp', operand, pattern); }
-  / word:$("MATCH_"i [A-Za-z_]+) __ &['"] { refuse(`Full-text search with ${word.toUpperCase()}`); }
+  / word:$("MATCH"i ("_" [A-Za-z_]+)?) __ &['"] { refuse(`Full-text search with ${word.toUpperCase()}`); }
 
 // Left as text, but counted as its items and their commas would be.
 LongList = @list:("" { return longListAt(input, offset(), ansiQuotes); }) &{
