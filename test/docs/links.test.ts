@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { PAGES, proseOf } from './pages.ts';
+import { PAGES, proseOf, textOf } from './pages.ts';
 
 function linksOf(page: string): { file: string; anchor?: string }[] {
   const prose = proseOf(page).replace(/`[^`\n]*`/g, '');
@@ -22,9 +22,12 @@ function anchorsOf(page: string): string[] {
   );
 }
 
-test.each(PAGES)('the links of %s lead somewhere', (page) => {
+const PACKED: string[] = ['README.md', ...JSON.parse(textOf('package.json')).files];
+const isPacked = (file: string) => existsSync(file) && PACKED.some((entry) => `${file}/`.startsWith(`${entry}/`));
+
+test.each([...PAGES, 'CHANGELOG.md'])('the links of %s lead somewhere in the package', (page) => {
   const broken = linksOf(page).filter(
-    ({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
+    ({ file, anchor }) => !isPacked(file) || (anchor && !anchorsOf(file).includes(anchor)),
   );
   expect(broken).toEqual([]);
 });
