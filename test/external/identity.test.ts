@@ -381,6 +381,36 @@ describe('LDAP', () => {
     expect(await whoByPassword('loner', 'local')).toBe("'loner'@'%'");
   });
 
+  test("an open session cannot come by the groups of someone else's entry", async () => {
+    await cluster.query("CREATE USER manager IDENTIFIED BY 'local'; GRANT GRANT_PRIV ON *.* TO manager");
+    const manager = await connectAs('manager', 'local');
+    const altered = await outcome(manager, `ALTER USER manager IDENTIFIED WITH ldap AS '${slapd.dnOf('ann')}'`);
+    await outcome(manager, 'REFRESH LDAP');
+    expect(await outcome(manager)).toMatch(/needs SELECT_PRIV/);
+    expect(altered).toMatch(/needs ADMIN_PRIV/);
+    await cluster.query(`ALTER USER manager IDENTIFIED WITH ldap AS '${slapd.dnOf('ann')}'; REFRESH LDAP FOR manager`);
+    expect(await outcome(manager)).toMatch(/log in again/);
+    await cluster.query('DROP USER manager');
+  });
+
+  test("a suspended account's warm-up goes on when the account is restored", async () => {
+    await addAnalyst('wes');
+    const wes = await connectAs('wes');
+    await wes.query(`WARM UP COMPUTE GROUP default_compute_group WITH TABLE shop.orders
+      PROPERTIES ('sync_mode' = 'periodic', 'sync_interval_sec' = '1')`);
+    const jobs = async () => JSON.stringify(await cluster.query('SHOW WARM UP JOB'));
+    const change = async (type: string) => {
+      await slapd.replace(slapd.dnOf('wes'), 'employeeType', [type]);
+      await cluster.query('REFRESH LDAP FOR wes');
+    };
+    await change('left');
+    await expect.poll(jobs, SOON).toMatch(/no longer/);
+    expect(await jobs()).not.toMatch(/CANCELLED/);
+    await change('back');
+    await expect.poll(jobs, SOON).not.toMatch(/no longer/);
+    await cluster.query('DROP USER wes');
+  });
+
   test("a group's name gives nothing by itself, nor does being called like a group elsewhere", async () => {
     const [corner, members] = [`ou=corner,${GROUPS}`, [slapd.dnOf('ann')]];
     await slapd.addUnit(corner);

@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { Stop } from '../../common/stop.ts';
-import { memoize } from '../planner/memoize.ts';
 import type { Constant } from '../sql/bind-context.ts';
-import { Access } from './access/access.ts';
-import { type Account, type Directory, quoteAccount, suspensionError } from './access/directory.ts';
+import { type Access, accessOfAccount } from './access/access.ts';
+import { type Directory, quoteAccount, suspensionError } from './access/directory.ts';
 import { Activity } from './admission/activity.ts';
 import type { Admission } from './admission/admission.ts';
 import type { AuditLog } from './audit/audit-log.ts';
@@ -59,13 +58,14 @@ function timeLimit(variables: Variables, writesRows: boolean, isSelect: boolean)
   return limits.reduce((shortest, limit) => (limit[0] > 0 && limit[0] < shortest[0] ? limit : shortest));
 }
 
-const accesses = memoize((account: Account) => new Access(account));
-
 function accessOf(directory: Directory, session: Session): Access {
   const account = directory.accounts.get(session.account.id);
   if (account?.suspension) throw suspensionError(account);
-  if (account) return accesses(account);
-  throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} has been dropped`);
+  // An account that has been given to another entry or principal may be another person's.
+  if (account && (!account.external || account.passwordHash === session.account.passwordHash))
+    return accessOfAccount(account);
+  const problem = account ? 'is now identified in another way; log in again' : 'has been dropped';
+  throw new BulkheadError('ACCESS_DENIED', `Access denied: user ${quoteAccount(session.account)} ${problem}`);
 }
 
 interface Uses extends Pick<Shared, 'catalog' | 'directory' | 'globalVariables' | 'workloadGroups' | 'log'> {

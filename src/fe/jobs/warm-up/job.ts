@@ -93,7 +93,7 @@ export class WarmUpJob {
     if (this.#job.owner_id === null) return;
     const owner = directory.current.accounts.get(this.#job.owner_id);
     if (!owner) throw new JobObsoleteError('The user who started the job was dropped');
-    if (owner.suspension?.code === 'UNAVAILABLE') throw suspensionError(owner);
+    if (owner.suspension) throw suspensionError(owner);
     const access = new Access(owner);
     const groups = cluster.groups.filter(({ id }) => id === this.#spec.target.id || id === this.#spec.source?.id);
     const tables = [

@@ -188,3 +188,6 @@ export class Access {
     return suspensionError(this.account) ?? new BulkheadError(code, message);
   }
 }
+
+/** One for each account as the directory now has it, so that what it has worked out is kept. */
+export const accessOfAccount = memoize((account: Account) => new Access(account));

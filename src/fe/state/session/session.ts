@@ -18,7 +18,7 @@ export interface RunningStatement {
 export interface Session extends TransactionState {
   readonly id: number;
   /** The account that matched at login. Its grants are looked up again for each statement. */
-  readonly account: Pick<Account, 'id' | 'name' | 'host'>;
+  readonly account: Pick<Account, 'id' | 'name' | 'host' | 'passwordHash'>;
   /** The client's IP address. */
   readonly clientHost: string;
   readonly openedAtMs: number;

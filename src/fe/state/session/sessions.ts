@@ -93,7 +93,7 @@ export class Sessions {
     const session: Session = {
       ...client,
       clientHost: plainAddress(client.clientHost),
-      account: { id: account.id, name: account.name, host: account.host },
+      account: { id: account.id, name: account.name, host: account.host, passwordHash: account.passwordHash },
       openedAtMs: Date.now(),
       idleSinceMs: Date.now(),
       defaultComputeGroup: group ? (cluster.groupNamed(group) ?? { name: group }) : undefined,

@@ -108,8 +108,12 @@ export const accountStatements: StatementFamily<AccountStatement> = {
     const [account] = accountsNamed(context, user.name, user.host);
     const isExternal = typeof identified !== 'string';
     if (!isOwn || isExternal) requireAuthorityOver(context, account ? grantsOf(account) : []);
-    // So that somebody can get in while the directory is down.
-    if (isExternal) refuseBuiltIn(user);
+    if (isExternal) {
+      // Its views and jobs get the roles of whichever entry is named, with no proof that it is their maker's.
+      context.access.require('ADMIN');
+      // So that somebody can get in while the directory is down.
+      refuseBuiltIn(user);
+    }
     const by = resolveIdentified(user.name, identified, context.services.logins);
     return changeAccounts(context, async (tx) => {
       const id = await (ifExists ? findPrincipal : requirePrincipal)(tx, user);

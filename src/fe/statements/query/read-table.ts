@@ -2,19 +2,15 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table, ViewDefinition } from '../../catalog/table.ts';
-import { memoize } from '../../planner/memoize.ts';
 import { type BindContext, type ResolvedTable, tableKey } from '../../sql/bind-context.ts';
 import { isOutside, shownDatabase } from '../../sql/catalog-names.ts';
 import type { Guard } from '../../sql/guard.ts';
 import type { TableSource } from '../../sql/table-source.ts';
-import { Access } from '../../state/access/access.ts';
-import type { Account } from '../../state/access/directory.ts';
+import { type Access, accessOfAccount } from '../../state/access/access.ts';
 import type { StatementContext } from '../context.ts';
 import { maySeeDefinition, requireDefinition } from '../views/show-create-view.ts';
 import { guardOf } from './guard.ts';
 import { isBuiltIn, readBuiltIn } from './read-built-in.ts';
-
-const accesses = memoize((account: Account) => new Access(account));
 
 function definerDenied(problem: string): BulkheadError {
   return new BulkheadError(
@@ -32,7 +28,7 @@ function accessOfDefiner({ services, access }: StatementContext, definerId: numb
     const message = `The user who created a view in this query is suspended: ${reason}`;
     throw new BulkheadError(code === 'ACCESS_DENIED' ? 'TABLE_DENIED' : code, message);
   }
-  return accesses(definer);
+  return accessOfAccount(definer);
 }
 
 function requireForDefiner(context: StatementContext, definerId: number, database: string, name: string): void {
