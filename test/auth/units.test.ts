@@ -51,13 +51,19 @@ describe('redactSql', () => {
     `SELECT * FROM S3("s3.access_key" = "hush", 'S3.SECRET_KEY'='hush', s3_session_token = 'hush')`,
     `LOAD LABEL l (DATA INFILE ("x") INTO TABLE t) WITH S3 ("AWS_SECRET_KEY" = /* x */ "hush")`,
     `SELECT * FROM S3("uri" = "https://me:hush@host/b/k?X-Amz-Signature=hush")`,
+    `SELECT * FROM S3("uri" = "https://host/b/k?X-Amz-Security-Token=hush")`,
+    "SELECT * FROM S3('s3.secret_key' 'hush')",
+    `SELECT * FROM S3("s3.secret_key": "hush")`,
+    `SET @sql = "CREATE USER a IDENTIFIED BY 'hush'"`,
+    "PREPARE s FROM 'SELECT * FROM S3(''s3.secret_key'' = ''hush'')'",
   ])('hides the secret in %s', (sql) => {
     expect(redactSql(sql)).not.toContain('hush');
   });
 
   test('leaves other SQL as it is', () => {
     const sql = "SELECT password, 'identified' FROM t -- it's fine\nWHERE a = 'x' AND `b` = \"y\"";
-    expect(redactSql(sql)).toBe(sql);
+    for (const one of [sql, "SELECT SPLIT_PART(url, 'token=', 2) FROM t WHERE url LIKE '%token=%'"])
+      expect(redactSql(one)).toBe(one);
   });
 });
 

@@ -10,6 +10,12 @@ const MAY_HOLD_SECRET = new RegExp(`${SECRET_NAME.source}|${CIPHER.source}|ident
 // A comment, a quoted text or name (perhaps cut short), a word, or any other character that is not blank.
 const TOKEN = /\/\*.*?(?:\*\/|$)|(?:#|--\s)[^\n]*|`[^`]*`?|(['"])(?:\\.|\1\1|(?!\1).)*\1?|[\w$.]+|\S/gs;
 
+/** A quoted text up to its first secret, if it holds a statement, as one that is to be prepared does. */
+const SECRET_WITHIN = new RegExp(
+  String.raw`^(['"].*?(?:identified\s+(?:by|with|via)\b|(?:${SECRET_NAME.source})[\w.-]{0,32}[\\'"\s]{0,8}=(?=\s*\\?['"].))).+`,
+  'is',
+);
+
 /** A text too long to look through may. */
 export const mayHoldSecret = (sql: string): boolean => sql.length > MAX_SHOWN_LENGTH || MAY_HOLD_SECRET.test(sql);
 
@@ -25,7 +31,9 @@ export function redactSql(sql: string, maxLength = MAX_SHOWN_LENGTH): string {
   return shown.replace(TOKEN, (token) => {
     if (/^(?:\/\*|#|--\s)/.test(token)) return token;
     if (token === ';') inPassword = false;
-    const isPropertyValue = previous === '=' && SECRET_NAME.test(beforePrevious);
+    const isPropertyValue = /^[=:]$/.test(previous)
+      ? SECRET_NAME.test(beforePrevious)
+      : /^['"]/.test(token) && /^['"]/.test(previous) && SECRET_NAME.test(previous);
     if (token === '(' && (depth > 0 || CIPHER.test(previous))) depth++;
     if (token === ')' && depth > 0) depth--;
     const mayBeKey = depth > 0 && /^['"\d]/.test(token);
@@ -33,7 +41,11 @@ export function redactSql(sql: string, maxLength = MAX_SHOWN_LENGTH): string {
     inPassword ||=
       /^identified$/i.test(token) || (/^set$/i.test(previous) && /^(?:ldap_admin_)?password$/i.test(token));
     [beforePrevious, previous] = [previous, token];
+    if (hidden) return MASK;
     // The credentials and signature that a URL can carry.
-    return hidden ? MASK : token.replace(/(:\/\/)[^/@\s]*@/, '$1***@').replace(/(Signature=)[^&'"]*/i, '$1***');
+    const unsigned = token
+      .replace(/(:\/\/)[^/@\s]*@/, '$1***@')
+      .replace(/((?:Signature|Security-Token)=)[^&'"]*/gi, '$1***');
+    return unsigned.replace(SECRET_WITHIN, `$1***${token[0]}`);
   });
 }
