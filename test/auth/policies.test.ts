@@ -127,7 +127,7 @@ describe('a row policy', () => {
     await root(`CREATE TABLE notes (owner STRING, at BIGINT); CREATE ROLE writers;
       INSERT INTO notes VALUES ('${ann.name}', 3600), ('${bob.name}', 3601), ('${ann.name}', 0);
       GRANT writers TO ${ann.name}; GRANT writers TO ${bob.name}; SET time_zone = '+00:00'`);
-    await rowPolicy('notes', 'ROLE writers', "owner = SPLIT_PART(CURRENT_USER(), '''', 2)");
+    await rowPolicy('notes', 'ROLE writers', "owner = REGEXP_EXTRACT(CURRENT_USER(), '^.(.*).@', 1)");
     await rowPolicy('notes', 'ROLE writers', "FROM_UNIXTIME(at) >= '1970-01-01 01:00:00'");
     await ann.run("SET time_zone = '+08:00'");
     for (let round = 0; round < 3; round++) {
@@ -269,6 +269,20 @@ describe('views', () => {
     await root(`DROP TABLE ${t} FORCE`);
     await user.fails('SELECT n FROM counted');
   });
+});
+
+test('the refreshes of a closed view tell nothing of its rows, from the first on', async () => {
+  const { t, user } = await tenantOf('PARTITION BY (tenant)');
+  await root(`CREATE MATERIALIZED VIEW listed BUILD DEFERRED PARTITION BY (tenant) AS SELECT tenant, id FROM ${t};
+    CREATE MATERIALIZED VIEW failing BUILD DEFERRED AS SELECT CAST(amount AS SMALLINT) AS n FROM ${t};
+    GRANT SHOW_VIEW_PRIV ON d.* TO ${user.name}`);
+  const refresh = (name: string) => `REFRESH MATERIALIZED VIEW ${name} WITH SYNC MODE`;
+  for (const name of ['listed', 'failing']) await user.fails(refresh(name));
+  await root(refresh('listed'));
+  await expect(root(refresh('failing'))).rejects.toThrow('out of range');
+  const runs = `SELECT ERROR_MESSAGE, EXTRA_MESSAGE FROM information_schema.task_runs WHERE DEFINITION LIKE '%${t}'`;
+  expect((await rootRows(runs)).sort().join()).toMatch(/"rows":4.*"pb".*out of range/);
+  expect((await user.rows(runs)).sort()).toEqual([' null', expect.stringMatching(/so is its error null$/)]);
 });
 
 describe('a mask', () => {
@@ -473,6 +487,27 @@ describe('writes', () => {
     await mask('parted.email', user.name, 'MASK_NULL');
     await user.fails('UPDATE parted SET id = 2', 'you cannot change it');
     expect(await user.run('UPDATE parted SET amount = 2')).toMatchObject({ affectedRows: 1 });
+  });
+
+  test("show neither a policy's text nor what their keys have met", async () => {
+    const [plain, keyed] = [await table(), await table('UNIQUE KEY (id)')];
+    const user = await userWith('ALL ON d.*');
+    for (const t of [plain, keyed]) await rowPolicy(t, user.name, 'id <> 3');
+    await user.run('CREATE TABLE fresh AS SELECT 2 AS id');
+    await user.run('SET auto_profile_threshold_ms = 0');
+    for (const t of [plain, keyed]) {
+      await user.run(`INSERT INTO ${t} (id) SELECT id FROM fresh`);
+      await user.run(`INSERT INTO ${t} (id) VALUES (2)`);
+      await user.run('BEGIN');
+      await user.run(`INSERT INTO ${t} (id) VALUES (2)`);
+      await user.run('COMMIT');
+    }
+    const shown = `SELECT \`SQL\` FROM information_schema.recent_queries
+      WHERE \`SQL\` REGEXP '^(INSERT|COMMIT)' AND (HAS_PROFILE OR SCAN_ROWS > 0)`;
+    expect(await user.rows(shown)).toEqual([]);
+    expect(await rootRows(`${shown} AND USER = '${user.name}'`)).toContain(
+      `INSERT INTO ${plain} (id) SELECT id FROM fresh`,
+    );
   });
 
   test('of a Broker Load are checked as its owner is', async () => {

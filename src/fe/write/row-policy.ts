@@ -5,6 +5,7 @@ import type { Table } from '../catalog/table.ts';
 import { keyColumnsOf, replacesRows, sequenceOf } from '../catalog/table-key.ts';
 import type { Restriction } from '../sql/guard.ts';
 import type { Access } from '../state/access/access.ts';
+import type { Execution } from '../state/session/execution.ts';
 import { generationOf } from './generated-columns.ts';
 import type { Merging } from './keys/staging.ts';
 
@@ -12,6 +13,11 @@ import type { Merging } from './keys/staging.ts';
 export function checkKeyOf(table: Table, access: Access): string {
   if (!access.isRestricted(table)) return '';
   return `${access.account.id}:${access.policiesOn(table).map(({ id }) => id)}`;
+}
+
+/** A write's plan holds its row policies, and finding its keys reads hidden rows. */
+export function withholdFigures(table: Table, { access, activity }: Pick<Execution, 'access' | 'activity'>): void {
+  activity.isRestricted ||= access.restrictionOn(table) !== undefined;
 }
 
 /**

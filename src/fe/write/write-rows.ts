@@ -30,7 +30,7 @@ import { completedRows, completesRows } from './complete-rows.ts';
 import { type Merging, mergingOf, staging } from './keys/staging.ts';
 import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
-import { requireMergedColumns, requireSafeMerge } from './row-policy.ts';
+import { requireMergedColumns, requireSafeMerge, withholdFigures } from './row-policy.ts';
 import type { Writes } from './writes.ts';
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
@@ -141,6 +141,7 @@ function completed(table: Table, rows: RowsToWrite, execution: Execution): RowsT
   const { access } = execution;
   const isChecked = !rows.wereChecked && !table.materialized && access.isRestricted(table);
   if (!isChecked && !completesRows(table)) return rows;
+  withholdFigures(table, execution);
   const restriction = isChecked ? access.restrictionOn(table) : undefined;
   const merging = table.key && !rows.isMerged ? mergingOf(table, rows, execution.variables) : undefined;
   if (restriction && merging) requireSafeMerge(table, restriction, merging);

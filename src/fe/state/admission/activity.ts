@@ -31,7 +31,7 @@ export class Activity {
   returnedRows = 0;
   /** That of its user when it began. */
   tenant?: string;
-  /** It has read a table of which its user may see only a part, so its figures and its plan tell of other rows. */
+  /** It has read or written a table of which its user may see only a part, so its figures and its plan tell of other rows. */
   isRestricted = false;
   /** Whether it reads a view whose query its user may not see. */
   hidesPlan = false;

@@ -92,6 +92,7 @@ async function asTheirOwn(
     stop.abort(WRITTEN);
     activity.endPassage?.();
     for (const [run, usage] of activity.runs) context.activity.runs.set(run, usage);
+    context.activity.isRestricted ||= activity.isRestricted;
     for (const address of activity.backends) context.activity.backends.add(address);
   }
 }

@@ -39,6 +39,7 @@ type Field = (entry: Entry) => Cell | undefined | Promise<Cell>;
 type Fields = Record<string, Field>;
 
 const HIDDEN = 'Only its owner, and users with SHOW_VIEW_PRIV, can see this';
+const WITHHELD = 'Part of this view is hidden from you, and so is its error';
 
 async function tasksOf(
   kind: 'views' | 'jobs' | 'all',
@@ -132,7 +133,7 @@ function createSql(view: Table, task: Task, context: StatementContext): string {
   return lines.filter(Boolean).join('\n');
 }
 
-/** A run counts rows and names partitions. */
+/** A run counts rows and names partitions, and its error may quote a value. */
 const openRun = ({ run, view, context }: Entry): Run | undefined =>
   view && context.access.isRestricted(view) ? undefined : run;
 const outcomeOf = (entry: Entry): RunOutcome => JSON.parse(openRun(entry)?.outcome ?? '{}');
@@ -154,7 +155,8 @@ const properties: Field = (entry) => JSON.stringify(propertiesOf(entry, entry.vi
 const problem: Field = async (entry) => confided(entry, (await entry.health()).problem);
 const isFresh: Field = async ({ health }) => Number((await health()).isFresh);
 const runStatus: Field = ({ run }) => run?.status;
-const runError: Field = (entry) => confided(entry, entry.run?.message);
+const runError: Field = (entry) =>
+  entry.run?.message && !openRun(entry) ? WITHHELD : confided(entry, entry.run?.message);
 const runTime =
   (column: 'created_at_ms' | 'started_at_ms' | 'finished_at_ms'): Field =>
   ({ run, context }) =>
@@ -321,7 +323,7 @@ export const TASK_TABLES: Record<string, SystemTable> = {
       DEFINITION: definition,
       ERROR_MESSAGE: runError,
       PROGRESS: progress,
-      EXTRA_MESSAGE: ({ run }) => run?.outcome,
+      EXTRA_MESSAGE: (entry) => openRun(entry)?.outcome,
     },
     { kind: 'all', eachRun: true },
   ),

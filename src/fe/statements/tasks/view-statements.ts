@@ -1,10 +1,12 @@
 /** A materialized view is a table that only its task writes. The two have the same id. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import { jobsTopic } from '../../catalog/jobs.ts';
 import { schemeOf } from '../../catalog/partitions/scheme.ts';
 import { markChanged } from '../../catalog/revisions.ts';
+import { recordSources } from '../../catalog/seals.ts';
 import type { Table, TableDefinition } from '../../catalog/table.ts';
 import { isUnended, RUN_ENDED, type RunRequest, readRun, requestRun } from '../../jobs/tasks/runs.ts';
 import { readTask, type Spec, saveTask, TASK, type Task } from '../../jobs/tasks/spec.ts';
@@ -32,7 +34,7 @@ import {
 import { type ShowViewsStatement, showCreate, showViews } from './show.ts';
 import { splitProperties } from './view-properties.ts';
 import { rangeBetween } from './view-refresh.ts';
-import { followersOf, readView, storedTypeOf } from './view-survey.ts';
+import { followersOf, type Reading, readView, sourcesOf, storedTypeOf } from './view-survey.ts';
 
 interface WrittenRefresh {
   isDeferred?: boolean;
@@ -95,7 +97,11 @@ function refuseCycle({ database, name }: Table, tables: readonly Table[], { serv
   }
 }
 
-async function define(statement: Create, database: string, context: StatementContext): Promise<TableDefinition> {
+async function define(
+  statement: Create,
+  database: string,
+  context: StatementContext,
+): Promise<[TableDefinition, Reading]> {
   const { partitioning: written, ...clauses } = statement.clauses;
   const plain = await defineView({ ...statement, comment: '', definer: null }, database, context);
   const columns = plain.columns.map(({ type, name, comment }, index) => {
@@ -111,7 +117,7 @@ async function define(statement: Create, database: string, context: StatementCon
   const draft = { ...definition, id: -1, database, name: statement.view.name, createdAtMs: 0 };
   const reading = await readView(draft, context);
   refuseCycle(draft, reading.tables, context);
-  if (!definition.partitioning) return definition;
+  if (!definition.partitioning) return [definition, reading];
   const followers = followersOf(draft, reading);
   if (followers.length === 0) {
     const problem = `The view cannot be refreshed a partition at a time by '${written?.columns[0]?.name}'`;
@@ -122,7 +128,8 @@ async function define(statement: Create, database: string, context: StatementCon
     const { method, truncates } = schemeOf(snapshot.table);
     return method === 'LIST' && !truncates && units.length === 0;
   });
-  return { ...definition, partitioning: { ...definition.partitioning, method: isList ? 'LIST' : 'RANGE' } };
+  const method = isList ? 'LIST' : 'RANGE';
+  return [{ ...definition, partitioning: { ...definition.partitioning, method } }, reading];
 }
 
 async function create(statement: Create, context: StatementContext): Promise<StatementResult> {
@@ -133,7 +140,7 @@ async function create(statement: Create, context: StatementContext): Promise<Sta
     if (statement.ifNotExists) return OK;
     throw new BulkheadError('TABLE_EXISTS', `Table '${name}' already exists`);
   }
-  const definition = await define(statement, database, context);
+  const [definition, reading] = await define(statement, database, context);
   const { isDeferred = false, isComplete = false } = statement.refresh;
   const schedule = await scheduleOf(statement.refresh.schedule ?? { on: 'manual' }, context);
   const { refresh: properties } = splitProperties(statement.clauses.properties);
@@ -152,6 +159,8 @@ async function create(statement: Create, context: StatementContext): Promise<Sta
   await createTask({ id: view.id, spec, dueAtMs }, context, async (tx) => {
     await markChanged(tx, topics);
     await alongside?.(tx);
+    // Its first refresh, too, has a count and errors.
+    await recordSources(tx, view.id, sourcesOf(reading));
   });
   return OK;
 }

@@ -10,7 +10,7 @@ import type { Execution } from '../../state/session/execution.ts';
 import type { VariableName } from '../../state/session/variable-table.ts';
 import type { Variables } from '../../state/session/variables.ts';
 import type { Shared } from '../../state/shared.ts';
-import { checkKeyOf } from '../row-policy.ts';
+import { checkKeyOf, withholdFigures } from '../row-policy.ts';
 import { Attempt, type AttemptUses } from './attempt.ts';
 import { InlinePolicy } from './inline-policy.ts';
 import { Lane } from './lane.ts';
@@ -109,6 +109,7 @@ export class GroupCommit {
       };
       const writer: Writer = { write, bytes: write.bytes, execution, outcome, isSettled: false, settle };
       signal.addEventListener('abort', leave);
+      withholdFigures(write.table, execution);
       lane.add(writer);
     });
   }

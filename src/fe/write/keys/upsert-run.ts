@@ -1,4 +1,5 @@
 /** Runs the plans that merge one load into its table. */
+
 import { PayloadReader, payloadsOf } from '../../../common/mysql/payload.ts';
 import type { Value } from '../../../common/types.ts';
 import type { Upsert, UpsertResult } from '../../catalog/change.ts';
@@ -15,6 +16,7 @@ import type { PartitionNames } from '../../sql/partition-names.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import { valueFromText } from '../../sql/typing/text-value.ts';
 import type { Execution } from '../../state/session/execution.ts';
+import { withholdFigures } from '../row-policy.ts';
 import type { RowWriter } from '../write-rows.ts';
 import { nearFiles, nearKeys } from './candidates.ts';
 import { folded } from './fold.ts';
@@ -80,6 +82,7 @@ export class UpsertRun {
   readonly #traits: { staged: SplitSet; hasMarkers: boolean; rank: TableColumn | undefined };
 
   constructor(table: Table, upsert: Upsert, runners: Runners, execution: Execution) {
+    withholdFigures(table, execution);
     this.#table = table;
     this.#upsert = { ...upsert, staged: upsert.staged.map((file) => withPresentTypes(file, table.columns)) };
     this.#files = upsert.staged;
