@@ -34,6 +34,25 @@ test('snapshot ids keep their digits', () => {
   });
 });
 
+test('a string that never ends is refused, however many quotes it holds', () => {
+  expect(() => parseIcebergJson(`{"a":"${'\\"'.repeat(500_000)}`)).toThrow(SyntaxError);
+});
+
+test('large entries come one at a time, and a huge one is refused', async () => {
+  const stepsOf = async (...lengths: number[]) => {
+    const file = { content: 0, file_path: 'k', file_format: '', partition: {}, record_count: 1, file_size_in_bytes: 9 };
+    const entries = lengths.map((length) =>
+      encodeEntry({ status: 1, snapshot_id: null, data_file: { ...file, split_offsets: Array(length).fill(4) } }),
+    );
+    const bytes = await writeManifest(entries, 'data', { type: 'struct', 'schema-id': 0, fields: [] });
+    const steps: number[] = [];
+    for await (const some of readManifest(bytes, 'm.avro')) steps.push(some.length);
+    return steps;
+  };
+  expect(await stepsOf(30_000, 30_000, ...Array(65).fill(1))).toEqual([1, 1, 64, 1]);
+  await expect(stepsOf(300_000)).rejects.toThrow('m.avro: a record has more than');
+});
+
 test('a manifest reads back, and any damage to it ends in a result or an error that names it', async () => {
   const data_file = {
     content: 0,

@@ -21,7 +21,6 @@ import type { ObjectStore, TransferOptions } from '../../storage/object-store.ts
 import type { Errand } from '../workload/errand.ts';
 
 const CONCURRENT_MANIFESTS = 16;
-const ITEMS_PER_PAGE = 128;
 
 function metricsOf(file: ContentFile): Buffer {
   const columns = new Map<number, ColumnMetrics>();
@@ -133,14 +132,13 @@ export class ManifestReader {
     this.#errand.reserve(length);
     const bytes = await this.#store.read(key, { offset: 0, length }, this.#options);
     const pages: Buffer[] = [];
-    const items: T[] = [];
     let blockBytes = 0;
     const hold = (next: number): void => {
       this.#errand.reserve(Math.max(0, next - blockBytes));
       blockBytes = Math.max(blockBytes, next);
     };
-    const endPage = (): void => {
-      const page = Buffer.from(encode(items.splice(0)));
+    const addPage = (items: T[]): void => {
+      const page = Buffer.from(encode(items));
       this.#pagedBytes += page.length;
       if (this.#pagedBytes > MAX_LAKE_LISTING_BYTES) throw tooLarge('lists', MAX_LAKE_LISTING_BYTES);
       // Once here, and once in the reply.
@@ -150,11 +148,10 @@ export class ManifestReader {
     await this.#errand.giveWay();
     try {
       for await (const some of read(bytes, url, hold)) {
-        if (items.push(...some) >= ITEMS_PER_PAGE) endPage();
+        addPage(some);
         await this.#errand.giveWay();
         this.#options.signal?.throwIfAborted();
       }
-      endPage();
     } catch (error) {
       if (error instanceof BulkheadError || this.#options.signal?.aborted) throw error;
       throw new BulkheadError('BAD_DATA', `Cannot read ${url} as Iceberg's metadata: ${messageOf(error)}`);

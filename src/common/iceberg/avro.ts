@@ -12,6 +12,9 @@ const MAX_BLOCK_BYTES = 64 * 1024 * 1024;
 
 /** Some writers put a whole file in one block. */
 const RECORDS_PER_STEP = 64;
+/** These count numbers and lengths, which may take a byte each in a file and far more in memory. A column has about 14. */
+const VALUES_PER_STEP = 20_000;
+const MAX_RECORD_VALUES = 250_000;
 
 /** Told the size of each block once it has been decompressed, when the one before is done with. */
 export type HoldBlock = (bytes: number) => void;
@@ -48,6 +51,9 @@ const { Tap } = createRequire(import.meta.url)('avsc/lib/utils.js') as { Tap: ne
 
 /** avsc looks for the end of its input only after a value, which a damaged count can make endless. */
 class Input extends Tap {
+  /** In what `read` gave last. */
+  values = 0;
+
   override readLong(): number {
     this.#requireMore();
     return super.readLong();
@@ -60,9 +66,11 @@ class Input extends Tap {
 
   #requireMore(): void {
     if (this.pos >= this.buf.length) throw new Error('it is cut short or damaged');
+    if (++this.values > MAX_RECORD_VALUES) throw new Error(`a record has more than ${MAX_RECORD_VALUES} values`);
   }
 
   read<T>(type: avro.Type): T {
+    this.values = 0;
     const value = (type as unknown as { _read(tap: Tap): T })._read(this);
     if (this.pos > this.buf.length) throw new Error('it is cut short');
     return value;
@@ -106,8 +114,13 @@ export function readAvro(
         const data = new Input(await decompress(codec, block.data));
         if (!block.sync.equals(sync) || block.count > data.buf.length) throw new Error('a block is damaged');
         hold?.(data.buf.length);
-        for (let left = block.count; left > 0; left -= RECORDS_PER_STEP) {
-          yield Array.from({ length: Math.min(left, RECORDS_PER_STEP) }, () => data.read(type));
+        for (let left = block.count; left > 0; ) {
+          const records: unknown[] = [];
+          for (let values = 0; left > 0 && records.length < RECORDS_PER_STEP && values < VALUES_PER_STEP; left--) {
+            records.push(data.read(type));
+            values += data.values;
+          }
+          yield records;
         }
       }
     } catch (error) {

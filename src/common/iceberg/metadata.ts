@@ -78,5 +78,6 @@ export const DELETED_POSITION_ID = 2147483545;
 export function parseIcebergJson(text: string): unknown {
   const exact = (token: string): string =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
-  return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/gs, exact));
+  // A string that never ends matches too, or the search would start again at each quote within it.
+  return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.eE+-]*/gs, exact));
 }
