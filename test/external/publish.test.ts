@@ -226,15 +226,15 @@ test('upserts, sequences, tombstones, and files that are kept in the catalog', a
     INSERT INTO accounts (id, balance, __DORIS_SEQUENCE_COL__) VALUES (1, 10, 6), (2, 20, 4), (1, 11, 7), (200, 1, 1);
     INSERT INTO accounts (id, __DORIS_SEQUENCE_COL__, __DORIS_DELETE_SIGN__) VALUES (3, 9, 1), (4, 1, 1), (300, 1, 1);
     CREATE TABLE stream (k INT, n INT) PRIMARY KEY (k)`);
-  const writers = await Promise.all([1, 2, 3].map(() => cluster.connect({ database: 'd' })));
+  const writers = await Promise.all([1, 2, 3].map(() => cluster.connect({ database: 'd', multipleStatements: true })));
   const inline = "select count(*) from files where key like 'inline/%' and state = 'live'";
   await waitFor('files in the catalog', async () => {
     await sql('SET GLOBAL disable_auto_compaction = false');
-    for (let round = 0; round < 20; round++) {
-      const insert = (k: number) =>
-        `INSERT INTO stream VALUES (${(3 * round + k) % 40}, ${round}), (${1000 + round}, ${k})`;
-      await Promise.all(writers.map((writer, k) => writer.query(insert(k))));
-    }
+    const insert = (round: number, k: number) =>
+      `INSERT INTO stream VALUES (${(3 * round + k) % 40}, ${round}), (${1000 + round}, ${k})`;
+    // As scripts, since a pause between two inserts would end the stream.
+    const script = (k: number) => Array.from({ length: 20 }, (_, round) => insert(round, k)).join(';');
+    await Promise.all(writers.map((writer, k) => writer.query(script(k))));
     await sql('SET GLOBAL disable_auto_compaction = true');
     return Number(execFileSync('psql', ['-Atc', inline, catalogUrl])) > 0;
   });

@@ -159,6 +159,7 @@ test('a commit makes only what it changed, and a restart makes nothing', { timeo
   ]);
   await own.cluster.frontend.kill();
   await own.cluster.frontend.start();
+  await own.cluster.waitForBackend(own.cluster.backends[0]);
   expect(await madeBy('USE d; SET GLOBAL iceberg_snapshot_keep_second = DEFAULT')).toEqual([]);
   const all = await Promise.all([1, 2, 3].map(() => load('parted')));
   expect(new Set(all.map((loaded) => loaded['metadata-location'])).size).toBe(1);
@@ -194,7 +195,8 @@ test('a snapshot outlives thinning, compaction and DROP, and then everything goe
   await sql('CREATE TABLE held (k INT, n INT) PRIMARY KEY (k); SET GLOBAL disable_auto_compaction = false');
   let count = 0;
   const snapshot = await waitFor('a snapshot with inline files', async () => {
-    for (let more = 0; more < 40; more++) await sql(`INSERT INTO held VALUES (${count++}, 1), (0, 1)`);
+    // As one script, since a pause between two inserts would end the stream.
+    await sql(Array.from({ length: 40 }, () => `INSERT INTO held VALUES (${count++}, 1), (0, 1)`).join(';'));
     const loaded = await latest('held');
     return (await filesOf(loaded)).some((file) => file.content === 0 && file.file_path.includes('/iceberg/')) && loaded;
   });
