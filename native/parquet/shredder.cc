@@ -81,7 +81,8 @@ void Shredder::Walk(const NestedType& type, std::optional<std::string_view> valu
   const bool is_key = type.form == Form::kMap && member == 0;
   packed::List list(*value);
   if (type.form == Form::kMap) list = is_key ? packed::Map(*value).keys : packed::Map(*value).values;
-  if (list.empty() || (is_key && list.has_nulls())) packed::ThrowDamaged();
+  if (list.empty()) packed::ThrowDamaged();
+  if (is_key && list.has_nulls()) throw Error(ErrorKind::kBadValue, "Parquet cannot hold a MAP with a NULL key");
   place.definition += is_key ? 1 : 2;
   ++place.lists;
   for (uint32_t index = 0; index < list.size(); ++index) {

@@ -279,6 +279,13 @@ describe('what is written', () => {
     },
   );
 
+  test('Parquet takes members that have no type, but no NULL as a key', async () => {
+    const options = { format: 'parquet' };
+    const { url } = await exported("SELECT [NULL] AS a, MAP() AS m, NAMED_STRUCT('n', NULL) AS r", options);
+    expect(await rows(`SELECT * FROM S3${properties({ uri: url })}`)).toEqual([['[null]', '{}', '{"n":null}']]);
+    await expect(exported('SELECT MAP(NULL, 1) AS m', options)).rejects.toThrow('a MAP with a NULL key');
+  });
+
   test('bitmaps keep their bytes in Parquet, and have no text', async () => {
     const query = 'SELECT BITMAP_FROM_ARRAY([1, 5]) AS b';
     const { url } = await exported(query, { format: 'parquet' });
@@ -343,6 +350,21 @@ describe('what is there already', () => {
     expect(filesAt(folder)).toEqual(before);
     const { url } = await exported('SELECT 4', replacing, place);
     expect(filesAt(folder)).toEqual([...others, `${pathOf(place)}_done`, pathOf(url).replace('*', '0_00000')].sort());
+  });
+
+  test('two exports that replace it at once leave the files of one', async () => {
+    const [place, held] = [newPlace(), hold('finish', 0)];
+    const connections = await Promise.all([1, 2].map(() => own.cluster.connect()));
+    const running = connections.map((one) => one.query(outfile('SELECT 1', place, { delete_existing_files: 'true' })));
+    await held.reached();
+    const uploaded = () =>
+      [...store.uploads.values()].filter(({ path, parts }) => path.startsWith(pathOf(place)) && parts[0]);
+    await waitFor('both drafts', () => uploaded().length === 2);
+    // Without turns, the other has had time to reach the store too.
+    await sql('SELECT COUNT(DISTINCT s) FROM many');
+    held.release();
+    await Promise.all(running);
+    expect(`${bytesAt(place)}`).toBe('1\n');
   });
 });
 
@@ -519,9 +541,26 @@ describe('EXPORT TABLE', () => {
     await expectMany(`${place}*.parquet`);
     await noDrafts();
   });
+
+  test('keeps its files if it has replaced the old ones, and then fails to publish again', async () => {
+    const [place, held, { frontend }] = [newPlace(), hold('delete', 0), own.cluster];
+    store.objects.set(`${pathOf(place)}old`, Buffer.from('x'));
+    await sql(submit('again', place, 'kinds', { delete_existing_files: 'true' }));
+    await held.reached();
+    await frontend.kill();
+    held.release();
+    await waitFor('the old file to go', () => !store.objects.has(`${pathOf(place)}old`));
+    const published = filesAt(place);
+    store.onWrite = (write) => write === 'finish';
+    await frontend.start();
+    expect((await ended('again')).ErrorMsg).toContain('may lack some rows');
+    expect(filesAt(place)).toEqual(published);
+    await sql('USE d');
+  });
 });
 
 test('when a BE dies, the other writes every row once', async () => {
+  for (const backend of own.cluster.backends) await own.cluster.waitForBackend(backend);
   const [place, held] = [newPlace(), hold('part', 10)];
   const running = exported('SELECT * FROM many', SMALL_FILES, place);
   await held.reached();

@@ -62,12 +62,16 @@ export class ExportSteps {
         await this.#store.putFile(marker, Buffer.alloc(0), this.#options);
       }
     };
+    // A step that was cut short and is now repeated may have deleted the old files, or written the marker.
+    let mayTakeBack = !replaces && !marker;
     try {
+      const [first] = this.#drafts;
+      mayTakeBack ||= !first || !(await this.#store.stat(first.key, this.#options));
       if (replaces && marker) await this.#store.delete(marker, this.#options);
       await this.#forEach(this.#drafts, (draft) => drafts.publishDraft(draft, this.#options));
       if (!replaces) return await writeMarker();
     } catch (error) {
-      throw await this.#takeBack(error);
+      throw await this.#giveUp(error, mayTakeBack);
     }
     // From here on the new files may be the only copy.
     try {
@@ -86,16 +90,18 @@ export class ExportSteps {
     await discardAll(drafts, await drafts.findDrafts(folder, id, this.#options).catch(() => []), this.#options);
   }
 
-  async #takeBack(cause: unknown): Promise<unknown> {
+  async #giveUp(cause: unknown, mayTakeBack: boolean): Promise<unknown> {
+    const { prefix, id } = this.#target;
+    const files = `files at ${this.#urlOf(prefix)} with ${id} in their names`;
+    const failure = (remedy: string): BulkheadError => new BulkheadError('STORAGE', `${messageOf(cause)}. ${remedy}`);
     // First, so that a request which is still on its way cannot publish one after it was deleted.
     await discardAll(draftsOf(this.#store), this.#drafts, this.#options);
+    if (!mayTakeBack) return failure(`Any ${files} may lack some rows`);
     try {
       await this.#forEach(this.#drafts, ({ key }) => this.#store.delete(key, this.#options));
       return cause;
     } catch {
-      const { prefix, id } = this.#target;
-      const remedy = `Delete any files at ${this.#urlOf(prefix)} with ${id} in their names, as they are not all the rows`;
-      return new BulkheadError('STORAGE', `${messageOf(cause)}. ${remedy}`);
+      return failure(`Delete any ${files}, as they are not all the rows`);
     }
   }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError, toBulkheadError } from '../../../common/errors.ts';
+import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { MAX_EXPORTED_FILE_BYTES, MAX_EXPORTED_FILES } from '../../../common/limits.ts';
 import { type DraftFile, ExportsService, type ExportTarget } from '../../../generated/export.ts';
 import { splitsOf } from '../../planner/splits.ts';
@@ -27,6 +28,8 @@ export interface ExportTotals {
 /** A statement that has failed waits no longer for its drafts to go. */
 const AWAIT_ABANDON_MS = 3000;
 const NEVER = new AbortController().signal;
+/** Two exports that replace the same files at once would each delete the other's, and leave none. */
+const replacements = new KeyedTurns();
 
 /** Call for each new draft. If each folder must have a single file, `folders` gathers them. */
 function requireWithinLimits({ key }: DraftFile, count: number, folders: Set<string> | undefined): void {
@@ -106,10 +109,13 @@ export class Export {
   /** Nothing cancels it, so that the files are never left half published. It may be repeated. */
   async publish(drafts: DraftFile[]): Promise<ExportTotals> {
     const { root, partitionBy, layout } = this.#destination;
-    const { prefix, id } = this.#target;
+    const { store, prefix, id, replaces } = this.#target;
     const url = `${root}/${prefix}${'*/'.repeat(partitionBy.length)}${id}_*${layout.extension}`;
+    const place = { id: `${store?.s3?.endpoint ?? store?.hdfs?.nameNodes} ${root}/${prefix}` };
     try {
-      await this.#step('publish', drafts, NEVER);
+      // Before its turn, or it could wait there for the slot of one that waits behind it.
+      await this.#admit();
+      await replacements.take(replaces ? [place] : [], undefined, () => this.#step('publish', drafts, NEVER));
     } catch (error) {
       const { code, message } = toBulkheadError(error);
       throw code === 'STORAGE' ? error : new BulkheadError(code, `${message}. Files at ${url} may lack some rows`);
@@ -126,9 +132,12 @@ export class Export {
   }
 
   async #step(name: keyof typeof ExportsService, drafts: DraftFile[], signal: AbortSignal): Promise<void> {
-    const { admission, dispatcher } = this.#uses;
-    this.#workloadGroup ??= (await admission.takeSlot(this.#execution)).workloadGroup;
-    const request = { target: this.#target, workloadGroup: this.#workloadGroup, drafts };
-    await dispatcher.callBackend(ExportsService[name], request, this.#execution, { signal });
+    const request = { target: this.#target, workloadGroup: await this.#admit(), drafts };
+    await this.#uses.dispatcher.callBackend(ExportsService[name], request, this.#execution, { signal });
+  }
+
+  async #admit(): Promise<string> {
+    this.#workloadGroup ??= (await this.#uses.admission.takeSlot(this.#execution)).workloadGroup;
+    return this.#workloadGroup;
   }
 }
