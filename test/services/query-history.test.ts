@@ -33,7 +33,7 @@ test.each([
   const history = new HistoryWriter(
     {
       ...{ ...state, databases, tableFiles, audit, log, registry, frontendAddress: 'fe:1' },
-      cluster: { groups: state.cluster.groups, liveBackends: () => [{}] } as never,
+      cluster: { groups: state.cluster.groups, groupNamed: () => undefined, liveBackends: () => [{}] } as never,
       heldTexts: new HeldTexts('fe:1', state.admission),
       writer: {
         async writeRows(table, _, { activity }) {
