@@ -117,7 +117,8 @@ it('ends a job that fails as CANCELLED with the cause, and runs the next', async
 it('follows the loads of the source group, and no others', async () => {
   await etl.query('CREATE TABLE events (n INT)');
   const id = await start(`${FROM_ETL} PROPERTIES ("sync_mode" = "event_driven", "sync_event" = "load")`);
-  await bi.query('INSERT INTO events VALUES (1)');
+  // Otherwise the BE that writes it would keep it.
+  await bi.query('INSERT /*+ SET_VAR(disable_file_cache = true) */ INTO events VALUES (1)');
   await etl.query('INSERT INTO events VALUES (2)');
   expect(await until(id, (row) => row.FinishTime)).toMatchObject({ SyncMode: 'EVENT_DRIVEN(LOAD)', FinishBatch: 2 });
   expect(await analyze(bi, 'SELECT SUM(n) FROM events')).toMatchObject({ hits: 1, chunks: 2 });
