@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError } from '../common/errors.ts';
-import type { RequestUsage } from './object-store.ts';
+import type { RequestUsage, TransferOptions } from './object-store.ts';
+import type { Transfer } from './transfer-pool.ts';
 import type { Failure } from './transfer-protocol.ts';
 
 export interface RetryPolicy {
@@ -59,4 +60,17 @@ export async function retrying<T>(
     const pauseMs = Math.min(maxPauseMs, firstPauseMs * 2 ** (attempts - 1)) * (0.5 + Math.random() / 2);
     await sleep(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
+}
+
+/** Waits for one attempt, and meters it. `writtenBytes` count only if it succeeds. */
+export async function settle<Result>(
+  transfer: Transfer<Result>,
+  { meter }: TransferOptions,
+  kind: RequestUsage['kind'],
+  writtenBytes: number,
+): Promise<Result> {
+  const { outcome, receivedBytes, cpuMicros } = await transfer.reply;
+  meter?.({ kind, readBytes: receivedBytes, writtenBytes: 'result' in outcome ? writtenBytes : 0, cpuMicros });
+  if ('failure' in outcome) throw new RequestFailed(outcome.failure);
+  return outcome.result;
 }

@@ -15,7 +15,7 @@ import {
   splitRange,
   type TransferOptions,
 } from './object-store.ts';
-import { DEFAULT_RETRIES, failureOf, RequestFailed, type RetryPolicy, retrying } from './retries.ts';
+import { DEFAULT_RETRIES, failureOf, type RetryPolicy, retrying, settle } from './retries.ts';
 import type { ArgsOf, Operation, ResultOf, S3Access, S3Request } from './s3-protocol.ts';
 import type { TransferPool } from './transfer-pool.ts';
 
@@ -208,10 +208,7 @@ export class S3Store implements ObjectStore, DraftStore {
     const { access, bucket } = this.#location;
     const { silenceMs } = this.#retries;
     const request: S3Request<Op> = { access, bucket, key: this.#keyPrefix + key, operation, args, silenceMs };
-    const { outcome, receivedBytes, cpuMicros } = await this.#transfers.start<ResultOf<Op>>(request, signal).reply;
-    const writtenBytes = 'result' in outcome && 'source' in args ? (args as ArgsOf<'put'>).range.length : 0;
-    meter?.({ kind, readBytes: receivedBytes, writtenBytes, cpuMicros });
-    if ('failure' in outcome) throw new RequestFailed(outcome.failure);
-    return outcome.result;
+    const writtenBytes = 'source' in args ? (args as ArgsOf<'put'>).range.length : 0;
+    return settle(this.#transfers.start<ResultOf<Op>>(request, signal), { meter }, kind, writtenBytes);
   }
 }

@@ -11,7 +11,7 @@ import { freePorts } from '../support/free-ports.ts';
 import { runPyIceberg } from '../support/pyiceberg.ts';
 import { BUCKET, OWNER, type S3Server, STRANGER, s3Environment, startS3 } from '../support/s3-server.ts';
 import { TRINO_HOME } from '../support/trino.ts';
-import { startTrino } from '../support/trino-server.ts';
+import { startTrino, trinoS3 } from '../support/trino-server.ts';
 import { waitFor } from '../support/wait.ts';
 
 const LAKE = `s3://${BUCKET}/lake`;
@@ -83,12 +83,7 @@ describe('Trino', () => {
         'iceberg.rest-catalog.uri': uri,
         'iceberg.file-format': 'PARQUET',
         'iceberg.extended-statistics.enabled': false,
-        'fs.native-s3.enabled': true,
-        's3.endpoint': s3.endpoint,
-        's3.region': 'us-east-1',
-        's3.path-style-access': true,
-        's3.aws-access-key': OWNER.accessKeyId,
-        's3.aws-secret-key': OWNER.secretAccessKey,
+        ...trinoS3(s3.endpoint),
       },
     });
   });

@@ -12,7 +12,7 @@ import { loadTable } from '../support/iceberg-client.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { runPyIceberg } from '../support/pyiceberg.ts';
 import { BUCKET, OWNER, s3Environment, startS3 } from '../support/s3-server.ts';
-import { startTrino } from '../support/trino-server.ts';
+import { startTrino, trinoS3 } from '../support/trino-server.ts';
 import { waitFor } from '../support/wait.ts';
 
 const RELEASE = 'test/release/b91a1bc';
@@ -63,12 +63,7 @@ beforeAll(async () => {
       'iceberg.rest-catalog.uri': `${cluster.frontend.httpUrl}/iceberg`,
       'iceberg.rest-catalog.security': 'OAUTH2',
       'iceberg.rest-catalog.oauth2.credential': CREDENTIAL.replace('é', '\\u00e9'),
-      'fs.native-s3.enabled': true,
-      's3.endpoint': s3.endpoint,
-      's3.region': 'us-east-1',
-      's3.path-style-access': true,
-      's3.aws-access-key': OWNER.accessKeyId,
-      's3.aws-secret-key': OWNER.secretAccessKey,
+      ...trinoS3(s3.endpoint),
     },
   });
   stops.push(trino.stop);

@@ -4,6 +4,7 @@ import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePorts } from './free-ports.ts';
+import { OWNER } from './s3-server.ts';
 import { TRINO_HOME } from './trino.ts';
 import { waitFor } from './wait.ts';
 
@@ -22,6 +23,16 @@ const save = (path: string, properties: Properties): Promise<void> =>
       .map(([name, value]) => `${name}=${value}\n`)
       .join(''),
   );
+
+/** A connector's properties for the tests' S3. */
+export const trinoS3 = (endpoint: string): Properties => ({
+  'fs.native-s3.enabled': true,
+  's3.endpoint': endpoint,
+  's3.region': 'us-east-1',
+  's3.path-style-access': true,
+  's3.aws-access-key': OWNER.accessKeyId,
+  's3.aws-secret-key': OWNER.secretAccessKey,
+});
 
 /** One node on loopback, with a catalog for each connector, under the connector's name. */
 export async function startTrino(folder: string, connectors: Record<string, Properties>) {

@@ -17,7 +17,7 @@ import {
   splitRange,
   type TransferOptions,
 } from '../object-store.ts';
-import { failureOf, RequestFailed, type RetryPolicy, retrying } from '../retries.ts';
+import { failureOf, type RetryPolicy, retrying, settle } from '../retries.ts';
 import type { Transfer, TransferPool } from '../transfer-pool.ts';
 import { NOT_FOUND } from './failures.ts';
 import type { ArgsOf, HdfsAccess, HdfsRequest, Operation, ResultOf } from './protocol.ts';
@@ -252,16 +252,4 @@ export class HdfsStore implements ObjectStore {
     const request: HdfsRequest<Op> = { hdfs: this.#location.access, path, operation, args, silenceMs };
     return this.#transfers.start(request, signal);
   }
-}
-
-async function settle<Result>(
-  transfer: Transfer<Result>,
-  { meter }: TransferOptions,
-  kind: RequestUsage['kind'],
-  writtenBytes: number,
-): Promise<Result> {
-  const { outcome, receivedBytes, cpuMicros } = await transfer.reply;
-  meter?.({ kind, readBytes: receivedBytes, writtenBytes, cpuMicros });
-  if ('failure' in outcome) throw new RequestFailed(outcome.failure);
-  return outcome.result;
 }
