@@ -8,7 +8,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_FLAGS_DEBUG "-O1 -g1")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-foreach(input engine binding tests duckdb napi)
+foreach(input engine binding tests duckdb napi node)
   execute_process(COMMAND node scripts/native-inputs.mjs ${input}
     WORKING_DIRECTORY ${CMAKE_SOURCE_DIR} OUTPUT_VARIABLE lines OUTPUT_STRIP_TRAILING_WHITESPACE
     COMMAND_ERROR_IS_FATAL ANY)
@@ -30,7 +30,7 @@ target_link_libraries(native_tests PRIVATE ${duckdb_paths}/libduckdb.so Threads:
 
 # Never built here; it gives clang-tidy and editors the binding's compile commands.
 add_library(binding OBJECT EXCLUDE_FROM_ALL ${binding_paths})
-target_include_directories(binding SYSTEM PRIVATE ${CMAKE_JS_INC} ${napi_paths})
+target_include_directories(binding SYSTEM PRIVATE ${CMAKE_JS_INC} ${napi_paths} ${node_paths})
 target_compile_definitions(binding PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL)
 
 # Includes run only down this list, which starts at the bottom. The target `layers` preprocesses each folder with an

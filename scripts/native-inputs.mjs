@@ -1,7 +1,7 @@
 // Prints one of the native build's inputs, a path a line, for both binding.gyp and CMakeLists.txt.
 import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 
 const require = createRequire(import.meta.url);
 
@@ -23,6 +23,8 @@ const inputs = {
   tests: () => under('test'),
   duckdb: () => [duckdbFolder()],
   napi: () => [dirname(require.resolve('node-addon-api'))],
+  // Those of Node-API alone lack libuv's.
+  node: () => [join(process.execPath, '../../include/node')],
 };
 
 console.log(

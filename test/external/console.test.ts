@@ -157,9 +157,10 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   await press(page, 'Cancel');
   await sees(page.getByRole('alert'), 'cancelled');
   await follow(page, 'Queries');
-  await page.getByRole('row', { name: MARKUP }).waitFor();
+  const running = page.getByRole('row', { name: /^running / }).filter({ hasText: MARKUP });
+  await running.waitFor();
   await queued.waitFor({ state: 'detached' });
-  await page.getByRole('row', { name: MARKUP }).getByRole('button', { name: 'Kill' }).press('Enter');
+  await running.getByRole('button', { name: 'Kill' }).press('Enter');
   await submit(page, 'Kill');
   await expect(stalled.finish()).rejects.toThrow();
   await sees(page, 'No query is running or queued');
