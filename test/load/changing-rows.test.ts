@@ -31,7 +31,7 @@ test('a change writes only its rows, and the masks of many row groups survive a 
   expect(await rowsIn(await filesWrittenBy(() => sql('ADMIN COMPACT TABLE big')))).toBe(162_000 - 180);
   await check();
   expect(await rows('EXPLAIN SELECT * FROM big').then(String)).toContain('rows: 162000');
-}, 60_000);
+});
 
 test('ADMIN COMPACT purges a temporary partition, and leaves its rows there', async () => {
   await sql(`CREATE TABLE staged (n INT) PARTITION BY RANGE (n) (PARTITION p VALUES LESS THAN (9));
@@ -101,7 +101,7 @@ test('an UPDATE of every row ends while upserts keep changing them', async () =>
   expect(await rows(`SELECT COUNT(*), SUM(n), SUM(slow = 0 AND n = 0) FROM busy`)).toEqual([
     [100_000, `${upserts}`, '0'],
   ]);
-}, 60_000);
+});
 
 test('racing UPDATEs, MERGEs and compactions lose nothing and double nothing', async () => {
   await sql('CREATE TABLE counters (id INT, n INT); INSERT INTO counters VALUES (0, 0), (1, 0), (2, 0)');
@@ -123,7 +123,7 @@ test('racing UPDATEs, MERGEs and compactions lose nothing and double nothing', a
   const merged = Array.from({ length: rounds }, (_, round) => [100 + round, clients]);
   const each = (clients * rounds) / 2;
   expect(await rows('SELECT * FROM counters ORDER BY id')).toEqual([[0, each], [1, each], [2, 0], ...merged]);
-}, 60_000);
+});
 
 test('a MERGE into a key table leaves alone a key that was inserted while it ran', async () => {
   await sql(`CREATE TABLE raced (k INT, v INT) UNIQUE KEY (k);

@@ -65,23 +65,22 @@ test("the manual's steps leave a person's data nowhere", async () => {
   expect(await remembered()).toEqual([true, true, true]);
   await catalog('backup', join(cluster.folder, 'old.gz'));
   const elsewhere = ['fe-1/audit', 'fe-1/catalog', 'old'];
-  expect(await places()).toEqual(['be-1/cache', 'be-2/cache', ...elsewhere, 'storage/tables']);
+  // The BE that wrote the files puts their chunks on disk a moment after they are read.
+  await expect.poll(places).toEqual(['be-1/cache', 'be-2/cache', ...elsewhere, 'storage/tables']);
   await away.kill();
 
   await sql(`DELETE FROM people WHERE email = '${PERSON}'; ADMIN COMPACT TABLE people; ADMIN COMPACT TABLE orders`);
   const [hold] = /^\d+/m.exec(await catalog('holds')) ?? [''];
   await catalog('drop-hold', hold);
   await sql('SET GLOBAL catalog_trash_expire_second = 0; SET GLOBAL label_keep_max_second = 1');
-  await expect
-    .poll(() => sql('ADMIN CLEAN TRASH').then(() => sql('SHOW STREAM LOAD FROM d')), { timeout: 10_000 })
-    .toEqual([]);
+  await expect.poll(() => sql('ADMIN CLEAN TRASH').then(() => sql('SHOW STREAM LOAD FROM d'))).toEqual([]);
   expect(await places()).toEqual(['be-2/cache', ...elsewhere]);
   // Those of the bystander, and of the rewritten files of people and orders.
   expect([await chunksIn(near, 'memory'), await chunksIn(near, 'disk')]).toEqual([4, 4]);
   expect(await analyze(readers[0], 'SELECT * FROM bystander')).toMatchObject({ hits: 1, storeRequests: 0 });
 
   await away.start();
-  await expect.poll(places, { timeout: 30_000 }).toEqual(elsewhere);
+  await expect.poll(places).toEqual(elsewhere);
   await expect.poll(() => chunksIn(away, 'disk')).toBe(1);
 
   await near.stop();
@@ -104,4 +103,4 @@ test("the manual's steps leave a person's data nowhere", async () => {
   expect(await remembered()).toEqual([false, false, false]);
   for (const { output } of [cluster.frontend, near, away]) expect(output).not.toContain(PERSON);
   expect(await rows('SELECT COUNT(*), (SELECT COUNT(*) FROM d.orders) FROM d.people')).toEqual([[1, 2]]);
-}, 180_000);
+});

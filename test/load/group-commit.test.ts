@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import { describe, expect, test } from 'vitest';
@@ -35,7 +38,7 @@ async function together<T>(writes: (() => Promise<T>)[], meanwhile?: () => Promi
   try {
     for (const write of writes) {
       outcomes.push(write());
-      await waitFor('the write to begin', async () => (await running()) === before + outcomes.length, 2000);
+      await waitFor('the write to begin', async () => (await running()) === before + outcomes.length);
     }
     await meanwhile?.();
   } finally {
@@ -255,7 +258,7 @@ describe('in a transaction', () => {
     backend.pause();
     const commits = connections.map((connection) => connection.commit());
     const committing = async () => (await sql('SHOW PROCESSLIST')).filter(({ Info }) => Info === 'COMMIT');
-    await waitFor('the commits', async () => (await committing()).length === 4, 2000).finally(() => backend.resume());
+    await waitFor('the commits', async () => (await committing()).length === 4).finally(() => backend.resume());
     await Promise.all(commits);
     expect(await groupCount()).toBe(groups + 2);
     expect(await rows('SELECT * FROM short')).toEqual([[1, 44]]);
@@ -337,13 +340,26 @@ test("MariaDB's bulk command takes NULL and DEFAULT, and never runs an earlier s
   client.socket.destroy();
 });
 
-/** With a length, the FE takes the body itself. In chunks, it goes to a BE. */
+/** In chunks, and in one write with the headers, since a BE groups no load whose body comes late. */
+async function loadAtBackend(table: string, body: string | Buffer, headers = {}): Promise<StreamLoadReply> {
+  const call = request(`${own.cluster.backends[0].httpUrl}/api/d/${table}/_stream_load`, {
+    method: 'PUT',
+    auth: `root:${ROOT_PASSWORD}`,
+    headers: { ...headers, 'transfer-encoding': 'chunked' },
+    agent: false,
+  });
+  const [response] = await once(call.end(body), 'response');
+  return (await json(response)) as StreamLoadReply;
+}
+
+/** With a length, the FE takes the body itself. */
+const loadAtFrontend = (table: string, body: string | Buffer, headers = {}): Promise<StreamLoadReply> =>
+  streamLoad(own.cluster, `d.${table}`, body, { ...headers, 'content-length': `${Buffer.byteLength(body)}` });
+
 describe.each(['FE', 'BE'])('Stream Loads that come together at the %s', (receiver) => {
+  const loadAt = receiver === 'FE' ? loadAtFrontend : loadAtBackend;
   const loadTogether = async (table: string, loads: [body: string | Buffer, headers?: Record<string, string>][]) => {
-    const send = ([body, headers]: (typeof loads)[number]) => {
-      const length = receiver === 'FE' ? { 'content-length': `${Buffer.byteLength(body)}` } : {};
-      return streamLoad(own.cluster, `d.${table}`, body, { ...headers, ...length });
-    };
+    const send = ([body, headers]: (typeof loads)[number]) => loadAt(table, body, headers);
     // A BE that is held still takes no body.
     if (receiver === 'BE') return Promise.all(loads.map(send));
     return together(loads.map((load) => () => send(load)));
@@ -405,8 +421,7 @@ describe.each(['FE', 'BE'])('Stream Loads that come together at the %s', (receiv
       { enable_merge_commit: 'true', ...merge },
       { enable_merge_commit: 'false' },
     ]) {
-      const length = receiver === 'FE' ? { 'content-length': '1' } : {};
-      grouped.push((await streamLoad(own.cluster, `d.${table}`, '1', { ...headers, ...length })).GroupCommit);
+      grouped.push((await loadAt(table, '1', headers)).GroupCommit);
       expect(await rows(`SELECT COUNT(*) FROM ${table}`)).toEqual([[grouped.length]]);
     }
     expect(grouped).toEqual([true, undefined, true, undefined]);

@@ -39,6 +39,7 @@ test('every type keeps its extremes, from literals, expressions and another tabl
 });
 
 test('column lists, defaults and placeholders', async () => {
+  await own.clearOfMidnight();
   await sql(`CREATE TABLE fill (id INT NOT NULL, s VARCHAR(9) DEFAULT 'none', n INT, day DATE DEFAULT CURRENT_DATE)`);
   await sql(`INSERT INTO fill (n, ID) VALUES (2.5, 1), (DEFAULT, 2); INSERT fill VALUES (3, DEFAULT, 1 + 1, NOW());
     INSERT INTO fill (id, s) SELECT 4, 12.50`);
@@ -158,6 +159,7 @@ test('a label is used once, and OVERWRITE replaces all rows or none', async () =
 });
 
 test('the sample has orders for today, also on a later day, and none twice', async () => {
+  await own.clearOfMidnight();
   const run = async (script: string) => {
     const results = (await sql(script)) as unknown as object[][];
     return Array.isArray(results) ? (results.at(-1) ?? []).map((row) => Object.values(row)) : [];

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { streamLoad } from '../support/stream-load.ts';
 import { numbers, useCluster } from './support.ts';
@@ -271,10 +270,6 @@ test('a new PARTITION BY keeps every row, and compaction sorts them out', async 
 
 describe('retention', () => {
   const DAYS = `SELECT CURDATE() + INTERVAL n - 7 DAY, n - 7 FROM ${numbers(1)} UNION ALL SELECT NULL, -99`;
-  const clearOfMidnight = async () => {
-    const [left] = await column('SELECT TIMESTAMPDIFF(SECOND, NOW(), CURDATE() + INTERVAL 1 DAY)');
-    if (Number(left) < 10) await sleep(11_000);
-  };
 
   test.each([
     ['"partition_live_number" = "2"', [-99, -1, 0, 1, 2]],
@@ -285,23 +280,25 @@ describe('retention', () => {
       [-99, -1, 0, 1, 2],
     ],
   ])('%s', async (properties, expected) => {
-    await clearOfMidnight();
+    await own.clearOfMidnight();
     await sql(`CREATE OR REPLACE TABLE t (day DATE, n INT) PARTITION BY date_trunc('day', day); INSERT INTO t ${DAYS}`);
     await sql(`ALTER TABLE t SET (${properties})`);
     expect(await ns('t')).toEqual(expected);
   });
 
   test('a condition keeps a range that any row could pass, and the job drops the rest recoverably', async () => {
+    // Or the job could drop January before its rows are in.
+    await sql('SET GLOBAL dynamic_partition_enable = false');
     await fresh(`${MONTHS} PROPERTIES ("partition_retention_condition" = "day >= '2024-02-29'")`);
-    await sql('SET GLOBAL dynamic_partition_check_interval_seconds = 1');
-    await expect.poll(() => ns('t'), { timeout: 20_000 }).toEqual([3, 4]);
+    await sql('SET GLOBAL dynamic_partition_enable = true; SET GLOBAL dynamic_partition_check_interval_seconds = 1');
+    await expect.poll(() => ns('t')).toEqual([3, 4]);
     await sql('ALTER TABLE t SET ("partition_retention_condition" = ""); RECOVER PARTITION p_202401 FROM t');
     expect(await ns('t')).toEqual([1, 2, 3, 4]);
     await sql('SET GLOBAL dynamic_partition_check_interval_seconds = 60');
   });
 
   test('dynamic partitions are made with the table, which takes no other rows', async () => {
-    await clearOfMidnight();
+    await own.clearOfMidnight();
     await sql(`CREATE OR REPLACE TABLE t (day INT, n INT) PARTITION BY RANGE (day) (
       PARTITION kept VALUES [(20200101), (20200201)), PARTITION old VALUES [(20200201), (20200301)))
       PROPERTIES ("dynamic_partition.enable" = "true", "dynamic_partition.time_unit" = "MONTH", "dynamic_partition.prefix" = "m",

@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll } from 'vitest';
 import { duckdbRows, openDuckdb } from '../../bench/support/duckdb.ts';
 import { type ClusterOptions, startCluster, type TestCluster } from '../support/cluster.ts';
@@ -11,6 +12,11 @@ export function useCluster(options?: ClusterOptions) {
     sql: (text: string) => own.cluster.query(text),
     rows: async (text: string) => (await own.sql(text)).map((row) => Object.values(row)),
     affected: async (text: string) => ((await own.sql(text)) as unknown as { affectedRows: number }).affectedRows,
+    /** For a test that needs today to stay today. */
+    async clearOfMidnight() {
+      const [[left]] = await own.rows('SELECT TIMESTAMPDIFF(SECOND, NOW(), CURDATE() + INTERVAL 1 DAY)');
+      if (left < 60) await sleep((left + 2) * 1000);
+    },
     /** The paths of all stored files, live or not. */
     async files() {
       const folder = join(own.cluster.folder, 'storage');

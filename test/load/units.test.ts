@@ -117,7 +117,7 @@ test('a statement that is killed does not wait for its turn', async () => {
   killer.abort(new Error('killed'));
   await expect(waiting).rejects.toThrow('killed');
   await expect(turns.take(tables, killer.signal, vi.fn())).rejects.toThrow('killed');
-}, 2000);
+});
 
 test('sets of rows agree with plain sets, as lists and as bitmaps', () => {
   const positions = fc

@@ -90,30 +90,35 @@ test('the background job purges a file that has lost a fifth of its rows', async
 });
 
 test('versions, files and deletes stay few, and each version that is left reads as it did', async () => {
-  await sql(`CREATE TABLE worn (k INT, n INT) UNIQUE KEY (k); INSERT INTO worn SELECT n, -1 FROM ${numbers(5)} WHERE n < 40000;
-    SET GLOBAL disable_auto_compaction = false`);
+  await sql(
+    `CREATE TABLE worn (k INT, n INT) UNIQUE KEY (k); INSERT INTO worn SELECT n, -1 FROM ${numbers(5)} WHERE n < 40000`,
+  );
   const COMMITS = 60;
   const latest = async (): Promise<number> => (await sql('SHOW HISTORY FROM worn LIMIT 10000'))[0].Version;
   const state = async (asOf = ''): Promise<unknown> => rows(`SELECT COUNT(*), SUM(n), SUM(n >= 0) FROM worn ${asOf}`);
   const marks: [version: number, state: unknown][] = [];
   for (const round of [0, 1]) {
+    await sql('SET GLOBAL disable_auto_compaction = false');
     // Half of them replace rows of the first file, and the rest one another.
     await stream((n) => `INSERT INTO worn VALUES (${n % 2 ? round * 20_000 + n : 0}, 1)`, await afterCommits(COMMITS));
+    // The marked version keeps its files, so it must not be one that compaction has fallen behind on.
+    await waitFor('compaction to catch up', async () => (await footprintOf(own.cluster)).liveFiles < 20);
     await sql('SET GLOBAL disable_auto_compaction = true');
     await waitFor('compaction to end', async () =>
       (await sql('SHOW PROCESSLIST')).every(({ Info }) => !/^ADMIN/.test(Info)),
     );
     marks.push([await latest(), await state()]);
-    await sql('UPDATE worn SET n = 7 WHERE k = 0; SET GLOBAL disable_auto_compaction = false');
+    await sql('UPDATE worn SET n = 7 WHERE k = 0');
   }
-  await sql('SET GLOBAL disable_auto_compaction = true');
   const [before, now] = [await footprintOf(own.cluster), await state()];
   expect(before.versions).toBeGreaterThan(2 * COMMITS);
   const versions: number[] = (await sql('SHOW HISTORY FROM worn LIMIT 10000')).map(({ Version }) => Version);
 
-  // However busy the machine was, they are now 25 ms apart, and a minute old.
+  // However busy the machine was, they are now 25 ms apart, and a minute old. The last ends a second, since a
+  // period that had only a few of them would keep them all.
+  const lastMs = (Math.floor(Date.now() / 1000) - 60) * 1000 - 1;
   const catalog = connect(sqlitePath(own.cluster.frontend.dataDir));
-  const committed_at_ms = raw<number>`${Date.now() - 60_000} + version * 25`;
+  const committed_at_ms = raw<number>`${lastMs} - (${versions[0]} - version) * 25`;
   await catalog.transaction().execute((tx) => tx.updateTable('versions').set({ committed_at_ms }).execute());
   await catalog.destroy();
   await sql('ADMIN CLEAN TRASH');

@@ -17,7 +17,7 @@ test('10,000 rows of 1,000 INT columns are written, rewritten and sorted in 205 
   await sql('CREATE TABLE copy AS SELECT * FROM wide; DELETE FROM copy WHERE c0 % 1000 = 0; ADMIN COMPACT TABLE copy');
   expect(await summary('copy')).toEqual([9990, 9999, 1000]);
   expect(await rows('SELECT * FROM wide ORDER BY c5 DESC LIMIT 9899, 1')).toEqual([PLACES.map((place) => 100 + place)]);
-}, 180_000);
+});
 
 test('a Stream Load of 1,000 text columns fits too', async () => {
   await sql(`CREATE TABLE texts (${PLACES.map((place) => `c${place} VARCHAR(9)`)})`);
@@ -25,4 +25,4 @@ test('a Stream Load of 1,000 text columns fits too', async () => {
   const reply = await streamLoad(own.cluster, 'd.texts', lines.join('\n'), { exec_mem_limit: `${LIMIT_BYTES}` });
   expect(reply.Message).toBe('OK');
   expect(await summary('texts')).toEqual([3000, '3999', '1999']);
-}, 180_000);
+});

@@ -118,17 +118,13 @@ async function compare(seed: number, count: number, key: string) {
   return files;
 }
 
-test.each(SEEDS)(
-  'DuckDB and a cold BE read back every type, shape and size (seed %i)',
-  async (seed) => {
-    await compare(seed, 1, '');
-    await compare(seed, 257 + seed, 'DUPLICATE KEY (c3_5)');
-    const files = await compare(seed, 9000, '');
-    const used = await duckdb(`SELECT DISTINCT encodings FROM parquet_metadata(${listOf(files)}) ORDER BY 1`);
-    expect(used.flat()).toEqual(['PLAIN, RLE, RLE_DICTIONARY', 'RLE, DELTA_BINARY_PACKED', 'RLE, PLAIN']);
-  },
-  120_000,
-);
+test.each(SEEDS)('DuckDB and a cold BE read back every type, shape and size (seed %i)', async (seed) => {
+  await compare(seed, 1, '');
+  await compare(seed, 257 + seed, 'DUPLICATE KEY (c3_5)');
+  const files = await compare(seed, 9000, '');
+  const used = await duckdb(`SELECT DISTINCT encodings FROM parquet_metadata(${listOf(files)}) ORDER BY 1`);
+  expect(used.flat()).toEqual(['PLAIN, RLE, RLE_DICTIONARY', 'RLE, DELTA_BINARY_PACKED', 'RLE, PLAIN']);
+});
 
 test('columns of several pages and row groups, with long strings and pages of only NULLs', async () => {
   const long = "CASE WHEN n % 50000 = 1 THEN REPEAT(CONCAT(n, 'é'), 7000) ELSE CONCAT('row ', n * 7919) END";
