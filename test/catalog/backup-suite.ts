@@ -24,6 +24,7 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
   let restored: string[];
   let file: string;
   let loaded = 0;
+  let deletedWhileHeld = 0;
   let loadedAround: { before: number; after: number };
 
   const inFolder = (name: string) => join(cluster.folder, name);
@@ -42,6 +43,16 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
         resolve({ code: error?.code ?? 0, output: out + err }),
       ),
     );
+  }
+
+  const deletedFiles = () => cluster.frontend.metric('bulkhead_fe_deleted_files_total');
+
+  /** The FE's own clean-up may get to the files first, so the statement's count would not do. */
+  function cleanUpMoreThan(count: number) {
+    return waitFor('clean-up', async () => {
+      await cluster.query('ADMIN CLEAN TRASH');
+      return (await deletedFiles()) > count;
+    });
   }
 
   async function switchTo(flags: string[]) {
@@ -156,7 +167,7 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
     // On PostgreSQL the FE has found that this catalog lacks what it wrote to the restored one.
     await cluster.query(`SET GLOBAL catalog_trash_expire_second = 0, GLOBAL disable_clean_up = false;
       DROP TABLE d.other FORCE; CREATE TABLE d.other AS SELECT 2 AS n`);
-    await waitFor('clean-up', async () => (await cluster.query('ADMIN CLEAN TRASH')).affectedRows > 0);
+    await cleanUpMoreThan(0);
     expect(await catalog('restore', file, ...(await flagsFor('held')))).toMatchObject({ code: 0 });
   });
 
@@ -166,6 +177,7 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
     await waitFor('the hold to expire', async () => (await listHolds(db)).length === 1).finally(() => db.destroy());
     const [id, from, until, path] = (await catalog('holds', ...original)).output.split('\t');
     expect([Date.parse(until) - Date.parse(from), path]).toEqual([7 * 86_400_000, `${file}\n`]);
+    deletedWhileHeld = await deletedFiles();
     expect(await catalog('drop-hold', id, ...original)).toMatchObject({ code: 0 });
     expect(await catalog('drop-hold', id, ...original)).toEqual({
       code: 1,
@@ -186,7 +198,7 @@ export function backupSuite(newDatabase?: (name: string) => Promise<string>) {
   });
 
   test('a backup that has outlived its hold is restored, and its losses are named', async () => {
-    await waitFor('clean-up', async () => (await cluster.query('ADMIN CLEAN TRASH')).affectedRows > 0);
+    await cleanUpMoreThan(deletedWhileHeld);
     const late = await flagsFor('late');
     const { code, output } = await catalog('restore', file, ...late);
     expect([code, output]).toEqual([

@@ -30,7 +30,9 @@ test('dev serves sample data, takes its BEs with it when killed, and comes back 
   const [, consoleUrl] = /Console +(\S+)/.exec(dev.output);
   expect(await (await fetch(consoleUrl)).text()).toContain('<title>Bulkhead</title>');
   expect(dev.output).toMatch(/\| east +\| \d+\.\d\d +\|/);
-  const yesterday = 'SELECT COUNT(*) AS n, SUM(amount) AS total FROM orders WHERE dt < CURRENT_DATE()';
+  // Midnight may pass before it is asked again.
+  const [{ today }] = await query('SELECT CAST(CURRENT_DATE() AS CHAR) AS today');
+  const yesterday = `SELECT COUNT(*) AS n, SUM(amount) AS total FROM orders WHERE dt < '${today}'`;
   const [orders, backends] = await Promise.all([query(yesterday), query('SHOW BACKENDS')]);
   expect(backends).toMatchObject([{ ComputeGroup: 'etl' }, { ComputeGroup: 'bi' }]);
 

@@ -32,6 +32,8 @@ async function workersOf(client: Connection, among = cluster.backends): Promise<
 beforeAll(async () => {
   cluster = await startCluster({ backends: [{}, { register: false }, { register: false }] });
   [etl, bi, otherBi] = cluster.backends;
+  // A merge's fragments would be taken for those of a query.
+  await cluster.query('SET GLOBAL disable_auto_compaction = true');
   await createNumbers(cluster);
   await cluster.query(`CREATE USER etl_user; CREATE USER bi_user; CREATE ROLE staff;
     GRANT SELECT_PRIV, LOAD_PRIV ON my_db.* TO ROLE staff; GRANT staff TO etl_user; GRANT staff TO bi_user`);

@@ -2,6 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { useCluster } from '../load/support.ts';
 import { streamLoad } from '../support/stream-load.ts';
+import { waitForQueue } from '../tenants/support.ts';
 
 const own = useCluster();
 const { sql, rows } = own;
@@ -177,7 +178,8 @@ test('SLEEP holds a slot until it ends or is killed', async () => {
   const inGroup = "SELECT /*+ SET_VAR(workload_group = 'one') */";
   const sleeper = await own.cluster.connect();
   const ended = sleeper.query(`${inGroup} SLEEP(600)`).catch((error) => error.errno);
-  await expect.poll(async () => (await rows('SHOW PROCESSLIST')).join(), { timeout: 30_000 }).toContain('SLEEP(600)');
+  await waitForQueue(own.cluster, 'one', 1, 0);
+  expect((await rows('SHOW PROCESSLIST')).join()).toContain('SLEEP(600)');
   await expect(sql(`${inGroup} COUNT(amount) FROM orders`)).rejects.toThrow(/queue/i);
   await sql(`KILL QUERY ${sleeper.threadId}`);
   expect(await ended).toBe(1317);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Connection, RowDataPacket } from 'mysql2/promise';
 import { describe, expect, test } from 'vitest';
 import { useCluster } from '../load/support.ts';
+import { runningFragments } from '../support/stalled-query.ts';
 import { waitFor } from '../support/wait.ts';
 
 // Nothing is written until a test asks.
@@ -190,6 +191,8 @@ describe('a profile', () => {
     const hal = await newUser('hal');
     await hal.query('SET auto_profile_threshold_ms = 0');
     const endless = hal.query('SELECT MAX(a.n ^ b.n ^ c.n) FROM d.t a, d.t b, d.t c').catch(() => {});
+    // It is listed from its start, but has no profile until it is planned.
+    await waitFor('its fragment', () => runningFragments(own.cluster));
     const [id] = await waitFor(
       'the query',
       async () => (await rows("SELECT QUERY_ID FROM information_schema.active_queries WHERE USER = 'hal'"))[0],

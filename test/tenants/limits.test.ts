@@ -19,6 +19,8 @@ let groups = 0;
 
 beforeAll(async () => {
   cluster = await startCluster({ backends: [{ flags: ['--mem-limit', '500MB', '--spill-size', '400MB'] }] });
+  // A merge of one test's files would take memory from a later test.
+  await cluster.query('SET GLOBAL disable_auto_compaction = true');
   await createRows(cluster, ROWS);
 });
 
