@@ -85,6 +85,8 @@ test('the history has what was stored and what has just ended, for its user alon
   await cluster.query("SELECT 'not for the analyst'");
   await cluster.frontend.stop();
   await cluster.frontend.start();
+  // A stopping FE gives its last write only a moment, and keeps the rest for the next.
+  await cluster.query('CALL flush_audit_log()');
   const page = await visit('queries', USER);
   const history = page.getByRole('region', { name: 'History' });
   await sees(history, 'before the restart');
@@ -96,10 +98,10 @@ test('the history has what was stored and what has just ended, for its user alon
   const statements = () => history.locator('td code').allInnerTexts();
   await history.getByLabel('Text, user').fill("100% O''CLOCK");
   await press(history, 'Search');
-  await expect.poll(statements, { timeout: 15_000 }).toEqual(["SELECT 'before the restart, 100% o''clock'"]);
+  await expect.poll(statements).toEqual(["SELECT 'before the restart, 100% o''clock'"]);
   await history.getByLabel('Text, user').fill('just');
   await history.getByLabel('Show').selectOption('Failed');
-  await expect.poll(statements, { timeout: 15_000 }).toEqual(['SELECT just_now']);
+  await expect.poll(statements).toEqual(['SELECT just_now']);
   await history.getByRole('button', { name: /^Details/ }).click();
   await sees(page.getByRole('dialog'), "Unknown column 'just_now'");
 });

@@ -130,7 +130,7 @@ test("a tenant's access is what was last chosen, and can be taken away", async (
   await sees(row, /my_db: read$/);
 
   await press(page, 'Access of team');
-  await dialog.getByLabel('Access to my_db').selectOption('No access');
+  await dialog.getByLabel('Access to my_db', { exact: true }).selectOption('No access');
   await dialog.getByLabel('bi').uncheck();
   await submit(page, 'Save');
   expect(await granted()).toMatchObject({ DatabasePrivs: null, ComputeGroupPrivs: null });
@@ -147,6 +147,8 @@ test('queries are charted, listed while they run or wait, and can be killed or c
   await page.getByRole('row', { name: /narrow .* 1 at once .*B 1 1 / }).waitFor();
   await sees(page.getByRole('region', { name: 'Cores' }), 'Shared');
   const chart = page.getByRole('img', { name: 'Queued queries' }).locator('.u-over');
+  // It has no width until its first frame.
+  await chart.waitFor();
   await chart.hover({ position: { x: (await chart.boundingBox()).width - 1, y: 20 } });
   await sees(page.locator('.tip'), 'narrow 1');
 

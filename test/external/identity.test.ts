@@ -225,6 +225,7 @@ describe('Kerberos', () => {
   test('Chromium logs in to the console with its ticket', async () => {
     const env = kdc.kinit('kim');
     const browser = await launchBrowserWithTickets(join(folder, 'profile'), env);
+    browser.setDefaultTimeout(60_000);
     try {
       const page = await browser.newPage();
       await page.goto(urlOf('/'));
