@@ -54,8 +54,8 @@ test('an FE follows a replica that lagged: later writes and revokes take effect,
   expect(await streamLoad(cluster, 'd.t', '5', { label: 'cut' })).toMatchObject({ Status: 'Success' });
   expect(await values()).toEqual([1, 4, 5]);
   await expect(ann.query('SELECT * FROM d.t')).rejects.toMatchObject({ errno: 1142 });
-  const metrics = await (await fetch(`${cluster.backends[0].httpUrl}/metrics`)).text();
-  expect(metrics).toContain('workload_group="later"');
+  const metrics = async () => (await fetch(`${cluster.backends[0].httpUrl}/metrics`)).text();
+  await expect.poll(metrics).toContain('workload_group="later"');
 });
 
 test('it also does when others have taken the counter past what it knew', async () => {

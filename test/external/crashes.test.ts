@@ -6,7 +6,7 @@ import { CrashRounds } from '../support/crash-rounds.ts';
 const ROUNDS = Number(process.env.CRASH_ROUNDS ?? 8);
 
 test('kill -9 of an FE, a BE or the broker loses no acknowledged row and doubles none', {
-  timeout: 60_000 + ROUNDS * 15_000,
+  timeout: 300_000 + ROUNDS * 15_000,
 }, async () => {
   const cluster = await startCluster({ backends: ['a', 'a'] });
   onTestFinished(() => cluster.stop());

@@ -86,7 +86,8 @@ test('curl loads into S3, and the mariadb client sums it', async () => {
   expect(await curl(...headers)).toMatchObject({ Status: 'Label Already Exists' });
   expect(await curl(...headers, '-H', 'Expect:')).toMatchObject({ Status: 'Label Already Exists' });
 
-  const query = 'SELECT region, SUM(amount) FROM orders WHERE dt = CURRENT_DATE() GROUP BY region';
+  // Midnight may have passed since the loads.
+  const query = 'SELECT region, SUM(amount) FROM orders WHERE dt >= CURRENT_DATE() - INTERVAL 1 DAY GROUP BY region';
   expect((await mariadb(query)).trim().split('\n').sort()).toEqual(['east\t125000.50', 'west\t200000.00']);
 
   const stored = async () =>

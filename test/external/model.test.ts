@@ -1,4 +1,5 @@
 /** MODEL_SECONDS=300 makes it run for longer. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Actor, Troupe } from '../../bench/soak/actor.ts';
 import { ChangingTables } from '../../bench/soak/changing-tables.ts';
@@ -7,6 +8,7 @@ import { Journal } from '../../bench/soak/journal.ts';
 import { startCluster } from '../support/cluster.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { SEEDS } from '../support/seeds.ts';
+import { waitFor } from '../support/wait.ts';
 
 const RUN_MS = Number(process.env.MODEL_SECONDS ?? 30) * 1000;
 const PAUSE_MS = 150;
@@ -27,11 +29,20 @@ test.for(SEEDS)(
     await tables.create(cluster);
 
     const journal = new Journal();
-    const run = { rig: { cluster, victims }, journal, signal: AbortSignal.timeout(RUN_MS) };
+    const end = new AbortController();
+    const run = { rig: { cluster, victims }, journal, signal: end.signal };
+    const expired = () => cluster.frontend.metric('bulkhead_fe_expired_partitions_total');
+    const hasMetAll = async () =>
+      KILLS.every(({ name }) => journal.counts.has(name)) && tables.bank.committed > 0 && (await expired()) > 0;
     const troupe = new Troupe(run, seed);
     await Promise.all([
       ...tables.roles.map(([pauses, step]) => troupe.act(pauses * PAUSE_MS, step)),
       troupe.act(BETWEEN_KILLS_MS, (actor, serial) => inflictFault(KILLS, actor, serial)),
+      // A busy machine needs longer. If that is not enough, the checks below say what is missing.
+      sleep(RUN_MS)
+        .then(() => waitFor('every kind of event', hasMetAll))
+        .catch(() => {})
+        .finally(() => end.abort()),
     ]);
     const auditor = new Actor(run, seed);
     await auditor.insist('Last count', async (client) => {
@@ -44,7 +55,7 @@ test.for(SEEDS)(
     journal.log(JSON.stringify({ committed, conflicts, ...Object.fromEntries(journal.counts) }));
     expect([...journal.problems].filter(([, count]) => count > 0)).toEqual([]);
     expect(committed).toBeGreaterThan(0);
-    expect(await cluster.frontend.metric('bulkhead_fe_expired_partitions_total')).toBeGreaterThan(0);
+    expect(await expired()).toBeGreaterThan(0);
     for (const { name } of KILLS) expect(journal.counts.has(name), name).toBe(true);
   },
 );

@@ -18,6 +18,8 @@ const dashboard = JSON.parse(readFileSync(join(FOLDER, 'dashboard.json'), 'utf8'
 let cluster: TestCluster;
 let prometheus: ChildProcess;
 let url: string;
+/** Every query is asked as of this moment, since one slow scrape empties its target's series until the next. */
+let time: string;
 
 function promtool(words: string[], input?: string) {
   const { status, stdout, stderr } = spawnSync('promtool', words, { input, encoding: 'utf8' });
@@ -33,7 +35,7 @@ async function api(path: string, parameters: Record<string, string> = {}) {
 /** The labels of each series of the result. */
 async function evaluate(expression: string): Promise<Record<string, string>[]> {
   const query = expression.replaceAll('$__rate_interval', '1m').replace(/\$\w+/g, '.+');
-  return (await api('query', { query })).result.map(({ metric }) => metric);
+  return (await api('query', { query, time })).result.map(({ metric }) => metric);
 }
 
 /** Each metric that it reads must exist, with each label that it matches, groups or joins by. Gives the first's labels. */
@@ -69,7 +71,11 @@ beforeAll(async () => {
   url = `http://${address}`;
   const flags = ['--config.file=prometheus.yml', '--storage.tsdb.path=tsdb', `--web.listen-address=${address}`];
   prometheus = spawn('prometheus', flags, { cwd: cluster.folder, stdio: 'ignore' });
-  const scrapedTwice = async () => (await evaluate('rate(bulkhead_ready[1m])')).length === 2;
+  const scrapedTwice = async () => {
+    // No scrape that began by then is still under way.
+    [, time] = (await api('query', { query: 'min(timestamp(up))' })).result[0].value;
+    return (await evaluate('rate(bulkhead_ready[1m]) and bulkhead_ready')).length === 2;
+  };
   await waitFor('Prometheus to scrape both', () => scrapedTwice().catch(() => false));
 });
 afterAll(async () => {

@@ -27,4 +27,4 @@ test('UPDATEs and compactions on two FEs lose nothing, and neither FE shows a ro
   for (const client of clients) {
     expect((await client.query('SELECT n FROM d.tally ORDER BY id'))[0]).toEqual([[12], [12], [24]]);
   }
-}, 120_000);
+});

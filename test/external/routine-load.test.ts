@@ -203,7 +203,8 @@ test("a user's job needs an allowed broker and its grants, runs in their workloa
   await ann?.query(create);
   expect(await waitForJob(cluster, 'own', hasRead(1))).toMatchObject({ User: 'ann', WorkloadGroup: 'feeds' });
   const audited = "SELECT WORKLOAD_GROUP FROM information_schema.audit_log WHERE `SQL` = 'ROUTINE LOAD `k`.`own`'";
-  expect(await rowsOf(audited)).toEqual(['feeds']);
+  // A task's record follows its commit.
+  await expect.poll(() => rowsOf(audited)).toEqual(['feeds']);
   expect((await bob?.query('SELECT * FROM information_schema.routine_load_jobs'))?.[0]).toEqual([]);
   await expect(bob?.query('STOP ROUTINE LOAD FOR own')).rejects.toThrow('no Routine Load');
   await cluster.query('REVOKE LOAD_PRIV ON k.own FROM ann');

@@ -135,7 +135,7 @@ test('two FEs make and expire the same partitions, and do each once', async () =
     'SET GLOBAL dynamic_partition_check_interval_seconds = 1, GLOBAL dynamic_partition_enable = true',
   );
   const sum = async () => (await other.query('SELECT SUM(n) FROM my_db.aging'))[0];
-  await expect.poll(sum, { timeout: 20_000 }).toEqual([['10']]);
+  await expect.poll(sum).toEqual([['10']]);
   await cluster.query(`ALTER TABLE my_db.aging SET ("partition_live_number" = "-1");
     RECOVER PARTITION p202001 FROM my_db.aging; SET GLOBAL dynamic_partition_check_interval_seconds = 60`);
   expect(await sum()).toEqual([['12']]);

@@ -52,7 +52,7 @@ test('cached blocks are copied over TLS', async () => {
   await cluster.addBackend('other');
   const [{ JobId }] = await cluster.query('WARM UP COMPUTE GROUP other WITH COMPUTE GROUP g');
   const job = async () => (await cluster.query(`SHOW WARM UP JOB WHERE id = ${JobId}`))[0];
-  await expect.poll(job, { timeout: 30_000 }).toMatchObject({ Status: 'FINISHED', BytesFromStore: 0 });
+  await expect.poll(job).toMatchObject({ Status: 'FINISHED', BytesFromStore: 0 });
   expect((await job()).BytesFromPeers).toBeGreaterThan(0);
 });
 
