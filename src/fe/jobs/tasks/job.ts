@@ -135,7 +135,10 @@ export class TaskJob {
       return true;
     }
     if (task.spec.schedule.on !== 'commit' || !(await this.#isBehind(task, signal))) return false;
-    await this.#change((tx) => requestRun(tx, this.#id, { cause: 'COMMIT' }));
+    await this.#change(async (tx) => {
+      const current = await readTask(tx, this.#id);
+      if (current && !current.progress.isPaused) await requestRun(tx, this.#id, { cause: 'COMMIT' });
+    });
     return true;
   }
 
