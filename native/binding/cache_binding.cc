@@ -4,6 +4,7 @@
 
 #include "binding/exports.h"
 #include "binding/handle.h"
+#include "binding/off_loop.h"
 #include "binding/run_on_query.h"
 #include "binding/values.h"
 #include "cache/block_pool.h"
@@ -97,21 +98,10 @@ Napi::Value WriteChunk(const Napi::CallbackInfo& info) {
   return RunOnQuery(info.Env(), *query, write, [](Napi::Env env, bool) { return env.Undefined(); });
 }
 
-// Giving its pages back to the kernel can take milliseconds, so one of Node's pool threads does that.
-class Disposal final : public Napi::AsyncWorker {
- public:
-  Disposal(Napi::Env env, std::shared_ptr<Chunk> chunk) : AsyncWorker(env), chunk_(std::move(chunk)) {}
-
- private:
-  void Execute() override { chunk_.reset(); }
-
-  std::shared_ptr<Chunk> chunk_;
-};
-
 Napi::Value ReleaseChunk(const Napi::CallbackInfo& info) {
   auto chunk = std::move(OwnerIn<Chunk>(info[0]));
-  // Node deletes it once it has ended.
-  if (chunk.use_count() == 1) (new Disposal(info.Env(), std::move(chunk)))->Queue();
+  // Giving its pages back to the kernel can take milliseconds.
+  if (chunk.use_count() == 1) RunOffLoop(info.Env(), [last = std::move(chunk)]() mutable { last.reset(); });
   return info.Env().Undefined();
 }
 

@@ -1,7 +1,10 @@
+#include <malloc.h>
+
 #include <chrono>
 
 #include "binding/exports.h"
 #include "binding/handle.h"
+#include "binding/off_loop.h"
 #include "binding/query_usage.h"
 #include "binding/values.h"
 #include "host/thread_control.h"
@@ -41,6 +44,11 @@ Napi::Value AllowSpill(const Napi::CallbackInfo& info) {
 
 Napi::Value LedgerUsedBytes(const Napi::CallbackInfo& info) {
   return Napi::Number::New(info.Env(), static_cast<double>(Unwrap<MemoryLedger>(info[0])->used_bytes()));
+}
+
+Napi::Value ReturnFreeMemory(const Napi::CallbackInfo& info) {
+  RunOffLoop(info.Env(), [] { malloc_trim(0); });
+  return info.Env().Undefined();
 }
 
 Napi::Value CreateScheduler(const Napi::CallbackInfo& info) {
@@ -141,6 +149,7 @@ const Exports kExports{
     {"limitGroupMemory", LimitGroupMemory}, {"allowSpill", AllowSpill},
     {"openAccount", OpenAccount},           {"reserveMemory", ReserveMemory},
     {"releaseMemory", ReleaseMemory},       {"closeAccount", CloseAccount},
+    {"returnFreeMemory", ReturnFreeMemory},
 };
 
 }  // namespace

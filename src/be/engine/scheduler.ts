@@ -76,6 +76,8 @@ interface Functions {
   /** Cancels what still runs, and blocks until it has ended. */
   stopScheduler(scheduler: Scheduler): void;
   /** No CPUs stands for all that the main thread may use. */
+  /** What malloc holds unused goes back to the kernel, a little later. */
+  returnFreeMemory(): void;
   bindThread(threadId: number, cpus: number[]): void;
 }
 

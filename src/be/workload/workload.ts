@@ -31,6 +31,8 @@ const CHARGE_EVERY_MS = 1;
 const LONGEST_CHARGE_MS = 5;
 /** A lower revision is from an FE that lags, unless no FE repeats the higher for this long: a restored catalog. */
 const REVISION_LIFETIME_MS = 10_000;
+/** Each of malloc's arenas would otherwise stay as large as it has ever been. */
+const RETURN_MEMORY_MS = 20_000;
 
 export interface WorkloadOptions {
   host: Host;
@@ -75,6 +77,7 @@ export class Workload {
       () => this.#parties,
     );
     this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
+    setInterval(() => scheduling().returnFreeMemory(), RETURN_MEMORY_MS).unref();
   }
 
   get groups(): readonly GroupDefinition[] {
