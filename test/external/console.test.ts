@@ -282,7 +282,8 @@ test('the busy compute group is shown first, a dropped tenant until its queries 
   await page.reload();
   await choice(/^etl 1 dead BE/, false).waitFor();
   await follow(page, 'Cluster');
-  const dead = page.getByRole('row', { name: backend.address });
+  // The other BE's row may still name it, as one that shares its CPUs.
+  const dead = page.getByRole('row').filter({ has: page.getByRole('cell', { name: backend.address, exact: true }) });
   await sees(dead, 'last heard');
   expect(await dead.locator('.meter').count()).toBe(0);
   await follow(page, 'Workload');
