@@ -29,7 +29,7 @@ class Outbox {
   void Hold(Piece piece);
 
   // These are safe from any thread.
-  // Frees the oldest piece that was delivered.
+  // Frees the oldest piece that was delivered, which the reader must be done with.
   void Acknowledge();
   // They follow all that were delivered.
   std::vector<Piece> TakeHeld();

@@ -162,7 +162,9 @@ TEST_CASE("a stalled reader pauses the threads, which give up their slots, and p
   CHECK(delivered <= kWindowBytes / kPieceBytes + 1);
   CHECK(host.ledger.used_bytes() >= kWindowBytes);
 
-  while (done.wait_for(std::chrono::microseconds(200)) == std::future_status::timeout) outbox.Acknowledge();
+  for (size_t acknowledged = 0; done.wait_for(std::chrono::microseconds(200)) == std::future_status::timeout;) {
+    for (; acknowledged < delivered; ++acknowledged) outbox.Acknowledge();
+  }
   done.get();
   for (const Piece& piece : outbox.TakeHeld()) take(piece);
   CHECK(faults == 0);
