@@ -136,6 +136,12 @@ TEST_CASE("a row of 16 MB or more is split, and one that fills its last packet e
   }
 }
 
+void AcknowledgeUntil(const std::future<void>& done, Outbox& outbox, const std::atomic<size_t>& delivered) {
+  for (size_t acknowledged = 0; done.wait_for(std::chrono::microseconds(200)) == std::future_status::timeout;) {
+    for (; acknowledged < delivered; ++acknowledged) outbox.Acknowledge();
+  }
+}
+
 TEST_CASE("a stalled reader pauses the threads, which give up their slots, and packets stay in sequence") {
   constexpr uint64_t kRows = 300'000;
   Host host(2);
@@ -162,9 +168,7 @@ TEST_CASE("a stalled reader pauses the threads, which give up their slots, and p
   CHECK(delivered <= kWindowBytes / kPieceBytes + 1);
   CHECK(host.ledger.used_bytes() >= kWindowBytes);
 
-  for (size_t acknowledged = 0; done.wait_for(std::chrono::microseconds(200)) == std::future_status::timeout;) {
-    for (; acknowledged < delivered; ++acknowledged) outbox.Acknowledge();
-  }
+  AcknowledgeUntil(done, outbox, delivered);
   done.get();
   for (const Piece& piece : outbox.TakeHeld()) take(piece);
   CHECK(faults == 0);
@@ -179,15 +183,17 @@ TEST_CASE("blocks pass through an inbox, which asks its senders to pause") {
   std::atomic<int> resumed = 0;
   Inbox inbox(stream.types(), [&] { ++resumed; });
   bool paused = false;
+  std::atomic<size_t> delivered = 0;
   const auto push = [&](const Piece& piece) {
     Piece copy{Array<char>(memory, piece.data.size()), piece.rows};
     std::copy(piece.data.begin(), piece.data.end(), copy.data.begin());
     CHECK(ErrorOf([&] { DecodeBlocks(copy, {{TypeKind::kBigInt}}, memory); }).kind() == ErrorKind::kBadData);
     paused = !inbox.Push(std::move(copy));
+    ++delivered;
   };
   Outbox outbox(std::nullopt, push);
   auto sent = Host::Start(*host.query, [&] { SendRows(stream, Output::kBlocks, outbox, *host.query); });
-  while (sent.wait_for(std::chrono::microseconds(200)) == std::future_status::timeout) outbox.Acknowledge();
+  AcknowledgeUntil(sent, outbox, delivered);
   sent.get();
   for (const Piece& piece : outbox.TakeHeld()) push(piece);
   inbox.End();
