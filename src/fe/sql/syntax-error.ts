@@ -20,7 +20,7 @@ const MENTIONS_SECRET = new RegExp(`${SECRET_NAME.source}|identified`, 'i');
 
 const END = 'the end of the statement';
 const OPERATOR = 'an operator';
-const OPERATOR_WORD = /^(?:IS|IN|NOT|BETWEEN|LIKE|REGEXP|RLIKE|MATCH_|COLLATE|X?OR|'&&'|'\|\|'|'->')$/;
+const OPERATOR_WORD = /^(?:IS|IN|NOT|BETWEEN|LIKE|REGEXP|RLIKE|MATCH_?|COLLATE|X?OR|'&&'|'\|\|'|'->')$/;
 
 function describe(expectation: Expectation): string[] {
   if (expectation.type === 'end') return [END];
