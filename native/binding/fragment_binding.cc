@@ -20,14 +20,15 @@ Napi::Value KeepPlan(const Napi::CallbackInfo& info) {
   return Wrap(info.Env(), std::make_shared<Fragment>(ToFragment(info[0])));
 }
 
-Napi::Value KeepColumns(const Napi::CallbackInfo& info) {
-  return Wrap(info.Env(), std::make_shared<std::vector<plan::ColumnInfo>>(ToColumnInfos(info[0])));
+Napi::Value KeepSetup(const Napi::CallbackInfo& info) {
+  return Wrap(info.Env(), std::make_shared<FragmentSetup>(info[0]));
 }
 
 Napi::Value StartFragment(const Napi::CallbackInfo& info) {
-  auto fragment = std::make_shared<RunningFragment>(info[0]);
-  fragment->Start();
-  return Wrap(info.Env(), std::move(fragment));
+  const auto fragment = std::make_shared<RunningFragment>(info);
+  const uint32_t id = Number(fragment);
+  fragment->Start(id);
+  return Napi::Number::New(info.Env(), id);
 }
 
 Napi::Value AcknowledgeRows(const Napi::CallbackInfo& info) {
@@ -75,7 +76,7 @@ Napi::Value FragmentCrashed(const Napi::CallbackInfo& info) {
 
 const Exports kExports{{"createFragmentListener", CreateFragmentListener},
                        {"keepPlan", KeepPlan},
-                       {"keepColumns", KeepColumns},
+                       {"keepSetup", KeepSetup},
                        {"startFragment", StartFragment},
                        {"acknowledgeRows", AcknowledgeRows},
                        {"pushRows", PushRows},

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 
 #include "common/error.h"
@@ -26,6 +27,26 @@ Napi::Value Wrap(Napi::Env env, std::shared_ptr<T> object) {
   return handle;
 }
 
+// It is never destroyed, since threads may still use its objects while the process exits.
+template <class T>
+std::unordered_map<uint32_t, std::shared_ptr<T>>& Numbered() {
+  thread_local auto* objects = new std::unordered_map<uint32_t, std::shared_ptr<T>>();
+  return *objects;
+}
+
+// A handle that is only a number, which costs the garbage collector nothing. JavaScript must close it.
+template <class T>
+uint32_t Number(std::shared_ptr<T> object) {
+  constexpr uint32_t kSmallIntegers = 1U << 30;
+  thread_local uint32_t last = 0;
+  do {
+    last = (last + 1) % kSmallIntegers;
+  } while (!Numbered<T>().try_emplace(last, object).second);
+  return last;
+}
+
+inline uint32_t NumberIn(Napi::Value value) { return value.As<Napi::Number>().Uint32Value(); }
+
 template <class T>
 std::shared_ptr<T>& OwnerIn(Napi::Value value) {
   const auto handle = value.As<Napi::External<std::shared_ptr<T>>>();
@@ -35,7 +56,12 @@ std::shared_ptr<T>& OwnerIn(Napi::Value value) {
 
 template <class T>
 std::shared_ptr<T> Unwrap(Napi::Value value) {
-  std::shared_ptr<T> object = OwnerIn<T>(value);
+  std::shared_ptr<T> object;
+  if (!value.IsNumber()) {
+    object = OwnerIn<T>(value);
+  } else if (const auto found = Numbered<T>().find(NumberIn(value)); found != Numbered<T>().end()) {
+    object = found->second;
+  }
   if (!object) throw Error(ErrorKind::kUnavailable, "The backend is shutting down");
   return object;
 }
@@ -43,7 +69,11 @@ std::shared_ptr<T> Unwrap(Napi::Value value) {
 // Gives up the handle's share now, instead of at some later garbage collection.
 template <class T>
 void Close(Napi::Value value) {
-  OwnerIn<T>(value).reset();
+  if (value.IsNumber()) {
+    Numbered<T>().erase(NumberIn(value));
+  } else {
+    OwnerIn<T>(value).reset();
+  }
 }
 
 }  // namespace bulkhead::binding

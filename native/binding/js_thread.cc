@@ -62,11 +62,12 @@ class JsThread::Mailbox {
     for (Posted* posted = newest_.exchange(nullptr); posted != nullptr;) {
       oldest = std::exchange(posted, std::exchange(posted->next, oldest));
     }
+    const Napi::HandleScope outer_handles(env_);
+    // The promises that they settle go on when this ends.
+    const Napi::CallbackScope scope(env_, context_);
     while (oldest != nullptr) {
       const std::unique_ptr<Posted> posted(std::exchange(oldest, oldest->next));
       const Napi::HandleScope handles(env_);
-      // The promises that it settles go on when this ends.
-      const Napi::CallbackScope scope(env_, context_);
       try {
         posted->letter(env_);
       } catch (const Napi::Error& error) {

@@ -17,23 +17,31 @@ namespace {
 // Rows this short travel as a string, which costs far less to make and collect than a buffer of their own.
 constexpr size_t kMostTextBytes = 1024;
 
-std::optional<uint8_t> FirstSequenceId(Napi::Value setup, Output output) {
+// The arguments of `startFragment`. They cost far less to read than fields would.
+enum Argument : uint8_t { kSetup, kScheduler, kScans, kLoad, kSharedWith, kFirstSequenceId, kParameters, kTableRows };
+
+std::optional<uint8_t> FirstSequenceId(Napi::Value id, Output output) {
   if (output == Output::kBlocks) return std::nullopt;
-  return static_cast<uint8_t>(ToUint32(Field(setup, "firstSequenceId")));
+  return static_cast<uint8_t>(ToUint32(id));
 }
 
 std::shared_ptr<const Fragment> PlanOf(Napi::Value plan) {
   return plan.IsExternal() ? Unwrap<Fragment>(plan) : std::make_shared<Fragment>(ToFragment(plan));
 }
 
+std::shared_ptr<const FragmentSetup> SetupOf(Napi::Value setup) {
+  return setup.IsExternal() ? Unwrap<FragmentSetup>(setup) : std::make_shared<FragmentSetup>(setup);
+}
+
 plan::Inputs InputsOf(Napi::Value setup) {
-  const auto read_table = [](Napi::Value table) -> plan::TableInfo {
-    const Napi::Value columns = Field(table, "columns");
-    return {columns.IsExternal() ? *Unwrap<std::vector<plan::ColumnInfo>>(columns) : ToColumnInfos(columns),
-            ToUint64(Field(table, "rows"))};
-  };
+  const auto read_table = [](Napi::Value columns) { return plan::TableInfo{ToColumnInfos(columns), 0}; };
   const auto read_types = [](Napi::Value exchange) { return ToVector(Field(exchange, "types"), ToType); };
-  return {ToVector(Field(setup, "tables"), read_table), ToVector(Field(setup, "exchanges"), read_types)};
+  return {ToVector(Field(setup, "columns"), read_table), ToVector(Field(setup, "exchanges"), read_types)};
+}
+
+std::optional<Profile::Kind> ToProfile(const std::string& name) {
+  if (name == "UNMEASURED") return std::nullopt;
+  return name == "EXACT" ? Profile::Kind::kExact : Profile::Kind::kSampled;
 }
 
 // The bytes are copied: an external buffer would stay charged until some later garbage collection.
@@ -60,47 +68,53 @@ Napi::Array ToOperators(Napi::Env env, const std::vector<OperatorStats>& operato
 
 }  // namespace
 
-RunningFragment::RunningFragment(Napi::Value setup)
-    : Parameters(ToVector(Field(setup, "parameters"), ToLiteral)),
-      id_(ToUint32(Field(setup, "id"))),
-      plan_(PlanOf(Field(setup, "plan"))),
-      inputs_(InputsOf(setup)),
-      output_(ToOutput(Field(setup, "output"))),
-      scans_(Unwrap<cache::TableScans>(Field(setup, "scans"))),
-      load_(Field(setup, "load").IsUndefined() ? nullptr : Unwrap<FragmentLoad>(Field(setup, "load"))),
-      query_(Unwrap<Scheduler>(Field(setup, "scheduler"))
-                 ->StartQuery(ToText(Field(setup, "workloadGroup")), ToQueryLimits(Field(setup, "limits")),
-                              ToText(Field(Field(setup, "limits"), "sharedWith")))),
-      listener_(Unwrap<JsThread>(Field(setup, "listener"))),
-      outbox_(FirstSequenceId(setup, output_), [this](const Piece& piece) {
+FragmentSetup::FragmentSetup(Napi::Value setup)
+    : listener(Unwrap<JsThread>(Field(setup, "listener"))),
+      group(ToText(Field(setup, "workloadGroup"))),
+      limits(ToQueryLimits(Field(setup, "limits"))),
+      plan(PlanOf(Field(setup, "plan"))),
+      inputs(InputsOf(setup)),
+      output(ToOutput(Field(setup, "output"))),
+      profile(ToProfile(ToText(Field(setup, "profile")))) {}
+
+RunningFragment::RunningFragment(const Napi::CallbackInfo& arguments)
+    : Parameters(ToVector(arguments[kParameters], ToLiteral)),
+      setup_(SetupOf(arguments[kSetup])),
+      inputs_(setup_->inputs),
+      scans_(Unwrap<cache::TableScans>(arguments[kScans])),
+      load_(arguments[kLoad].IsUndefined() ? nullptr : Unwrap<FragmentLoad>(arguments[kLoad])),
+      query_(Unwrap<Scheduler>(arguments[kScheduler])
+                 ->StartQuery(setup_->group, setup_->limits, ToText(arguments[kSharedWith]))),
+      outbox_(FirstSequenceId(arguments[kFirstSequenceId], setup_->output), [this](const Piece& piece) {
         Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
       }) {
-  if (const Napi::Value profile = Field(setup, "profile"); !profile.IsUndefined()) {
-    profile_.emplace(plan_->node_count, *query_,
-                     ToText(profile) == "EXACT" ? Profile::Kind::kExact : Profile::Kind::kSampled);
+  for (uint32_t table = 0; table < inputs_.tables.size(); ++table) {
+    inputs_.tables[table].rows = ToUint64(arguments[kTableRows].As<Napi::Array>().Get(table));
   }
+  if (setup_->profile) profile_.emplace(setup_->plan->node_count, *query_, *setup_->profile);
   for (uint32_t exchange = 0; exchange < inputs_.exchanges.size(); ++exchange) {
-    inboxes_.emplace_back(inputs_.exchanges[exchange], [this, exchange] {
+    inboxes_.push_back(std::make_unique<Inbox>(inputs_.exchanges[exchange], [this, exchange] {
       Tell("room", [exchange](Napi::Object event) { event.Set("exchange", exchange); });
-    });
+    }));
   }
 }
 
 void RunningFragment::Run() {
   scans_->BoundDerivedColumns(inputs_, *query_);
-  const auto rows = OpenStream(plan_->root, inputs_, *this, *query_, profile_ ? &*profile_ : nullptr);
-  plan::Require(rows->types() == plan_->result_types, "the last node does not give the result types");
+  const auto rows = OpenStream(setup_->plan->root, inputs_, *this, *query_, profile_ ? &*profile_ : nullptr);
+  plan::Require(rows->types() == setup_->plan->result_types, "the last node does not give the result types");
   if (load_ && load_->has_sink()) {
     load_->Write(*rows, *query_);
   } else {
-    SendRows(*rows, output_, outbox_, *query_);
+    SendRows(*rows, setup_->output, outbox_, *query_);
   }
 }
 
-void RunningFragment::Start() {
+void RunningFragment::Start(uint32_t id) {
+  id_ = id;
   query_->Run([this] { Run(); },
               [self = shared_from_this()](const std::exception_ptr& failure) {
-                self->listener_->Post(
+                self->setup_->listener->Post(
                     [self, failure](Napi::Env, Napi::Function listener) { self->TellEnd(listener, failure); });
               });
 }
@@ -116,11 +130,11 @@ std::unique_ptr<Stream> RunningFragment::OpenPlainScan(const plan::Scan& scan) {
 
 Inbox& RunningFragment::inbox(uint32_t exchange) {
   if (exchange >= inboxes_.size()) throw Error(ErrorKind::kInvalid, "The fragment has no such exchange");
-  return inboxes_[exchange];
+  return *inboxes_[exchange];
 }
 
 void RunningFragment::Tell(const char* kind, std::function<void(Napi::Object)> describe) {
-  listener_->Post(
+  setup_->listener->Post(
       [self = shared_from_this(), kind, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
         auto event = Napi::Object::New(env);
         event.Set("kind", kind);

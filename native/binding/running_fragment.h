@@ -2,9 +2,11 @@
 
 #include <napi.h>
 
-#include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "binding/fragment_load.h"
 #include "binding/js_thread.h"
@@ -18,16 +20,30 @@
 
 namespace bulkhead::binding {
 
+// What the runs of a kept plan have in common, as src/be/engine/native-fragment.ts gives it.
+struct FragmentSetup {
+  explicit FragmentSetup(Napi::Value setup);
+
+  std::shared_ptr<const JsThread> listener;
+  std::string group;
+  QueryLimits limits;
+  std::shared_ptr<const Fragment> plan;
+  // Without the tables' numbers of rows.
+  plan::Inputs inputs;
+  Output output;
+  std::optional<Profile::Kind> profile;
+};
+
 // A fragment between the event loop and its query's threads. src/be/engine/native-fragment.ts is the other side.
 class RunningFragment final : public SourceFactory,
                               public Parameters,
                               public std::enable_shared_from_this<RunningFragment> {
  public:
-  // From a FragmentSetup.
-  explicit RunningFragment(Napi::Value setup);
+  // From the arguments of `startFragment`.
+  explicit RunningFragment(const Napi::CallbackInfo& arguments);
 
   // Runs the fragment, and then tells the listener that it is done.
-  void Start();
+  void Start(uint32_t id);
 
   // Sets the fields of a FragmentUsage.
   void DescribeProgress(Napi::Object usage) const;
@@ -46,18 +62,16 @@ class RunningFragment final : public SourceFactory,
   void TellEnd(Napi::Function listener, const std::exception_ptr& failure);
   void Run();
 
-  const uint32_t id_;
-  const std::shared_ptr<const Fragment> plan_;
+  uint32_t id_ = 0;
+  const std::shared_ptr<const FragmentSetup> setup_;
   plan::Inputs inputs_;
-  const Output output_;
   const std::shared_ptr<cache::TableScans> scans_;
   // Null unless the fragment reads text files or has a sink.
   const std::shared_ptr<FragmentLoad> load_;
   const std::shared_ptr<Query> query_;
   std::optional<Profile> profile_;
-  const std::shared_ptr<const JsThread> listener_;
   Outbox outbox_;
-  std::deque<Inbox> inboxes_;
+  std::vector<std::unique_ptr<Inbox>> inboxes_;
 };
 
 }  // namespace bulkhead::binding

@@ -89,8 +89,9 @@ Napi::Value OpenScans(const Napi::CallbackInfo& info) {
     return table.IsExternal() ? Unwrap<cache::StoredTable>(table)
                               : std::make_shared<cache::StoredTable>(ToTable(table));
   };
-  return Wrap(info.Env(), std::make_shared<TableScans>(*Unwrap<ScanServices>(info[0]), ToVector(info[1], to_table),
-                                                       ToText(info[2]), ToUint64(info[3])));
+  auto scans = std::make_shared<TableScans>(*Unwrap<ScanServices>(info[0]), ToVector(info[1], to_table),
+                                            ToText(info[2]), ToUint64(info[3]));
+  return Napi::Number::New(info.Env(), Number(std::move(scans)));
 }
 
 Napi::Value Deliver(const Napi::CallbackInfo& info) {
@@ -105,16 +106,16 @@ Napi::Value Refuse(const Napi::CallbackInfo& info) {
 
 Napi::Value ScanHits(const Napi::CallbackInfo& info) {
   const auto scans = Unwrap<TableScans>(info[0]);
-  auto result = Napi::Object::New(info.Env());
-  result["hits"] = static_cast<double>(scans->memory_hits());
-  result["bytes"] = static_cast<double>(scans->memory_hit_bytes());
-  return result;
+  auto hits = info[1].As<Napi::Float64Array>();
+  hits[0] = static_cast<double>(scans->memory_hits());
+  hits[1] = static_cast<double>(scans->memory_hit_bytes());
+  return info.Env().Undefined();
 }
 
 Napi::Value CloseScans(const Napi::CallbackInfo& info) {
-  const Napi::Value hits = ScanHits(info);
+  ScanHits(info);
   Close<TableScans>(info[0]);
-  return hits;
+  return info.Env().Undefined();
 }
 
 Napi::Value DrainScan(const Napi::CallbackInfo& info) {

@@ -103,6 +103,7 @@ void Dispatcher::Charge(Group& group, Nanos cpu) {
 }
 
 void Dispatcher::Offer() {
+  EndBurst();
   Task& task = *current_task_;
   bool parked = false;
   {
@@ -120,6 +121,7 @@ void Dispatcher::Offer() {
 }
 
 void Dispatcher::GiveUpSlot() {
+  EndBurst();
   Task& task = *current_task_;
   const Lock lock(*this, current_worker_);
   task.executing = false;
@@ -128,6 +130,7 @@ void Dispatcher::GiveUpSlot() {
 }
 
 void Dispatcher::Lend(const std::function<void()>& steps) {
+  EndBurst();
   Task& task = *current_task_;
   Worker& lender = *current_worker_;
   {

@@ -102,6 +102,8 @@ class Dispatcher : private Policy::Listener {
   void RunTask(Worker& worker);
   void RunLentSteps(Worker& worker);
   static void StartSlice(Task& task);
+  // Reports the tasks that the calling thread has finished. It must not hold the mutex.
+  static void EndBurst();
 
   // In monitor_thread.cc.
   void RunMonitor();

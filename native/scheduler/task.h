@@ -56,6 +56,9 @@ struct Worker : std::enable_shared_from_this<Worker> {
   // Its own thread uses these without the mutex.
   std::atomic<bool> in_cgroup = false;
   std::atomic<bool> demoted = false;
+  // Only its own thread's: the `finished` of the tasks of a burst, and when that ends.
+  std::vector<std::function<void()>> unreported;
+  Nanos burst_end{};
 };
 
 // One line of a query's work. It gets a worker with its first slot.

@@ -8,6 +8,9 @@ namespace {
 
 // Long enough that a steady trickle of queries never waits for a thread to start.
 constexpr Nanos kIdleLifetime = std::chrono::seconds(10);
+// Short queries that are queued are reported together for up to this long, since waking the event loop for one, and
+// the message that it then sends, cost more than the query.
+constexpr Nanos kBurst = std::chrono::microseconds(300);
 
 }  // namespace
 
@@ -59,15 +62,24 @@ void Dispatcher::RunTask(Worker& worker) {
   std::exchange(task.body, nullptr)();
   current_task_ = nullptr;
 
-  const std::function<void()> finished = std::exchange(task.finished, nullptr);
+  worker.unreported.push_back(std::exchange(task.finished, nullptr));
+  bool burst_goes_on = false;
   {
     const Lock lock(*this, &worker);
     std::erase(overruns_, &task);
     Dismiss(worker);
     policy_.Release(task, lock.now());
     if (--unfinished_tasks_ == 0) drained_.notify_all();
+    if (worker.unreported.size() == 1) worker.burst_end = lock.now() + kBurst;
+    const bool next_is_new = worker.task != nullptr && worker.task->query_cpu.load() == Nanos{};
+    burst_goes_on = next_is_new && task.query_cpu.load() < kBurst && lock.now() < worker.burst_end;
   }
-  finished();
+  if (!burst_goes_on) EndBurst();
+}
+
+void Dispatcher::EndBurst() {
+  for (const auto& finished : current_worker_->unreported) finished();
+  current_worker_->unreported.clear();
 }
 
 void Dispatcher::RunLentSteps(Worker& worker) {
@@ -85,7 +97,7 @@ void Dispatcher::RunLentSteps(Worker& worker) {
 
 void Dispatcher::StartSlice(Task& task) {
   task.clock_read_at = Now();
-  task.slice_end = task.clock_read_at + kSlice;
+  task.slice_end = current_worker_->unreported.empty() ? task.clock_read_at + kSlice : current_worker_->burst_end;
 }
 
 }  // namespace bulkhead

@@ -12,6 +12,33 @@ export function counter(registry: Registry, name: string, help: string, labelNam
   return new Counter({ name, help, labelNames, registers: [registry] });
 }
 
+/** For what every query counts. `inc` reads its labels as text each time, so `add` leaves that until the counter is read. */
+export class QuickCounter<Key> extends Counter {
+  readonly #added = new Map<Key, number>();
+  readonly #labelsOf: (key: Key) => Labels;
+
+  constructor(
+    registry: Registry,
+    name: string,
+    help: string,
+    labelNames: readonly string[],
+    labelsOf: (key: Key) => Labels,
+  ) {
+    super({ name, help, labelNames, registers: [registry] });
+    this.#labelsOf = labelsOf;
+  }
+
+  add(key: Key, amount: number): void {
+    this.#added.set(key, (this.#added.get(key) ?? 0) + amount);
+  }
+
+  override get(): ReturnType<Counter['get']> {
+    for (const [key, amount] of this.#added) this.inc(this.#labelsOf(key), amount);
+    this.#added.clear();
+    return super.get();
+  }
+}
+
 /** Exports values that are kept elsewhere, and read at each scrape. A name that ends in `_total` makes it a counter. */
 export function exportReading(
   registry: Registry,

@@ -32,7 +32,9 @@ export class Stop {
 
   removeEventListener(_type: string, listener: Listener): void {
     const at = this.#listeners.indexOf(listener);
-    if (at === 0) this.#listeners.shift();
-    else if (at > 0) this.#listeners.splice(at, 1);
+    if (at < 0) return;
+    // `splice` would make a list of what it takes out.
+    for (let to = at; to + 1 < this.#listeners.length; to++) this.#listeners[to] = this.#listeners[to + 1] as Listener;
+    this.#listeners.pop();
   }
 }

@@ -97,8 +97,8 @@ export class BlockCache {
   /** For one fragment. The caller must close the result. */
   openScans(request: ScanRequest): FragmentScans {
     const reader = this.#nextReader++;
-    const scans = new FragmentScans(this.environment, request, reader, () => {
-      this.#dispatch();
+    const scans = new FragmentScans(this.environment, request, reader, (hasOpenWants) => {
+      if (hasOpenWants) this.#dispatch();
       this.#open.delete(reader);
     });
     this.#open.add(reader, scans);

@@ -60,6 +60,8 @@ interface OpenWant {
   cached: Map<number, Location | 'unwritten'>;
 }
 
+const HITS = new Float64Array(2);
+
 /** Serves the misses of one fragment's scans: from the disk, else from a peer that offers them, else from the store. */
 export class FragmentScans {
   readonly handle: TableScans;
@@ -71,12 +73,17 @@ export class FragmentScans {
   readonly #open = new Map<number, OpenWant>();
   readonly #writes = new Set<Promise<void>>();
   readonly #stats = emptyScanStats();
-  readonly #onClose: () => void;
+  readonly #onClose: (hasOpenWants: boolean) => void;
   /** Made when a scan first lacks some. */
   #deleting: { calls: DeleteCalls; controller: AbortController } | undefined;
   #failure: BulkheadError | undefined;
 
-  constructor(environment: ScanEnvironment, request: ScanRequest, reader: number, onClose: () => void) {
+  constructor(
+    environment: ScanEnvironment,
+    request: ScanRequest,
+    reader: number,
+    onClose: (hasOpenWants: boolean) => void,
+  ) {
     this.#environment = environment;
     this.#request = request;
     this.#reader = reader;
@@ -90,18 +97,21 @@ export class FragmentScans {
 
   /** Call only before `close`. */
   statsSoFar(): ScanStats {
-    const { hits, bytes } = cacheAddon().scanHits(this.handle);
+    cacheAddon().scanHits(this.handle, HITS);
+    const [hits = 0, bytes = 0] = HITS;
     return { ...this.#stats, cacheHits: this.#stats.cacheHits + hits, cacheBytes: this.#stats.cacheBytes + bytes };
   }
 
   /** Call once, when the fragment has ended. */
   close(): ScanStats {
-    this.#onClose();
-    for (const { controller } of this.#open.values()) abandon(controller);
-    this.#open.clear();
+    this.#onClose(this.#open.size > 0);
+    if (this.#open.size > 0) {
+      for (const { controller } of this.#open.values()) abandon(controller);
+      this.#open.clear();
+    }
     if (this.#deleting?.calls.size) abandon(this.#deleting.controller);
-    const { hits, bytes } = cacheAddon().closeScans(this.handle);
-    this.#countLookups('cacheHits', hits, bytes);
+    cacheAddon().closeScans(this.handle, HITS);
+    this.#countLookups('cacheHits', HITS[0] as number, HITS[1] as number);
     return { ...this.#stats };
   }
 

@@ -60,31 +60,53 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
 }
 
 /** Undefined unless all of its parts are kept. */
-function nameOf({ input, scope, fill }: ScannedTable): string | undefined {
-  const serials = input.objects.map(serialIfKept);
-  const columns = serialIfKept(input.columns);
-  return columns === undefined || serials.includes(undefined) ? undefined : `${scope}${fill}${columns},${serials}`;
+function hashOf({ columns, objects }: TableInput): number | undefined {
+  let hash = serialIfKept(columns);
+  for (const object of objects) {
+    const serial = serialIfKept(object);
+    if (hash === undefined || serial === undefined) return undefined;
+    hash = (Math.imul(hash, 0x01000193) + serial) & 0x3fff_ffff;
+  }
+  return hash;
 }
+
+interface Kept extends Pick<ScannedTable, 'scope' | 'fill'> {
+  handle: KeptTable;
+  /** Of its columns, and then of its objects. */
+  serials: (number | undefined)[];
+}
+
+const isOf = (kept: Kept, { scope, fill, input }: ScannedTable): boolean =>
+  kept.scope === scope &&
+  kept.fill === fill &&
+  kept.serials.length === 1 + input.objects.length &&
+  kept.serials.every(
+    (serial, at) => serial === serialIfKept(at > 0 ? (input.objects[at - 1] as DataObject) : input.columns),
+  );
 
 /** Keeps the lists of files that recur in the engine, so that a fragment pays nothing for their length there. */
 export class StoredTables {
-  readonly #kept = new LRUCache<string, KeptTable>({
+  readonly #kept = new LRUCache<number, Kept>({
     maxSize: MAX_KEPT_ITEMS,
     maxEntrySize: MAX_KEPT_ITEMS,
-    dispose: (table) => queueMicrotask(() => cacheAddon().releaseTable(table)),
+    dispose: ({ handle }) => queueMicrotask(() => cacheAddon().releaseTable(handle)),
   });
 
   /** The result must be used at once. */
   readonly of = (table: ScannedTable | undefined): StoredTable | KeptTable => {
-    const name = table && nameOf(table);
-    if (name === undefined) return toStoredTable(table);
-    let kept = this.#kept.get(name);
-    if (!kept) {
-      const stored = toStoredTable(table);
-      kept = cacheAddon().keepTable(stored);
-      const size = 4 + stored.columns.length + stored.keyPrefixes.length + Math.ceil(stored.splits.length / 16);
-      this.#kept.set(name, kept, { size });
-    }
-    return kept;
+    const hash = table && hashOf(table.input);
+    if (!table || hash === undefined) return toStoredTable(table);
+    const known = this.#kept.get(hash);
+    if (known && isOf(known, table)) return known.handle;
+    const { scope, fill, input } = table;
+    const stored = toStoredTable(table);
+    const handle = cacheAddon().keepTable(stored);
+    const size = 4 + stored.columns.length + stored.keyPrefixes.length + Math.ceil(stored.splits.length / 16);
+    this.#kept.set(
+      hash,
+      { handle, scope, fill, serials: [input.columns, ...input.objects].map(serialIfKept) },
+      { size },
+    );
+    return handle;
   };
 }

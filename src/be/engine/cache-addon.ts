@@ -120,9 +120,9 @@ interface CacheFunctions {
   openScans(services: ScanServices, tables: (StoredTable | KeptTable)[], group: string, reader: number): TableScans;
   deliver(services: ScanServices, scans: TableScans, wantId: number, supply: Supply): void;
   refuse(scans: TableScans, wantId: number, error: BulkheadError): void;
-  /** Both give what the pool has served without asking. */
-  scanHits(scans: TableScans): { hits: number; bytes: number };
-  closeScans(scans: TableScans): { hits: number; bytes: number };
+  /** Both put in `hits` what the pool has served without asking: the chunks, and their bytes. */
+  scanHits(scans: TableScans, hits: Float64Array): void;
+  closeScans(scans: TableScans, hits: Float64Array): void;
   /** Loads every chunk of the first table on the group's threads, and discards the rows. */
   drainScan(scheduler: Scheduler, group: string, scans: TableScans, columnCount: number): Promise<void>;
 }

@@ -3,10 +3,11 @@ import type { BulkheadError } from '../../common/errors.ts';
 import { IdMap } from '../../common/id-map.ts';
 import { onceIfKept } from '../../common/rpc/kept-parts.ts';
 import type { Fragment, OperatorStats, Rows } from '../../generated/fragment.ts';
+import type { Literal } from '../../generated/plan.ts';
 import type { TableColumn, TableInput } from '../../generated/table.ts';
-import type { QueryLimits, Scheduler } from './scheduler.ts';
+import { type QueryLimits, type Scheduler, sameLimits } from './scheduler.ts';
 
-export type FragmentHandle = Handle<'fragment'>;
+export type FragmentHandle = Handle<'fragment'> & number;
 
 export interface FragmentUsage {
   cpuMicros: number;
@@ -36,23 +37,36 @@ export interface FragmentResources {
   scans: Handle<string>;
 }
 
-/** What native/binding/running_fragment.cc reads. */
-interface FragmentSetup
-  extends FragmentResources,
-    Pick<Fragment, 'workloadGroup' | 'exchanges' | 'parameters' | 'output' | 'firstSequenceId'> {
-  profile: Fragment['profile'] | undefined;
-  id: number;
+/** What the runs of a kept plan have in common. native/binding/running_fragment.cc reads it. */
+interface Setup extends Pick<Fragment, 'workloadGroup' | 'exchanges' | 'output' | 'profile'> {
   listener: Handle<'fragment listener'>;
+  limits: QueryLimits;
   plan: Plan | Handle<'plan'>;
-  tables: { columns: TableColumn[] | Handle<'columns'>; rows: number }[];
+  columns: TableColumn[][];
+}
+
+interface KeptPlan {
+  handle: Handle<'plan'>;
+  /** That of its last run, which the engine keeps once it has come twice. */
+  setup?: Setup;
+  keptSetup?: Handle<'setup'>;
 }
 
 export interface FragmentFunctions {
   createFragmentListener(listen: typeof dispatch): Handle<'fragment listener'>;
   /** These two read a part once for many fragments. */
   keepPlan(plan: Plan): Handle<'plan'>;
-  keepColumns(columns: TableColumn[]): Handle<'columns'>;
-  startFragment(setup: FragmentSetup): FragmentHandle;
+  keepSetup(setup: Setup): Handle<'setup'>;
+  startFragment(
+    setup: Setup | Handle<'setup'>,
+    scheduler: Scheduler,
+    scans: FragmentResources['scans'],
+    load: FragmentResources['load'],
+    sharedWith: QueryLimits['sharedWith'],
+    firstSequenceId: number,
+    parameters: Literal[],
+    tableRows: number[],
+  ): FragmentHandle;
   /** Once for each `rows` event, when those rows have left the process. The fragment pauses without it. */
   acknowledgeRows(fragment: FragmentHandle): void;
   /** False asks for no more until a `room` event. */
@@ -75,13 +89,13 @@ export function countRows({ objects }: TableInput): number {
   return rows;
 }
 
-const keptPlan = onceIfKept((_: Plan['nodes'], plan: Plan) => fragmentFunctions().keepPlan(plan));
-const keptColumns = onceIfKept((columns: TableColumn[], _: undefined) => fragmentFunctions().keepColumns(columns));
+const keptPlan = onceIfKept(
+  (_: Plan['nodes'], plan: Plan): KeptPlan => ({ handle: fragmentFunctions().keepPlan(plan) }),
+);
 
 /** All fragments share one way to the event loop, so those that end together wake it once. */
 let listener: Handle<'fragment listener'> | undefined;
 const listeners = new IdMap<(event: FragmentEvent) => void>();
-let lastId = 0;
 
 /** A fragment's end comes mostly as arguments: its usage, and then the three fields of each of its last `Rows`. */
 function dispatch(
@@ -119,34 +133,58 @@ function dispatch(
   });
 }
 
+function fits(setup: Setup, fragment: Fragment, limits: QueryLimits): boolean {
+  const { workloadGroup, output, profile, exchanges, tables } = fragment;
+  return (
+    setup.workloadGroup === workloadGroup &&
+    setup.output === output &&
+    setup.profile === profile &&
+    exchanges.length === 0 &&
+    sameLimits(setup.limits, limits) &&
+    setup.columns.length === tables.length &&
+    tables.every(({ columns }, at) => columns === setup.columns[at])
+  );
+}
+
+function setupOf(fragment: Fragment, limits: QueryLimits): Setup | Handle<'setup'> {
+  const kept = keptPlan(fragment.nodes, fragment);
+  if (kept?.setup && fits(kept.setup, fragment, limits)) {
+    kept.keptSetup ??= fragmentFunctions().keepSetup(kept.setup);
+    return kept.keptSetup;
+  }
+  listener ??= fragmentFunctions().createFragmentListener(dispatch);
+  const { workloadGroup, exchanges, output, profile } = fragment;
+  const columns = fragment.tables.map((table) => table.columns);
+  const setup = {
+    listener,
+    workloadGroup,
+    limits,
+    plan: kept?.handle ?? fragment,
+    columns,
+    exchanges,
+    output,
+    profile,
+  };
+  if (kept && exchanges.length === 0) [kept.setup, kept.keptSetup] = [setup, undefined];
+  return setup;
+}
+
 /** `listen` hears nothing after `done`. */
 export function startFragment(
   fragment: Fragment,
   { scheduler, limits, load, scans }: FragmentResources,
   listen: (event: FragmentEvent) => void,
 ): FragmentHandle {
-  const { workloadGroup, exchanges, parameters, output, firstSequenceId, profile } = fragment;
-  listener ??= fragmentFunctions().createFragmentListener(dispatch);
-  lastId = (lastId + 1) % 2 ** 30;
-  const handle = fragmentFunctions().startFragment({
-    id: lastId,
-    listener,
+  const handle = fragmentFunctions().startFragment(
+    setupOf(fragment, limits),
     scheduler,
-    limits,
-    load,
     scans,
-    plan: keptPlan(fragment.nodes, fragment) ?? fragment,
-    tables: fragment.tables.map((table) => ({
-      columns: keptColumns(table.columns, undefined) ?? table.columns,
-      rows: countRows(table),
-    })),
-    workloadGroup,
-    exchanges,
-    parameters,
-    output,
-    firstSequenceId,
-    profile: profile === 'UNMEASURED' ? undefined : profile,
-  });
-  listeners.add(lastId, listen);
+    load,
+    limits.sharedWith,
+    fragment.firstSequenceId,
+    fragment.parameters,
+    fragment.tables.map(countRows),
+  );
+  listeners.add(handle, listen);
   return handle;
 }

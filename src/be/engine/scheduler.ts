@@ -44,6 +44,15 @@ export interface QueryLimits {
   sharedWith: string;
 }
 
+/** Whoever they are shared with. */
+export const sameLimits = (left: QueryLimits, right: QueryLimits): boolean =>
+  left.memoryBytes === right.memoryBytes &&
+  left.cpuSeconds === right.cpuSeconds &&
+  left.scannedRows === right.scannedRows &&
+  left.cores === right.cores &&
+  left.spill === right.spill &&
+  left.spillThresholdBytes === right.spillThresholdBytes;
+
 export interface GroupStats {
   name: string;
   cpuSeconds: number;
@@ -75,9 +84,9 @@ interface Functions {
   closeAccount(account: Account): void;
   /** Cancels what still runs, and blocks until it has ended. */
   stopScheduler(scheduler: Scheduler): void;
-  /** No CPUs stands for all that the main thread may use. */
   /** What malloc holds unused goes back to the kernel, a little later. */
   returnFreeMemory(): void;
+  /** No CPUs stands for all that the main thread may use. */
   bindThread(threadId: number, cpus: number[]): void;
 }
 

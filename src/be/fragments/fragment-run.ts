@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { sumOperators, sumStats } from '../../common/fragment-stats.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
+import type { Soon } from '../../common/soon.ts';
 import {
   type Exchange,
   type Exchange_Sender,
@@ -105,12 +106,12 @@ export class FragmentRun {
   }
 
   /** Sends the last replies. If the reader is behind, it waits for it, so that what is queued stays charged. */
-  async finish(lastRows: Rows[], stats: FragmentStats): Promise<void> {
+  finish(lastRows: Rows[], stats: FragmentStats): Soon<void> {
     if (this.#unacknowledged > 0) {
-      await new Promise<void>((resolve, reject) => {
+      return new Promise<void>((resolve, reject) => {
         this.#abandon = reject;
         this.#caughtUp = resolve;
-      });
+      }).then(() => this.finish(lastRows, stats));
     }
     for (const rows of lastRows.slice(0, -1)) void this.#replies.send({ rows });
     void this.#replies.send({ rows: lastRows.at(-1), stats });

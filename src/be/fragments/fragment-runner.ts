@@ -137,7 +137,8 @@ export class FragmentRunner {
       endPassage();
       const seconds = (performance.now() - startMs) / 1000;
       this.#metrics.seconds.observe(seconds);
-      this.#metrics.fragments.inc({ workload_group: workloadGroup, outcome });
+      if (outcome === 'OK') this.#metrics.fragments.add(workloadGroup, 1);
+      else this.#metrics.fragments.inc({ workload_group: workloadGroup, outcome });
       this.#services.log.debug({ queryId, workloadGroup, outcome, seconds }, 'fragment ended');
     }
   }
@@ -186,7 +187,8 @@ export class FragmentRunner {
           ? new BulkheadError(end.error.code, `${end.error.message}. Backend: ${this.address}`)
           : end.error;
       }
-      await run.finish(end.lastRows, stats);
+      const finishing = run.finish(end.lastRows, stats);
+      if (finishing) await finishing;
     } finally {
       replies.signal.removeEventListener('abort', cancel);
       run.close();
@@ -196,7 +198,7 @@ export class FragmentRunner {
   }
 
   #count(group: string, { scannedRows, spilledBytes, limitHit }: FragmentEnd): void {
-    this.#metrics.scannedRows.inc({ workload_group: group }, scannedRows);
+    this.#metrics.scannedRows.add(group, scannedRows);
     if (spilledBytes > 0) this.#metrics.spilledBytes.inc({ workload_group: group }, spilledBytes);
     if (limitHit) this.#metrics.limitHits.inc({ workload_group: group, limit: limitHit });
   }

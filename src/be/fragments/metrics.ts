@@ -1,11 +1,12 @@
 import { Counter, exponentialBuckets, type Registry } from 'prom-client';
 import { type HistogramSeries, QuickHistogram } from '../../common/histogram.ts';
-import { exportNumber } from '../../common/metrics.ts';
+import { exportNumber, QuickCounter } from '../../common/metrics.ts';
 
 export interface FragmentMetrics {
-  fragments: Counter<'workload_group' | 'outcome'>;
+  /** What is added by a group's name has the outcome OK. */
+  fragments: QuickCounter<string>;
   seconds: HistogramSeries;
-  scannedRows: Counter<'workload_group'>;
+  scannedRows: QuickCounter<string>;
   spilledBytes: Counter<'workload_group'>;
   limitHits: Counter<'workload_group' | 'limit'>;
 }
@@ -15,12 +16,13 @@ export function createFragmentMetrics(registry: Registry, countRunning: () => nu
   const help = 'Fragments that are running, or whose rows have not all been read';
   exportNumber(registry, 'bulkhead_be_running_fragments', help, countRunning);
   return {
-    fragments: new Counter({
-      name: 'bulkhead_be_fragments_total',
-      help: 'Fragments that have ended, by outcome: OK or an error code',
-      labelNames: ['workload_group', 'outcome'],
-      registers,
-    }),
+    fragments: new QuickCounter(
+      registry,
+      'bulkhead_be_fragments_total',
+      'Fragments that have ended, by outcome: OK or an error code',
+      ['workload_group', 'outcome'],
+      (workload_group) => ({ workload_group, outcome: 'OK' }),
+    ),
     seconds: new QuickHistogram(
       registry,
       'bulkhead_be_fragment_seconds',
@@ -39,11 +41,12 @@ export function createFragmentMetrics(registry: Registry, countRunning: () => nu
       labelNames: ['workload_group', 'limit'],
       registers,
     }),
-    scannedRows: new Counter({
-      name: 'bulkhead_be_scanned_rows_total',
-      help: 'Rows that scans have read',
-      labelNames: ['workload_group'],
-      registers,
-    }),
+    scannedRows: new QuickCounter(
+      registry,
+      'bulkhead_be_scanned_rows_total',
+      'Rows that scans have read',
+      ['workload_group'],
+      (workload_group) => ({ workload_group }),
+    ),
   };
 }

@@ -33,6 +33,8 @@ export interface LoadsOptions {
   rpc: RpcClient;
 }
 
+type RunWithLoad = (replies: ReplyStream<FragmentReply>, load?: LoadHandle) => Promise<void>;
+
 /** For a client to follow an FE's redirect. */
 const REDIRECT_MS = 500;
 
@@ -53,13 +55,12 @@ export class Loads {
   }
 
   /** Runs a fragment. One that reads text files or has a sink gets a load, whose failures abort the replies' signal. */
-  async during(
-    fragment: Fragment,
-    replies: ReplyStream<FragmentReply>,
-    run: (replies: ReplyStream<FragmentReply>, load?: LoadHandle) => Promise<void>,
-  ): Promise<void> {
-    if (!fragment.sink && !fragment.fileSink && !fragment.tables.some(({ external }) => external?.text))
-      return run(replies);
+  during(fragment: Fragment, replies: ReplyStream<FragmentReply>, run: RunWithLoad): Promise<void> {
+    const isLoad = fragment.sink || fragment.fileSink || fragment.tables.some(({ external }) => external?.text);
+    return isLoad ? this.#load(fragment, replies, run) : run(replies);
+  }
+
+  async #load(fragment: Fragment, replies: ReplyStream<FragmentReply>, run: RunWithLoad): Promise<void> {
     await this.#environment.giveWay(fragment.workloadGroup);
     const failure = new Stop();
     replies.signal.throwIfAborted();

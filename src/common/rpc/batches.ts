@@ -7,19 +7,31 @@ const FULL_BYTES = 64 * 1024;
 /** So many go at once, or every client's query would travel in one convoy, and each end would idle while the other works. */
 const FULL_ITEMS = 12;
 
-let writer = new BinaryWriter();
+class PoolWriter extends BinaryWriter {
+  /** The library's gives each message memory of its own, which costs more than encoding a short one. */
+  override finish(): Buffer<ArrayBuffer> {
+    const state = this as unknown as { buffer: Uint8Array; pos: number };
+    const bytes = Buffer.allocUnsafe(state.pos);
+    bytes.set(state.buffer.subarray(0, state.pos));
+    state.pos = 0;
+    return bytes;
+  }
+}
+
+let writer = new PoolWriter();
 
 /** Encodes with one writer, whose buffer is kept unless it has grown large. */
 export function encoded<Message>(
   type: { encode(message: Message, writer: BinaryWriter): BinaryWriter },
   message: Message,
-): Uint8Array {
-  let bytes: Uint8Array | undefined;
+): Buffer {
+  let bytes: Buffer | undefined;
   try {
-    bytes = type.encode(message, writer).finish();
+    type.encode(message, writer);
+    bytes = writer.finish();
     return bytes;
   } finally {
-    if (!bytes || bytes.length > FULL_BYTES) writer = new BinaryWriter();
+    if (!bytes || bytes.length > FULL_BYTES) writer = new PoolWriter();
   }
 }
 

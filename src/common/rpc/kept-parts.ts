@@ -24,7 +24,7 @@ function mapSenders(exchanges: Exchange[], map: (fragment: Fragment) => Fragment
 
 /** The caller's end. A part is kept when it is sent for the second time, and a kept plan's objects at once. */
 export class SentParts {
-  readonly #encode: (part: Part) => Uint8Array;
+  readonly #encode: (part: Part) => Buffer;
   /** 0 for one that has been sent only once. */
   #ids = new WeakMap<object, number>();
   #count = 0;
@@ -33,7 +33,7 @@ export class SentParts {
   #startedAtMs = performance.now();
   #request: Pick<FragmentRequest, 'forget' | 'keep'> = { forget: false, keep: [] };
 
-  constructor(encode: (part: Part) => Uint8Array) {
+  constructor(encode: (part: Part) => Buffer) {
     this.#encode = encode;
   }
 
@@ -86,7 +86,7 @@ export class SentParts {
     this.#isFull = this.#bytes + weightOf(bytes) > MAX_KEPT_PART_BYTES;
     if (this.#isFull) return 0;
     this.#bytes += weightOf(bytes);
-    this.#request.keep.push(Buffer.from(bytes));
+    this.#request.keep.push(bytes);
     this.#ids.set(key, ++this.#count);
     return this.#count;
   }

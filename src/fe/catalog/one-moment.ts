@@ -1,3 +1,4 @@
+import type { Soon } from '../../common/soon.ts';
 import type { Catalog } from './catalog.ts';
 import type { Snapshot } from './snapshots.ts';
 import type { Table } from './table.ts';
@@ -17,7 +18,15 @@ export class OneMoment {
     this.#timeline = timeline;
   }
 
-  readonly snapshotOf = async (table: Table): Promise<Snapshot> => {
+  readonly snapshotOf = (table: Table): Soon<Snapshot> => {
+    const loaded = this.#read.length === 0 ? this.#timeline.latestIfLoaded(table) : undefined;
+    if (!loaded) return this.#load(table);
+    this.revision = Math.max(this.#catalog.revision, loaded.revision);
+    this.#read.push(table);
+    return loaded;
+  };
+
+  async #load(table: Table): Promise<Snapshot> {
     const catalog = this.#catalog;
     // A snapshot comes from the database, so it can be ahead of the mirrors.
     if (catalog.revision < this.revision) await catalog.refresh();
@@ -31,5 +40,5 @@ export class OneMoment {
     }
     this.#read.push(table);
     return snapshot;
-  };
+  }
 }

@@ -30,10 +30,17 @@ const MAX_PLACEMENTS = 1000;
 
 export const topicOf = (table: Pick<Table, 'id'>): string => `table ${table.id}`;
 
+interface Cached {
+  topic: string;
+  revision: number;
+  loading: Promise<Snapshot>;
+  loaded?: Snapshot;
+}
+
 /** Which files make up each table. A writer registers keys, uploads to them, then commits. */
 export class TableFiles {
   readonly #catalog: Catalog;
-  readonly #snapshots = new WeakMap<Table, { revision: number; loading: Promise<Snapshot> }>();
+  readonly #snapshots = new WeakMap<Table, Cached>();
   /** By the table's `partitioning`, which copies of one definition share. */
   readonly #layouts = new WeakMap<object, { revision: number; loading: Promise<Layout> }>();
 
@@ -43,13 +50,24 @@ export class TableFiles {
 
   /** The same object until the table changes, so callers may key caches on it. */
   snapshot(table: Table): Promise<Snapshot> {
-    const revision = this.#catalog.revisionOf(topicOf(table));
+    const topic = topicOf(table);
+    const revision = this.#catalog.revisionOf(topic);
     const cached = this.#snapshots.get(table);
     if (cached?.revision === revision) return cached.loading;
     const loading = Promise.resolve(cached?.loading).then((previous) => loadLatest(this.#catalog, table, previous));
-    this.#snapshots.set(table, { revision, loading });
-    loading.catch(() => this.#snapshots.delete(table));
+    const next: Cached = { topic, revision, loading, loaded: undefined };
+    this.#snapshots.set(table, next);
+    loading.then(
+      (loaded) => Object.assign(next, { loaded }),
+      () => this.#snapshots.delete(table),
+    );
     return loading;
+  }
+
+  /** The same, if nothing has to be read for it. */
+  loadedSnapshot(table: Table): Snapshot | undefined {
+    const cached = this.#snapshots.get(table);
+    return cached && cached.revision === this.#catalog.revisionOf(cached.topic) ? cached.loaded : undefined;
   }
 
   /** The latest snapshot's, but it costs nothing while only rows change. */

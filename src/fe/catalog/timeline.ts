@@ -39,6 +39,7 @@ export class Timeline {
   readonly #catalog: Catalog;
   readonly #tableFiles: TableFiles;
   #recent = new WeakMap<Table, WeakRef<Snapshot>[]>();
+  readonly #given = new WeakSet<Snapshot>();
 
   constructor(catalog: Catalog, tableFiles: TableFiles) {
     this.#catalog = catalog;
@@ -54,6 +55,12 @@ export class Timeline {
 
   async latest(table: Table): Promise<Snapshot> {
     return this.#remember(table, await this.#tableFiles.snapshot(table));
+  }
+
+  /** The same, if `latest` has given it before. */
+  latestIfLoaded(table: Table): Snapshot | undefined {
+    const snapshot = this.#tableFiles.loadedSnapshot(table);
+    return snapshot && this.#given.has(snapshot) ? snapshot : undefined;
   }
 
   /** The FE's lease must have covered that revision ever since. A table that was made later is as it was made. */
@@ -97,6 +104,7 @@ export class Timeline {
   }
 
   #remember(table: Table, snapshot: Snapshot): Snapshot {
+    this.#given.add(snapshot);
     const recent = this.#recent.get(table) ?? [];
     if (!recent.some((known) => known.deref() === snapshot))
       this.#recent.set(table, [new WeakRef(snapshot), ...recent].slice(0, RECENT_SNAPSHOTS));

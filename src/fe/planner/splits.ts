@@ -20,6 +20,8 @@ export interface Split extends RowGroup {
 /** Past this many splits, merging their bounds for each query would cost more than tighter bounds gain. */
 const MAX_SPLITS_FOR_OWN_BOUNDS = 1024;
 
+const FEW_SPLITS = 3;
+
 /** False only if none of the rows can pass. It is asked of whole groups of files, and then of their splits. */
 export type MayPass = (rows: RowGroup) => boolean;
 
@@ -31,23 +33,19 @@ class Summary implements RowGroup {
   readonly stats: RowGroup['stats'];
   readonly #sketches = new Map<number, Sketched>();
 
-  constructor({ members }: FileGroup) {
-    this.parts = members.flatMap<Split | Summary>((member) =>
-      'members' in member ? summaryOf(member) : splitsOfFile(member),
-    );
+  constructor(parts: readonly (Split | Summary)[]) {
+    this.parts = parts;
     for (const part of this.parts) {
       this.rowCount += part.rowCount;
       this.splitCount += part instanceof Summary ? part.splitCount : 1;
     }
-    this.stats = new Proxy<Record<string | symbol, ColumnStats | undefined>>(
-      {},
-      {
-        get: (merged, fieldId) => {
-          if (!(fieldId in merged)) merged[fieldId] = mergeStats(this.parts, Number(fieldId));
-          return merged[fieldId];
-        },
-      },
-    ) as RowGroup['stats'];
+    // Only the first read of a column gets as far as the prototype.
+    const merge = (_: object, fieldId: string | symbol): ColumnStats | undefined => {
+      const value = mergeStats(parts, Number(fieldId));
+      Object.defineProperty(this.stats, fieldId, { value, writable: true, enumerable: true, configurable: true });
+      return value;
+    };
+    this.stats = Object.create(new Proxy({}, { get: merge }));
   }
 
   collect(into: Split[], mayPass?: MayPass): Split[] {
@@ -81,7 +79,16 @@ interface Sketched {
   splitCount: number;
 }
 
-const summaryOf: (group: FileGroup) => Summary = memoize((group: FileGroup) => new Summary(group));
+const summaryOf: (group: FileGroup) => Summary = memoize(
+  ({ members }: FileGroup) =>
+    new Summary(members.flatMap((member) => ('members' in member ? summaryOf(member) : partsOfFile(member)))),
+);
+
+/** One test can then rule out a whole file. */
+const partsOfFile = memoize((file: DataFile): (Split | Summary)[] => {
+  const splits = splitsOfFile(file);
+  return splits.length > FEW_SPLITS ? [new Summary(splits)] : splits;
+});
 
 /** The splits that a scan reads, in file order or its reverse. */
 export class SplitSet {
@@ -162,7 +169,7 @@ function mergeStats(splits: readonly RowGroup[], fieldId: number): ColumnStats |
   return bounded ? merged : { ...merged, min: null, max: null };
 }
 
-const splitsOfFile = memoize((file: DataFile): Split[] => {
+function splitsOfFile(file: DataFile): Split[] {
   if (file.holdsTombstones) return [];
   const fileHash = hashText(file.key);
   const splits = file.rowGroups.map(({ rowCount, deleted, stats }, rowGroup) => ({
@@ -175,7 +182,7 @@ const splitsOfFile = memoize((file: DataFile): Split[] => {
     alone: undefined,
   }));
   return splits.filter((split) => !split.deleted || liveRows(split) > 0);
-});
+}
 
 const splitsOfSnapshot = memoize((files: readonly DataFile[]) => new SplitSet(summaryOf(treeOf(files))));
 

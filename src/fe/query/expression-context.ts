@@ -1,4 +1,5 @@
 import { simpleType } from '../../common/types.ts';
+import { memoize } from '../planner/memoize.ts';
 import type { VariableScope } from '../sql/ast.ts';
 import type { Constant, ExpressionContext } from '../sql/bind-context.ts';
 import { refusesDivisionByZero } from '../sql/sql-mode.ts';
@@ -16,13 +17,19 @@ function readVariable(execution: Execution, scope: VariableScope, name: string):
   return { type: simpleType('BIGINT'), value: BigInt(value) };
 }
 
+const namesOf = memoize(({ account, clientHost }: Execution['session']) => ({
+  user: quoteAccount({ name: account.name, host: clientHost }),
+  currentUser: quoteAccount(account),
+}));
+
 export function expressionContext(execution: Execution): ExpressionContext {
   const { session, variables, activity } = execution;
+  const { user, currentUser } = namesOf(session);
   const concatBytes = variables.get('group_concat_max_len');
   return {
     database: session.database,
-    user: quoteAccount({ name: session.account.name, host: session.clientHost }),
-    currentUser: quoteAccount(session.account),
+    user,
+    currentUser,
     connectionId: session.id,
     nowMs: execution.startedAtMs,
     timeZone: variables.get('time_zone'),

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { after, findInOrder, type Soon } from '../../common/soon.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { ReusablePlan } from '../planner/reuse.ts';
 import type { Query } from '../sql/ast.ts';
@@ -65,6 +66,23 @@ function watch(context: BindContext, open: OpenValues, readings: Readings): Bind
   return new Proxy(context, { get });
 }
 
+function reuse(kept: KeptPlan, context: BindContext, options: readonly unknown[]): Soon<QueryPlan | undefined> {
+  if (!kept.options.every((option, at) => option === options[at])) return undefined;
+  if (!kept.fields.every(([name, value]) => context[name] === value)) return undefined;
+  const values = kept.open.valuesFor(context.parameters);
+  if (!values) return undefined;
+  const sources: (TableSource | undefined)[] = [];
+  // They are looked up as binding would, so privileges are checked for each execution.
+  const changed = findInOrder(kept.tables, ({ request, found }) =>
+    after(context.table(...request), (now) => {
+      sources.push(now.kind === 'stored' ? now.source : undefined);
+      return isAlike(found, now) ? undefined : now;
+    }),
+  );
+  const snapshotAt = (at: number): TableSource => sources[at] as TableSource;
+  return after(changed, (table) => (table ? undefined : kept.plan.for(values, kept.snapshotPlaces.map(snapshotAt))));
+}
+
 /** The plans of queries whose shape recurs. Each gives just the rows that a fresh one would. */
 export class KeptPlans {
   readonly #plans = new WeakMap<Query, KeptPlan[]>();
@@ -90,31 +108,18 @@ export class KeptPlans {
   }
 
   /** `options` are the plain values that `makePlan` depends on, besides the context that it is given. */
-  async plan(
+  plan(
     query: Query,
     context: BindContext,
     options: readonly unknown[],
     makePlan: (context: BindContext) => Promise<QueryPlan>,
-  ): Promise<QueryPlan> {
+  ): Soon<QueryPlan> {
     const plans = this.#ownPlans.get(query)?.get(context.currentUser) ?? this.#plans.get(query);
     if (!plans || !context.parameters.every(isShort)) return makePlan(context);
-    candidates: for (const kept of plans) {
-      if (!kept.options.every((option, at) => option === options[at])) continue;
-      if (!kept.fields.every(([name, value]) => context[name] === value)) continue;
-      const values = kept.open.valuesFor(context.parameters);
-      if (!values) continue;
-      // They are looked up as binding would, so privileges are checked for each execution.
-      const sources: (TableSource | undefined)[] = [];
-      for (const { request, found } of kept.tables) {
-        const now = await context.table(...request);
-        if (!isAlike(found, now)) continue candidates;
-        sources.push(now.kind === 'stored' ? now.source : undefined);
-      }
-      const snapshots = kept.snapshotPlaces.map((at) => sources[at] as TableSource);
-      const reused = kept.plan.for(values, snapshots);
-      if (reused) return reused;
-    }
-    return this.#planAndKeep(query, context, options, makePlan);
+    return after(
+      findInOrder(plans, (kept) => reuse(kept, context, options)),
+      (reused) => reused ?? this.#planAndKeep(query, context, options, makePlan),
+    );
   }
 
   async #planAndKeep(

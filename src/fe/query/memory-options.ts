@@ -4,8 +4,8 @@ import type { Execution } from '../state/session/execution.ts';
 
 /** 0 for none. The global value bounds every session's, as the group's limits bound both on the BE. */
 export function sessionMemoryLimit({ variables, globals }: Execution): number {
-  const limits = [variables, globals].map((values) => values.get('exec_mem_limit'));
-  return limits.includes(0) ? Math.max(...limits) : Math.min(...limits);
+  const [own, global] = [variables.get('exec_mem_limit'), globals.get('exec_mem_limit')];
+  return own && global ? Math.min(own, global) : own || global;
 }
 
 export function spillMode({ variables }: Execution): Fragment_Spill {

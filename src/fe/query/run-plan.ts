@@ -3,7 +3,9 @@ import type { MethodDefinition } from '@grpc/grpc-js';
 import type { LiveBackend } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
+import type { FragmentCall } from '../../common/rpc/fragment-stream.ts';
 import { PeerUnavailableError } from '../../common/rpc/wire.ts';
+import type { Soon } from '../../common/soon.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
@@ -103,19 +105,21 @@ export class Dispatcher {
 
   /**
    * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
-   * replies at the reader's pace. It is placed again if a BE is lost before any reply has been given, or at any time
+   * replies to `take`, at its pace. It is placed again if a BE is lost before any reply has been given, or at any time
    * in an export, whose drafts can be thrown away. `onPlaced` sees each placement.
    */
-  async *runPlan(
+  async runPlan(
     plan: QueryPlan,
     execution: Execution,
     delivery: Delivery,
+    take: (reply: FragmentReply) => Soon<void>,
     onPlaced?: (placed: PlacedQuery) => void,
-  ): AsyncGenerator<FragmentReply> {
+  ): Promise<void> {
     const { rpc, admission } = this.#uses;
     const { activity, signal } = execution;
     const failover = new Failover(this.#failing, execution);
-    const slot = delivery.workloadGroup ? undefined : await admission.takeSlot(execution);
+    const admitted = delivery.workloadGroup ? undefined : admission.takeSlot(execution);
+    const slot = admitted instanceof Promise ? await admitted : admitted;
     const header = headerOf(
       execution,
       this.#uses.frontendAddress,
@@ -146,10 +150,13 @@ export class Dispatcher {
       let hasReplied = false;
       let loss: PeerUnavailableError | undefined;
       let reader: ReaderWatch | undefined;
+      let call: FragmentCall | undefined;
       try {
         // It also ends when any BE that takes part stops answering heartbeats.
         const ends = [signal, ...backends.map(({ lost }) => lost)];
-        for await (const reply of rpc.runFragment(backends[0].address, fragment, ends)) {
+        call = rpc.runFragment(backends[0].address, fragment, ends);
+        for (let step = await call.next(); !step.done; step = await call.next()) {
+          const reply = step.value;
           const usage = reply.stats ?? reply.spent;
           if (usage) activity.runs.set(fragment, usage);
           if (reply.spent) continue;
@@ -168,9 +175,11 @@ export class Dispatcher {
             reader ??= admission.watchReader(execution, slot);
             reader.wait();
           }
-          if (held && !hasReplied) yield held;
+          if (held && !hasReplied) await take(held);
           hasReplied = true;
-          yield reply;
+          const taking = take(reply);
+          if (taking) await taking;
+          if (reply.stats) break;
           if (isMidway) await reader?.resume().then(() => admission.giveWay(execution));
         }
       } catch (error) {
@@ -178,6 +187,7 @@ export class Dispatcher {
         if (!(error instanceof PeerUnavailableError)) throw error;
         loss = error;
       } finally {
+        call?.cancel();
         activity.stopWork = undefined;
         reader?.stop();
         // So that the client's next statement finds the slot free.

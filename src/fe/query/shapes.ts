@@ -5,6 +5,7 @@ import type { Constant } from '../sql/bind-context.ts';
 import { type Lifted, liftLiterals } from '../sql/lift-literals.ts';
 import { type ParsedStatement, parseScript } from '../sql/parse.ts';
 import { syntaxModeOf } from '../sql/sql-mode.ts';
+import { textOf } from '../sql/sql-text.ts';
 import { numberLiteral, stringLiteral } from '../sql/typing/literals.ts';
 import { KeptPlans } from './kept-plans.ts';
 
@@ -77,13 +78,26 @@ function shapeOf(sql: string, own: Parsed, { template, literals }: Lifted, sqlMo
   }
 }
 
+function instanceOf({ parsed, lead, trail }: Shape, sql: string, literals: readonly string[]): Parsed {
+  const { statement, terms, hints } = parsed;
+  const text = sql.slice(lead, sql.length - trail);
+  return { statement, text, parameterCount: 0, terms, hints, literals: literals.map(constantOf) };
+}
+
 /** The syntax trees of statements whose shape recurs, and their plans. It holds no results. */
 export class Shapes {
   readonly plans = new KeptPlans(() => this.#shapes.clear());
   /** Keeping the trees of texts that never come again would only make work for the garbage collector. */
   readonly #seenOnce = new LRUCache<string, true>(TEXT_LIMITS);
   /** False for a template that is not to be trusted. Its texts are then shapes of their own. */
-  readonly #shapes = new LRUCache<string, Shape | false>(TEXT_LIMITS);
+  readonly #shapes = new LRUCache<string, Shape | false>({
+    ...TEXT_LIMITS,
+    dispose: () => {
+      this.#prepared = new WeakMap();
+    },
+  });
+  /** Only trees that `#shapes` has, so that its limits hold for these too. */
+  #prepared = new WeakMap<Buffer, Parsed[]>();
   #mode = { sqlMode: '', syntax: '' };
 
   constructor() {
@@ -96,7 +110,15 @@ export class Shapes {
     return this.#parse(sql, liftLiterals(sql), sqlMode);
   }
 
-  #parse(sql: string, lifted: Lifted, sqlMode: string): Parsed[] {
+  /** The same, for an object that never changes and always comes with the same mode. */
+  parsePrepared(text: Buffer, sqlMode: string): Parsed[] {
+    const known = this.#prepared.get(text);
+    if (known) return known;
+    const sql = textOf(text);
+    return this.#parse(sql, liftLiterals(sql), sqlMode, text);
+  }
+
+  #parse(sql: string, lifted: Lifted, sqlMode: string, prepared?: Buffer): Parsed[] {
     const { template, literals } = lifted;
     // The count tells a template from a prepared statement with the same text.
     if (sqlMode !== this.#mode.sqlMode) this.#mode = { sqlMode, syntax: syntaxModeOf(sqlMode) };
@@ -114,10 +136,9 @@ export class Shapes {
       this.#shapes.set(key, shape);
       if (shape) this.plans.welcome(shape.parsed.statement);
     }
-    if (!shape) return this.#parse(sql, { template: sql, literals: [] }, sqlMode);
-    if (literals.length === 0) return [shape.parsed];
-    const { statement, terms, hints } = shape.parsed;
-    const text = sql.slice(shape.lead, sql.length - shape.trail);
-    return [{ statement, text, parameterCount: 0, terms, hints, literals: literals.map(constantOf) }];
+    if (!shape) return this.#parse(sql, { template: sql, literals: [] }, sqlMode, prepared);
+    const script = [literals.length === 0 ? shape.parsed : instanceOf(shape, sql, literals)];
+    if (prepared && this.#shapes.has(key)) this.#prepared.set(prepared, script);
+    return script;
   }
 }

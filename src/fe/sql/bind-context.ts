@@ -1,3 +1,4 @@
+import type { Soon } from '../../common/soon.ts';
 import type { Type, Value } from '../../common/types.ts';
 import type { AsOf, VariableScope } from './ast.ts';
 import type { Guard } from './guard.ts';
@@ -81,12 +82,7 @@ export interface BindContext extends ExpressionContext {
    * Throws when the table is missing, or when the user (within a view, its definer) may not read it. `outerDefinerIds`
    * are those of the views around that one, whose policies apply too.
    */
-  table(
-    database: string,
-    name: string,
-    definerId?: number,
-    outerDefinerIds?: readonly number[],
-  ): Promise<ResolvedTable>;
+  table(database: string, name: string, definerId?: number, outerDefinerIds?: readonly number[]): Soon<ResolvedTable>;
   /** Absent within the definition of a view. */
   pastTable?(database: string, name: string, asOf: AsOf): Promise<ResolvedTable>;
   /** Of a source that `table` or `pastTable` gave. */

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { Soon } from '../../common/soon.ts';
 import { Stop } from '../../common/stop.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { type Access, accessOfAccount } from './access/access.ts';
@@ -10,6 +11,7 @@ import type { AuditLog } from './audit/audit-log.ts';
 import type { StatementMetrics } from './audit/metrics.ts';
 import { type ProfiledOperator, profileOf } from './audit/profile.ts';
 import { auditLine } from './audit/record.ts';
+import { Deadlines } from './session/deadlines.ts';
 import type { Execution } from './session/execution.ts';
 import type { RunningStatement, Session } from './session/session.ts';
 import type { Variables } from './session/variables.ts';
@@ -50,12 +52,11 @@ function newQueryId(nowMs: number): string {
 /** The shortest of the limits that apply, and its variable. */
 function timeLimit(variables: Variables, writesRows: boolean, isSelect: boolean): [ms: number, name: string] {
   const usual = writesRows ? 'insert_timeout' : 'query_timeout';
-  const limits: [number, string][] = [
-    [variables.get(usual) * 1000, usual],
-    [variables.get('max_statement_time') * 1000, 'max_statement_time'],
-    [isSelect ? variables.get('max_execution_time') : 0, 'max_execution_time'],
-  ];
-  return limits.reduce((shortest, limit) => (limit[0] > 0 && limit[0] < shortest[0] ? limit : shortest));
+  let shortest: [number, string] = [variables.get(usual) * 1000, usual];
+  const statementMs = variables.get('max_statement_time') * 1000;
+  if (statementMs > 0 && statementMs < shortest[0]) shortest = [statementMs, 'max_statement_time'];
+  const selectMs = isSelect ? variables.get('max_execution_time') : 0;
+  return selectMs > 0 && selectMs < shortest[0] ? [selectMs, 'max_execution_time'] : shortest;
 }
 
 function accessOf(directory: Directory, session: Session): Access {
@@ -77,13 +78,14 @@ interface Uses extends Pick<Shared, 'catalog' | 'directory' | 'globalVariables' 
 /** Every statement, a client's or a job's, begins and ends here. */
 export class Executions {
   readonly #uses: Uses;
+  readonly #deadlines = new Deadlines();
 
   constructor(uses: Uses) {
     this.#uses = uses;
   }
 
   /** Runs `work`, which includes delivering its result, as the session's current statement. */
-  async run<T>(session: Session, request: StatementRequest, work: (execution: Execution) => Promise<T>): Promise<T> {
+  async run<T>(session: Session, request: StatementRequest, work: (execution: Execution) => Soon<T>): Promise<T> {
     const { sql, hints = [], literals, terms = 0, writesRows = false, isSelect = false } = request;
     const [parameters, areLiterals] = [literals ?? request.parameters ?? [], literals !== undefined];
     const { catalog, directory, globalVariables, workloadGroups, admission, metrics, log } = this.#uses;
@@ -95,7 +97,7 @@ export class Executions {
     const activity = new Activity(writesRows ? 'insert' : 'select');
     const running = { queryId, sql, startedAtMs, activity, cancel: controller.abort };
     session.running = running;
-    let timer: NodeJS.Timeout | undefined;
+    let callOffTimeout: (() => void) | undefined;
     let failure: BulkheadError | undefined;
     let hinted = session.variables;
     try {
@@ -103,7 +105,7 @@ export class Executions {
       const [limitMs, limit] = timeLimit(hinted, writesRows, isSelect);
       const timedOut = (): void =>
         controller.abort(new BulkheadError('TIMEOUT', `The statement timed out after ${limitMs / 1000} s (${limit})`));
-      timer = setTimeout(timedOut, limitMs);
+      callOffTimeout = this.#deadlines.set(clockMs, limitMs, timedOut);
       admission.terms.hold(terms, session.account.id, signal);
       const catchingUp = catalog.catchUp();
       if (catchingUp) await catchingUp;
@@ -132,7 +134,7 @@ export class Executions {
       if (failure.code === 'INTERNAL') log.error({ queryId, err: failure.cause ?? failure }, 'statement failed');
       throw failure;
     } finally {
-      clearTimeout(timer);
+      callOffTimeout?.();
       controller.abort(ENDED);
       activity.endPassage?.();
       if (!session.cursors.delete(running)) session.running = undefined;

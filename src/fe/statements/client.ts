@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import { after, type Soon } from '../../common/soon.ts';
 import type { Parsed, Statement } from '../query/shapes.ts';
 import type { Constant } from '../sql/bind-context.ts';
 import { textOf } from '../sql/sql-text.ts';
@@ -16,6 +17,8 @@ const LONG_SQL_LENGTH = 16 * 1024;
 /** Sees the statements that have been read so far, and may refuse or replace them. */
 export type Screen = (script: Parsed[]) => Parsed[];
 
+type RunParsed = (parsed: Parsed, hasMore: boolean) => Promise<void>;
+
 /** The one path from a session's text to its results, whichever port it came by. */
 export class Client {
   readonly session: Session;
@@ -27,12 +30,15 @@ export class Client {
   }
 
   /** Gives each statement to `run`, until one fails. False if the text has none. */
-  async runScript(
-    text: string | Buffer,
-    screen: Screen,
-    run: (parsed: Parsed, hasMore: boolean) => Promise<void>,
-  ): Promise<boolean> {
-    let script = await this.readScript(text, this.session.variables.get('sql_mode'), screen);
+  runScript(text: string | Buffer, screen: Screen, run: RunParsed): Soon<boolean> {
+    return after(this.readScript(text, this.session.variables.get('sql_mode'), screen), (script) => {
+      const only = script.length === 1 ? script[0] : undefined;
+      return only && !only.parseRest ? run(only, false).then(() => true) : this.#runEach(script, screen, run);
+    });
+  }
+
+  async #runEach(first: Parsed[], screen: Screen, run: RunParsed): Promise<boolean> {
+    let script = first;
     for (let index = 0; index < script.length; index++) {
       const parsed = script[index] as Parsed;
       const { parseRest } = parsed;
@@ -55,13 +61,22 @@ export class Client {
   }
 
   /** The result may be shared, so it must not be changed. */
-  readScript(text: string | Buffer, sqlMode: string, screen: Screen): Promise<Parsed[]> {
+  readScript(text: string | Buffer, sqlMode: string, screen: Screen): Soon<Parsed[]> {
     const { shapes, parsers } = this.#services;
-    const parse = (): Parsed[] | Promise<Parsed[]> =>
+    const parse = (): Soon<Parsed[]> =>
       text.length > LONG_SQL_LENGTH
         ? parsers.parse<Statement>(text, sqlMode).then(screen)
         : screen(shapes.parse(textOf(text), sqlMode));
     return this.#parseAudited(() => text.toString(), parse);
+  }
+
+  /** The same, for a text that comes again as the same object. */
+  readPrepared(text: Buffer, sqlMode: string, screen: Screen): Soon<Parsed[]> {
+    if (text.length > LONG_SQL_LENGTH) return this.readScript(text, sqlMode, screen);
+    return this.#parseAudited(
+      () => text.toString(),
+      () => screen(this.#services.shapes.parsePrepared(text, sqlMode)),
+    );
   }
 
   execute<T>(
@@ -73,16 +88,20 @@ export class Client {
     const { writesRows = false, changesSchema = false } = handler;
     const isSelect = statement.kind === 'select' || statement.kind === 'sleep';
     const request = { sql: text, hints, parameters, literals, terms, writesRows, isSelect };
-    return this.runAsStatement(request, async (context) => {
+    return this.runAsStatement(request, (context) => {
       if (parameters.length !== parameterCount) {
         const problem = 'only a prepared statement can have a ?';
         throw new BulkheadError('SYNTAX', `You have an error in your SQL syntax: ${problem}`);
       }
       if (needsOwnCatalog) requireOwn(this.session.database);
       if (writesRows || changesSchema) requireWritable(context);
-      const result = await runInTransaction(handler, () => handler.run(statement, context), context);
-      if (result.kind === 'rows') context.activity.returnedRows = result.rows.length;
-      return deliver(result, context);
+      return after(
+        runInTransaction(handler, () => handler.run(statement, context), context),
+        (result) => {
+          if (result.kind === 'rows') context.activity.returnedRows = result.rows.length;
+          return deliver(result, context);
+        },
+      );
     });
   }
 
@@ -100,19 +119,21 @@ export class Client {
   }
 
   /** Runs `work`, which includes delivering its result, as the session's current statement. */
-  runAsStatement<T>(request: StatementRequest, work: (context: StatementContext) => Promise<T>): Promise<T> {
+  runAsStatement<T>(request: StatementRequest, work: (context: StatementContext) => Soon<T>): Promise<T> {
     return this.#services.executions.run(this.session, request, (execution) =>
       work(Object.assign(execution, { services: this.#services })),
     );
   }
 
   /** Text that does not parse is still a statement that failed, to be counted and audited with the others. */
-  async #parseAudited(shown: () => string, parse: () => Parsed[] | Promise<Parsed[]>): Promise<Parsed[]> {
+  #parseAudited(shown: () => string, parse: () => Soon<Parsed[]>): Soon<Parsed[]> {
+    const fail = (error: unknown): Promise<never> =>
+      this.#services.executions.run(this.session, { sql: shown() }, () => Promise.reject(error));
     try {
       const script = parse();
-      return Array.isArray(script) ? script : await script;
+      return Array.isArray(script) ? script : script.catch(fail);
     } catch (error) {
-      return this.#services.executions.run(this.session, { sql: shown() }, () => Promise.reject(error));
+      return fail(error);
     }
   }
 }

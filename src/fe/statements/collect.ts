@@ -1,5 +1,7 @@
 /** Reads a statement's result on the FE. */
+
 import { PayloadReader, payloadsOf } from '../../common/mysql/payload.ts';
+import { eachInOrder, type Soon } from '../../common/soon.ts';
 import type { Cell, ResultColumn, StatementResult } from './result.ts';
 
 /** Text, except in BINARY columns. */
@@ -10,22 +12,32 @@ export interface CollectedResult {
   rows: CollectedRow[];
 }
 
-/** Leaving the loop early ends the work on the BEs. */
-export async function* readRows(result: Exclude<StatementResult, { kind: 'ok' }>): AsyncGenerator<CollectedRow> {
+const ENOUGH = new Error('The reader wants no more rows');
+
+/** Once `take` gives false, the work on the BEs ends. Says whether it took them all. */
+export async function readRows(
+  result: Exclude<StatementResult, { kind: 'ok' }>,
+  take: (row: CollectedRow) => Soon<boolean>,
+): Promise<boolean> {
   const { columns } = result;
   const rowOf = (cells: readonly Cell[]): CollectedRow =>
     cells.map((cell, index) =>
       Buffer.isBuffer(cell) && columns[index]?.type.kind === 'BINARY' ? cell : (cell?.toString() ?? null),
     );
-  if (result.kind === 'rows') {
-    for (const cells of result.rows) yield rowOf(cells);
-    return;
-  }
-  for await (const batch of result.open('MYSQL_TEXT', 0)) {
-    for (const payload of payloadsOf(batch.data)) {
-      const reader = new PayloadReader(payload);
-      yield rowOf(columns.map(() => reader.cell()));
-    }
+  const give = async (cells: readonly Cell[]): Promise<void> => {
+    if (!(await take(rowOf(cells)))) throw ENOUGH;
+  };
+  const givePayload = (payload: Buffer): Promise<void> => {
+    const reader = new PayloadReader(payload);
+    return give(columns.map(() => reader.cell()));
+  };
+  try {
+    if (result.kind === 'rows') await eachInOrder(result.rows, give);
+    else await result.read('MYSQL_TEXT', 0, ({ data }) => eachInOrder(payloadsOf(data), givePayload));
+    return true;
+  } catch (error) {
+    if (error === ENOUGH) return false;
+    throw error;
   }
 }
 
@@ -33,6 +45,6 @@ export async function* readRows(result: Exclude<StatementResult, { kind: 'ok' }>
 export async function collect(result: StatementResult): Promise<CollectedResult> {
   if (result.kind === 'ok') return { columns: [], rows: [] };
   const rows: CollectedRow[] = [];
-  for await (const row of readRows(result)) rows.push(row);
+  await readRows(result, (row) => rows.push(row) > 0);
   return { columns: result.columns, rows };
 }

@@ -19,7 +19,7 @@ async function select(
   source?: Pick<Select, 'from' | 'where'>,
 ): Promise<CollectedResult> {
   const plan = await planQuery(queryOf(selectOf([itemOf(value)], source)), context);
-  return collect(await selectResult(plan, context));
+  return collect(selectResult(plan, context));
 }
 
 export async function evaluate(context: StatementContext, expression: Expression): Promise<Constant> {

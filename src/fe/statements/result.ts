@@ -1,3 +1,4 @@
+import type { Soon } from '../../common/soon.ts';
 import { simpleType } from '../../common/types.ts';
 import type { Rows } from '../../generated/fragment.ts';
 import type { Output } from '../sql/relation.ts';
@@ -14,13 +15,13 @@ export type StatementResult =
   /** A small result made on the FE. */
   | { kind: 'rows'; columns: readonly ResultColumn[]; rows: readonly (readonly Cell[])[] }
   /**
-   * Packets encoded by a BE. `open` is called once and read at the client's pace. Nothing reaches the client before the
+   * Packets encoded by a BE. `read` is called once, and goes at the pace of `take`. Nothing reaches the client before the
    * first batch arrives, and the statement's signal stays in force until the last.
    */
   | {
       kind: 'packets';
       columns: readonly ResultColumn[];
-      open(format: RowFormat, firstSequenceId: number): AsyncIterable<Rows>;
+      read(format: RowFormat, firstSequenceId: number, take: (rows: Rows) => Soon<void>): Promise<void>;
     };
 
 export const OK: StatementResult = { kind: 'ok' };

@@ -208,11 +208,9 @@ export class RowWriter {
       { table, group: chooseComputeGroup(this.#uses.cluster, execution), pause, ids },
       async (writeId) => {
         await pause();
-        for await (const { written: progress } of this.#uses.dispatcher.runPlan(plan, execution, {
-          sink: { ...sink, writeId },
-          ...group,
-        })) {
-          if (!progress) continue;
+        const delivery = { sink: { ...sink, writeId }, ...group };
+        await this.#uses.dispatcher.runPlan(plan, execution, delivery, ({ written: progress }) => {
+          if (!progress) return;
           const files = progress.file
             ? [{ ...toDataFile(table, progress.file), ...target.partitionOf(progress.file) }]
             : [];
@@ -236,7 +234,7 @@ export class RowWriter {
           written.badRowMessages.push(...progress.badRowMessages);
           written.firstId ||= progress.firstId;
           if (progress.parts.length > 0) written.parts = progress.parts;
-        }
+        });
       },
     );
     ids?.settle(written.files);

@@ -54,12 +54,12 @@ function runStatement(client: Client, { body, params }: Request): Promise<object
   if (stmt === undefined) throw invalid('The body must be {"stmt": "..."}');
   const { session } = client;
   Object.assign(session, { database: params.database, variables: session.variables.with('autocommit', '1') });
-  return client
-    .readScript(stmt, session.variables.get('sql_mode'), (script) => script)
-    .then(([parsed, more]) => {
+  return Promise.resolve(client.readScript(stmt, session.variables.get('sql_mode'), (script) => script)).then(
+    ([parsed, more]) => {
       if (!parsed || more || parsed.parseRest) throw invalid("'stmt' must be one statement");
       return client.execute(parsed, [], describeResult);
-    });
+    },
+  );
 }
 
 /** `queryPort` is that of this FE. */

@@ -48,7 +48,7 @@ function readStatement(client: Client, text: string, isProfile: boolean): Promis
     if (parsed.statement.kind !== 'select') throw notOneSelect();
     return parseScript(`EXPLAIN ANALYZE ${parsed.text}`, sqlMode);
   };
-  return client.readScript(text, sqlMode, screen).then(([parsed]) => parsed as Parsed);
+  return Promise.resolve(client.readScript(text, sqlMode, screen)).then(([parsed]) => parsed as Parsed);
 }
 
 /** So that the BEs make no more rows than it takes to know that there are too many. A query's own LIMIT wins. */

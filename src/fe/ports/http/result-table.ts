@@ -44,14 +44,15 @@ export async function readTable(
   const rows: Cells[] = [];
   let rowCount = 0;
   let leftAtPageStart = allowance.characters;
-  for await (const values of readRows(result)) {
+  const isWhole = await readRows(result, async (values) => {
     const row = values.map((value) => textOf(value, allowance.valueCharacters));
-    if (rowCount === allowance.rows || !spend(row)) return { columns, rows, rowCount, isCut: true };
+    if (rowCount === allowance.rows || !spend(row)) return false;
     rows.push(row);
     rowCount++;
-    if (!takePage || leftAtPageStart - allowance.characters < PAGE_CHARACTERS) continue;
+    if (!takePage || leftAtPageStart - allowance.characters < PAGE_CHARACTERS) return true;
     leftAtPageStart = allowance.characters;
     await takePage(rows.splice(0));
-  }
-  return { columns, rows, rowCount, isCut: false };
+    return true;
+  });
+  return { columns, rows, rowCount, isCut: !isWhole };
 }

@@ -3,7 +3,9 @@ import { type SecureContext, TLSSocket } from 'node:tls';
 import { BulkheadError } from '../../../common/errors.ts';
 import { FULL_PAYLOAD_BYTES, HEADER_BYTES } from '../../../common/mysql/protocol.ts';
 import { release } from '../../../common/release.ts';
+import type { Soon } from '../../../common/soon.ts';
 import { Stop } from '../../../common/stop.ts';
+import { ClientSocket } from './client-socket.ts';
 import type { PacketBudget } from './packet-budget.ts';
 
 // Output waits until there is this much, so that a small result is one write.
@@ -27,7 +29,7 @@ export class PacketChannel {
   /** A number is a packet's header. */
   #output: (Buffer | number)[] = [];
   #outputBytes = 0;
-  #wakeReader: (() => void) | undefined;
+  #reader: (() => void) | undefined;
 
   constructor(socket: Socket, budget: PacketBudget) {
     this.#budget = budget;
@@ -48,13 +50,17 @@ export class PacketChannel {
   }
 
   /** The next whole payload. A long one counts against the budget until the next read. Throws once the client has gone. */
-  async read(maxBytes: number): Promise<Buffer> {
+  read(maxBytes: number): Promise<Buffer> {
     this.#releasePacket();
-    // A client that sends commands without waiting for replies must still take turns with the others.
-    if (this.#inputBytes > 0) await new Promise(setImmediate);
-    else await this.#arrival(HEADER_BYTES);
-    const whole = this.#takeLonePacket(maxBytes);
-    if (whole) return whole;
+    return new Promise((resolve) => {
+      const take = (): void => resolve(this.#takeLonePacket(maxBytes) ?? this.#takePackets(maxBytes));
+      // A client that sends commands without waiting for replies must still take turns with the others.
+      if (this.#inputBytes > 0 || this.closed.aborted) setImmediate(take);
+      else this.#whenArrived(HEADER_BYTES, take);
+    });
+  }
+
+  async #takePackets(maxBytes: number): Promise<Buffer> {
     const parts: Buffer[] = [];
     let total = 0;
     for (let length = FULL_PAYLOAD_BYTES; length === FULL_PAYLOAD_BYTES; ) {
@@ -88,17 +94,20 @@ export class PacketChannel {
   send(): void {
     if (this.#outputBytes === 0) return;
     const output = this.#takeOutput();
-    this.#socket.write(output, output.length < FLUSH_BYTES ? undefined : (error) => error || release([output]));
+    const socket = this.#socket;
+    if (output.length >= FLUSH_BYTES) return void socket.write(output, (error) => error || release([output]));
+    const sent = socket instanceof ClientSocket ? socket.writeAtOnce(output) : 0;
+    if (sent < output.length) socket.write(output.subarray(sent));
   }
 
   /** Sends what is queued and waits until the client keeps up. One that does not within `timeoutMs` is disconnected. */
-  async flush(timeoutMs: number, signal = this.closed): Promise<void> {
+  flush(timeoutMs: number, signal = this.closed): Soon<void> {
     const socket = this.#socket;
     this.send();
     signal.throwIfAborted();
     // The kernel usually takes a write whole, even one that made `write` return false.
     if (!socket.writableNeedDrain || socket.writableLength === 0) return;
-    await new Promise<void>((resolve) => {
+    return new Promise<void>((resolve) => {
       const stalled = setTimeout(() => this.destroy('The client stopped reading (net_write_timeout)'), timeoutMs);
       const finish = (): void => {
         clearTimeout(stalled);
@@ -108,8 +117,7 @@ export class PacketChannel {
       };
       socket.on('drain', finish);
       signal.addEventListener('abort', finish);
-    });
-    signal.throwIfAborted();
+    }).then(() => signal.throwIfAborted());
   }
 
   startTls(secureContext: SecureContext): void {
@@ -133,7 +141,7 @@ export class PacketChannel {
   destroy(why: string): void {
     this.#closed.abort(new BulkheadError('CANCELLED', why));
     this.#socket.destroy();
-    this.#wakeReader?.();
+    this.#wakeReader();
   }
 
   #listen(): void {
@@ -144,7 +152,7 @@ export class PacketChannel {
       this.#inputBytes += chunk.length;
       if (this.#inputBytes < this.#wantedBytes) return;
       if (this.#inputBytes > READ_AHEAD_BYTES) this.#socket.pause();
-      this.#wakeReader?.();
+      this.#wakeReader();
     });
   }
 
@@ -169,14 +177,17 @@ export class PacketChannel {
     this.#heldBytes = 0;
   }
 
-  /** Resolves once there are so many bytes, or none will come. */
-  #arrival(length: number): Promise<void> | undefined {
-    if (this.#inputBytes >= length || this.closed.aborted) return undefined;
+  /** Calls `reader` once there are so many bytes, or none will come. Neither may be so yet. */
+  #whenArrived(length: number, reader: () => void): void {
     this.#wantedBytes = length;
+    this.#reader = reader;
     this.#socket.resume();
-    return new Promise((resolve) => {
-      this.#wakeReader = resolve;
-    });
+  }
+
+  #wakeReader(): void {
+    const reader = this.#reader;
+    this.#reader = undefined;
+    reader?.();
   }
 
   /** Nearly every command comes whole and alone. */
@@ -192,7 +203,9 @@ export class PacketChannel {
   }
 
   async #take(length: number): Promise<Buffer> {
-    while (this.#inputBytes < length && !this.closed.aborted) await this.#arrival(length);
+    while (this.#inputBytes < length && !this.closed.aborted) {
+      await new Promise<void>((resolve) => this.#whenArrived(length, resolve));
+    }
     this.closed.throwIfAborted();
     const joined = this.#input.length === 1 ? (this.#input[0] as Buffer) : Buffer.concat(this.#input);
     this.#input = joined.length > length ? [joined.subarray(length)] : [];

@@ -1,6 +1,7 @@
 import { BulkheadError } from '../../../common/errors.ts';
 import { type PayloadReader, PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Capability, Command, NULL_CELL, Status } from '../../../common/mysql/protocol.ts';
+import { after, type Soon } from '../../../common/soon.ts';
 import { simpleType } from '../../../common/types.ts';
 import type { Parsed } from '../../query/shapes.ts';
 import type { RunningStatement, Session } from '../../state/session/session.ts';
@@ -50,7 +51,7 @@ export class Commands {
     this.#textFormat = textFormatFor(login.clientName);
   }
 
-  run(command: number, reader: PayloadReader): void | Promise<void> {
+  run(command: number, reader: PayloadReader): Soon<void> {
     switch (command) {
       case Command.QUERY:
         return this.#query(reader.rest());
@@ -108,17 +109,18 @@ export class Commands {
     return this.#session.variables.get('sql_mode');
   }
 
-  async #query(sql: Buffer): Promise<void> {
+  #query(sql: Buffer): Soon<void> {
     const screen: Screen = this.#multiStatements ? (script) => script : onlyOne;
-    const hasStatements = await this.#client.runScript(sql, screen, async (parsed, moreResults) => {
+    const running = this.#client.runScript(sql, screen, (parsed, moreResults) => {
       const run = (): Promise<void> =>
         this.#client.execute(parsed, [], (result, context) =>
           sendResult(this.#channel, result, context, { format: this.#textFormat, moreResults }),
         );
-      await (parsed.statement.kind === 'load data' && this.#sendsFiles ? this.#withClientFile(run) : run());
-      if (moreResults) await this.#channel.flush(this.#session.variables.get('net_write_timeout') * 1000);
+      const sending = parsed.statement.kind === 'load data' && this.#sendsFiles ? this.#withClientFile(run) : run();
+      if (!moreResults) return sending;
+      return sending.then(() => this.#channel.flush(this.#session.variables.get('net_write_timeout') * 1000));
     });
-    if (!hasStatements) this.#ok();
+    return after(running, (hasStatements) => (hasStatements ? undefined : this.#ok()));
   }
 
   async #withClientFile(run: () => Promise<void>): Promise<void> {
@@ -132,10 +134,11 @@ export class Commands {
     }
   }
 
-  async #parseOne(sql: Buffer, sqlMode: string): Promise<Parsed> {
-    const [parsed] = await this.#client.readScript(sql, sqlMode, onlyOne);
-    if (!parsed) throw new BulkheadError('SYNTAX', 'Query was empty');
-    return parsed;
+  #parseOne(sql: Buffer, sqlMode: string): Soon<Parsed> {
+    return after(this.#client.readPrepared(sql, sqlMode, onlyOne), ([parsed]) => {
+      if (!parsed) throw new BulkheadError('SYNTAX', 'Query was empty');
+      return parsed;
+    });
   }
 
   async #prepare(sql: Buffer): Promise<void> {
@@ -152,10 +155,13 @@ export class Commands {
     if (columns.length > 0) writeColumns(this.#channel, columns, status);
   }
 
-  async #execute(reader: PayloadReader): Promise<void> {
+  #execute(reader: PayloadReader): Soon<void> {
     const execution = this.#prepared.bind(reader);
-    const { sql, database, sqlMode, parameters } = execution;
-    const parsed = await this.#parseOne(sql, sqlMode);
+    return after(this.#parseOne(execution.sql, execution.sqlMode), (parsed) => this.#executeParsed(parsed, execution));
+  }
+
+  #executeParsed(parsed: Parsed, execution: BoundStatement): Promise<void> {
+    const { database, parameters } = execution;
     const run = (): Promise<void> =>
       execution.opensCursor && parsed.statement.kind === 'select'
         ? this.#openCursor(parsed, execution)

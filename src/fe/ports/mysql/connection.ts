@@ -87,7 +87,8 @@ export class Connection {
     confirmLogin(channel, login.credential);
     channel.write(okPacket(statusOf(session)));
     for (;;) {
-      await channel.flush(session.variables.get('net_write_timeout') * 1000);
+      const flushing = channel.flush(session.variables.get('net_write_timeout') * 1000);
+      if (flushing) await flushing;
       this.#busy = commands.hasOpenCursor || session.transaction?.hasWritten === true;
       if (this.#draining && !this.#busy) return undefined;
       const next = await this.#serveCommand(commands, session, login);

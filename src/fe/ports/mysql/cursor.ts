@@ -1,6 +1,8 @@
 /** A result that its client fetches some rows at a time, and may run other statements between. */
+
 import { BulkheadError } from '../../../common/errors.ts';
 import { payloadsOf } from '../../../common/mysql/payload.ts';
+import { eachInOrder } from '../../../common/soon.ts';
 import type { StatementResult } from '../../statements/result.ts';
 import type { PacketChannel } from './channel.ts';
 import { encodeRow } from './rows.ts';
@@ -10,12 +12,9 @@ const READ_AHEAD_BYTES = 64 * 1024;
 
 type Result = Exclude<StatementResult, { kind: 'ok' }>;
 
-async function* batchesOf(result: Result): AsyncGenerator<Buffer[]> {
-  if (result.kind === 'rows') {
-    for (const cells of result.rows) yield [encodeRow(cells, result.columns, 'MYSQL_BINARY')];
-    return;
-  }
-  for await (const { data } of result.open('MYSQL_BINARY', 0)) yield payloadsOf(data);
+function readBatches(result: Result, take: (rows: Buffer[]) => Promise<void>): Promise<void> {
+  if (result.kind === 'packets') return result.read('MYSQL_BINARY', 0, ({ data }) => take(payloadsOf(data)));
+  return eachInOrder(result.rows, (cells) => take([encodeRow(cells, result.columns, 'MYSQL_BINARY')]));
 }
 
 /** The statement fills it and the client's fetches empty it. */
@@ -38,14 +37,14 @@ export class Cursor {
   async fill(result: Result, signal: AbortSignal, cancel: (reason: Error) => void): Promise<void> {
     this.#cancel = cancel;
     signal.addEventListener('abort', () => this.#wake());
-    for await (const batch of batchesOf(result)) {
+    await readBatches(result, async (batch) => {
       this.#rows = this.#rows.slice(this.#next).concat(batch);
       this.#next = 0;
       for (const row of batch) this.#heldBytes += row.length;
       this.#wake();
       while (this.#heldBytes > READ_AHEAD_BYTES && !signal.aborted) await this.#change();
       signal.throwIfAborted();
-    }
+    });
   }
 
   /** Told how the statement ended. */

@@ -50,8 +50,13 @@ export function okPacket(status: number, affectedRows = 0, info = '', insertId =
   return (info === '' ? packet : packet.lengthEncodedBytes(info)).finish();
 }
 
+/** By status, of which there are only a few. */
+const EOF_PACKETS = new Map<number, Buffer>();
+
 export function eofPacket(status: number): Buffer {
-  return new PayloadWriter().uint(1, 0xfe).uint(2, 0).uint(2, status).finish();
+  const packet = EOF_PACKETS.get(status) ?? new PayloadWriter().uint(1, 0xfe).uint(2, 0).uint(2, status).finish();
+  EOF_PACKETS.set(status, packet);
+  return packet;
 }
 
 export function errorPacket(error: BulkheadError): Buffer {

@@ -1,6 +1,7 @@
 import { slices } from '../../../common/lists.ts';
 import { PayloadWriter } from '../../../common/mysql/payload.ts';
 import { Status } from '../../../common/mysql/protocol.ts';
+import type { Soon } from '../../../common/soon.ts';
 import { inTurns } from '../../../common/take-turns.ts';
 import { memoize } from '../../planner/memoize.ts';
 import type { Execution } from '../../state/session/execution.ts';
@@ -14,6 +15,9 @@ const ROWS_PER_STEP = 16;
 
 /** A kept plan's columns are the same objects each time. */
 const describeColumn = memoize(columnPacket);
+const describeCount = memoize(({ length }: readonly ResultColumn[]) =>
+  new PayloadWriter().lengthEncoded(length).finish(),
+);
 
 export function statusOf(session: Session): number {
   const autocommit = session.variables.get('autocommit') ? Status.AUTOCOMMIT : 0;
@@ -27,7 +31,7 @@ export function writeColumns(channel: PacketChannel, columns: readonly ResultCol
 
 /** What comes before a result's rows. */
 export function writeHeading(channel: PacketChannel, columns: readonly ResultColumn[], status: number): void {
-  channel.write(new PayloadWriter().lengthEncoded(columns.length).finish());
+  channel.write(describeCount(columns));
   writeColumns(channel, columns, status);
 }
 
@@ -42,7 +46,7 @@ export async function sendResult(
   if (result.kind === 'ok') return channel.write(okPacket(status, result.affectedRows, result.info, result.insertId));
 
   const { columns } = result;
-  const flush = (): Promise<void> => channel.flush(variables.get('net_write_timeout') * 1000, signal);
+  const flush = (): Soon<void> => channel.flush(variables.get('net_write_timeout') * 1000, signal);
   let started = false;
   const start = (): void => {
     if (started) return;
@@ -63,11 +67,11 @@ export async function sendResult(
     }
   } else {
     // The rows follow the column count, the columns and their EOF.
-    for await (const batch of result.open(format, (channel.sequenceId + columns.length + 2) & 0xff)) {
+    await result.read(format, (channel.sequenceId + columns.length + 2) & 0xff, (batch) => {
       start();
       channel.writeFramed(batch.data, batch.nextSequenceId);
-      if (channel.shouldFlush) await flush();
-    }
+      return channel.shouldFlush ? flush() : undefined;
+    });
     start();
   }
   channel.write(eofPacket(status));

@@ -4,6 +4,7 @@ import { MAX_STRANGERS } from '../../../common/limits.ts';
 import { peerOf, Strangers } from '../../../common/strangers.ts';
 import type { Services } from '../../statements/services.ts';
 import { PacketChannel } from './channel.ts';
+import { ClientSocket } from './client-socket.ts';
 import { Connection } from './connection.ts';
 import type { TlsPolicy } from './handshake.ts';
 import { PacketBudget } from './packet-budget.ts';
@@ -18,8 +19,13 @@ export class MysqlServer {
   readonly #strangers = new Strangers();
 
   constructor(services: Services, tls: TlsPolicy | undefined) {
-    const options = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS };
-    this.#server = createServer(options, (socket) => this.#accept(services, socket, tls));
+    const options = {
+      noDelay: true,
+      keepAlive: true,
+      keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS,
+      pauseOnConnect: true,
+    };
+    this.#server = createServer(options, (socket) => this.#accept(services, new ClientSocket(socket), tls));
     this.#server.once('listening', () =>
       this.#server.on('error', (error) => services.log.error({ err: error }, 'could not accept a MySQL client')),
     );

@@ -123,7 +123,7 @@ export async function findDeleted(
   const sink = TableSink.create({ deletes: { idColumn: 0 } });
   const found = data.map((): Record<number, RowSet> => ({}));
   const workloadGroup = await dispatcher.admitEarly(execution);
-  for await (const { written } of dispatcher.runPlan(plan, execution, { sink, workloadGroup })) {
+  await dispatcher.runPlan(plan, execution, { sink, workloadGroup }, async ({ written }) => {
     for (const { number, rows } of written?.deleted?.groups ?? []) {
       const place = Math.floor(number / WINDOWS_PER_FILE);
       const firstRow = (number % WINDOWS_PER_FILE) * WINDOW_ROWS;
@@ -135,6 +135,6 @@ export async function findDeleted(
       );
       await dispatcher.giveWay(execution);
     }
-  }
+  });
   return found;
 }

@@ -1,6 +1,8 @@
 /** Looks up every table of a statement ahead of binding, which then never waits. */
+
 import { BulkheadError, invalid } from '../../../common/errors.ts';
 import { MAX_EXPANDED_TABLES } from '../../../common/limits.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { Query, QueryBody, TableReference } from '../ast.ts';
 import {
   type BindContext,
@@ -131,7 +133,7 @@ function lookUp(
   database: string | undefined,
   definers: [definerId?: number, outerDefinerIds?: readonly number[]],
   context: BindContext,
-): Promise<ResolvedTable> {
+): Soon<ResolvedTable> {
   if (node.kind === 'function') return context.tableFunction(node.name, node.properties);
   if (database === undefined) throw new BulkheadError('NO_DATABASE', 'No database selected');
   if (!node.asOf) return context.table(database, node.table.name, ...definers);

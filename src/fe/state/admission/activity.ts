@@ -1,4 +1,5 @@
 import { sumStats } from '../../../common/fragment-stats.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { FragmentStats } from '../../../generated/fragment.ts';
 import type { Relation } from '../../sql/relation.ts';
 import type { QueryType } from '../workload/classifier.ts';
@@ -17,8 +18,8 @@ export class Activity {
   placement?: Placement;
   /** Whether that was before all its tables were known. */
   isPlacedEarly = false;
-  /** Resolves, with the function that frees it, once the statement has its slot. */
-  slot?: Promise<() => void>;
+  /** The function that frees the statement's slot, once it has that. */
+  slot?: Soon<() => void>;
   /** While BEs work for it: stops them, and settles once they have stopped. */
   stopWork?: () => Promise<unknown>;
   /** Tells the bulk work that gives way to it that it has ended. */

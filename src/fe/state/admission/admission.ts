@@ -1,10 +1,12 @@
 import type { Counter, Registry } from 'prom-client';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError, type ErrorCode, invalid } from '../../../common/errors.ts';
-import { counter, exportReading, type Series } from '../../../common/metrics.ts';
+import { counter, exportReading, QuickCounter, type Series } from '../../../common/metrics.ts';
+import { after, type Soon } from '../../../common/soon.ts';
 import { loop } from '../../../common/workload/fair-loop.ts';
 import { Party } from '../../../common/workload/fair-queue.ts';
 import type { Mirror } from '../../catalog/catalog.ts';
+import { memoize } from '../../planner/memoize.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Execution } from '../session/execution.ts';
 import type { Session } from '../session/session.ts';
@@ -23,7 +25,10 @@ type Labels = Record<(typeof GROUP_LABELS)[number], string>;
 const LIMITS: Partial<Record<ErrorCode, string>> = { QUEUE_FULL: 'queue_size', QUEUE_TIMEOUT: 'queue_timeout' };
 
 /** A tenant's group has the same id in every compute group. */
-const keyOf = (computeGroup: ComputeGroup, group: WorkloadGroup): string => `${computeGroup.id}/${group.id}`;
+const keysOf = memoize((computeGroup: ComputeGroup) =>
+  memoize((group: WorkloadGroup) => `${computeGroup.id}/${group.id}`),
+);
+const keyOf = (computeGroup: ComputeGroup, group: WorkloadGroup): string => keysOf(computeGroup)(group);
 
 export const labelsOf = ({ computeGroup, group }: Placement): Labels => ({
   compute_group: computeGroup.name,
@@ -49,7 +54,7 @@ export class Admission {
   readonly #placer: Pick<Placer, 'place'>;
   readonly #groups: Mirror<WorkloadGroups>;
   readonly #queues = new Map<string, GroupState>();
-  readonly #admitted: Counter<keyof Labels>;
+  readonly #admitted: QuickCounter<GroupState>;
   readonly #waitSeconds: Counter<keyof Labels>;
   readonly #limitHits: Counter<keyof Labels | 'limit'>;
 
@@ -65,7 +70,8 @@ export class Admission {
     groups.onChange(() => this.#followChanges());
     const count = (name: string, help: string, ...labels: string[]): Counter =>
       counter(registry, `bulkhead_fe_workload_${name}_total`, help, [...GROUP_LABELS, ...labels]);
-    this.#admitted = count('admitted', 'Statements that got a slot');
+    const admitted = ['bulkhead_fe_workload_admitted_total', 'Statements that got a slot'] as const;
+    this.#admitted = new QuickCounter(registry, ...admitted, GROUP_LABELS, ({ placement }) => labelsOf(placement));
     this.#waitSeconds = count('queue_wait_seconds', 'Time that statements waited for a slot');
     const turnedAway = 'Statements that the queue turned away, by queue_size or queue_timeout';
     this.#limitHits = count('limit_hits', turnedAway, 'limit');
@@ -109,11 +115,12 @@ export class Admission {
   }
 
   /** Waits for the statement's slot, unless it has one. It is freed, at the latest, when the statement's work has stopped. */
-  async takeSlot(execution: Execution): Promise<Slot> {
-    if (execution.activity.isPlacedEarly) await this.#placeAgain(execution);
+  takeSlot(execution: Execution): Soon<Slot> {
+    const { activity } = execution;
+    if (activity.isPlacedEarly) return this.#placeAgain(execution).then(() => this.takeSlot(execution));
     const placement = this.#placementOf(execution);
-    execution.activity.slot ??= this.#admit(placement, execution);
-    return { workloadGroup: placement.group.name, release: await execution.activity.slot };
+    activity.slot ??= this.#admit(placement, execution);
+    return after(activity.slot, (release) => ({ workloadGroup: placement.group.name, release }));
   }
 
   /** For work that precedes binding, which may yet find tables that a classifier places elsewhere. */
@@ -138,7 +145,7 @@ export class Admission {
       const release = await queue?.reenter(signal).catch(() => signal.throwIfAborted());
       if (!release) return;
       slot.release = release;
-      activity.slot = Promise.resolve(release);
+      activity.slot = release;
       if (signal.aborted) release();
       signal.addEventListener('abort', () => activity.afterWork(release));
     };
@@ -160,21 +167,28 @@ export class Admission {
     return execution.activity.placement;
   }
 
-  async #admit(placement: Placement, { session, activity, signal }: Execution): Promise<Release> {
+  #admit(placement: Placement, execution: Execution): Soon<Release> {
+    const { session, activity, signal } = execution;
+    const state = this.#stateOf(placement);
+    this.#parties.notePlaced(session, state.party);
+    signal.throwIfAborted();
+    return after(state.queue.enterAtOnce() ?? this.#waitIn(state.queue, placement, execution), (release) => {
+      if (signal.aborted) release();
+      signal.addEventListener('abort', () => activity.afterWork(release));
+      this.#admitted.add(state, 1);
+      activity.endPassage?.();
+      activity.endPassage = loop.begin(state.party);
+      return release;
+    });
+  }
+
+  async #waitIn(queue: Queue, placement: Placement, { activity, signal }: Execution): Promise<Release> {
     const labels = labelsOf(placement);
     try {
-      const { queue, party } = this.#stateOf(placement);
-      this.#parties.notePlaced(session, party);
-      const release = await queue.enter(signal, () => {
+      return await queue.enter(signal, () => {
         activity.queuedAtMs = Date.now();
         activity.dequeuedAtMs = undefined;
       });
-      if (signal.aborted) release();
-      signal.addEventListener('abort', () => activity.afterWork(release));
-      this.#admitted.inc(labels);
-      activity.endPassage?.();
-      activity.endPassage = loop.begin(party);
-      return release;
     } catch (error) {
       const limit = error instanceof BulkheadError && LIMITS[error.code];
       if (limit) this.#limitHits.inc({ ...labels, limit });
@@ -191,7 +205,8 @@ export class Admission {
     const { computeGroup, group } = placement;
     const key = keyOf(computeGroup, group);
     const known = this.#queues.get(key);
-    if (known) return known;
+    // Its compute group may have been renamed.
+    if (known) return Object.assign(known, { placement });
     const { limits } = this.#groups.current.require(computeGroup, group.name);
     const queue = new Queue(group.name, limits);
     const state = { placement, queue, recent: new RecentStatements(), party: new Party(limits) };

@@ -41,11 +41,17 @@ export class Queue {
     for (const waiter of this.#waiters) waiter.refuse(reason);
   }
 
+  /** Undefined if it would have to wait. */
+  enterAtOnce(): Release | undefined {
+    return this.#running < this.#limits.maxConcurrency ? this.#occupy() : undefined;
+  }
+
   /** The signal ends the wait. `onWait` is called at once if there is to be a wait. */
   async enter(signal: AbortSignal, onWait: () => void): Promise<Release> {
     signal.throwIfAborted();
     const { maxConcurrency, maxQueueSize } = this.#limits;
-    if (this.#running < maxConcurrency) return this.#occupy();
+    const release = this.enterAtOnce();
+    if (release) return release;
     if (this.waiting < maxQueueSize) {
       onWait();
       return this.#wait(signal, this.#limits.queueTimeoutMs);
@@ -60,7 +66,7 @@ export class Queue {
   /** For a query that has given up its slot half way. It waits its turn, but is not turned away. */
   async reenter(signal: AbortSignal): Promise<Release> {
     signal.throwIfAborted();
-    return this.#running < this.#limits.maxConcurrency ? this.#occupy() : this.#wait(signal, 0);
+    return this.enterAtOnce() ?? this.#wait(signal, 0);
   }
 
   #wait(signal: AbortSignal, queueTimeoutMs: number): Promise<Release> {

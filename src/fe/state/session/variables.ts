@@ -20,18 +20,21 @@ export function refuseGlobalOnly(spelling: string): void {
 
 const GLOBAL_ONLY = (Object.keys(VARIABLES) as VariableName[]).filter((name) => VARIABLES[name].globalOnly);
 
+/** A statement reads a score of them, and a Map finds each sooner than an object does. */
+const INITIAL = new Map(Object.entries(VARIABLES).map(([name, { initial }]) => [name, initial]));
+
 /** An unchanging set of values. `with` gives a changed copy, so a SET that fails half way changes nothing. */
 export class Variables {
-  readonly #changed: Readonly<Partial<Record<VariableName, VariableValue>>>;
+  readonly #changed: ReadonlyMap<string, VariableValue>;
   /** The global values that its own global-only ones were last found to match. */
   #agreesWith: Variables | undefined;
 
   constructor(changed: Partial<Record<VariableName, VariableValue>> = {}) {
-    this.#changed = changed;
+    this.#changed = new Map(Object.entries(changed));
   }
 
   get<Name extends VariableName>(name: Name): (typeof VARIABLES)[Name]['initial'] {
-    return (this.#changed[name] ?? VARIABLES[name].initial) as (typeof VARIABLES)[Name]['initial'];
+    return (this.#changed.get(name) ?? INITIAL.get(name)) as (typeof VARIABLES)[Name]['initial'];
   }
 
   /** The value of `@@spelling`. */
@@ -47,7 +50,7 @@ export class Variables {
       const refusal = `Variable '${spelling}' can't be set to the value of '${text}'`;
       throw new BulkheadError('BAD_VARIABLE_VALUE', `${refusal}: expected ${VARIABLES[name].expected}`);
     }
-    return new Variables({ ...this.#changed, [name]: value });
+    return new Variables({ ...Object.fromEntries(this.#changed), [name]: value });
   }
 
   /** A variable that governs the cluster has one value, whenever a session began. */
@@ -58,7 +61,10 @@ export class Variables {
       this.#agreesWith = current;
       return this;
     }
-    return new Variables({ ...this.#changed, ...Object.fromEntries(stale.map((name) => [name, current.get(name)])) });
+    return new Variables({
+      ...Object.fromEntries(this.#changed),
+      ...Object.fromEntries(stale.map((name) => [name, current.get(name)])),
+    });
   }
 
   withHints(hints: readonly (readonly [name: string, value: string])[]): Variables {

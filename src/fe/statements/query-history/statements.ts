@@ -25,7 +25,7 @@ const PROFILE_COLUMNS = [
 
 async function storedProfile(queryId: string, context: StatementContext): Promise<FoundProfile | undefined> {
   const sql = `SELECT PROFILE FROM information_schema.query_history WHERE QUERY_ID = ${quoteText(queryId)} LIMIT 1`;
-  const { rows } = await collect(await selectResult(await planQuery(parseQuery(sql), context), context));
+  const { rows } = await collect(selectResult(await planQuery(parseQuery(sql), context), context));
   const profile = rows[0]?.[0];
   return profile ? { operators: JSON.parse(String(profile)), isRunning: false } : undefined;
 }

@@ -21,9 +21,9 @@ function emptied(table: ResolvedTable): ResolvedTable {
 async function run(plan: QueryPlan, context: StatementContext): Promise<string[]> {
   const startedAt = performance.now();
   let rowCount = 0;
-  for await (const { rows } of context.services.dispatcher.runPlan(plan, context, { output: 'MYSQL_TEXT' })) {
+  await context.services.dispatcher.runPlan(plan, context, { output: 'MYSQL_TEXT' }, ({ rows }) => {
     rowCount += rows?.rowCount ?? 0;
-  }
+  });
   return describeOutcome(rowCount, startedAt);
 }
 

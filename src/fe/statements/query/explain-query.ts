@@ -34,15 +34,16 @@ async function analyze(plan: QueryPlan, context: StatementContext): Promise<stri
   const placements: PlacedQuery[] = [];
   let rowCount = 0;
   let stats = FragmentStats.create();
-  for await (const reply of context.services.dispatcher.runPlan(
+  await context.services.dispatcher.runPlan(
     plan,
     context,
     { output: 'MYSQL_TEXT', profile: 'EXACT' },
+    (reply) => {
+      rowCount += reply.rows?.rowCount ?? 0;
+      stats = reply.stats ?? stats;
+    },
     (placed) => placements.push(placed),
-  )) {
-    rowCount += reply.rows?.rowCount ?? 0;
-    stats = reply.stats ?? stats;
-  }
+  );
   const outcome = describeOutcome(rowCount, startedAt);
   return [
     ...explain(placements.at(-1) as PlacedQuery, false, stats.operators),

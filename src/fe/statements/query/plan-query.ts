@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { QueryPlan } from '../../planner/plan.ts';
 import { expressionContext } from '../../query/expression-context.ts';
 import { resolveFiles } from '../../query/external/files-function.ts';
@@ -38,7 +39,7 @@ export async function planQuery(query: Query, context: StatementContext): Promis
 }
 
 /** The plan of a SELECT statement, under `sql_select_limit`. It may be an earlier execution's, and must not be changed. */
-export function planSelect(query: Query, context: StatementContext): Promise<QueryPlan> {
+export function planSelect(query: Query, context: StatementContext): Soon<QueryPlan> {
   const mostRows = context.variables.get('sql_select_limit');
   const limited: Query =
     query.limit || mostRows >= Number.MAX_SAFE_INTEGER

@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../../common/errors.ts';
+import { after, type Soon } from '../../../common/soon.ts';
 import { OneMoment } from '../../catalog/one-moment.ts';
 import type { Snapshot } from '../../catalog/snapshots.ts';
 import type { Table, ViewDefinition } from '../../catalog/table.ts';
@@ -54,7 +55,7 @@ export function resolvedView(table: Table, view: ViewDefinition): ResolvedTable 
 }
 
 /** Gives the rows that one try of the statement sees: the latest, or those of its transaction. */
-export function snapshotReader({ session, services }: StatementContext): (table: Table) => Promise<Snapshot> {
+export function snapshotReader({ session, services }: StatementContext): (table: Table) => Soon<Snapshot> {
   const { transaction } = session;
   return transaction
     ? (table) => transaction.read(table)
@@ -70,16 +71,18 @@ export function tableReader(
   { revealsViews = false, hasReader = true, snapshotOf = snapshotReader(context) } = {},
 ): BindContext['table'] {
   const snapshots = new Map<number | string, TableSource>();
-  return async (database, name, definerId, outerDefinerIds) => {
+  const remember = (key: number | string, read: () => Soon<TableSource>, guard?: Guard): Soon<ResolvedTable> =>
+    after(snapshots.get(key) ?? read(), (source) => {
+      snapshots.set(key, source);
+      return withGuard({ kind: 'stored', source }, guard, context);
+    });
+  return (database, name, definerId, outerDefinerIds) => {
     if (isBuiltIn(database, name, definerId, context)) return readBuiltIn(database, name, context);
     if (definerId === undefined) context.access.requireReading(database, name);
     else requireForDefiner(context, definerId, database, name);
     if (isOutside(database)) {
-      const key = tableKey(database, name);
       context.activity.databases.add(shownDatabase(database));
-      const source = snapshots.get(key) ?? (await context.services.lake.source(database, name, {}, context));
-      snapshots.set(key, source);
-      return { kind: 'stored', source };
+      return remember(tableKey(database, name), () => context.services.lake.source(database, name, {}, context));
     }
     const table = context.services.databases.tableOrView(database, name);
     const definerIds = definerId === undefined ? undefined : [...(outerDefinerIds ?? []), definerId];
@@ -92,8 +95,6 @@ export function tableReader(
       return withGuard(resolvedView(table, view), guard, context);
     }
     context.activity.databases.add(table.database);
-    const source = snapshots.get(table.id) ?? (await snapshotOf(table));
-    snapshots.set(table.id, source);
-    return withGuard({ kind: 'stored', source }, guard, context);
+    return remember(table.id, () => snapshotOf(table), guard);
   };
 }

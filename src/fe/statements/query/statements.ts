@@ -1,3 +1,4 @@
+import { after, eachInOrder, type Soon } from '../../../common/soon.ts';
 import { inTurns } from '../../../common/take-turns.ts';
 import type { Type, Value } from '../../../common/types.ts';
 import type { Rows } from '../../../generated/fragment.ts';
@@ -21,25 +22,24 @@ function toCell(value: Value, type: Type): Cell {
   return value === null || Buffer.isBuffer(value) ? value : formatValue(value, type);
 }
 
-async function* streamRows(plan: QueryPlan, context: StatementContext, delivery: Delivery): AsyncGenerator<Rows> {
-  for await (const { rows } of context.services.dispatcher.runPlan(plan, context, delivery)) {
-    if (!rows) continue;
-    context.activity.returnedRows += rows.rowCount;
-    yield rows;
-  }
+type TakeRows = (rows: Rows) => Soon<void>;
+
+function streamRows(plan: QueryPlan, context: StatementContext, delivery: Delivery, take: TakeRows): Promise<void> {
+  return context.services.dispatcher.runPlan(plan, context, delivery, ({ rows }) => rows && take(rows));
 }
 
 /** What turns out to be too much for the FE goes to a BE after all. */
-async function* localRows(plan: QueryPlan, context: StatementContext, delivery: Delivery): AsyncGenerator<Rows> {
+async function localRows(
+  plan: QueryPlan,
+  context: StatementContext,
+  delivery: Delivery,
+  take: TakeRows,
+): Promise<void> {
   const batches = await answerLocally(plan, delivery, context.signal);
-  if (!batches) return yield* streamRows(plan, context, delivery);
-  for await (const rows of inTurns(batches)) {
-    context.activity.returnedRows += rows.rowCount;
-    yield rows;
-  }
+  await (batches ? eachInOrder(inTurns(batches), take) : streamRows(plan, context, delivery, take));
 }
 
-export async function selectResult(plan: QueryPlan, context: StatementContext): Promise<StatementResult> {
+export function selectResult(plan: QueryPlan, context: StatementContext): StatementResult {
   const columns = plan.outputs;
   const rows = plan.sources.length === 0 ? literalRows(plan.root) : undefined;
   if (!rows) {
@@ -47,7 +47,11 @@ export async function selectResult(plan: QueryPlan, context: StatementContext): 
     return {
       kind: 'packets',
       columns,
-      open: (output, firstSequenceId) => read(plan, context, { output, firstSequenceId }),
+      read: (output, firstSequenceId, take) =>
+        read(plan, context, { output, firstSequenceId }, (batch) => {
+          context.activity.returnedRows += batch.rowCount;
+          return take(batch);
+        }),
     };
   }
   return { kind: 'rows', columns, rows: rows.map((row) => columns.map(({ type }, i) => toCell(row[i] ?? null, type))) };
@@ -55,7 +59,7 @@ export async function selectResult(plan: QueryPlan, context: StatementContext): 
 
 export const queryStatements: StatementFamily<QueryStatement> = {
   select: {
-    run: async ({ query }, context) => selectResult(await planSelect(query, context), context),
+    run: ({ query }, context) => after(planSelect(query, context), (plan) => selectResult(plan, context)),
     describe: async ({ query }, context) => (await bindQuery(query, bindContext(context))).outputs,
   },
   async explain({ query, mode }, context) {

@@ -1,6 +1,7 @@
 /** How each of a client's statements meets its session's transaction. */
 
 import { BulkheadError } from '../../../common/errors.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { Session } from '../../state/session/session.ts';
 import { type Characteristics, rollBack, Transaction } from '../../state/session/transaction.ts';
 import { expireTransaction } from '../../state/session/transaction-expiry.ts';
@@ -9,7 +10,7 @@ import { writeHeldRows } from '../load/held-rows.ts';
 import type { StatementResult } from '../result.ts';
 import { commitTransaction } from './commit.ts';
 
-type Run = () => StatementResult | Promise<StatementResult>;
+type Run = () => Soon<StatementResult>;
 
 export function nextCharacteristics({ nextTransaction, variables }: Session): Characteristics {
   return { isolation: variables.get('transaction_isolation'), ...nextTransaction };
@@ -74,13 +75,15 @@ export function runInTransaction(
   { writesRows = false, changesSchema, standsAlone, mindsHeldRows = false }: Omit<StatementHandler<never>, 'run'>,
   run: Run,
   context: StatementContext,
-): Promise<StatementResult> {
+): Soon<StatementResult> {
   const { session, services, activity } = context;
   expireTransaction(session, services.globalVariables.current, context.startedAtMs);
   // A cursor, or the commit itself, goes on after the session has let the transaction go.
   activity.readsSinceMs = session.transaction?.sinceMs;
   if (changesSchema || standsAlone) return runOutside(run, context);
-  if (!session.transaction && session.variables.get('autocommit')) return runAlone(run, writesRows, context);
+  if (!session.transaction && session.variables.get('autocommit')) {
+    return writesRows || session.nextTransaction ? runAlone(run, writesRows, context) : run();
+  }
   session.transaction ??= new Transaction(services.timeline, false, nextCharacteristics(session));
   // Before it registers a file, which clean-up must spare until the commit.
   if (writesRows) session.transaction.fixMoment();

@@ -3,6 +3,7 @@ import { BulkheadError, toBulkheadError } from '../../../common/errors.ts';
 import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { MAX_EXPORTED_FILE_BYTES, MAX_EXPORTED_FILES } from '../../../common/limits.ts';
 import { type DraftFile, ExportsService, type ExportTarget } from '../../../generated/export.ts';
+import type { FragmentReply } from '../../../generated/fragment.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
 import type { Dispatcher } from '../../query/run-plan.ts';
@@ -82,14 +83,15 @@ export class Export {
       unwanted.push(...drafts);
       [drafts, tries, rows] = [[], tries + 1, 0];
     };
+    const take = ({ written }: FragmentReply): void => {
+      if (!written?.draft) return;
+      requireWithinLimits(written.draft, drafts.push(written.draft), folders);
+      rows += written.draft.rowCount;
+      // The share would tell how many rows a policy hides.
+      if (!this.#execution.activity.isRestricted) onFile?.(Math.min(1, rows / mostRows));
+    };
     try {
-      for await (const { written } of this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, startAfresh)) {
-        if (!written?.draft) continue;
-        requireWithinLimits(written.draft, drafts.push(written.draft), folders);
-        rows += written.draft.rowCount;
-        // The share would tell how many rows a policy hides.
-        if (!this.#execution.activity.isRestricted) onFile?.(Math.min(1, rows / mostRows));
-      }
+      await this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, take, startAfresh);
       this.#execution.signal.throwIfAborted();
     } catch (error) {
       // After a failure of the store, there is little use in asking it for drafts that nobody has heard of.

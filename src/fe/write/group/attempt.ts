@@ -32,7 +32,7 @@ function sharedExecution({ execution }: Writer, signal: AbortSignal, inline: Exe
   const activity = new Activity('insert');
   activity.placement = execution.activity.placement;
   // Each writer holds a slot already.
-  activity.slot = Promise.resolve(() => {});
+  activity.slot = () => {};
   const session = { ...execution.session, transaction: undefined };
   return { ...execution, session, activity, signal, inline, queryId: randomUUID() };
 }

@@ -160,7 +160,7 @@ export class UpsertRun {
     const query = { root, outputs: items.map(({ column }) => column), nextColumnId: plan.ids.next };
     const planned = await planBoundQuery(query, this.#execution);
     const keys: Value[][] = [];
-    for await (const reply of this.#runners.dispatcher.runPlan(planned, this.#execution, { output: 'MYSQL_TEXT' })) {
+    await this.#runners.dispatcher.runPlan(planned, this.#execution, { output: 'MYSQL_TEXT' }, (reply) => {
       for (const payload of reply.rows ? payloadsOf(reply.rows.data) : []) {
         const reader = new PayloadReader(payload);
         const cells = this.#keys.map(({ type }) => [reader.cell(), type] as const);
@@ -168,7 +168,7 @@ export class UpsertRun {
           cells.map(([cell, type]) => (cell && type.kind !== 'BINARY' ? valueFromText(`${cell}`, type) : cell)),
         );
       }
-    }
+    });
     return keys;
   }
 
