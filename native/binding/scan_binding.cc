@@ -1,5 +1,7 @@
 // Scans of stored tables. src/be/engine/cache-addon.ts documents these functions.
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "binding/errors.h"
 #include "binding/exports.h"
@@ -9,6 +11,7 @@
 #include "binding/run_on_query.h"
 #include "binding/values.h"
 #include "cache/table_scans.h"
+#include "column/row_set.h"
 #include "scheduler/scheduler.h"
 
 namespace bulkhead::binding {
@@ -46,14 +49,19 @@ cache::StoredTable ToTable(Napi::Value value) {
     table.objects.push_back({std::move(prefix)});
   // A typed array, because a call into JavaScript for each number would be most of a warm split's cost.
   const auto numbers = Field(value, "splits").As<Napi::Float64Array>();
-  constexpr size_t kSplitNumbers = 6;
+  constexpr size_t kSplitNumbers = 7;
   const std::string suffixes = ToText(Field(value, "deleteSuffixes"));
   size_t suffix_start = 0;
+  const auto recent = Field(value, "recentDeletes").As<Napi::Buffer<uint8_t>>();
+  std::span<const uint8_t> recent_left(recent.Data(), recent.Length());
   for (size_t at = 0; at + kSplitNumbers <= numbers.ElementLength(); at += kSplitNumbers) {
     const auto suffix_length = static_cast<size_t>(numbers[at + 5]);
     cache::Split split{static_cast<uint32_t>(numbers[at]), static_cast<uint32_t>(numbers[at + 1]),
                        static_cast<uint64_t>(numbers[at + 2]), suffixes.substr(suffix_start, suffix_length)};
     suffix_start += suffix_length;
+    const auto recent_bytes = std::min(static_cast<size_t>(numbers[at + 6]), recent_left.size());
+    split.recent_deletes = PositionsIn(recent_left.first(recent_bytes), split.rows);
+    recent_left = recent_left.subspan(recent_bytes);
     cache::StoredObject& object = table.objects.at(split.object);
     object.keep_until_ms = numbers[at + 3];
     object.first_group = static_cast<uint64_t>(numbers[at + 4]);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cache/split_loader.h"
+#include "column/row_set.h"
 
 namespace bulkhead::cache {
 namespace {
@@ -36,7 +37,7 @@ ScanSource::ScanSource(TableScans& scans, plan::Scan scan, Query& query)
 std::optional<RowGroup> ScanSource::Next() {
   const size_t split = next_split_++;
   if (split >= split_count_) return std::nullopt;
-  return Load(split);
+  return WithoutRecentDeletes(Load(split), split, {{0, table_.splits[split].rows}});
 }
 
 void ScanSource::Add(Seek seek) { seeks_.push_back(std::move(seek)); }
@@ -66,7 +67,7 @@ std::optional<RowGroup> ScanSource::NextSought(RowSpans& spans) {
     RowGroup group = Load(split);
     Narrow(split, found, &group);
     spans = std::move(found.spans);
-    if (!spans.empty()) return group;
+    if (!spans.empty()) return WithoutRecentDeletes(std::move(group), split, spans);
   }
   return std::nullopt;
 }
@@ -94,6 +95,18 @@ void ScanSource::Narrow(size_t split, Found& found, const RowGroup* loaded) {
     --filters_left_;
     pool.Grow(key, allowance.spent_bytes);
   }
+}
+
+RowGroup ScanSource::WithoutRecentDeletes(RowGroup group, size_t split, const RowSpans& wanted) const {
+  const std::vector<uint32_t>& recent = table_.splits[split].recent_deletes;
+  const auto holds_one = [&](RowSpan span) {
+    const auto next = std::ranges::lower_bound(recent, span.first);
+    return next != recent.end() && *next < span.end;
+  };
+  if (recent.empty() || std::ranges::none_of(wanted, holds_one)) return group;
+  group.columns.resize(scan_.columns.size() + 1);
+  group.columns.back() = LiveBitsWithout(group.columns.back().get(), recent, group.rows, query_.memory());
+  return group;
 }
 
 RowGroup ScanSource::Load(size_t split) {

@@ -34,6 +34,7 @@ class ScanSource final : public SeekingSource {
   // Applies further seeks, as far as the pool or `loaded` has their columns.
   void Narrow(size_t split, Found& found, const RowGroup* loaded);
   RowGroup Load(size_t split);
+  [[nodiscard]] RowGroup WithoutRecentDeletes(RowGroup group, size_t split, const RowSpans& wanted) const;
   std::unique_ptr<Request> TakeRequestFor(size_t split);
   void ReadAhead();
 

@@ -37,8 +37,10 @@ struct Split {
   uint32_t object = 0;
   uint32_t row_group = 0;
   uint64_t rows = 0;
-  // The end of the key of its live bits. Empty if it has no deleted rows.
+  // The end of the key of its live bits. Empty if it has none.
   std::string deletes_suffix = {};
+  // In order: the rows that are deleted besides those.
+  std::vector<uint32_t> recent_deletes = {};
 };
 
 // Stands for a split's live bits among its columns.

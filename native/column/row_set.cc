@@ -25,6 +25,19 @@ ChunkPtr ChunkOf(std::shared_ptr<const Block> block) {
   return chunk;
 }
 
+void RequireFit(bool holds) {
+  if (!holds) throw Error(ErrorKind::kBadData, "A row group's deleted rows do not fit it");
+}
+
+std::shared_ptr<Block> AllLive(uint64_t rows, const MemoryAccountPtr& owner) {
+  RequireFit(rows <= INT32_MAX);
+  BlockHeader header;
+  header.rows = static_cast<uint32_t>((rows + 63) / 64 + 2);
+  auto block = std::make_shared<Block>(kBigInt, header, owner);
+  std::fill_n(block->storage.as<uint64_t>(), header.rows, UINT64_MAX);
+  return block;
+}
+
 template <class Code>
 const void* CountingCodes() {
   static const auto kCodes = [] {
@@ -54,30 +67,41 @@ std::string EncodeRowSet(std::span<const uint32_t> bitmap) {
 }
 
 ChunkPtr LiveBitsOf(std::span<const uint8_t> deleted, uint64_t rows, const MemoryAccountPtr& owner) {
-  const auto require = [](bool holds) {
-    if (!holds) throw Error(ErrorKind::kBadData, "A row group's deleted rows do not fit it");
-  };
-  require(!deleted.empty() && deleted.size() % sizeof(uint32_t) == 0 && rows <= INT32_MAX);
+  RequireFit(!deleted.empty() && deleted.size() % sizeof(uint32_t) == 0);
   const auto word_at = [&](size_t index) { return LoadUnaligned<uint32_t>(&deleted[index * sizeof(uint32_t)]); };
   const size_t length = deleted.size() / sizeof(uint32_t) - 1;
   const bool is_list = length == word_at(0);
-  require(is_list || length <= (rows + kWordBits - 1) / kWordBits);
+  RequireFit(is_list || length <= (rows + kWordBits - 1) / kWordBits);
 
-  BlockHeader header;
-  header.rows = static_cast<uint32_t>((rows + 63) / 64 + 2);
-  auto block = std::make_shared<Block>(kBigInt, header, owner);
+  const std::shared_ptr<Block> block = AllLive(rows, owner);
   auto* live = block->storage.as<uint32_t>();
-  std::fill_n(live, size_t{2} * header.rows, UINT32_MAX);
   for (size_t index = 0; index < length; ++index) {
     const uint32_t word = word_at(1 + index);
     if (is_list) {
-      require(word < rows);
+      RequireFit(word < rows);
       live[word / kWordBits] &= ~(1U << (word % kWordBits));
     } else {
       live[index] = ~word;
     }
   }
-  return ChunkOf(std::move(block));
+  return ChunkOf(block);
+}
+
+std::vector<uint32_t> PositionsIn(std::span<const uint8_t> bytes, uint64_t rows) {
+  RequireFit(bytes.size() % sizeof(uint32_t) == 0);
+  std::vector<uint32_t> positions(bytes.size() / sizeof(uint32_t));
+  std::ranges::copy(bytes, reinterpret_cast<uint8_t*>(positions.data()));
+  RequireFit(std::ranges::is_sorted(positions) && (positions.empty() || positions.back() < rows));
+  return positions;
+}
+
+ChunkPtr LiveBitsWithout(const Chunk* live, std::span<const uint32_t> positions, uint64_t rows,
+                         const MemoryAccountPtr& owner) {
+  const std::shared_ptr<Block> block = AllLive(rows, owner);
+  auto* words = block->storage.as<uint32_t>();
+  if (live != nullptr) std::memcpy(words, live->blocks[0]->data, sizeof(uint64_t) * block->header.rows);
+  for (const uint32_t position : positions) words[position / kWordBits] &= ~(1U << (position % kWordBits));
+  return ChunkOf(block);
 }
 
 ChunkPtr RowIdsFrom(int64_t first, uint64_t rows, const MemoryAccountPtr& owner) {

@@ -2,36 +2,46 @@ import { LRUCache } from 'lru-cache';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { OfferedDeletes } from '../../generated/fragment.ts';
 import { LoadCoordinatorService } from '../../generated/load.ts';
-import type { TableInput } from '../../generated/table.ts';
+import type { DataObject, TableInput } from '../../generated/table.ts';
 import { type BlockPool, cacheAddon, type Supply, type Want } from '../engine/cache-addon.ts';
 import { deletesKey } from './chunk-key.ts';
 
 /** One call brings the deletes of the splits that follow too, up to 2 MB of them. */
 const SPLITS_PER_CALL = 128;
 const SPLITS_LOOKED_AT = 1024;
-/** Of one row group: the latest, and one for the queries that began before it. */
+/** Of one row group, for one holder: the latest, and one for the queries that began before it. */
 const KEPT_VERSIONS = 2;
 const MAX_ROW_GROUPS = 50_000;
 
 interface SplitDeletes {
   /** The same in every version. */
   place: string;
+  /** Each FE has versions of its own, and so have its scans that give the recent rows apart. */
+  holder: string;
   id: string;
   key: string;
   rows: number;
 }
 
+type Table = { scope: string; input: TableInput };
+
 /** One fragment's calls, by the key of each set that they bring. */
 export type DeleteCalls = Map<string, Promise<Supply['deletes']>>;
 
-function* splitsFrom(scope: string, { objects }: TableInput, want: Want): Iterable<SplitDeletes | undefined> {
+function deletesAt({ scope, input }: Table, object: DataObject, at: number): SplitDeletes | undefined {
+  const [rowGroup, rows, id] = [object.rowGroups[at] ?? 0, object.rowCounts[at] ?? 0, object.deletes[at]];
+  if (!id) return undefined;
+  const holder = `${input.frontendAddress} ${object.recentDeletes.length > 0}`;
+  return { place: `${object.key} ${rowGroup}`, holder, id, rows, key: deletesKey(scope, object, rowGroup, rows, id) };
+}
+
+function* splitsFrom(table: Table, want: Want): Iterable<SplitDeletes | undefined> {
+  const { objects } = table.input;
   for (let index = want.object; index < objects.length; index++) {
-    const object = objects[index] as TableInput['objects'][number];
-    const { rowGroups, rowCounts, deletes } = object;
+    const object = objects[index] as DataObject;
+    const { rowGroups } = object;
     for (let at = index === want.object ? rowGroups.indexOf(want.rowGroup) : 0; at < rowGroups.length; at++) {
-      const [rowGroup, rows, id] = [rowGroups[at] as number, rowCounts[at] ?? 0, deletes[at]];
-      const place = `${object.key} ${rowGroup}`;
-      yield id ? { place, id, rows, key: deletesKey(scope, object, rowGroup, rows, id) } : undefined;
+      yield deletesAt(table, object, at);
     }
   }
 }
@@ -41,7 +51,7 @@ export class DeleteSupplier {
   readonly #rpc: RpcClient;
   readonly #pool: BlockPool;
   /** The keys that were last given to the pool, oldest first. */
-  readonly #supplied = new LRUCache<string, string[]>({ max: MAX_ROW_GROUPS });
+  readonly #supplied = new LRUCache<string, Pick<SplitDeletes, 'holder' | 'key'>[]>({ max: MAX_ROW_GROUPS });
 
   constructor(rpc: RpcClient, pool: BlockPool) {
     this.#rpc = rpc;
@@ -49,19 +59,14 @@ export class DeleteSupplier {
   }
 
   /** Gives the wanted split's, and perhaps others. `signal` ends with the fragment. */
-  async fetch(
-    { scope, input }: { scope: string; input: TableInput },
-    want: Want,
-    calls: DeleteCalls,
-    signal: AbortSignal,
-  ): Promise<Supply['deletes']> {
+  async fetch(table: Table, want: Want, calls: DeleteCalls, signal: AbortSignal): Promise<Supply['deletes']> {
     const wanted = want.chunks.at(-1)?.key ?? '';
     const running = calls.get(wanted);
     if (running) return (await running).filter(({ key }) => key === wanted);
-    const splits = this.#lacking(splitsFrom(scope, input, want), calls);
+    const splits = this.#lacking(splitsFrom(table, want), calls);
     const request = { ids: splits.map(({ id }) => id) };
     const call = this.#rpc
-      .call(input.frontendAddress, LoadCoordinatorService.readDeletes, request, { signal })
+      .call(table.input.frontendAddress, LoadCoordinatorService.readDeletes, request, { signal })
       .then(({ rows }) => splits.map((split, at) => ({ ...split, bytes: [rows[at] ?? Buffer.alloc(0)] })));
     for (const { key } of splits) calls.set(key, call);
     try {
@@ -74,26 +79,19 @@ export class DeleteSupplier {
   }
 
   /** Puts those that a fragment has brought for one of its tables into the pool. */
-  accept(
-    { scope, input }: { scope: string; input: TableInput },
-    offers: readonly OfferedDeletes[],
-    group: string,
-  ): void {
+  accept(table: Table, offers: readonly OfferedDeletes[], group: string): void {
     for (const { id, rows: bytes } of offers) {
-      const object = input.objects.find(({ deletes }) => deletes.includes(id));
-      if (!object) continue;
-      const at = object.deletes.indexOf(id);
-      const [rowGroup, rows] = [object.rowGroups[at] ?? 0, object.rowCounts[at] ?? 0];
-      const key = deletesKey(scope, object, rowGroup, rows, id);
-      if (cacheAddon().poolDeletes(this.#pool, key, bytes, rows, group)) {
-        this.#replaceOlder([{ place: `${object.key} ${rowGroup}`, id, key, rows }]);
-      }
+      const object = table.input.objects.find(({ deletes }) => deletes.includes(id));
+      const split = object && deletesAt(table, object, object.deletes.indexOf(id));
+      if (split && cacheAddon().poolDeletes(this.#pool, split.key, bytes, split.rows, group))
+        this.#replaceOlder([split]);
     }
   }
 
   /** The first split is known to be lacking. If the pool has lost that one, it has probably lost the others. */
   #lacking(splits: Iterable<SplitDeletes | undefined>, calls: DeleteCalls): SplitDeletes[] {
-    const wasSupplied = ({ place, key }: SplitDeletes): boolean => this.#supplied.peek(place)?.includes(key) ?? false;
+    const wasSupplied = ({ place, key }: SplitDeletes): boolean =>
+      this.#supplied.peek(place)?.some((other) => other.key === key) ?? false;
     const lacking: SplitDeletes[] = [];
     let [looked, isEvicted] = [0, false];
     for (const split of splits) {
@@ -106,10 +104,12 @@ export class DeleteSupplier {
 
   /** Or a table that is always changing would fill the pool with versions that nobody reads. */
   #replaceOlder(splits: readonly SplitDeletes[]): void {
-    const outdated = splits.flatMap(({ place, key }) => {
-      const keys = [...(this.#supplied.get(place) ?? []).filter((other) => other !== key), key];
-      this.#supplied.set(place, keys.slice(-KEPT_VERSIONS));
-      return keys.slice(0, -KEPT_VERSIONS);
+    const outdated = splits.flatMap(({ place, holder, key }) => {
+      const earlier = (this.#supplied.get(place) ?? []).filter((other) => other.holder !== holder || other.key !== key);
+      const old = earlier.filter((other) => other.holder === holder).slice(0, 1 - KEPT_VERSIONS);
+      const kept = [...earlier.filter((other) => !old.includes(other)), { holder, key }];
+      this.#supplied.set(place, kept);
+      return old.map((other) => other.key).filter((gone) => !kept.some((other) => other.key === gone));
     });
     if (outdated.length > 0) cacheAddon().eraseFromPool(this.#pool, outdated);
   }

@@ -16,6 +16,8 @@ export interface ScannedTable {
 /** Of all kept lists together. Each takes about 200 bytes. */
 const MAX_KEPT_ITEMS = 100_000;
 
+const NO_BYTES = Buffer.alloc(0);
+
 const keptPrefix = onceIfKept((object: DataObject, scope: string) => ({ scope, prefix: keyPrefix(scope, object) }));
 
 function prefixOf(scope: string, object: DataObject): string {
@@ -25,15 +27,25 @@ function prefixOf(scope: string, object: DataObject): string {
 
 function toStoredTable(table: ScannedTable | undefined): StoredTable {
   if (table === undefined)
-    return { fill: 'none', columns: [], keyPrefixes: [], splits: new Float64Array(), deleteSuffixes: '' };
+    return {
+      fill: 'none',
+      columns: [],
+      keyPrefixes: [],
+      splits: new Float64Array(),
+      deleteSuffixes: '',
+      recentDeletes: NO_BYTES,
+    };
   const { objects } = table.input;
   const { all, sources } = withSources(table.input.columns, keySuffix);
   const splits: number[] = [];
   let deleteSuffixes = '';
-  for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes }] of objects.entries()) {
+  const recent: Buffer[] = [];
+  for (const [index, { rowGroups, rowCounts, cacheUntilMs, firstGroup, deletes, recentDeletes }] of objects.entries()) {
     for (const [at, rowGroup] of rowGroups.entries()) {
       const suffix = deletes[at] ? deletesSuffix(deletes[at]) : '';
       deleteSuffixes += suffix;
+      const positions = recentDeletes[at] ?? NO_BYTES;
+      if (positions.length > 0) recent.push(positions);
       splits.push(
         index,
         rowGroup,
@@ -41,6 +53,7 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
         cacheUntilMs,
         firstGroup,
         suffix ? Buffer.byteLength(suffix) : 0,
+        positions.length,
       );
     }
   }
@@ -56,6 +69,7 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
     keyPrefixes: objects.map((object) => prefixOf(table.scope, object)),
     splits: new Float64Array(splits),
     deleteSuffixes,
+    recentDeletes: Buffer.concat(recent),
   };
 }
 
@@ -101,7 +115,11 @@ export class StoredTables {
     const { scope, fill, input } = table;
     const stored = toStoredTable(table);
     const handle = cacheAddon().keepTable(stored);
-    const size = 4 + stored.columns.length + stored.keyPrefixes.length + Math.ceil(stored.splits.length / 16);
+    const size =
+      4 +
+      stored.columns.length +
+      stored.keyPrefixes.length +
+      Math.ceil(stored.splits.length / 16 + stored.recentDeletes.length / 200);
     this.#kept.set(
       hash,
       { handle, scope, fill, serials: [input.columns, ...input.objects].map(serialIfKept) },

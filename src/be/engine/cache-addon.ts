@@ -22,11 +22,12 @@ export interface StoredTable {
   columns: { type: Type | undefined; keySuffix: string; isRowId: boolean; derivation?: Expr; source?: number }[];
   keyPrefixes: string[];
   /**
-   * Six numbers a split: its object's position, its row group, its rows, its object's `cacheUntilMs` and `firstGroup`,
-   * and how many bytes of `deleteSuffixes` are its own.
+   * Seven numbers a split: its object's position, its row group, its rows, its object's `cacheUntilMs` and `firstGroup`,
+   * and how many bytes of `deleteSuffixes` and of `recentDeletes` are its own.
    */
   splits: Float64Array;
   deleteSuffixes: string;
+  recentDeletes: Buffer;
 }
 
 /** As kDeletesColumn in native/cache/stored_table.h. */

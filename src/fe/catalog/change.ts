@@ -92,6 +92,14 @@ export function removalOf(file: DataFile): Removal {
   return { key: file.key, partitionId: file.partitionId, liveRows: liveRowsOf([file]) };
 }
 
+/** The part of a deletion that its file has not lost already, if there is any. */
+export function stillLive(deletion: Deletion, file: DataFile): Deletion[] {
+  const groups = groupsOf(deletion.rowGroups)
+    .map(([group, rows]) => [group, rows.minus(file.rowGroups[group]?.deleted ?? RowSet.EMPTY)] as const)
+    .filter(([, rows]) => rows.count > 0);
+  return groups.length > 0 ? [{ ...deletion, rowGroups: Object.fromEntries(groups) }] : [];
+}
+
 /** The same change, with one deletion for each file, and those of its own files made part of them. */
 export function settled(change: Change): Change {
   if (!change.deleted?.length) return change;

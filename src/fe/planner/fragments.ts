@@ -50,12 +50,13 @@ export function writePlan(root: Relation): WrittenPlan {
 }
 
 export function tableInput(
-  { name, external, rowIds }: TableSource,
+  source: TableSource,
   columns: TableColumn[],
   splits: readonly Split[],
   { disableFileCache = false, frontendAddress = '' }: FragmentHeader,
 ): TableInput {
-  return { name, columns, objects: dataObjects(splits, rowIds), external, disableFileCache, frontendAddress };
+  const { name, external } = source;
+  return { name, columns, objects: dataObjects(splits, source), external, disableFileCache, frontendAddress };
 }
 
 export function fragmentOf(
@@ -87,7 +88,7 @@ function compile(root: Relation, header: FragmentHeader, divided?: TableSource):
   const dividedIndex = written.tables.findIndex(({ source }) => source === divided);
   return ({ splits }) => {
     const own = inputs.map((input, at) =>
-      at === dividedIndex ? { ...input, objects: dataObjects(splits, divided?.rowIds) } : input,
+      at === dividedIndex ? { ...input, objects: dataObjects(splits, divided) } : input,
     );
     return fragmentOf(written, own, header);
   };

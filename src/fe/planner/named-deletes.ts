@@ -22,23 +22,24 @@ export const named = memoize(({ id, bytes }: RowSet): Named => {
   return made;
 });
 
-/** A scan of more asks for many at once, which costs it little. */
-const MAX_OFFERING_SPLITS = 256;
+/** A scan of more asks for many at once, which costs it little. Their recent rows would make its fragment long. */
+export const MAX_BRIEF_SPLITS = 256;
 const MAX_OFFERED = 4;
 
 const offeredTo = memoize((_: LiveBackend) => new WeakSet<RowSet>());
 
-/** A few that the BE has not been offered before. Under upserts, asking for them would cost a lookup many times its own work. */
+/** A few that the BE has not been offered before. Asking for them would cost a lookup many times its own work. */
 export function newDeletes(sources: readonly TableSource[], backend: LiveBackend): OfferedDeletes[] {
   const offers: OfferedDeletes[] = [];
   const offered = offeredTo(backend);
   for (const source of sources) {
     const set = splitsOf(source);
-    if (set.count > MAX_OFFERING_SPLITS) continue;
+    if (set.count > MAX_BRIEF_SPLITS) continue;
     for (const { deleted } of set.splits) {
-      if (!deleted || offers.length === MAX_OFFERED || offered.has(deleted)) continue;
-      offered.add(deleted);
-      offers.push({ id: deleted.id, rows: deleted.bytes });
+      const base = deleted?.parts.base;
+      if (!base?.count || offers.length === MAX_OFFERED || offered.has(base)) continue;
+      offered.add(base);
+      offers.push({ id: base.id, rows: base.bytes });
     }
   }
   return offers;

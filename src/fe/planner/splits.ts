@@ -13,8 +13,9 @@ export interface Split extends RowGroup {
   file: DataFile;
   rowGroup: number;
   bucket: number;
-  /** Its file with no other split. Among many BEs most splits travel so, and making these was half of planning. */
-  alone: DataObject | undefined;
+  /** Its file with no other split, in two forms. Among many BEs most splits travel so, and making these was half of planning. */
+  brief: DataObject | undefined;
+  full: DataObject | undefined;
 }
 
 /** Past this many splits, merging their bounds for each query would cost more than tighter bounds gain. */
@@ -179,7 +180,8 @@ function splitsOfFile(file: DataFile): Split[] {
     file,
     rowGroup,
     bucket: bucketOf(fileHash, rowGroup),
-    alone: undefined,
+    brief: undefined,
+    full: undefined,
   }));
   return splits.filter((split) => !split.deleted || liveRows(split) > 0);
 }

@@ -4,10 +4,10 @@ import { storedAs, type Type, toLiteral, type Value } from '../../common/types.t
 import type { Literal } from '../../generated/plan.ts';
 import type { DataObject, TableColumn } from '../../generated/table.ts';
 import type { Scalar } from '../sql/relation.ts';
-import type { RowIds } from '../sql/row-ids.ts';
+import { RowSet } from '../sql/row-set.ts';
 import type { DataFile, SourceColumn, TableSource } from '../sql/table-source.ts';
 import { valueFromText } from '../sql/typing/text-value.ts';
-import { named } from './named-deletes.ts';
+import { MAX_BRIEF_SPLITS, named } from './named-deletes.ts';
 import { expressionsOver } from './nodes/expression.ts';
 import { type Split, splitsOf } from './splits.ts';
 
@@ -46,35 +46,52 @@ export function tableColumn(source: TableSource, position: number, isBounded = t
   return { fieldId, name, type, bounds, missing: missing === undefined ? undefined : toLiteral(missing), iceberg };
 }
 
-function dataObject(
-  { key, sizeBytes, version, cacheUntilMs = 0, constants }: DataFile,
-  splits: readonly Split[],
-): DataObject {
-  const rowGroups = splits.map((split) => split.rowGroup);
-  const rowCounts = splits.map((split) => split.rowCount);
-  const hasDeletes = splits.some((split) => split.deleted);
-  const deletes = hasDeletes ? splits.map(({ deleted }) => (deleted ? named(deleted).id : '')) : [];
-  return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts, deletes, firstGroup: 0, constants };
+/** How an object gives its deleted rows: all by an id, the recent ones by their positions, or not at all. */
+type Form = 'full' | 'brief' | 'bare';
+
+function deletesOf(splits: readonly Split[], form: Form): Pick<DataObject, 'deletes' | 'recentDeletes'> {
+  if (form === 'bare' || !splits.some((split) => split.deleted)) return { deletes: [], recentDeletes: [] };
+  const sets = splits.map(({ deleted = RowSet.EMPTY }) => deleted);
+  const idOf = (set: RowSet): string => (set.count > 0 ? named(set).id : '');
+  if (form === 'full') return { deletes: sets.map(idOf), recentDeletes: [] };
+  const bytesOf = ({ buffer, byteOffset, byteLength }: Uint32Array): Buffer =>
+    Buffer.from(buffer, byteOffset, byteLength);
+  return {
+    deletes: sets.map(({ parts }) => idOf(parts.base)),
+    recentDeletes: sets.map(({ parts }) => bytesOf(parts.recent.positions())),
+  };
 }
 
-const wholeFiles = new WeakMap<DataFile, DataObject>();
+function dataObject(splits: readonly Split[], form: Form, firstGroup = 0): DataObject {
+  const { key, sizeBytes, version, cacheUntilMs = 0, constants } = (splits[0] as Split).file;
+  const rowGroups = splits.map((split) => split.rowGroup);
+  const rowCounts = splits.map((split) => split.rowCount);
+  const { deletes, recentDeletes } = deletesOf(splits, form);
+  return { key, sizeBytes, version, cacheUntilMs, rowGroups, rowCounts, deletes, firstGroup, constants, recentDeletes };
+}
+
+const wholeFiles = { full: new WeakMap<DataFile, DataObject>(), brief: new WeakMap<DataFile, DataObject>() };
 
 /** A file's `splits` are side by side. The objects may be shared, and kept by BEs, so they must not be changed. */
-export function dataObjects(splits: readonly Split[], rowIds?: RowIds): DataObject[] {
+export function dataObjects(
+  splits: readonly Split[],
+  { rowIds, keepsDeleted }: Pick<TableSource, 'rowIds' | 'keepsDeleted'> = {},
+): DataObject[] {
+  const form = splits.length <= MAX_BRIEF_SPLITS ? 'brief' : 'full';
   const objects: DataObject[] = [];
   for (let start = 0, end = 1; start < splits.length; start = end++) {
     const first = splits[start] as Split;
     while (splits[end]?.file === first.file) end++;
     if (rowIds) {
-      objects.push({ ...dataObject(first.file, splits.slice(start, end)), firstGroup: rowIds.numberOf(first.file) });
+      objects.push(dataObject(splits.slice(start, end), keepsDeleted ? 'bare' : form, rowIds.numberOf(first.file)));
     } else if (end - start > 1) {
       const isWhole = end - start === first.file.rowGroups.length && first.rowGroup === 0;
-      const object = (isWhole && wholeFiles.get(first.file)) || dataObject(first.file, splits.slice(start, end));
-      if (isWhole) wholeFiles.set(first.file, object);
+      const object = (isWhole && wholeFiles[form].get(first.file)) || dataObject(splits.slice(start, end), form);
+      if (isWhole) wholeFiles[form].set(first.file, object);
       objects.push(object);
     } else {
-      first.alone ??= dataObject(first.file, [first]);
-      objects.push(first.alone);
+      first[form] ??= dataObject([first], form);
+      objects.push(first[form]);
     }
   }
   return objects;

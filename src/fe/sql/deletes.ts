@@ -42,7 +42,7 @@ export function allRowsOf({ rowGroups }: Pick<DataFile, 'rowGroups'>): FileRows 
 export function withDeletes(file: DataFile, rows: FileRows, deltas = 1): DataFile {
   const rowGroups = file.rowGroups.map((group, rowGroup) => {
     const more = rows[rowGroup];
-    return more?.count ? { ...group, deleted: group.deleted?.union(more) ?? more } : group;
+    return more?.count ? { ...group, deleted: (group.deleted ?? RowSet.EMPTY).grownBy(more) } : group;
   });
   return { ...file, rowGroups, deltas: (file.deltas ?? 0) + deltas };
 }

@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import { firstNot } from '../../common/bisect.ts';
 
 const WORD_BYTES = 4;
+/** These travel with each fragment, and the rest only when they change. */
+const MAX_RECENT = 128;
 
 function bitCount(word: number): number {
   const pairs = word - ((word >>> 1) & 0x55555555);
@@ -19,6 +21,12 @@ function setBitsOf(bitmap: Uint32Array, count: number): Uint32Array {
   return positions;
 }
 
+/** Two sets with no position in common. */
+interface Parts {
+  base: RowSet;
+  recent: RowSet;
+}
+
 /**
  * Positions within one row group. Immutable. Its bytes are little-endian 32-bit words: the count, and then either that
  * many positions in order or, if it is shorter, a bitmap. native/column/row_set.h has the same form.
@@ -26,12 +34,14 @@ function setBitsOf(bitmap: Uint32Array, count: number): Uint32Array {
 export class RowSet {
   static readonly EMPTY = new RowSet(Uint32Array.of(0));
   readonly count: number;
-  readonly #words: Uint32Array;
+  #joined: Uint32Array | undefined;
+  readonly #parts: Parts | undefined;
   #id: string | undefined;
 
-  private constructor(words: Uint32Array) {
-    this.#words = words;
-    this.count = words[0] as number;
+  private constructor(given: Uint32Array | Parts) {
+    if (given instanceof Uint32Array) this.#joined = given;
+    else this.#parts = given;
+    this.count = given instanceof Uint32Array ? (given[0] as number) : given.base.count + given.recent.count;
   }
 
   static fromBytes(bytes: Uint8Array): RowSet {
@@ -77,7 +87,25 @@ export class RowSet {
     return this.#id;
   }
 
+  /** What it had before its last few positions came, and those. Versions of a set that grows slowly share their base. */
+  get parts(): Parts {
+    return this.#parts ?? { base: this, recent: RowSet.EMPTY };
+  }
+
+  /** As `union`, but a few more positions cost only as much as they are many. */
+  grownBy(more: RowSet): RowSet {
+    if (more.count > MAX_RECENT) return this.union(more);
+    const { base, recent } = this.parts;
+    const added = more.minus(this);
+    if (added.count === 0) return this;
+    const isFull = recent.count + added.count > MAX_RECENT;
+    return new RowSet(
+      isFull ? { base: new RowSet(this.#words), recent: added } : { base, recent: recent.union(added) },
+    );
+  }
+
   has(position: number): boolean {
+    if (this.#parts) return this.#parts.recent.has(position) || this.#parts.base.has(position);
     const words = this.#words;
     if (!this.#isList) return (((words[1 + (position >>> 5)] ?? 0) >>> (position & 31)) & 1) === 1;
     return words[firstNot(1, words.length, (at) => (words[at] as number) < position)] === position;
@@ -109,7 +137,10 @@ export class RowSet {
   }
 
   minus(other: RowSet): RowSet {
-    if (this.#isList) return RowSet.#ofSorted(this.positions().filter((position) => !other.has(position)));
+    if (this.#isList) {
+      const isKept = (position: number): boolean => !other.has(position);
+      return this.positions().every(isKept) ? this : RowSet.#ofSorted(this.positions().filter(isKept));
+    }
     const bitmap = this.#bitmap(this.#span);
     let { count } = this;
     other.#forEachWord((index, bits) => {
@@ -118,6 +149,11 @@ export class RowSet {
       bitmap[index] = (bitmap[index] as number) & ~bits;
     });
     return RowSet.#ofBitmap(bitmap, count);
+  }
+
+  get #words(): Uint32Array {
+    this.#joined ??= this.parts.base.union(this.parts.recent).#words;
+    return this.#joined;
   }
 
   get #isList(): boolean {

@@ -15,6 +15,8 @@ export interface TableSource {
   pinnedTo?: string;
   /** Set along with the column ROW_ID. */
   rowIds?: RowIds;
+  /** With `rowIds`: its scans give deleted rows too, which spares a BE their vectors. */
+  keepsDeleted?: boolean;
   /** Told after binding which columns a scan reads. It does in turns what planning would do for them in one long step. */
   prepare?(positions: readonly number[]): Promise<void>;
   /** Set if any file `isUnopened`. Copies of the source share it, and planning reads its files and not those above. */

@@ -1,4 +1,5 @@
 /** The steps from which the plans that merge by key are put together. */
+import { type Deletion, stillLive } from '../../catalog/change.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import { keyColumnsOf } from '../../catalog/table-key.ts';
 import { memoize } from '../../planner/memoize.ts';
@@ -73,6 +74,8 @@ export class KeyPlan {
   readonly ids = new ColumnIds(0);
   readonly rowIds = new RowIds();
   readonly #nullable: boolean[];
+  /** By key: the files whose deleted rows it reads too. */
+  readonly #unmasked = new Map<string, DataFile>();
 
   constructor(table: Table, staged: readonly DataFile[]) {
     this.table = table;
@@ -80,15 +83,26 @@ export class KeyPlan {
     this.#nullable = this.keys.map((key) => hasNulls(staged, key));
   }
 
-  /** Gives the key, these columns and the ROW. */
-  scan(splits: SplitSet, others: readonly TableColumn[] = []): Rows {
+  /** Gives the key, these columns and the ROW. What is found with `keepsDeleted` must go through `onlyLive`. */
+  scan(splits: SplitSet, others: readonly TableColumn[] = [], keepsDeleted = false): Rows {
     const fields = [...this.keys, ...others];
     const name = `${this.table.database}.${this.table.name}`;
     const files = [...new Set(splits.splits.map(({ file }) => file))];
-    const source = tableReference(withRowIds({ name, columns: fields, files }, this.rowIds), () => splits);
+    if (keepsDeleted) for (const file of files) this.#unmasked.set(file.key, file);
+    const source = tableReference(
+      withRowIds({ name, columns: fields, files, keepsDeleted }, this.rowIds),
+      () => splits,
+    );
     const columns = source.columns.map((column) => this.ids.column(column.name, column.type));
     const root: Relation = { kind: 'scan', source, columns, positions: columns.map((_, index) => index) };
     return new Rows(root, new Map(columns.map((column, at) => [(fields[at] ?? ROW).fieldId, columnRef(column)])));
+  }
+
+  onlyLive(deletions: readonly Deletion[]): Deletion[] {
+    return deletions.flatMap((deletion) => {
+      const file = this.#unmasked.get(deletion.key);
+      return file ? stillLive(deletion, file) : deletion;
+    });
   }
 
   /** The rows whose key `others` have, or with `anti` lack. One of the two must have only keys of the load. */

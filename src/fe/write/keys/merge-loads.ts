@@ -1,6 +1,13 @@
 /** Turns the loads that a change holds into files and deletes, and keeps those right while others commit. */
 
-import { type Change, ConflictError, type Deletion, RepartitionedError, type Upsert } from '../../catalog/change.ts';
+import {
+  type Change,
+  ConflictError,
+  type Deletion,
+  RepartitionedError,
+  stillLive,
+  type Upsert,
+} from '../../catalog/change.ts';
 import { isRegular } from '../../catalog/partitions/layout.ts';
 import { place } from '../../catalog/partitions/placement.ts';
 import { isRepartitioned } from '../../catalog/partitions/scheme.ts';
@@ -11,8 +18,7 @@ import { sequenceOf } from '../../catalog/table-key.ts';
 import { isWidenedSince } from '../../catalog/widening.ts';
 import { memoize } from '../../planner/memoize.ts';
 import { splitsOf } from '../../planner/splits.ts';
-import { countOf, groupsOf } from '../../sql/deletes.ts';
-import { RowSet } from '../../sql/row-set.ts';
+import { countOf } from '../../sql/deletes.ts';
 import type { DataFile } from '../../sql/table-source.ts';
 import type { Execution } from '../../state/session/execution.ts';
 import { type Basis, type Others, type Runners, UpsertRun } from './upsert-run.ts';
@@ -60,11 +66,7 @@ function basisOf(deleted: readonly Deletion[], snapshot: Snapshot, isNew: Wanted
   const files = filesNamed(snapshot, deleted);
   const left = deleted.flatMap((deletion) => {
     const file = files.get(deletion.key);
-    if (!file || isNew(file)) return [];
-    const groups = groupsOf(deletion.rowGroups)
-      .map(([group, rows]) => [group, rows.minus(file.rowGroups[group]?.deleted ?? RowSet.EMPTY)] as const)
-      .filter(([, rows]) => rows.count > 0);
-    return groups.length > 0 ? [{ ...deletion, rowGroups: Object.fromEntries(groups) }] : [];
+    return file && !isNew(file) ? stillLive(deletion, file) : [];
   });
   const count = (all: readonly Deletion[]): number => all.reduce((sum, { rowGroups }) => sum + countOf(rowGroups), 0);
   return { left, files, hasLostRows: count(left) < count(deleted) };

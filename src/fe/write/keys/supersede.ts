@@ -48,7 +48,8 @@ export function superseded(plan: KeyPlan, contest: Contest): Rows | undefined {
       ? [
           plan.union(
             [...plan.keys, ...ranks, ROW],
-            others.map((part) => plan.scan(part, ranks)),
+            // With no rank an old row loses whatever it is, so one that is deleted already can be left out afterwards.
+            others.map((part) => plan.scan(part, ranks, !rank)),
           ),
         ]
       : [];

@@ -27,8 +27,8 @@ import { superseded } from './supersede.ts';
 /** A load with few keys between wide bounds has them listed, which costs about as much as scanning a few row groups. */
 const MAX_LISTED_KEYS = 8192;
 const MIN_SPLITS_TO_LIST_KEYS = 16;
-/** With more, nearly every row group holds one. */
-const MAX_LISTED_KEYS_PER_SPLIT = 16;
+/** With more, nearly every row group holds one, unless they lie close together. That is worth a try only among many. */
+const listedKeysPerSplit = (splits: number): number => (splits < 256 ? 2 : 16);
 
 export interface Runners {
   writer: RowWriter;
@@ -148,7 +148,7 @@ export class UpsertRun {
     const isWorthListing =
       Math.min(splits, rowCount / 2 ** 16) >= MIN_SPLITS_TO_LIST_KEYS &&
       keyCount > 1 &&
-      keyCount <= Math.min(MAX_LISTED_KEYS, splits * MAX_LISTED_KEYS_PER_SPLIT);
+      keyCount <= Math.min(MAX_LISTED_KEYS, splits * listedKeysPerSplit(splits));
     return isWorthListing ? narrowed(near, nearKeys(this.#keys, await this.#listKeys())) : near;
   }
 
@@ -176,7 +176,7 @@ export class UpsertRun {
     if (!rows) return [];
     const deletes = { rowIds: plan.rowIds, rowId: rows.get(ROW) };
     const found = { root: rows.root, nextColumnId: plan.ids.next, deletes };
-    return (await this.#runners.writer.deleteRows(this.#table, found, this.#execution)).deleted;
+    return plan.onlyLive((await this.#runners.writer.deleteRows(this.#table, found, this.#execution)).deleted);
   }
 
   async #supersedeAgain(added: readonly DataFile[], near: Near): Promise<UpsertResult> {
