@@ -6,7 +6,7 @@ import { waitFor } from '../../test/support/wait.ts';
 import { figure, hardware, markdownTable, progress, watchStolenTime } from '../support/report.ts';
 import { percentile } from '../support/statistics.ts';
 import { CREATE_SEED, createEvents } from './data.ts';
-import { ACCOUNT_ROWS, LOOKUPS_PER_SECOND, LookupClient } from './lookups.ts';
+import { ACCOUNT_ROWS, LOOKUPS_PER_SECOND, lookUp, timeLookups } from './lookups.ts';
 import { NEIGHBOURS, type Neighbour, prepareNeighbours } from './neighbours.ts';
 import { Rig } from './rig.ts';
 
@@ -59,7 +59,7 @@ async function speedOf(rig: Rig, { isFlood }: Neighbour, during: () => Promise<n
   return ((await done()) - before - (isFlood ? lookups : 0)) / ((performance.now() - startMs) / 1000);
 }
 
-async function beside(rig: Rig, service: LookupClient, neighbour: Neighbour): Promise<Map<Setting, Run>> {
+async function beside(rig: Rig, neighbour: Neighbour): Promise<Map<Setting, Run>> {
   const runs = new Map<Setting, Run>();
   await apply(rig, 'equal');
   const stop = await neighbour.start(rig, 'batch');
@@ -70,12 +70,12 @@ async function beside(rig: Rig, service: LookupClient, neighbour: Neighbour): Pr
     // Groups of equal weight share the cores equally, so only the event loops owe them prompt service.
     for (const setting of ALL_SETTINGS.filter((each) => each !== 'equal' || neighbour.isFlood)) {
       await apply(rig, setting);
-      await service.measure(0.2);
+      await timeLookups(rig, 'service', 0.2);
       let latencies: number[] = [];
       const speed = await speedOf(rig, neighbour, async () => {
         // Scraping the metrics is a long step of its own.
         await sleep(20);
-        latencies = await service.measure(options.seconds);
+        latencies = await timeLookups(rig, 'service', options.seconds);
         return latencies.length;
       });
       runs.set(setting, { latencies, keeps: speed / alone });
@@ -114,8 +114,7 @@ try {
     'CREATE RESOURCE GROUP batch',
     'SET GLOBAL disable_auto_compaction = false',
   ]);
-  const service = await LookupClient.connect(rig, 'service');
-  for (let count = 0; count < WARMING_LOOKUPS; count++) await service.lookUp();
+  await lookUp(rig, 'service', WARMING_LOOKUPS, 0);
 
   const stolen = watchStolenTime();
   const alone: Record<Setting, number[]> = { equal: [], weights: [], exclusive: [] };
@@ -123,14 +122,14 @@ try {
   const measureAlone = async (): Promise<void> => {
     for (const setting of ALL_SETTINGS) {
       await apply(rig, setting);
-      await service.measure(0.2);
-      alone[setting].push(...(await service.measure(options.seconds * 0.7)));
+      await timeLookups(rig, 'service', 0.2);
+      alone[setting].push(...(await timeLookups(rig, 'service', options.seconds * 0.7)));
       progress(`Alone, ${SETTINGS[setting].title}: ${describe(alone[setting])}`);
     }
   };
   await measureAlone();
   const results = new Map<string, Map<Setting, Run>>();
-  for (const name of chosen) results.set(name, await beside(rig, service, NEIGHBOURS[name] as Neighbour));
+  for (const name of chosen) results.set(name, await beside(rig, NEIGHBOURS[name] as Neighbour));
   await measureAlone();
 
   const samples = `${Math.ceil(options.seconds * LOOKUPS_PER_SECOND)} lookups for each figure, none left out`;

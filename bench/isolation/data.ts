@@ -17,8 +17,6 @@ export function createEvents(table: string, rows: number): string[] {
   ];
 }
 
-export const amountOf = (id: number): number => (id * 48_271) % 9973;
-
 export const SHORT_QUERY =
   'SELECT region, COUNT(*), SUM(amount) FROM recent WHERE amount > 1000 GROUP BY region ORDER BY 3 DESC LIMIT 5';
 

@@ -1,7 +1,6 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { runSysbench } from '../support/sysbench.ts';
 import type { Server } from './servers.ts';
 
 const SCRIPT = fileURLToPath(new URL('queries.lua', import.meta.url));
@@ -35,12 +34,8 @@ export function cpuMicrosOf(pid: number): number {
 /** It fails if any query does. */
 export async function sysbench(server: Server, traffic: Traffic, seconds: number): Promise<Sample> {
   const flags = {
-    'mysql-host': '127.0.0.1',
-    'mysql-port': server.port,
     'mysql-user': traffic.user ?? 'root',
-    'mysql-password': server.password,
     'mysql-db': 'serving',
-    'mysql-ignore-errors': 0,
     'db-ps-mode': traffic.isPrepared ? 'auto' : 'disable',
     threads: traffic.connections,
     time: seconds,
@@ -50,8 +45,7 @@ export async function sysbench(server: Server, traffic: Traffic, seconds: number
     sql: traffic.sql,
   };
   const before = server.pids.map(cpuMicrosOf);
-  const options = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-  const { stdout } = await promisify(execFile)('sysbench', [SCRIPT, ...options, 'run']);
+  const stdout = await runSysbench(SCRIPT, server, flags);
   const read = (label: string): number => Number(new RegExp(`${label}:\\s+([\\d.]+)`).exec(stdout)?.[1]);
   const count = read('total number of events');
   return {

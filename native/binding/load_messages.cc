@@ -113,6 +113,7 @@ load::SinkSpec ToSinkSpec(Napi::Value sink) {
           .partition_ranges = ToVector(Field(sink, "partitionRanges"), ToPartitionRange),
           .part_starts = ToVector(Field(sink, "partStarts"), ToUint64),
           .cached_columns = ToVector(Field(sink, "cachedColumns"), ToUint32),
+          .filtered_columns = ToVector(Field(sink, "filteredColumns"), ToUint32),
           .moved_column = ToOptional(Field(sink, "movedColumn"), ToUint32),
           .id_column = ToOptional(Field(sink, "idColumn"), ToUint32),
           .max_partitions = ToUint32(Field(sink, "maxPartitions"))};
@@ -176,6 +177,7 @@ Napi::Value RowGroupsToJs(Napi::Env env, const std::vector<parquet::RowGroupStat
       column.Set("max", LiteralToJs(env, stats.max));
       column.Set("nullCount", stats.null_count);
       column.Set("sketch", stats.sketch);
+      column.Set("filter", Napi::Buffer<uint32_t>::Copy(env, stats.filter.data(), stats.filter.size()));
       columns.Set(columns.Length(), column);
     }
     auto message = Napi::Object::New(env);

@@ -1,15 +1,20 @@
 #include "load/parquet_file.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "common/error.h"
 #include "common/limits.h"
+#include "load/key_filter.h"
 #include "load/load_limits.h"
 #include "load/staged_file.h"
 
 namespace bulkhead::load {
 namespace {
+
+// Compaction leaves larger files, and sees to it that few of them overlap.
+constexpr size_t kMostFilteredRows = size_t{2} * kBlockRows;
 
 // Rows between two checkpoints.
 constexpr size_t kStepRows = size_t{8} * kBatchRows;
@@ -99,6 +104,7 @@ LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const
   parquet::FileWriter writer(std::move(columns), write, options.crc32, context);
 
   LocalFile file{.is_small_write = is_small_write};
+  std::map<std::pair<uint32_t, uint32_t>, std::vector<uint32_t>> filters;
   const size_t group_rows = RowsPerGroup(run, rows.size());
   for (uint32_t group = 0; group * group_rows < rows.size(); ++group) {
     const size_t count = std::min(group_rows, rows.size() - group * group_rows);
@@ -108,10 +114,15 @@ LocalFile WriteParquetFile(const Run& run, std::span<const uint32_t> rows, const
       if (options.cache && (is_small_write || std::ranges::count(spec.cached_columns, column) > 0)) {
         file.chunks.push_back({group, column, ChunkOf(run.type(column), values, count, options.cache, context)});
       }
+      if (rows.size() <= kMostFilteredRows && std::ranges::count(spec.filtered_columns, column) > 0) {
+        filters[{group, column}] = KeyFilterOf(run.type(column), values, count, options.crc32, context);
+      }
       return values;
     });
   }
   file.summary = writer.Finish();
+  for (auto& [place, words] : filters)
+    file.summary.row_groups[place.first].columns[place.second].filter = std::move(words);
   staged.MoveTo(file.path, file.contents);
   if (spec.moved_column) file.row_map = RowMapOf(run, spec.columns.size(), rows, options.crc32, context);
   return file;

@@ -61,6 +61,7 @@ struct SinkSpec {
   std::vector<PartitionRange> partition_ranges;
   std::vector<uint64_t> part_starts;
   std::vector<uint32_t> cached_columns;
+  std::vector<uint32_t> filtered_columns;
   std::optional<uint32_t> moved_column;
   std::optional<uint32_t> id_column;
   uint32_t max_partitions = 0;

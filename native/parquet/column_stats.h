@@ -18,6 +18,7 @@ struct ColumnStats {
   std::string sketch;
   // False if a bound is a shortened string.
   bool is_exact = true;
+  std::vector<uint32_t> filter = {};
 };
 
 struct RowGroupStats {

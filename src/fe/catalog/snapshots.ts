@@ -1,4 +1,5 @@
 /** A table at one version. The next is made from what changed, and its other files keep their objects. */
+
 import { type Selectable, sql } from 'kysely';
 import { groupBy, slices } from '../../common/lists.ts';
 import { inTurns } from '../../common/take-turns.ts';
@@ -6,6 +7,7 @@ import { allRowsOf, type FileRows, liveRowsOf, unite, withDeletes, withoutDelete
 import type { DataFile, TableSource } from '../sql/table-source.ts';
 import type { Catalog, CatalogTransaction } from './catalog.ts';
 import { type Change, ConflictError, decodeDeletes, type FileRef, rangesOf, settled } from './change.ts';
+import { attachKeyFilters } from './key-filters.ts';
 import type { Layout } from './partitions/layout.ts';
 import { Shelves } from './partitions/shelves.ts';
 import { loadLayout, loadLayoutAt } from './partitions/store.ts';
@@ -133,6 +135,7 @@ function toDataFile(table: Table, row: FileRow): DataFile {
     edition: row.edition,
     holdsTombstones: row.holds_tombstones === 1,
   };
+  attachKeyFilters(file);
   return withPresentTypes(file, table.columns);
 }
 

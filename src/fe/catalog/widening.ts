@@ -39,7 +39,7 @@ export function widenedValue(value: Value, from: Type, to: Type): Value {
   return castLiteral({ type: from, value }, to) as Value;
 }
 
-function widenedStats(stats: ColumnStats, from: Type, to: Type): ColumnStats {
+function widenedStats({ mayHold: _, ...stats }: ColumnStats, from: Type, to: Type): ColumnStats {
   if (to.kind === 'STRING') return { ...stats, min: null, max: null };
   const convert = (bound: Value, side: number): Value => {
     if (typeof bound !== 'number') return widenedValue(bound, from, to);

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { firstNot } from '../../common/bisect.ts';
 
 const WORD_BYTES = 4;
 /** These travel with each fragment, and the rest only when they change. */
@@ -108,7 +107,12 @@ export class RowSet {
     if (this.#parts) return this.#parts.recent.has(position) || this.#parts.base.has(position);
     const words = this.#words;
     if (!this.#isList) return (((words[1 + (position >>> 5)] ?? 0) >>> (position & 31)) & 1) === 1;
-    return words[firstNot(1, words.length, (at) => (words[at] as number) < position)] === position;
+    // A commit asks this several times for each row, so it does without a callback.
+    let low = 1;
+    for (let span = this.count; span > 1; span -= span >>> 1) {
+      if ((words[low + (span >>> 1)] as number) <= position) low += span >>> 1;
+    }
+    return words[low] === position;
   }
 
   /** In order. They must not be changed. */

@@ -2,6 +2,7 @@ import { KeyedTurns } from '../../common/keyed-turns.ts';
 import { groupBy } from '../../common/lists.ts';
 import { OutdatedError } from '../catalog/apply-change.ts';
 import { type Change, settled } from '../catalog/change.ts';
+import { forgetKeyFilters } from '../catalog/key-filters.ts';
 import type { Table } from '../catalog/table.ts';
 import type { CommitOptions } from '../catalog/table-files.ts';
 import type { Admission } from '../state/admission/admission.ts';
@@ -87,6 +88,7 @@ export class Committer {
         alongside,
       });
       for (const change of current) this.#noteWrite(change, execution);
+      forgetKeyFilters(current.flatMap(({ removed = [] }) => removed));
       return versions;
     };
     const read = changes.filter(readsTable).map(({ table }) => table);

@@ -4,6 +4,7 @@ import { descendantsOf, fromLiteral, storedAs, toLiteral } from '../../common/ty
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { TableSink, type WriteProgress, type WrittenFile } from '../../generated/load.ts';
 import type { Deletion, UpsertRules } from '../catalog/change.ts';
+import { type KeyFilter, rememberKeyFilters } from '../catalog/key-filters.ts';
 import type { Layout } from '../catalog/partitions/layout.ts';
 import { holdsJson, type Table, type TableColumn } from '../catalog/table.ts';
 import { keyColumnsOf } from '../catalog/table-key.ts';
@@ -32,6 +33,9 @@ import { PartitionTarget } from './partition-target.ts';
 import { deletionsOf, extrasOf, type RowDeletes, sinkDeletes } from './row-deletes.ts';
 import { requireMergedColumns, requireSafeMerge, withholdFigures } from './row-policy.ts';
 import type { Writes } from './writes.ts';
+
+/** The last of a key's, which tell rows apart best. */
+const MAX_FILTERED_COLUMNS = 3;
 
 /** Rows on their way to a table. The scalars read the output of `root`. */
 export interface RowsToWrite extends Pick<BoundQuery, 'root' | 'nextColumnId'> {
@@ -131,6 +135,15 @@ function toDataFile(table: Table, { key, sizeBytes, rowGroups }: WrittenFile): D
   return { key, sizeBytes, version: '', edition: table.edition, rowGroups: rowGroups.map(toRowGroup) };
 }
 
+function keyFiltersOf({ columns: all }: Table, { rowGroups }: WrittenFile): KeyFilter[] {
+  return rowGroups.flatMap(({ columns }, rowGroup) =>
+    columns.flatMap(({ filter }, index) => {
+      const { fieldId } = all[index] as TableColumn;
+      return filter.length > 0 ? { rowGroup, fieldId, words: new Int32Array(new Uint8Array(filter).buffer) } : [];
+    }),
+  );
+}
+
 /** Zero unless it is an INSERT of constants. */
 function rowsOfValues({ sources }: QueryPlan): number {
   return rowCountOf(sources.flatMap(({ external, files }) => (external?.text?.values ? files : [])));
@@ -214,6 +227,7 @@ export class RowWriter {
           const files = progress.file
             ? [{ ...toDataFile(table, progress.file), ...target.partitionOf(progress.file) }]
             : [];
+          if (progress.file) rememberKeyFilters(progress.file.key, keyFiltersOf(table, progress.file));
           if (progress.file?.contents) {
             const computeGroupId = chooseComputeGroup(this.#uses.cluster, execution).id;
             execution.inline?.files.set(progress.file.key, { contents: progress.file.contents, computeGroupId });
@@ -304,6 +318,9 @@ export class RowWriter {
       })),
       sortColumns: table.keyColumns.map(positionOf),
       cachedColumns: table.columns.flatMap((column, position) => (rows.cached?.includes(column) ? position : [])),
+      filteredColumns: keyColumnsOf(table)
+        .slice(-MAX_FILTERED_COLUMNS)
+        .map(({ name }) => positionOf(name)),
       idColumn: numbered && table.columns.indexOf(numbered),
       selectedColumn: extra(rows.selected),
       originColumn: extra(rows.origin),

@@ -4,7 +4,7 @@
 export const BUCKET_COUNT = 8192;
 
 /** Spreads each input bit over the whole word: MurmurHash3's finaliser. */
-function mix(value: number): number {
+export function mix(value: number): number {
   let bits = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
   return bits ^ (bits >>> 16);
