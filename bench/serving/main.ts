@@ -22,8 +22,8 @@ const { values: options } = parseArgs({
 const ROWS = Math.round(10_000_000 * Number(options.scale));
 const [RUNS, SECONDS] = [Number(options.runs), Number(options.seconds)];
 const UPSERTS = { rowsPerSecond: 10_000, rowsPerStatement: 1000 };
-/** V8 needs some thousands of queries to compile their path. */
-const WARM_UP_SECONDS = 5;
+/** V8 compiles the queries' path on what CPU time they leave, and again once the query history has first been written. */
+const WARM_UP_SECONDS = { first: 15, unusual: 8, other: 1 };
 const CHECKED_ANSWERS = 20;
 
 interface Case extends Traffic {
@@ -89,11 +89,8 @@ async function sample(server: Server, traffic: Case, seconds: number): Promise<S
 /** A row of the report for each server. They take turns, so that noise falls on both. */
 async function measure(servers: Server[], traffic: Case, isFirst: boolean): Promise<string[][]> {
   await checkAnswers(servers, traffic);
-  await sample(
-    servers[0] as Server,
-    traffic,
-    isFirst || traffic.isUpserted || traffic.connections === 1 ? WARM_UP_SECONDS : 1,
-  );
+  const isUnusual = traffic.isUpserted || traffic.connections === 1;
+  await sample(servers[0] as Server, traffic, WARM_UP_SECONDS[isFirst ? 'first' : isUnusual ? 'unusual' : 'other']);
   // Long enough to take in a compaction.
   const seconds = traffic.isUpserted ? 5 * SECONDS : SECONDS;
   const samples = servers.map((): Awaited<ReturnType<typeof sample>>[] => []);

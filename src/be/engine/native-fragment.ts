@@ -85,7 +85,7 @@ export const fragmentFunctions = (): FragmentFunctions => addon();
 
 export function countRows({ objects }: TableInput): number {
   let rows = 0;
-  for (const { rowCounts } of objects) for (const count of rowCounts) rows += count;
+  for (const { rowCounts } of objects) rows = rowCounts.reduce((sum, count) => sum + count, rows);
   return rows;
 }
 

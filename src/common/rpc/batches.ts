@@ -44,12 +44,15 @@ export type Item = readonly Uint8Array[];
  */
 export class Batches {
   readonly #call: Writable;
+  readonly #isAlone: () => boolean;
   readonly #urgent: Item[] = [];
   readonly #ordinary: Item[] = [];
   #isBusy = false;
 
-  constructor(call: Writable) {
+  /** `isAlone` says that no other item is likely to come in this turn. */
+  constructor(call: Writable, isAlone: () => boolean) {
     this.#call = call;
+    this.#isAlone = isAlone;
   }
 
   /** An urgent item passes the others that wait. Long pieces are freed once they have been copied. */
@@ -61,7 +64,8 @@ export class Batches {
     }
     if (this.#isBusy) return;
     this.#isBusy = true;
-    setImmediate(this.#writeNext);
+    if (this.#isAlone()) this.#writeNext();
+    else setImmediate(this.#writeNext);
   }
 
   /** Hands all that waits to the call, which may then be ended. */

@@ -81,7 +81,7 @@ class ServedStream {
     this.#stream = stream;
     this.#run = run;
     this.#log = log;
-    this.#batches = new Batches(stream);
+    this.#batches = new Batches(stream, () => this.#calls.size === 1);
     stream.on('data', (bytes: Buffer) => this.#receive(bytes));
     stream.on('end', () => this.endWhenIdle());
     stream.once('cancelled', () => this.#cancelAll());

@@ -33,7 +33,7 @@ export class FragmentStream {
 
   constructor(stream: ClientDuplexStream<Buffer, FragmentAnswers>, address: string) {
     this.#stream = stream;
-    this.#batches = new Batches(stream);
+    this.#batches = new Batches(stream, () => this.isIdle);
     const receive = ({ answers }: FragmentAnswers): void => {
       for (const answer of answers) this.#receive(answer, address);
     };

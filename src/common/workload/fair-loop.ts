@@ -6,6 +6,8 @@ const SHARED_TURN_MS = 0.2;
 const LONE_TURN_MS = 1;
 /** A party that has had the loop to itself for this long starts its work without queueing. */
 const ALONE_MS = 30_000;
+/** So a flood of statements gets no more than one of them past the queue in this time. */
+const SPARSE_MS = 0.5;
 /** A query that is older than this is no longer waited for. */
 const YOUNG_MS = 10;
 /** The most of their time that parties spend waiting for the queries of those that outclass them. */
@@ -74,7 +76,7 @@ export class FairLoop {
       if (this.#latest) this.#sharedUntilMs = nowMs + ALONE_MS;
       this.#latest = party;
     }
-    if (this.#holder || nowMs < this.#sharedUntilMs) return this.#wait(party);
+    if (this.#holder || (nowMs < this.#sharedUntilMs && !this.#mayJump(party, nowMs))) return this.#wait(party);
     this.#start(party, nowMs);
     return undefined;
   }
@@ -106,6 +108,14 @@ export class FairLoop {
     for (const [party, atMs] of this.#lastQueryMs) if (nowMs - atMs > LATELY_MS) this.#lastQueryMs.delete(party);
   }
 
+  /** A party whose work comes seldom, and that would be served next, need not wait for the loop's other sockets. */
+  #mayJump(party: Party, nowMs: number): boolean {
+    const isSparse = nowMs - party.turnEndMs >= SPARSE_MS;
+    return (
+      isSparse && this.#roundEndMs === undefined && this.#queue.wouldBeNext(party) && !this.#passageAhead(party, nowMs)
+    );
+  }
+
   #turnMs(nowMs: number): number {
     return nowMs < this.#sharedUntilMs || this.#holder === BACKGROUND ? SHARED_TURN_MS : LONE_TURN_MS;
   }
@@ -130,6 +140,7 @@ export class FairLoop {
     const [party, nowMs] = [this.#holder as Party, this.#now()];
     this.#holder = undefined;
     party.loopMs += nowMs - this.#turnStartMs;
+    party.turnEndMs = nowMs;
     this.#queue.charge(party, nowMs - this.#turnStartMs);
     if (this.#roundEndMs === undefined) return;
     // Whoever has the loop to itself should not wait longer for that.

@@ -10,6 +10,7 @@ export class Party {
   threadMs = 0;
   /** How much of `loopMs` a BE has passed on to its scheduler. */
   chargedLoopMs = 0;
+  turnEndMs = Number.NEGATIVE_INFINITY;
 
   constructor(standing: Standing) {
     this.standing = standing;
@@ -44,6 +45,13 @@ export class FairQueue<Item> {
     const account = this.#accountOf(party);
     account.items.push(item);
     this.#waiting.add(account);
+  }
+
+  /** Whether an item of this party's would go before all that wait. */
+  wouldBeNext(party: Party): boolean {
+    const own = this.#accountOf(party);
+    for (const account of this.#waiting) if (account === own || account.spent < own.spent) return false;
+    return true;
   }
 
   /** Undefined if no party that `mayGo` is waiting. */

@@ -29,7 +29,8 @@ export class Connection {
   #session: Session | undefined;
   #busy = false;
   #draining = false;
-  #isListening = false;
+  /** Undefined while a command runs. */
+  #silentSinceMs: number | undefined;
   #silence: { timer: NodeJS.Timeout; limitMs: number } | undefined;
 
   constructor(services: Services, channel: PacketChannel, clientHost: string) {
@@ -106,7 +107,7 @@ export class Connection {
     const channel = this.#channel;
     this.#allowSilence(session.variables.get('wait_timeout') * 1000);
     const packet = await channel.read(MAX_PACKET_BYTES);
-    this.#isListening = false;
+    this.#silentSinceMs = undefined;
     const reader = new PayloadReader(packet);
     const command = reader.uint(1);
     if (command === Command.QUIT) return 'quit';
@@ -125,10 +126,15 @@ export class Connection {
 
   /** One timer serves all of its commands. */
   #allowSilence(limitMs: number): void {
-    this.#isListening = true;
-    if (this.#silence?.limitMs === limitMs) return void this.#silence.timer.refresh();
+    this.#silentSinceMs = performance.now();
+    if (this.#silence?.limitMs === limitMs) return;
     clearTimeout(this.#silence?.timer);
-    this.#silence = { timer: setTimeout(() => this.#isListening && this.disconnect(SILENT), limitMs), limitMs };
+    const check = (): void => {
+      const leftMs = limitMs - (this.#silentSinceMs === undefined ? 0 : performance.now() - this.#silentSinceMs);
+      if (leftMs <= 0) this.disconnect(SILENT);
+      else this.#silence = { timer: setTimeout(check, Math.ceil(leftMs)), limitMs };
+    };
+    this.#silence = { timer: setTimeout(check, limitMs), limitMs };
   }
 
   async #within<T>(timeoutMs: number, reading: Promise<T>): Promise<T> {

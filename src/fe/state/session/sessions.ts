@@ -91,7 +91,8 @@ export class Sessions {
     const timeout = propertyOf(directory.current, account.name, 'query_timeout');
     const variables = timeout ? globalVariables.current.with('query_timeout', timeout) : globalVariables.current;
     const session: Session = {
-      ...client,
+      id: client.id,
+      disconnect: client.disconnect,
       clientHost: plainAddress(client.clientHost),
       account: { id: account.id, name: account.name, host: account.host, passwordHash: account.passwordHash },
       openedAtMs: Date.now(),
@@ -101,6 +102,13 @@ export class Sessions {
       variables,
       userVariables: new Map(),
       cursors: new Set(),
+      // Given now, since V8 reads fields slowly from objects that came by them in different orders.
+      database: undefined,
+      computeGroup: undefined,
+      running: undefined,
+      transaction: undefined,
+      nextTransaction: undefined,
+      countsMatchedRows: undefined,
     };
     this.#sessions.set(session.id, session);
     return session;
