@@ -25,6 +25,19 @@ function prefixOf(scope: string, object: DataObject): string {
   return kept?.scope === scope ? kept.prefix : keyPrefix(scope, object);
 }
 
+function toStoredColumns(columns: TableInput['columns']): StoredTable['columns'] {
+  const { all, sources } = withSources(columns, keySuffix);
+  return all.map((column, at) => ({
+    type: column.type,
+    keySuffix: keySuffix(column),
+    isRowId: column.fieldId === ROW_ID_FIELD_ID,
+    derivation: column.derivation,
+    source: sources[at],
+  }));
+}
+
+const keptColumns = onceIfKept(toStoredColumns);
+
 function toStoredTable(table: ScannedTable | undefined): StoredTable {
   if (table === undefined)
     return {
@@ -35,8 +48,7 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
       deleteSuffixes: '',
       recentDeletes: NO_BYTES,
     };
-  const { objects } = table.input;
-  const { all, sources } = withSources(table.input.columns, keySuffix);
+  const { objects, columns } = table.input;
   const splits: number[] = [];
   let deleteSuffixes = '';
   const recent: Buffer[] = [];
@@ -59,13 +71,7 @@ function toStoredTable(table: ScannedTable | undefined): StoredTable {
   }
   return {
     fill: table.fill,
-    columns: all.map((column, at) => ({
-      type: column.type,
-      keySuffix: keySuffix(column),
-      isRowId: column.fieldId === ROW_ID_FIELD_ID,
-      derivation: column.derivation,
-      source: sources[at],
-    })),
+    columns: keptColumns(columns, undefined) ?? toStoredColumns(columns),
     keyPrefixes: objects.map((object) => prefixOf(table.scope, object)),
     splits: new Float64Array(splits),
     deleteSuffixes,

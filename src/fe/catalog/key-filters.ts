@@ -34,12 +34,17 @@ function hashOf(value: bigint | string | Buffer): number {
   return Number(BigInt.asIntN(32, value)) ^ Math.imul(Number(BigInt.asIntN(32, value >> 32n)), GOLDEN);
 }
 
+/** A lookup asks every small file for the same value. */
+let sought: { value: NonNullable<Value>; hash: number; bits: number } | undefined;
+
 function mayHold({ words }: KeyFilter, value: NonNullable<Value>): boolean {
   if (!words || typeof value === 'number') return true;
-  const hash = mix(hashOf(value));
-  const bits = mix((hash + GOLDEN) | 0);
-  const wanted = (1 << bits) | (1 << (bits >>> 5)) | (1 << (bits >>> 10));
-  return ((words[(hash >>> 0) % words.length] as number) & wanted) === wanted;
+  if (sought?.value !== value) {
+    const hash = mix(hashOf(value));
+    const picks = mix((hash + GOLDEN) | 0);
+    sought = { value, hash: hash >>> 0, bits: (1 << picks) | (1 << (picks >>> 5)) | (1 << (picks >>> 10)) };
+  }
+  return ((words[sought.hash % words.length] as number) & sought.bits) === sought.bits;
 }
 
 export function rememberKeyFilters(fileKey: string, filters: KeyFilter[]): void {

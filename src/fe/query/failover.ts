@@ -31,7 +31,7 @@ export class Failover {
   readonly #uses: FailoverUses;
   readonly #execution: Execution;
   readonly #group: ComputeGroup;
-  readonly #avoided = new Set<LiveBackend>();
+  readonly #avoided: LiveBackend[] = [];
   #losses = 0;
 
   constructor(uses: FailoverUses, execution: Execution) {
@@ -48,9 +48,9 @@ export class Failover {
   backends(pinnedTo: string | undefined): readonly LiveBackend[] {
     if (pinnedTo) {
       const members = this.#uses.cluster.members(this.#group);
-      return members.filter((backend) => backend.alive && !this.#avoided.has(backend));
+      return members.filter((backend) => backend.alive && !this.#avoided.includes(backend));
     }
-    return this.#avoided.size === 0 ? this.#uses.cluster.requireBackends(this.#group) : this.#remaining();
+    return this.#avoided.length === 0 ? this.#uses.cluster.requireBackends(this.#group) : this.#remaining();
   }
 
   /** Returns if the statement may run again, and otherwise throws the error for its user. */
@@ -61,7 +61,7 @@ export class Failover {
     if (!lost) throw error;
     // Others may have gone at the same moment, as when a machine fails or a pool is stopped.
     await Promise.all(used.map((backend) => backend.lost.aborted || cluster.recheck(backend)));
-    this.#avoided.add(lost);
+    this.#avoided.push(lost);
     if (!lost.report.draining && ++this.#losses === MAX_LOSSES) this.quarantine(KEEPS_LOSING);
     const obstacle = this.#obstacle(hasReplied);
     if (obstacle) throw new BulkheadError('UNAVAILABLE', `${error.message}. The query was not retried: ${obstacle}`);
@@ -77,7 +77,7 @@ export class Failover {
   }
 
   #remaining(): LiveBackend[] {
-    return this.#uses.cluster.liveBackends(this.#group).filter((backend) => !this.#avoided.has(backend));
+    return this.#uses.cluster.liveBackends(this.#group).filter((backend) => !this.#avoided.includes(backend));
   }
 
   #obstacle(hasReplied: boolean): string | undefined {

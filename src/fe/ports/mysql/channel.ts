@@ -181,7 +181,11 @@ export class PacketChannel {
   #whenArrived(length: number, reader: () => void): void {
     this.#wantedBytes = length;
     this.#reader = reader;
-    this.#socket.resume();
+    this.#resume();
+  }
+
+  #resume(): void {
+    if (this.#socket.isPaused()) this.#socket.resume();
   }
 
   #wakeReader(): void {
@@ -211,7 +215,7 @@ export class PacketChannel {
     this.#input = joined.length > length ? [joined.subarray(length)] : [];
     this.#inputBytes -= length;
     this.#wantedBytes = 0;
-    if (this.#inputBytes <= READ_AHEAD_BYTES) this.#socket.resume();
+    if (this.#inputBytes <= READ_AHEAD_BYTES) this.#resume();
     return joined.subarray(0, length);
   }
 
