@@ -382,6 +382,16 @@ describe('LDAP', () => {
     expect(await whoByPassword('loner', 'local')).toBe("'loner'@'%'");
   });
 
+  test('a view keeps the roles and policies of its definer while the account is identified anew', async () => {
+    await addAnalyst('vera');
+    await cluster.query(`CREATE TABLE shop.rota (id INT); INSERT INTO shop.rota VALUES (1), (2);
+      CREATE ROW POLICY first ON shop.rota AS RESTRICTIVE TO ROLE analyst USING (id = 1)`);
+    await (await connectAs('vera')).query('CREATE VIEW shop.veras AS SELECT id FROM shop.rota');
+    await cluster.query('GRANT SELECT_PRIV ON shop.* TO vera; ALTER USER vera IDENTIFIED WITH ldap');
+    expect(await cluster.query('SELECT id FROM shop.veras')).toEqual([{ id: 1 }]);
+    await cluster.query('DROP VIEW shop.veras; DROP TABLE shop.rota; DROP USER vera');
+  });
+
   test("an open session cannot come by the groups of someone else's entry", async () => {
     await cluster.query("CREATE USER manager IDENTIFIED BY 'local'; GRANT GRANT_PRIV ON *.* TO manager");
     const manager = await connectAs('manager', 'local');

@@ -59,16 +59,26 @@ export async function loadExternals(tx: CatalogTransaction): Promise<Map<number,
   return externals;
 }
 
-/** Sets how an account logs in: by a password's hash, or else externally. What a directory had said of it is forgotten. */
-export async function identify(tx: CatalogTransaction, user_id: number, by: string | ExternalName): Promise<void> {
-  await tx.deleteFrom('external_accounts').where('user_id', '=', user_id).execute();
+/**
+ * Sets how an account logs in: by a password's hash, or else externally. What a directory had said of it is forgotten,
+ * but if the directory will be asked again, its groups stay till then: its views and jobs must not shed their policies.
+ */
+export async function identify(
+  tx: CatalogTransaction,
+  user_id: number,
+  by: string | ExternalName,
+  willBeChecked = false,
+): Promise<void> {
+  if (!willBeChecked) await tx.deleteFrom('external_accounts').where('user_id', '=', user_id).execute();
   // No password has such a hash. Since it is new, it ends the console's logins as a new password does.
   const password_hash = typeof by === 'string' ? by : `!${await nextId(tx)}`;
   await tx.updateTable('principals').set({ password_hash }).where('id', '=', user_id).execute();
   if (typeof by === 'string') return;
   const unchecked = { entry_id: '', standing: 'unchecked', checked_at_ms: 0, refreshes: 0 } as const;
+  const row = { method: by.method, external_name: by.name, ...unchecked };
   await tx
     .insertInto('external_accounts')
-    .values({ user_id, method: by.method, external_name: by.name, ...unchecked })
+    .values({ user_id, ...row })
+    .onConflict((conflict) => conflict.column('user_id').doUpdateSet(row))
     .execute();
 }

@@ -120,7 +120,7 @@ export const accountStatements: StatementFamily<AccountStatement> = {
       if (id === undefined) return;
       if (!isExternal && (isOwn || isPasswordOnly)) await refuseLocalPassword(tx, user, id);
       await refuseSharedPrincipal(tx, user.name, by);
-      await identify(tx, id, by);
+      await identify(tx, id, by, typeof by !== 'string' && context.services.logins.ldap.covers(user.name, by));
     });
   },
 

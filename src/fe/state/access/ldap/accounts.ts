@@ -8,6 +8,7 @@ import { counter } from '../../../../common/metrics.ts';
 import { ACCOUNTS_TOPIC } from '../../../catalog/topics.ts';
 import type { Shared } from '../../shared.ts';
 import { type Account, quoteAccount } from '../directory.ts';
+import type { ExternalName } from '../external.ts';
 import { nameInRealm } from '../kerberos/tickets.ts';
 import { LoginRefusal } from '../refusal.ts';
 import type { LdapConnection, LdapSettings, Lookup, UserEntry } from './connection.ts';
@@ -57,6 +58,11 @@ export class LdapAccounts {
   /** How often to call `refreshDue`. */
   get periodMs(): number {
     return this.#times.freshMs / 4;
+  }
+
+  /** Whether the directory is asked about such an account. */
+  covers(name: string, external: ExternalName): boolean {
+    return this.#servers !== undefined && this.#lookupOf({ name, external }) !== undefined;
   }
 
   /** Whether the directory has lately taken this password, so that it need not be asked. */
@@ -158,7 +164,7 @@ export class LdapAccounts {
   }
 
   /** A Kerberos account has the entry of its principal, whatever it is called itself. */
-  #lookupOf({ name, external }: Account): Lookup | undefined {
+  #lookupOf({ name, external }: { name: string; external?: ExternalName }): Lookup | undefined {
     if (!external) return undefined;
     if (external.method !== 'kerberos') return external.name ? { dn: external.name } : { login: name };
     const login = nameInRealm(external.name, this.#realm);
