@@ -22,6 +22,8 @@ const ALL_SETTINGS = Object.keys(SETTINGS) as Setting[];
 const SLACK_MS = 0.5;
 const LEAST_KEPT = 0.7;
 const WARMING_LOOKUPS = 15_000;
+/** A new neighbour makes V8 compile the code that both use again, which a long-lived server has done. */
+const REWARMING_LOOKUPS = 2500;
 
 const ALL = Object.keys(NEIGHBOURS);
 const command = new Command('bench:neighbours')
@@ -64,7 +66,7 @@ async function beside(rig: Rig, neighbour: Neighbour): Promise<Map<Setting, Run>
   await apply(rig, 'equal');
   const stop = await neighbour.start(rig, 'batch');
   try {
-    await sleep(1000);
+    await lookUp(rig, 'service', REWARMING_LOOKUPS, 0);
     const alone = await speedOf(rig, neighbour, () => sleep(600 * options.seconds, 0));
     progress(`${neighbour.title}: alone, ${figure(alone)} ${neighbour.isFlood ? 'statements a second' : 'cores'}`);
     // Groups of equal weight share the cores equally, so only the event loops owe them prompt service.

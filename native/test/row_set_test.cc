@@ -103,6 +103,25 @@ TEST_CASE("a scan gives just the rows that are not deleted, wherever its spans s
   });
 }
 
+TEST_CASE("recent deletes add to a mask, and must be in order and within the row group") {
+  MemoryLedger ledger(size_t{1} << 30);
+  const auto positions_in = [](const std::vector<uint32_t>& words, size_t cut = 0) {
+    return PositionsIn({reinterpret_cast<const uint8_t*>(words.data()), words.size() * sizeof(uint32_t) - cut}, 70);
+  };
+  const auto first_words = [](const ChunkPtr& live) {
+    const auto* words = static_cast<const uint32_t*>(live->blocks[0]->data);
+    return std::array{~words[0], ~words[1], ~words[2]};
+  };
+  const ChunkPtr base = LiveBitsOf(Encoded({0b10, 0, 0}), 70, ledger.pool());
+  const std::vector<uint32_t> recent = positions_in({0, 69});
+  CHECK(first_words(LiveBitsWithout(base.get(), recent, 70, ledger.pool())) == std::array{0b11U, 0U, 1U << 5});
+  CHECK(first_words(LiveBitsWithout(nullptr, recent, 70, ledger.pool())) == std::array{0b1U, 0U, 1U << 5});
+  CHECK(first_words(base) == std::array{0b10U, 0U, 0U});
+  CHECK_THROWS_AS(positions_in({70}), Error);
+  CHECK_THROWS_AS(positions_in({2, 1}), Error);
+  CHECK_THROWS_AS(positions_in({1, 2}, 1), Error);
+}
+
 TEST_CASE("a damaged set of rows is refused, or stays within its row group's mask") {
   MemoryLedger ledger(size_t{1} << 30);
   ForEachSeed([&](std::mt19937_64& random) {

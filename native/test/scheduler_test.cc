@@ -91,6 +91,23 @@ TEST_CASE_FIXTURE(OneSlot, "a wait gives its slot to the task it waits for") {
   CHECK(query->cpu_time() > 0ns);
 }
 
+TEST_CASE_FIXTURE(OneSlot, "a short task is reported while the one queued behind it goes on") {
+  for (int round = 0; round < 20; ++round) {
+    std::atomic<bool> both_queued = false;
+    std::atomic<bool> reported = false;
+    const auto short_query = scheduler.StartQuery("a");
+    const auto long_query = scheduler.StartQuery("a");
+    auto first = Start(*short_query, [&] { SpinUntil(both_queued); });
+    auto second = Start(*long_query, [&] {
+      while (!reported) long_query->Checkpoint();
+    });
+    both_queued = true;
+    CHECK_NOTHROW(first.get());
+    reported = true;
+    CHECK_NOTHROW(second.get());
+  }
+}
+
 TEST_CASE_FIXTURE(OneSlot, "a thread that blocks without saying so loses its slot") {
   std::promise<void> signal;
   auto blocked = Start(*query, [&] { signal.get_future().wait(); });

@@ -143,6 +143,19 @@ test('sets of rows agree with plain sets, as lists and as bitmaps', () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
+test('a set that grows by steps has all their positions, and few of them outside its base', () => {
+  const step = fc.array(fc.nat(3000), { maxLength: 160, size: 'max' });
+  const property = fc.property(fc.array(step, { minLength: 1, maxLength: 8 }), (steps) => {
+    const grown = steps.reduce((set, positions) => set.grownBy(RowSet.of(positions)), RowSet.EMPTY);
+    const whole = RowSet.of(steps.flat());
+    const { base, recent } = grown.parts;
+    expect([grown.count, grown.id, base.union(recent).id]).toEqual([whole.count, whole.id, whole.id]);
+    expect(base.overlaps(recent)).toBe(false);
+    expect(recent.count).toBeLessThanOrEqual(128);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
 test('a load that has failed does not take the record of its failure for a CANCEL LOAD', async () => {
   const catalog = await Catalog.open(connect(':memory:'));
   await (await Databases.open(catalog)).createDatabase('d', false);

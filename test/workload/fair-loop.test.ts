@@ -80,8 +80,22 @@ test('idle time is not saved up', async () => {
   for (let index = 0; index < 50; index++) await step(early, 'early');
   await nextRound();
   order = [];
-  await Promise.all([1, 2, 3, 4].flatMap(() => [step(late, 'late'), step(early, 'early')]));
+  const work = async (who: Party, name: string) => {
+    for (let index = 0; index < 4; index++) await step(who, name);
+  };
+  await Promise.all([work(late, 'late'), work(early, 'early')]);
   expect(order.slice(0, 4)).toContain('early');
+});
+
+test('on a shared loop, a group whose work comes seldom starts at once, and a flood does not', async () => {
+  const [flood, service] = [party(), party()];
+  await share(flood, service);
+  await step(flood, 'flood');
+  await nextRound();
+  const queued = loop.turn(flood);
+  expect(queued).toBeDefined();
+  expect(loop.turn(service)).toBeUndefined();
+  await queued;
 });
 
 test.each([
