@@ -6,6 +6,7 @@ import { Catalog } from '../../src/fe/catalog/catalog.ts';
 import { decodeChange, encodeChange, joinChanges, removalOf } from '../../src/fe/catalog/change.ts';
 import { connect } from '../../src/fe/catalog/connect.ts';
 import { Databases } from '../../src/fe/catalog/databases.ts';
+import { claimLease, underLease } from '../../src/fe/catalog/leases.ts';
 import { MIGRATIONS, migrate } from '../../src/fe/catalog/migrate.ts';
 import { registerRowMap, rowMapKey } from '../../src/fe/catalog/moves.ts';
 import { nextId } from '../../src/fe/catalog/revisions.ts';
@@ -63,6 +64,21 @@ export function catalogSuite(location: () => string, concurrent: boolean) {
 
   test('two FEs that open it share one cluster', () => {
     expect(second.catalog.clusterId).toBe(first.catalog.clusterId);
+  });
+
+  test('work under a lease keeps other FEs waiting until it ends, or fails', async () => {
+    const order: string[] = [];
+    let waiting: Promise<void> | undefined;
+    const failing = underLease(first.catalog, 'place', async () => {
+      waiting = underLease(second.catalog, 'place', async () => void order.push('second'));
+      expect(await claimLease(second.catalog, 'place', 'third')).toBe(false);
+      order.push('first');
+      throw new Error('the store is down');
+    });
+    await expect(failing).rejects.toThrow('the store is down');
+    await waiting;
+    expect(order).toEqual(['first', 'second']);
+    expect(await claimLease(first.catalog, 'place', 'third')).toBe(true);
   });
 
   test('files appear at commit, on every FE at once', async () => {

@@ -60,15 +60,3 @@ export function updateJob(catalog: Catalog, { id, kind }: StoredJob, changes: Pa
     return (await update.returning('id').executeTakeFirst()) !== undefined;
   });
 }
-
-/** Takes or renews the right to run the jobs of a kind, unless another FE has it. */
-export function claimLease(catalog: Catalog, kind: string, holder: string, durationMs: number): Promise<boolean> {
-  return catalog.write([], async (tx) => {
-    const lease = await tx.selectFrom('job_leases').selectAll().where('kind', '=', kind).executeTakeFirst();
-    if (lease && lease.holder !== holder && lease.until_ms > Date.now()) return false;
-    const renewed = { kind, holder, until_ms: Date.now() + durationMs };
-    await tx.deleteFrom('job_leases').where('kind', '=', kind).execute();
-    await tx.insertInto('job_leases').values(renewed).execute();
-    return true;
-  });
-}

@@ -3,7 +3,8 @@ import type { Counter } from 'prom-client';
 import { coalesce } from '../../common/coalesce.ts';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
-import { claimLease, jobsTopic, type StoredJob, storedJobs, updateJob } from '../catalog/jobs.ts';
+import { jobsTopic, type StoredJob, storedJobs, updateJob } from '../catalog/jobs.ts';
+import { claimLease, RENEW_AFTER_MS } from '../catalog/leases.ts';
 import type { Account } from '../state/access/directory.ts';
 import type { Executions } from '../state/executions.ts';
 import type { Execution } from '../state/session/execution.ts';
@@ -16,9 +17,6 @@ const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 10_000;
 /** Node's timers hold 31 bits. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** How long stored jobs stand still after the FE that ran them has died. */
-const LEASE_MS = 10_000;
-const RENEW_AFTER_MS = 3000;
 const FOLLOW_EVERY_MS = 500;
 
 export const STOPPING = new BulkheadError('CANCELLED', 'The frontend is stopping');
@@ -100,7 +98,7 @@ export class JobRunner {
     const reconcile = coalesce(async () => {
       if (unfinished.current.length > 0 && Date.now() - askedAtMs > RENEW_AFTER_MS && !this.stopped.aborted) {
         askedAtMs = Date.now();
-        isHeld = await claimLease(catalog, kind, frontendAddress, LEASE_MS).catch(() => false);
+        isHeld = await claimLease(catalog, kind, frontendAddress).catch(() => false);
       }
       const wanted = isHeld ? unfinished.current : [];
       for (const [id, cancel] of cancels)

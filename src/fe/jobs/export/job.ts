@@ -18,7 +18,7 @@ export type ReadExport = (
   execution: Execution,
 ) => { destination: Destination; bind(): Promise<BoundQuery> };
 
-interface Uses extends ExportUses, Pick<Shared, 'catalog' | 'directory' | 'globalVariables'> {
+interface Uses extends ExportUses, Pick<Shared, 'directory' | 'globalVariables'> {
   jobs: JobRunner;
   secrets: Secrets;
 }

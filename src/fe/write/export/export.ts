@@ -1,9 +1,11 @@
+import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BulkheadError, toBulkheadError } from '../../../common/errors.ts';
-import { KeyedTurns } from '../../../common/keyed-turns.ts';
 import { MAX_EXPORTED_FILE_BYTES, MAX_EXPORTED_FILES } from '../../../common/limits.ts';
 import { type DraftFile, ExportsService, type ExportTarget } from '../../../generated/export.ts';
 import type { FragmentReply } from '../../../generated/fragment.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
+import { underLease } from '../../catalog/leases.ts';
 import { splitsOf } from '../../planner/splits.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
 import type { Dispatcher } from '../../query/run-plan.ts';
@@ -15,6 +17,7 @@ import { fileRows } from './file-columns.ts';
 
 export interface ExportUses {
   admission: Admission;
+  catalog: Catalog;
   dispatcher: Dispatcher;
 }
 
@@ -29,8 +32,15 @@ export interface ExportTotals {
 /** A statement that has failed waits no longer for its drafts to go. */
 const AWAIT_ABANDON_MS = 3000;
 const NEVER = new AbortController().signal;
-/** Two exports that replace the same files at once would each delete the other's, and leave none. */
-const replacements = new KeyedTurns();
+
+/**
+ * Two exports that replace the same files at once would each delete the other's, and leave none. One prefix may lie
+ * inside another, so all in a top folder take turns.
+ */
+function leaseOfReplacing(root: string, { store, prefix }: ExportTarget): string {
+  const place = `${store?.s3?.endpoint ?? store?.hdfs?.nameNodes} ${root}/${prefix.slice(0, prefix.indexOf('/') + 1)}`;
+  return `replacing ${hash('sha256', place, 'base64url')}`;
+}
 
 /** Call for each new draft. If each folder must have a single file, `folders` gathers them. */
 function requireWithinLimits({ key }: DraftFile, count: number, folders: Set<string> | undefined): void {
@@ -111,13 +121,13 @@ export class Export {
   /** Nothing cancels it, so that the files are never left half published. It may be repeated. */
   async publish(drafts: DraftFile[]): Promise<ExportTotals> {
     const { root, partitionBy, layout } = this.#destination;
-    const { store, prefix, id, replaces } = this.#target;
+    const { prefix, id, replaces } = this.#target;
     const url = `${root}/${prefix}${'*/'.repeat(partitionBy.length)}${id}_*${layout.extension}`;
-    const place = { id: `${store?.s3?.endpoint ?? store?.hdfs?.nameNodes} ${root}/${prefix}` };
+    const publish = (): Promise<void> => this.#step('publish', drafts, NEVER);
     try {
       // Before its turn, or it could wait there for the slot of one that waits behind it.
       await this.#admit();
-      await replacements.take(replaces ? [place] : [], undefined, () => this.#step('publish', drafts, NEVER));
+      await (replaces ? underLease(this.#uses.catalog, leaseOfReplacing(root, this.#target), publish) : publish());
     } catch (error) {
       const { code, message } = toBulkheadError(error);
       throw code === 'STORAGE' ? error : new BulkheadError(code, `${message}. Files at ${url} may lack some rows`);
