@@ -98,9 +98,12 @@ function describe(latencies: number[]): string {
   return `p50 ${at(0.5)}, p90 ${at(0.9)}, p99 ${at(0.99)}, slowest ${at(1)} ms`;
 }
 
-function cell(setting: Setting, run: Run | undefined, alone: number[]): string {
+const p99Of = (latencies: number[]): number => percentile(latencies, 0.99);
+
+/** Against the quieter of the runs alone, since noise there would flatter every ratio. */
+function cell(setting: Setting, run: Run | undefined, alone: number[][]): string {
   if (!run) return '';
-  const [p99, base] = [percentile(run.latencies, 0.99), percentile(alone, 0.99)];
+  const [p99, base] = [p99Of(run.latencies), Math.min(...alone.map(p99Of))];
   const keeps = run.keeps ?? 1;
   const isMet = (p99 <= base * SETTINGS[setting].ratio || p99 <= base + SLACK_MS) && keeps >= LEAST_KEPT;
   if (!isMet) process.exitCode = 1;
@@ -119,14 +122,14 @@ try {
   await lookUp(rig, 'service', WARMING_LOOKUPS, 0);
 
   const stolen = watchStolenTime();
-  const alone: Record<Setting, number[]> = { equal: [], weights: [], exclusive: [] };
-  // Half before the neighbours and half after, so that drift counts on both sides.
+  const alone: Record<Setting, number[][]> = { equal: [], weights: [], exclusive: [] };
   const measureAlone = async (): Promise<void> => {
     for (const setting of ALL_SETTINGS) {
       await apply(rig, setting);
       await timeLookups(rig, 'service', 0.2);
-      alone[setting].push(...(await timeLookups(rig, 'service', options.seconds * 0.7)));
-      progress(`Alone, ${SETTINGS[setting].title}: ${describe(alone[setting])}`);
+      const latencies = await timeLookups(rig, 'service', options.seconds);
+      alone[setting].push(latencies);
+      progress(`Alone, ${SETTINGS[setting].title}: ${describe(latencies)}`);
     }
   };
   await measureAlone();
@@ -141,7 +144,10 @@ try {
     ...ALL_SETTINGS.map((setting) => cell(setting, runs.get(setting), alone[setting])),
   ]);
   const header = ["p99, over alone (the neighbour's speed)", ...ALL_SETTINGS.map((setting) => SETTINGS[setting].title)];
-  const first = ['Alone', ...ALL_SETTINGS.map((setting) => `${figure(percentile(alone[setting], 0.99))} ms`)];
+  const first = [
+    'Alone, before and after',
+    ...ALL_SETTINGS.map((setting) => `${alone[setting].map(p99Of).map(figure).join(' and ')} ms`),
+  ];
   console.log(markdownTable(header, [first, ...rows]));
   if (options.samples) {
     const byName = [...results].map(([name, runs]) => [name, Object.fromEntries(runs)]);
