@@ -27,6 +27,13 @@ inline uint64_t FoldedProduct(uint64_t left, uint64_t right) {
   return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
+// MurmurHash3's finaliser. Stored bitmaps hold its results, so it can never change.
+inline uint32_t Mix32(uint32_t bits) {
+  bits = (bits ^ bits >> 16) * 0x85ebca6b;
+  bits = (bits ^ bits >> 13) * 0xc2b2ae35;
+  return bits ^ bits >> 16;
+}
+
 inline uint64_t HashWord(uint64_t word, uint64_t seed) { return FoldedProduct(word ^ seed, kHashMultiplier); }
 
 inline uint64_t HashPair(uint64_t first, uint64_t second, uint64_t seed) {

@@ -2,18 +2,13 @@
 
 #include "column/lanes.h"
 #include "column/string_ref.h"
+#include "common/hash.h"
 #include "common/limits.h"
 
 namespace bulkhead::load {
 namespace {
 
 constexpr uint32_t kGolden = 0x9e3779b9;
-
-uint32_t Mix(uint32_t bits) {
-  bits = (bits ^ (bits >> 16)) * 0x85ebca6b;
-  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35;
-  return bits ^ (bits >> 16);
-}
 
 }  // namespace
 
@@ -25,8 +20,8 @@ std::vector<uint32_t> KeyFilterOf(Type type, FlatColumn column, uint32_t rows, p
     for (uint32_t row = 0; row < rows; ++row) {
       if (row % kBatchRows == 0) context.Checkpoint();
       if (column.valid != nullptr && column.valid[row] == 0) continue;
-      const uint32_t hash = Mix(hash_at(row));
-      const uint32_t bits = Mix(hash + kGolden);
+      const uint32_t hash = Mix32(hash_at(row));
+      const uint32_t bits = Mix32(hash + kGolden);
       words[hash % words.size()] |= 1U << (bits & 31) | 1U << (bits >> 5 & 31) | 1U << (bits >> 10 & 31);
     }
   };

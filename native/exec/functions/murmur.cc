@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "column/value_text.h"
+#include "common/hash.h"
 #include "exec/functions/forms.h"
 #include "exec/functions/text.h"
 
@@ -25,10 +26,7 @@ uint32_t Murmur3(Call& call, Text bytes, uint32_t hash) {
   const auto scramble = [](uint32_t word) { return std::rotl(word * 0xcc9e2d51, 15) * 0x1b873593; };
   const auto rest = ForEachWord<uint32_t>(
       call, bytes, [&](uint32_t word) { hash = std::rotl(hash ^ scramble(word), 13) * 5 + 0xe6546b64; });
-  hash ^= scramble(rest) ^ static_cast<uint32_t>(bytes.size());
-  hash = (hash ^ hash >> 16) * 0x85ebca6b;
-  hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-  return hash ^ hash >> 16;
+  return Mix32(hash ^ scramble(rest) ^ static_cast<uint32_t>(bytes.size()));
 }
 
 // One lane of the 128-bit hash.

@@ -2,6 +2,7 @@
 import { boundBytes, boundValue } from '../../../common/iceberg/bounds.ts';
 import type { WrittenPartition } from '../../../common/iceberg/table-version.ts';
 import type { Value } from '../../../common/types.ts';
+import { mix } from '../../planner/placement/hashing.ts';
 import type { PresentValue } from '../../planner/values.ts';
 import { MICROS_PER_DAY } from '../../sql/typing/calendar.ts';
 
@@ -83,10 +84,7 @@ function murmur(bytes: Buffer): number {
     hash = (Math.imul(rotate(hash ^ scramble(bytes.readInt32LE(at)), 13), 5) + 0xe6546b64) | 0;
   }
   if (whole < bytes.length) hash ^= scramble(bytes.readUIntLE(whole, bytes.length - whole));
-  hash ^= bytes.length;
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return hash ^ (hash >>> 16);
+  return mix(hash ^ bytes.length);
 }
 
 function hashedBytes(value: PresentValue, type: string): Buffer | undefined {
