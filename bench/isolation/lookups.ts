@@ -11,9 +11,9 @@ export const LOOKUPS_PER_SECOND = 200;
 
 /** When each was due and when it was answered, in ms of the monotonic clock. */
 export async function lookUp(rig: Rig, group: string, count: number, pauseMs: number): Promise<[number, number][]> {
-  const server = { port: rig.cluster.frontend.queryPort, password: ROOT_PASSWORD };
+  const login = { 'mysql-port': rig.cluster.frontend.queryPort, 'mysql-password': ROOT_PASSWORD };
   const flags = { 'mysql-db': `bench@${rig.computeGroup}`, time: 0, events: 1, group, rows: ACCOUNT_ROWS, count };
-  const output = await runSysbench(SCRIPT, server, { ...flags, pause: pauseMs });
+  const output = await runSysbench(SCRIPT, { ...login, ...flags, pause: pauseMs });
   const spans = [...output.matchAll(/^lookup (\S+) (\S+)$/gm)];
   if (spans.length !== count) throw new Error(`The lookups failed: ${output}`);
   return spans.map(([, start, end]) => [Number(start), Number(end)]);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { runSysbench } from '../support/sysbench.ts';
+import { figureIn, runSysbench } from '../support/sysbench.ts';
 import type { Server } from './servers.ts';
 
 const SCRIPT = fileURLToPath(new URL('queries.lua', import.meta.url));
@@ -34,7 +34,9 @@ export function cpuMicrosOf(pid: number): number {
 /** It fails if any query does. */
 export async function sysbench(server: Server, traffic: Traffic, seconds: number): Promise<Sample> {
   const flags = {
+    'mysql-port': server.port,
     'mysql-user': traffic.user ?? 'root',
+    'mysql-password': server.password,
     'mysql-db': 'serving',
     'db-ps-mode': traffic.isPrepared ? 'auto' : 'disable',
     threads: traffic.connections,
@@ -45,12 +47,11 @@ export async function sysbench(server: Server, traffic: Traffic, seconds: number
     sql: traffic.sql,
   };
   const before = server.pids.map(cpuMicrosOf);
-  const stdout = await runSysbench(SCRIPT, server, flags);
-  const read = (label: string): number => Number(new RegExp(`${label}:\\s+([\\d.]+)`).exec(stdout)?.[1]);
-  const count = read('total number of events');
+  const report = await runSysbench(SCRIPT, flags);
+  const count = figureIn(report, 'total number of events');
   return {
-    perSecond: count / read('total time'),
-    p50Ms: read('50th percentile'),
+    perSecond: count / figureIn(report, 'total time'),
+    p50Ms: figureIn(report, '50th percentile'),
     cpuMicros: server.pids.map((pid, at) => (cpuMicrosOf(pid) - (before[at] as number)) / count),
   };
 }

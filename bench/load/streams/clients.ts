@@ -1,12 +1,11 @@
 /** Writers that cost little themselves, since they share the cores with the servers. Any write that fails ends them. */
-import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { connect } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { ROOT_PASSWORD } from '../../../test/support/cluster.ts';
 import { seededRandom } from '../../support/random.ts';
 import { percentile } from '../../support/statistics.ts';
+import { figureIn, runSysbench } from '../../support/sysbench.ts';
 
 export const ROWS_PER_LOAD = 100;
 const BODIES = 256;
@@ -32,15 +31,11 @@ export async function sendInserts(
   { table, clients, seconds, keys = ALL_KEYS }: Traffic,
   inTransactions = false,
 ): Promise<Sent> {
-  const login = { 'mysql-host': '127.0.0.1', 'mysql-user': 'root', ...address };
   const run = { threads: clients, time: seconds, percentile: 99, table, keys, commit: inTransactions };
-  const flags = Object.entries({ ...login, 'mysql-db': 'bench', 'mysql-ignore-errors': 0, ...run });
   const script = fileURLToPath(new URL('inserts.lua', import.meta.url));
-  const options = flags.map(([name, value]) => `--${name}=${value}`);
-  const { stdout } = await promisify(execFile)('sysbench', [script, ...options, 'run']);
-  const read = (label: string): number => Number(new RegExp(`${label}:\\s+([\\d.]+)`).exec(stdout)?.[1]);
-  const writes = read('total number of events');
-  return { writes, rows: writes, seconds: read('total time'), p99Ms: read('99th percentile') };
+  const report = await runSysbench(script, { ...address, 'mysql-db': 'bench', ...run });
+  const writes = figureIn(report, 'total number of events');
+  return { writes, rows: writes, seconds: figureIn(report, 'total time'), p99Ms: figureIn(report, '99th percentile') };
 }
 
 function bodies(keys: number): Buffer[] {
