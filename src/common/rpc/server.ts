@@ -8,6 +8,7 @@ import {
 } from '@grpc/grpc-js';
 import { BulkheadError, toBulkheadError } from '../errors.ts';
 import type { Logger } from '../log.ts';
+import type { Soon } from '../soon.ts';
 import type { Tls } from '../tls.ts';
 import { Door } from './door.ts';
 import { CHANNEL_OPTIONS, toStatus } from './wire.ts';
@@ -43,7 +44,7 @@ export class RpcServer {
   /** `method` is generated, like `BackendService.heartbeat`. */
   unary<Request, Reply>(
     method: MethodDefinition<Request, Reply>,
-    handle: (request: Request, signal: AbortSignal) => Reply | Promise<Reply>,
+    handle: (request: Request, signal: AbortSignal) => Soon<Reply>,
   ): void {
     this.#add(method, (call: ServerUnaryCall<Buffer, Reply>, respond: sendUnaryData<Reply>) => {
       this.#serve(method, call, (signal) => handle(decode(method.requestDeserialize, call.request), signal)).then(
@@ -103,7 +104,7 @@ export class RpcServer {
   async #serve<Request, Reply, Outcome>(
     method: MethodDefinition<Request, Reply>,
     call: ServerUnaryCall<Buffer, Reply> | ServerWritableStream<Buffer, Reply>,
-    handle: (signal: AbortSignal) => Outcome | Promise<Outcome>,
+    handle: (signal: AbortSignal) => Soon<Outcome>,
   ): Promise<Outcome> {
     const cancellation = new AbortController();
     const cancel = (): void => cancellation.abort(new BulkheadError('CANCELLED', 'The caller cancelled the call'));

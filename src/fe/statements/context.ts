@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import type { Soon } from '../../common/soon.ts';
 import type { Table } from '../catalog/table.ts';
 import type { TableName } from '../sql/ast.ts';
 import { catalogOf, qualified } from '../sql/catalog-names.ts';
@@ -14,7 +15,7 @@ export interface StatementContext extends Execution {
 }
 
 /** Checks privileges through `context.access`, then acts. */
-export type Run<S> = (statement: S, context: StatementContext) => StatementResult | Promise<StatementResult>;
+export type Run<S> = (statement: S, context: StatementContext) => Soon<StatementResult>;
 
 export interface StatementHandler<S> {
   run: Run<S>;

@@ -1,4 +1,5 @@
 import { BulkheadError } from '../../common/errors.ts';
+import type { Soon } from '../../common/soon.ts';
 import { simpleType } from '../../common/types.ts';
 import { INFORMATION_SCHEMA } from '../catalog/table.ts';
 import type { StatementContext } from './context.ts';
@@ -18,7 +19,7 @@ export interface SystemTable {
   /** A column given only by name holds strings. */
   columns: readonly (string | ResultColumn)[];
   /** Only what `context.access` may see. A cell is converted from its text to the column's type. */
-  rows(context: StatementContext, demand: Demand): Rows | Promise<Rows>;
+  rows(context: StatementContext, demand: Demand): Soon<Rows>;
 }
 
 /** One that is a query over the system's own stored tables. */

@@ -1,5 +1,7 @@
 /** The two ways to a SQLite connection: on this thread, and on one of its own. */
+
 import { Worker } from 'node:worker_threads';
+import type { Soon } from '../../../common/soon.ts';
 import { Handle, type Result, type Step } from './handle.ts';
 import type { WriterReply } from './writer-thread.ts';
 
@@ -17,7 +19,7 @@ export abstract class Link {
     });
   }
 
-  abstract run(steps: readonly Step[]): Result | Promise<Result>;
+  abstract run(steps: readonly Step[]): Soon<Result>;
 
   async close(): Promise<void> {
     const release = await this.acquire();

@@ -1,8 +1,10 @@
 /** What Doris's and StarRocks's connectors ask an FE, besides the loads themselves. */
+
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { BulkheadError, invalid, messageOf, toBulkheadError } from '../../../common/errors.ts';
 import { CONSOLE_RESULT } from '../../../common/limits.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { Table, TableColumn } from '../../catalog/table.ts';
 import { visibleColumns } from '../../catalog/table-key.ts';
 import { chooseComputeGroup } from '../../state/session/compute-group.ts';
@@ -49,17 +51,14 @@ async function describeResult(result: StatementResult): Promise<object> {
   return { type: 'result_set', meta: columns.map(({ name, kind }) => ({ name, type: kind })), data: rows };
 }
 
-function runStatement(client: Client, { body, params }: Request): Promise<object> {
+async function runStatement(client: Client, { body, params }: Request): Promise<object> {
   const { stmt } = STATEMENT.safeParse(JSON.parse(`${body}`)).data ?? {};
   if (stmt === undefined) throw invalid('The body must be {"stmt": "..."}');
   const { session } = client;
   Object.assign(session, { database: params.database, variables: session.variables.with('autocommit', '1') });
-  return Promise.resolve(client.readScript(stmt, session.variables.get('sql_mode'), (script) => script)).then(
-    ([parsed, more]) => {
-      if (!parsed || more || parsed.parseRest) throw invalid("'stmt' must be one statement");
-      return client.execute(parsed, [], describeResult);
-    },
-  );
+  const [parsed, more] = await client.readScript(stmt, session.variables.get('sql_mode'), (script) => script);
+  if (!parsed || more || parsed.parseRest) throw invalid("'stmt' must be one statement");
+  return client.execute(parsed, [], describeResult);
 }
 
 /** `queryPort` is that of this FE. */
@@ -107,7 +106,7 @@ export function serveConnectors(
     const get = (
       url: string,
       sql: string,
-      answer: (context: StatementContext, request: Request) => object | Promise<object>,
+      answer: (context: StatementContext, request: Request) => Soon<object>,
     ): void =>
       route('GET', url, (client, request) =>
         client.runAsStatement({ sql }, async (context) => answer(context, request)),

@@ -38,7 +38,7 @@ const maySetSqlMode = ({ statement, text }: Parsed): boolean => statement.kind =
 
 const notOneSelect = (): BulkheadError => invalid('Only one SELECT can be profiled');
 
-function readStatement(client: Client, text: string, isProfile: boolean): Promise<Parsed> {
+async function readStatement(client: Client, text: string, isProfile: boolean): Promise<Parsed> {
   const sqlMode = client.session.variables.get('sql_mode');
   const screen = (script: Parsed[]): Parsed[] => {
     const [parsed, ...others] = script;
@@ -48,7 +48,7 @@ function readStatement(client: Client, text: string, isProfile: boolean): Promis
     if (parsed.statement.kind !== 'select') throw notOneSelect();
     return parseScript(`EXPLAIN ANALYZE ${parsed.text}`, sqlMode);
   };
-  return Promise.resolve(client.readScript(text, sqlMode, screen)).then(([parsed]) => parsed as Parsed);
+  return (await client.readScript(text, sqlMode, screen))[0] as Parsed;
 }
 
 /** So that the BEs make no more rows than it takes to know that there are too many. A query's own LIMIT wins. */

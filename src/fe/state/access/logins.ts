@@ -6,6 +6,7 @@ import { BulkheadError } from '../../../common/errors.ts';
 import { matchesLike } from '../../../common/like.ts';
 import { MAX_NAME_LENGTH } from '../../../common/limits.ts';
 import { counter } from '../../../common/metrics.ts';
+import type { Soon } from '../../../common/soon.ts';
 import type { Shared } from '../shared.ts';
 import { ChecksUnderWay } from './checks-under-way.ts';
 import { type Account, accountIdsOf, type Directory, quoteAccount } from './directory.ts';
@@ -194,7 +195,7 @@ export class Logins {
   }
 
   /** A local password is checked without a wait. */
-  #check(user: string, account: Account | undefined, credential: Credential): Account | Promise<Account> {
+  #check(user: string, account: Account | undefined, credential: Credential): Soon<Account> {
     if (credential instanceof LoginRefusal) throw credential;
     if (!isPassword(credential)) {
       if ('principal' in credential) return this.#checkTicket(user, account, credential);

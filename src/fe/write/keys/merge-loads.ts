@@ -1,5 +1,6 @@
 /** Turns the loads that a change holds into files and deletes, and keeps those right while others commit. */
 
+import type { Soon } from '../../../common/soon.ts';
 import {
   type Change,
   ConflictError,
@@ -28,7 +29,7 @@ export interface TableState {
   table: Table;
   snapshot: Snapshot;
   /** Makes a change fit the snapshot, or throws ConflictError. */
-  rebase(change: Change): Change | Promise<Change>;
+  rebase(change: Change): Soon<Change>;
 }
 
 export const isUnmerged = ({ upserts = [] }: Change): boolean => upserts.some(({ result }) => !result);

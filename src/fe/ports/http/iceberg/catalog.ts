@@ -1,6 +1,8 @@
 /** A read-only Iceberg REST catalog. Each request is a statement of its user's, which is listed, limited and audited. */
+
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { BulkheadError, type ErrorCode, invalid, toBulkheadError } from '../../../../common/errors.ts';
+import type { Soon } from '../../../../common/soon.ts';
 import type { Table } from '../../../catalog/table.ts';
 import { quoteName } from '../../../sql/names.ts';
 import { Client } from '../../../statements/client.ts';
@@ -36,7 +38,7 @@ interface Call {
 interface Route {
   /** As the processlist and the audit log show it, before the names. */
   verb: string;
-  answer(call: Call): object | Promise<object>;
+  answer(call: Call): Soon<object>;
   /** HEAD only asks whether this throws. */
   probe?(call: Call): unknown;
 }
