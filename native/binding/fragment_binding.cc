@@ -31,6 +31,19 @@ Napi::Value StartFragment(const Napi::CallbackInfo& info) {
   return Napi::Number::New(info.Env(), id);
 }
 
+Napi::Value LendFragment(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), Lend<RunningFragment>(info[0]));
+}
+
+Napi::Value BorrowFragment(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), Number(Borrow<RunningFragment>(info[0])));
+}
+
+Napi::Value TapRows(const Napi::CallbackInfo& info) {
+  Unwrap<RunningFragment>(info[0])->Tap(Unwrap<JsThread>(info[1]), NumberIn(info[0]));
+  return info.Env().Undefined();
+}
+
 Napi::Value AcknowledgeRows(const Napi::CallbackInfo& info) {
   Unwrap<RunningFragment>(info[0])->outbox().Acknowledge();
   return info.Env().Undefined();
@@ -42,6 +55,10 @@ Napi::Value PushRows(const Napi::CallbackInfo& info) {
   Piece piece{Array<char>(fragment->query().memory(), data.Length()), ToUint32(Field(info[2], "rowCount"))};
   std::copy_n(data.Data(), data.Length(), piece.data.data());
   return Napi::Boolean::New(info.Env(), fragment->inbox(ToUint32(info[1])).Push(std::move(piece)));
+}
+
+Napi::Value IsExchangeFull(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), Unwrap<RunningFragment>(info[0])->inbox(ToUint32(info[1])).paused());
 }
 
 Napi::Value EndExchange(const Napi::CallbackInfo& info) {
@@ -78,8 +95,12 @@ const Exports kExports{{"createFragmentListener", CreateFragmentListener},
                        {"keepPlan", KeepPlan},
                        {"keepSetup", KeepSetup},
                        {"startFragment", StartFragment},
+                       {"lendFragment", LendFragment},
+                       {"borrowFragment", BorrowFragment},
+                       {"tapRows", TapRows},
                        {"acknowledgeRows", AcknowledgeRows},
                        {"pushRows", PushRows},
+                       {"isExchangeFull", IsExchangeFull},
                        {"endExchange", EndExchange},
                        {"cancelFragment", CancelFragment},
                        {"closeFragment", CloseFragment},

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <unordered_map>
 #include <utility>
 
@@ -74,6 +75,38 @@ void Close(Napi::Value value) {
   } else {
     OwnerIn<T>(value).reset();
   }
+}
+
+template <class T>
+struct Loans {
+  static Loans& Open() {
+    static auto* loans = new Loans();
+    return *loans;
+  }
+
+  std::mutex mutex;
+  std::unordered_map<uint32_t, std::shared_ptr<T>> objects;
+  uint32_t last = 0;
+};
+
+// A handle belongs to one JavaScript thread. This gives a number for another, which must `Borrow` it exactly once.
+template <class T>
+uint32_t Lend(Napi::Value handle) {
+  auto object = Unwrap<T>(handle);
+  auto& loans = Loans<T>::Open();
+  const std::lock_guard lock(loans.mutex);
+  loans.objects.emplace(++loans.last, std::move(object));
+  return loans.last;
+}
+
+template <class T>
+std::shared_ptr<T> Borrow(Napi::Value loan) {
+  const uint32_t number = NumberIn(loan);
+  auto& loans = Loans<T>::Open();
+  const std::lock_guard lock(loans.mutex);
+  auto entry = loans.objects.extract(number);
+  if (!entry) throw Error(ErrorKind::kInternal, "Nothing is lent under that number");
+  return std::move(entry.mapped());
 }
 
 }  // namespace bulkhead::binding

@@ -45,13 +45,17 @@ std::optional<Profile::Kind> ToProfile(const std::string& name) {
 }
 
 // The bytes are copied: an external buffer would stay charged until some later garbage collection.
-Napi::Object ToRows(Napi::Env env, const Piece& piece) {
-  auto rows = Napi::Object::New(env);
-  rows.Set("data", Napi::Buffer<char>::Copy(env, piece.data.data(), piece.data.size()));
-  rows.Set("rowCount", piece.rows);
-  rows.Set("nextSequenceId", piece.next_sequence_id);
-  return rows;
+auto WithRows(const Piece& piece) {
+  return [&piece](Napi::Object event) {
+    auto rows = Napi::Object::New(event.Env());
+    rows.Set("data", Napi::Buffer<char>::Copy(event.Env(), piece.data.data(), piece.data.size()));
+    rows.Set("rowCount", piece.rows);
+    rows.Set("nextSequenceId", piece.next_sequence_id);
+    event.Set("rows", rows);
+  };
 }
+
+void WithNothing(Napi::Object /*event*/) {}
 
 Napi::Array ToOperators(Napi::Env env, const std::vector<OperatorStats>& operators) {
   auto list = Napi::Array::New(env);
@@ -75,7 +79,8 @@ FragmentSetup::FragmentSetup(Napi::Value setup)
       plan(PlanOf(Field(setup, "plan"))),
       inputs(InputsOf(setup)),
       output(ToOutput(Field(setup, "output"))),
-      profile(ToProfile(ToText(Field(setup, "profile")))) {}
+      profile(ToProfile(ToText(Field(setup, "profile")))),
+      offers_parcel(ToBool(Field(setup, "offersParcel"))) {}
 
 RunningFragment::RunningFragment(const Napi::CallbackInfo& arguments)
     : Parameters(ToVector(arguments[kParameters], ToLiteral)),
@@ -85,9 +90,8 @@ RunningFragment::RunningFragment(const Napi::CallbackInfo& arguments)
       load_(arguments[kLoad].IsUndefined() ? nullptr : Unwrap<FragmentLoad>(arguments[kLoad])),
       query_(Unwrap<Scheduler>(arguments[kScheduler])
                  ->StartQuery(setup_->group, setup_->limits, ToText(arguments[kSharedWith]))),
-      outbox_(FirstSequenceId(arguments[kFirstSequenceId], setup_->output), [this](const Piece& piece) {
-        Tell("rows", [&piece](Napi::Object event) { event.Set("rows", ToRows(event.Env(), piece)); });
-      }) {
+      outbox_(FirstSequenceId(arguments[kFirstSequenceId], setup_->output),
+              [this](const Piece& piece) { return Deliver(piece); }) {
   for (uint32_t table = 0; table < inputs_.tables.size(); ++table) {
     inputs_.tables[table].rows = ToUint64(arguments[kTableRows].As<Napi::Array>().Get(table));
   }
@@ -107,6 +111,7 @@ void RunningFragment::Run() {
     load_->Write(*rows, *query_);
   } else {
     SendRows(*rows, setup_->output, outbox_, *query_);
+    outbox_.End();
   }
 }
 
@@ -117,6 +122,21 @@ void RunningFragment::Start(uint32_t id) {
                 self->setup_->listener->Post(
                     [self, failure](Napi::Env, Napi::Function listener) { self->TellEnd(listener, failure); });
               });
+}
+
+bool RunningFragment::Deliver(const Piece& piece) {
+  Tell("rows", WithRows(piece));
+  if (!setup_->offers_parcel || ++delivered_ < kPiecesBeforeParcel) return true;
+  Tell("parcel", WithNothing);
+  return false;
+}
+
+void RunningFragment::Tap(const std::shared_ptr<const JsThread>& listener, uint32_t id) {
+  const auto deliver = [this, listener, id](const Piece& piece) {
+    TellTo(*listener, id, "rows", WithRows(piece));
+    return true;
+  };
+  outbox_.Divert(deliver, [this, listener, id] { TellTo(*listener, id, "drained", WithNothing); });
 }
 
 void RunningFragment::DescribeProgress(Napi::Object usage) const {
@@ -134,12 +154,17 @@ Inbox& RunningFragment::inbox(uint32_t exchange) {
 }
 
 void RunningFragment::Tell(const char* kind, std::function<void(Napi::Object)> describe) {
-  setup_->listener->Post(
-      [self = shared_from_this(), kind, describe = std::move(describe)](Napi::Env env, Napi::Function listener) {
+  TellTo(*setup_->listener, id_, kind, std::move(describe));
+}
+
+void RunningFragment::TellTo(const JsThread& listener, uint32_t id, const char* kind,
+                             std::function<void(Napi::Object)> describe) {
+  listener.Post(
+      [self = shared_from_this(), id, kind, describe = std::move(describe)](Napi::Env env, Napi::Function listen) {
         auto event = Napi::Object::New(env);
         event.Set("kind", kind);
         describe(event);
-        listener.Call({Napi::Number::New(env, self->id_), event});
+        listen.Call({Napi::Number::New(env, id), event});
       });
 }
 

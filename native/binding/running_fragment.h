@@ -32,6 +32,7 @@ struct FragmentSetup {
   plan::Inputs inputs;
   Output output;
   std::optional<Profile::Kind> profile;
+  bool offers_parcel;
 };
 
 // A fragment between the event loop and its query's threads. src/be/engine/native-fragment.ts is the other side.
@@ -44,6 +45,9 @@ class RunningFragment final : public SourceFactory,
 
   // Runs the fragment, and then tells the listener that it is done.
   void Start(uint32_t id);
+
+  // Tells another listener, under its own id, of the rows that follow a `parcel` event, and then that they have ended.
+  void Tap(const std::shared_ptr<const JsThread>& listener, uint32_t id);
 
   // Sets the fields of a FragmentUsage.
   void DescribeProgress(Napi::Object usage) const;
@@ -59,10 +63,13 @@ class RunningFragment final : public SourceFactory,
  private:
   // Calls the listener with its id and `{kind, ...}`, whose other fields `describe` sets on the JavaScript thread.
   void Tell(const char* kind, std::function<void(Napi::Object event)> describe);
+  void TellTo(const JsThread& listener, uint32_t id, const char* kind, std::function<void(Napi::Object)> describe);
+  bool Deliver(const Piece& piece);
   void TellEnd(Napi::Function listener, const std::exception_ptr& failure);
   void Run();
 
   uint32_t id_ = 0;
+  uint32_t delivered_ = 0;
   const std::shared_ptr<const FragmentSetup> setup_;
   plan::Inputs inputs_;
   const std::shared_ptr<cache::TableScans> scans_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -23,6 +24,7 @@ class Inbox {
   bool Push(Piece piece);
   // All the senders have ended.
   void End();
+  [[nodiscard]] bool paused() const { return paused_; }
 
   // Throws Error(kInvalid) if called twice. The inbox must outlive the source.
   std::unique_ptr<RowGroupSource> Open(WorkContext& context);
@@ -38,7 +40,7 @@ class Inbox {
   // These are guarded by mutex_.
   std::deque<Piece> pieces_;
   size_t queued_bytes_ = 0;
-  bool paused_ = false;
+  std::atomic<bool> paused_ = false;
   bool ended_ = false;
   bool opened_ = false;
 };

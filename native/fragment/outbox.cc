@@ -15,11 +15,43 @@ void Outbox::Send(Piece piece, WorkContext& context) {
   delivered_bytes_ += piece.weight();
   lock.unlock();
   const std::lock_guard in_order(order_mutex_);
+  Queue(std::move(piece));
+}
+
+void Outbox::Queue(Piece piece) {
   Number(piece);
-  lock.lock();
+  std::unique_lock lock(mutex_);
   const Piece& queued = delivered_.emplace_back(std::move(piece));
   lock.unlock();
-  deliver_(queued);
+  Pass(queued);
+}
+
+void Outbox::Pass(const Piece& piece) {
+  if (!deliver_) {
+    kept_back_.push_back(&piece);
+  } else if (!deliver_(piece)) {
+    deliver_ = nullptr;
+  }
+}
+
+void Outbox::Divert(Deliver deliver, std::function<void()> end) {
+  const std::lock_guard in_order(order_mutex_);
+  deliver_ = std::move(deliver);
+  end_ = std::move(end);
+  for (const Piece* piece : std::exchange(kept_back_, {})) Pass(*piece);
+  if (has_ended_) end_();
+}
+
+void Outbox::End() {
+  const std::lock_guard in_order(order_mutex_);
+  has_ended_ = true;
+  if (deliver_ && !end_) return;
+  std::unique_lock lock(mutex_);
+  std::vector<Piece> held = std::exchange(held_, {});
+  for (const Piece& piece : held) delivered_bytes_ += piece.weight();
+  lock.unlock();
+  for (Piece& piece : held) Queue(std::move(piece));
+  if (end_) end_();
 }
 
 void Outbox::Hold(Piece piece) {
@@ -37,7 +69,7 @@ void Outbox::Acknowledge() {
 }
 
 std::vector<Piece> Outbox::TakeHeld() {
-  const std::scoped_lock lock(order_mutex_, mutex_);
+  const std::lock_guard lock(mutex_);
   for (Piece& piece : held_) Number(piece);
   return std::exchange(held_, {});
 }

@@ -17,8 +17,8 @@ namespace bulkhead {
 // Carries a fragment's pieces to a reader that may be slow. A piece stays charged until it is acknowledged.
 class Outbox {
  public:
-  // Must not block. The piece is valid until it is acknowledged.
-  using Deliver = std::function<void(const Piece&)>;
+  // Must not block. The piece is valid until it is acknowledged. False keeps the later ones back until `Divert`.
+  using Deliver = std::function<bool(const Piece&)>;
 
   // `first_sequence_id` is given when the pieces are MySQL packets, which are numbered in the order of delivery.
   Outbox(std::optional<uint8_t> first_sequence_id, Deliver deliver);
@@ -31,16 +31,27 @@ class Outbox {
   // These are safe from any thread.
   // Frees the oldest piece that was delivered, which the reader must be done with.
   void Acknowledge();
-  // They follow all that were delivered.
+  // Once no thread sends. They follow all that were delivered.
   std::vector<Piece> TakeHeld();
+  // Gives the pieces that were kept back, and all that follow, to a second reader. `end` is called after the last.
+  void Divert(Deliver deliver, std::function<void()> end);
+  // No thread will send more. If the first reader has stopped, the held pieces go to the second too.
+  void End();
 
  private:
+  // These need order_mutex_, while any thread may send.
   void Number(Piece& piece);
+  void Queue(Piece piece);
+  void Pass(const Piece& piece);
 
-  const Deliver deliver_;
   // Held through a delivery, which may cost the sender its CPU. So the reader, who acknowledges, must not need it.
   std::mutex order_mutex_;
+  // These are guarded by order_mutex_.
+  Deliver deliver_;
+  std::function<void()> end_;
   std::optional<uint8_t> sequence_id_;
+  std::vector<const Piece*> kept_back_;
+  bool has_ended_ = false;
   std::mutex mutex_;
   std::condition_variable acknowledged_;
   // These are guarded by mutex_.

@@ -13,6 +13,9 @@ inline constexpr size_t kPieceBytes = size_t{128} << 10;
 // What may be queued for one reader: enough to keep it busy while the writer waits for its next CPU slot.
 inline constexpr size_t kWindowBytes = 8 * kPieceBytes;
 
+// A longer result goes on as a parcel, whose bytes no event loop sees. Starting one would slow a shorter result.
+inline constexpr uint32_t kPiecesBeforeParcel = 4;
+
 // Whole encoded rows: the Rows message of fragment.proto.
 struct Piece {
   Array<char> data;

@@ -157,6 +157,7 @@ TEST_CASE("a stalled reader pauses the threads, which give up their slots, and p
       seen.at(n) = true;
     }
     ++delivered;
+    return true;
   };
   Outbox outbox(9, take);
   CountingStream stream(kRows, *host.query);
@@ -175,6 +176,35 @@ TEST_CASE("a stalled reader pauses the threads, which give up their slots, and p
   CHECK(std::count(seen.begin(), seen.end(), true) == kRows);
 }
 
+TEST_CASE("a second reader gets what the first left, in sequence, whenever it comes") {
+  for (const uint64_t rows : {uint64_t{30'000}, uint64_t{300'000}}) {
+    Host host(2);
+    std::atomic<size_t> delivered = 0;
+    uint8_t sequence_id = 0;
+    uint64_t taken = 0;
+    const auto take = [&](const Piece& piece) {
+      for (const Packet& packet : PacketsOf(piece)) taken += packet.sequence_id == sequence_id++;
+      return ++delivered > 1;
+    };
+    Outbox outbox(0, take);
+    CountingStream stream(rows, *host.query);
+    auto done = Host::Start(*host.query, [&] {
+      SendRows(stream, Output::kMysqlText, outbox, *host.query);
+      outbox.End();
+    });
+    while (delivered == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    done.wait_for(std::chrono::milliseconds(50));
+    CHECK(delivered == 1);
+
+    uint64_t taken_at_end = 0;
+    outbox.Divert(take, [&] { taken_at_end = taken; });
+    AcknowledgeUntil(done, outbox, delivered);
+    done.get();
+    CHECK(taken_at_end == rows);
+    CHECK(outbox.TakeHeld().empty());
+  }
+}
+
 TEST_CASE("blocks pass through an inbox, which asks its senders to pause") {
   constexpr uint64_t kRows = 100'000;
   const Host host(2);
@@ -190,6 +220,7 @@ TEST_CASE("blocks pass through an inbox, which asks its senders to pause") {
     CHECK(ErrorOf([&] { DecodeBlocks(copy, {{TypeKind::kBigInt}}, memory); }).kind() == ErrorKind::kBadData);
     paused = !inbox.Push(std::move(copy));
     ++delivered;
+    return true;
   };
   Outbox outbox(std::nullopt, push);
   auto sent = Host::Start(*host.query, [&] { SendRows(stream, Output::kBlocks, outbox, *host.query); });

@@ -80,7 +80,7 @@ async function serve(services: BackendServices, onStop: OnStop): Promise<{ port:
   serveCache(server, services.cache);
   serveLake(server, services.cache.environment, services.workload.runErrand);
   loads.serveRpc(server);
-  const port = await server.listen(host, settings.port, settings.tls);
+  const port = await server.listen(host, settings.port, { tls: settings.tls, takeTunnel: services.carriers.accept });
   fragments.address = formatAddress(advertiseHost, port);
 
   onStop(() => fragments.drain(0));

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Registry } from 'prom-client';
+import { Carriers } from '../common/carriers/carriers.ts';
 import type { Logger } from '../common/log.ts';
 import { MetricsRegistry } from '../common/metrics.ts';
 import { RpcClient } from '../common/rpc/client.ts';
@@ -12,12 +13,16 @@ import { registerCacheMetrics } from './cache/statistics.ts';
 import { type Ledger, scheduling } from './engine/scheduler.ts';
 import { FragmentRunner } from './fragments/fragment-runner.ts';
 import { Host } from './host/host.ts';
+import { piecesOfText } from './load/carried-text.ts';
 import { Topics } from './load/kafka/topics.ts';
 import { Loads } from './load/loads.ts';
 import { budgetMemory, type MemoryBudget } from './memory-budget.ts';
 import { Membership } from './rpc/membership.ts';
 import type { BackendSettings } from './settings.ts';
 import { Workload } from './workload/workload.ts';
+
+/** A thread cannot load TypeScript, so this names the compiled file whether it is run from src/ or from dist/. */
+const CARRIER_URL = new URL('../../dist/be/carrier-thread.js', import.meta.url);
 
 /** The parts of one BE, which its gRPC services and HTTP routes work with. */
 export interface BackendServices {
@@ -29,6 +34,7 @@ export interface BackendServices {
   ledger: Ledger;
   workload: Workload;
   rpc: RpcClient;
+  carriers: Carriers;
   stores: BackendStores;
   cache: BlockCache;
   loads: Loads;
@@ -53,6 +59,14 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
   const rpc = new RpcClient(settings.clusterToken, settings.tls);
   onStop(() => rpc.close());
   const chargeCpu = (group: string, micros: number): void => workload.chargeCpu(group, micros);
+  const carriers = new Carriers({
+    url: CARRIER_URL,
+    clusterToken: settings.clusterToken,
+    tls: settings.tls,
+    log,
+    chargeCpu,
+  });
+  onStop(() => carriers.close());
   const stores = new BackendStores({ cores: host.cores, metrics, rpc, chargeCpu });
   onStop(() => stores.close());
   const cache = await BlockCache.open({
@@ -80,11 +94,12 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     giveWay: workload.giveWay,
     chargeCpu,
     runErrand: workload.runErrand,
+    collectText: (parcel, group, signal) => piecesOfText(parcel, carriers.run, workload.payerOf(group), signal),
     stores,
     cache,
     rpc,
   });
-  const fragments = new FragmentRunner({ workload, cache, loads, rpc, metrics, log });
+  const fragments = new FragmentRunner({ workload, cache, loads, rpc, carriers, metrics, log });
   const membership = new Membership(log, (view) => {
     stores.join(view);
     workload.applyView(view.workload);
@@ -93,7 +108,22 @@ export async function openServices(settings: BackendSettings, log: Logger, onSto
     metrics.groupExists = (labels) => names.has(String(labels.workload_group));
     cache.environment.counters.keepGroups(names);
   });
-  return { settings, log, metrics, host, memory, ledger, workload, rpc, stores, cache, loads, fragments, membership };
+  return {
+    settings,
+    log,
+    metrics,
+    host,
+    memory,
+    ledger,
+    workload,
+    rpc,
+    carriers,
+    stores,
+    cache,
+    loads,
+    fragments,
+    membership,
+  };
 }
 
 function cacheFolders({ cacheDirs, dataDir, cacheSizeBytes }: BackendSettings): FolderSettings[] {

@@ -21,3 +21,11 @@ export function release(pieces: readonly Uint8Array[]): void {
     // Memory that the addon has lent cannot be transferred, and is left to the collector.
   }
 }
+
+/** Unlike Buffer.concat, this never shares its memory, so the result can be moved to another thread. */
+export function joinedAlone(pieces: readonly Buffer[]): Buffer {
+  const bytes = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
+  let filled = 0;
+  for (const piece of pieces) filled += piece.copy(bytes, filled);
+  return bytes;
+}

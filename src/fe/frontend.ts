@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
-import { createSecureContext } from 'node:tls';
+import { Carriers } from '../common/carriers/carriers.ts';
 import type { Logger } from '../common/log.ts';
 import { RpcServer } from '../common/rpc/server.ts';
 import { formatAddress } from '../common/rpc/wire.ts';
@@ -31,6 +31,7 @@ import { serveIceberg } from './ports/http/iceberg/catalog.ts';
 import { offerNegotiate } from './ports/http/negotiate.ts';
 import { serveLoads } from './ports/loads.ts';
 import { MysqlServer } from './ports/mysql/server.ts';
+import { createTlsContext } from './ports/mysql/tls-session.ts';
 import type { FrontendSettings } from './settings.ts';
 import { Access } from './state/access/access.ts';
 import { createRoot } from './state/access/bootstrap.ts';
@@ -42,6 +43,8 @@ import { exportReader } from './statements/export/export-table.ts';
 import type { Services } from './statements/services.ts';
 import { taskWork } from './statements/tasks/work.ts';
 
+/** A thread cannot load TypeScript, so this names the compiled file whether it is run from src/ or from dist/. */
+const CARRIER_URL = new URL('../../dist/fe/carrier-thread.js', import.meta.url);
 // Under the 30 s that systemd's and Kubernetes' users usually allow before SIGKILL.
 const DRAIN_MS = 25_000;
 // It only looks whether dynamic_partition_check_interval_seconds have passed.
@@ -106,10 +109,11 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   const started = new Promise<void>((resolve) => {
     answerCalls = resolve;
   });
-  const rpcPort = await rpcServer.listen(host, settings.rpcPort, tls, started);
+  const carriers = new Carriers({ url: CARRIER_URL, clusterToken: settings.clusterToken, tls, log });
+  const rpcPort = await rpcServer.listen(host, settings.rpcPort, { tls, ready: started, takeTunnel: carriers.accept });
   const frontendAddress = formatAddress(settings.advertiseHost ?? host, rpcPort);
   const stores = new StoreOpener();
-  const services = await openServices(settings, { catalog, log, frontendAddress, stores });
+  const services = await openServices(settings, { catalog, log, frontendAddress, stores, carriers });
   const { cluster, processes, jobs, registry } = services;
   catalog.onGoingBack(() => endOutdatedWork(services.sessions.all(), services.directory.current));
   services.directory.onChange(() => endSuspendedWork(services.sessions.all(), services.directory.current));
@@ -153,7 +157,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
   exportRoutineLoads(services);
   const mysql = new MysqlServer(
     services,
-    tls && { context: createSecureContext(tls), required: !settings.allowPlaintext },
+    tls && { context: createTlsContext(tls), required: !settings.allowPlaintext },
   );
   const queryPort: number = await mysql.listen(host, settings.queryPort);
   await http.listen({ host, port: settings.httpPort });
@@ -172,7 +176,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
       .write([], (tx) => endLease(tx, frontendAddress, false).then(() => withdrawFrontend(tx, frontendAddress)))
       .catch(() => {});
     stopHeartbeats();
-    await Promise.all([http.close(), rpcServer.close()]);
+    await Promise.all([http.close(), rpcServer.close(), carriers.close()]);
     services.rpc.close();
     await services.audit.close();
     await catalog.close();

@@ -50,7 +50,7 @@ import { RowMaps } from './write/row-maps.ts';
 import { RowWriter } from './write/write-rows.ts';
 import { Writes } from './write/writes.ts';
 
-type Ground = Pick<Shared, 'catalog' | 'log' | 'frontendAddress'> & { stores: StoreOpener };
+type Ground = Pick<Shared, 'catalog' | 'log' | 'frontendAddress' | 'carriers'> & { stores: StoreOpener };
 
 /** Makes the services from the lowest layer up. Each can see only what its own `Uses` names. */
 export async function openServices(settings: FrontendSettings, ground: Ground): Promise<Services> {
@@ -99,7 +99,7 @@ export async function openServices(settings: FrontendSettings, ground: Ground): 
   const secrets = new Secrets(settings.secretKey ?? settings.clusterToken);
   const compaction = new Compaction(background);
   const timeline = new Timeline(catalog, shared.tableFiles);
-  const heldTexts = new HeldTexts(frontendAddress, admission);
+  const heldTexts = new HeldTexts(state);
   return {
     ...background,
     groupCommit: new GroupCommit(write),

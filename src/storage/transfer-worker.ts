@@ -1,6 +1,7 @@
 // A thread that makes requests to stores, one attempt each, so that signing, TLS and copying stay off the event loop.
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../common/errors.ts';
+import { becomeTransferThread } from '../common/transfer-thread.ts';
 import { performHdfs } from './hdfs/operations.ts';
 import type { HdfsRequest } from './hdfs/protocol.ts';
 import { RequestFailed } from './retries.ts';
@@ -16,7 +17,6 @@ import {
   type ToWorker,
   type TransferRequest,
 } from './transfer-protocol.ts';
-import { becomeTransferThread } from './transfer-thread.ts';
 
 const TRANSIENT_CODES = new Set(['RequestTimeout', 'SlowDown', 'InternalError', 'BadDigest', 'IncompleteBody']);
 const HOPELESS_NETWORK_CODE = /^(ENOTFOUND|ERR_INVALID|ERR_TLS|ERR_SSL|EPROTO)|CERT/;

@@ -130,7 +130,7 @@ test('a call to a server that is still starting waits for its handler', async ()
   const ready = new Promise<void>((resolve) => {
     open = resolve;
   });
-  const address = `127.0.0.1:${await starting.listen('127.0.0.1', 0, undefined, ready)}`;
+  const address = `127.0.0.1:${await starting.listen('127.0.0.1', 0, { ready })}`;
   const reply = client.call(address, LoadCoordinatorService.registerFile, RegisterFileRequest.create({ writeId: 'w' }));
   // Whole calls to another server, in which time this one would have been refused.
   for (const id of ['a', 'b', 'c']) await run(id);

@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { RpcClient } from '../../src/common/rpc/client.ts';
 import { decimalType, simpleType } from '../../src/common/types.ts';
 import { BackendService } from '../../src/generated/backend.ts';
+import { Fragment } from '../../src/generated/fragment.ts';
 import type { TableInput } from '../../src/generated/table.ts';
 import type { BackendProcess } from '../support/cluster.ts';
 import {
@@ -24,7 +26,7 @@ import {
   STRING,
   scan,
 } from './plans.ts';
-import { Backends, payloadsOf, textRows } from './support.ts';
+import { Backends, payloadsOf, TOKEN, textRows } from './support.ts';
 
 const ROWS = 300_000;
 let backends: Backends;
@@ -182,6 +184,30 @@ describe('cancellation', () => {
     await backends.waitForRunning(backend, 1);
     expect(await cancel('b')).toEqual({ cancelledFragments: 1 });
     await Promise.all(outcomes);
+  });
+
+  test('a long result goes on as a parcel, which only a tunnel with the token collects, and only once', async () => {
+    const idleBytes = (await backends.report(backend)).memoryUsedBytes;
+    const call = backends.rpc.runFragment(backend.address, Fragment.fromPartial({ ...ENDLESS, offersParcel: true }));
+    const replies = [];
+    while (!replies.at(-1)?.ticket) replies.push((await call.next()).value);
+    expect(replies.filter((reply) => reply.rows)).toHaveLength(4);
+
+    const [own, stranger] = [TOKEN, 'wrong'].map((token) => new RpcClient(token, undefined, 'carriers'));
+    const collect = (client, ticket = replies.at(-1).ticket) =>
+      client.runFragment(backend.address, Fragment.create({ ticket }));
+    await expect(collect(stranger).next()).rejects.toMatchObject({ code: 'ACCESS_DENIED' });
+    await expect(collect(own, 'guessed').next()).rejects.toMatchObject({ code: 'CANCELLED' });
+    const parcel = collect(own);
+    for (let count = 0; count < 50; count++) expect((await parcel.next()).value.rows.rowCount).toBeGreaterThan(0);
+    await expect(collect(own).next()).rejects.toThrow('only once');
+
+    parcel.cancel();
+    await expect(async () => {
+      for await (const { rows } of call) expect(rows).toBeUndefined();
+    }).rejects.toMatchObject({ code: 'CANCELLED' });
+    await expect.poll(async () => (await backends.report(backend)).memoryUsedBytes).toBeLessThanOrEqual(idleBytes);
+    for (const client of [own, stranger]) client.close();
   });
 
   test('stalled readers hold little memory and no CPU, and free it when they go', async () => {

@@ -34,7 +34,7 @@ test.each([
     {
       ...{ ...state, databases, tableFiles, audit, log, registry, frontendAddress: 'fe:1' },
       cluster: { groups: state.cluster.groups, groupNamed: () => undefined, liveBackends: () => [{}] } as never,
-      heldTexts: new HeldTexts('fe:1', state.admission),
+      heldTexts: new HeldTexts({ ...state, frontendAddress: 'fe:1' }),
       writer: {
         async writeRows(table, _, { activity }) {
           groups.push(activity.placement?.group.name);

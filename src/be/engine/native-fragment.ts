@@ -8,6 +8,7 @@ import type { TableColumn, TableInput } from '../../generated/table.ts';
 import { type QueryLimits, type Scheduler, sameLimits } from './scheduler.ts';
 
 export type FragmentHandle = Handle<'fragment'> & number;
+export type FragmentLoan = Handle<'fragment loan'>;
 
 export interface FragmentUsage {
   cpuMicros: number;
@@ -26,7 +27,11 @@ export interface FragmentEnd extends FragmentUsage {
 }
 
 export type FragmentEvent =
-  { kind: 'rows'; rows: Rows } | { kind: 'room'; exchange: number } | ({ kind: 'done' } & FragmentEnd);
+  | { kind: 'rows'; rows: Rows }
+  | { kind: 'parcel' }
+  | { kind: 'drained' }
+  | { kind: 'room'; exchange: number }
+  | ({ kind: 'done' } & FragmentEnd);
 
 type Plan = Pick<Fragment, 'nodes' | 'resultTypes'>;
 
@@ -38,7 +43,7 @@ export interface FragmentResources {
 }
 
 /** What the runs of a kept plan have in common. native/binding/running_fragment.cc reads it. */
-interface Setup extends Pick<Fragment, 'workloadGroup' | 'exchanges' | 'output' | 'profile'> {
+interface Setup extends Pick<Fragment, 'workloadGroup' | 'exchanges' | 'output' | 'profile' | 'offersParcel'> {
   listener: Handle<'fragment listener'>;
   limits: QueryLimits;
   plan: Plan | Handle<'plan'>;
@@ -67,10 +72,15 @@ export interface FragmentFunctions {
     parameters: Literal[],
     tableRows: number[],
   ): FragmentHandle;
+  /** A carrier borrows it once, and closes the handle that it gets. */
+  lendFragment(fragment: FragmentHandle): FragmentLoan;
+  borrowFragment(loan: FragmentLoan): FragmentHandle;
+  tapRows(fragment: FragmentHandle, listener: Handle<'fragment listener'>): void;
   /** Once for each `rows` event, when those rows have left the process. The fragment pauses without it. */
   acknowledgeRows(fragment: FragmentHandle): void;
   /** False asks for no more until a `room` event. */
   pushRows(fragment: FragmentHandle, exchange: number, rows: Rows): boolean;
+  isExchangeFull(fragment: FragmentHandle, exchange: number): boolean;
   endExchange(fragment: FragmentHandle, exchange: number): void;
   cancelFragment(fragment: FragmentHandle, reason: BulkheadError): void;
   fragmentUsage(fragment: FragmentHandle): FragmentUsage;
@@ -133,12 +143,16 @@ function dispatch(
   });
 }
 
+const ownListener = (): Handle<'fragment listener'> =>
+  (listener ??= fragmentFunctions().createFragmentListener(dispatch));
+
 function fits(setup: Setup, fragment: Fragment, limits: QueryLimits): boolean {
   const { workloadGroup, output, profile, exchanges, tables } = fragment;
   return (
     setup.workloadGroup === workloadGroup &&
     setup.output === output &&
     setup.profile === profile &&
+    setup.offersParcel === fragment.offersParcel &&
     exchanges.length === 0 &&
     sameLimits(setup.limits, limits) &&
     setup.columns.length === tables.length &&
@@ -152,11 +166,10 @@ function setupOf(fragment: Fragment, limits: QueryLimits): Setup | Handle<'setup
     kept.keptSetup ??= fragmentFunctions().keepSetup(kept.setup);
     return kept.keptSetup;
   }
-  listener ??= fragmentFunctions().createFragmentListener(dispatch);
-  const { workloadGroup, exchanges, output, profile } = fragment;
+  const { workloadGroup, exchanges, output, profile, offersParcel } = fragment;
   const columns = fragment.tables.map((table) => table.columns);
   const setup = {
-    listener,
+    listener: ownListener(),
     workloadGroup,
     limits,
     plan: kept?.handle ?? fragment,
@@ -164,6 +177,7 @@ function setupOf(fragment: Fragment, limits: QueryLimits): Setup | Handle<'setup
     exchanges,
     output,
     profile,
+    offersParcel,
   };
   if (kept && exchanges.length === 0) [kept.setup, kept.keptSetup] = [setup, undefined];
   return setup;
@@ -187,4 +201,14 @@ export function startFragment(
   );
   listeners.add(handle, listen);
   return handle;
+}
+
+/** On a carrier: `listen` hears of the rows that follow a `parcel` event, and then `drained`, unless the fragment fails. */
+export function tapRows(fragment: FragmentHandle, listen: (event: FragmentEvent) => void): void {
+  listeners.add(fragment, listen);
+  fragmentFunctions().tapRows(fragment, ownListener());
+}
+
+export function stopListening(fragment: FragmentHandle): void {
+  listeners.delete(fragment);
 }

@@ -1,8 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
+import type { Carriers } from '../../common/carriers/carriers.ts';
+import type { Payer } from '../../common/carriers/contract.ts';
+import { BulkheadError, invalid, toBulkheadError } from '../../common/errors.ts';
 import { sumOperators, sumStats } from '../../common/fragment-stats.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import type { Soon } from '../../common/soon.ts';
+import { Stop } from '../../common/stop.ts';
 import {
   type Exchange,
   type Exchange_Sender,
@@ -11,6 +14,7 @@ import {
   FragmentStats,
   type Rows,
 } from '../../generated/fragment.ts';
+import type { Parcel } from '../../generated/table.ts';
 import type { FragmentScans } from '../cache/fragment-scans.ts';
 import {
   type FragmentEnd,
@@ -20,9 +24,16 @@ import {
   fragmentFunctions,
   startFragment,
 } from '../engine/native-fragment.ts';
+import { feedExchange, sendRows } from './carried-rows.ts';
 
 /** Settles when the sender has ended, having given all its replies to `replies`. */
 export type RunSender = (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>) => Promise<void>;
+
+export interface RunHelpers {
+  runSender: RunSender;
+  carriers: Pick<Carriers, 'offer' | 'run'>;
+  payerOf(group: string): Payer;
+}
 
 const ENDED = new BulkheadError('CANCELLED', 'The fragment that reads these rows has ended');
 
@@ -34,6 +45,8 @@ export class FragmentRun {
   /** The latest that each has reported. */
   readonly #senderStats: Map<Exchange_Sender, FragmentStats> | undefined;
   readonly #exchanges: readonly Exchange[];
+  readonly #helpers: RunHelpers;
+  readonly #group: string;
   readonly #native = fragmentFunctions();
   readonly #handle: FragmentHandle;
   readonly #replies: ReplyStream<FragmentReply>;
@@ -41,6 +54,9 @@ export class FragmentRun {
   readonly #stopSenders: AbortController | undefined;
   /** For each full exchange, the senders that wait for room in it. */
   readonly #waiting: (() => void)[][] = [];
+  /** What carriers are doing with it. */
+  #trips: Promise<unknown> | undefined;
+  #parcel: Stop | undefined;
   #state: 'running' | 'ended' | 'closed' = 'running';
   #cancelReason: BulkheadError | undefined;
   #unacknowledged = 0;
@@ -52,9 +68,11 @@ export class FragmentRun {
   constructor(
     fragment: Fragment,
     resources: FragmentResources,
-    runSender: RunSender,
+    helpers: RunHelpers,
     replies: ReplyStream<FragmentReply>,
   ) {
+    this.#helpers = helpers;
+    this.#group = fragment.workloadGroup;
     this.#replies = replies;
     this.#exchanges = fragment.exchanges;
     this.ended = new Promise((resolve) => {
@@ -68,7 +86,8 @@ export class FragmentRun {
     const { signal } = this.#stopSenders;
     setMaxListeners(0, signal);
     for (const [index, exchange] of fragment.exchanges.entries()) {
-      this.#feed(index, exchange, runSender, signal).catch((error) => this.cancel(toBulkheadError(error)));
+      // Those that its own end has stopped are no failure, though its reader may still be behind.
+      this.#feed(index, exchange, signal).catch((error) => signal.aborted || this.cancel(toBulkheadError(error)));
     }
   }
 
@@ -78,8 +97,10 @@ export class FragmentRun {
 
   cancel(reason: BulkheadError): void {
     this.#abandon?.(reason);
-    if (this.#state !== 'running' || this.#cancelReason !== undefined) return;
+    this.#parcel?.abort(reason);
+    if (this.#cancelReason !== undefined) return;
     this.#cancelReason = reason;
+    if (this.#state !== 'running') return;
     this.#native.cancelFragment(this.#handle, reason);
     this.#stopSenders?.abort(ENDED);
   }
@@ -108,6 +129,7 @@ export class FragmentRun {
   /** Sends the last replies. If the reader is behind, it waits for it, so that what is queued stays charged. */
   finish(lastRows: Rows[], stats: FragmentStats): Soon<void> {
     if (this.#unacknowledged > 0) {
+      if (this.#cancelReason) throw this.#cancelReason;
       return new Promise<void>((resolve, reject) => {
         this.#abandon = reject;
         this.#caughtUp = resolve;
@@ -118,48 +140,97 @@ export class FragmentRun {
   }
 
   /** Frees the rows that the reader has not taken yet from the query's account. */
-  close(): void {
+  close(): Soon<unknown> {
     this.#state = 'closed';
     this.#native.closeFragment(this.#handle);
+    this.#parcel?.abort(ENDED);
+    return this.#trips;
   }
 
   #onEvent(event: FragmentEvent): void {
     if (event.kind === 'rows') {
       this.#unacknowledged++;
       void this.#replies.send({ rows: event.rows }).then(() => {
-        if (--this.#unacknowledged === 0) this.#caughtUp?.();
+        this.#noteTaken();
         if (this.#state !== 'closed') this.#native.acknowledgeRows(this.#handle);
       });
+    } else if (event.kind === 'parcel') {
+      this.#offerParcel();
     } else if (event.kind === 'room') {
       this.#resumeSenders(event.exchange);
-    } else {
+    } else if (event.kind === 'done') {
       this.#state = 'ended';
       this.#stopSenders?.abort(ENDED);
       for (const exchange of this.#waiting.keys()) this.#resumeSenders(exchange);
       // The reason that was given has more in it than the engine's copy, such as which BE was lost.
       if (event.error && !event.limitHit) event.error = this.#cancelReason ?? event.error;
+      if (event.error) this.#parcel?.abort(event.error);
       this.#settle(event);
     }
   }
 
-  async #feed(index: number, { senders }: Exchange, runSender: RunSender, signal: AbortSignal): Promise<void> {
-    const take = async (sender: Exchange_Sender, reply: FragmentReply): Promise<void> => {
-      const { rows, written, spent, stats = spent } = reply;
-      if (written && !signal.aborted) void this.#replies.send({ written });
-      if (stats) this.#senderStats?.set(sender, stats);
-      if (rows && !signal.aborted) await this.#push(index, rows);
-    };
-    await Promise.all(senders.map((sender) => runSender(sender, { signal, send: (reply) => take(sender, reply) })));
-    if (!signal.aborted) this.#native.endExchange(this.#handle, index);
+  #noteTaken(): void {
+    if (--this.#unacknowledged === 0) this.#caughtUp?.();
   }
 
-  #push(exchange: number, rows: Rows): Promise<void> | undefined {
+  #offerParcel(): void {
+    const { carriers, payerOf } = this.#helpers;
+    this.#parcel = new Stop();
+    let isClaimed = false;
+    const ticket = carriers.offer(
+      async (run, options) => {
+        if (isClaimed) throw invalid('The rows of a fragment can be collected only once');
+        isClaimed = true;
+        const sending = run(sendRows, this.#native.lendFragment(this.#handle), options);
+        const fail = (error: unknown): void => this.cancel(toBulkheadError(error));
+        this.#trips = Promise.allSettled([this.#trips, sending.then(() => this.#noteTaken(), fail)]);
+        await sending;
+      },
+      () => payerOf(this.#group),
+      this.#parcel.signal,
+    );
+    this.#unacknowledged++;
+    void this.#replies.send({ ticket });
+  }
+
+  async #feed(exchange: number, { senders }: Exchange, signal: AbortSignal): Promise<void> {
+    const feedFrom = async (sender: Exchange_Sender): Promise<void> => {
+      let collecting: Promise<void> | undefined;
+      const take = async ({ rows, ticket, written, spent, stats = spent }: FragmentReply): Promise<void> => {
+        if (stats) this.#senderStats?.set(sender, stats);
+        if (signal.aborted) return;
+        if (written) void this.#replies.send({ written });
+        if (ticket) collecting = this.#collect(exchange, { address: sender.address, ticket }, signal);
+        if (rows) await this.#push(exchange, rows);
+      };
+      await this.#helpers.runSender(sender, { signal, send: take });
+      await collecting;
+    };
+    await Promise.all(senders.map(feedFrom));
+    if (!signal.aborted) this.#native.endExchange(this.#handle, exchange);
+  }
+
+  #collect(exchange: number, parcel: Parcel, signal: AbortSignal): Promise<void> {
+    const { carriers, payerOf } = this.#helpers;
+    const order = { loan: this.#native.lendFragment(this.#handle), exchange, parcel };
+    const answer = (): Soon<void> => (signal.aborted ? undefined : this.#awaitRoom(exchange));
+    const collecting = carriers
+      .run(feedExchange, order, { payer: payerOf(this.#group), signal, answer })
+      .catch((error) => (signal.aborted ? undefined : this.cancel(toBulkheadError(error))));
+    this.#trips = Promise.allSettled([this.#trips, collecting]);
+    return collecting;
+  }
+
+  #push(exchange: number, rows: Rows): Soon<void> {
     try {
-      if (this.#native.pushRows(this.#handle, exchange, rows)) return;
+      if (!this.#native.pushRows(this.#handle, exchange, rows)) return this.#awaitRoom(exchange);
     } catch (error) {
       this.cancel(toBulkheadError(error));
-      return;
     }
+  }
+
+  #awaitRoom(exchange: number): Soon<void> {
+    if (!this.#native.isExchangeFull(this.#handle, exchange)) return;
     this.#waiting[exchange] ??= [];
     return new Promise((resume) => this.#waiting[exchange]?.push(resume));
   }

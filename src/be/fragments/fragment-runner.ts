@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Registry } from 'prom-client';
+import type { Carriers } from '../../common/carriers/carriers.ts';
 import { BulkheadError, toBulkheadError } from '../../common/errors.ts';
 import { IdMap } from '../../common/id-map.ts';
 import type { Logger } from '../../common/log.ts';
@@ -14,7 +15,7 @@ import type { Loads } from '../load/loads.ts';
 import type { LoadHandle } from '../load/native-load.ts';
 import type { Workload } from '../workload/workload.ts';
 import { checkSenders } from './check.ts';
-import { FragmentRun } from './fragment-run.ts';
+import { FragmentRun, type RunSender } from './fragment-run.ts';
 import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
 
 export interface RunnerServices {
@@ -22,6 +23,7 @@ export interface RunnerServices {
   cache: BlockCache;
   loads: Loads;
   rpc: RpcClient;
+  carriers: Carriers;
   metrics: Registry;
   log: Logger;
 }
@@ -149,7 +151,7 @@ export class FragmentRunner {
     fail: Running['fail'],
     load?: LoadHandle,
   ): Promise<void> {
-    const { workload, cache } = this.#services;
+    const { workload, cache, carriers } = this.#services;
     const { tables, workloadGroup, offeredDeletes } = fragment;
     const turn = workload.turnOf(workloadGroup);
     if (turn) await turn;
@@ -167,7 +169,8 @@ export class FragmentRunner {
       const send: typeof replies.send = (reply) =>
         reply.stats ? replies.send(reply) : replies.send(reply).then(() => workload.giveWay(workloadGroup));
       const paced = { signal: replies.signal, send };
-      run = new FragmentRun(fragment, resources, (sender, to) => this.#runSender(sender, to, fail), paced);
+      const runSender: RunSender = (sender, to) => this.#runSender(sender, to, fail);
+      run = new FragmentRun(fragment, resources, { runSender, carriers, payerOf: workload.payerOf }, paced);
     } catch (error) {
       scans.close();
       throw error;
@@ -191,7 +194,8 @@ export class FragmentRunner {
       if (finishing) await finishing;
     } finally {
       replies.signal.removeEventListener('abort', cancel);
-      run.close();
+      const closing = run.close();
+      if (closing) await closing;
       this.#running.delete(id);
       if (this.#running.size === 0) this.#events.emit('idle');
     }
@@ -205,6 +209,7 @@ export class FragmentRunner {
 
   async #runSender(sender: Exchange_Sender, replies: ReplyStream<FragmentReply>, fail: Running['fail']): Promise<void> {
     const fragment = sender.fragment as Fragment;
+    fragment.offersParcel = sender.address !== '';
     if (sender.address === '') return this.#runCounted(fragment, replies, fail);
 
     for await (const reply of this.#services.rpc.runFragment(sender.address, fragment, [replies.signal])) {

@@ -2,7 +2,7 @@ import { finished, type Readable } from 'node:stream';
 import { BulkheadError, messageOf } from '../../common/errors.ts';
 import { MAX_STREAM_LOAD_BYTES, STREAM_LOAD_IDLE_MS } from '../../common/limits.ts';
 import type { Reception } from '../../common/load-replies.ts';
-import { release } from '../../common/release.ts';
+import { joinedAlone, release } from '../../common/release.ts';
 import type { StreamLoadHttpRequest } from '../../common/stream-load-route.ts';
 
 /** A client that has its whole body ready has sent it by then. */
@@ -43,7 +43,7 @@ export class Body implements Reception {
   /** At least so many bytes, or all that are left. A body that is cut short throws. */
   async read(leastBytes: number): Promise<Piece> {
     await this.#gather(leastBytes);
-    const bytes = this.#join();
+    const bytes = joinedAlone(this.#chunks);
     release(this.#chunks.splice(0));
     return { bytes, isLast: this.#hasEnded };
   }
@@ -55,7 +55,7 @@ export class Body implements Reception {
     const gathering = this.#gather(maxBytes + 1);
     const giveUp = this.#reader?.wake ?? (() => {});
     await gathering.finally(() => clearTimeout(late));
-    return this.#hasEnded && this.bytes <= maxBytes ? { bytes: this.#join(), isLast: true } : undefined;
+    return this.#hasEnded && this.bytes <= maxBytes ? { bytes: joinedAlone(this.#chunks), isLast: true } : undefined;
   }
 
   /** Whoever still reads it then fails, since the end of a discarded body must not pass for the end of a whole one. */
@@ -81,13 +81,6 @@ export class Body implements Reception {
       this.readMs += performance.now() - startMs;
     }
     if (this.#failure) throw this.#failure;
-  }
-
-  #join(): Buffer {
-    const bytes = Buffer.allocUnsafeSlow(this.#chunks.reduce((sum, { length }) => sum + length, 0));
-    let filled = 0;
-    for (const chunk of this.#chunks) filled += chunk.copy(bytes, filled);
-    return bytes;
   }
 
   #accept(): Readable {

@@ -1,10 +1,10 @@
 import { Worker } from 'node:worker_threads';
 import type { MetricsAccess } from '../../common/metrics-access.ts';
 import type { Status } from '../../common/status-server.ts';
+import { ThreadCalls } from '../../common/thread-calls.ts';
 import type { Tls } from '../../common/tls.ts';
 import type { StreamLoadReply, StreamLoadRequest } from '../../generated/load.ts';
 import type { Piece } from './body.ts';
-import { ThreadCalls } from './thread-calls.ts';
 
 /** A thread cannot load TypeScript, so this names the compiled file whether it is run from src/ or from dist/. */
 const WORKER_URL = new URL('../../../dist/be/http/http-thread.js', import.meta.url);

@@ -9,10 +9,10 @@ import { LoadReplies } from '../../common/load-replies.ts';
 import { release } from '../../common/release.ts';
 import { serveStatus } from '../../common/status-server.ts';
 import { routeStreamLoad } from '../../common/stream-load-route.ts';
-import { becomeTransferThread } from '../../storage/transfer-thread.ts';
+import { ThreadCalls } from '../../common/thread-calls.ts';
+import { becomeTransferThread } from '../../common/transfer-thread.ts';
 import { Body, bodyIsGone } from './body.ts';
 import type { HttpSettings, PortMethods, Routes } from './http-port.ts';
-import { ThreadCalls } from './thread-calls.ts';
 
 const { tls, metricsToken } = workerData as HttpSettings;
 const http = createHttpServer(tls);

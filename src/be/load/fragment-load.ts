@@ -5,7 +5,7 @@ import type { RpcClient } from '../../common/rpc/client.ts';
 import type { Fragment } from '../../generated/fragment.ts';
 import type { KafkaTopic, OffsetRange } from '../../generated/kafka.ts';
 import { LoadCoordinatorService, type TableSink, WriteProgress } from '../../generated/load.ts';
-import type { DataObject, TableInput } from '../../generated/table.ts';
+import type { DataObject, Parcel, TableInput } from '../../generated/table.ts';
 import { draftsOf } from '../../storage/drafts.ts';
 import { splitRange, type TransferOptions } from '../../storage/object-store.ts';
 import type { BackendStores } from '../cache/backend-stores.ts';
@@ -33,6 +33,7 @@ export interface LoadEnvironment {
   topics: Topics;
   rpc: RpcClient;
   giveWay: (group: string) => Promise<void>;
+  collectText: (parcel: Parcel, group: string, signal: AbortSignal) => AsyncIterable<Buffer[]>;
 }
 
 export interface LoadListener {
@@ -172,14 +173,10 @@ export class FragmentLoad {
   }
 
   async *#pieces({ external, objects }: TableInput, file: number): AsyncGenerator<Buffer[]> {
-    const { stores, uploads, rpc } = this.#environment;
+    const { stores, uploads, collectText } = this.#environment;
     const { workloadGroup } = this.#fragment;
     if (external?.held) {
-      const { held } = external;
-      const options = { signal: this.#stop.signal, lane: workloadGroup };
-      for await (const { data } of rpc.stream(held.frontendAddress, LoadCoordinatorService.readText, held, options)) {
-        yield [data];
-      }
+      yield* collectText(external.held, workloadGroup, this.#stop.signal);
     } else if (external?.kafka) {
       const { topic, ranges } = external.kafka;
       yield* this.#environment.topics.pieces(

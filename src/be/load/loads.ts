@@ -27,6 +27,7 @@ export interface LoadsOptions {
   giveWay: (group: string) => Promise<void>;
   chargeCpu: (group: string, micros: number) => void;
   runErrand: RunErrand;
+  collectText: LoadEnvironment['collectText'];
   stores: BackendStores;
   topics: Topics;
   cache: BlockCache;
@@ -47,10 +48,10 @@ export class Loads {
   #isDraining = false;
   #closed = false;
 
-  constructor({ folder, topics, stores, cache, rpc, giveWay, chargeCpu, runErrand }: LoadsOptions) {
+  constructor({ folder, topics, stores, cache, rpc, giveWay, chargeCpu, runErrand, collectText }: LoadsOptions) {
     this.#chargeCpu = chargeCpu;
     this.#runErrand = runErrand;
-    this.#environment = { topics, stores, cache, rpc, giveWay, uploads: new Uploads() };
+    this.#environment = { topics, stores, cache, rpc, giveWay, collectText, uploads: new Uploads() };
     this.#folder = folder;
   }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Registry } from 'prom-client';
+import type { Payer } from '../../common/carriers/contract.ts';
 import { formatCpuList } from '../../common/cpu-list.ts';
 import type { Logger } from '../../common/log.ts';
 import { BACKGROUND, loop } from '../../common/workload/fair-loop.ts';
@@ -107,6 +108,8 @@ export class Workload {
   beginPassage(group: string): () => void {
     return loop.begin(this.#partyOf(group));
   }
+
+  readonly payerOf = (group: string): Payer => ({ group, standing: this.#partyOf(group).standing });
 
   /** Before a step of a group's work on the event loop. Undefined means that the step may run at once. */
   turnOf(group: string): Promise<void> | undefined {

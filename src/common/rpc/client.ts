@@ -21,18 +21,13 @@ export interface CallOptions {
   timeoutMs?: number;
 }
 
-export interface StreamOptions extends CallOptions {
-  /** Calls of one lane share a connection, so that a large result in another does not keep their replies waiting. */
-  lane?: string;
-}
-
 /** Peers and workload groups come and go. Calls that are running outlive this. */
 const UNUSED_CONNECTION_MS = 60_000;
 /** What gRPC puts before each message. */
 const FRAME_BYTES = 5;
 
 /**
- * Calls other processes of the cluster, over one connection for each and for each lane. Calls throw the BulkheadError
+ * Calls other processes of the cluster, over one connection for each, and another for each workload group's fragments. Calls throw the BulkheadError
  * that the handler threw, or PeerUnavailableError. A `method` is generated, like `BackendService.heartbeat`.
  */
 export class RpcClient {
@@ -47,8 +42,10 @@ export class RpcClient {
   readonly #sweeper = setInterval(() => this.#closeStreams(({ wasUsed }) => !wasUsed), UNUSED_CONNECTION_MS).unref();
   readonly #metadata = new Metadata();
   readonly #credentials: ChannelCredentials;
+  readonly #usesTunnels: boolean;
 
-  constructor(clusterToken: string, tls?: Tls) {
+  constructor(clusterToken: string, tls?: Tls, reaches: 'loops' | 'carriers' = 'loops') {
+    this.#usesTunnels = reaches === 'carriers';
     this.#credentials = tls ? credentials.createSsl(tls.ca) : credentials.createInsecure();
     this.#metadata.set('authorization', `Bearer ${clusterToken}`);
   }
@@ -88,12 +85,12 @@ export class RpcClient {
     address: string,
     method: MethodDefinition<Request, Reply>,
     request: Request,
-    options: StreamOptions = {},
+    options: CallOptions = {},
   ): AsyncGenerator<Reply, void, undefined> {
-    const { signal, lane } = options;
+    const { signal } = options;
     const { path, requestSerialize, responseDeserialize } = method;
     signal?.throwIfAborted();
-    const connection = this.#connection(address, lane);
+    const connection = this.#connection(address);
     const call = new OpenCall(
       connection.client.makeServerStreamRequest(
         path,
@@ -157,7 +154,7 @@ export class RpcClient {
     const key = JSON.stringify([address, lane]);
     const known = this.#connections.get(key);
     if (known && !known.hasFailed) return known;
-    const connection = new Connection(address, this.#credentials);
+    const connection = new Connection(address, this.#credentials, this.#usesTunnels);
     this.#connections.set(key, connection);
     return connection;
   }

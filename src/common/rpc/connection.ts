@@ -17,9 +17,11 @@ export class Connection {
   #isClosed = false;
   #runningCalls = 0;
 
-  constructor(address: string, credentials: ChannelCredentials) {
+  constructor(address: string, credentials: ChannelCredentials, isTunnel: boolean) {
     // The scheme is spelled out, so that no address can name another, such as a Unix socket.
-    this.client = new Client(`dns:${address}`, credentials, CLIENT_OPTIONS);
+    const target = `dns:${address}`;
+    const tunnel = isTunnel ? { 'grpc.http_connect_target': target } : {};
+    this.client = new Client(target, credentials, { ...CLIENT_OPTIONS, ...tunnel });
   }
 
   /** It then refuses calls until its back-off ends, even when the peer is already back. */

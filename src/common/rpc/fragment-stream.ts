@@ -168,7 +168,7 @@ export class FragmentCall implements AsyncIterableIterator<FragmentReply> {
     this.#hasEnded = true;
     this.#failure = error;
     // No group's memory covers them any longer, and a reader that has stalled may never take them.
-    if (error) this.#unread = this.#unread.filter(({ rows }) => !rows);
+    if (error) this.#unread = this.#unread.filter(({ rows, ticket }) => !rows && !ticket);
     for (const signal of this.#signals) signal.removeEventListener('abort', this.#abort);
     this.#serveReader();
   }

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import {
   type MethodDefinition,
   Server,
@@ -10,7 +11,7 @@ import { BulkheadError, toBulkheadError } from '../errors.ts';
 import type { Logger } from '../log.ts';
 import type { Soon } from '../soon.ts';
 import type { Tls } from '../tls.ts';
-import { Door } from './door.ts';
+import { Door, type DoorOptions } from './door.ts';
 import { CHANNEL_OPTIONS, toStatus } from './wire.ts';
 
 /** The sending side of a streamed reply. */
@@ -79,9 +80,14 @@ export class RpcServer {
     this.#server.register(path, accept as never, asItIs, asItIs, 'bidi');
   }
 
-  /** Gives the port, which the system picks if `port` is 0. Callers wait for `ready`, so handlers may be added until then. */
-  listen(host: string, port: number, tls?: Tls, ready = Promise.resolve()): Promise<number> {
-    return this.#door.open(this.#server, host, port, tls, ready);
+  /** Gives the port, which the system picks if `port` is 0. */
+  listen(host: string, port: number, options: DoorOptions = {}): Promise<number> {
+    return this.#door.open(this.#server, host, port, options);
+  }
+
+  /** For a carrier, which has no port of its own. */
+  tunnelEnd(tls: Tls | undefined): (socket: Socket) => void {
+    return this.#door.tunnelEnd(this.#server, tls);
   }
 
   /** Takes no new calls, gives running ones `graceMs` to end, then cuts them off. */

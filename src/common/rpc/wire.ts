@@ -4,7 +4,7 @@ import { BulkheadError, ERROR_CODES, type ErrorCode, toBulkheadError } from '../
 import { MAX_RPC_MESSAGE_BYTES } from '../limits.ts';
 
 /** Raised whenever the messages in proto/ change meaning. An FE uses only BEs that report its own. */
-export const PROTOCOL_VERSION = 3;
+export const PROTOCOL_VERSION = 4;
 
 export const CHANNEL_OPTIONS: ChannelOptions = {
   'grpc.max_receive_message_length': MAX_RPC_MESSAGE_BYTES,

@@ -103,7 +103,6 @@ export function serveLoads(services: Services, rpc: RpcServer, http: FastifyInst
   rpc.unary(LoadCoordinatorService.readInlineFile, async ({ key }) => ({
     data: await services.groupCommit.inlineFile(key),
   }));
-  rpc.stream(LoadCoordinatorService.readText, ({ id }, replies) => services.heldTexts.send(id, replies));
 
   const replies = new LoadReplies();
   replies.serve(http);

@@ -1,22 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MethodDefinition } from '@grpc/grpc-js';
+import type { Payer } from '../../common/carriers/contract.ts';
 import type { LiveBackend } from '../../common/cluster-view.ts';
 import { BulkheadError } from '../../common/errors.ts';
 import { counter } from '../../common/metrics.ts';
 import type { FragmentCall } from '../../common/rpc/fragment-stream.ts';
 import { PeerUnavailableError } from '../../common/rpc/wire.ts';
 import type { Soon } from '../../common/soon.ts';
+import { Stop } from '../../common/stop.ts';
 import { BACKGROUND_GROUP } from '../../common/workload/model.ts';
 import { BackendService } from '../../generated/backend.ts';
 import type { Fragment, FragmentReply } from '../../generated/fragment.ts';
 import { ExternalFilesService, type InspectReply } from '../../generated/load.ts';
-import type { ExternalStore } from '../../generated/table.ts';
+import type { ExternalStore, Parcel } from '../../generated/table.ts';
 import { type FragmentHeader, rootFragment } from '../planner/fragments.ts';
 import { type PlacedQuery, pinnedAddress, place, soleBackend } from '../planner/placement/place.ts';
 import type { QueryPlan } from '../planner/plan.ts';
 import { ReusedPlan } from '../planner/reuse.ts';
-import type { Admission } from '../state/admission/admission.ts';
-import type { ReaderWatch } from '../state/admission/reader-watch.ts';
+import type { Admission, Slot } from '../state/admission/admission.ts';
+import { type Patience, ReaderWatch } from '../state/admission/reader-watch.ts';
 import { callSignal } from '../state/cluster/call-signal.ts';
 import type { Execution } from '../state/session/execution.ts';
 import type { Shared } from '../state/shared.ts';
@@ -28,6 +30,24 @@ export type Delivery = Partial<
   Pick<Fragment, 'output' | 'firstSequenceId' | 'sink' | 'fileSink' | 'workloadGroup' | 'profile'>
 >;
 
+/** Has a carrier pass the rest of a result to the client. It settles soon after the signal is aborted. */
+export type Relay = (rest: { parcel: Parcel; payer: Payer; patience: Patience; signal: AbortSignal }) => Promise<void>;
+
+export interface RunOptions {
+  /** Sees each placement. */
+  onPlaced?: (placed: PlacedQuery) => void;
+  /** Without it, all rows come as replies. */
+  relay?: Relay;
+}
+
+interface Relaying {
+  ended: Promise<void>;
+  /** Resolves once no more rows will be written. */
+  stop(): Promise<void>;
+}
+
+const NO_OPTIONS: RunOptions = {};
+const FAILED = new BulkheadError('CANCELLED', 'The query has failed');
 const AWAIT_STOP_MS = 200;
 /** Of auto_profile_threshold_ms. */
 const QUICK_SHARE = 0.05;
@@ -106,14 +126,14 @@ export class Dispatcher {
   /**
    * Runs a plan in the session's compute group once its workload group has a slot for it, and gives the root fragment's
    * replies to `take`, at its pace. It is placed again if a BE is lost before any reply has been given, or at any time
-   * in an export, whose drafts can be thrown away. `onPlaced` sees each placement.
+   * in an export, whose drafts can be thrown away.
    */
   async runPlan(
     plan: QueryPlan,
     execution: Execution,
     delivery: Delivery,
     take: (reply: FragmentReply) => Soon<void>,
-    onPlaced?: (placed: PlacedQuery) => void,
+    { onPlaced, relay }: RunOptions = NO_OPTIONS,
   ): Promise<void> {
     const { rpc, admission } = this.#uses;
     const { activity, signal } = execution;
@@ -135,6 +155,7 @@ export class Dispatcher {
         onPlaced,
       );
       Object.assign(fragment, delivery);
+      fragment.offersParcel = relay !== undefined && slot !== undefined;
       if (header.profile !== 'UNMEASURED') {
         activity.profiled ??= [];
         activity.profiled.push({
@@ -151,6 +172,7 @@ export class Dispatcher {
       let loss: PeerUnavailableError | undefined;
       let reader: ReaderWatch | undefined;
       let call: FragmentCall | undefined;
+      let relaying: Relaying | undefined;
       try {
         // It also ends when any BE that takes part stops answering heartbeats.
         const ends = [signal, ...backends.map(({ lost }) => lost)];
@@ -165,6 +187,12 @@ export class Dispatcher {
             held = reply;
             continue;
           }
+          if (reply.ticket) {
+            const parcel = { address: backends[0].address, ticket: reply.ticket };
+            relaying = this.#relay(relay as Relay, parcel, execution, slot as Slot, call);
+            continue;
+          }
+          if (relaying) await relaying.ended;
           // A load may have more plans to run, so it keeps its slot to its end. A query's does not wait for its reader.
           if (reply.stats && slot && activity.queryType === 'select') {
             activity.slot = undefined;
@@ -172,7 +200,7 @@ export class Dispatcher {
           }
           const isMidway = slot && reply.rows && !reply.stats;
           if (isMidway) {
-            reader ??= admission.watchReader(execution, slot);
+            reader ??= new ReaderWatch(admission.patienceFor(execution, slot));
             reader.wait();
           }
           if (held && !hasReplied) await take(held);
@@ -190,6 +218,7 @@ export class Dispatcher {
         call?.cancel();
         activity.stopWork = undefined;
         reader?.stop();
+        if (relaying) await relaying.stop();
         // So that the client's next statement finds the slot free.
         if (stopped) await Promise.race([stopped, sleep(AWAIT_STOP_MS)]);
       }
@@ -248,6 +277,21 @@ export class Dispatcher {
         call.release();
       }
     }
+  }
+
+  /** It runs beside the call, whose news of what the query has used keeps coming. A failure of either ends both. */
+  #relay(relay: Relay, parcel: Parcel, execution: Execution, slot: Slot, call: FragmentCall): Relaying {
+    const { admission } = this.#uses;
+    const { signal, abort } = new Stop();
+    execution.signal.addEventListener('abort', () => abort(execution.signal.reason));
+    const patience = admission.patienceFor(execution, slot);
+    const ended = relay({ parcel, payer: admission.payerOf(execution), patience, signal });
+    const settled = ended.catch((error: unknown) => call.cancel(error));
+    const stop = (): Promise<void> => {
+      abort(FAILED);
+      return settled;
+    };
+    return { ended, stop };
   }
 
   /** Settles once each BE has no fragment of the query left, or is lost. */

@@ -25,9 +25,7 @@ const DEFAULT_ROWS = rowPatterns(["'", '"']);
 const ANSI_ROWS = rowPatterns(["'"]);
 const plainCell = (...numbers: string[]): RegExp =>
   new RegExp(`${BLANK}(?:${[quoted("'"), quoted('"'), 'NULL', ...numbers].join('|')})${BLANK}[,)]`, 'isy');
-const PLAIN_TEXT = plainCell();
-const PLAIN_INTEGER = plainCell(String.raw`-?\d+`);
-const PLAIN_NUMBER = plainCell(NUMBER);
+const PLAIN_CELLS = [plainCell(), plainCell(String.raw`-?\d+`), plainCell(NUMBER)];
 
 /** The length of the piece at `offset` that holds only rows of constants and simple calls, or 0. */
 export function constantRowsLength(input: string, offset: number, ansiQuotes: boolean): number {
@@ -39,24 +37,44 @@ export function constantRowsLength(input: string, offset: number, ansiQuotes: bo
   return piece?.[0].length ?? 0;
 }
 
-/**
- * A piece is plain if columns of these types can take its values as written: NULL, strings, and numbers
- * that need no cast. The function gives the number of its rows if it is, and otherwise 0.
- */
-export function plainRowCounter(types: readonly Type[]): (piece: string) => number {
+/** Rows that columns of fitting types can take as written: NULL, strings, and numbers that need no cast. */
+export interface Plain {
+  rowCount: number;
+  /** For each column, the first of `PLAIN_CELLS` that all its values match. */
+  kinds: number[];
+}
+
+/** A piece that a parser thread has looked through, so that the event loop need not read it. */
+export interface PlainPiece extends Plain {
+  bytes: Buffer;
+}
+
+/** Undefined if the piece has any other value, or rows of different widths. */
+export function describePlain(piece: string): Plain | undefined {
+  const kinds: number[] = [];
+  let rowCount = 0;
   // One expression for a whole row would take too long to compile for a wide table.
-  const cells = types.map((type) => (isInteger(type) ? PLAIN_INTEGER : isNumeric(type) ? PLAIN_NUMBER : PLAIN_TEXT));
-  return (piece) => {
-    let count = 0;
-    for (let at = 0; at >= 0; at = piece.indexOf('(', at), count++) {
-      at++;
-      for (const cell of cells) {
+  for (let at = 0; at >= 0; at = piece.indexOf('(', at), rowCount++) {
+    let column = 0;
+    for (at++; piece[at - 1] !== ')'; column++) {
+      if (rowCount > 0 && column === kinds.length) return undefined;
+      for (let kind = kinds[column] ?? 0; ; kind++) {
+        const cell = PLAIN_CELLS[kind];
+        if (!cell) return undefined;
         cell.lastIndex = at;
-        if (piece[at - 1] === ')' || !cell.test(piece)) return 0;
+        if (!cell.test(piece)) continue;
+        kinds[column] = kind;
         at = cell.lastIndex;
+        break;
       }
-      if (piece[at - 1] !== ')') return 0;
     }
-    return count;
-  };
+    if (column < kinds.length) return undefined;
+  }
+  return { rowCount, kinds };
+}
+
+const widestKind = (type: Type): number => (isInteger(type) ? 1 : isNumeric(type) ? 2 : 0);
+
+export function fitsColumns({ kinds }: Plain, columns: readonly { type: Type }[]): boolean {
+  return kinds.length === columns.length && columns.every(({ type }, at) => (kinds[at] as number) <= widestKind(type));
 }

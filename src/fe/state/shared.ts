@@ -1,4 +1,5 @@
 import type { Registry } from 'prom-client';
+import type { Carriers } from '../../common/carriers/carriers.ts';
 import type { Logger } from '../../common/log.ts';
 import type { RpcClient } from '../../common/rpc/client.ts';
 import type { Catalog, Mirror } from '../catalog/catalog.ts';
@@ -14,6 +15,7 @@ export interface Shared {
   readonly log: Logger;
   readonly registry: Registry;
   readonly rpc: RpcClient;
+  readonly carriers: Carriers;
   /** Where BEs reach this FE's gRPC port. */
   readonly frontendAddress: string;
   readonly catalog: Catalog;

@@ -1,6 +1,7 @@
 import type { Soon } from '../../common/soon.ts';
 import { simpleType } from '../../common/types.ts';
 import type { Rows } from '../../generated/fragment.ts';
+import type { Relay } from '../query/run-plan.ts';
 import type { Output } from '../sql/relation.ts';
 
 export type ResultColumn = Output;
@@ -16,12 +17,12 @@ export type StatementResult =
   | { kind: 'rows'; columns: readonly ResultColumn[]; rows: readonly (readonly Cell[])[] }
   /**
    * Packets encoded by a BE. `read` is called once, and goes at the pace of `take`. Nothing reaches the client before the
-   * first batch arrives, and the statement's signal stays in force until the last.
+   * first batch arrives, and the statement's signal stays in force until the last. After a few batches, `relay` gets the rest.
    */
   | {
       kind: 'packets';
       columns: readonly ResultColumn[];
-      read(format: RowFormat, firstSequenceId: number, take: (rows: Rows) => Soon<void>): Promise<void>;
+      read(format: RowFormat, firstSequenceId: number, take: (rows: Rows) => Soon<void>, relay?: Relay): Promise<void>;
     };
 
 export const OK: StatementResult = { kind: 'ok' };

@@ -2,7 +2,7 @@
 
 import { BulkheadError } from '../../common/errors.ts';
 import type { Table, TableColumn } from '../catalog/table.ts';
-import { type HeldTexts, lengthOf } from '../query/external/held-texts.ts';
+import { type HeldTexts, lengthOf, type TextParts } from '../query/external/held-texts.ts';
 import { scanAll, valuesSource } from '../query/external/text-source.ts';
 import type { Column, Relation, Scalar } from '../sql/relation.ts';
 import { columnRef } from '../sql/tree.ts';
@@ -12,7 +12,7 @@ import type { Shape, SmallWrite } from './group/writer.ts';
 import type { RowCounts, RowsToWrite } from './write-rows.ts';
 
 export interface ValuesText {
-  parts: readonly string[];
+  parts: TextParts;
   rowCount: number;
 }
 
@@ -26,8 +26,8 @@ export interface ValuesColumns {
 const STRING_OR_END = /'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|\)/gs;
 
 /** Ends each row with what `cells` gives. */
-export function withMoreCells(rows: string, cells: () => string): string {
-  return rows.replace(STRING_OR_END, (found) => (found === ')' ? `,${cells()})` : found));
+export function withMoreCells(rows: string | Buffer, cells: () => string): string {
+  return rows.toString().replace(STRING_OR_END, (found) => (found === ')' ? `,${cells()})` : found));
 }
 
 export function valuesColumns(table: Table, listed: readonly TableColumn[]): ValuesColumns {

@@ -9,7 +9,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../../common/errors.ts';
 import { tokenChecker } from '../../../common/rpc/token.ts';
 import { peerOf, Strangers } from '../../../common/strangers.ts';
-import { becomeTransferThread } from '../../../storage/transfer-thread.ts';
+import { becomeTransferThread } from '../../../common/transfer-thread.ts';
 import type { Download, FromWorker, ToWorker, WorkerSettings } from './messages.ts';
 
 /** A peer that is silent for this long is no better than the store. */

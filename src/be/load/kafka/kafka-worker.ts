@@ -3,8 +3,8 @@ import './with-resolvers.ts';
 import { parentPort } from 'node:worker_threads';
 import { LRUCache } from 'lru-cache';
 import { BulkheadError, messageOf } from '../../../common/errors.ts';
+import { becomeTransferThread } from '../../../common/transfer-thread.ts';
 import type { KafkaTopic } from '../../../generated/kafka.ts';
-import { becomeTransferThread } from '../../../storage/transfer-thread.ts';
 import type { FromKafkaThread, KafkaOutcome, KafkaRequest, ToKafkaThread } from './messages.ts';
 import { TopicClient } from './topic-client.ts';
 

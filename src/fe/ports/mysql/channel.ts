@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
-import { type SecureContext, TLSSocket } from 'node:tls';
-import { BulkheadError } from '../../../common/errors.ts';
+import { BulkheadError, messageOf } from '../../../common/errors.ts';
 import { FULL_PAYLOAD_BYTES, HEADER_BYTES } from '../../../common/mysql/protocol.ts';
-import { release } from '../../../common/release.ts';
+import { joinedAlone, release } from '../../../common/release.ts';
 import type { Soon } from '../../../common/soon.ts';
-import { Stop } from '../../../common/stop.ts';
-import { ClientSocket } from './client-socket.ts';
-import type { PacketBudget } from './packet-budget.ts';
+import { Stop, unlessAborted } from '../../../common/stop.ts';
+import { PacketBudget } from './packet-budget.ts';
+import type { TlsContext } from './tls-session.ts';
+import { Wire, type WireLoan } from './wire.ts';
 
 // Output waits until there is this much, so that a small result is one write.
 const FLUSH_BYTES = 32 * 1024;
@@ -15,11 +15,24 @@ const READ_AHEAD_BYTES = 64 * 1024;
 // Time for a last error packet to leave before the socket is destroyed.
 const LINGER_MS = 1000;
 
+/** What a carrier makes a channel of. */
+export interface ChannelLoan extends WireLoan {
+  sequenceId: number;
+  unread: Uint8Array;
+}
+
+export interface ChannelReturn {
+  unread: Uint8Array;
+  whyClosed: string | undefined;
+}
+
+let budgetOfBorrowed: PacketBudget | undefined;
+
 /** Packet framing and flow control on one client's socket. */
 export class PacketChannel {
   /** That of the next packet to be written. */
   sequenceId = 0;
-  #socket: Socket;
+  readonly #wire: Wire;
   readonly #closed = new Stop();
   readonly #budget: PacketBudget;
   #heldBytes = 0;
@@ -30,11 +43,21 @@ export class PacketChannel {
   #output: (Buffer | number)[] = [];
   #outputBytes = 0;
   #reader: (() => void) | undefined;
+  /** While a carrier has it. What is written meanwhile waits. */
+  #away: Promise<unknown> | undefined;
 
-  constructor(socket: Socket, budget: PacketBudget) {
+  constructor(socket: Socket | WireLoan, budget: PacketBudget) {
     this.#budget = budget;
-    this.#socket = socket;
-    this.#listen();
+    this.#wire = new Wire(socket, { receive: this.#receive, gone: () => this.destroy('The client disconnected') });
+  }
+
+  /** On a carrier, which must `giveBack` the result. */
+  static borrow(loan: ChannelLoan): PacketChannel {
+    budgetOfBorrowed ??= new PacketBudget();
+    const channel = new PacketChannel(loan, budgetOfBorrowed);
+    channel.sequenceId = loan.sequenceId;
+    if (loan.unread.length > 0) channel.#receive(Buffer.from(loan.unread));
+    return channel;
   }
 
   get closed(): AbortSignal {
@@ -42,7 +65,7 @@ export class PacketChannel {
   }
 
   get isEncrypted(): boolean {
-    return this.#socket instanceof TLSSocket;
+    return this.#wire.isEncrypted;
   }
 
   get shouldFlush(): boolean {
@@ -92,68 +115,74 @@ export class PacketChannel {
   }
 
   send(): void {
-    if (this.#outputBytes === 0) return;
-    const output = this.#takeOutput();
-    const socket = this.#socket;
-    if (output.length >= FLUSH_BYTES) return void socket.write(output, (error) => error || release([output]));
-    const sent = socket instanceof ClientSocket ? socket.writeAtOnce(output) : 0;
-    if (sent < output.length) socket.write(output.subarray(sent));
+    if (this.#outputBytes > 0 && !this.#away) this.#wire.write(this.#takeOutput());
   }
 
-  /** Sends what is queued and waits until the client keeps up. One that does not within `timeoutMs` is disconnected. */
+  /** Sends what is queued and waits until the kernel has it. A client that takes over `timeoutMs` is disconnected. */
   flush(timeoutMs: number, signal = this.closed): Soon<void> {
-    const socket = this.#socket;
+    if (this.#away) return unlessAborted(this.#away, signal).then(() => this.flush(timeoutMs, signal));
     this.send();
     signal.throwIfAborted();
-    // The kernel usually takes a write whole, even one that made `write` return false.
-    if (!socket.writableNeedDrain || socket.writableLength === 0) return;
-    return new Promise<void>((resolve) => {
-      const stalled = setTimeout(() => this.destroy('The client stopped reading (net_write_timeout)'), timeoutMs);
-      const finish = (): void => {
-        clearTimeout(stalled);
-        socket.off('drain', finish);
-        signal.removeEventListener('abort', finish);
-        resolve();
-      };
-      socket.on('drain', finish);
-      signal.addEventListener('abort', finish);
-    }).then(() => signal.throwIfAborted());
+    if (!this.#wire.isBehind) return;
+    const stalled = setTimeout(() => this.destroy('The client stopped reading (net_write_timeout)'), timeoutMs);
+    return unlessAborted(new Promise<void>((resolve) => this.#wire.whenCaughtUp(resolve)), signal)
+      .finally(() => clearTimeout(stalled))
+      .then(() => signal.throwIfAborted());
   }
 
-  startTls(secureContext: SecureContext): void {
-    const plain = this.#socket.removeAllListeners('data').pause();
+  startTls(context: TlsContext): void {
     // The client's hello may have arrived along with its request for TLS.
-    plain.unshift(Buffer.concat(this.#input.splice(0)));
-    this.#inputBytes = 0;
-    this.#socket = new TLSSocket(plain, { isServer: true, secureContext });
-    this.#listen();
+    this.#wire.startTls(context, this.#takeInput());
+  }
+
+  /** Lets a carrier's task read and write in its place. It must have been flushed. */
+  async lend<Result extends ChannelReturn>(use: (loan: ChannelLoan) => Promise<Result>): Promise<Result> {
+    this.closed.throwIfAborted();
+    const returning = use({ ...this.#wire.lend(), sequenceId: this.sequenceId, unread: this.#takeInput() });
+    const takeBack = ({ unread, whyClosed }: ChannelReturn): void => {
+      this.#away = undefined;
+      if (whyClosed === undefined) this.#wire.resume();
+      else this.destroy(whyClosed);
+      if (unread.length > 0) this.#receive(Buffer.from(unread));
+    };
+    this.#away = returning.then(takeBack, () => this.destroy('The connection was lost'));
+    return returning;
+  }
+
+  /** Waits until the kernel has all that was written. */
+  async giveBack(timeoutMs: number): Promise<ChannelReturn> {
+    const flushed = async (): Promise<void> => this.flush(timeoutMs);
+    const whyClosed = await flushed().then(() => undefined, messageOf);
+    this.#releasePacket();
+    this.destroy('The connection is back on the event loop');
+    return { unread: this.#takeInput(), whyClosed };
   }
 
   /** Sends what is queued, then closes. */
   end(): void {
     this.#releasePacket();
     if (this.closed.aborted) return;
-    // Closing with input unread would reset the connection and lose the last packet.
-    this.#socket.removeAllListeners('data').resume().end(this.#takeOutput());
+    if (!this.#away) this.#wire.end(this.#takeOutput());
     setTimeout(() => this.destroy('The connection ended'), LINGER_MS).unref();
   }
 
   destroy(why: string): void {
     this.#closed.abort(new BulkheadError('CANCELLED', why));
-    this.#socket.destroy();
+    this.#wire.destroy(this.#away !== undefined);
     this.#wakeReader();
   }
 
-  #listen(): void {
-    const gone = (): void => this.destroy('The client disconnected');
-    this.#socket.on('end', gone).on('close', gone).on('error', gone);
-    this.#socket.on('data', (chunk: Buffer) => {
-      this.#input.push(chunk);
-      this.#inputBytes += chunk.length;
-      if (this.#inputBytes < this.#wantedBytes) return;
-      if (this.#inputBytes > READ_AHEAD_BYTES) this.#socket.pause();
-      this.#wakeReader();
-    });
+  readonly #receive = (chunk: Buffer): void => {
+    this.#input.push(chunk);
+    this.#inputBytes += chunk.length;
+    if (this.#inputBytes < this.#wantedBytes) return;
+    if (this.#inputBytes > READ_AHEAD_BYTES) this.#wire.pause();
+    this.#wakeReader();
+  };
+
+  #takeInput(): Buffer {
+    this.#inputBytes = 0;
+    return joinedAlone(this.#input.splice(0));
   }
 
   /** The budget is taken as the bytes arrive, so that a header alone claims none of it. */
@@ -181,11 +210,7 @@ export class PacketChannel {
   #whenArrived(length: number, reader: () => void): void {
     this.#wantedBytes = length;
     this.#reader = reader;
-    this.#resume();
-  }
-
-  #resume(): void {
-    if (this.#socket.isPaused()) this.#socket.resume();
+    this.#wire.resume();
   }
 
   #wakeReader(): void {
@@ -215,7 +240,7 @@ export class PacketChannel {
     this.#input = joined.length > length ? [joined.subarray(length)] : [];
     this.#inputBytes -= length;
     this.#wantedBytes = 0;
-    if (this.#inputBytes <= READ_AHEAD_BYTES) this.#resume();
+    if (this.#inputBytes <= READ_AHEAD_BYTES) this.#wire.resume();
     return joined.subarray(0, length);
   }
 

@@ -1,7 +1,6 @@
 import { writeSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
-
-type WithHandle = { _handle: { fd: number } | null };
+import { descriptorOf, type WithHandle } from '../../../common/descriptors.ts';
 
 /** All sockets read into it, and copy out what came. */
 const INPUT = Buffer.allocUnsafeSlow(64 * 1024);
@@ -10,17 +9,22 @@ const INPUT = Buffer.allocUnsafeSlow(64 * 1024);
 export class ClientSocket extends Socket {
   readonly #descriptor: number;
 
-  /** Takes the place of one that has just been accepted, and has not been read. A server cannot give its own an `onread`. */
-  constructor(accepted: Socket) {
-    const { _handle: handle } = accepted as unknown as WithHandle;
+  /**
+   * Takes the place of one that has just been accepted and has not been read, since a server cannot give its own an
+   * `onread`, or takes a descriptor.
+   */
+  constructor(from: Socket | number) {
     const callback = (length: number): boolean => {
       this.emit('data', Buffer.from(INPUT.subarray(0, length)));
       return true;
     };
-    super({ handle, onread: { buffer: INPUT, callback } } as SocketConstructorOpts);
-    this.#descriptor = handle?.fd ?? -1;
-    (accepted as unknown as WithHandle)._handle = null;
-    accepted.destroy();
+    const source = typeof from === 'number' ? { fd: from } : { handle: (from as unknown as WithHandle)._handle };
+    const options = { ...source, onread: { buffer: INPUT, callback } };
+    super(options as SocketConstructorOpts);
+    this.#descriptor = descriptorOf(this);
+    if (typeof from === 'number') return;
+    (from as unknown as WithHandle)._handle = null;
+    from.destroy();
   }
 
   /** Gives how many of the bytes the kernel has taken. `write` sends the rest, or finds out what is wrong. */

@@ -125,11 +125,11 @@ export class Commands {
 
   async #withClientFile(run: () => Promise<void>): Promise<void> {
     const file = new ClientFile(this.#channel);
-    this.#session.readClientFile = (name) => file.pieces(name);
+    this.#session.clientFile = file.named;
     try {
       await run();
     } finally {
-      this.#session.readClientFile = undefined;
+      this.#session.clientFile = undefined;
       await file.finish();
     }
   }

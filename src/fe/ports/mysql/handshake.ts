@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import type { SecureContext } from 'node:tls';
 import { BulkheadError } from '../../../common/errors.ts';
 import { MAX_LOGIN_PACKET_BYTES } from '../../../common/limits.ts';
 import { PayloadReader, PayloadWriter } from '../../../common/mysql/payload.ts';
@@ -9,9 +8,10 @@ import { readTicket } from '../../state/access/kerberos/tickets.ts';
 import type { Credential } from '../../state/access/logins.ts';
 import { isPasswordMethod, type PasswordMethod, type PasswordProof } from '../../state/access/password.ts';
 import type { PacketChannel } from './channel.ts';
+import type { TlsContext } from './tls-session.ts';
 
 export interface TlsPolicy {
-  context: SecureContext;
+  context: TlsContext;
   required: boolean;
 }
 

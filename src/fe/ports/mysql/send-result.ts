@@ -4,9 +4,10 @@ import { Status } from '../../../common/mysql/protocol.ts';
 import type { Soon } from '../../../common/soon.ts';
 import { inTurns } from '../../../common/take-turns.ts';
 import { memoize } from '../../planner/memoize.ts';
-import type { Execution } from '../../state/session/execution.ts';
 import type { Session } from '../../state/session/session.ts';
+import type { StatementContext } from '../../statements/context.ts';
 import type { ResultColumn, RowFormat, StatementResult } from '../../statements/result.ts';
+import { relayTo } from './carried-result.ts';
 import type { PacketChannel } from './channel.ts';
 import { columnPacket, eofPacket, okPacket } from './replies.ts';
 import { encodeRow } from './rows.ts';
@@ -39,9 +40,10 @@ export function writeHeading(channel: PacketChannel, columns: readonly ResultCol
 export async function sendResult(
   channel: PacketChannel,
   result: StatementResult,
-  { session, variables, signal }: Execution,
+  context: StatementContext,
   { format, moreResults }: { format: RowFormat; moreResults: boolean },
 ): Promise<void> {
+  const { session, variables, signal } = context;
   const status = statusOf(session) | (moreResults ? Status.MORE_RESULTS : 0);
   if (result.kind === 'ok') return channel.write(okPacket(status, result.affectedRows, result.info, result.insertId));
 
@@ -67,11 +69,16 @@ export async function sendResult(
     }
   } else {
     // The rows follow the column count, the columns and their EOF.
-    await result.read(format, (channel.sequenceId + columns.length + 2) & 0xff, (batch) => {
-      start();
-      channel.writeFramed(batch.data, batch.nextSequenceId);
-      return channel.shouldFlush ? flush() : undefined;
-    });
+    await result.read(
+      format,
+      (channel.sequenceId + columns.length + 2) & 0xff,
+      (batch) => {
+        start();
+        channel.writeFramed(batch.data, batch.nextSequenceId);
+        return channel.shouldFlush ? flush() : undefined;
+      },
+      relayTo(channel, context.services.carriers.run, context),
+    );
     start();
   }
   channel.write(eofPacket(status));

@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import { BulkheadError } from '../../../common/errors.ts';
-import type { ReplyStream } from '../../../common/rpc/server.ts';
-import type { TextPiece } from '../../../generated/load.ts';
+import type { Carriers, SendParcel } from '../../../common/carriers/carriers.ts';
+import type { Trip } from '../../../common/carriers/contract.ts';
+import { joinedAlone } from '../../../common/release.ts';
 import type { ExternalStore } from '../../../generated/table.ts';
 import { splitRange } from '../../../storage/object-store.ts';
 import type { Admission } from '../../state/admission/admission.ts';
@@ -11,59 +10,70 @@ import type { Execution } from '../../state/session/execution.ts';
 export type TextParts = readonly (string | Buffer)[];
 
 /** The most that travels in a fragment, where a BE could neither pace it nor charge it to a query. */
-const PIECE_LENGTH = 128 * 1024;
+const INLINE_LENGTH = 128 * 1024;
+const PIECE_LENGTH = 256 * 1024;
+/** So many are on their way at once. */
+const WINDOW_PIECES = 3;
 
 export const lengthOf = (parts: TextParts): number => parts.reduce((sum, part) => sum + part.length, 0);
 
 const joined = (parts: TextParts): Buffer =>
-  Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
+  joinedAlone(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 
-function* piecesOf(parts: TextParts): Generator<Buffer> {
+function* piecesOf(parts: TextParts): Generator<Buffer, undefined> {
   for (let start = 0, end = 0; start < parts.length; start = end) {
     for (let length = 0; end < parts.length && length < PIECE_LENGTH; end++) length += parts[end]?.length ?? 0;
     yield joined(parts.slice(start, end));
   }
 }
 
-type Pieces = () => Iterable<Buffer> | AsyncIterable<Buffer>;
+/** On a carrier: sends what `read` gives, until that is undefined. */
+export async function sendPieces(read: () => Promise<Buffer | undefined>, trip: Pick<Trip, 'send'>): Promise<void> {
+  const sending: Promise<void>[] = [];
+  for (let bytes = await read(); bytes; bytes = await read()) {
+    // One row may be megabytes long.
+    for (const { offset, length } of splitRange({ offset: 0, length: bytes.length }, 2 * PIECE_LENGTH)) {
+      const sent = trip.send({ data: bytes.subarray(offset, offset + length), rowCount: 0, nextSequenceId: 0 });
+      sent.catch(() => {});
+      if (sending.push(sent) === WINDOW_PIECES) await sending.shift();
+    }
+  }
+  await Promise.all(sending);
+}
 
-/** The long texts of running statements, which BEs fetch as they come to read them. */
+/** A carrier's task, which asks the event loop for each piece. */
+export function sendText(_: undefined, trip: Trip<void, { bytes: Uint8Array | undefined }>): Promise<void> {
+  return sendPieces(() => trip.ask().then(({ bytes }) => bytes && Buffer.from(bytes.buffer)), trip);
+}
+
+interface Uses {
+  frontendAddress: string;
+  carriers: Pick<Carriers, 'offer'>;
+  admission: Pick<Admission, 'giveWay' | 'payerOf'>;
+}
+
+/** The long texts of running statements, which BEs collect as they come to read them. */
 export class HeldTexts {
-  readonly #held = new Map<string, { pieces: Pieces; execution: Execution }>();
-  readonly #frontendAddress: string;
-  readonly #admission: Pick<Admission, 'giveWay'>;
+  readonly #uses: Uses;
 
-  constructor(frontendAddress: string, admission: Pick<Admission, 'giveWay'>) {
-    this.#frontendAddress = frontendAddress;
-    this.#admission = admission;
+  constructor(uses: Uses) {
+    this.#uses = uses;
   }
 
   /** Says where a BE finds the text, until the statement ends. */
   offer(parts: TextParts, execution: Execution): Pick<ExternalStore, 'contents' | 'held'> {
-    if (lengthOf(parts) <= PIECE_LENGTH) return { contents: joined(parts) };
-    return this.offerStream(() => piecesOf(parts), execution);
+    if (lengthOf(parts) <= INLINE_LENGTH) return { contents: joined(parts) };
+    return this.offerStream((run, options) => {
+      const pieces = piecesOf(parts);
+      const answer = () => this.#uses.admission.giveWay(execution).then(() => ({ bytes: pieces.next().value }));
+      return run(sendText, undefined, { ...options, answer });
+    }, execution);
   }
 
   /** The same for a text that is made as it is read. */
-  offerStream(pieces: Pieces, execution: Execution): Pick<ExternalStore, 'held'> {
-    execution.signal.throwIfAborted();
-    const id = randomUUID();
-    this.#held.set(id, { pieces, execution });
-    execution.signal.addEventListener('abort', () => this.#held.delete(id));
-    return { held: { frontendAddress: this.#frontendAddress, id } };
-  }
-
-  async send(id: string, replies: ReplyStream<TextPiece>): Promise<void> {
-    const held = this.#held.get(id);
-    if (!held) throw new BulkheadError('CANCELLED', 'The statement has ended');
-    const { pieces, execution } = held;
-    for await (const bytes of pieces()) {
-      // One row may be megabytes long.
-      for (const { offset, length } of splitRange({ offset: 0, length: bytes.length }, 2 * PIECE_LENGTH)) {
-        await this.#admission.giveWay(execution);
-        replies.signal.throwIfAborted();
-        await replies.send({ data: bytes.subarray(offset, offset + length) });
-      }
-    }
+  offerStream(send: SendParcel, execution: Execution): Pick<ExternalStore, 'held'> {
+    const { frontendAddress, carriers, admission } = this.#uses;
+    const ticket = carriers.offer(send, () => admission.payerOf(execution), execution.signal);
+    return { held: { address: frontendAddress, ticket } };
   }
 }

@@ -1,10 +1,12 @@
 import type { Counter, Registry } from 'prom-client';
+import type { Payer } from '../../../common/carriers/contract.ts';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import { BulkheadError, type ErrorCode, invalid } from '../../../common/errors.ts';
 import { counter, exportReading, QuickCounter, type Series } from '../../../common/metrics.ts';
 import { after, type Soon } from '../../../common/soon.ts';
 import { loop } from '../../../common/workload/fair-loop.ts';
 import { Party } from '../../../common/workload/fair-queue.ts';
+import { BACKGROUND_GROUP } from '../../../common/workload/model.ts';
 import type { Mirror } from '../../catalog/catalog.ts';
 import { memoize } from '../../planner/memoize.ts';
 import type { Cluster } from '../cluster/cluster.ts';
@@ -14,7 +16,7 @@ import type { Placer } from '../workload/choose.ts';
 import type { Placement, WorkloadGroup, WorkloadGroups } from '../workload/groups.ts';
 import { Parties } from './parties.ts';
 import { Queue, type Release } from './queue.ts';
-import { ReaderWatch } from './reader-watch.ts';
+import type { Patience } from './reader-watch.ts';
 import { RecentStatements, type Throughput } from './recent-statements.ts';
 import { TermBudget } from './term-budget.ts';
 
@@ -114,6 +116,10 @@ export class Admission {
     await this.turnOf(execution.session);
   }
 
+  payerOf({ session, activity }: Execution): Payer {
+    return { group: activity.placement?.group.name ?? BACKGROUND_GROUP, standing: this.#parties.of(session).standing };
+  }
+
   /** Waits for the statement's slot, unless it has one. It is freed, at the latest, when the statement's work has stopped. */
   takeSlot(execution: Execution): Soon<Slot> {
     const { activity } = execution;
@@ -133,7 +139,7 @@ export class Admission {
   }
 
   /** For a query that holds `slot` while it gives rows to a client. */
-  watchReader(execution: Execution, slot: Slot): ReaderWatch {
+  patienceFor(execution: Execution, slot: Slot): Patience {
     const { activity, variables, signal } = execution;
     const giveUp = (): void => {
       if (!signal.aborted) slot.release();
@@ -149,7 +155,7 @@ export class Admission {
       if (signal.aborted) release();
       signal.addEventListener('abort', () => activity.afterWork(release));
     };
-    return new ReaderWatch(variables.get('stalled_client_slot_ms'), giveUp, takeBack);
+    return { patienceMs: variables.get('stalled_client_slot_ms'), giveUp, takeBack };
   }
 
   async #placeAgain(execution: Execution): Promise<void> {

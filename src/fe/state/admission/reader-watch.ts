@@ -1,18 +1,21 @@
+/** How long a query keeps its slot while its client keeps it waiting, and how it loses and regains it. */
+export interface Patience {
+  patienceMs: number;
+  giveUp(): void;
+  takeBack(): Promise<void>;
+}
+
 /** Takes a query's slot away while its client keeps it waiting. The BEs do no work for it then. */
 export class ReaderWatch {
-  readonly #patienceMs: number;
-  readonly #giveUp: () => void;
-  readonly #takeBack: () => Promise<void>;
+  readonly #patience: Patience;
   /** Waits add up, or a client that reads a trickle would keep the slot. */
   #waitedMs = 0;
   #sinceMs = 0;
   #timer: NodeJS.Timeout | undefined;
   #hasSlot = true;
 
-  constructor(patienceMs: number, giveUp: () => void, takeBack: () => Promise<void>) {
-    this.#patienceMs = patienceMs;
-    this.#giveUp = giveUp;
-    this.#takeBack = takeBack;
+  constructor(patience: Patience) {
+    this.#patience = patience;
   }
 
   /** Rows are about to be given to the client. */
@@ -20,9 +23,9 @@ export class ReaderWatch {
     this.#sinceMs = performance.now();
     const loseSlot = (): void => {
       this.#hasSlot = false;
-      this.#giveUp();
+      this.#patience.giveUp();
     };
-    this.#timer = setTimeout(loseSlot, Math.max(1, this.#patienceMs - this.#waitedMs));
+    this.#timer = setTimeout(loseSlot, Math.max(1, this.#patience.patienceMs - this.#waitedMs));
   }
 
   /** The client has taken them. Resolves once the query has a slot. */
@@ -30,7 +33,7 @@ export class ReaderWatch {
     this.stop();
     this.#waitedMs += performance.now() - this.#sinceMs;
     if (this.#hasSlot) return;
-    await this.#takeBack();
+    await this.#patience.takeBack();
     this.#hasSlot = true;
     this.#waitedMs = 0;
   }

@@ -1,3 +1,4 @@
+import type { SendParcel } from '../../../common/carriers/carriers.ts';
 import type { ComputeGroup } from '../../../common/cluster-view.ts';
 import type { CatalogTransaction } from '../../catalog/catalog.ts';
 import type { Constant } from '../../sql/bind-context.ts';
@@ -33,7 +34,7 @@ export interface Session extends TransactionState {
   /** For a task's run: it is part of each commit of the session, and may refuse it. */
   withCommit?: (tx: CatalogTransaction) => Promise<void>;
   /** Set while a LOAD DATA LOCAL runs, if the client allows it. */
-  readClientFile?: (name: string) => AsyncIterable<Buffer>;
+  clientFile?: (name: string) => SendParcel;
   database?: string;
   /** Chosen by USE, or else by the first statement that needed one. */
   computeGroup?: ComputeGroup;

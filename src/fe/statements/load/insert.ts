@@ -114,7 +114,7 @@ async function hold(
   const { rowCount } = text;
   const column = autoIncrementOf(table);
   if (!column || columns.listed.includes(column)) {
-    const mayLackIds = column && text.parts.some((part) => /null/i.test(part));
+    const mayLackIds = column && text.parts.some((part) => /null/i.test(part.toString()));
     return !mayLackIds && (await holdRows(transaction, given, context)) ? { rowCount } : undefined;
   }
   // The next id must be past those that earlier statements gave themselves.

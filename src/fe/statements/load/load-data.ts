@@ -73,8 +73,8 @@ function mappingOf({ fields, derived: written, partitions }: LoadDataStatement, 
 export async function loadData(statement: LoadDataStatement, given: StatementContext): Promise<StatementResult> {
   const { heldTexts, writer, committer } = given.services;
   const table = resolveTable(given, statement.table, 'LOAD');
-  const { readClientFile } = given.session;
-  if (!readClientFile) {
+  const { clientFile } = given.session;
+  if (!clientFile) {
     const remedy = "send it unprepared, from a client that allows local files, as with mysql's --local-infile";
     throw new BulkheadError('NOT_SUPPORTED', `LOAD DATA LOCAL is not supported here; ${remedy}`);
   }
@@ -88,7 +88,7 @@ export async function loadData(statement: LoadDataStatement, given: StatementCon
 
   const [mapping, expressions] = [mappingOf(statement, table), expressionContext(context)];
   const text = textFormatFor(table, { text: formatOf(statement) }, mapping, [], expressions);
-  const store = { ...heldTexts.offerStream(() => readClientFile(statement.file), context), text };
+  const store = { ...heldTexts.offerStream(clientFile(statement.file), context), text };
   const files = textFiles([{ key: '', version: '', sizeBytes: MAX_STREAM_LOAD_BYTES }], text);
   const source = textSource("the client's file", store, files, 'with origin and defect');
   const rows = { ...rowsOfFiles(table, source, mapping, new Map(), expressions), badRows: badRowPolicy(settings) };

@@ -9,7 +9,7 @@ import { valuesRow } from '../../query/external/text-source.ts';
 import type { Expression } from '../../sql/ast.ts';
 import type { Constant, ExpressionContext } from '../../sql/bind-context.ts';
 import { bindScalar } from '../../sql/binder/bind.ts';
-import { plainRowCounter } from '../../sql/constant-rows.ts';
+import { describePlain, fitsColumns, type PlainPiece } from '../../sql/constant-rows.ts';
 import { parseValuesRows } from '../../sql/parse.ts';
 import type { Scalar } from '../../sql/relation.ts';
 import { checkTerms, TERMS_PER_CONSTANT } from '../../sql/syntax.ts';
@@ -26,7 +26,11 @@ import { nestedLiteralText } from './nested-literals.ts';
 type ValueCell = Expression | { kind: 'default' };
 
 /** One row, the text of many, or a row with parameters of its own. */
-type Piece = ValueCell[] | string | { cells: ValueCell[]; parameters: readonly Constant[] };
+type Piece = ValueCell[] | string | PlainPiece | { cells: ValueCell[]; parameters: readonly Constant[] };
+
+const isText = (piece: Piece): piece is string | PlainPiece => typeof piece === 'string' || 'bytes' in piece;
+const contentsOf = (piece: string | PlainPiece): string | Buffer => (typeof piece === 'string' ? piece : piece.bytes);
+const parsedRows = (piece: string | PlainPiece): ValueCell[][] => parseValuesRows(contentsOf(piece).toString());
 
 export type WrittenRows = Iterable<Piece>;
 
@@ -48,7 +52,7 @@ export function repeatedRows(written: WrittenRows, rows: readonly ParameterRow[]
 
 /** How many values the first row has. */
 export function widthOf([first = []]: WrittenRows): number {
-  if (typeof first === 'string') return parseValuesRows(first)[0]?.length ?? 0;
+  if (isText(first)) return parsedRows(first)[0]?.length ?? 0;
   return ('cells' in first ? first.cells : first).length;
 }
 
@@ -110,7 +114,7 @@ function cellsOf(
   if (typeof piece === 'object' && 'cells' in piece) {
     return cellsOf(piece.cells, rowsBefore, columns, { ...context, parameters: piece.parameters });
   }
-  return (typeof piece === 'string' ? parseValuesRows(piece) : [piece]).map((row, index) => {
+  return (isText(piece) ? parsedRows(piece) : [piece]).map((row, index) => {
     if (row.length > 0 && row.length !== columns.length) {
       const number = rowsBefore + index + 1;
       throw new BulkheadError('COLUMN_COUNT_MISMATCH', `Column count doesn't match value count at row ${number}`);
@@ -130,16 +134,23 @@ export async function textOfValues(
   const stamps = stamped.map((column) => cellOf({ kind: 'default' }, column, expressions));
   if (!stamps.every(isConstant)) return undefined;
   const ending = valuesRow(stamps).slice(1, -1);
-  const stamp = (rows: string): string => (stamps.length > 0 ? withMoreCells(rows, () => ending) : rows);
-  const countPlainRows = plainRowCounter(listed.map(({ type }) => type));
-  const parts: string[] = [];
+  const stamp = (rows: string | Buffer): string | Buffer =>
+    stamps.length > 0 ? withMoreCells(rows, () => ending) : rows;
+  const parts: (string | Buffer)[] = [];
   let rowCount = 0;
   for await (const piece of piecesOf(written, context)) {
-    const plainRows = typeof piece === 'string' ? countPlainRows(piece) : 0;
-    const rows = plainRows > 0 ? [] : cellsOf(piece, rowCount, listed, expressions);
+    if (isText(piece)) {
+      const plain = typeof piece === 'string' ? describePlain(piece) : piece;
+      if (plain && fitsColumns(plain, listed)) {
+        parts.push(stamp(contentsOf(piece)));
+        rowCount += plain.rowCount;
+        continue;
+      }
+    }
+    const rows = cellsOf(piece, rowCount, listed, expressions);
     if (!rows.every((row) => row.every(isConstant))) return undefined;
-    parts.push(plainRows > 0 ? stamp(piece as string) : rows.map((row) => valuesRow([...row, ...stamps])).join());
-    rowCount += plainRows + rows.length;
+    parts.push(rows.map((row) => valuesRow([...row, ...stamps])).join());
+    rowCount += rows.length;
   }
   return { parts, rowCount };
 }

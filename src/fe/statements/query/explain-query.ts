@@ -42,7 +42,7 @@ async function analyze(plan: QueryPlan, context: StatementContext): Promise<stri
       rowCount += reply.rows?.rowCount ?? 0;
       stats = reply.stats ?? stats;
     },
-    (placed) => placements.push(placed),
+    { onPlaced: (placed) => placements.push(placed) },
   );
   const outcome = describeOutcome(rowCount, startedAt);
   return [

@@ -5,7 +5,7 @@ import type { Rows } from '../../../generated/fragment.ts';
 import type { QueryPlan } from '../../planner/plan.ts';
 import { answerLocally, literalRows, mayRunLocally } from '../../query/local-query.ts';
 import { planBoundQuery } from '../../query/plan-bound-query.ts';
-import type { Delivery } from '../../query/run-plan.ts';
+import type { Delivery, Relay } from '../../query/run-plan.ts';
 import type { QueryStatement } from '../../sql/ast.ts';
 import { bindQuery } from '../../sql/binder/bind.ts';
 import { formatValue } from '../../sql/typing/literals.ts';
@@ -24,8 +24,14 @@ function toCell(value: Value, type: Type): Cell {
 
 type TakeRows = (rows: Rows) => Soon<void>;
 
-function streamRows(plan: QueryPlan, context: StatementContext, delivery: Delivery, take: TakeRows): Promise<void> {
-  return context.services.dispatcher.runPlan(plan, context, delivery, ({ rows }) => rows && take(rows));
+function streamRows(
+  plan: QueryPlan,
+  context: StatementContext,
+  delivery: Delivery,
+  take: TakeRows,
+  relay?: Relay,
+): Promise<void> {
+  return context.services.dispatcher.runPlan(plan, context, delivery, ({ rows }) => rows && take(rows), { relay });
 }
 
 /** What turns out to be too much for the FE goes to a BE after all. */
@@ -34,9 +40,10 @@ async function localRows(
   context: StatementContext,
   delivery: Delivery,
   take: TakeRows,
+  relay?: Relay,
 ): Promise<void> {
   const batches = await answerLocally(plan, delivery, context.signal);
-  await (batches ? eachInOrder(inTurns(batches), take) : streamRows(plan, context, delivery, take));
+  await (batches ? eachInOrder(inTurns(batches), take) : streamRows(plan, context, delivery, take, relay));
 }
 
 export function selectResult(plan: QueryPlan, context: StatementContext): StatementResult {
@@ -47,11 +54,17 @@ export function selectResult(plan: QueryPlan, context: StatementContext): Statem
     return {
       kind: 'packets',
       columns,
-      read: (output, firstSequenceId, take) =>
-        read(plan, context, { output, firstSequenceId }, (batch) => {
-          context.activity.returnedRows += batch.rowCount;
-          return take(batch);
-        }),
+      read: (output, firstSequenceId, take, relay) =>
+        read(
+          plan,
+          context,
+          { output, firstSequenceId },
+          (batch) => {
+            context.activity.returnedRows += batch.rowCount;
+            return take(batch);
+          },
+          relay,
+        ),
     };
   }
   return { kind: 'rows', columns, rows: rows.map((row) => columns.map(({ type }, i) => toCell(row[i] ?? null, type))) };

@@ -101,7 +101,7 @@ export class Export {
       if (!this.#execution.activity.isRestricted) onFile?.(Math.min(1, rows / mostRows));
     };
     try {
-      await this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, take, startAfresh);
+      await this.#uses.dispatcher.runPlan(plan, this.#execution, { fileSink }, take, { onPlaced: startAfresh });
       this.#execution.signal.throwIfAborted();
     } catch (error) {
       // After a failure of the store, there is little use in asking it for drafts that nobody has heard of.

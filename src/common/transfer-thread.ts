@@ -1,6 +1,6 @@
 /** For a worker thread that moves bytes. Its work must not take the CPU from a short query, and is charged to groups. */
 import { readFileSync } from 'node:fs';
-import { lowerPriority } from '../common/thread-priority.ts';
+import { lowerPriority } from './thread-priority.ts';
 
 function threadCpuMicros(): number {
   try {
