@@ -15,14 +15,14 @@ constexpr uint32_t kGolden = 0x9e3779b9;
 std::vector<uint32_t> KeyFilterOf(Type type, FlatColumn column, uint32_t rows, parquet::Crc32 crc32,
                                   WorkContext& context) {
   if (type.is_real()) return {};
-  std::vector<uint32_t> words(rows / 2 + 1);
+  std::vector<uint32_t> words(rows + 1);
   const auto add_all = [&](const auto& hash_at) {
     for (uint32_t row = 0; row < rows; ++row) {
       if (row % kBatchRows == 0) context.Checkpoint();
       if (column.valid != nullptr && column.valid[row] == 0) continue;
       const uint32_t hash = Mix32(hash_at(row));
       const uint32_t bits = Mix32(hash + kGolden);
-      words[hash % words.size()] |= 1U << (bits & 31) | 1U << (bits >> 5 & 31) | 1U << (bits >> 10 & 31);
+      for (const int shift : {0, 5, 10, 15}) words[(hash >> 1) % words.size()] |= 1U << (bits >> shift & 31);
     }
   };
   if (LaneOf(type) == Lane::kString) {

@@ -10,7 +10,7 @@
 
 namespace bulkhead::load {
 
-// A Bloom filter of a column's values, as src/fe/catalog/key-filters.ts reads it. Empty for FLOAT and DOUBLE.
+// A Bloom filter of a column's values, as src/fe/planner/key-filter.ts reads it. Empty for FLOAT and DOUBLE.
 std::vector<uint32_t> KeyFilterOf(Type type, FlatColumn column, uint32_t rows, parquet::Crc32 crc32,
                                   WorkContext& context);
 

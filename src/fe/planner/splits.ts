@@ -2,8 +2,9 @@ import type { Value } from '../../common/types.ts';
 import type { DataObject } from '../../generated/table.ts';
 import { liveRows } from '../sql/deletes.ts';
 import { type FileGroup, treeOf } from '../sql/file-tree.ts';
-import type { ColumnStats, DataFile, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
+import type { ColumnStats, DataFile, Probe, RowGroup, SourceColumn, TableSource } from '../sql/table-source.ts';
 import { countDistinct, mergeSketches } from './distinct-sketch.ts';
+import { nearestOf } from './key-filter.ts';
 import { memoize } from './memoize.ts';
 import { bucketOf, hashText } from './placement/hashing.ts';
 import { compareValues } from './values.ts';
@@ -26,6 +27,32 @@ const FEW_SPLITS = 3;
 /** False only if none of the rows can pass. It is asked of whole groups of files, and then of their splits. */
 export type MayPass = (rows: RowGroup) => boolean;
 
+/** A value that one column has in every row that passes. */
+export interface Point {
+  fieldId: number;
+  probe: Probe;
+}
+
+/** One column of several row groups, side by side. Following each one's statistics costs a lookup several times as much. */
+class Outline {
+  /** Rounding keeps order, and NaN rules nothing out. */
+  readonly #bounds: number[] = [];
+  readonly #mayHold: ColumnStats['mayHold'][] = [];
+
+  constructor(parts: readonly RowGroup[], fieldId: number) {
+    for (const { stats } of parts) {
+      const known = stats[fieldId];
+      this.#bounds.push(nearestOf(known?.min), nearestOf(known?.max));
+      this.#mayHold.push(known?.mayHold);
+    }
+  }
+
+  rulesOut(at: number, probe: Probe): boolean {
+    if (probe.near < (this.#bounds[2 * at] as number) || probe.near > (this.#bounds[2 * at + 1] as number)) return true;
+    return this.#mayHold[at]?.(probe) === false;
+  }
+}
+
 /** A group of files as one large row group. A column's statistics are merged when they are first read. */
 class Summary implements RowGroup {
   readonly parts: readonly (Split | Summary)[];
@@ -33,6 +60,7 @@ class Summary implements RowGroup {
   readonly splitCount: number = 0;
   readonly stats: RowGroup['stats'];
   readonly #sketches = new Map<number, Sketched>();
+  readonly #outlines = new Map<number, Outline>();
 
   constructor(parts: readonly (Split | Summary)[]) {
     this.parts = parts;
@@ -49,13 +77,21 @@ class Summary implements RowGroup {
     this.stats = Object.create(new Proxy({}, { get: merge }));
   }
 
-  collect(into: Split[], mayPass?: MayPass): Split[] {
-    for (const part of this.parts) {
+  collect(into: Split[], mayPass?: MayPass, point?: Point): Split[] {
+    const outline = point && this.#outlineOf(point.fieldId);
+    for (let at = 0; at < this.parts.length; at++) {
+      if (point && outline?.rulesOut(at, point.probe)) continue;
+      const part = this.parts[at] as Split | Summary;
       if (mayPass && !mayPass(part)) continue;
-      if (part instanceof Summary) part.collect(into, mayPass);
+      if (part instanceof Summary) part.collect(into, mayPass, point);
       else into.push(part);
     }
     return into;
+  }
+
+  #outlineOf(fieldId: number): Outline {
+    if (!this.#outlines.has(fieldId)) this.#outlines.set(fieldId, new Outline(this.parts, fieldId));
+    return this.#outlines.get(fieldId) as Outline;
   }
 
   sketched(fieldId: number): Sketched {
@@ -123,8 +159,9 @@ export class SplitSet {
     return this.#splits;
   }
 
-  filter(mayPass: MayPass): SplitSet {
-    const kept = this === this.whole ? this.#summary.collect([], mayPass) : this.splits.filter(mayPass);
+  /** `point` only speeds it up. */
+  filter(mayPass: MayPass, point?: Point): SplitSet {
+    const kept = this === this.whole ? this.#summary.collect([], mayPass, point) : this.splits.filter(mayPass);
     return kept.length === this.count ? this : new SplitSet(kept, this.whole);
   }
 

@@ -94,5 +94,15 @@ export interface ColumnStats {
   /** For counting distinct values. Files of the first release have none. */
   sketch?: string;
   /** False for a value that no row has, though it is within the bounds. */
-  mayHold?(value: NonNullable<Value>): boolean;
+  mayHold?: (probe: Probe) => boolean;
+}
+
+/** A value, ready to be looked for in many row groups. */
+export interface Probe {
+  value: NonNullable<Value>;
+  /** The nearest double to an integer, and otherwise NaN. */
+  near: number;
+  /** Its place in a key filter. It has no bits if filters do not hold its type. */
+  hash: number;
+  bits: number;
 }

@@ -1,10 +1,12 @@
 import { firstNot } from '../../../common/bisect.ts';
 import { packedListOf } from '../../sql/packed-list.ts';
 import type { Operator, Relation, Scalar } from '../../sql/relation.ts';
+import type { Probe } from '../../sql/table-source.ts';
 import { mapInputs } from '../../sql/tree.ts';
+import { probeOf } from '../key-filter.ts';
 import type { RelationOf } from '../relations.ts';
-import { isOperator, withValues } from '../scalars.ts';
-import { type ChooseSplits, type MayPass, tableReference } from '../splits.ts';
+import { isOperator, operandsOf, withValues } from '../scalars.ts';
+import { type ChooseSplits, type MayPass, type Point, tableReference } from '../splits.ts';
 import { compareValues, type PresentValue } from '../values.ts';
 import { monotonic } from './monotonic.ts';
 
@@ -40,11 +42,15 @@ function boundsTest(
   const holds: typeof test =
     operand.kind === 'column' ? test : (min, max) => test(apply(min, 'least'), apply(max, 'greatest'));
   const named = operand.kind === 'column' ? only : undefined;
+  let probes: Probe[] | undefined;
   return ({ stats, rowCount }) => {
     const known = stats[fieldId];
     if (!known) return true;
     if (known.nullCount === rowCount) return false;
-    if (known.mayHold && named && !named.some(known.mayHold)) return false;
+    if (known.mayHold && named) {
+      probes ??= named.map(probeOf);
+      if (!probes.some(known.mayHold)) return false;
+    }
     return known.min === null || known.max === null || holds(known.min, known.max);
   };
 }
@@ -126,12 +132,22 @@ function compile(predicate: Scalar, scan: Scan, allowed: { tests: number }): May
   return comparisonTest(mirrored, right, left.value, scan);
 }
 
+/** The value that a column must have, if the predicate names one. */
+function pointOf(predicate: Scalar, scan: Scan): Point | undefined {
+  for (const conjunct of operandsOf('AND', predicate)) {
+    const [left, right] = isOperator(conjunct, 'EQUAL') ? conjunct.args : [];
+    if (left?.kind !== 'column' || right?.kind !== 'literal' || right.value === null) continue;
+    const fieldId = monotonic(left, scan)?.fieldId;
+    if (fieldId !== undefined) return { fieldId, probe: probeOf(right.value) };
+  }
+}
+
 function pruneScan(scan: Scan, predicate?: Scalar): Scan {
   const prune: ChooseSplits = (all, values) => {
-    const mayPass = predicate
-      ? compile(withValues(predicate, values), scan, { tests: MAX_TRIALS / all.count })
-      : ALWAYS;
-    return mayPass === ALWAYS ? all : all.filter(mayPass);
+    if (!predicate) return all;
+    const closed = withValues(predicate, values);
+    const mayPass = compile(closed, scan, { tests: MAX_TRIALS / all.count });
+    return mayPass === ALWAYS ? all : all.filter(mayPass, pointOf(closed, scan));
   };
   return { ...scan, source: tableReference(scan.source, prune) };
 }

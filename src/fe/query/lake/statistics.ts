@@ -3,8 +3,7 @@ import { boundValue } from '../../../common/iceberg/bounds.ts';
 import { type ColumnMetrics, findMetrics } from '../../../common/iceberg/metrics.ts';
 import type { Value } from '../../../common/types.ts';
 import type { LakeFile } from '../../../generated/lake.ts';
-import type { PresentValue } from '../../planner/values.ts';
-import type { ColumnStats, RowGroup } from '../../sql/table-source.ts';
+import type { ColumnStats, Probe, RowGroup } from '../../sql/table-source.ts';
 import { dayOf, FIRST_MICROS, LAST_MICROS, MICROS_PER_DAY, MICROS_PER_SECOND } from '../../sql/typing/calendar.ts';
 import { type TimeZone, wallClock } from '../../sql/typing/time-zone.ts';
 import type { Partition } from './partitions.ts';
@@ -102,7 +101,7 @@ export class Statistics {
     const [min, max] = this.#asRead(bounds ?? UNBOUNDED, type);
     const isMoved = type === 'timestamptz' && ('name' in this.#zone || this.#zone.offsetSeconds !== 0);
     const bucket = isMoved ? undefined : fields.find(({ bucketOf, value }) => bucketOf && typeof value === 'bigint');
-    const mayHold = bucket && ((value: PresentValue) => (bucket.bucketOf?.(value) ?? bucket.value) === bucket.value);
+    const mayHold = bucket && (({ value }: Probe) => (bucket.bucketOf?.(value) ?? bucket.value) === bucket.value);
     return { min, max, nullCount, mayHold };
   }
 
