@@ -12,7 +12,7 @@ function blame(error: SystemError, settings: Record<string, unknown>): string | 
   if (code === 'EADDRNOTAVAIL' || (hostname !== undefined && hostname === settings.host)) {
     return '--host: expected an address of this machine';
   }
-  if (syscall === 'listen') {
+  if (syscall === 'listen' || syscall === 'bind') {
     const name = Object.keys(settings).find((key) => /port$/i.test(key) && settings[key] === port);
     return name && `--${keyOf(name)}: expected a port that is free, and that this user may listen on`;
   }

@@ -205,6 +205,11 @@ export const SETTINGS = {
       optional: true,
       help: "Host names for the web console, besides the FE's own and those of its certificate.",
     },
+    processes: {
+      kind: kinds.integer(1, 10),
+      default: '1',
+      help: 'Runs this many FEs behind the one MySQL port, to use more cores. It needs --catalog.',
+    },
     parserThreads: {
       kind: kinds.integer(1, 256),
       optional: true,

@@ -160,7 +160,7 @@ export async function startFrontend(settings: FrontendSettings, log: Logger): Pr
     tls && { context: createTlsContext(tls), required: !settings.allowPlaintext },
   );
   const queryPort: number = await mysql.listen(host, settings.queryPort);
-  await http.listen({ host, port: settings.httpPort });
+  await http.listen({ host, port: settings.httpPort, exclusive: true });
   const httpPort = (http.server.address() as AddressInfo).port;
   log.info({ host, queryPort, httpPort, rpcPort }, 'listening');
 

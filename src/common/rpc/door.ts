@@ -79,7 +79,7 @@ export class Door {
       this.#watch(socket);
       socket.once('readable', () => void Promise.resolve(ready).then(() => route(socket, socket.read())));
     });
-    await once(this.#listener.listen({ host, port, backlog: MAX_STRANGERS }), 'listening');
+    await once(this.#listener.listen({ host, port, backlog: MAX_STRANGERS, exclusive: true }), 'listening');
     this.#listener.on('error', (err) => this.#log.error({ err }, 'could not accept a gRPC connection'));
     return (this.#listener.address() as AddressInfo).port;
   }
