@@ -20,14 +20,17 @@ namespace {
 // The most that one TLS record holds. Working a record at a time keeps an idle session's buffers small.
 constexpr size_t kRecordBytes = size_t{16} << 10;
 
+constexpr size_t kKeptBytes = size_t{1} << 20;
+
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 // Node shares the thread's queue of errors, so none may be left in it.
 void Check(bool succeeded) {
-  const char* reason = succeeded ? nullptr : ERR_reason_error_string(ERR_peek_error());
+  if (succeeded) return;
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  if (!succeeded) throw Error(ErrorKind::kInvalid, std::string("TLS failed: ") + (reason ? reason : "it has ended"));
+  throw Error(ErrorKind::kInvalid, std::string("TLS failed: ") + (reason ? reason : "it has ended"));
 }
 
 std::span<const char> BytesIn(Napi::Value value) {
@@ -44,6 +47,8 @@ void UseIdentity(SSL_CTX* context, BIO* chain, BIO* private_key) {
   const auto next = [chain] { return Owned<X509>(PEM_read_bio_X509_AUX(chain, nullptr, nullptr, nullptr), X509_free); };
   Check(SSL_CTX_use_certificate(context, next().get()) == 1);
   while (const Owned<X509> issuer = next()) Check(SSL_CTX_add1_chain_cert(context, issuer.get()) == 1);
+  // The end of the chain is reported as one.
+  ERR_clear_error();
   const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(private_key, nullptr, nullptr, nullptr), EVP_PKEY_free);
   Check(key && SSL_CTX_use_PrivateKey(context, key.get()) == 1);
 }
@@ -73,46 +78,58 @@ Napi::Value OpenTls(const Napi::CallbackInfo& info) {
   return Wrap(info.Env(), session);
 }
 
-Napi::Value ToBuffer(Napi::Env env, const std::string& bytes) {
-  return bytes.empty() ? env.Undefined() : Napi::Buffer<char>::Copy(env, bytes.data(), bytes.size());
+// What `Decrypt` or `Encrypt` has just made. They give its length, and JavaScript takes it into pooled memory.
+std::string& Made() {
+  thread_local std::string made;
+  return made;
+}
+
+Napi::Value LengthMade(Napi::Env env) { return Napi::Number::New(env, static_cast<double>(Made().size())); }
+
+Napi::Value TakeTlsBytes(const Napi::CallbackInfo& info) {
+  const auto into = info[0].As<Napi::Buffer<char>>();
+  Made().copy(into.Data(), into.Length());
+  if (Made().capacity() > kKeptBytes) std::string().swap(Made());
+  return into;
 }
 
 Napi::Value Decrypt(const Napi::CallbackInfo& info) {
   const auto session = Unwrap<SSL>(info[0]);
   const std::span<const char> received = BytesIn(info[1]);
   Check(BIO_write(SSL_get_rbio(session.get()), received.data(), static_cast<int>(received.size())) > 0);
-  std::string plain;
+  std::string& plain = Made();
+  plain.clear();
   thread_local std::array<char, kRecordBytes> record;
+  // Or one that was left there would pass for this read's.
+  if (ERR_peek_error() != 0) ERR_clear_error();
   int length = 0;
   while ((length = SSL_read(session.get(), record.data(), record.size())) > 0) plain.append(record.data(), length);
   // What came before a client's goodbye still counts. The end of its socket follows.
   const int outcome = SSL_get_error(session.get(), length);
   Check(outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_ZERO_RETURN);
-  return ToBuffer(info.Env(), plain);
+  return LengthMade(info.Env());
 }
 
-void TakeOutput(SSL* session, std::string& output) {
+void TakeOutput(SSL* session) {
   char* pending = nullptr;
   const auto length = static_cast<size_t>(BIO_get_mem_data(SSL_get_wbio(session), &pending));
   if (length == 0) return;
-  output.append(pending, length);
+  Made().append(pending, length);
   (void)BIO_reset(SSL_get_wbio(session));
 }
 
 Napi::Value Encrypt(const Napi::CallbackInfo& info) {
   const auto session = Unwrap<SSL>(info[0]);
-  std::span<const char> plain = BytesIn(info[1]);
-  std::string output;
-  output.reserve(plain.size() + plain.size() / 256);
-  while (!plain.empty()) {
+  Made().clear();
+  for (std::span<const char> plain = BytesIn(info[1]); !plain.empty();) {
     const size_t length = std::min(plain.size(), kRecordBytes);
     Check(SSL_write(session.get(), plain.data(), static_cast<int>(length)) > 0);
-    TakeOutput(session.get(), output);
+    TakeOutput(session.get());
     plain = plain.subspan(length);
   }
   if (ToBool(info[2])) Check(SSL_shutdown(session.get()) >= 0);
-  TakeOutput(session.get(), output);
-  return ToBuffer(info.Env(), output);
+  TakeOutput(session.get());
+  return LengthMade(info.Env());
 }
 
 Napi::Value LendTls(const Napi::CallbackInfo& info) { return Napi::Number::New(info.Env(), Lend<SSL>(info[0])); }
@@ -124,13 +141,9 @@ Napi::Value CloseTls(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-const Exports kExports{{"createTlsContext", CreateTlsContext},
-                       {"openTls", OpenTls},
-                       {"decrypt", Decrypt},
-                       {"encrypt", Encrypt},
-                       {"lendTls", LendTls},
-                       {"borrowTls", BorrowTls},
-                       {"closeTls", CloseTls}};
+const Exports kExports{
+    {"createTlsContext", CreateTlsContext}, {"openTls", OpenTls}, {"decrypt", Decrypt},     {"encrypt", Encrypt},
+    {"takeTlsBytes", TakeTlsBytes},         {"lendTls", LendTls}, {"borrowTls", BorrowTls}, {"closeTls", CloseTls}};
 
 }  // namespace
 }  // namespace bulkhead::binding

@@ -9,14 +9,19 @@ type SessionHandle = Handle<'TLS session'>;
 interface TlsFunctions {
   createTlsContext(settings: Tls & { needsTls13: boolean; ciphers: string; suites: string }): TlsContext;
   openTls(context: TlsContext): SessionHandle;
-  decrypt(session: SessionHandle, received: Buffer): Buffer | undefined;
-  encrypt(session: SessionHandle, plain: Buffer, isLast: boolean): Buffer | undefined;
+  /** These two give the length of what `takeTlsBytes` then has. */
+  decrypt(session: SessionHandle, received: Buffer): number;
+  encrypt(session: SessionHandle, plain: Buffer, isLast: boolean): number;
+  takeTlsBytes(into: Buffer): Buffer;
   lendTls(session: SessionHandle): TlsLoan;
   borrowTls(loan: TlsLoan): SessionHandle;
   closeTls(session: SessionHandle): void;
 }
 
 const native = (): TlsFunctions => addon();
+
+const made = (length: number): Buffer | undefined =>
+  length > 0 ? native().takeTlsBytes(Buffer.allocUnsafe(length)) : undefined;
 
 /** It takes Node's choice of ciphers and versions, as the other ports do. */
 export function createTlsContext({ cert, key }: Tls): TlsContext {
@@ -37,11 +42,11 @@ export class TlsSession {
 
   /** Afterwards `encrypt` may have something to send, even of no bytes: a step of the handshake, or an alert. */
   decrypt(received: Buffer): Buffer | undefined {
-    return native().decrypt(this.#handle, received);
+    return made(native().decrypt(this.#handle, received));
   }
 
   encrypt(plain: Buffer, isLast = false): Buffer | undefined {
-    return native().encrypt(this.#handle, plain, isLast);
+    return made(native().encrypt(this.#handle, plain, isLast));
   }
 
   lend(): TlsLoan {
