@@ -1,6 +1,6 @@
 /** For a worker thread that moves bytes. Its work must not take the CPU from a short query, and is charged to groups. */
 import { readFileSync } from 'node:fs';
-import { lowerPriority } from './thread-priority.ts';
+import { lowerPriority, type Priority } from './thread-priority.ts';
 
 function threadCpuMicros(): number {
   try {
@@ -15,8 +15,8 @@ function threadCpuMicros(): number {
  * Lowers the calling thread's priority. The result gives the CPU time that the thread has used since it was last called:
  * transfers interleave, so each is charged that much when it ends.
  */
-export function becomeTransferThread(): () => number {
-  lowerPriority('moving bytes');
+export function becomeTransferThread(priority: Priority = 'moving bytes'): () => number {
+  lowerPriority(priority);
   let reported = threadCpuMicros();
   return () => {
     const used = threadCpuMicros() - reported;

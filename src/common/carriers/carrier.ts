@@ -28,7 +28,8 @@ class Carrier {
   readonly #trips = new IdMap<Stop>();
   readonly #collectors = new IdMap<ReplyStream<FragmentReply>>();
   readonly #parties = new LRUCache<string, Party>({ max: REMEMBERED_GROUPS });
-  readonly #takeCpuMicros = becomeTransferThread();
+  /** Any lower, and Linux leaves two carriers on one core while another idles. */
+  readonly #takeCpuMicros = becomeTransferThread('computing');
   #lastCollector = 0;
   #nextChargeMs: number;
 
