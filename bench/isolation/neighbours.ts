@@ -179,6 +179,13 @@ export const NEIGHBOURS: Record<string, Neighbour> = {
   csv: { title: 'Stream Load of CSV', start: streamLoad('csv', 'column_separator: ,') },
   json: { title: 'Stream Load of JSON', start: streamLoad('json', 'read_json_by_line: true') },
   parquet: { title: 'Stream Load of Parquet', start: streamLoad('parquet', 'comment: none') },
+  infile: {
+    title: '`LOAD DATA LOCAL`',
+    start: repeatCommand((rig) => {
+      const load = `LOAD DATA LOCAL INFILE '${fileOf(rig, 'csv')}' INTO TABLE sink FIELDS TERMINATED BY ','`;
+      return `mariadb ${login(rig)} --local-infile bench -e "${load}"`;
+    }),
+  },
   broker: { title: 'Broker Load', start: fromBucket(brokerLoad) },
   s3: {
     title: '`INSERT` from `S3()`',

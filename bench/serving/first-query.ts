@@ -34,9 +34,12 @@ async function onNewBackend(cluster: TestCluster, answer: unknown): Promise<numb
 export async function firstQueries(cluster: TestCluster, runs: number): Promise<string> {
   const [answer] = await (await cluster.connect({ database: 'serving' })).query(SQL);
   const rows: string[][] = [];
+  const ratios: number[] = [];
   while (rows.length < runs) {
     const [firstMs = 0, ...later] = await onNewBackend(cluster, answer);
+    ratios.push(firstMs / median(later));
     rows.push([figure(firstMs), later.map(figure).join(', '), `${figure(firstMs / median(later))}x`]);
   }
+  rows.push(['Median', '', `${figure(median(ratios))}x`]);
   return markdownTable(['First query on a warmed BE, ms', 'The next, ms', 'Over their median'], rows);
 }

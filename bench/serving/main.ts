@@ -129,7 +129,7 @@ try {
   }
   const header = ['Query', 'Server', 'A second', 'Ratio', 'Each sample', 'p50, ms', 'CPU a query, µs (FE + BE)'];
   console.log(markdownTable([...header, 'Rows upserted a second'], rows));
-  if (isWanted('First query')) console.log(`\n${await firstQueries(bulkhead.cluster, RUNS)}`);
+  if (isWanted('First query')) console.log(`\n${await firstQueries(bulkhead.cluster, 3 * RUNS)}`);
   console.log(`\n${ROWS} rows a table; ${hardware()}; ${stolen()}`);
 } finally {
   await Promise.all(servers.map((server) => server.stop()));
