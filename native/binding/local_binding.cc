@@ -42,14 +42,14 @@ Napi::Value ToValues(Napi::Env env, const std::vector<std::vector<plan::Literal>
   return list;
 }
 
-// As the Rows of fragment.proto. A full piece is not copied, since there may be a hundred.
+// As the Rows of fragment.proto. A hundred pieces would take long to copy, but only a full collection frees lent ones.
 Napi::Value ToBatches(Napi::Env env, std::vector<Piece>& pieces, const Fragment& /*fragment*/) {
   auto list = Napi::Array::New(env);
   for (Piece& piece : pieces) {
     auto rows = Napi::Object::New(env);
     rows.Set("rowCount", piece.rows);
     rows.Set("nextSequenceId", piece.next_sequence_id);
-    if (&piece == &pieces.back()) {
+    if (pieces.size() <= kWindowBytes / kPieceBytes) {
       rows.Set("data", Napi::Buffer<char>::Copy(env, piece.data.data(), piece.data.size()));
     } else {
       const auto owner = std::make_shared<Piece>(std::move(piece));

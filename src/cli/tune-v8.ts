@@ -28,6 +28,8 @@ export function tuneV8(): void {
   setFlagsFromString('--no-parallel-scavenge');
   // One burst of waiting queries would have all later ones made in the old heap, which only a full collection empties.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Marking would take a millisecond of each round of the event loop until it is done. Other threads can do most of it.
+  setFlagsFromString('--no-incremental-marking-task');
   shortenCollectionsWhileShared();
   // Unlike readdir, this keeps the kernel's order, which is that of their start.
   const threads = opendirSync('/proc/self/task');

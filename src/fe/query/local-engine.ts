@@ -1,5 +1,7 @@
 /** The kernels within the FE, for constants and for small queries that read no stored table. */
+
 import { addon } from '../../common/addon.ts';
+import { release } from '../../common/release.ts';
 import { keepingTurns } from '../../common/take-turns.ts';
 import type { Value } from '../../common/types.ts';
 import { FairSlots } from '../../common/workload/fair-slots.ts';
@@ -44,7 +46,7 @@ export function runLocally(root: Relation, signal: AbortSignal): Promise<Value[]
   return inSlot(signal, (engine) => engine.runLocally(fragment, LIMITS));
 }
 
-/** The same as packets. `contentsOf` gives the text of each table that it scans. */
+/** The same as packets. `contentsOf` gives a copy of the text of each table that it scans, which is freed. */
 export function encodeLocally(
   root: Relation,
   contentsOf: (source: TableSource) => Buffer,
@@ -62,5 +64,6 @@ export function encodeLocally(
     return { table: tables.push(table) - 1, columns: positions.map((_, index) => index) };
   };
   const fragment = { ...fragmentOf(root, resolve), ...delivery, tables };
-  return inSlot(signal, (engine) => engine.answerLocally(fragment, LIMITS));
+  const texts = tables.flatMap(({ external }) => external?.contents ?? []);
+  return inSlot(signal, (engine) => engine.answerLocally(fragment, LIMITS)).finally(() => release(texts));
 }

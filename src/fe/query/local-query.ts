@@ -16,16 +16,16 @@ export function literalRows(relation: Relation): Value[][] | undefined {
   return row.length === relation.items.length ? literalRows(relation.input)?.map(() => row) : undefined;
 }
 
-const localTexts = new WeakMap<ExternalStore, Buffer>();
+const localTexts = new WeakMap<ExternalStore, readonly Buffer[]>();
 
 /** Lets a query that reads nothing larger than this table of text be answered on the FE. */
-export function offerLocally({ external }: TableSource, contents: Buffer): void {
-  if (external) localTexts.set(external, contents);
+export function offerLocally({ external }: TableSource, parts: readonly Buffer[]): void {
+  if (external) localTexts.set(external, parts);
 }
 
-const contentsOf = ({ external }: TableSource): Buffer | undefined => external && localTexts.get(external);
+const partsOf = ({ external }: TableSource): readonly Buffer[] | undefined => external && localTexts.get(external);
 
-export const mayRunLocally = (plan: QueryPlan): boolean => plan.sources.every(contentsOf);
+export const mayRunLocally = (plan: QueryPlan): boolean => plan.sources.every(partsOf);
 
 /** Answers on the FE if the query reads no stored table and is small, so that it needs no compute group. */
 export async function answerLocally(
@@ -34,5 +34,5 @@ export async function answerLocally(
   signal: AbortSignal,
 ): Promise<Rows[] | undefined> {
   if (!mayRunLocally(plan)) return undefined;
-  return encodeLocally(plan.root, (source) => contentsOf(source) as Buffer, delivery, signal);
+  return encodeLocally(plan.root, (source) => Buffer.concat(partsOf(source) ?? []), delivery, signal);
 }

@@ -59,7 +59,7 @@ export function listingOf(name: string, table: SystemTable, context: StatementCo
     if (rowCount === 0 || (parts.length === 0 && valueCount <= MAX_PLANNED_VALUES)) return asConstants(columns, rows);
     saveAsText();
     const source = valuesSource(name, columns, { parts, rowCount }, context.services.heldTexts, context);
-    if (valueCount <= MAX_LOCAL_VALUES) offerLocally(source, Buffer.concat(parts));
+    if (valueCount <= MAX_LOCAL_VALUES) offerLocally(source, parts);
     return { kind: 'scan', source, columns, positions: columns.map((_, index) => index) };
   };
   return { columns: columnsOf(table), read };
