@@ -152,9 +152,15 @@ double Policy::PassOf(const GroupShare& group) const {
   return std::max(group.pass, clock_ - PerWeight(kCarryOver, group));
 }
 
-Policy::Rank Policy::RankOf(const GroupShare& group, uint32_t slots, Nanos now) const {
+Policy::Rank Policy::RankOf(const GroupShare& group, uint32_t slots, const GroupShare& rival, Nanos now) const {
   const bool below_floor = group.floor.HasCredit(now) && slots <= std::ceil(group.floor.cores());
-  return {!below_floor, PassOf(group) + PerWeight(slots * kSlice, group)};
+  // The same savings count for more at a lower weight, and would put a light group's bursts before a heavy one.
+  const double pass = std::max(PassOf(group), clock_ - PerWeight(kCarryOver, rival));
+  return {!below_floor, pass + PerWeight(slots * kSlice, group)};
+}
+
+bool Policy::GoesBefore(const GroupShare& group, const GroupShare& rival, uint32_t rival_slots, Nanos now) const {
+  return RankOf(group, group.running + 1, rival, now) < RankOf(rival, rival_slots, group, now);
 }
 
 bool Policy::IsThrottled(const GroupShare& group, Nanos now) const {
@@ -173,17 +179,15 @@ bool Policy::MayGrow(const GroupShare& group, Nanos now) const {
 bool Policy::Outranks(const GroupShare& group, const Ticket& holder, Nanos now) const {
   if (holder.pool->owner == &holder.group) return false;
   if (holder.pool->owner == &group || IsThrottled(holder.group, now)) return true;
-  return RankOf(group, group.running + 1, now) < RankOf(holder.group, holder.group.running, now);
+  return GoesBefore(group, holder.group, holder.group.running, now);
 }
 
 GroupShare* Policy::BestWaiter(const SlotPool& pool, Nanos now) const {
   GroupShare* best = nullptr;
-  Rank best_rank;
   for (GroupShare* group : backlogged_) {
     if (!MayUse(*group, pool) || !MayGrow(*group, now)) continue;
     if (group == pool.owner) return group;
-    const Rank rank = RankOf(*group, group->running + 1, now);
-    if (best == nullptr || rank < best_rank) std::tie(best, best_rank) = std::pair(group, rank);
+    if (best == nullptr || GoesBefore(*group, *best, best->running + 1, now)) best = group;
   }
   return best;
 }
@@ -206,7 +210,8 @@ Ticket* Policy::Victim(GroupShare& group, Nanos now) {
     for (Ticket* holder : pool->holders) {
       const bool foreign = &holder->group != &group;
       if (foreign ? !may_grow || !Outranks(group, *holder, now) : !group.queue.HeadIsUrgent(*holder)) continue;
-      const std::tuple badness(foreign, RankOf(holder->group, holder->group.running, now), holder->query_cpu.load());
+      const std::tuple badness(foreign, RankOf(holder->group, holder->group.running, group, now),
+                               holder->query_cpu.load());
       if (victim == nullptr || badness > worst) std::tie(victim, worst) = std::pair(holder, badness);
     }
   }

@@ -94,7 +94,10 @@ class Policy {
   // Lower runs first: whether the group has had its floor, then its pass once its slots have run a slice.
   using Rank = std::pair<bool, double>;
 
-  [[nodiscard]] Rank RankOf(const GroupShare& group, uint32_t slots, Nanos now) const;
+  [[nodiscard]] Rank RankOf(const GroupShare& group, uint32_t slots, const GroupShare& rival, Nanos now) const;
+  // Whether one more slot for `group` comes before `rival` has so many.
+  [[nodiscard]] bool GoesBefore(const GroupShare& group, const GroupShare& rival, uint32_t rival_slots,
+                                Nanos now) const;
   [[nodiscard]] double PassOf(const GroupShare& group) const;
   [[nodiscard]] bool IsThrottled(const GroupShare& group, Nanos now) const;
   [[nodiscard]] bool MayUse(const GroupShare& group, const SlotPool& pool) const;

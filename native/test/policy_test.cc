@@ -105,6 +105,16 @@ TEST_CASE("a newcomer gets a slot at once, even from a long step") {
   }
 }
 
+TEST_CASE("what a light group has saved up does not put it before a heavy one") {
+  Simulation sim(Plan(2, {Weighted(100), Weighted(1), Weighted(0.1)}));
+  sim.StartMany(2, 2);
+  sim.Run(1s);
+  sim.StartMany(1, 2);
+  sim.Run(2ms);
+  CHECK(sim.Start(0).state == State::kRunning);
+  CHECK(sim.Run(4ms)[0] > 0.99);
+}
+
 TEST_CASE("a step that overruns is repaid") {
   Simulation sim(Plan(2, {Weighted(10), Weighted(30)}));
   sim.StartMany(0, 4, 300ms);
