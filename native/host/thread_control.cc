@@ -31,6 +31,8 @@ struct SchedulingAttributes {
 
 // Since Linux 6.12, a waking thread with a shorter time slice than the running one's preempts it at once.
 constexpr uint64_t kShortestSliceNs = 100'000;
+// Longer than a lookup takes with cold caches.
+constexpr uint64_t kPromptSliceNs = 300'000;
 // Just above the largest default, since a preempted thread may hold a lock while its peers take their turns.
 constexpr uint64_t kEngineSliceNs = 3'200'000;
 
@@ -41,6 +43,9 @@ void SetTimeSlice(pid_t thread, int nicer_by, uint64_t slice_ns, uint32_t policy
   attributes.runtime_ns = slice_ns;
   syscall(SYS_sched_setattr, thread, &attributes, 0);
 }
+
+// Ten steps of nice are a ninth of the weight.
+void MakeThreadYield(pid_t thread, bool nice) { SetTimeSlice(thread, nice ? 10 : 0, kEngineSliceNs); }
 
 std::chrono::nanoseconds ReadClock(clockid_t clock) {
   timespec time{};
@@ -61,6 +66,8 @@ ThreadHandle::ThreadHandle() : id_(gettid()) { pthread_getcpuclockid(pthread_sel
 
 std::chrono::nanoseconds ThreadHandle::CpuTime() const { return ReadClock(clock_); }
 
+void ThreadHandle::Yield(bool nice) const { MakeThreadYield(id_, nice); }
+
 void ThreadHandle::Demote() const { DemoteThread(id_); }
 
 void DemoteThread(pid_t thread) {
@@ -76,8 +83,9 @@ void NameThisThread(const std::string& name) {
   pthread_setname_np(pthread_self(), name.substr(0, kLongestName).c_str());
 }
 
-// Ten steps of nice are a ninth of the weight.
-void MakeThisThreadYield(bool nice) { SetTimeSlice(0, nice ? 10 : 0, kEngineSliceNs); }
+void MakeThisThreadYield(bool nice) { MakeThreadYield(0, nice); }
+
+void MakeThisThreadPrompt() { SetTimeSlice(0, 0, kPromptSliceNs); }
 
 void MakeThreadPatient(pid_t thread, int nicer_by) { SetTimeSlice(thread, nicer_by, kEngineSliceNs, SCHED_BATCH); }
 

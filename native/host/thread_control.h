@@ -25,6 +25,8 @@ class ThreadHandle {
   void Bind(const std::vector<int>& cpus) const { BindThread(id_, cpus); }
   // From now on it runs only where nothing else wants to. Without privileges this cannot be undone.
   void Demote() const;
+  // As MakeThisThreadYield.
+  void Yield(bool nice) const;
 
  private:
   pid_t id_;
@@ -39,6 +41,8 @@ void NameThisThread(const std::string& name);
 // Lets the process's other threads, the event loop above all, take the CPU from the calling thread when they wake.
 // A `nice` thread also gets the smaller part of a CPU that they keep wanting.
 void MakeThisThreadYield(bool nice);
+// In place of that: it takes the CPU from the others when it wakes.
+void MakeThisThreadPrompt();
 
 // The same for any thread, 0 being the caller, which besides never takes a CPU from another by waking.
 void MakeThreadPatient(pid_t thread, int nicer_by);

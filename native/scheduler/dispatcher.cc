@@ -8,6 +8,19 @@ namespace bulkhead {
 
 using State = Ticket::State;
 
+namespace {
+
+// Linux may keep an ordinary engine thread waiting for several of its peers' time slices, which is many times what a
+// lookup takes. Queries that come in a flood do better to wait, and be run together.
+bool DeservesPromptThread(const Group& group, const Task& task, Nanos now) {
+  constexpr uint64_t kQuickTasks = 8;
+  const bool is_sparse = group.running == 1 && now - group.last_end >= kSlice / 2;
+  return is_sparse && group.quick_tasks >= kQuickTasks && task.worker == nullptr && task.query_cpu.load() == Nanos{} &&
+         now >= group.outclassed_until.load();
+}
+
+}  // namespace
+
 Dispatcher::Lock::Lock(Dispatcher& dispatcher, Worker* caller) : dispatcher_(dispatcher) {
   const Nanos clock = caller != nullptr ? caller->thread->CpuTime() : Nanos{};
   dispatcher_.mutex_.lock();
@@ -164,19 +177,25 @@ Worker& Dispatcher::Hire(Task& task) {
   const auto is_unfit = [&](const Worker& worker) {
     return IsSpent(worker) || worker.exclusive != (group.own_pool != nullptr);
   };
-  while (!group.idle_workers.empty() && is_unfit(*group.idle_workers.back())) {
-    // Woken with no task, it ends.
-    unparked_.push_back(group.idle_workers.back()->shared_from_this());
-    group.idle_workers.pop_back();
+  const bool prompt = DeservesPromptThread(group, task, now_);
+  Worker* hired = nullptr;
+  for (size_t at = group.idle_workers.size(); at-- > 0 && hired == nullptr;) {
+    Worker& worker = *group.idle_workers[at];
+    if (is_unfit(worker)) {
+      // Woken with no task, it ends.
+      unparked_.push_back(worker.shared_from_this());
+    } else if (worker.prompt == prompt) {
+      hired = &worker;
+    } else {
+      continue;
+    }
+    group.idle_workers.erase(group.idle_workers.begin() + static_cast<ptrdiff_t>(at));
   }
-  if (group.idle_workers.empty()) {
-    workers_.push_back(std::make_shared<Worker>(group.shared_from_this()));
+  if (hired == nullptr) {
+    hired = workers_.emplace_back(std::make_shared<Worker>(group.shared_from_this(), prompt)).get();
     unstarted_.push_back(workers_.back());
-    task.worker = workers_.back().get();
-  } else {
-    task.worker = group.idle_workers.back();
-    group.idle_workers.pop_back();
   }
+  task.worker = hired;
   task.worker->task = &task;
   return *task.worker;
 }

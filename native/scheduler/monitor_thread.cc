@@ -23,6 +23,7 @@ void Demote(Worker& worker) {
   // Between cgroups the kernel's weights decide, whatever a thread's own priority.
   if (!worker.thread || worker.in_cgroup || worker.demoted) return;
   worker.demoted = true;
+  worker.prompt = false;
   worker.thread->Demote();
 }
 
@@ -66,9 +67,10 @@ void Dispatcher::Tick() {
   next_tick_ = executing || !policy_.idle() ? now_ + kTick : Nanos::max();
 }
 
-// Keeps the books of a thread that has missed the end of its slice.
+// Keeps the books of a thread that has missed the end of its slice. One whose query proves long is no longer prompt.
 void Dispatcher::Watch(Worker& worker) {
   Task& task = *worker.task;
+  if (task.query_cpu.load() >= kSlice && std::exchange(worker.prompt, false)) worker.thread->Yield(!worker.exclusive);
   if (task.state == State::kRunning && now_ - task.offered_at < 2 * kSlice) return;
   task.interrupted = true;
   const bool progressed = ChargeWorker(worker, worker.thread->CpuTime()) > Nanos{};

@@ -26,15 +26,21 @@ struct Group : GroupShare, std::enable_shared_from_this<Group> {
   std::string cgroup_threads_file;
   // The last has the warmest caches.
   std::vector<Worker*> idle_workers;
+  // How many of its latest tasks, in a row, were of queries that took less than a slice, and when the last ended.
+  uint64_t quick_tasks = 0;
+  Nanos last_end{};
 };
 
 // One thread, which serves one group for life.
 struct Worker : std::enable_shared_from_this<Worker> {
-  explicit Worker(const std::shared_ptr<Group>& group) : group(group), exclusive(group->own_pool != nullptr) {}
+  Worker(const std::shared_ptr<Group>& group, bool prompt)
+      : group(group), exclusive(group->own_pool != nullptr), prompt(prompt) {}
 
   const std::shared_ptr<Group> group;
   // Whether its group had exclusive slots when it was made, which fixed its priority.
   const bool exclusive;
+  // Whether it takes a CPU as soon as it wakes. That is only for queries that are likely to be quick.
+  bool prompt;
   // Posted once each time `parked` is cleared.
   host::Semaphore wakeup;
   bool parked = true;

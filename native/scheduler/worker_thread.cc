@@ -17,6 +17,13 @@ constexpr Nanos kBurst = std::chrono::microseconds(300);
 void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
   current_worker_ = worker.get();
   host::NameThisThread("wg:" + worker->group->name);
+  // Until it has a `thread`, nothing changes `prompt`. Beside exclusive cores, the daemon's other threads have the
+  // shared cores to go to.
+  if (worker->prompt) {
+    host::MakeThisThreadPrompt();
+  } else {
+    host::MakeThisThreadYield(/*nice=*/!worker->exclusive);
+  }
   std::string cgroup_threads_file;
   {
     const Lock lock(*this);
@@ -25,8 +32,6 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
     Bind(*worker);
   }
   Move(*worker);
-  // The daemon's other threads have the shared cores to go to.
-  host::MakeThisThreadYield(/*nice=*/!worker->exclusive);
   worker->in_cgroup = !cgroup_threads_file.empty() && host::JoinCgroup(cgroup_threads_file);
 
   while (AwaitTask(*worker)) {
@@ -68,6 +73,8 @@ void Dispatcher::RunTask(Worker& worker) {
     const Lock lock(*this, &worker);
     std::erase(overruns_, &task);
     Dismiss(worker);
+    worker.group->quick_tasks = task.query_cpu.load() < kSlice ? worker.group->quick_tasks + 1 : 0;
+    worker.group->last_end = lock.now();
     policy_.Release(task, lock.now());
     if (--unfinished_tasks_ == 0) drained_.notify_all();
     if (worker.unreported.size() == 1) worker.burst_end = lock.now() + kBurst;

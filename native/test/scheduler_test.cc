@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <future>
 #include <random>
@@ -188,6 +189,24 @@ TEST_CASE_FIXTURE(OneSlot, "a step that overruns is demoted, and its thread repl
   }).get();
   batch.get();
   CHECK(next_policy == SCHED_OTHER);
+}
+
+TEST_CASE_FIXTURE(OneSlot, "sparse quick queries keep the daemon's priority, and one that proves long loses it") {
+  const int own = getpriority(PRIO_PROCESS, 0);
+  const auto run_quick = [&] {
+    std::this_thread::sleep_for(2ms);
+    int nice = 0;
+    Start(*scheduler.StartQuery("a"), [&] { nice = getpriority(PRIO_PROCESS, 0); }).get();
+    return nice;
+  };
+  CHECK(run_quick() == std::min(own + 10, PRIO_MAX - 1));
+  Await([&] { return run_quick() == own; });
+
+  std::this_thread::sleep_for(2ms);
+  Start(*query, [&] {
+    while (getpriority(PRIO_PROCESS, 0) != std::min(own + 10, PRIO_MAX - 1)) query->Checkpoint();
+  }).get();
+  CHECK(run_quick() == std::min(own + 10, PRIO_MAX - 1));
 }
 
 TEST_CASE_FIXTURE(OneSlot, "a far lighter group is demoted only while the heavier one is about") {
