@@ -71,7 +71,7 @@ Fragment WithTables(Napi::Value message) {
 
 void YieldToEventLoop() {
   thread_local bool yields = false;
-  if (!std::exchange(yields, true)) host::MakeThisThreadYield(true);
+  if (!std::exchange(yields, true)) host::MakeThisThreadYield(/*nice=*/false);
 }
 
 // Runs a fragment on one of Node's pool threads. Its promise gives undefined if a limit was passed.
@@ -166,6 +166,11 @@ Napi::Value MakeThreadPatient(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Value MakeThreadPrompt(const Napi::CallbackInfo& info) {
+  host::MakeThreadPrompt(info[0].As<Napi::Number>().Int32Value(), info[1].As<Napi::Number>().Int32Value());
+  return info.Env().Undefined();
+}
+
 Napi::Value DemoteThread(const Napi::CallbackInfo& info) {
   host::DemoteThread(info[0].As<Napi::Number>().Int32Value());
   return info.Env().Undefined();
@@ -174,6 +179,7 @@ Napi::Value DemoteThread(const Napi::CallbackInfo& info) {
 const Exports kExports{{"runLocally", RunOnPool},
                        {"answerLocally", AnswerOnPool},
                        {"makeThreadPatient", MakeThreadPatient},
+                       {"makeThreadPrompt", MakeThreadPrompt},
                        {"demoteThread", DemoteThread}};
 
 }  // namespace

@@ -85,7 +85,7 @@ void NameThisThread(const std::string& name) {
 
 void MakeThisThreadYield(bool nice) { MakeThreadYield(0, nice); }
 
-void MakeThisThreadPrompt() { SetTimeSlice(0, 0, kPromptSliceNs); }
+void MakeThreadPrompt(pid_t thread, int nicer_by) { SetTimeSlice(thread, nicer_by, kPromptSliceNs); }
 
 void MakeThreadPatient(pid_t thread, int nicer_by) { SetTimeSlice(thread, nicer_by, kEngineSliceNs, SCHED_BATCH); }
 

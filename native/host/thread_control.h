@@ -41,8 +41,8 @@ void NameThisThread(const std::string& name);
 // Lets the process's other threads, the event loop above all, take the CPU from the calling thread when they wake.
 // A `nice` thread also gets the smaller part of a CPU that they keep wanting.
 void MakeThisThreadYield(bool nice);
-// In place of that: it takes the CPU from the others when it wakes.
-void MakeThisThreadPrompt();
+// In place of that: it takes the CPU from such threads when it wakes. 0 is the calling thread.
+void MakeThreadPrompt(pid_t thread, int nicer_by);
 
 // The same for any thread, 0 being the caller, which besides never takes a CPU from another by waking.
 void MakeThreadPatient(pid_t thread, int nicer_by);

@@ -20,7 +20,7 @@ void Dispatcher::RunWorker(const std::shared_ptr<Worker>& worker) {
   // Until it has a `thread`, nothing changes `prompt`. Beside exclusive cores, the daemon's other threads have the
   // shared cores to go to.
   if (worker->prompt) {
-    host::MakeThisThreadPrompt();
+    host::MakeThreadPrompt(0, 0);
   } else {
     host::MakeThisThreadYield(/*nice=*/!worker->exclusive);
   }

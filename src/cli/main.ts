@@ -17,7 +17,7 @@ function addService<Name extends CommandName>(
 ): void {
   addFlags(program.command(name).description(description), name).action(async (flags) => {
     const settings = readSettings(name, flags, process.env);
-    tuneV8();
+    await tuneV8();
     const service = await load();
     await service.run(settings).catch((error: unknown) => {
       throw explainFailedStart(error, settings);

@@ -1,6 +1,6 @@
-import { opendirSync } from 'node:fs';
+import { opendir } from 'node:fs/promises';
 import { setFlagsFromString } from 'node:v8';
-import { lowerPriority } from '../common/thread-priority.ts';
+import { lowerPriority, makePrompt } from '../common/thread-priority.ts';
 import { loop } from '../common/workload/fair-loop.ts';
 
 /** Node starts these before any other thread: a timer, and four that compile and collect garbage. */
@@ -20,8 +20,8 @@ function shortenCollectionsWhileShared(): void {
   setInterval(follow, 250).unref();
 }
 
-/** Keeps V8's own work from delaying the event loop, which every tenant's queries pass through. */
-export function tuneV8(): void {
+/** Keeps Node's own work from delaying the event loop, which every tenant's queries pass through. */
+export async function tuneV8(): Promise<void> {
   // Buffers that pass through count towards the heap's growth, so V8 would collect a small heap whole every 10 MB.
   setFlagsFromString('--heap-growing-percent=300');
   // On a busy host the event loop would wait longer for its helpers than a small collection takes.
@@ -31,9 +31,12 @@ export function tuneV8(): void {
   // Marking would take a millisecond of each round of the event loop until it is done. Other threads can do most of it.
   setFlagsFromString('--no-incremental-marking-task');
   shortenCollectionsWhileShared();
-  // Unlike readdir, this keeps the kernel's order, which is that of their start.
-  const threads = opendirSync('/proc/self/task');
-  threads.readSync();
-  for (let left = V8_THREADS; left > 0; left--) lowerPriority('computing', Number(threads.readSync()?.name));
-  threads.closeSync();
+  // Unlike readdir, this keeps the kernel's order, which is that of their start. It also starts the threads for files.
+  let seen = 0;
+  for await (const { name } of await opendir('/proc/self/task')) {
+    if (seen === 0) makePrompt('event loop');
+    else if (seen <= V8_THREADS) lowerPriority('computing', Number(name));
+    else makePrompt('helper', Number(name));
+    seen++;
+  }
 }

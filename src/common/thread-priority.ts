@@ -7,6 +7,7 @@ export type Priority = keyof typeof NICER_BY | 'idle';
 
 interface ThreadFunctions {
   makeThreadPatient(thread: number, nicerBy: number): void;
+  makeThreadPrompt(thread: number, nicerBy: number): void;
   demoteThread(thread: number): void;
 }
 
@@ -18,4 +19,9 @@ export function lowerPriority(work: Priority, thread = 0): void {
   const native = addon<ThreadFunctions>();
   if (work === 'idle') native.demoteThread(thread);
   else native.makeThreadPatient(thread, NICER_BY[work]);
+}
+
+/** For a thread that others wait for: it takes a CPU from computing threads when it wakes. A helper leaves the loop most of one. */
+export function makePrompt(role: 'event loop' | 'helper', thread = 0): void {
+  addon<ThreadFunctions>().makeThreadPrompt(thread, role === 'helper' ? NICER_BY.computing : 0);
 }
