@@ -1,5 +1,5 @@
 /** Tests of what carriers move, for a cluster with two BEs and `createNumbers`. They run with and without TLS. */
-import { readdirSync } from 'node:fs';
+import { readdir, readFile, readlink } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
@@ -11,6 +11,16 @@ const ROWS = 1_000_000;
 const DIVIDED = "spread WHERE s NOT LIKE '%z%'";
 const sumOf = (rows) => rows.reduce((sum, { n }) => sum + Number(n), 0);
 const sumBelow = (count: number) => (count * (count - 1)) / 2;
+
+/** How many of its descriptors are sockets, other than those of its gRPC calls. */
+async function clientDescriptors({ pid, queryPort }): Promise<number> {
+  const folder = `/proc/${pid}/fd`;
+  const links = await Promise.all((await readdir(folder)).map((fd) => readlink(`${folder}/${fd}`).catch(() => '')));
+  const sockets = (await readFile('/proc/net/tcp', 'utf8')).split('\n').map((line) => line.trim().split(/[\s:]+/));
+  const others = sockets.filter(([, , port]) => Number.parseInt(port, 16) !== queryPort);
+  const elsewhere = new Set(others.map((fields) => `socket:[${fields[13]}]`));
+  return links.filter((link) => link.startsWith('socket:') && !elsewhere.has(link)).length;
+}
 
 export function testCarriedTraffic(clusterOf: () => TestCluster) {
   const connect = (options = {}) => clusterOf().connect({ database: 'my_db', ...options });
@@ -75,9 +85,7 @@ export function testCarriedTraffic(clusterOf: () => TestCluster) {
 
   test('every way of losing a stalled client frees its query and its descriptors', async () => {
     const cluster = clusterOf();
-    const descriptors = () => readdirSync(`/proc/${cluster.frontend.pid}/fd`).length;
-    await (await stallQuery(await connect())).finish();
-    const before = descriptors();
+    const before = await clientDescriptors(cluster.frontend);
     for (let round = 0; round < 3; round++) {
       const clients = await Promise.all([connect(), connect(), connect()]);
       const [killed, gone, silent] = clients;
@@ -87,7 +95,7 @@ export function testCarriedTraffic(clusterOf: () => TestCluster) {
       gone.connection.stream.destroy();
       await idle();
     }
-    await expect.poll(descriptors).toBeLessThanOrEqual(before + 2);
+    await expect.poll(() => clientDescriptors(cluster.frontend)).toBeLessThanOrEqual(before);
   });
 
   test('long texts reach a BE: an INSERT, and a file, whether or not its load succeeds', async () => {

@@ -1,20 +1,8 @@
-import { setMaxListeners } from 'node:events';
-import type { Carriers } from '../../common/carriers/carriers.ts';
-import type { Payer } from '../../common/carriers/contract.ts';
 import { BulkheadError, invalid, toBulkheadError } from '../../common/errors.ts';
-import { sumOperators, sumStats } from '../../common/fragment-stats.ts';
 import type { ReplyStream } from '../../common/rpc/server.ts';
 import type { Soon } from '../../common/soon.ts';
 import { Stop } from '../../common/stop.ts';
-import {
-  type Exchange,
-  type Exchange_Sender,
-  type Fragment,
-  type FragmentReply,
-  FragmentStats,
-  type Rows,
-} from '../../generated/fragment.ts';
-import type { Parcel } from '../../generated/table.ts';
+import { type Fragment, type FragmentReply, FragmentStats, type Rows } from '../../generated/fragment.ts';
 import type { FragmentScans } from '../cache/fragment-scans.ts';
 import {
   type FragmentEnd,
@@ -24,16 +12,8 @@ import {
   fragmentFunctions,
   startFragment,
 } from '../engine/native-fragment.ts';
-import { feedExchange, sendRows } from './carried-rows.ts';
-
-/** Settles when the sender has ended, having given all its replies to `replies`. */
-export type RunSender = (sender: Exchange_Sender, replies: ReplyStream<FragmentReply>) => Promise<void>;
-
-export interface RunHelpers {
-  runSender: RunSender;
-  carriers: Pick<Carriers, 'offer' | 'run'>;
-  payerOf(group: string): Payer;
-}
+import { sendRows } from './carried-rows.ts';
+import { type RunHelpers, Senders } from './senders.ts';
 
 const ENDED = new BulkheadError('CANCELLED', 'The fragment that reads these rows has ended');
 
@@ -42,21 +22,14 @@ export class FragmentRun {
   /** Resolves once the engine's threads have left the fragment, whether or not it failed. */
   readonly ended: Promise<FragmentEnd>;
 
-  /** The latest that each has reported. */
-  readonly #senderStats: Map<Exchange_Sender, FragmentStats> | undefined;
-  readonly #exchanges: readonly Exchange[];
   readonly #helpers: RunHelpers;
-  readonly #group: string;
   readonly #native = fragmentFunctions();
   readonly #handle: FragmentHandle;
   readonly #replies: ReplyStream<FragmentReply>;
-  /** Absent when there are no senders. */
-  readonly #stopSenders: AbortController | undefined;
-  /** For each full exchange, the senders that wait for room in it. */
-  readonly #waiting: (() => void)[][] = [];
-  /** What carriers are doing with it. */
-  #trips: Promise<unknown> | undefined;
+  readonly #senders: Senders | undefined;
   #parcel: Stop | undefined;
+  /** Resolves once the carrier that sends the parcel has let go of the fragment. */
+  #delivery: Promise<void> | undefined;
   #state: 'running' | 'ended' | 'closed' = 'running';
   #cancelReason: BulkheadError | undefined;
   #unacknowledged = 0;
@@ -72,23 +45,14 @@ export class FragmentRun {
     replies: ReplyStream<FragmentReply>,
   ) {
     this.#helpers = helpers;
-    this.#group = fragment.workloadGroup;
     this.#replies = replies;
-    this.#exchanges = fragment.exchanges;
     this.ended = new Promise((resolve) => {
       this.#settle = resolve;
     });
     this.#handle = startFragment(fragment, resources, (event) => this.#onEvent(event));
     if (fragment.exchanges.length === 0) return;
-
-    this.#senderStats = new Map();
-    this.#stopSenders = new AbortController();
-    const { signal } = this.#stopSenders;
-    setMaxListeners(0, signal);
-    for (const [index, exchange] of fragment.exchanges.entries()) {
-      // Those that its own end has stopped are no failure, though its reader may still be behind.
-      this.#feed(index, exchange, signal).catch((error) => signal.aborted || this.cancel(toBulkheadError(error)));
-    }
+    const fail = (error: unknown): void => this.cancel(toBulkheadError(error));
+    this.#senders = new Senders(fragment.exchanges, { handle: this.#handle, replies, fail }, helpers);
   }
 
   get hasCrashed(): boolean {
@@ -102,16 +66,11 @@ export class FragmentRun {
     this.#cancelReason = reason;
     if (this.#state !== 'running') return;
     this.#native.cancelFragment(this.#handle, reason);
-    this.#stopSenders?.abort(ENDED);
+    this.#senders?.stop(ENDED);
   }
 
   withSenders(own: FragmentStats): FragmentStats {
-    const reported = this.#senderStats;
-    if (!reported?.size) return own;
-    const sent = this.#exchanges.flatMap(({ senders }) =>
-      sumOperators(senders.map((sender) => reported.get(sender)?.operators ?? [])),
-    );
-    return { ...sumStats([own, ...reported.values()]), operators: [...own.operators, ...sent] };
+    return this.#senders?.addedTo(own) ?? own;
   }
 
   /** Tells the caller what has been used so far, unless it has yet to read the last such news. */
@@ -144,7 +103,7 @@ export class FragmentRun {
     this.#state = 'closed';
     this.#native.closeFragment(this.#handle);
     this.#parcel?.abort(ENDED);
-    return this.#trips;
+    return this.#senders ? this.#senders.collected.then(() => this.#delivery) : this.#delivery;
   }
 
   #onEvent(event: FragmentEvent): void {
@@ -157,11 +116,10 @@ export class FragmentRun {
     } else if (event.kind === 'parcel') {
       this.#offerParcel();
     } else if (event.kind === 'room') {
-      this.#resumeSenders(event.exchange);
+      this.#senders?.noteRoom(event.exchange);
     } else if (event.kind === 'done') {
       this.#state = 'ended';
-      this.#stopSenders?.abort(ENDED);
-      for (const exchange of this.#waiting.keys()) this.#resumeSenders(exchange);
+      this.#senders?.stop(ENDED);
       // The reason that was given has more in it than the engine's copy, such as which BE was lost.
       if (event.error && !event.limitHit) event.error = this.#cancelReason ?? event.error;
       if (event.error) this.#parcel?.abort(event.error);
@@ -174,68 +132,20 @@ export class FragmentRun {
   }
 
   #offerParcel(): void {
-    const { carriers, payerOf } = this.#helpers;
+    const { carriers, payer } = this.#helpers;
     this.#parcel = new Stop();
-    let isClaimed = false;
     const ticket = carriers.offer(
       async (run, options) => {
-        if (isClaimed) throw invalid('The rows of a fragment can be collected only once');
-        isClaimed = true;
+        if (this.#delivery) throw invalid('The rows of a fragment can be collected only once');
         const sending = run(sendRows, this.#native.lendFragment(this.#handle), options);
         const fail = (error: unknown): void => this.cancel(toBulkheadError(error));
-        this.#trips = Promise.allSettled([this.#trips, sending.then(() => this.#noteTaken(), fail)]);
+        this.#delivery = sending.then(() => this.#noteTaken(), fail);
         await sending;
       },
-      () => payerOf(this.#group),
+      payer,
       this.#parcel.signal,
     );
     this.#unacknowledged++;
     void this.#replies.send({ ticket });
-  }
-
-  async #feed(exchange: number, { senders }: Exchange, signal: AbortSignal): Promise<void> {
-    const feedFrom = async (sender: Exchange_Sender): Promise<void> => {
-      let collecting: Promise<void> | undefined;
-      const take = async ({ rows, ticket, written, spent, stats = spent }: FragmentReply): Promise<void> => {
-        if (stats) this.#senderStats?.set(sender, stats);
-        if (signal.aborted) return;
-        if (written) void this.#replies.send({ written });
-        if (ticket) collecting = this.#collect(exchange, { address: sender.address, ticket }, signal);
-        if (rows) await this.#push(exchange, rows);
-      };
-      await this.#helpers.runSender(sender, { signal, send: take });
-      await collecting;
-    };
-    await Promise.all(senders.map(feedFrom));
-    if (!signal.aborted) this.#native.endExchange(this.#handle, exchange);
-  }
-
-  #collect(exchange: number, parcel: Parcel, signal: AbortSignal): Promise<void> {
-    const { carriers, payerOf } = this.#helpers;
-    const order = { loan: this.#native.lendFragment(this.#handle), exchange, parcel };
-    const answer = (): Soon<void> => (signal.aborted ? undefined : this.#awaitRoom(exchange));
-    const collecting = carriers
-      .run(feedExchange, order, { payer: payerOf(this.#group), signal, answer })
-      .catch((error) => (signal.aborted ? undefined : this.cancel(toBulkheadError(error))));
-    this.#trips = Promise.allSettled([this.#trips, collecting]);
-    return collecting;
-  }
-
-  #push(exchange: number, rows: Rows): Soon<void> {
-    try {
-      if (!this.#native.pushRows(this.#handle, exchange, rows)) return this.#awaitRoom(exchange);
-    } catch (error) {
-      this.cancel(toBulkheadError(error));
-    }
-  }
-
-  #awaitRoom(exchange: number): Soon<void> {
-    if (!this.#native.isExchangeFull(this.#handle, exchange)) return;
-    this.#waiting[exchange] ??= [];
-    return new Promise((resume) => this.#waiting[exchange]?.push(resume));
-  }
-
-  #resumeSenders(exchange: number): void {
-    for (const resume of this.#waiting[exchange]?.splice(0) ?? []) resume();
   }
 }

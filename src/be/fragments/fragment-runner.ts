@@ -15,8 +15,9 @@ import type { Loads } from '../load/loads.ts';
 import type { LoadHandle } from '../load/native-load.ts';
 import type { Workload } from '../workload/workload.ts';
 import { checkSenders } from './check.ts';
-import { FragmentRun, type RunSender } from './fragment-run.ts';
+import { FragmentRun } from './fragment-run.ts';
 import { createFragmentMetrics, type FragmentMetrics } from './metrics.ts';
+import type { RunSender } from './senders.ts';
 
 export interface RunnerServices {
   workload: Workload;
@@ -170,7 +171,12 @@ export class FragmentRunner {
         reply.stats ? replies.send(reply) : replies.send(reply).then(() => workload.giveWay(workloadGroup));
       const paced = { signal: replies.signal, send };
       const runSender: RunSender = (sender, to) => this.#runSender(sender, to, fail);
-      run = new FragmentRun(fragment, resources, { runSender, carriers, payerOf: workload.payerOf }, paced);
+      run = new FragmentRun(
+        fragment,
+        resources,
+        { runSender, carriers, payer: () => workload.payerOf(workloadGroup) },
+        paced,
+      );
     } catch (error) {
       scans.close();
       throw error;

@@ -139,13 +139,13 @@ export class PacketChannel {
   async lend<Result extends ChannelReturn>(use: (loan: ChannelLoan) => Promise<Result>): Promise<Result> {
     this.closed.throwIfAborted();
     const returning = use({ ...this.#wire.lend(), sequenceId: this.sequenceId, unread: this.#takeInput() });
-    const takeBack = ({ unread, whyClosed }: ChannelReturn): void => {
-      this.#away = undefined;
+    const takeBack = ({ unread, whyClosed }: Partial<ChannelReturn>): void => {
       if (whyClosed === undefined) this.#wire.resume();
       else this.destroy(whyClosed);
-      if (unread.length > 0) this.#receive(Buffer.from(unread));
+      this.#away = undefined;
+      if (unread?.length) this.#receive(Buffer.from(unread));
     };
-    this.#away = returning.then(takeBack, () => this.destroy('The connection was lost'));
+    this.#away = returning.then(takeBack, (error) => takeBack({ whyClosed: messageOf(error) }));
     return returning;
   }
 
