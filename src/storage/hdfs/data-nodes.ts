@@ -1,10 +1,12 @@
 /** Which DataNode a file's bytes go to or come from. */
+
 import { lookup } from 'node:dns/promises';
 import { LRUCache } from 'lru-cache';
+import { unlessAborted } from '../../common/stop.ts';
 import { isListed } from '../endpoints.ts';
 import type { ByteRange } from '../object-store.ts';
 import { Silence } from '../transfer-protocol.ts';
-import { type Answer, type Method, textOf, unlessAborted } from './exchange.ts';
+import { type Answer, type Method, textOf } from './exchange.ts';
 import { hopeless, isFailure, NO_ANSWER } from './failures.ts';
 import { ask, type Call, type Query } from './name-nodes.ts';
 import type { HdfsAccess } from './protocol.ts';

@@ -67,12 +67,3 @@ export async function jsonOf<T>(answer: Answer, pick: (json: any) => T | undefin
   } catch {}
   throw hopeless(`${answer.url.origin} answered HTTP ${answer.response.statusCode}, but not as WebHDFS does`);
 }
-
-/** For waiting on what another request began. The signal is one attempt's, so its listener needs no removing. */
-export function unlessAborted<T>(shared: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    signal.addEventListener('abort', () => reject(signal.reason));
-    shared.then(resolve, reject);
-  });
-}

@@ -2,6 +2,7 @@
  * Kerberos is used once, to get a delegation token, which serves until HDFS refuses it. Given a ticket with every read,
  * a NameNode would make and journal a token for each.
  */
+
 import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
@@ -10,9 +11,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { LRUCache } from 'lru-cache';
+import { unlessAborted } from '../../common/stop.ts';
 import type { FileSource } from '../object-store.ts';
 import { RequestFailed } from '../retries.ts';
-import { exchange, jsonOf, unlessAborted } from './exchange.ts';
+import { exchange, jsonOf } from './exchange.ts';
 import { hopeless } from './failures.ts';
 import { askActive, urlOf } from './name-nodes.ts';
 import type { HdfsAccess } from './protocol.ts';
