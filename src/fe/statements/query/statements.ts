@@ -22,49 +22,34 @@ function toCell(value: Value, type: Type): Cell {
   return value === null || Buffer.isBuffer(value) ? value : formatValue(value, type);
 }
 
-type TakeRows = (rows: Rows) => Soon<void>;
-
-function streamRows(
-  plan: QueryPlan,
-  context: StatementContext,
-  delivery: Delivery,
-  take: TakeRows,
-  relay?: Relay,
-): Promise<void> {
-  return context.services.dispatcher.runPlan(plan, context, delivery, ({ rows }) => rows && take(rows), { relay });
-}
-
 /** What turns out to be too much for the FE goes to a BE after all. */
-async function localRows(
+function readRows(
   plan: QueryPlan,
   context: StatementContext,
   delivery: Delivery,
-  take: TakeRows,
+  take: (rows: Rows) => Soon<void>,
   relay?: Relay,
 ): Promise<void> {
-  const batches = await answerLocally(plan, delivery, context.signal);
-  await (batches ? eachInOrder(inTurns(batches), take) : streamRows(plan, context, delivery, take, relay));
+  const counted = (rows: Rows): Soon<void> => {
+    context.activity.returnedRows += rows.rowCount;
+    return take(rows);
+  };
+  const fromBackend = (): Promise<void> =>
+    context.services.dispatcher.runPlan(plan, context, delivery, ({ rows }) => rows && counted(rows), { relay });
+  if (!mayRunLocally(plan)) return fromBackend();
+  return answerLocally(plan, delivery, context.signal).then((batches) =>
+    batches ? eachInOrder(inTurns(batches), counted) : fromBackend(),
+  );
 }
 
 export function selectResult(plan: QueryPlan, context: StatementContext): StatementResult {
   const columns = plan.outputs;
   const rows = plan.sources.length === 0 ? literalRows(plan.root) : undefined;
   if (!rows) {
-    const read = mayRunLocally(plan) ? localRows : streamRows;
     return {
       kind: 'packets',
       columns,
-      read: (output, firstSequenceId, take, relay) =>
-        read(
-          plan,
-          context,
-          { output, firstSequenceId },
-          (batch) => {
-            context.activity.returnedRows += batch.rowCount;
-            return take(batch);
-          },
-          relay,
-        ),
+      read: (output, firstSequenceId, take, relay) => readRows(plan, context, { output, firstSequenceId }, take, relay),
     };
   }
   return { kind: 'rows', columns, rows: rows.map((row) => columns.map(({ type }, i) => toCell(row[i] ?? null, type))) };
